@@ -11,7 +11,7 @@ from coherence.runs.engines import Engine, Solver, locally
 from coherence.runs.figures import summary_of
 from coherence.runs.listing import system_label
 from coherence.runs.registry import task_named
-from coherence.runs.signature import signature
+from coherence.runs.signature import sign
 from coherence.runs.systems import resolve_system
 from coherence.runs.work import Work
 from coherence.tasks.task import AnyTask, Case
@@ -27,7 +27,7 @@ def evaluate(work: Work, engine: Engine = locally) -> None:
     allow_code = work.job.lane == "foreground"
     system = resolve_system(workspace, task, spec.system, allow_code=allow_code)
     with engine(task.name, system, settings, spec.seed) as solver:
-        _sign(work, spec, dict(solver.provenance))
+        sign(work, spec, cases, solver.provenance)
         solve_unsaved(work, task, solver, cases)
     conclude(work, spec, cases)
 
@@ -81,15 +81,3 @@ def conclude(work: Work, spec: RunSpec, cases: Sequence[Case]) -> None:
     if work.job.failed == work.job.total:
         first = work.workspace.results.failures(work.job.id, most=1)[0]
         raise InputError(f"Every item failed. The first, '{first.key}': {first.error}")
-
-
-def _sign(work: Work, spec: RunSpec, provenance: dict[str, str]) -> None:
-    before = work.job.summary.get("provenance", {}).get("revision")
-    if work.job.done and before != provenance.get("revision"):
-        raise InputError(
-            f"The model has changed since {work.job.name} began (revision {before}, now "
-            f"{provenance.get('revision')}), so its results would not belong together. "
-            "Start a new run."
-        )
-    dataset = work.workspace.datasets.get(spec.dataset_id)
-    work.summarise(provenance=provenance, signature=signature(spec, dataset, provenance))

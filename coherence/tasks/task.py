@@ -49,6 +49,8 @@ class Task(ABC, Generic[S, C, O, M]):
 
     name: ClassVar[str]
     title: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raise it whenever the same system, items and settings would give other results."""
     kinds: ClassVar[tuple[Kind, ...]]
     metrics: ClassVar[tuple[Metric, ...]]
     """The headline metric comes first."""

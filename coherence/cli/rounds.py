@@ -57,12 +57,16 @@ def rate(
 ) -> Reply:
     """Show how far a round has come, write a rater's sheet, or add a filled one."""
     from coherence.runs.rating.files import read_sheet, write_log, write_sheet
+    from coherence.store.atomic import check_output
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
     rated, reply = workspace.rounds.get(name), {}
     if out and not rater.strip():
         raise InputError("A sheet is shuffled for one rater. Name them with --rater.")
+    for path, other in ((out, log), (log, out)):
+        if path:
+            check_output(path, "csv", "xlsx", apart_from=(file, other))
     if file:
         reply["added"] = read_sheet(workspace, rated, file)
     if out:

@@ -49,7 +49,7 @@ class Writer:
         with self._lock:
             self._folder.mkdir(parents=True, exist_ok=True)
             if not file.is_file():
-                with replacing(file) as draft:
+                with replacing(file, own=True) as draft:
                     draft.write(text.encode(errors="replace"))
 
 

@@ -37,7 +37,7 @@ def write_report(
         )
     behind = {key for exhibit in shown for key in exhibit.runs}
     runs = [run for run in reversed(list_runs(workspace)) if run.id in behind]
-    with replacing(path) as file:
+    with replacing(path, "html", "htm") as file:
         file.write(_document(workspace, title, shown, runs).encode(errors="replace"))
     return len(shown)
 

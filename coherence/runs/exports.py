@@ -17,7 +17,7 @@ from coherence.records.jobs import Json, Run
 from coherence.runs.interview_files import QA_FORMATS, write_qa_run
 from coherence.runs.listing import get_run
 from coherence.runs.predictions import run_rows
-from coherence.store.atomic import replacing
+from coherence.store.atomic import check_output, replacing
 from coherence.store.workspace import Workspace
 
 _TABLES = ("csv", "xlsx")
@@ -56,7 +56,8 @@ def export_dataset(
         raise NotFoundError("export format", format, [*formats.EXPORT_FORMATS, "lm-eval"])
     written = formats.write_items(workspace.datasets.items(dataset), path, format)
     if datasheet:
-        _write_folder(path.parent, {f"{path.stem}.datasheet.md": datasheet}, zipped=False)
+        with replacing(path.with_name(f"{path.stem}.datasheet.md")) as file:
+            file.write(datasheet.encode())
     return written
 
 
@@ -100,9 +101,11 @@ def _write_rows(rows: Iterable[Json], path: Path, format: str) -> int:
     return formats.write_table(header, ([row.get(k) for k in header] for row in held), path, format)
 
 
-def _write_folder(path: Path, files: Mapping[str, str], *, zipped: bool = True) -> None:
+def _write_folder(path: Path, files: Mapping[str, str]) -> None:
     """A folder, or an archive if `path` ends in .zip."""
-    if zipped and path.suffix.lower() == ".zip":
+    if not path.is_dir():
+        check_output(path, "zip")
+    if path.suffix.lower() == ".zip":
         with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
             for name, text in files.items():
                 archive.writestr(f"{path.stem}/{name}", text)

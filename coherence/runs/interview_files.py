@@ -21,6 +21,7 @@ from coherence.store.atomic import replacing
 from coherence.store.workspace import Workspace
 
 QA_FORMATS = ("quac", "coqa", "qa-log")
+QA_ENDINGS = ("json", "jsonl", *QA_FORMATS)
 
 
 def write_qa_run(
@@ -39,7 +40,7 @@ def write_qa_run(
         text = "".join(log_line(*each) + "\n" for each in played)
     else:
         text = {"quac": quac_file, "coqa": coqa_file}[format](played)
-    with replacing(path) as file:
+    with replacing(path, *QA_ENDINGS) as file:
         file.write((path.read_bytes() if append and path.is_file() else b"") + text.encode())
     return sum(len(conversation.exchanges) for conversation, _ in played)
 

@@ -51,10 +51,10 @@ def revision_of(connection: sa.Connection) -> str | None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[zipfile.ZipFile]:
+def writing(path: Path, *, own: bool) -> Iterator[zipfile.ZipFile]:
     """When the block ends, the whole file is on the disk; if it fails, `path` is as it was."""
     with (
-        replacing(path) as file,
+        replacing(path, "zip", own=own, private=True) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         yield archive

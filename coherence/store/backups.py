@@ -25,8 +25,8 @@ def _snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
         yield connection
 
 
-def write_backup(engine: sa.Engine, folder: Path, path: Path) -> None:
-    with _snapshot(engine) as connection, archive.writing(path) as file:
+def write_backup(engine: sa.Engine, folder: Path, path: Path, *, own: bool = False) -> None:
+    with _snapshot(engine) as connection, archive.writing(path, own=own) as file:
         tables = archive.reflected(connection)
         last = _last_ids(connection, tables)
         archive.write_rows(file, connection, dict.fromkeys(tables, sa.true()), last_ids=last)

@@ -1,15 +1,18 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import sqlalchemy as sa
 
 from coherence.records.errors import InputError, NotAllowedError
+from coherence.store.folders import DATABASE, claim
 from coherence.store.migrate import bring_up_to_date
 
 _BUSY_SECONDS = 60
@@ -20,6 +23,7 @@ class Database:
         self.url = url
         self.is_read_only = False
         self.is_sqlite = url.startswith("sqlite")
+        self.file = Path(sa.make_url(url).database or "") if self.is_sqlite else None
         if self.is_sqlite:
             self.engine = sa.create_engine(
                 url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1
@@ -69,12 +73,22 @@ def explain_outage(error: sa.exc.OperationalError) -> str:
     )
 
 
+def database_url(folder: Path, url: str | None = None) -> str:
+    if not (url := url or os.environ.get("COHERENCE_DATABASE_URL")):
+        return f"sqlite:///{quote((folder / DATABASE).as_posix(), safe='/:')}"
+    scheme, _, rest = url.partition("://")
+    return f"postgresql+psycopg://{rest}" if scheme in ("postgres", "postgresql") else url
+
+
 @cache
 def open_database(url: str, folder: Path) -> Database:
     """This process's connection pool for `url`, with the tables brought up to date."""
     try:
         database = Database(url)
+        claim(folder, database.file)
         bring_up_to_date(database.engine, folder)
+        # A new database has its files only now.
+        claim(folder, database.file)
     except (sa.exc.DBAPIError, sa.exc.ArgumentError) as error:
         fix = (
             f"Check that {folder} can be written to, or set COHERENCE_WORKSPACE to another folder."

@@ -1,13 +1,21 @@
 """Where a workspace's files are. Nothing here opens its database."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 import platformdirs
 
+DATABASE = "coherence.db"
+_FOLDERS = ("systems", "removed", "backups", "cache")
+_FILES = (DATABASE, "worker.log", "owner-token", "open.html", "migrate.lock", "removed.lock")
+_BESIDE_DATABASE = ("", "-wal", "-shm", "-journal")
+
+_opened: dict[Path, list[Path]] = {}
+"""The workspaces of this process, each with the files of its database."""
 _working_in: ContextVar[Path | None] = ContextVar("working_in", default=None)
 
 
@@ -21,6 +29,61 @@ def cache_folder(purpose: str, workspace: Path | None = None) -> Path:
     path = workspace_folder(workspace) / "cache" / purpose
     path.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def database_files(database: Path | None) -> list[Path]:
+    return [Path(f"{os.path.realpath(database)}{end}") for end in _BESIDE_DATABASE if database]
+
+
+def _own_paths(folder: Path) -> list[Path]:
+    named = (folder / name for name in (*_FILES, *_FOLDERS))
+    return [*named, *database_files(folder / DATABASE), *_opened.get(folder, ())]
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
+def lies_in(path: Path, others: Iterable[Path]) -> bool:
+    """Whether `path` is one of `others` or is inside one, under any name that links give it."""
+    real = Path(os.path.realpath(path))
+    names = {real, *real.parents}
+    identities = set(map(_identity, names)) - {None}
+    return any(other in names or _identity(other) in identities for other in others)
+
+
+def is_workspace_file(path: Path) -> bool:
+    """Of any workspace. A person's own files may lie beside these, and in `backups`."""
+    around = (*Path(os.path.realpath(path)).parents, *path.absolute().parents)
+    marks = (DATABASE, "migrate.lock")
+    found = (each.resolve() for each in around if any(_identity(each / mark) for mark in marks))
+    own: list[Path] = []
+    for folder in {*_opened, *found}:
+        own += (each for each in _own_paths(folder) if each.name != "backups")
+        own += (*folder.glob("backups/format-*.zip"), *folder.glob("backups/set-aside-*"))
+    return lies_in(path, own)
+
+
+def claim(folder: Path, database: Path | None) -> None:
+    """Keep outputs away from a workspace's files, and other accounts out of them."""
+    _opened[folder] = database_files(database)
+    closing = _own_paths(folder)
+    with suppress(OSError):
+        if set(folder.iterdir()) <= set(closing):
+            closing.append(folder)
+        elif folder.stat().st_mode & 0o077:
+            # It may be a project's folder or a home, which is not ours to close.
+            for name in _FOLDERS:
+                (folder / name).mkdir(exist_ok=True)
+            (folder / "worker.log").touch()
+    for path in closing:
+        with suppress(OSError):
+            if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+                path.chmod(mode & ~0o077)
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def bring_up_to_date(engine: sa.Engine, folder: Path) -> None:
                 "left untouched. Upgrade Coherence, or set COHERENCE_WORKSPACE to another folder."
             )
         if found is not None:
-            write_backup(engine, folder, folder / "backups" / f"format-{found}.zip")
+            write_backup(engine, folder, folder / "backups" / f"format-{found}.zip", own=True)
         with engine.begin() as connection:
             if engine.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

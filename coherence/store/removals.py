@@ -70,7 +70,7 @@ class Removals:
                     jobs.update().where(active).values(status="cancelled", lease=None, message="")
                 )
             path = self._free_path()
-            with archive.writing(path) as file:
+            with archive.writing(path, own=True) as file:
                 archive.write_rows(file, connection, chosen, contents=contents, needs=needs)
             for table, condition in reversed(chosen.items()):
                 connection.execute(table.delete().where(condition))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from coherence.records.systems import TrainedSystem
 from coherence.store import names
+from coherence.store.atomic import replacing
 
 _DESCRIPTION = "system.json"
 
@@ -17,9 +18,8 @@ class Systems:
         return self._root / name
 
     def register(self, system: TrainedSystem) -> None:
-        draft = self.folder(system.name) / f"{_DESCRIPTION}.part"
-        draft.write_text(system.model_dump_json(indent=2), encoding="utf-8")
-        draft.replace(draft.with_name(_DESCRIPTION))
+        with replacing(self.folder(system.name) / _DESCRIPTION, own=True) as file:
+            file.write(system.model_dump_json(indent=2).encode())
 
     def all(self, task: str | None = None) -> list[TrainedSystem]:
         paths = sorted(self._root.glob(f"*/{_DESCRIPTION}"))

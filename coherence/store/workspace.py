@@ -1,12 +1,11 @@
 """A workspace as one person sees it: all stored state, and who is acting on it."""
 
-import os
 from pathlib import Path
 
 from coherence.records.actors import OWNER, Actor
 from coherence.records.errors import InputError
 from coherence.store import names
-from coherence.store.database import open_database
+from coherence.store.database import database_url, open_database
 from coherence.store.datasets import Datasets
 from coherence.store.folders import cache_folder, workspace_folder
 from coherence.store.invitations import Invitations
@@ -27,14 +26,13 @@ class Workspace:
     ) -> None:
         self.folder = workspace_folder(folder)
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(
                 f"The workspace folder {self.folder} cannot be made ({error.strerror}). "
                 "Set COHERENCE_WORKSPACE to a folder that you can write to."
             ) from None
-        url = url or os.environ.get("COHERENCE_DATABASE_URL")
-        self.database = open_database(_driver_url(url, self.folder), self.folder)
+        self.database = open_database(database_url(self.folder, url), self.folder)
         if actor.role == "viewer":
             self.database = self.database.read_only()
         self.actor = actor
@@ -62,10 +60,3 @@ class Workspace:
     def free_name(self, wish: str) -> str:
         with self.database.read() as connection:
             return names.suggest(connection, wish)
-
-
-def _driver_url(url: str | None, folder: Path) -> str:
-    if not url:
-        return f"sqlite:///{(folder / 'coherence.db').as_posix()}"
-    scheme, _, rest = url.partition("://")
-    return f"postgresql+psycopg://{rest}" if scheme in ("postgres", "postgresql") else url

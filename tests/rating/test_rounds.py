@@ -2,11 +2,12 @@ import csv
 
 import pytest
 
+from coherence.formats import write_table
 from coherence.records.errors import InputError
 from coherence.records.rounds import Rating
 from coherence.runs.rating import deck
 from coherence.runs.rating.outcome import tally
-from tests.sample import write_lines
+from tests.sample import read_lines, write_lines
 
 
 def filled(cli, path, rater):
@@ -59,3 +60,14 @@ def test_raters_have_queues_of_their_own_and_a_change_is_a_later_entry(cli, repl
     assert tally(workspace, rated).raters[0].mean == 1
     with pytest.raises(InputError, match="is no reply"):
         deck.record(workspace, rated, [Rating(token="token-four", code="c0", rater="a", score=1)])
+
+
+def test_no_output_replaces_the_sheet_that_is_being_read(cli, replies, tmp_path):
+    cli("round", *replies, "--name", "first")
+    rows = read_lines(filled(cli, sheet := tmp_path / "a.csv", "a"))
+    write_table(list(rows[0]), (list(row.values()) for row in rows), sheet)
+    (link := tmp_path / "link.csv").symlink_to(sheet)
+    before = sheet.read_bytes()
+    for outputs in (["--log", sheet], ["--out", link, "--rater", "b"]):
+        assert "also uses" in cli("rate", "first", "--file", sheet, *outputs, fails=2)
+    assert (sheet.read_bytes(), cli("rate", "first")["raters"]) == (before, [])

@@ -21,7 +21,7 @@ Fields = set[tuple[type, str]]
 def write_jsonl(rows: Iterable[Mapping[str, Any]], path: Path) -> int:
     """Write a line for each row, and return how many. A number that is not finite is null."""
     count = 0
-    with replacing(path) as file:
+    with replacing(path, "jsonl", "ndjson") as file:
         for row in rows:
             file.write(json_line(dict(row)).encode() + b"\n")
             count += 1

@@ -27,7 +27,7 @@ def write_table(
     writers = {"csv": _write_csv, "xlsx": _write_xlsx}
     if format not in writers:
         raise NotFoundError("table format", format, writers)
-    with replacing(path) as file:
+    with replacing(path, format) as file:
         return writers[format](([_cell(v) for v in row] for row in chain([header], rows)), file) - 1
 
 

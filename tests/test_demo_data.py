@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from coherence.analysis.leaks import related_groups
+from coherence.analysis.leaks import Corpus
 from coherence.records.items import Claim, Conversation, Dialogue, Question
 
 DEMO = Path(__file__).parents[1] / "data" / "demo"
@@ -53,7 +53,7 @@ def test_dialogues_vary_in_length_and_open_with_a():
 
 
 def test_no_dialogue_is_a_copy_of_another():
-    assert len(set(related_groups(DIALOGUES).values())) == len(DIALOGUES)
+    assert len(set(Corpus(DIALOGUES).groups.values())) == len(DIALOGUES)
 
 
 def test_a_little_over_half_the_hypotheses_are_true():

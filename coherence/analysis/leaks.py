@@ -1,92 +1,276 @@
-"""Dialogues that are copies of each other: half the turns of one are in the other."""
+"""Which items repeat each other: in one dataset, in two, or in what a system was trained on."""
 
+import hashlib
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
 
-from coherence.records.items import Dialogue
+import numpy as np
+
+from coherence.records.items import (
+    Conversation,
+    Dialogue,
+    Item,
+    Question,
+    RatedQuestion,
+    RatedReply,
+    Utterance,
+)
 
 Turns = tuple[str, ...]
 
-# A turn is a stock phrase when it is shorter than this, in bytes so that dense scripts count
-# fairly, or when more dialogues than this have it.
-SHORTEST_TELLING = 16
+# A turn is a stock phrase when more than MOST_HOLDERS unrelated items have it, or more than
+# MOST_UNLIKE_HOLDERS that each have a quarter of their turns to themselves.
 MOST_HOLDERS = 25
-# So many long turns in common mark a template, however many dialogues follow it.
-TEMPLATE_TURNS = 3
+MOST_UNLIKE_HOLDERS = 5
+# Lengths are bytes of letters and digits, so that dense scripts count fairly.
+SHORTEST_TELLING = 16
+SHORTEST_MATCH = 24
+_SLIGHT_EDIT = 10
+
+FINGERPRINTS_FILE = "fingerprints.npz"
 
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
-def overlapping(dialogues: Sequence[Dialogue], others: Iterable[Dialogue]) -> set[str]:
-    """The ids of those `dialogues` that have at least half their turns in `others`.
+@dataclass(frozen=True)
+class Fingerprints:
+    """40-bit hashes by which a dataset's items can be recognised. They hold no text."""
 
-    The turns may come from several of `others`: datasets cut the same dialogue in different places.
-    """
-    wanted = [(dialogue.id, _turns(dialogue)) for dialogue in dialogues]
-    sought = {turn for _, turns in wanted for turn in turns}
-    held = {turn for other in others for turn in _turns(other) if turn in sought}
-    return {name for name, turns in wanted if turns and _is_present(turns, held)}
+    held: frozenset[int] = frozenset()
+    """Of its turns, its whole items and their sources."""
+    stock: frozenset[int] = frozenset()
+
+    def __or__(self, other: Self) -> "Fingerprints":
+        return Fingerprints(self.held | other.held, self.stock | other.stock)
+
+    def save(self, path: Path) -> None:
+        # The gaps between sorted hashes compress, and the hashes themselves do not.
+        held, stock = (np.diff([0, *sorted(hashes)]) for hashes in (self.held, self.stock))
+        np.savez_compressed(path, held=held, stock=stock)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as file:
+            return cls(*(frozenset(file[name].cumsum().tolist()) for name in ("held", "stock")))
 
 
-def related_groups(dialogues: Sequence[Dialogue]) -> dict[str, str]:
-    """For each id, a name shared by the dialogues that have one `group` or are copies.
+@dataclass(frozen=True)
+class _Text:
+    turns: Turns
+    context: Turns
+    """The turns without a question's GOLD, which its authors may have reworded."""
+    source: str
+    """The conversation or article that it comes from, if that name holds across datasets."""
 
-    The name is the least `group` among them, or failing that the least id.
-    """
-    leaders = list(range(len(dialogues)))
 
-    def leader(place: int) -> int:
+class Corpus:
+    """The items of one dataset, of any kind. Turns are compared without case, spacing or
+    punctuation, and stock phrases relate nothing."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self._items, self._leaders = items, list(range(len(items)))
+        self._texts = [
+            _Text(*_turns_of(item), source)
+            for item, source in zip(items, _sources(items), strict=True)
+        ]
+        self._join_by_name()
+        self._join_beginnings()
+        self._families = [self._leader(place) for place in range(len(items))]
+        self._holders: defaultdict[str, set[int]] = defaultdict(set)
+        for family, text in zip(self._families, self._texts, strict=True):
+            for turn in text.turns:
+                self._holders[turn].add(family)
+        self._stock = self._stock_phrases()
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """For each id, a name that related items share: their least `group`, or else least id."""
+        first: dict[Turns, int] = {}
+        for place, text in enumerate(self._texts):
+            own = [turn for turn in text.turns if turn not in self._stock]
+            stock = tuple(turn for turn in text.turns if turn in self._stock)
+            if _length(own) < _SLIGHT_EDIT and _length(stock) >= 3 * SHORTEST_MATCH:
+                self._join(place, first.setdefault(stock, place))
+            shared = {turn for turn in own if len(self._holders[turn]) > 1}
+            if any(_matches(turns, shared, self._stock) for turns in (text.turns, text.context)):
+                amounts: Counter[int] = Counter()
+                for turn in shared:
+                    amounts.update(dict.fromkeys(self._holders[turn], _length([turn])))
+                for family, amount in amounts.items():
+                    if amount >= SHORTEST_TELLING:
+                        self._join(place, family)
+        members: defaultdict[int, list[Item]] = defaultdict(list)
+        for place, item in enumerate(self._items):
+            members[self._leader(place)].append(item)
+        names = {
+            leader: min([one.group for one in group if one.group] or [one.id for one in group])
+            for leader, group in members.items()
+        }
+        return {item.id: names[self._leader(place)] for place, item in enumerate(self._items)}
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        held = {_hash(turn) for turn in self._holders if turn not in self._stock}
+        held.update(*map(_whole_hashes, self._texts))
+        return Fingerprints(frozenset(held), frozenset(map(_hash, self._stock)))
+
+    def found_in(self, other: Fingerprints) -> set[str]:
+        """The ids of the items of which `other` has a copy, half the turns, or the source."""
+        hashes = {turn: _hash(turn) for turn in self._holders}
+        held = {turn for turn, key in hashes.items() if key in other.held}
+        stock = self._stock | {turn for turn, key in hashes.items() if key in other.stock}
+        return {
+            item.id
+            for item, text in zip(self._items, self._texts, strict=True)
+            if not other.held.isdisjoint(_whole_hashes(text))
+            or any(_matches(turns, held, stock) for turns in (text.turns, text.context))
+        }
+
+    def overlap_with(self, other: Self) -> set[str]:
+        """The ids of the items that repeat one of `other` or give one away, and related ones."""
+        exposed, stock = other.found_in(self.fingerprints), self._stock | other._stock
+        telling = {
+            turn
+            for item, text in zip(other._items, other._texts, strict=True)
+            if item.id in exposed
+            for turn in text.turns
+            if turn not in stock
+        }
+        found = self.found_in(other.fingerprints) | {
+            item.id
+            for item, text in zip(self._items, self._texts, strict=True)
+            if _length(telling.intersection(text.turns)) >= SHORTEST_TELLING
+        }
+        if not found:
+            return found
+        taken = {self.groups[key] for key in found}
+        return {key for key, group in self.groups.items() if group in taken}
+
+    def _leader(self, place: int) -> int:
+        leaders = self._leaders
         while leaders[place] != place:
             leaders[place] = leaders[leaders[place]]
             place = leaders[place]
         return place
 
-    for one, other in _links(dialogues):
-        leaders[leader(one)] = leader(other)
+    def _join(self, one: int, other: int) -> None:
+        self._leaders[self._leader(one)] = self._leader(other)
 
-    members: defaultdict[int, list[Dialogue]] = defaultdict(list)
-    for place, dialogue in enumerate(dialogues):
-        members[leader(place)].append(dialogue)
-    names = {
-        place: min([one.group for one in group if one.group] or [one.id for one in group])
-        for place, group in members.items()
+    def _join_by_name(self) -> None:
+        first: dict[Hashable, int] = {}
+        for place, (item, text) in enumerate(zip(self._items, self._texts, strict=True)):
+            # An item without a group heads the group named after it, if there is one.
+            self._join(place, first.setdefault(item.group or item.id, place))
+            if text.source:
+                self._join(place, first.setdefault((text.source,), place))
+
+    def _join_beginnings(self) -> None:
+        """Join copies, and each item to one that continues it. A group that has other items is
+        passed over: the greetings that open many conversations would chain them all."""
+        contexts: defaultdict[int, set[Turns]] = defaultdict(set)
+        for place, text in enumerate(self._texts):
+            contexts[self._leader(place)].add(text.context)
+        in_order = sorted(
+            (text.context, len(contexts[self._leader(place)]) > 1, self._items[place].id, place)
+            for place, text in enumerate(self._texts)
+            if text.context
+        )
+        for (turns, has_others, _, place), (longer, _, _, other) in pairwise(in_order):
+            if not has_others and longer[: len(turns)] == turns:
+                self._join(place, other)
+
+    def _stock_phrases(self) -> set[str]:
+        turns, own = Counter[int](), Counter[int]()
+        for holders in self._holders.values():
+            turns.update(holders)
+            if len(holders) == 1:
+                own.update(holders)
+        unlike = {family for family in own if 4 * own[family] >= turns[family]}
+        return {
+            turn
+            for turn, holders in self._holders.items()
+            if len(holders) > MOST_HOLDERS or len(holders & unlike) > MOST_UNLIKE_HOLDERS
+        }
+
+
+def overlapping(dialogues: Sequence[Dialogue], others: Iterable[Dialogue]) -> set[str]:
+    """The ids of those `dialogues` that have at least half their turns, of any sort, in `others`.
+
+    The turns may come from several of `others`: datasets cut the same dialogue in different places.
+    """
+    wanted = [(dialogue.id, _turns_of(dialogue)[0]) for dialogue in dialogues]
+    sought = {turn for _, turns in wanted for turn in turns}
+    held = {turn for other in others for turn in _turns_of(other)[0] if turn in sought}
+    return {
+        name for name, turns in wanted if turns and 2 * sum(t in held for t in turns) >= len(turns)
     }
-    return {dialogue.id: names[leader(place)] for place, dialogue in enumerate(dialogues)}
 
 
-def _links(dialogues: Sequence[Dialogue]) -> Iterator[tuple[int, int]]:
-    """Pairs of places that belong together."""
-    first: dict[Hashable, int] = {}
-    distinct: dict[Turns, int] = {}
-    for place, dialogue in enumerate(dialogues):
-        # A dialogue without a group heads the group named after it, if there is one.
-        yield place, first.setdefault(dialogue.group or dialogue.id, place)
-        if turns := _turns(dialogue):
-            yield place, distinct.setdefault(turns, place)
-
-    holders: defaultdict[str, list[int]] = defaultdict(list)
-    for turns, place in distinct.items():
-        for turn in set(turns):
-            if len(turn.encode()) >= SHORTEST_TELLING:
-                holders[turn].append(place)
-
-    held = {place: frozenset(turns) for turns, place in distinct.items()}
-    for turns, place in distinct.items():
-        common = frozenset(turn for turn in turns if len(holders.get(turn, ())) > MOST_HOLDERS)
-        if len(common) >= TEMPLATE_TURNS and _is_present(turns, common):
-            yield place, first.setdefault(common, place)
-        for other in {other for turn in held[place] - common for other in holders.get(turn, ())}:
-            if other != place and _is_present(turns, held[other]):
-                yield place, other
+def _matches(turns: Turns, held: Collection[str], stock: Collection[str]) -> bool:
+    own = [turn for turn in turns if turn not in stock]
+    shared = [turn for turn in own if turn in held]
+    return 2 * len(shared) >= len(own) and _length(set(shared)) >= SHORTEST_MATCH
 
 
-def _turns(dialogue: Dialogue) -> Turns:
-    """The turns without case, spacing or punctuation. One that had nothing else is dropped."""
-    texts = (unicodedata.normalize("NFKC", turn.text).casefold() for turn in dialogue.turns)
-    return tuple(filter(None, (_NOT_LETTERS.sub("", text) for text in texts)))
+def _turns_of(item: Item | None) -> tuple[Turns, Turns]:
+    """An item's turns, and its context. A rewrite has neither, and is known by its group."""
+    if isinstance(item, RatedQuestion):
+        return _turns_of(item.question)
+    texts: list[str] = []
+    if isinstance(item, Question):
+        context = _plain(turn.text for turn in item.context)
+        turns = context + _plain([item.gold])
+        return turns, context or turns
+    if isinstance(item, Dialogue):
+        texts = [turn.text for turn in item.turns]
+    elif isinstance(item, RatedReply):
+        texts = [turn.text for turn in item.context] or [item.reply]
+    elif isinstance(item, Conversation):
+        texts = [item.passage]
+    elif isinstance(item, Utterance):
+        texts = [item.text]
+    turns = _plain(texts)
+    return turns, turns
 
 
-def _is_present(turns: Turns, held: Collection[str]) -> bool:
-    return 2 * sum(turn in held for turn in turns) >= len(turns)
+def _sources(items: Sequence[Item]) -> list[str]:
+    """Numbers and ids mean nothing across datasets, nor do groups named after one. Files without
+    titles fill in a letter, or one title for all."""
+    ids = {item.id for item in items}
+    titles = {item.title for item in items if isinstance(item, Conversation)}
+
+    def source(item: Item) -> str:
+        if isinstance(item, Conversation) and len(item.title) > 1 and len(titles) > 1:
+            return item.title
+        return (
+            item.group if item.group and item.group not in ids and not item.group.isdigit() else ""
+        )
+
+    return list(map(source, items))
+
+
+def _plain(texts: Iterable[str]) -> Turns:
+    """Without case, spacing or punctuation. A text that had nothing else is dropped."""
+    folded = (unicodedata.normalize("NFKC", text).casefold() for text in texts)
+    return tuple(filter(None, (_NOT_LETTERS.sub("", text) for text in folded)))
+
+
+def _length(turns: Iterable[str]) -> int:
+    return len("".join(turns).encode())
+
+
+def _whole_hashes(text: _Text) -> set[int]:
+    """The marks in front keep these apart from the hashes of turns, which have no punctuation."""
+    found = {_hash("=" + " ".join(text.turns))} if text.turns else set()
+    return found | ({_hash(f"@{text.source}")} if text.source else set())
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=5).digest())

@@ -64,7 +64,8 @@ def split(
 
     workspace = Workspace()
     parts = save_split(workspace, workspace.datasets.get(dataset), dev, test, seed)
-    return {"datasets": [{"name": part.name, "items": part.size} for part in parts]}
+    total = sum(part.size for part in parts)
+    return {"datasets": [{"name": p.name, "items": p.size, "share": p.size / total} for p in parts]}
 
 
 def export(

@@ -1,11 +1,11 @@
-"""Train, dev and test parts, with related dialogues kept together."""
+"""Train, dev and test parts, with related items kept together."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from coherence.analysis.leaks import related_groups
-from coherence.datasets.filtering import DIALOGUE_KINDS, save_derived
+from coherence.analysis.leaks import Corpus
+from coherence.datasets.filtering import save_derived
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.orders import seeded
@@ -17,9 +17,16 @@ def assign(groups: Sequence[str], shares: Mapping[str, float], seed: int) -> dic
     sizes = Counter(groups)
     order = sorted(sizes)
     seeded("split", seed).shuffle(order)
+    # A group that would crowd the smallest part goes first, to where there is most room.
+    large = max(1, min(shares.values()) * len(groups) / 2)
+    order.sort(key=lambda group: -sizes[group] if sizes[group] > large else 0)
     filled, parts = dict.fromkeys(shares, 0), {}
-    for group in order:
-        parts[group] = min(shares, key=lambda part: filled[part] / shares[part])
+    for place, group in enumerate(order):
+        empty = [part for part in shares if not filled[part]]
+        if sizes[group] > large and len(order) - place > len(empty):
+            parts[group] = max(shares, key=lambda part: shares[part] * len(groups) - filled[part])
+        else:
+            parts[group] = min(shares, key=lambda part: filled[part] / shares[part])
         filled[parts[group]] += sizes[group]
     return parts
 
@@ -34,21 +41,22 @@ def save_split(
     wanted = {"train": 1 - dev - test, "dev": dev, "test": test}
     shares = {part: share for part, share in wanted.items() if share}
     items: list[Any] = list(workspace.datasets.items(dataset))
-    related = related_groups(items) if dataset.kind in DIALOGUE_KINDS else {}
-    groups = [related.get(item.id) or item.group or item.id for item in items]
+    related = Corpus(items).groups
+    groups = [related[item.id] for item in items]
     if len(set(groups)) < len(shares):
         raise InputError(
             f"'{dataset.name}' has only {len(set(groups))} unrelated groups of items, too few for "
             f"{len(shares)} parts. Set one share to 0, or add data."
         )
     parts = assign(groups, shares, seed)
+    sizes = Counter(parts[group] for group in groups)
     return [
         save_derived(
             workspace,
             dataset,
             workspace.free_name(f"{dataset.name[:70]}-{part}"),
             [item for item, group in zip(items, groups, strict=True) if parts[group] == part],
-            f"The {part} part ({share:.0%}, seed {seed}) of {dataset.name}",
+            f"The {part} part ({sizes[part] / len(items):.1%}, seed {seed}) of {dataset.name}",
         )
-        for part, share in shares.items()
+        for part in shares
     ]

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from coherence.analysis.leaks import Corpus
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Kind
 from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
-from coherence.training.overlap import held_out, shared_with
+from coherence.training.overlap import held_out
 from coherence.training.plans import Overlap, TrainingSpec
 
 
@@ -29,7 +30,7 @@ def overlap_count(workspace: Workspace, data: Dataset, other: Dataset) -> int:
     """How many items of `data` would be removed to keep `other` out of a training."""
     workspace.actor.require("look at training data", "viewer")
     items = workspace.datasets.items
-    return len(shared_with(list(items(data)), list(items(other))))
+    return len(Corpus(list(items(data))).overlap_with(Corpus(list(items(other)))))
 
 
 def training_data(workspace: Workspace, spec: TrainingSpec) -> TrainingData:
@@ -46,7 +47,7 @@ def training_data(workspace: Workspace, spec: TrainingSpec) -> TrainingData:
             continue
         theirs = list(datasets.items(other))
         shared, barred = (
-            shared_with(items, theirs),
+            Corpus(items).overlap_with(Corpus(theirs)),
             other.id in (*spec.keep_out, spec.validation_id),
         )
         if shared or barred:
@@ -54,7 +55,7 @@ def training_data(workspace: Workspace, spec: TrainingSpec) -> TrainingData:
         if barred:
             removed |= shared
         if validation and other.id in spec.keep_out:
-            leaked = shared_with(validation, theirs)
+            leaked = Corpus(validation).overlap_with(Corpus(theirs))
             validation = [item for item in validation if item.id not in leaked]
     train = [item for item in items if item.id not in removed]
     if not train:

@@ -1,7 +1,7 @@
 import json
 import zipfile
 
-from coherence.analysis.leaks import overlapping, related_groups
+from coherence.analysis.leaks import Corpus, Fingerprints, overlapping
 from coherence.records.items import Dialogue, Turn
 
 TRAIN = ["When does the night train leave?", "At eleven, from platform two."]
@@ -11,6 +11,10 @@ SOUP = ["What is the soup of the day?", "Leek, with a little potato."]
 
 def dialogue(name, texts, group=None):
     return Dialogue(id=name, group=group, turns=[Turn(speaker="A", text=text) for text in texts])
+
+
+def related_groups(items):
+    return Corpus(items).groups
 
 
 def test_case_spacing_and_punctuation_do_not_hide_a_copy():
@@ -60,6 +64,21 @@ def test_exact_copies_are_joined_however_short_or_many():
 def test_thousands_of_variants_of_one_dialogue_are_joined():
     dialogues = [dialogue(str(n), [*TRAIN, *BERTH, f"Seat {n}."]) for n in range(3000)]
     assert set(related_groups(dialogues).values()) == {"0"}
+
+
+def test_a_few_long_variants_of_one_dialogue_are_joined():
+    variants = [
+        dialogue(str(n), [*TRAIN, *BERTH, f"Then I shall take seat {n}."]) for n in range(9)
+    ]
+    assert set(related_groups(variants).values()) == {"0"}
+
+
+def test_fingerprints_recognise_a_copy_but_not_a_stock_phrase(tmp_path):
+    stock = ["Good morning, how can I help you today?", "Is there anything else I can do?"]
+    chats = [dialogue(str(n), [*stock, f"My parcel number {n} has not arrived."]) for n in range(9)]
+    Corpus([*chats, dialogue("train", TRAIN + BERTH)]).fingerprints.save(tmp_path / "kept.npz")
+    asked = [dialogue("new", [*stock, SOUP[0]]), dialogue("part", BERTH), chats[3]]
+    assert Corpus(asked).found_in(Fingerprints.load(tmp_path / "kept.npz")) == {"part", "3"}
 
 
 def test_350_of_the_studys_test_dialogues_are_in_dailydialog(shared):

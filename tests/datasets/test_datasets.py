@@ -133,6 +133,47 @@ def test_a_split_keeps_copies_and_one_conversation_together(cli, workspace):
     assert parts[0]["items"] / len(where) == pytest.approx(0.6, abs=0.06)
 
 
+def parts_of(cli, workspace, name):
+    made = cli("split", name)["datasets"]
+    return [list(workspace.datasets.items(workspace.datasets.get(part["name"]))) for part in made]
+
+
+def test_no_test_question_of_a_mutual_split_has_its_context_in_train(cli, workspace, shared):
+    cli("import", shared / "data/mutual/mutual_dev.zip", "--name", "mutual")
+    train, _, test = parts_of(cli, workspace, "mutual")
+    spoken = {turn.text for question in train for turn in question.context}
+    assert len(test) == pytest.approx(89, abs=5)
+    assert not [
+        q.id for q in test if 2 * sum(t.text in spoken for t in q.context) >= len(q.context)
+    ]
+
+
+def test_a_quac_split_keeps_each_passage_and_article_on_one_side(cli, workspace, shared):
+    cli("import", shared / "data/cqa/quac_train_0.05.json", "--name", "quac")
+    parts = parts_of(cli, workspace, "quac")
+    for field in ("passage", "title"):
+        found = [{getattr(item, field) for item in part} for part in parts]
+        assert sum(map(len, found)) == len(set().union(*found))
+
+
+@pytest.mark.parametrize("scripts", [1, 4, 20])
+def test_chats_that_share_stock_phrases_split_as_asked(cli, workspace, scripts):
+    def chat(k):
+        stock = ("Welcome to the help desk of", "Can I do anything else at", "Thanks for calling")
+        lines = [f"{phrase} branch {k % scripts}." for phrase in stock]
+        return dialogue(str(k), lines[0], f"Parcel {k} has not arrived.", *lines[1:])
+
+    workspace.datasets.add("chats", "dialogues", map(chat, range(200)), Source())
+    assert [len(part) for part in parts_of(cli, workspace, "chats")] == [160, 20, 20]
+
+
+def test_a_large_group_goes_where_it_fits_and_the_true_shares_are_shown(cli, workspace):
+    calls = [dialogue(str(k), f"Line {k}", group="call" if k < 36 else None) for k in range(40)]
+    workspace.datasets.add("calls", "dialogues", calls, Source())
+    assert [part["share"] for part in cli("split", "calls")["datasets"]] == [0.9, 0.05, 0.05]
+    assert "5.0%" in workspace.datasets.get("calls-test").source.description
+
+
 @given(
     st.lists(st.sampled_from("abcdefghij"), min_size=3).filter(lambda g: len(set(g)) > 2),
     st.integers(),

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from coherence.analysis.leaks import Corpus
 from coherence.records.actors import Actor
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.items import Dialogue
@@ -14,7 +15,7 @@ from coherence.runs.training_control import (
     train_now,
 )
 from coherence.runs.training_data import training_data
-from coherence.training.overlap import held_out, shared_with
+from coherence.training.overlap import held_out
 from tests.training import tiny
 
 
@@ -43,6 +44,10 @@ def ask(workspace, start):
         )
 
     return spec
+
+
+def shared_with(items, others):
+    return Corpus(items).overlap_with(Corpus(others))
 
 
 def weights(workspace, name):

@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test
+.PHONY: run open test
 
 # Compiling every installed file takes minutes, so pip leaves that to a module's first import.
 unexport PYTHONDONTWRITEBYTECODE
 
 run: .venv/installed
 	$(BIN)/coherence serve $(ARGS)
+
+open: .venv/installed
+	$(BIN)/coherence open $(ARGS)
 
 # Two test processes with one thread each are quicker than one with two.
 test: .venv/installed-dev

@@ -13,7 +13,7 @@ from typing import Any
 from coherence.curation.mining import create_set, plan_set
 from coherence.records.curation import CuratedSet
 from coherence.store.workspace import Workspace
-from coherence.ui.sharing import cookie_name
+from coherence.ui.sharing import guest_cookie
 from coherence.upkeep.access import invite
 
 
@@ -29,7 +29,7 @@ class Rater(threading.Thread):
         self, workspace: Workspace, port: int, curated: CuratedSet, name: str, pause: float
     ) -> None:
         super().__init__(name=name, daemon=True)
-        self._cookie = f"{cookie_name(workspace)}={invite(workspace, name, 'rater')[1]}"
+        self._cookie = f"{guest_cookie(workspace.folder)}={invite(workspace, name, 'rater')[1]}"
         self._port, self._api, self._pause = port, f"/api/sets/{curated.id}", pause
         self.stopping = threading.Event()
         self.acknowledged: list[str] = []

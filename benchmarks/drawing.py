@@ -17,6 +17,7 @@ _DRAWN = """() => document.querySelector("h1")
 
 def seconds_to_draw(page: Page, server: Server, path: str = "") -> tuple[float, float]:
     """From opening the address until it is whole: the first time, and the median after that."""
+    server.sign_in(page)
     times = []
     for _ in range(1 + REPEATS):
         page.goto("about:blank")

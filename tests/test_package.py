@@ -14,7 +14,10 @@ os.chdir(ROOT)  # For Streamlit's settings, which `streamlit run` finds beside a
 from streamlit.testing.v1 import AppTest
 from typer.testing import CliRunner
 from coherence.cli.main import app
+from coherence.records.actors import OWNER
+from coherence.ui import session
 
+session.actor_of = lambda cookies: OWNER  # AppTest has no browser to sign in.
 assert ROOT.is_relative_to(sys.argv[1]), ROOT
 assert CliRunner().invoke(app, ["--help"]).exit_code == 0
 bench = coherence.Workbench()
@@ -22,8 +25,10 @@ bench.demo_data()
 bench.run("reconstruct", "demo-dialogues", "turn-taking")
 bench.report("report.html")
 for page in PAGES.glob("*.py"):
-    faults = AppTest.from_file(str(page), default_timeout=60).run().exception
+    drawn = AppTest.from_file(str(page), default_timeout=60).run()
+    faults = drawn.exception
     assert not faults, (page, faults[0].message, faults[0].stack_trace)
+    assert not drawn.error, (page, drawn.error[0].value)
 assert not {"torch", "transformers", "faiss"} & set(sys.modules)
 for needed in ("app.py", ".streamlit/config.toml", "models/orderer/model.safetensors"):
     assert (ROOT / needed).is_file(), needed

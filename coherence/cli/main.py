@@ -23,6 +23,7 @@ from coherence.cli.output import Reply, command
 _COMMANDS: dict[str, tuple[Callable[..., Reply], ...]] = {
     "Workspace": (
         serve.serve,
+        serve.open_,
         showing.demo,
         listing.list_,
         upkeep.doctor,

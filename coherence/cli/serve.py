@@ -1,4 +1,4 @@
-"""The command that serves the app."""
+"""The commands that serve the app and open it."""
 
 import errno
 import os
@@ -14,6 +14,7 @@ from coherence.records.errors import InputError
 from coherence.records.resources import ROOT
 
 _USUAL_PORTS = range(8501, 8551)
+Browser = Annotated[bool, typer.Option(help="Open the app in a browser.")]
 
 
 def _is_free(host: str, port: int) -> bool:
@@ -34,22 +35,36 @@ def serve(
         int | None, typer.Option(min=1, max=65535, help="By default, the first free from 8501.")
     ] = None,
     host: Annotated[
-        str, typer.Option(help="On any but a loopback address, people sign in.")
+        str, typer.Option(help="0.0.0.0 lets in the people you invite, from other computers.")
     ] = "127.0.0.1",
-    browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
+    browser: Browser = True,
 ) -> Reply:
-    """Serve the app, with its workers, until Ctrl-C."""
+    """Serve the app, with its workers, until Ctrl-C. It prints the link that signs the owner in."""
     from coherence.store.workspace import Workspace
 
     chosen = next((p for p in ([port] if port else _USUAL_PORTS) if _is_free(host, p)), None)
     if chosen is None:
         raise InputError(f"Port {port or _USUAL_PORTS[0]} is in use. Choose another with --port.")
-    folder = Workspace().folder
-    typer.echo(f"Workspace: {folder}", err=True)
+    Workspace()  # What is wrong with it is said in a sentence here, not in the server's traceback.
     options = [f"--server.address={host}", f"--server.port={chosen}"]
-    options += [] if browser else ["--server.headless=true"]
+    options.append(f"--server.headless={not browser}")
     arguments = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"), *options]
     if os.name == "posix":
         # Becoming the server means that a signal sent to this command reaches it.
         os.execv(sys.executable, arguments)
     return {"exit_code": subprocess.call(arguments)}
+
+
+def open_(browser: Browser = True) -> Reply:
+    """Print the owner's link to the running app, and open it."""
+    from coherence.store.folders import workspace_folder
+    from coherence.upkeep import access, owner
+
+    folder = workspace_folder()
+    try:
+        link = access.link(owner.served_at(folder), owner.token(folder))
+    except PermissionError:
+        raise InputError(
+            f"The workspace at {folder} belongs to another account. Ask its owner to invite you."
+        ) from None
+    return {"link": link, "opened": browser and owner.open_in_browser(folder, link)}

@@ -3,17 +3,18 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from threading import Thread
 
+import streamlit as st
 from starlette.middleware import Middleware
 
-from coherence.records.actors import OWNER
 from coherence.runs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
 from coherence.ui import session, sharing
 from coherence.ui.curate import routes as curating
 from coherence.ui.gate import Gate
 from coherence.ui.rate import routes as rating
-from coherence.upkeep import access
+from coherence.upkeep import access, owner
 
 __all__ = ["MIDDLEWARE", "ROUTES", "SHELL", "expect_live_work", "lifespan"]
 
@@ -21,21 +22,34 @@ SHELL = Path(__file__).with_name("shell.py")
 MIDDLEWARE = [Middleware(Gate)]
 ROUTES = [*curating.ROUTES, *rating.ROUTES]
 
+_WELCOME = """
+  Coherence is serving {folder}
+  Open it with this link, which signs you in as the owner. Keep it to yourself.
+
+  {link}
+
+  `coherence open` gets the link again. Ctrl-C stops the server.
+"""
 _supervisors: list[Supervisor] = []
+
+
+def _announce(folder: Path) -> None:
+    link = access.link(sharing.address(), owner.token(folder))
+    print(_WELCOME.format(folder=folder, link=link), flush=True)
+    if not st.get_option("server.headless"):
+        Thread(target=owner.open_in_browser, args=(folder, link), daemon=True).start()
 
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     workspace = Workspace()
-    if sharing.needs_sign_in():
-        _, token = access.invite(workspace, OWNER.name, "owner")
-        link = access.link(sharing.address(), token)
-        print(f"\n  Coherence asks everyone to sign in. The owner's link:\n  {link}\n", flush=True)
     supervisor = Supervisor(workspace)
     supervisor.start()
     _supervisors.append(supervisor)
     try:
-        yield
+        with owner.serving(workspace.folder, sharing.address()):
+            _announce(workspace.folder)
+            yield
     finally:
         _supervisors.remove(supervisor)
         supervisor.stop()

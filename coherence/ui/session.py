@@ -9,6 +9,6 @@ from coherence.ui.sharing import actor_of
 def workspace() -> Workspace:
     actor = actor_of(st.context.cookies)
     if actor is None:
-        st.error("Your invitation has ended. Ask the workspace's owner for a new link.")
+        st.error("Your link has expired or been revoked. Reload the page to sign in again.")
         st.stop()
     return Workspace(actor=actor)

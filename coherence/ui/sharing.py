@@ -1,15 +1,18 @@
-"""Whether the app is served to other computers, and so who a request is from."""
+"""Where the app is served, and who a request is from."""
 
 import hashlib
 import os
 import socket
 from collections.abc import Mapping
 from ipaddress import ip_address
+from pathlib import Path
 
 import streamlit as st
 
 from coherence.records.actors import OWNER, Actor
+from coherence.store.folders import workspace_folder
 from coherence.store.workspace import Workspace
+from coherence.upkeep import owner
 from coherence.upkeep.access import holder_of
 
 _EVERY_ADDRESS = ("", "0.0.0.0", "::")
@@ -26,8 +29,8 @@ def public_url() -> str:
     return os.environ.get("COHERENCE_PUBLIC_URL", "").rstrip("/")
 
 
-def needs_sign_in() -> bool:
-    """Behind a proxy everyone comes from loopback, so naming the proxy's address is enough."""
+def is_shared() -> bool:
+    """Whether other computers can reach the app, directly or through a proxy."""
     return bool(public_url()) or not is_loopback(st.get_option("server.address"))
 
 
@@ -40,14 +43,24 @@ def address() -> str:
     return public_url() or f"{scheme}://{host}:{st.get_option('server.port')}"
 
 
-def cookie_name(workspace: Workspace) -> str:
+def _cookie_name(key: str | Path) -> str:
     """Browsers share cookies between a host's ports, where other workspaces may be served."""
-    return "coherence-" + hashlib.sha256(os.fsencode(workspace.folder)).hexdigest()[:8]
+    return "coherence-" + hashlib.sha256(os.fsencode(key)).hexdigest()[:8]
+
+
+def guest_cookie(folder: Path) -> str:
+    return _cookie_name(folder)
+
+
+def owner_cookie(folder: Path) -> str:
+    """Named by the token, because tunnels to two computers may lead to folders of one name."""
+    return _cookie_name(owner.token(folder))
 
 
 def actor_of(cookies: Mapping[str, str]) -> Actor | None:
     """For a request that the gate has found to be from one of our own pages."""
-    if not needs_sign_in():
+    folder = workspace_folder()
+    if owner.is_token(folder, *cookies.values()):
         return OWNER
-    workspace = Workspace()
-    return holder_of(workspace, cookies.get(cookie_name(workspace)))
+    token = cookies.get(guest_cookie(folder))
+    return holder_of(Workspace(), token) if token else None

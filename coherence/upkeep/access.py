@@ -1,10 +1,11 @@
-"""Who may use a workspace that is served to other computers."""
+"""Who may use a workspace through the app."""
 
 import time
 
 from coherence.records.actors import LONGEST_NAME, OWNER, Actor, Invitation, Role
 from coherence.records.errors import InputError, NotFoundError
 from coherence.store.workspace import Workspace
+from coherence.upkeep import owner
 
 USUAL_DAYS = 30
 GUEST_ROLES: dict[str, Role] = {"rater": "rater", "viewer": "viewer"}
@@ -32,10 +33,12 @@ def invitations(workspace: Workspace) -> list[Invitation]:
 
 
 def revoke(workspace: Workspace, name_or_id: str | int) -> list[Invitation]:
-    """End one invitation, or all of a person's. Their judgements stay."""
+    """End one invitation, all of a person's, or the owner's link. Their judgements stay."""
     known = invitations(workspace)
     found = [each for each in known if name_or_id in (each.id, each.name)]
-    if not found:
+    if name_or_id == OWNER.name:
+        owner.revoke_token(workspace.folder)
+    elif not found:
         raise NotFoundError("invited person", str(name_or_id), {each.name for each in known})
     for invitation in found:
         workspace.invitations.revoke(invitation)

@@ -1,6 +1,7 @@
 """A real server and a real Chromium, for tests and benchmarks."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -8,7 +9,8 @@ import sys
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
@@ -66,9 +68,29 @@ class Server:
         raise RuntimeError(f"The server did not start:\n{self.log.read_text()}")
 
     def shared(self) -> "Server":
-        """As behind a proxy, so that everyone has to sign in."""
+        """As behind a proxy. `visit` then leaves signing in to the test."""
         self.environment["COHERENCE_PUBLIC_URL"] = self.url
         return self
+
+    @property
+    def owner_link(self) -> str | None:
+        """As last printed. A plain Streamlit script prints none."""
+        printed = re.findall(r"/join\?token=\S+", self.log.read_text())
+        return self.url + printed[-1] if printed else None
+
+    @property
+    def cookie(self) -> str:
+        """The owner's Cookie header."""
+        if not self.owner_link:
+            return ""
+        with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("GET", self.owner_link.removeprefix(self.url))
+            return connection.getresponse().headers["Set-Cookie"].partition(";")[0]
+
+    def sign_in(self, page: Page) -> None:
+        """As the owner, unless the page has signed in as somebody already."""
+        if self.owner_link and page.request.head(self.url).status == 401:
+            page.request.get(self.owner_link, max_redirects=0)
 
     def kill(self) -> None:
         self.process.kill()
@@ -107,6 +129,8 @@ def settle(page: Page) -> None:
 
 
 def visit(page: Page, server: Server, path: str = "") -> None:
+    if "COHERENCE_PUBLIC_URL" not in server.environment:
+        server.sign_in(page)
     page.goto(f"{server.url}/{path}")
     settle(page)
 

@@ -166,7 +166,7 @@ def test_requests_for_another_host_or_from_another_origin_are_refused(server, wo
         body = json.dumps({"rater": "owner"}).encode() if path.startswith("/api") else None
         try:
             with urllib.request.urlopen(
-                urllib.request.Request(server.url + path, body, headers)
+                urllib.request.Request(server.url + path, body, headers | {"Cookie": server.cookie})
             ) as reply:
                 return reply.status
         except urllib.error.HTTPError as error:

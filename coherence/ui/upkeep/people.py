@@ -17,7 +17,7 @@ _ROLES = {
 
 
 def people_view(workspace: Workspace) -> None:
-    if not sharing.needs_sign_in():
+    if not sharing.is_shared():
         st.info(
             "Only this computer can reach the app now. Invitations work once it is served to "
             "others, as by `coherence serve --host 0.0.0.0`."

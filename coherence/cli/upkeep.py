@@ -32,13 +32,15 @@ def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) ->
 
 
 def restore(file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")]) -> Reply:
-    """Fill an empty workspace, on either database, from a backup."""
-    from coherence.store.workspace import Workspace
-    from coherence.upkeep import backups
+    """Fill an empty or a damaged workspace, on either database, from a backup."""
+    from coherence.store.database import database_url
+    from coherence.store.folders import made_folder
+    from coherence.store.restoring import restore_backup
 
-    workspace = Workspace()
-    backups.restore(workspace, file)
-    return {"path": str(workspace.folder)}
+    # A damaged database cannot be opened, so there is no `Workspace` yet.
+    folder = made_folder()
+    aside = restore_backup(database_url(folder), folder, file)
+    return {"path": str(folder)} | ({"set_aside": str(aside)} if aside else {})
 
 
 def rename(

@@ -31,6 +31,8 @@ def resolve_system(
         if system.name == text:
             folder = workspace.systems.folder(text)
             return SystemSpec(text=text, kind="trained", target=text, trained=system, folder=folder)
+    if problem := workspace.systems.damaged().get(text):
+        raise InputError(problem)
     known = [*task.builtins, *(system.name for system in trained)]
     example = text if "/" in text else "MODEL_OR_FOLDER"
     fix = f"Name a Hugging Face model as hf:{example}."

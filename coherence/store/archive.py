@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from coherence.records.base import Record
 from coherence.records.errors import InputError
@@ -20,6 +21,16 @@ from coherence.store.atomic import replacing
 _MANIFEST = "manifest.json"
 _PAGE = 2000
 _VERSION_TABLE = "alembic_version"
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    KeyError,
+    TypeError,
+    ValueError,
+    RuntimeError,
+)
 
 
 class Manifest(Record):
@@ -69,35 +80,61 @@ def write_rows(
     counts = {}
     for table, condition in chosen.items():
         query = sa.select(table).where(condition).order_by(*table.primary_key)
-        rows = connection.execute(query, execution_options={"yield_per": _PAGE})
+        found = connection.execute(query, execution_options={"yield_per": _PAGE})
         counts[table.name] = 0
         with archive.open(f"tables/{table.name}.jsonl", "w", force_zip64=True) as file:
-            for page in rows.mappings().partitions(_PAGE):
+            for page in found.mappings().partitions(_PAGE):
                 file.write("".join(json.dumps(dict(row)) + "\n" for row in page).encode())
                 counts[table.name] += len(page)
     known = {"revision": revision_of(connection), "rows": counts}
     archive.writestr(_MANIFEST, Manifest.model_validate(known | details).model_dump_json(indent=2))
 
 
+class UnreadableError(InputError):
+    """A file that is no archive of rows, or a damaged one."""
+
+
 @contextmanager
-def reading(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
-    try:
-        with zipfile.ZipFile(path) as archive:
+def reading(path: Path, *, checked: bool = False) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    """With `checked`, all of the file is first compared with its checksums."""
+    with _explained(path):
+        archive = zipfile.ZipFile(path)
+    with archive:
+        with _explained(path):
             given = json.loads(archive.read(_MANIFEST))
             known = {name: given[name] for name in Manifest.model_fields if name in given}
-            yield archive, Manifest.model_validate(known)
+            manifest = Manifest.model_validate(known)
+            if checked and archive.testzip():
+                raise zipfile.BadZipFile
+        yield archive, manifest
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
-    except (zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError, ValidationError):
-        raise InputError(
+        raise UnreadableError(
+            f"{path} cannot be read ({error.strerror}). Check the path."
+        ) from None
+    except _SIGNS_OF_DAMAGE:
+        raise UnreadableError(
             f"{path.name} is no backup of Coherence's, or it is damaged. Nothing was changed. "
             "Use a file that `coherence backup` wrote."
         ) from None
 
 
+def rows(archive: zipfile.ZipFile, manifest: Manifest, table: str) -> Iterator[dict[str, Any]]:
+    if manifest.rows.get(table):
+        with (
+            _explained(Path(archive.filename or "")),
+            archive.open(f"tables/{table}.jsonl") as file,
+        ):
+            yield from map(json.loads, file)
+
+
 def insert_rows(archive: zipfile.ZipFile, manifest: Manifest, connection: sa.Connection) -> None:
     for table in reflected(connection):
-        if manifest.rows.get(table.name):
-            with archive.open(f"tables/{table.name}.jsonl") as file:
-                while page := list(map(json.loads, islice(file, _PAGE))):
-                    connection.execute(table.insert(), page)
+        remaining = rows(archive, manifest, table.name)
+        while page := list(islice(remaining, _PAGE)):
+            connection.execute(table.insert(), page)

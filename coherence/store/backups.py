@@ -10,12 +10,13 @@ import sqlalchemy as sa
 
 from coherence.records.errors import InputError
 from coherence.store import archive
+from coherence.store.folders import removals_lock
 
 _FOLDERS = ("systems", "removed")
 
 
 @contextmanager
-def _snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
+def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
     """Every query sees the same moment, and writers go on meanwhile."""
     with engine.connect() as connection:
         if engine.dialect.name == "sqlite":
@@ -26,7 +27,11 @@ def _snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 def write_backup(engine: sa.Engine, folder: Path, path: Path, *, own: bool = False) -> None:
-    with _snapshot(engine) as connection, archive.writing(path, own=own) as file:
+    with (
+        removals_lock(folder),
+        snapshot(engine) as connection,
+        archive.writing(path, own=own) as file,
+    ):
         tables = archive.reflected(connection)
         last = _last_ids(connection, tables)
         archive.write_rows(file, connection, dict.fromkeys(tables, sa.true()), last_ids=last)

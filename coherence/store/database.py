@@ -1,17 +1,22 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
 import os
+import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
 from copy import copy
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import sqlalchemy as sa
+from filelock import FileLock
 
 from coherence.records.errors import InputError, NotAllowedError
+from coherence.store import damage
+from coherence.store.backups import snapshot
 from coherence.store.folders import DATABASE, claim
 from coherence.store.migrate import bring_up_to_date
 
@@ -24,13 +29,15 @@ class Database:
         self.is_read_only = False
         self.is_sqlite = url.startswith("sqlite")
         self.file = Path(sa.make_url(url).database or "") if self.is_sqlite else None
+        self._joined = threading.local()
+        options: dict[str, Any] = {"pool_pre_ping": True, "pool_size": 10, "max_overflow": 20}
         if self.is_sqlite:
-            self.engine = sa.create_engine(
-                url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1
-            )
+            options = {"connect_args": {"timeout": _BUSY_SECONDS}, "max_overflow": -1}
+        read_json = partial(damage.read_json, self.file)
+        self.engine = sa.create_engine(url, json_deserializer=read_json, **options)
+        if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
-        else:
-            self.engine = sa.create_engine(url, pool_pre_ping=True, pool_size=10, max_overflow=20)
+        damage.watch(self.engine, self.file)
 
     def read_only(self) -> "Database":
         """The same connections, for someone who may change nothing."""
@@ -40,7 +47,8 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        with self.engine.connect() as connection:
+        joined = getattr(self._joined, "connection", None)
+        with nullcontext(joined) if joined else self.engine.connect() as connection:
             yield connection
 
     @contextmanager
@@ -48,11 +56,29 @@ class Database:
         """A transaction that is on disk when the block ends, or leaves no trace."""
         if self.is_read_only:
             raise NotAllowedError("A viewer cannot change anything. Ask the workspace's owner.")
+        if joined := getattr(self._joined, "connection", None):
+            yield joined
+            return
         with self.engine.begin() as connection:
             if self.is_sqlite:
                 # Taking the lock first makes writers queue; upgrading a read would fail at once.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def together(self) -> Iterator[sa.Connection]:
+        """One transaction for all that this thread reads and writes inside the block."""
+        outer = getattr(self._joined, "connection", None)
+        with self.write() as self._joined.connection:
+            try:
+                yield self._joined.connection
+            finally:
+                self._joined.connection = outer
+
+    def check(self) -> None:
+        """Read everything, and raise `DamagedError` at the first fault."""
+        with snapshot(self.engine) as connection:
+            damage.check(connection, self.file)
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:
@@ -67,6 +93,8 @@ def _cause(error: Exception) -> str:
 
 
 def explain_outage(error: sa.exc.OperationalError) -> str:
+    if isinstance(error, damage.DamagedError):
+        return str(error)
     return (
         f"The database could not be used ({_cause(error)}). What was saved is safe. Check that "
         "its disk has room and that its server is running, and try again."
@@ -80,15 +108,37 @@ def database_url(folder: Path, url: str | None = None) -> str:
     return f"postgresql+psycopg://{rest}" if scheme in ("postgres", "postgresql") else url
 
 
+def _fetch_stray(folder: Path) -> None:
+    """The first version read a ? or a % in the folder's path as in a URL, and so put the database
+    elsewhere. It is copied, because two workspaces may have shared it."""
+    home, draft = folder / DATABASE, folder / f"{DATABASE}.part"
+    stray = Path(sa.make_url(f"sqlite:///{home.as_posix()}").database or "")
+    if stray == home or not (folder / "migrate.lock").exists():
+        return
+    with FileLock(folder / "migrate.lock"), suppress(sqlite3.DatabaseError):
+        if stray.is_file() and not home.exists():
+            draft.unlink(missing_ok=True)
+            with closing(sqlite3.connect(stray)) as connection:
+                connection.execute("SELECT 1 FROM alembic_version, judgements")
+                connection.execute("VACUUM INTO ?", (str(draft),))
+            draft.replace(home)
+            stray.chmod(0o600)
+
+
 @cache
 def open_database(url: str, folder: Path) -> Database:
     """This process's connection pool for `url`, with the tables brought up to date."""
     try:
         database = Database(url)
+        if database.file == folder / DATABASE:
+            _fetch_stray(folder)
         claim(folder, database.file)
         bring_up_to_date(database.engine, folder)
         # A new database has its files only now.
         claim(folder, database.file)
+    except damage.DamagedError as error:
+        database.engine.dispose()
+        raise InputError(str(error)) from error
     except (sa.exc.DBAPIError, sa.exc.ArgumentError) as error:
         fix = (
             f"Check that {folder} can be written to, or set COHERENCE_WORKSPACE to another folder."

@@ -12,6 +12,7 @@ from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import NotFoundError
 from coherence.records.items import ITEM_TYPES, Item, Kind
 from coherence.store import names
+from coherence.store.damage import DamagedError
 from coherence.store.database import Database
 from coherence.store.schema import datasets, items
 
@@ -93,6 +94,8 @@ class Datasets:
             )
             with self._db.read() as connection:
                 page = connection.scalars(query).all()
+            if any("\0" in payload for payload in page):
+                raise DamagedError(self._db.file, f"the dataset '{dataset.name}' has changed")
             yield from page
 
     def items(self, dataset: Dataset, start: int = 0, stop: int | None = None) -> Iterator[Any]:

@@ -1,13 +1,19 @@
 """Where a workspace's files are. Nothing here opens its database."""
 
 import os
+import shutil
 import stat
+import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
+
+from coherence.records.errors import InputError
 
 DATABASE = "coherence.db"
 _FOLDERS = ("systems", "removed", "backups", "cache")
@@ -22,6 +28,18 @@ _working_in: ContextVar[Path | None] = ContextVar("working_in", default=None)
 def workspace_folder(chosen: str | Path | None = None) -> Path:
     named = chosen or _working_in.get() or os.environ.get("COHERENCE_WORKSPACE")
     return Path(named or platformdirs.user_data_dir("coherence", False)).expanduser().resolve()
+
+
+def made_folder(chosen: str | Path | None = None) -> Path:
+    folder = workspace_folder(chosen)
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"The workspace folder {folder} cannot be made ({error.strerror}). "
+            "Set COHERENCE_WORKSPACE to a folder that you can write to."
+        ) from None
+    return folder
 
 
 def cache_folder(purpose: str, workspace: Path | None = None) -> Path:
@@ -84,6 +102,26 @@ def claim(folder: Path, database: Path | None) -> None:
         with suppress(OSError):
             if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
                 path.chmod(mode & ~0o077)
+
+
+def removals_lock(folder: Path) -> FileLock:
+    """Held while removed rows pass between the database and their files."""
+    return FileLock(folder / "removed.lock", mode=0o600)
+
+
+class SetAside:
+    """A new folder in `backups`, made when it is first needed, for files that are in the way."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._backups = workspace / "backups"
+        self.path: Path | None = None
+
+    def move(self, file: Path) -> None:
+        if self.path is None:
+            self._backups.mkdir(0o700, exist_ok=True)
+            name = time.strftime("set-aside-%Y%m%d-")
+            self.path = Path(tempfile.mkdtemp(prefix=name, dir=self._backups))
+        shutil.move(file, self.path)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Datasets, sets and runs share one space of names, because `export` takes any of them."""
+"""Datasets, sets, rounds and runs share one space of names, because `remove` takes any of them."""
 
 import re
 
@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from coherence.records.errors import InputError
 from coherence.store import schema
 
+NAMED = {"dataset": schema.datasets, "set": schema.sets, "round": schema.rounds}
 _NAME = re.compile(r"\w[\w .+()-]{0,99}")
 _RESERVED = re.compile(r"(run|job)-\d+")
 
@@ -23,14 +24,21 @@ def check_form(name: str) -> None:
 
 def holder(connection: sa.Connection, name: str) -> str | None:
     """What already has this name, if anything does."""
-    for what, table in (("dataset", schema.datasets), ("set", schema.sets)):
+    for what, table in NAMED.items():
         if connection.scalar(sa.select(table.c.id).where(table.c.name == name)) is not None:
             return what
     return None
 
 
+def reserve(connection: sa.Connection, name: str) -> None:
+    """Keep the name for this transaction. SQLite has only one writer, and so needs nothing."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(name))))
+
+
 def check_free(connection: sa.Connection, name: str) -> None:
     check_form(name)
+    reserve(connection, name)
     if what := holder(connection, name):
         raise InputError(f"A {what} named '{name}' already exists. Choose another name.")
 

@@ -1,16 +1,24 @@
-"""Removing and renaming. Removed rows go to a file in `removed/`, from which they can come back."""
+"""Removing and renaming. Removed rows go to a file in `removed/`, from which they can come back.
+
+The file is written before the rows go, and deleted after they are back. It counts as a removal only
+while they are away, so the database's one commit decides, wherever a process is killed.
+"""
 
 import time
+import zipfile
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import sqlalchemy as sa
 
 from coherence.records.base import Record
+from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.store import archive, names
 from coherence.store.database import Database
+from coherence.store.folders import SetAside, removals_lock
 from coherence.store.schema import jobs, metadata
 
 Table = Literal["datasets", "sets", "rounds", "jobs"]
@@ -41,29 +49,30 @@ def _with_children(ids: Mapping[Table, Collection[int]]) -> dict[sa.Table, sa.Co
 
 
 class Removals:
-    def __init__(self, database: Database, folder: Path) -> None:
-        self._db, self._folder = database, folder
+    def __init__(self, database: Database, workspace: Path) -> None:
+        self._db, self._workspace, self._folder = database, workspace, workspace / "removed"
+        self.lock = removals_lock(workspace)
 
     def rename(self, table: Table, row_id: int, name: str) -> None:
-        names.check_form(name)
         named = metadata.tables[table]
         with self._db.write() as connection:
-            if table != "rounds":
-                names.check_free(connection, name)
-            elif connection.scalar(sa.select(named.c.id).where(named.c.name == name)):
-                raise InputError(f"A round named '{name}' already exists. Choose another name.")
+            names.check_free(connection, name)
             connection.execute(named.update().where(named.c.id == row_id).values(name=name))
 
     def remove(
         self, ids: Mapping[Table, Collection[int]], contents: Sequence[str], needs: Collection[int]
     ) -> Removal:
-        """The file is on the disk before the rows go, so a crash loses nothing."""
         chosen = _with_children(ids)
-        with self._db.write() as connection:
+        with self.lock, self._db.together() as connection:
+            self._clear_leftovers()
             # Holding the parents keeps PostgreSQL from adding a row that the file would lack.
+            held: list[int] = []
             for name in ids:
                 if (table := metadata.tables[name]) in chosen:
-                    connection.execute(sa.select(table.c.id).where(chosen[table]).with_for_update())
+                    query = sa.select(table.c.id).where(chosen[table]).with_for_update()
+                    held += connection.scalars(query)
+            if not held:
+                raise InputError(f"{contents[0]} has already been removed.")
             if jobs in chosen:
                 active = chosen[jobs] & jobs.c.status.in_(("queued", "running"))
                 connection.execute(
@@ -74,11 +83,11 @@ class Removals:
                 archive.write_rows(file, connection, chosen, contents=contents, needs=needs)
             for table, condition in reversed(chosen.items()):
                 connection.execute(table.delete().where(condition))
-        return self._read(path)
+        return self.get(path.stem)
 
     def all(self) -> list[Removal]:
         """Newest first."""
-        found = map(self._read, self._folder.glob("*.zip"))
+        found = filter(None, map(self._read, self._folder.glob("*.zip")))
         return sorted(found, key=lambda removal: -removal.created_at)
 
     def get(self, name: str) -> Removal:
@@ -88,18 +97,67 @@ class Removals:
         return known[name]
 
     def undo(self, removal: Removal) -> None:
-        try:
-            with self._db.write() as connection, archive.reading(self._path(removal)) as opened:
-                archive.insert_rows(*opened, connection)
-        except sa.exc.IntegrityError:
-            raise InputError(
-                f"{removal.contents[0]} cannot come back, because something else now has one of "
-                "the names in it. Rename that, and undo again."
-            ) from None
-        self.forget(removal)
+        with self.lock:
+            if self.get(removal.name) != removal:
+                raise InputError(f"{removal.contents[0]} is already back.")
+            try:
+                with (
+                    archive.reading(self._path(removal), checked=True) as opened,
+                    self._db.write() as connection,
+                ):
+                    _require_free_names(connection, *opened)
+                    archive.insert_rows(*opened, connection)
+            except archive.UnreadableError:
+                raise InputError(
+                    f"{self._path(removal)} is damaged, and cannot be undone. Put a backup's copy "
+                    f"in its place, or delete it with `coherence undo {removal.name} --forget`."
+                ) from None
+            except sa.exc.IntegrityError:
+                raise InputError(
+                    f"{removal.contents[0]} cannot come back, because part of it is in the "
+                    "workspace already. Remove that, and undo again."
+                ) from None
+            self.forget(removal)
 
     def forget(self, removal: Removal) -> None:
-        self._path(removal).unlink()
+        with self.lock:
+            self._path(removal).unlink(missing_ok=True)
+
+    def damaged(self) -> list[Path]:
+        """Every file is read whole."""
+        found = []
+        for path in sorted(self._folder.glob("*.zip")):
+            try:
+                with archive.reading(path, checked=True):
+                    pass
+            except archive.UnreadableError:
+                found.append(path)
+        return found
+
+    def datasets(self, removal: Removal) -> list[Dataset]:
+        with suppress(archive.UnreadableError), archive.reading(self._path(removal)) as opened:
+            return [Dataset(**row) for row in archive.rows(*opened, "datasets")]
+        return []
+
+    def last_ids(self) -> dict[str, int]:
+        """The highest id of each table in any removal."""
+        last: dict[str, int] = {}
+        for path in self._folder.glob("*.zip"):
+            with suppress(archive.UnreadableError), archive.reading(path) as opened:
+                for name in (name for name, table in metadata.tables.items() if "id" in table.c):
+                    for row in archive.rows(*opened, name):
+                        last[name] = max(last.get(name, 0), row["id"])
+        return last
+
+    def _clear_leftovers(self) -> None:
+        """A file whose rows are here would count again once they were removed. After a restore
+        it may be newer than they are, so it is kept."""
+        aside = SetAside(self._workspace)
+        for path in list(self._folder.glob("*.zip")):
+            if self._read(path) is None:
+                aside.move(path)
+        for draft in self._folder.glob("*.part"):
+            draft.unlink()
 
     def _path(self, removal: Removal) -> Path:
         return self._folder / f"{removal.name}.zip"
@@ -110,7 +168,33 @@ class Removals:
             number += 1
         return path
 
-    def _read(self, path: Path) -> Removal:
-        with archive.reading(path) as (_, manifest):
-            kept = manifest.model_dump(include={"contents", "needs", "created_at"})
-            return Removal(name=path.stem, **kept)
+    def _read(self, path: Path) -> Removal | None:
+        """None if its rows are in the database."""
+        try:
+            with archive.reading(path) as (file, manifest), self._db.read() as connection:
+                for table in (metadata.tables[name] for name in get_args(Table)):
+                    if row := next(archive.rows(file, manifest, table.name), None):
+                        made = sa.select(table.c.created_at).where(table.c.id == row["id"])
+                        if connection.scalar(made) == row["created_at"]:
+                            return None
+                        break
+        except archive.UnreadableError:
+            if not path.exists():
+                return None
+            contents = (f"A damaged file, {path.name}, which cannot be undone",)
+            return Removal(name=path.stem, contents=contents, needs=(), created_at=0)
+        kept = manifest.model_dump(include={"contents", "needs", "created_at"})
+        return Removal(name=path.stem, **kept)
+
+
+def _require_free_names(
+    connection: sa.Connection, file: zipfile.ZipFile, manifest: archive.Manifest
+) -> None:
+    for table in names.NAMED.values():
+        for row in archive.rows(file, manifest, table.name):
+            names.reserve(connection, row["name"])
+            if what := names.holder(connection, row["name"]):
+                raise InputError(
+                    f"{manifest.contents[0]} cannot come back, because a {what} is now named "
+                    f"'{row['name']}'. Rename that, and undo again."
+                )

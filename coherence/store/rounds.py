@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sa
 
-from coherence.records.errors import InputError, NotFoundError
+from coherence.records.errors import NotFoundError
 from coherence.records.rounds import Rating, Round, RoundReply, RoundSettings
 from coherence.store import names
 from coherence.store.database import Database
@@ -25,13 +25,11 @@ class Rounds:
         runs: Mapping[str, int],
         replies: Sequence[RoundReply],
     ) -> Round:
-        names.check_form(name)
         insert = rounds.insert().values(
             name=name, settings=settings.model_dump(), runs=dict(runs), created_at=time.time()
         )
         with self._db.write() as connection:
-            if connection.scalar(sa.select(rounds.c.id).where(rounds.c.name == name)):
-                raise InputError(f"A round named '{name}' already exists. Choose another name.")
+            names.check_free(connection, name)
             new_id = connection.execute(insert.returning(rounds.c.id)).scalar_one()
             rows = [
                 {"round_id": new_id, "payload": reply.model_dump(mode="json")}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
 from coherence.store import names
 from coherence.store.atomic import replacing
@@ -22,9 +23,31 @@ class Systems:
             file.write(system.model_dump_json(indent=2).encode())
 
     def all(self, task: str | None = None) -> list[TrainedSystem]:
-        paths = sorted(self._root.glob(f"*/{_DESCRIPTION}"))
-        found = (TrainedSystem.model_validate_json(path.read_bytes()) for path in paths)
+        """Without those whose description is damaged."""
+        found = filter(None, map(_read, self._descriptions()))
         return [system for system in found if task in (None, *system.tasks)]
 
     def find(self, name: str) -> TrainedSystem | None:
+        """A damaged one is an error, so that its weights are not taken for leftovers."""
+        if problem := self.damaged().get(name):
+            raise InputError(problem)
         return next((system for system in self.all() if system.name == name), None)
+
+    def damaged(self) -> dict[str, str]:
+        """What to do about each, by its name."""
+        return {
+            path.parent.name: f"The description of the trained system '{path.parent.name}' is "
+            f"damaged. Put a backup's copy at {path}, or delete its folder and train it again."
+            for path in self._descriptions()
+            if _read(path) is None
+        }
+
+    def _descriptions(self) -> list[Path]:
+        return sorted(self._root.glob(f"*/{_DESCRIPTION}"))
+
+
+def _read(path: Path) -> TrainedSystem | None:
+    try:
+        return TrainedSystem.model_validate_json(path.read_bytes())
+    except (OSError, ValueError):
+        return None

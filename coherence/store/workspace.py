@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from coherence.records.actors import OWNER, Actor
-from coherence.records.errors import InputError
 from coherence.store import names
 from coherence.store.database import database_url, open_database
 from coherence.store.datasets import Datasets
-from coherence.store.folders import cache_folder, workspace_folder
+from coherence.store.folders import cache_folder, made_folder
 from coherence.store.invitations import Invitations
 from coherence.store.jobs import Jobs
 from coherence.store.notes import Notes
@@ -16,6 +15,7 @@ from coherence.store.results import Results
 from coherence.store.rounds import Rounds
 from coherence.store.sets import Sets
 from coherence.store.systems import Systems
+from coherence.store.versions import Versions
 
 
 class Workspace:
@@ -24,14 +24,7 @@ class Workspace:
     def __init__(
         self, folder: str | Path | None = None, *, url: str | None = None, actor: Actor = OWNER
     ) -> None:
-        self.folder = workspace_folder(folder)
-        try:
-            self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"The workspace folder {self.folder} cannot be made ({error.strerror}). "
-                "Set COHERENCE_WORKSPACE to a folder that you can write to."
-            ) from None
+        self.folder = made_folder(folder)
         self.database = open_database(database_url(self.folder, url), self.folder)
         if actor.role == "viewer":
             self.database = self.database.read_only()
@@ -43,7 +36,8 @@ class Workspace:
         self.sets = Sets(self.database)
         self.rounds = Rounds(self.database)
         self.invitations = Invitations(self.database)
-        self.removals = Removals(self.database, self.folder / "removed")
+        self.removals = Removals(self.database, self.folder)
+        self.versions = Versions(self.database, self.removals)
         self.systems = Systems(self.folder / "systems")
 
     def acting_as(self, actor: Actor) -> "Workspace":
@@ -53,7 +47,7 @@ class Workspace:
         return cache_folder(purpose, self.folder)
 
     def check_name(self, name: str) -> None:
-        """Refuse a name that a new dataset or set could not have."""
+        """Refuse a name that a new dataset, set or round could not have."""
         with self.database.read() as connection:
             names.check_free(connection, name)
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from importlib import metadata
 from typing import Literal
 
+from sqlalchemy.exc import OperationalError
+
 from coherence.analysis.overlap import uses_synonyms
 from coherence.backends import hub
 from coherence.backends.devices import best_device
@@ -15,6 +17,7 @@ from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.version import __version__
 from coherence.runs.demo import DOWNLOADS
+from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
 
 _NEEDED = ("streamlit", "torch", "transformers", "sentence-transformers", "faiss-cpu")
@@ -65,11 +68,18 @@ def _packages() -> Iterator[Check]:
 def _workspace() -> Iterator[Check]:
     try:
         workspace = Workspace()
-    except InputError as error:
-        yield Check(name="Workspace", status="problem", found="Cannot be opened", fix=str(error))
+        workspace.database.check()
+    except (InputError, OperationalError) as error:
+        fix = str(error) if isinstance(error, InputError) else explain_outage(error)
+        yield Check(name="Workspace", status="problem", found="Cannot be used", fix=fix)
         return
     database = "SQLite" if workspace.database.is_sqlite else "PostgreSQL"
     yield Check(name="Workspace", status="ok", found=f"{workspace.folder}, on {database}")
+    for name, fix in workspace.systems.damaged().items():
+        yield Check(name=f"System {name}", status="problem", found="Damaged", fix=fix)
+    for path in workspace.removals.damaged():
+        fix = f"Put a backup's copy at {path}, or run `coherence undo {path.stem} --forget`."
+        yield Check(name=f"Removal {path.stem}", status="problem", found="Damaged", fix=fix)
     free = shutil.disk_usage(workspace.folder).free / 1e9
     if free >= _LEAST_GIGABYTES:
         yield Check(name="Disk", status="ok", found=f"{free:,.0f} GB free")

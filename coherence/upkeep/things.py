@@ -121,4 +121,5 @@ def undo(workspace: Workspace, removal: Removal) -> None:
 def forget(workspace: Workspace, removal: Removal) -> None:
     """Delete for good."""
     workspace.actor.require("delete things")
+    workspace.versions.retire(workspace.removals.datasets(removal))
     workspace.removals.forget(removal)

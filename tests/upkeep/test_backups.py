@@ -10,7 +10,7 @@ from coherence.runs.control import run_now, specify
 from coherence.store import archive, migrate
 from coherence.store.workspace import Workspace
 from coherence.upkeep.backups import back_up, restore
-from tests.sample import add_demo_dialogues, contents, judge, make_set, rows_of, sheet_at
+from tests.sample import add_demo_dialogues, contents, judge, make_set, rows_of
 
 
 def fill(workspace):
@@ -33,23 +33,23 @@ def test_a_workspace_moves_to_either_database_and_back(any_workspace, tmp_path):
 
 
 def test_a_backup_made_while_people_judge_is_of_one_moment(any_workspace, tmp_path):
-    curated, stop = fill(any_workspace), threading.Event()
+    curated, rulings = fill(any_workspace), []
+    judge(any_workspace, curated, 1, "c1", "wrong", kind="ruling")
+    before, backing_up = rows_of(any_workspace), threading.current_thread()
 
     def rule():
-        while not stop.is_set():
-            for verdict in ("wrong", "acceptable"):
-                judge(any_workspace, curated, 1, "c1", verdict, kind="ruling")
+        rulings.append(judge(any_workspace, curated, 1, "c1", "acceptable", kind="ruling"))
 
-    judging = threading.Thread(target=rule)
-    judging.start()
-    files = [back_up(any_workspace, tmp_path / f"{number}.zip") for number in range(3)]
-    stop.set()
-    judging.join()
-    for file in files:
-        restore(copy := Workspace(file.with_suffix("")), file)
-        sheet = sheet_at(copy, curated, 1)
-        outcome = next(reply.outcome for reply in sheet.replies if reply.key == "c1")
-        assert not sheet.judgements or outcome == sheet.judgements[-1].verdict
+    @sa.event.listens_for(any_workspace.database.engine, "before_cursor_execute")
+    def rule_between_two_tables(_connection, _cursor, statement, *_):
+        if threading.current_thread() is backing_up and "ORDER BY judgements.id" in statement:
+            (other := threading.Thread(target=rule)).start()
+            other.join()
+
+    file = back_up(any_workspace, tmp_path / "backup.zip")
+    assert len(rulings) == 1
+    restore(copy := Workspace(tmp_path / "copy"), file)
+    assert rows_of(copy) == before
 
 
 def test_restoring_never_overwrites_and_takes_only_a_sound_backup(workspace, cli, tmp_path):

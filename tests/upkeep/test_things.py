@@ -1,6 +1,11 @@
+import sys
+from contextlib import contextmanager
+
 import pytest
+import sqlalchemy as sa
 
 from coherence.records.errors import InputError
+from coherence.records.rounds import RoundSettings
 from coherence.runs.control import run_now, specify
 from coherence.upkeep import things
 from tests.sample import add_demo_dialogues, contents, judge, make_set, rows_of
@@ -55,3 +60,48 @@ def test_the_doctor_says_what_to_do_about_everything_that_is_missing(cli, monkey
     checks = {check["name"]: check for check in cli("doctor")["checks"]}
     assert (checks["torch"]["status"], checks["Workspace"]["status"]) == ("ok", "problem")
     assert all(check["fix"] for check in checks.values() if check["status"] != "ok")
+
+
+def test_an_undo_gives_no_two_things_one_name(any_workspace):
+    workspace = any_workspace
+    make_set(workspace)
+    removal = things.remove(workspace, things.thing_named(workspace, "set"))
+    add_demo_dialogues(workspace, "set")
+    with pytest.raises(InputError, match="a dataset is now named 'set'"):
+        things.undo(workspace, removal)
+    with pytest.raises(InputError, match="already exists"):
+        workspace.rounds.add("set", RoundSettings(), {}, [])
+    things.rename(workspace, things.thing_named(workspace, "set"), "other")
+    things.undo(workspace, removal)
+    assert [thing.name for thing in things.things(workspace)] == ["talks", "other", "set"]
+
+
+@contextmanager
+def killed_at_commit(workspace):
+    def die(_connection):
+        raise SystemExit
+
+    sa.event.listen(workspace.database.engine, "commit", die)
+    with pytest.raises(SystemExit):
+        yield
+    sa.event.remove(workspace.database.engine, "commit", die)
+    workspace.database.engine.dispose()
+
+
+def test_a_killed_removal_or_undo_is_all_or_nothing(any_workspace, monkeypatch):
+    workspace = any_workspace
+    judge(workspace, make_set(workspace), 0, "c1", "wrong")
+    before, talks = rows_of(workspace), things.thing_named(workspace, "talks")
+    with killed_at_commit(workspace):
+        things.remove(workspace, talks)
+    assert (rows_of(workspace), things.removals(workspace)) == (before, [])
+
+    removal = things.remove(workspace, talks)
+    with killed_at_commit(workspace):
+        things.undo(workspace, removal)
+    assert (contents(workspace), things.removals(workspace)) == (([], [], []), [removal])
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(workspace.removals, "forget", sys.exit)
+        things.undo(workspace, removal)
+    assert (rows_of(workspace), things.removals(workspace)) == (before, [])

@@ -1,6 +1,8 @@
 """Sentence embeddings, cached on disk by model and text."""
 
 import hashlib
+import math
+import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -14,16 +16,47 @@ from numpy.typing import NDArray
 from coherence.backends import hub
 from coherence.backends.devices import best_device
 from coherence.backends.kernels import for_inference
-from coherence.backends.models import quiet_transformers
+from coherence.backends.models import (
+    folder_hashes,
+    quiet_transformers,
+    require_whole,
+    revisions,
+    unloaded,
+)
+from coherence.records.fingerprints import fingerprint
 
 Vectors = NDArray[np.float32]
 
 _CHUNK = 2048
 _LOOKUP = 900
+_VERSION = 2
+"""Raise it whenever the same model and text would give another vector."""
+# Texts are only ever compared with their like, so both sides get the prompt for similarity.
+_SIMILARITY_PROMPTS = ("sts", "sentence similarity", "sentence-similarity", "similarity")
+_UNDECLARED_PROMPTS = {
+    r"e5-(\w+-)*instruct": "Instruct: Retrieve semantically similar text.\nQuery: ",
+    r"e5-(small|base|large)": "query: ",
+    r"nomic-embed-text": "classification: ",
+}
+"""For families whose prompt is only in their card, by a pattern of their names."""
+_OWN_NAME = re.compile(r'^(?:- name|base_model| *"_name_or_path"):\s+(?:- )?(\S+)', re.MULTILINE)
+_PROMPT = "coherence"
+_FRAME = 4
+"""At least as many tokens as any tokenizer puts around a text."""
+_REPORTING = {
+    "output_loading_info": True,
+    "ignore_mismatched_sizes": True,
+    "local_files_only": True,
+}
+
+
+def load_encoder(name: str) -> Any:
+    """A shared copy. A model whose files have changed is loaded again."""
+    return _load_shared(name, *folder_hashes(name))
 
 
 @lru_cache(maxsize=2)
-def load_encoder(name: str) -> Any:
+def _load_shared(name: str, *_hashes: str) -> Any:
     def load(source: str, local: bool) -> Any:
         quiet_transformers()
         from sentence_transformers import SentenceTransformer
@@ -35,12 +68,56 @@ def load_encoder(name: str) -> Any:
             source, device=best_device(), local_files_only=local, trust_remote_code=False
         )
 
-    return for_inference(hub.fetch(name, load))
+    encoder = hub.fetch(name, load)
+    if model := getattr(encoder[0], "auto_model", None):
+        # sentence-transformers keeps no report of loading. The files are mapped, so this is quick.
+        _, report = type(model).from_pretrained(
+            model.name_or_path, config=model.config, **_REPORTING
+        )
+        require_whole(name, model, unloaded(report))
+    encoder.prompts[_PROMPT] = _similarity_prompt(name, encoder)
+    return for_inference(encoder)
+
+
+def _similarity_prompt(name: str, encoder: Any) -> str:
+    declared = {key.lower(): text for key, text in encoder.prompts.items() if text}
+    keys = [*_SIMILARITY_PROMPTS, str(encoder.default_prompt_name).lower()]
+    # A model that marks only its queries was trained on bare text for all else.
+    keys += ["query"] if declared.keys() & {"document", "passage"} else []
+    if found := next((declared[key] for key in keys if key in declared), None):
+        return str(found)
+    # A copy in a folder, or a fine-tuned model, tells its family in its card or configuration.
+    folder = hub.local_folder(name) or Path(name)
+    files = [file for file in (folder / "README.md", folder / "config.json") if file.is_file()]
+    said = "\n".join(file.read_text("utf-8", errors="replace") for file in files)
+    names = " ".join([Path(name).name, *_OWN_NAME.findall(said)]).lower()
+    known = (text for family, text in _UNDECLARED_PROMPTS.items() if re.search(family, names))
+    return next(known, "")
 
 
 def encode(encoder: Any, texts: Sequence[str]) -> Vectors:
-    vectors = encoder.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
-    return np.asarray(vectors, np.float32)
+    """A text that is too long for the model is the mean of its parts, weighted by length."""
+    prompt = encoder.prompts[_PROMPT]
+    parts = [_parts(encoder, prompt, text) for text in texts]
+    flat = [part for some in parts for part in some]
+    found = encoder.encode(flat, prompt=prompt, normalize_embeddings=True, show_progress_bar=False)
+    vectors = np.asarray(found, np.float32)
+    if len(flat) == len(texts):
+        return vectors
+    lengths = np.array([len(part) or 1 for part in flat], np.float32)
+    sums = np.add.reduceat(vectors * lengths[:, None], np.cumsum([0, *map(len, parts[:-1])]))
+    return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True), np.float32)
+
+
+def _parts(encoder: Any, prompt: str, text: str) -> list[str]:
+    """The text, halved until each part fits."""
+    limit, whole = encoder.max_seq_length or math.inf, prompt + text
+    # No token is shorter than a byte, so most texts need no counting.
+    short = len(text) < 2 or len(whole.encode()) + _FRAME <= limit
+    if short or len(encoder.tokenizer(whole, verbose=False)["input_ids"]) <= limit:
+        return [text]
+    middle = max(text.rfind(" ", len(text) // 4 + 1, len(text) // 2), 0) or len(text) // 2
+    return _parts(encoder, prompt, text[:middle]) + _parts(encoder, prompt, text[middle:])
 
 
 def _key(text: str) -> bytes:
@@ -53,7 +130,8 @@ class Embedder:
     def __init__(self, name: str, folder: Path) -> None:
         self.encoder = load_encoder(name)
         self.encode: Callable[[Sequence[str]], Vectors] = partial(encode, self.encoder)
-        self.identity = _key(f"{name}@{hub.revision(name)}").hex()
+        self.provenance = revisions(name) | {"prompt": self.encoder.prompts[_PROMPT]}
+        self.identity = fingerprint(name, self.provenance, _VERSION)
         self._path = folder / f"{self.identity}.db"
 
     def _connect(self) -> sqlite3.Connection:

@@ -15,16 +15,6 @@ HEADS: dict[Family, str] = {
 
 _SLOT = "\ue000"
 _ANSWER_CUE = "\n\nAnswer:\n"
-# A model's own generation settings may sample or forbid repeats, which would spoil a list.
-_GREEDY = {
-    "do_sample": False,
-    "num_beams": 1,
-    "repetition_penalty": 1.0,
-    "no_repeat_ngram_size": 0,
-    "min_length": 0,
-    "forced_bos_token_id": None,
-    "forced_eos_token_id": None,
-}
 
 
 @dataclass(frozen=True)
@@ -136,7 +126,7 @@ class Writer:
             inputs["decoder_input_ids"] = inputs["input_ids"].new_tensor([self._start] * len(rows))
         self.pretrained.model.generate(
             **inputs,
-            **_GREEDY,
+            forced_bos_token_id=None,
             max_new_tokens=max(guide.limit for guide in guides),
             eos_token_id=self.ends,
             pad_token_id=self.ends[0],

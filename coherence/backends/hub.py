@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import TypeVar
@@ -10,21 +11,25 @@ from coherence.records.errors import InputError
 
 T = TypeVar("T")
 _DESCRIPTIONS = ("config.json", "adapter_config.json", "modules.json")
+_WEIGHTS = (".safetensors", ".bin")
 
 
 class ModelUnavailableError(InputError):
     """The model is not on this computer and cannot be fetched."""
 
 
-def local_folder(name: str) -> Path | None:
-    """The folder that holds the model already, without asking the network."""
+def local_folder(name: str, at: str | None = None) -> Path | None:
+    """The folder that holds the model already, without asking the network.
+
+    `at` is a commit, branch or tag of a model from the hub.
+    """
     from huggingface_hub import try_to_load_from_cache
 
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     for description in _DESCRIPTIONS:
         try:
-            cached = try_to_load_from_cache(name, description)
+            cached = try_to_load_from_cache(name, description, revision=at)
         except ValueError:
             return None
         if isinstance(cached, str):
@@ -34,9 +39,7 @@ def local_folder(name: str) -> Path | None:
 
 def is_downloaded(name: str) -> bool:
     folder = local_folder(name)
-    return folder is not None and any(
-        p.suffix in (".safetensors", ".bin") for p in folder.iterdir()
-    )
+    return folder is not None and any(p.suffix in _WEIGHTS for p in folder.iterdir())
 
 
 def never_fetched(name: str, file: str) -> bool:
@@ -57,21 +60,29 @@ def is_available(name: str) -> bool:
 
 
 def folder_digest(folder: Path) -> str:
-    """A hash of a model's files. Of a large file it reads the size and 16 spaced samples."""
+    """A hash of a model's files. It is computed again only when one of them has been written."""
+    files = {path: path.stat() for path in sorted(folder.rglob("*")) if path.is_file()}
+    written = tuple((path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in files.items())
+    return _digest(folder, written)
+
+
+@lru_cache(maxsize=64)
+def _digest(folder: Path, files: tuple[tuple[Path, int, int, int], ...]) -> str:
+    """Weights are read whole. Of other large files, such as old checkpoints, 16 samples are."""
     digest, sample = hashlib.sha256(), 1 << 20
-    for path in sorted(p for p in folder.rglob("*") if p.is_file()):
-        size = path.stat().st_size
+    for path, size, *_ in files:
         digest.update(f"{path.relative_to(folder).as_posix()} {size}".encode())
+        whole = path.parent == folder and path.suffix in _WEIGHTS
         with path.open("rb") as file:
-            for offset in range(0, size, max(sample, size // 16)):
+            for offset in range(0, size, sample if whole else max(sample, size // 16)):
                 file.seek(offset)
                 digest.update(file.read(sample))
     return digest.hexdigest()
 
 
-def revision(name: str) -> str:
+def revision(name: str, at: str | None = None) -> str:
     """The commit of a model from the hub, or a hash of a folder's files."""
-    folder = local_folder(name)
+    folder = local_folder(name, at)
     if folder is None:
         return "unknown"
     return (folder_digest(folder) if Path(name).expanduser().is_dir() else folder.name)[:12]
@@ -91,6 +102,8 @@ def fetch(name: str, load: Callable[[str, bool], T]) -> T:
 
 
 def _explained(name: str, load: Callable[[], T]) -> T:
+    from safetensors import SafetensorError
+
     try:
         return load()
     except UnpicklingError:
@@ -98,7 +111,7 @@ def _explained(name: str, load: Callable[[], T]) -> T:
             f"The weights of '{name}' are a pickle that holds more than tensors. Loading it could "
             "run code, so it is refused. Use a copy in the safetensors format."
         ) from None
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:240]
         raise InputError(
             f"The model '{name}' cannot be loaded for this task ({cause}). Check that it is the "

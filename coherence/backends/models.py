@@ -1,8 +1,10 @@
 """Load Hugging Face models once per process, ready for inference."""
 
 import json
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,24 @@ from coherence.backends.kernels import for_inference
 from coherence.records.errors import InputError
 
 _NO_LIMIT = 1_000_000
+_ADAPTER_TASKS = {
+    "CAUSAL_LM": "ForCausalLM",
+    "SEQ_2_SEQ_LM": "ForSeq2SeqLM",
+    "SEQ_CLS": "ForSequenceClassification",
+    "TOKEN_CLS": "ForTokenClassification",
+    "QUESTION_ANS": "ForQuestionAnswering",
+    "FEATURE_EXTRACTION": "",
+}
+"""An adapter's `task_type`, and the head that it was trained under."""
+# Whatever else a checkpoint says of generation would steer it unrecorded, as top_k does.
+_KEPT_FOR_GENERATION = (
+    "bos_token_id",
+    "eos_token_id",
+    "pad_token_id",
+    "decoder_start_token_id",
+    "forced_bos_token_id",
+    "use_cache",
+)
 
 
 @dataclass(frozen=True)
@@ -20,12 +40,15 @@ class Pretrained:
     model: Any
     tokenizer: Any
     revision: str
+    base_revision: str | None = None
+    """Of the model under an adapter."""
     untrained: tuple[str, ...] = ()
-    """Weights that the checkpoint lacks, which were therefore drawn at random."""
+    """Weights of a new head, which were drawn at random."""
 
     @property
     def provenance(self) -> dict[str, str]:
-        return {"revision": self.revision, "device": self.model.device.type}
+        base = {"base_revision": self.base_revision} if self.base_revision else {}
+        return {"revision": self.revision, **base, "device": self.model.device.type}
 
     @property
     def max_tokens(self) -> int:
@@ -46,78 +69,178 @@ def quiet_transformers() -> Any:
     return transformers
 
 
-def _adapter_base(name: str) -> str | None:
-    """The model that `name` adapts, if it is a LoRA adapter."""
+@dataclass(frozen=True)
+class _Adapter:
+    base: str
+    revision: str | None
+    """Of the base that it was trained on."""
+    task_type: str | None
 
-    def read(source: str, local: bool) -> str | None:
+
+def _adapter(name: str) -> _Adapter | None:
+    def read(source: str, local: bool) -> _Adapter | None:
         found = quiet_transformers().utils.find_adapter_config_file(source, local_files_only=local)
         if found is None:
             return None
-        return str(json.loads(Path(found).read_bytes())["base_model_name_or_path"])
+        said = json.loads(Path(found).read_bytes())
+        base = str(said["base_model_name_or_path"])
+        return _Adapter(base, said.get("revision"), said.get("task_type"))
 
     return hub.fetch(name, read)
 
 
-def load_config(name: str) -> Any:
-    """A model's configuration; for an adapter, that of the model under it."""
+def revisions(name: str) -> dict[str, str]:
+    """Of a model's files and, for an adapter, of the model under it."""
+    adapter = _adapter(name)
+    base = {"base_revision": hub.revision(adapter.base, adapter.revision)} if adapter else {}
+    return {"revision": hub.revision(name), **base}
+
+
+def folder_hashes(name: str) -> list[str]:
+    """What can change under a running process: a model's folder, or that under an adapter."""
+    adapter = _adapter(name)
+    names = [name, adapter.base] if adapter else [name]
+    return [hub.revision(each) for each in names if Path(each).expanduser().is_dir()]
+
+
+def load_config(name: str, **options: Any) -> Any:
+    """A model's configuration; for an adapter, that of the model under it, with its own head."""
+    adapter = _adapter(name)
+    # Where an adapter was saved with a configuration, that holds the names of its classes.
+    base = None if _has(name, "config.json") else adapter
 
     def load(source: str, local: bool) -> Any:
-        auto = quiet_transformers().AutoConfig
-        return auto.from_pretrained(source, local_files_only=local, trust_remote_code=False)
+        return quiet_transformers().AutoConfig.from_pretrained(
+            source,
+            revision=base and base.revision,
+            local_files_only=local,
+            trust_remote_code=False,
+            **options,
+        )
 
-    return hub.fetch(_adapter_base(name) or name, load)
+    config = hub.fetch(base.base if base else name, load)
+    if adapter and adapter.task_type in _ADAPTER_TASKS:
+        config.architectures = [config.model_type + _ADAPTER_TASKS[adapter.task_type]]
+    return config
 
 
-def _load_tokenizer(source: str, local: bool) -> Any:
-    auto = quiet_transformers().AutoTokenizer
-    tokenizer = auto.from_pretrained(source, local_files_only=local, trust_remote_code=False)
+def _has(name: str, file: str) -> bool:
+    folder = hub.local_folder(name)
+    return folder is not None and (folder / file).exists()
+
+
+def _load_tokenizer(at: str | None, source: str, local: bool) -> Any:
+    tokenizer = quiet_transformers().AutoTokenizer.from_pretrained(
+        source, revision=at, local_files_only=local, trust_remote_code=False
+    )
     # Where its files are missing, transformers makes a tokenizer that knows no word.
-    folder, files = hub.local_folder(source), tokenizer.vocab_files_names.values()
+    folder, files = hub.local_folder(source, at), tokenizer.vocab_files_names.values()
     if folder and files and not any((folder / f).exists() for f in (*files, "tokenizer.json")):
         raise OSError("its tokenizer's files are missing")
     return tokenizer
 
 
-def load_fresh(name: str, head: str, precision: str = "float32", **options: Any) -> Pretrained:
+def load_fresh(
+    name: str, head: str, precision: str = "float32", *, new_head: bool = False, **options: Any
+) -> Pretrained:
     """A copy of its own, for training. `head` names a class such as 'AutoModelForCausalLM'.
 
-    `precision` is a torch dtype's name, or 'nf4' for 4-bit weights. An adapter is loaded onto
-    the model that it names. No code that comes with a model is ever run.
+    `precision` is a torch dtype's name, or 'nf4' for 4-bit weights. With `new_head`, the files
+    may lack the head's weights, but no others. An adapter is loaded onto the model and revision
+    that it names. No code that comes with a model is ever run.
     """
-    base = _adapter_base(name)
-    folder = hub.local_folder(name)
-    own_tokenizer = base is None or (folder and (folder / "tokenizer_config.json").exists())
+    adapter = _adapter(name)
+    base, at = (adapter.base, adapter.revision) if adapter else (name, None)
+    if adapter:
+        _require_fit(name, adapter, head)
+        options = {"config": load_config(name, **options)}
 
     def load_model(source: str, local: bool) -> Any:
         return getattr(quiet_transformers(), head).from_pretrained(
             source,
+            revision=at,
             local_files_only=local,
             trust_remote_code=False,
             output_loading_info=True,
             **_precision_options(precision),
-            **options,
+            **options | {"ignore_mismatched_sizes": True},
         )
 
-    model, report = hub.fetch(base or name, load_model)
-    tokenizer = hub.fetch(name if own_tokenizer else base or name, _load_tokenizer)
-    if base is not None:
-        from peft import PeftModel
-
-        adapted = hub.fetch(name, lambda source, _: PeftModel.from_pretrained(model, source))
+    model, report = hub.fetch(base, load_model)
+    source = (name, None) if _has(name, "tokenizer_config.json") else (base, at)
+    tokenizer = hub.fetch(source[0], partial(_load_tokenizer, source[1]))
+    missing = unloaded(report)
+    if adapter:
+        adapted = hub.fetch(name, lambda source, _: _adapted(model, source))
+        replaced = tuple(f"{n}." for n, m in model.named_modules() if hasattr(m, "original_module"))
+        missing = [key for key in missing if not key.startswith(replaced)]
         model = adapted if precision == "nf4" else adapted.merge_and_unload()
+    require_whole(name, model, missing, new_head=new_head)
+    if own := getattr(model, "generation_config", None):
+        kept = {key: getattr(own, key) for key in _KEPT_FOR_GENERATION}
+        inner = model.get_base_model() if adapter and precision == "nf4" else model
+        inner.generation_config = quiet_transformers().GenerationConfig(**kept)
     if precision != "nf4":
         model = model.to(best_device())
-    missing = tuple(sorted(report["missing_keys"]))
-    return Pretrained(name, model.eval(), tokenizer, hub.revision(name), missing)
+    return Pretrained(name, model.eval(), tokenizer, untrained=tuple(missing), **revisions(name))
+
+
+def _require_fit(name: str, adapter: _Adapter, head: str) -> None:
+    if adapter.task_type and head != f"AutoModel{_ADAPTER_TASKS.get(adapter.task_type)}":
+        raise InputError(
+            f"The adapter '{name}' was trained for {adapter.task_type}, which this task cannot "
+            "use. Choose another task, or another adapter."
+        )
+    # A folder has no history to go back to, so the recipe notes the hash of its files.
+    noted = re.fullmatch("[0-9a-f]{12}", adapter.revision or "") and Path(adapter.base).is_dir()
+    if noted and hub.revision(adapter.base) != adapter.revision:
+        raise InputError(
+            f"The files in '{adapter.base}' have changed since the adapter '{name}' was trained on "
+            "them. Restore them or train again. If the weights are the same, remove `revision` "
+            "from its adapter_config.json."
+        )
+
+
+def _adapted(model: Any, adapter: str) -> Any:
+    from peft import PeftModel
+
+    try:
+        adapted = PeftModel.from_pretrained(model, adapter, strict_adapter_check="error")
+    except RuntimeError as error:
+        raise ValueError(f"its weights do not fit the model under it: {error}") from None
+    if adapted.active_peft_config.is_prompt_learning:
+        raise ValueError("it is a learnt prompt, and only adapters of weights can be used")
+    return adapted
+
+
+def unloaded(report: Mapping[str, Any]) -> list[str]:
+    """From transformers' report on loading: the weights that it drew at random."""
+    return sorted({*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])})
+
+
+def require_whole(name: str, model: Any, missing: Iterable[str], *, new_head: bool = False) -> None:
+    headless = model.base_model is model
+
+    def in_head(key: str) -> bool:
+        outside = not headless and not key.startswith(f"{model.base_model_prefix}.")
+        return outside or "pooler." in key
+
+    # A bare encoder's pooler, which many checkpoints leave out, is never used.
+    if lacking := [key for key in missing if not (in_head(key) and (new_head or headless))]:
+        raise InputError(
+            f"'{name}' loads only in part: {len(lacking):,} of its weights, such as {lacking[0]}, "
+            "are missing or of another shape, and would be random. Choose a model that was trained "
+            "for this task, or restore its files."
+        )
 
 
 def load_pretrained(name: str, head: str, precision: str = "float32") -> Pretrained:
-    """A shared copy, for inference. A folder whose files have changed is loaded again."""
-    return _load_shared(name, head, precision, hub.revision(name) if Path(name).is_dir() else "")
+    """A shared copy, for inference. A model whose files have changed is loaded again."""
+    return _load_shared(name, head, precision, *folder_hashes(name))
 
 
 @lru_cache(maxsize=2)
-def _load_shared(name: str, head: str, precision: str, _digest: str) -> Pretrained:
+def _load_shared(name: str, head: str, precision: str, *_hashes: str) -> Pretrained:
     pretrained = load_fresh(name, head, precision)
     for_inference(pretrained.model)
     return pretrained

@@ -1,7 +1,7 @@
 """From a system's name to an entailment system. A model's architecture says how to use it."""
 
 from coherence.backends.generation import HEADS, Writer
-from coherence.backends.models import load_fresh, load_pretrained
+from coherence.backends.models import load_config, load_fresh, load_pretrained
 from coherence.backends.plugins import load_object
 from coherence.backends.usage import family_of
 from coherence.entailment.cases import Asked, Judged, Settings
@@ -23,10 +23,13 @@ def load_model(name: str, settings: Settings) -> Loaded[Judge]:
 
     import torch
 
+    new_head = not "".join(load_config(name).architectures or ()).endswith("ForMultipleChoice")
     # An untrained head is drawn at random: always the same one, so that the run can be repeated.
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        model = load_fresh(name, "AutoModelForMultipleChoice", settings.precision)
+        model = load_fresh(
+            name, "AutoModelForMultipleChoice", settings.precision, new_head=new_head
+        )
     head = {"head": "untrained"} if model.untrained else {}
     return Loaded(Chooser(model), model.provenance | head, 32)
 

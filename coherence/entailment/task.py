@@ -24,10 +24,12 @@ _LABELS = {
 class Entail(Task[Settings, Asked, Judged, Judge]):
     name = "entail"
     title = "Entail"
+    version = 2
     kinds = ("entailment",)
     metrics = METRICS
     builtins = {"majority": "Always gives the label that most of the items have."}  # noqa: RUF012
     baselines = ("majority",)
+    named_in_settings = {"orders": "run"}  # noqa: RUF012
     settings_type = Settings
     case_type = Asked
     output_type = Judged

@@ -57,7 +57,13 @@ class QaSettings(Record):
         default=2,
         ge=0,
         title="Earlier turns shown",
-        description="How many question-answer pairs a Hugging Face model reads with the question.",
+        description="How many question-answer pairs a prompted model reads with the question.",
+    )
+    prepend_history: bool = Field(
+        default=False,
+        title="Put the history before the question",
+        description="For an extractive model that was trained on conversations written that way. "
+        "One that was trained on SQuAD needs the question alone.",
     )
     window: int = Field(
         default=512,

@@ -30,6 +30,7 @@ def case_of(conversation: Conversation) -> QaCase:
 
 
 class _QaTask(Task[S, QaCase, Transcript, Answerer]):
+    version = 2
     kinds = ("qa",)
     builtins = BUILTINS
     baselines = ("overlap", "abstain")
@@ -63,6 +64,7 @@ class AnswerTask(_QaTask[AnswerSettings]):
     name = "answer"
     title = "Answer"
     metrics = ANSWER_METRICS
+    named_in_settings = {"rewrites": "dataset"}  # noqa: RUF012
     settings_type = AnswerSettings
 
     def cases(

@@ -21,6 +21,7 @@ from coherence.tasks.task import Loaded, Lookup, Task
 class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
     name = "reconstruct"
     title = "Reconstruct"
+    version = 2
     kinds = ("dialogues", "entailment")
     metrics = METRICS
     builtins = {  # noqa: RUF012

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -50,7 +50,10 @@ def solve_each(
 
 
 def _load(task: str, system: SystemSpec, settings: Record) -> Loaded[Any]:
-    return task_named(task).load(system, settings)
+    loaded = task_named(task).load(system, settings)
+    if system.kind != "py":
+        return loaded
+    return replace(loaded, provenance={**loaded.provenance, **plugins.provenance(system.target)})
 
 
 def _solve(
@@ -86,7 +89,8 @@ def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterat
     own = {name: each for name, each in plugins.GIVEN.items() if name == system.target}
     with ray_pool(partial(_load_with, own, task, system, settings)) as pool:
         (provenance, size), *others = (f for _, f in pool.map(_facts, range(len(pool.actors))))
-        if any(other.get("revision") != provenance.get("revision") for other, _ in others):
+        same_but_for_device = {"device": ""}
+        if any(p | same_but_for_device != provenance | same_but_for_device for p, _ in others):
             raise InputError(
                 f"The cluster's machines have different revisions of '{system.text}'. Give them "
                 "the same copy, or name a folder that they share."

@@ -15,7 +15,7 @@ from coherence.runs.control import enqueue, specify
 from coherence.runs.listing import get_run
 from coherence.runs.registry import task_named
 from coherence.runs.runner import conclude, result_of
-from coherence.runs.signature import signature
+from coherence.runs.signature import sign
 from coherence.runs.work import Work, perform
 from coherence.store.workspace import Workspace
 from coherence.tasks.task import Case
@@ -64,12 +64,11 @@ def store_run(
     provenance: Mapping[str, str],
 ) -> Run:
     """Make a finished run of results that the runner did not produce."""
-    dataset = workspace.datasets.get(spec.dataset_id)
 
     def store(work: Work) -> None:
         total = sum(result.size for result in results)
         work.progress("Saving", total=total)
-        work.summarise(provenance=provenance, signature=signature(spec, dataset, provenance))
+        sign(work, spec, cases, provenance)
         work.save(results, done=total, failed=sum(r.size for r in results if r.error))
         conclude(work, spec, cases)
 

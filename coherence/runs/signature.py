@@ -1,16 +1,106 @@
-"""The line that says how a run's figures were made."""
+"""What made a run's results: the line that says so, and the check that a resumed run is the same.
+
+A run's provenance holds all that can change a result and is not in its specification.
+"""
 
 import hashlib
 from collections.abc import Mapping, Sequence
 
-from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
+from coherence.records.fingerprints import fingerprint
 from coherence.records.jobs import RunSpec
 from coherence.records.version import __version__
+from coherence.runs.listing import get_run
+from coherence.runs.registry import task_named
 from coherence.runs.work import Work
+from coherence.store.workspace import Workspace
 from coherence.tasks.task import Case
 
 _LONGEST_VALUE = 48
+_VERSION = "task_version"
+
+
+def sign(work: Work, spec: RunSpec, cases: Sequence[Case], loaded: Mapping[str, str]) -> None:
+    """Record what is about to make results, once those already saved are known to belong."""
+    version = str(task_named(spec.task).version)
+    provenance = {**loaded, **_named_in_settings(work.workspace, spec), _VERSION: version}
+    if work.job.done:
+        provenance[_VERSION] = _reconcile(work, spec, cases, provenance)
+    work.summarise(provenance=provenance, signature=_signature(work.workspace, spec, provenance))
+
+
+def _named_in_settings(workspace: Workspace, spec: RunSpec) -> dict[str, str]:
+    """A hash of each dataset or run that a setting names: a name can pass to another."""
+    hashes = {}
+    for setting, kind in task_named(spec.task).named_in_settings.items():
+        if not (name := spec.settings.get(setting)):
+            continue
+        if kind == "dataset":
+            found = workspace.datasets.get(name).hash
+        else:
+            results = workspace.results.all(get_run(workspace, name).id)
+            found = fingerprint([fingerprint(each.case, each.output) for each in results])
+        hashes[f"{setting}_hash"] = found[:12]
+    return hashes
+
+
+def _reconcile(work: Work, spec: RunSpec, cases: Sequence[Case], now: Mapping[str, str]) -> str:
+    """Keep the saved results, drop them, or refuse. Gives the task's versions that then remain."""
+    before = work.job.summary.get("provenance", {})
+    versions = before.get(_VERSION, "1").split("+")
+    upgraded = versions[-1] != now[_VERSION]
+    # Replies from a server, or from a user's code, may have been paid for.
+    paid = any(
+        str(v).startswith(("openai:", "py:")) for v in (spec.system, *spec.settings.values())
+    )
+    compared = sorted({*before, *now} - {_VERSION})
+    if upgraded:
+        compared = [key for key in before if key.endswith("revision")]
+    changes = [
+        f"{key} was {_short(before.get(key, 'not set'))}, now {_short(now.get(key, 'not set'))}"
+        for key in compared
+        if before.get(key) != now.get(key)
+    ]
+    if (upgraded and not paid) or (changes and work.job.done == work.job.failed):
+        work.start_over()
+        return now[_VERSION]
+    if changes:
+        raise InputError(
+            f"The system or its input has changed since {work.job.name} began "
+            f"({'; '.join(changes)}), so its results would not belong together. Put that back, or "
+            "start a new run."
+        )
+    if upgraded:
+        _score_again(work, spec, cases)
+        versions.append(now[_VERSION])
+    return "+".join(versions)
+
+
+def _score_again(work: Work, spec: RunSpec, cases: Sequence[Case]) -> None:
+    task = task_named(spec.task)
+    results = [
+        each.model_copy(update={"stats": task.stats(cases[each.position], task.unpack(each)[1])})
+        for each in work.workspace.results.all(work.job.id)
+    ]
+    work.save(results, done=work.job.done, failed=work.job.failed)
+
+
+def _signature(workspace: Workspace, spec: RunSpec, provenance: Mapping[str, str]) -> str:
+    dataset = workspace.datasets.get(spec.dataset_id)
+    used = {key: value for key, value in spec.settings.items() if value is not None}
+    used |= provenance
+    whole = fingerprint(spec.task, dataset.hash, spec.limit, spec.system, used, spec.seed)
+    parts = [
+        f"task:{spec.task}",
+        f"data:{dataset.name}@{dataset.hash[:12]}",
+        f"limit:{spec.limit or 'none'}",
+        f"system:{spec.system}",
+        *(f"{key}:{_short(value)}" for key, value in used.items()),
+        f"seed:{spec.seed}",
+        f"fingerprint:{whole[:12]}",
+        f"version:{__version__}",
+    ]
+    return "|".join(parts)
 
 
 def _short(value: object) -> str:
@@ -19,29 +109,3 @@ def _short(value: object) -> str:
     if len(text) > _LONGEST_VALUE or "\n" in text or "|" in text:
         return "#" + hashlib.sha256(text.encode()).hexdigest()[:8]
     return text
-
-
-def signature(spec: RunSpec, dataset: Dataset, provenance: Mapping[str, str]) -> str:
-    settings = {key: value for key, value in spec.settings.items() if value is not None}
-    parts = [
-        f"task:{spec.task}",
-        f"data:{dataset.name}@{dataset.hash[:12]}",
-        f"limit:{spec.limit or 'none'}",
-        f"system:{spec.system}",
-        *(f"{key}:{_short(value)}" for key, value in {**settings, **provenance}.items()),
-        f"seed:{spec.seed}",
-        f"version:{__version__}",
-    ]
-    return "|".join(parts)
-
-
-def sign(work: Work, spec: RunSpec, cases: Sequence[Case], provenance: Mapping[str, str]) -> None:
-    before = work.job.summary.get("provenance", {}).get("revision")
-    if work.job.done and before != provenance.get("revision"):
-        raise InputError(
-            f"The model has changed since {work.job.name} began (revision {before}, now "
-            f"{provenance.get('revision')}), so its results would not belong together. "
-            "Start a new run."
-        )
-    dataset = work.workspace.datasets.get(spec.dataset_id)
-    work.summarise(provenance=dict(provenance), signature=signature(spec, dataset, provenance))

@@ -60,6 +60,11 @@ class Work:
         if halt:
             raise halt
 
+    def start_over(self) -> None:
+        """Drop all that was saved."""
+        self.workspace.jobs.clear(self.job.id, self._lease)
+        self.job = self.workspace.jobs.get(self.job.id)
+
     def summarise(self, **entries: Any) -> None:
         """Add JSON values to the job's summary."""
         self._report((), {"summary": self.job.summary | entries})

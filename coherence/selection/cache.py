@@ -1,26 +1,19 @@
 """Losses that a model has already given, kept by model and input."""
 
-import hashlib
-import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from coherence.backends.models import Pretrained
+from coherence.records.fingerprints import fingerprint
 from coherence.records.version import __version__
 from coherence.selection.records import Losses
 from coherence.store.folders import cache_folder
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
 class LossCache:
     def __init__(self, pretrained: Pretrained, precision: str) -> None:
-        # An adapter's revision says nothing of the model under it.
-        base = getattr(pretrained.model.config, "_commit_hash", None)
-        model = _digest(pretrained.name, pretrained.provenance, base, precision, __version__)
+        model = fingerprint(pretrained.name, pretrained.provenance, precision, __version__)
         self._path = cache_folder("losses") / f"{model}.db"
 
     def get(
@@ -28,7 +21,7 @@ class LossCache:
     ) -> Losses:
         """The replies are kept together, because rounding depends on which share a pass."""
         distinct = sorted(set(replies))
-        key = _digest(prompt, distinct)
+        key = fingerprint(prompt, distinct)
         with closing(sqlite3.connect(self._path, timeout=120)) as kept:
             kept.execute("PRAGMA synchronous = NORMAL")
             kept.execute("CREATE TABLE IF NOT EXISTS losses (key TEXT PRIMARY KEY, losses TEXT)")

@@ -110,6 +110,14 @@ class Jobs:
                 rows = [{"job_id": job_id, **result.model_dump()} for result in saving]
                 connection.execute(results.insert(), rows)
 
+    def clear(self, job_id: int, lease: str) -> None:
+        """Delete a job's results together with its progress."""
+        with self._db.write() as connection:
+            update = jobs.update().where(jobs.c.id == job_id, jobs.c.lease == lease)
+            if not connection.execute(update.values(done=0, failed=0, seconds=0)).rowcount:
+                raise LeaseLostError
+            connection.execute(results.delete().where(results.c.job_id == job_id))
+
     def finish(self, job_id: int, lease: str, status: Status, error: str | None = None) -> None:
         self._update(
             job_id, jobs.c.lease == lease, status=status, error=error, message="", lease=None

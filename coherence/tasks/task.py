@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from coherence.analysis.metric import Metric
 from coherence.records.base import Record
@@ -39,7 +39,8 @@ M = TypeVar("M")
 class Loaded(Generic[M]):
     system: M
     provenance: Mapping[str, str] = field(default_factory=dict)
-    """What else decides the results: a model's revision, a prompt. It joins the signature."""
+    """What else decides the results: a model's revision, a prompt. It joins the signature, and a
+    run is resumed only while it stays the same."""
     batch_size: int = 8
     """How many cases are solved, and then saved, at a time."""
 
@@ -58,6 +59,8 @@ class Task(ABC, Generic[S, C, O, M]):
     """Built-in systems' names, each with a line that describes it."""
     baselines: ClassVar[tuple[str, ...]]
     """Built-in systems that need no model. They are measured beside every run."""
+    named_in_settings: ClassVar[Mapping[str, Literal["dataset", "run"]]] = {}
+    """The settings whose values `cases` looks up. What they name joins the signature, by hash."""
     settings_type: type[S]
     case_type: type[C]
     output_type: type[O]

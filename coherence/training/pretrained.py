@@ -31,7 +31,7 @@ def starting_model(
         config = load_config(name)
         depths = {key: getattr(config, key) for key in _DEPTHS if hasattr(config, key)}
         options |= {key: min(layers, depth) for key, depth in depths.items()}
-    pretrained = load_fresh(name, head, **options)
+    pretrained = load_fresh(name, head, new_head=True, **options)
     pretrained.model.requires_grad_(True)
     pretrained.model.get_input_embeddings().requires_grad_(not freeze_embeddings)
     return pretrained

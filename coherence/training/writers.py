@@ -68,6 +68,7 @@ class LoraRecipe(_WriterRecipe[LoraSettings]):
             base = peft.prepare_model_for_kbit_training(base)
         adapter = peft.LoraConfig(
             task_type="CAUSAL_LM",
+            revision=_pinned(settings.model),
             r=settings.rank,
             lora_alpha=settings.alpha,
             lora_dropout=settings.dropout,
@@ -88,6 +89,12 @@ class LoraRecipe(_WriterRecipe[LoraSettings]):
         """The adapter alone, which names the model under it."""
         self.system.writer.pretrained.model.save_pretrained(folder, save_embedding_layers=False)
         Usage(prompt=self.settings.prompt, precision=self.settings.precision).save(folder)
+
+
+def _pinned(name: str) -> str:
+    """What an adapter notes of its base: a hub model's whole commit, or a folder's hash."""
+    folder = hub.local_folder(name)
+    return folder.name if folder and not Path(name).expanduser().is_dir() else hub.revision(name)
 
 
 def _require_plain_decoder(name: str) -> None:

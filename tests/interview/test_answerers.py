@@ -67,8 +67,29 @@ def test_a_span_has_exact_offsets_wherever_the_windows_fall(finder):
 def test_a_span_model_abstains_and_never_answers_from_the_question(finder):
     history = (("gold coin? " * 30, "gold coin"),)
     ask = replace(ASK, passage="sand " * 90, history=history, question="gold coin?")
-    assert load(finder)([ask, replace(ask, passage=" ")]) == [Reply(text=NO)] * 2
+    assert (
+        load(finder, prepend_history=True)([ask, replace(ask, passage=" ")]) == [Reply(text=NO)] * 2
+    )
     assert load(finder, abstain_margin=99)([ask]) == [Reply(text="sand", start=0, end=4)]
+
+
+def test_a_span_model_reads_the_whole_question_and_no_history_unless_asked(finder):
+    from coherence.backends.models import load_pretrained
+
+    read, model = [], load_pretrained(str(finder), "AutoModelForQuestionAnswering").model
+
+    def note(_, arguments, inputs):
+        words = [WORDS[token] for token in inputs["input_ids"][0]]
+        read.append(" ".join(words[1 : words.index("[SEP]")]))
+
+    ask = replace(ASK, passage="coin", history=(("gold?", "sand"),), question="where?")
+    with model.register_forward_pre_hook(note, with_kwargs=True):
+        load(finder)([ask])
+        load(finder, prepend_history=True)([ask])
+        load(finder)([replace(ask, question="where" + " sand" * 20)])
+    assert read == ["where ?", "gold ? sand where ?", "where" + " sand" * 20]
+    with pytest.raises(InputError, match="Nothing was cut"):
+        load(finder)([replace(ask, question="sand " * 50)])
 
 
 def test_a_span_is_no_longer_than_allowed(finder):
@@ -94,8 +115,23 @@ def test_a_generative_model_writes_the_same_alone_and_in_a_batch(family, tmp_pat
     asks = [replace(ASK, passage="gold coin"), replace(ASK, passage="sand " * 200)]
     together = answerer(asks)
     assert together == [answerer([ask])[0] for ask in asks]
-    assert [reply.truncated for reply in together] == [False, True]
     assert all(len(reply.raw.split()) <= 4 for reply in together)
+
+
+def test_flan_t5_finds_an_answer_wherever_it_lies_in_a_long_passage():
+    try:
+        flan = load("google/flan-t5-small", answer_tokens=8)
+    except ModelUnavailableError as error:
+        pytest.skip(str(error))
+    fact, filler = (
+        "The ferry's captain is Ingrid Solheim. ",
+        "Rain fell on the hills that day. " * 60,
+    )
+    asks = [
+        replace(ASK, passage=passage, question="Who is the ferry's captain?")
+        for passage in (fact + filler, filler + fact)
+    ]
+    assert [reply.text.rstrip(".") for reply in flan(asks)] == ["Ingrid Solheim"] * 2
 
 
 def test_a_model_that_cannot_answer_is_refused_at_once(tmp_path):

@@ -10,6 +10,7 @@ from coherence.backends.models import Pretrained
 from coherence.interview.requests import Ask
 from coherence.interview.settings import QaSettings
 from coherence.interview.transcript import Reply
+from coherence.records.errors import InputError
 
 _WINDOWS_ON_GPU = 16
 _LONGEST_QUERY = 96
@@ -68,18 +69,16 @@ class Extractive:
         return readings
 
     def _query(self, ask: Ask) -> str:
-        """The recent history and then the question, cut from the left."""
-        earlier = [
-            text
-            for pair in ask.recent(self._settings.history_turns)
-            for text in pair
-            if text != ask.abstention
-        ]
+        """The whole question, after as much recent history as is asked for and fits."""
+        turns = self._settings.history_turns if self._settings.prepend_history else 0
+        earlier = [text for pair in ask.recent(turns) for text in pair if text != ask.abstention]
         query = " ".join([*earlier, ask.question])
         room = min(_LONGEST_QUERY, self._length // 3)
         encoded = self._tokenizer(query, add_special_tokens=False, return_offsets_mapping=True)
         offsets = encoded["offset_mapping"]
-        return query if len(offsets) <= room else query[offsets[-room][0] :]
+        if len(offsets) <= room:
+            return query
+        return query[min(offsets[-room][0], len(query) - len(ask.question)) :]
 
     def _windows(self, number: int, ask: Ask) -> list[_Window]:
         """Encode the pair once, then slide over its passage part, keeping what surrounds it."""
@@ -89,6 +88,11 @@ class Extractive:
             return []
         first, stop = inside[0], inside[-1] + 1
         room = self._length - (len(encoded["input_ids"]) - len(inside))
+        if room < self._length // 4:
+            raise InputError(
+                f"A question leaves the passage no room in a window of {self._length:,} tokens. "
+                "Nothing was cut: shorten the question, or raise the setting window."
+            )
         overlap = min(max(room // 4, self._settings.answer_tokens), room // 2)
         names = [name for name in self._tokenizer.model_input_names if name in encoded]
         windows = []

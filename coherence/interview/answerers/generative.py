@@ -1,7 +1,10 @@
 """A model that writes its answer: a decoder, with or without a chat template, an
 encoder-decoder, or a chat model behind a server."""
 
-from collections.abc import Sequence
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from coherence.backends.models import Pretrained
 from coherence.backends.prompts import fill
@@ -13,6 +16,8 @@ from coherence.interview.transcript import Reply
 from coherence.records.errors import InputError
 
 _PROMPTS_AT_ONCE = 4
+_WORD_START = re.compile(r"(?<=\s)\S")
+_MOST_CHARACTERS_PER_TOKEN = 16
 
 
 def prompt_for(ask: Ask, settings: QaSettings, passage: str) -> str:
@@ -27,9 +32,9 @@ def prompt_for(ask: Ask, settings: QaSettings, passage: str) -> str:
     return fill(settings.prompt, **fields)
 
 
-def _reply(ask: Ask, raw: str, *, truncated: bool = False) -> Reply:
+def _reply(ask: Ask, raw: str) -> Reply:
     reply = from_text(ask, raw.strip().partition("\n")[0])
-    return reply.model_copy(update={"raw": raw, "truncated": truncated})
+    return reply.model_copy(update={"raw": raw})
 
 
 class ServedAnswerer:
@@ -45,6 +50,9 @@ class ServedAnswerer:
 
 
 class Generative:
+    """Reads a passage that does not fit in overlapping windows, and gives the answer of which it
+    is surest. It abstains only if it does so in every window."""
+
     def __init__(self, pretrained: Pretrained, settings: QaSettings) -> None:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer
         self._settings = settings
@@ -52,25 +60,42 @@ class Generative:
         self._room = pretrained.max_tokens - (settings.answer_tokens if self._continues else 0)
 
     def __call__(self, asks: Sequence[Ask]) -> list[Reply]:
-        replies = []
-        for first in range(0, len(asks), _PROMPTS_AT_ONCE):
-            batch = asks[first : first + _PROMPTS_AT_ONCE]
-            prompts, cuts = zip(*map(self._fitted, batch), strict=True)
-            for ask, raw, cut in zip(batch, self._write(prompts), cuts, strict=True):
-                replies.append(_reply(ask, raw, truncated=cut))
-        return replies
+        windows = [
+            (k, self._prompt(ask, part)) for k, ask in enumerate(asks) for part in self._parts(ask)
+        ]
+        found: list[list[tuple[bool, float, Reply]]] = [[] for _ in asks]
+        for first in range(0, len(windows), _PROMPTS_AT_ONCE):
+            places, prompts = zip(*windows[first : first + _PROMPTS_AT_ONCE], strict=True)
+            for k, (raw, confidence) in zip(places, self._write(prompts), strict=True):
+                reply = _reply(asks[k], raw)
+                found[k].append((reply.text != asks[k].abstention, confidence, reply))
+        return [max(some, key=lambda each: each[:2])[2] for some in found]
 
-    def _fitted(self, ask: Ask) -> tuple[list[int], bool]:
-        """The prompt's tokens, and whether the passage's end had to go to make them fit."""
-        passage = ask.passage
-        while len(ids := self._encoded(prompt_for(ask, self._settings, passage))) > self._room:
-            if not passage:
+    def _prompt(self, ask: Ask, passage: str) -> list[int]:
+        return self._encoded(prompt_for(ask, self._settings, passage))
+
+    def _parts(self, ask: Ask) -> Iterator[str]:
+        """Stretches of the passage that fit. Each repeats the last quarter of the one before."""
+
+        def overflows(part: str) -> bool:
+            return len(self._prompt(ask, part)) > self._room
+
+        rest = ask.passage
+        while overflows(rest):
+            if self._room - len(self._prompt(ask, "")) < max(self._settings.answer_tokens, 4):
                 raise InputError(
-                    "The prompt is too long for this model even without the passage. Shorten it, "
-                    "or lower history_turns or answer_tokens."
+                    "The prompt leaves this model no room for the passage. Shorten it, or lower "
+                    "history_turns or answer_tokens."
                 )
-            passage = passage[: len(passage) * max(self._room, 0) // len(ids)]
-        return ids, passage != ask.passage
+            head = rest[: self._room * _MOST_CHARACTERS_PER_TOKEN]
+            end = max(bisect_left(range(len(head)), True, key=lambda k: overflows(head[:k])) - 1, 1)
+            starts = [word.start() for word in _WORD_START.finditer(head, 0, end + 1)]
+            # Text without spaces is divided anywhere.
+            end = starts[-1] if starts and starts[-1] > end // 2 else end
+            yield rest[:end].rstrip()
+            back = end - end // 4
+            rest = rest[next((start for start in starts if back <= start < end), back) :]
+        yield rest
 
     def _encoded(self, prompt: str) -> list[int]:
         chat = bool(self._tokenizer.chat_template)
@@ -80,7 +105,8 @@ class Generative:
             )
         return list(self._tokenizer(prompt, add_special_tokens=not chat)["input_ids"])
 
-    def _write(self, prompts: Sequence[list[int]]) -> list[str]:
+    def _write(self, prompts: Sequence[list[int]]) -> list[tuple[str, float]]:
+        """What is written for each, and the mean log-probability of its first line's tokens."""
         import torch
 
         width = max(map(len, prompts))
@@ -99,9 +125,20 @@ class Generative:
                     [padded([1] * len(ids), 0) for ids in prompts], device=device
                 ),
                 max_new_tokens=self._settings.answer_tokens,
-                do_sample=False,
-                num_beams=1,
                 pad_token_id=pad,
+                return_dict_in_generate=True,
+                output_logits=True,
             )
-        new = written[:, width:] if self._continues else written
-        return list(self._tokenizer.batch_decode(new, skip_special_tokens=True))
+        new = written.sequences[:, -len(written.logits) :]
+        chances = torch.stack([step.float().log_softmax(-1).amax(-1) for step in written.logits], 1)
+        return [self._read(*row) for row in zip(new.tolist(), chances.tolist(), strict=True)]
+
+    def _read(self, ids: list[int], chances: list[float]) -> tuple[str, float]:
+        def text(length: int) -> str:
+            return str(self._tokenizer.decode(ids[:length], skip_special_tokens=True))
+
+        raw = text(len(ids))
+        line = raw.strip().partition("\n")[0]
+        length = next(k for k in range(1, len(ids) + 1) if line in text(k))
+        # With the token that ends it, whose likelihood tells a whole answer from a piece of one.
+        return raw, fmean(chances[: length + 1])

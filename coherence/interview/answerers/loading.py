@@ -45,8 +45,6 @@ def _reader(name: str, config: ReaderConfig, settings: QaSettings) -> Loaded[Ans
 def _pretrained(name: str, settings: QaSettings) -> Loaded[Answerer]:
     head = _head_of(name)
     pretrained = load_pretrained(name, head)
-    if pretrained.untrained:
-        raise _unfit(name)
     if head == _EXTRACTIVE and not pretrained.tokenizer.is_fast:
         raise InputError(
             f"The tokenizer of '{name}' gives no character offsets, so its spans cannot be "
@@ -71,11 +69,7 @@ def _head_of(name: str) -> str:
         return "AutoModelForSeq2SeqLM"
     if architecture.endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")):
         return "AutoModelForCausalLM"
-    raise _unfit(name)
-
-
-def _unfit(name: str) -> InputError:
-    return InputError(
+    raise InputError(
         f"'{name}' was trained neither to pick a span nor to write text. Choose a "
         "question-answering model such as hf:deepset/roberta-base-squad2, or a language model."
     )

@@ -55,8 +55,6 @@ def krippendorff_alpha(
 def _tallied(units: Units, clusters: Sequence[str] | None) -> tuple[Floats, Floats, list[str]]:
     """The values in use, how often each usable unit got each, and those units' clusters."""
     if clusters is None:
-        # Named by content, so that the interval does not depend on the order of the units.
-        units = sorted(sorted(unit) for unit in units)
         clusters = [str(place) for place in range(len(units))]
     usable = [(unit, name) for unit, name in zip(units, clusters, strict=True) if len(unit) > 1]
     values = sorted({rating for unit, _ in usable for rating in unit})

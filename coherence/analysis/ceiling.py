@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from coherence.analysis.findings import FEWEST_SYSTEMS
-from coherence.analysis.intervals import percentiles
 from coherence.analysis.metric import Floats, ratio
 from coherence.analysis.panel import Panel
-from coherence.analysis.ranks import spearman
+from coherence.analysis.ranks import interval, spearman
 from coherence.analysis.resampling import RESAMPLES, SEED
 from coherence.records.figures import Estimate
 
@@ -38,7 +37,7 @@ def split_half(panel: Panel, ratings: Sequence[Sequence[float]]) -> Estimate:
     if np.isnan(values).all():
         return Estimate(value=None, n=n, note="Undefined: the raters tell no two systems apart.")
     value = float(np.nanmean(values))
-    low, high = percentiles(value, np.concatenate(draws)) if n >= FEWEST_SYSTEMS else (-1.0, 1.0)
+    low, high = interval(value, np.concatenate(draws), n) if n >= FEWEST_SYSTEMS else (-1.0, 1.0)
     return Estimate(value=value, low=low, high=high, n=n)
 
 

@@ -22,6 +22,7 @@ from coherence.analysis.intervals import from_sums, percentiles
 from coherence.analysis.metric import Floats, Metric
 from coherence.analysis.paired import holm
 from coherence.analysis.panel import Panel
+from coherence.analysis.resampling import named_by_content, noise
 from coherence.analysis.system_scores import FromRuns, Scores, mean_scores, metric_scores
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
@@ -49,12 +50,9 @@ def correlate(
 ) -> Correlations:
     """Set each metric's scores against people's ratings of `aspect`, leaving out the reference."""
     aspect = _chosen(aspect, aspects(replies))
-    rated = sorted(
-        (reply for reply in replies if reply.ratings.get(aspect) and not reply.is_reference),
-        key=lambda reply: (reply.system, reply.id),
-    )
-    ratings = [reply.ratings[aspect] for reply in rated]
-    panel = Panel([one.system for one in rated], [one.group or one.id for one in rated])
+    rated, contexts = _in_order(replies, aspect)
+    ratings = [sorted(reply.ratings[aspect]) for reply in rated]
+    panel = Panel([reply.system for reply in rated], contexts)
     people = mean_scores(panel, "People", [fmean(given) for given in ratings])
     scores = metric_scores(panel, rated, from_runs)
 
@@ -82,6 +80,24 @@ def correlate(
         comparisons=comparisons,
         summary=summarise(metrics, comparisons),
     )
+
+
+def _in_order(replies: Sequence[RatedReply], aspect: str) -> tuple[list[RatedReply], list[str]]:
+    """The replies that count and their contexts' names, the same for any order of a file's rows."""
+    rated = [reply for reply in replies if reply.ratings.get(aspect) and not reply.is_reference]
+    contents = [
+        (
+            one.system,
+            sorted(one.ratings[aspect]),
+            one.reply,
+            sorted(one.references),
+            sorted(one.metrics.items()),
+        )
+        for one in rated
+    ]
+    contexts = named_by_content([one.group or one.id for one in rated], contents)
+    order = sorted(range(len(rated)), key=lambda place: (contexts[place], contents[place]))
+    return [rated[place] for place in order], [contexts[place] for place in order]
 
 
 def _chosen(aspect: str | None, known: Sequence[str]) -> str:
@@ -124,13 +140,9 @@ def _by_system(panel: Panel, people: Scores, metric: Scores) -> MetricCorrelatio
         )
     else:
         draws = ranks.spearman(people.draws, metric.draws)
-        low, high = percentiles(rho, draws)
+        low, high = ranks.interval(rho, draws, n)
         steady = ranks.spearman(panel.drawn(people.systems), panel.drawn(metric.systems))
         contexts = _contexts_needed(panel, rho, draws, steady)
-        if math.isclose(abs(rho), 1):
-            # Resamples of a perfect match tend to be perfect too, so allow for one swapped pair.
-            bounds = ranks.fisher_interval(rho * (1 - 12 / (n**3 - n)), n)
-            low, high = min(low, bounds[0]), max(high, bounds[1])
     return found.model_copy(
         update={
             "low": low,
@@ -220,6 +232,9 @@ def _compare(
     draws = _gap(people.draws, one.draws, other.draws)
     draws = draws[np.isfinite(draws)]
     low, high = percentiles(value, draws)
+    if max(abs(low), abs(high)) < 1e-12:
+        note = "No interval: the two metrics put the systems in the same order."
+        return Comparison(first=first, second=second, value=value, n=n, p=1.0, note=note)
     tail = (1 + min(int((draws <= 0).sum()), int((draws >= 0).sum()))) / (1 + len(draws))
     # The standard error falls with the square root of the number of systems.
     needed = n * (ranks.DETECTABLE * float(draws.std()) / value) ** 2 if value else math.inf
@@ -231,7 +246,7 @@ def _compare(
         low=low,
         high=high,
         n=n,
-        p=min(1.0, 2 * tail),
+        p=min(1.0, 2 * (tail + noise(min(tail, 0.5), len(draws)))),
         systems_needed=_practical(needed),
         contexts_needed=_contexts_needed(panel, value, draws, steady),
     )

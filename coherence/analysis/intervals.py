@@ -1,12 +1,12 @@
-"""95% intervals that resample whole clusters."""
+"""95% intervals from the spread between whole clusters."""
 
 import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from coherence.analysis.metric import Floats, Metric
-from coherence.analysis.resampling import Clusters, Stats, resampled, table
+from coherence.analysis.metric import EXACT, Floats, Metric
+from coherence.analysis.resampling import Clusters, Stats, in_order, noise, table
 from coherence.records.figures import Estimate
 
 TAIL = 0.025
@@ -23,26 +23,36 @@ def estimates(
     metrics: Iterable[Metric], stats: Stats, clusters: Sequence[str]
 ) -> dict[str, Estimate]:
     """Each metric's estimate, by name."""
-    grouping = Clusters(clusters)
+    grouping, exact = Clusters(clusters), are_exact(stats)
     return {
-        metric.name: from_sums(metric, grouping.sums(table(stats, metric.columns)), len(stats))
+        metric.name: from_sums(
+            metric, grouping.sums(table(stats, metric.columns)), len(stats), exact=exact
+        )
         for metric in metrics
     }
 
 
-def from_sums(metric: Metric, sums: Floats, n: int) -> Estimate:
+def are_exact(stats: Stats) -> bool:
+    return all(item.get(EXACT) for item in stats)
+
+
+def from_sums(metric: Metric, sums: Floats, n: int, *, exact: bool = False) -> Estimate:
     """The estimate from one row of summed statistics per cluster, which hold `n` items in all."""
     if n == 0:
         return Estimate(value=None, note=NO_ITEMS)
-    value = float(metric.combine(sums.sum(axis=0)))
-    if not math.isfinite(value):
-        return Estimate(value=None, n=n, note="Undefined: it applies to none of these items.")
-
     # A cluster with nothing to count says nothing about the spread.
-    count = int(sums.any(axis=1).sum()) or len(sums)
-    draws = metric.combine(resampled(sums))
-    draws = draws[np.isfinite(draws)]
-    if count < 2 or len(draws) < 2:
+    sums = in_order(sums[sums.any(axis=1)] if sums.any() else sums)
+    total, count = sums.sum(axis=0), len(sums)
+    value = float(metric.combine(total))
+    if not math.isfinite(value):
+        return Estimate(value=None, n=n, note=f"Undefined: {metric.undefined}.")
+    if exact:
+        return Estimate(value=value, n=n, note="Exact: it is worked out, so it has no interval.")
+
+    # The jackknife: the figure without each cluster in turn. Nothing in it is drawn at random.
+    without = metric.combine(total - sums)
+    without = without[np.isfinite(without)]
+    if len(without) < 2:
         note = "No interval: it rests on one dialogue, and an interval needs at least two."
         return Estimate(value=value, n=n, note=note)
 
@@ -53,70 +63,54 @@ def from_sums(metric: Metric, sums: Floats, n: int) -> Estimate:
     value = min(max(value, floor), ceiling)
     span = ceiling - floor
 
-    remark = None
-    if np.ptp(draws) <= 1e-12 * max(1.0, abs(value)):
-        low, high = _without_spread(value, count, floor, ceiling)
-        remark = "Every dialogue gave the same figure, so the interval " + (
-            "reflects only how many there are." if low < high else "has no width."
+    remark, error = None, math.sqrt((count - 1) * float(without.var()))
+    if np.ptp(without) <= 1e-12 * max(1.0, abs(value)):
+        if not math.isfinite(span):
+            note = "No interval: every dialogue gave the same figure, so its spread is unknown."
+            return Estimate(value=value, n=n, note=note)
+        # Some share of clusters could differ unseen. For a rate of 0 or 1 this is Clopper-Pearson.
+        unseen = 1 - math.pow(TAIL, 1 / count)
+        low, high = value - unseen * (value - floor), value + unseen * (ceiling - value)
+        remark = (
+            "Every dialogue gave the same figure, so the interval reflects only how many there are."
         )
     elif math.isfinite(span):
-        shares = _wilson((value - floor) / span, float(draws.var()) / span**2, count)
+        shares = _wilson((value - floor) / span, (error / span) ** 2, count)
         low, high = (floor + span * share for share in shares)
+    elif floor > 0:
+        # A figure such as perplexity varies by factors.
+        reach = _student_t(count) * math.sqrt((count - 1) * float(np.log(without).var()))
+        low, high = value * math.exp(-reach), value * math.exp(min(reach, 100))
     else:
-        low, high = _widened_percentiles(value, draws, count)
+        reach = _student_t(count) * error
+        low, high = value - reach, value + reach
     low, high = min(max(low, floor), value), max(min(high, ceiling), value)
     return Estimate(value=value, low=low, high=high, n=n, note=remark)
 
 
 def percentiles(value: float, draws: Floats) -> tuple[float, float]:
-    """The middle 95% of the draws that are defined, extended to hold `value`."""
-    low, high = np.nanquantile(draws, [TAIL, 1 - TAIL])
+    """The middle 95% of the draws that are defined, extended to hold `value`.
+
+    Each end is moved out by what other draws could change, so that no lucky draw excludes a value.
+    """
+    tail = max(0.0, TAIL - noise(TAIL, len(draws)))
+    low, high = np.nanquantile(draws, [tail, 1 - tail])
     return min(value, float(low)), max(value, float(high))
 
 
-def student_t(degrees: int) -> float:
-    """The 97.5th percentile of Student's t, without the second that importing scipy takes."""
-    if degrees == 1:
-        return math.tan(math.pi * (0.5 - TAIL))
-    if degrees == 2:
-        return (1 - 2 * TAIL) / math.sqrt(2 * TAIL * (1 - TAIL))
-    # The Cornish-Fisher expansion in powers of 1 / degrees.
-    terms = (
-        Z,
-        (Z**3 + Z) / 4,
-        (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
-        (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
-        (79 * Z**9 + 776 * Z**7 + 1482 * Z**5 - 1920 * Z**3 - 945 * Z) / 92160,
-    )
-    return sum(term / float(degrees) ** power for power, term in enumerate(terms))
+def _student_t(count: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(count - 1, 1 - TAIL))
 
 
 def _wilson(share: float, variance: float, count: int) -> tuple[float, float]:
-    """Wilson's interval at the sample size that would give the resampled variance.
+    """Wilson's interval at the sample size that would give this variance.
 
-    Plain percentiles cover too seldom near 0 and 1, where exact-match rates tend to lie.
+    A symmetric interval covers too seldom near 0 and 1, where exact-match rates tend to lie.
     """
-    variance *= count / (count - 1)
     size = share * (1 - share) / variance if 0 < share < 1 else count
-    pull = student_t(count - 1) ** 2 / size
+    pull = _student_t(count) ** 2 / size
     centre = (share + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return centre - reach, centre + reach
-
-
-def _widened_percentiles(value: float, draws: Floats, count: int) -> tuple[float, float]:
-    """Percentiles, stretched as t stretches z, since few clusters understate their spread."""
-    stretch = student_t(count - 1) / Z * math.sqrt(count / (count - 1))
-    low, high = percentiles(value, draws)
-    return value - stretch * (value - low), value + stretch * (high - value)
-
-
-def _without_spread(value: float, count: int, floor: float, ceiling: float) -> tuple[float, float]:
-    """Allow for the share of clusters that could differ and still have been missed.
-
-    For a rate of 0 or 1 this is the Clopper-Pearson interval.
-    """
-    if not math.isfinite(ceiling - floor):
-        return value, value
-    unseen = 1 - math.pow(TAIL, 1 / count)
-    return value - unseen * (value - floor), value + unseen * (ceiling - value)

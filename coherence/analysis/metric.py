@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+EXACT = "exact"
+"""Marks an item's statistics as worked out rather than observed, as those of chance are."""
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -20,6 +23,8 @@ class Metric:
     description: str = ""
     bounds: tuple[float | None, float | None] = (0.0, 1.0)
     higher_is_better: bool = True
+    undefined: str = "it applies to none of these items"
+    """Why it has no value, where it has none."""
 
     @property
     def is_rate(self) -> bool:

@@ -1,18 +1,27 @@
 """Comparisons of two runs on the same items."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from coherence.analysis.intervals import from_sums
+from coherence.analysis.intervals import are_exact, from_sums
 from coherence.analysis.metric import Floats, Metric
-from coherence.analysis.resampling import SEED, Clusters, Stats, bundled, table
+from coherence.analysis.resampling import (
+    RESAMPLES,
+    SEED,
+    Clusters,
+    Stats,
+    in_order,
+    sampled_p,
+    table,
+)
 from coherence.records.figures import Difference
 
 MOST_EXACT = 13
-SWAP_BATCHES = 10
-SWAP_BATCH = 1000
+MOST_SAMPLED = 1000
 
 
 def difference(metric: Metric, first: Stats, second: Stats, clusters: Sequence[str]) -> Difference:
@@ -20,12 +29,13 @@ def difference(metric: Metric, first: Stats, second: Stats, clusters: Sequence[s
     grouping = Clusters(clusters)
     ours, theirs = (grouping.sums(table(stats, metric.columns)) for stats in (first, second))
     gap = _gap(metric)
-    found = from_sums(gap, np.hstack([ours, theirs]), len(first))
+    exact = are_exact(first) and are_exact(second)
+    found = from_sums(gap, np.hstack([ours, theirs]), len(first), exact=exact)
     if found.value is None:
         return Difference(**found.model_dump())
-    if np.array_equal(ours, theirs):
-        note = "The two runs score the same on every dialogue."
-        return Difference(value=0.0, low=0.0, high=0.0, n=found.n, p=1.0, note=note)
+    if np.array_equal(ours, theirs) and not exact:
+        note = "No interval: the two runs score the same on every dialogue."
+        return Difference(value=0.0, n=found.n, p=1.0, note=note)
     return Difference(**found.model_dump(), p=_permutation_p(gap, ours, theirs))
 
 
@@ -56,24 +66,39 @@ def _gap(metric: Metric) -> Metric:
 
 def _permutation_p(gap: Metric, ours: Floats, theirs: Floats) -> float:
     """How often swapping whole clusters between the runs gives a gap at least as wide."""
-    moves = bundled((theirs - ours)[(ours != theirs).any(axis=1)])
-    moved = _swaps_applied(moves)
-    totals = np.concatenate([ours.sum(axis=0), theirs.sum(axis=0)])
-    gaps = np.abs(gap.combine(totals + np.hstack([moved, -moved])))
-    # The tolerance keeps rounding from breaking the ties that counts produce.
-    return float(np.mean(gaps[np.isfinite(gaps)] >= gaps[0] * (1 - 1e-9) - 1e-12))
-
-
-def _swaps_applied(moves: Floats) -> Floats:
-    """What each pattern of swaps adds to the first run. The first pattern swaps nothing."""
-    count = len(moves)
-    if count <= MOST_EXACT:
-        patterns = (np.arange(2**count)[:, None] >> np.arange(count)) & 1
-        return patterns.astype(np.float64) @ moves
-    rng = np.random.default_rng(SEED)
-    bits = rng.integers(256, size=(SWAP_BATCHES, SWAP_BATCH, (count + 7) // 8), dtype=np.uint8)
-    moved = np.vstack(
-        [np.unpackbits(batch, axis=1, count=count).astype(np.float64) @ moves for batch in bits]
+    # One fixed order, of the runs as of the clusters, meets the same random swaps every time.
+    both = min(
+        (in_order(np.hstack(sides)) for sides in ((ours, theirs), (theirs, ours))),
+        key=lambda rows: rows.tobytes(),
     )
-    moved[0] = 0.0
-    return moved
+    ours, theirs = np.hsplit(both, 2)
+    moves, totals = (theirs - ours)[(ours != theirs).any(axis=1)], both.sum(axis=0)
+    seen, count = float(gap.combine(totals)), len(moves)
+
+    def after(moved: Floats) -> Floats:
+        gaps = gap.combine(totals + np.hstack([moved, -moved]))
+        return gaps[np.isfinite(gaps)]
+
+    def as_wide(swaps: NDArray[np.integer]) -> NDArray[np.bool_]:
+        # The tolerance keeps rounding from breaking the ties that counts produce.
+        return np.abs(after(swaps.astype(np.float64) @ moves)) >= abs(seen) * (1 - 1e-9) - 1e-12
+
+    if count <= MOST_EXACT:
+        return float(as_wide((np.arange(2**count)[:, None] >> np.arange(count)) & 1).mean())
+    if count > MOST_SAMPLED:
+        return _normal_p(seen, np.abs(after(moves) - seen) / 2)
+    rng = np.random.default_rng(SEED)
+
+    def batch() -> NDArray[np.bool_]:
+        bits = rng.integers(256, size=(10, RESAMPLES // 10, (count + 7) // 8), dtype=np.uint8)
+        return np.concatenate([as_wide(np.unpackbits(b, axis=1, count=count)) for b in bits])
+
+    return sampled_p(batch)
+
+
+def _normal_p(gap: float, effects: Floats) -> float:
+    """The same test where so many clusters differ that the swapped gaps are normal."""
+    if not effects.any():
+        return 1.0
+    corrected = max(0.0, abs(gap) - float(effects.min()))
+    return math.erfc(corrected / math.sqrt(2 * float(effects @ effects)))

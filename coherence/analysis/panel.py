@@ -15,14 +15,15 @@ class Panel:
     """Every metric meets the same resamples, which is what pairs a comparison of two."""
 
     def __init__(self, systems: Sequence[str], contexts: Sequence[str]) -> None:
-        """Reply i is from `systems[i]` and answers `contexts[i]`."""
+        """Reply i is from `systems[i]` and answers `contexts[i]`. The contexts' names decide
+        which resamples each is in, so they must not depend on the order of a file."""
         self.names = sorted(set(systems))
         self.contexts = Clusters(contexts)
         self._systems = Clusters(systems).numbers
         self.replies: list[int] = np.bincount(self._systems).tolist()
         rng = np.random.default_rng(SEED)
         bundles = len(bundled(np.zeros((self.contexts.count, 1))))
-        self._counts = draw_counts(bundles, RESAMPLES, rng)
+        self._counts = draw_counts(bundles, rng)
         self._picks = rng.integers(len(self.names), size=(RESAMPLES, len(self.names)))
 
     def elsewhere(self, systems: Sequence[str], contexts: Sequence[str]) -> "Panel":
@@ -32,7 +33,7 @@ class Panel:
         other._systems = np.array([places[system] for system in systems])
         other.replies = np.bincount(other._systems, minlength=len(self.names)).tolist()
         bundles = len(bundled(np.zeros((other.contexts.count, 1))))
-        other._counts = draw_counts(bundles, RESAMPLES, np.random.default_rng(SEED + 1))
+        other._counts = draw_counts(bundles, np.random.default_rng(SEED + 1))
         return other
 
     def drawn(self, values: Floats) -> Floats:
@@ -42,7 +43,7 @@ class Panel:
     def estimates(self, metric: Metric, rows: Floats) -> list[Estimate]:
         """Each system's score, in the order of `names`, from one row of statistics per reply."""
         return [
-            from_sums(metric, sums[sums.any(axis=1)] if sums.any() else sums, replies)
+            from_sums(metric, sums, replies)
             for sums, replies in zip(self._sums(rows), self.replies, strict=True)
         ]
 

@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from coherence.analysis.intervals import Z
+from coherence.analysis.intervals import Z, percentiles
 from coherence.analysis.metric import Floats
-from coherence.analysis.resampling import SEED
+from coherence.analysis.resampling import RESAMPLES, SEED, sampled_p
 
 MOST_EXACT = 12
-PERMUTATIONS = 20_000
 # In standard errors, the effect that a two-sided test at 5% finds four times in five.
 DETECTABLE = Z + 0.841621
 
@@ -50,8 +49,8 @@ def permutation_p(first: Floats, second: Floats) -> float:
         ways = _pairings_by_product(x.tolist(), y.tolist())
         products = np.arange(len(ways)) - len(ways) // 2
         return float(ways[np.abs(products) >= observed].sum() / ways.sum())
-    shuffles = np.random.default_rng(SEED).permuted(np.tile(y, (PERMUTATIONS - 1, 1)), axis=1)
-    return (1 + int((np.abs(shuffles @ x) >= observed).sum())) / PERMUTATIONS
+    rng, rows = np.random.default_rng(SEED), np.tile(np.sort(y), (RESAMPLES, 1))
+    return sampled_p(lambda: np.abs(rng.permuted(rows, axis=1) @ np.sort(x)) >= observed)
 
 
 def _pairings_by_product(x: list[int], y: list[int]) -> Floats:
@@ -74,6 +73,16 @@ def _pairings_by_product(x: list[int], y: list[int]) -> Floats:
         subsets = grown
     (ways,) = subsets.values()
     return ways
+
+
+def interval(rho: float, draws: Floats, size: int) -> tuple[float, float]:
+    """The interval of a rho over `size` pairs, from its resamples."""
+    low, high = percentiles(rho, draws)
+    if math.isclose(abs(rho), 1):
+        # Resamples of a perfect match tend to be perfect too, so allow for one swapped pair.
+        bounds = fisher_interval(rho * (1 - 12 / (size**3 - size)), size)
+        return min(low, bounds[0]), max(high, bounds[1])
+    return low, high
 
 
 def fisher_interval(rho: float, size: int) -> tuple[float, float]:

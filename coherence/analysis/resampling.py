@@ -1,16 +1,19 @@
 """From per-item statistics to seeded resamples of whole clusters."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from coherence.analysis.findings import SIGNIFICANT
 from coherence.analysis.metric import Floats
 
 Stats = Sequence[Mapping[str, float]]
 
 SEED = 0
-RESAMPLES = 2000
+RESAMPLES = 10_000
 MOST_BUNDLES = 1000
 
 
@@ -42,6 +45,21 @@ class Clusters:
         return sums
 
 
+def in_order(rows: Floats) -> Floats:
+    """Sorted by what they hold. Names cannot order clusters: many are only places in a file."""
+    return rows[np.lexsort(rows.T)]
+
+
+def named_by_content(clusters: Sequence[str], contents: Iterable[object]) -> list[str]:
+    """New names for the items' clusters, which depend only on what their items hold."""
+    held = defaultdict(list)
+    for cluster, content in zip(clusters, contents, strict=True):
+        held[cluster].append(repr(content))
+    ordered = sorted(held, key=lambda cluster: sorted(held[cluster]))
+    names = {cluster: str(place) for place, cluster in enumerate(ordered)}
+    return [names[cluster] for cluster in clusters]
+
+
 def bundled(sums: Floats) -> Floats:
     """At most MOST_BUNDLES rows, each the sum of whole clusters dealt at random.
 
@@ -54,19 +72,33 @@ def bundled(sums: Floats) -> Floats:
     return np.stack([np.bincount(deal, column) for column in sums.T], axis=1)
 
 
-def draw_counts(size: int, resamples: int, rng: np.random.Generator) -> Floats:
-    """How often each of `size` things is drawn in each resample, shaped (resamples, size)."""
-    picks = rng.integers(size, size=(resamples, size)) + size * np.arange(resamples)[:, None]
-    counts = np.bincount(picks.ravel(), minlength=picks.size)
-    return counts.reshape(resamples, size).astype(np.float64)
+def draw_counts(size: int, rng: np.random.Generator) -> Floats:
+    """How often each of `size` things is drawn in each resample, shaped (RESAMPLES, size)."""
+    counts = np.empty((RESAMPLES, size))
+    for block in np.array_split(counts, 10):
+        picks = rng.integers(size, size=block.shape) + size * np.arange(len(block))[:, None]
+        block[:] = np.bincount(picks.ravel(), minlength=block.size).reshape(block.shape)
+    return counts
 
 
-@lru_cache(maxsize=2)
-def _seeded_counts(size: int) -> Floats:
-    return draw_counts(size, RESAMPLES, np.random.default_rng(SEED))
+def noise(share: float, draws: int) -> float:
+    """How far a share of random draws may lie from the true share: three standard errors."""
+    return 3 * math.sqrt(share * (1 - share) / draws)
 
 
-def resampled(sums: Floats) -> Floats:
-    """The totals of each resample of the clusters, shaped (RESAMPLES, columns)."""
-    bundles = bundled(sums)
-    return _seeded_counts(len(bundles)) @ bundles
+def sampled_p(extreme: Callable[[], NDArray[np.bool_]], batches: int = 20) -> float:
+    """A p-value from batches of random draws, each marked if it is as extreme as what was seen.
+
+    A p-value that might be significant is drawn more finely, and then raised by the noise that is
+    left, so that no lucky draw makes it significant.
+    """
+    hits = draws = 1
+    for _ in range(batches):
+        batch = extreme()
+        hits, draws = hits + int(batch.sum()), draws + len(batch)
+        p = hits / draws
+        if p - noise(p, draws) > SIGNIFICANT:
+            return p
+        if hits == 1:
+            break
+    return min(1.0, p + noise(p, draws))

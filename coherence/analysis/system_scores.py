@@ -9,7 +9,7 @@ import numpy as np
 from coherence.analysis.metric import Floats, Metric, ratio
 from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
 from coherence.analysis.panel import Panel
-from coherence.analysis.resampling import table
+from coherence.analysis.resampling import named_by_content, table
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.records.jobs import Score
@@ -53,8 +53,13 @@ def metric_scores(
     for each in from_runs:
         rows = [(system, s) for system in panel.names for s in each.scores.get(system, ())]
         if rows:
-            other = panel.elsewhere([system for system, _ in rows], [s.cluster for _, s in rows])
+            rows.sort(key=lambda row: (row[0], sorted(row[1].stats.items())))
+            systems = [system for system, _ in rows]
             sums = table([score.stats for _, score in rows], each.metric.columns)
+            contents = zip(systems, sums.tolist(), strict=True)
+            other = panel.elsewhere(
+                systems, named_by_content([s.cluster for _, s in rows], contents)
+            )
             scores[each.name] = Scores(
                 each.label,
                 np.full(len(rated), np.nan),

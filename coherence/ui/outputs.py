@@ -79,7 +79,9 @@ def differences(workspace: Workspace, runs: Mapping[str, Run], metrics: Sequence
 
 
 def _points(difference: Estimate) -> str:
-    if difference.value is None or difference.low is None or difference.high is None:
+    if difference.value is None:
         return numbers.figure(difference)
+    if difference.low is None or difference.high is None:
+        return f"{100 * difference.value:+.1f} (no interval)".replace("-", "−")
     value, low, high = (100 * x for x in (difference.value, difference.low, difference.high))
     return f"{value:+.1f} ({low:+.1f} to {high:+.1f})".replace("-", "−")

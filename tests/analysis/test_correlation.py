@@ -1,9 +1,12 @@
 import json
+import random
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from coherence import formats
+from coherence.analysis import panel
 from coherence.analysis.correlation import aspects, correlate
 from coherence.records.errors import InputError
 from coherence.records.items import RatedReply
@@ -187,3 +190,37 @@ def test_aspects_put_the_default_first_and_an_unknown_one_is_refused():
 def test_having_no_rated_replies_is_refused():
     with pytest.raises(InputError, match="nothing to correlate"):
         correlate([])
+
+
+def test_shuffling_a_files_rows_changes_no_figure(tmp_path):
+    rows = [
+        f"{reply.system},{reply.group},{round(rating)},{reply.metrics['good']}"
+        for reply in simulated(systems=14, contexts=6, noise=6)
+        for rating in reply.ratings["overall"]
+    ]
+    found = []
+    for seed in range(2):
+        random.Random(seed).shuffle(rows)
+        (tmp_path / "rated.csv").write_text("\n".join(["system,item,human,good", *rows]))
+        found.append(correlate(formats.read(tmp_path / "rated.csv").items))
+    assert found[0] == found[1]
+
+
+def test_zhaos_verdict_depends_neither_on_the_order_nor_on_the_seed(
+    shared, zhao, tmp_path, monkeypatch
+):
+    rows = json.loads((shared / "data/ratings/dailydialog-zhao_eval.json").read_text("utf-8"))
+    random.Random(1).shuffle(rows)
+    (tmp_path / "zhao.json").write_text(json.dumps(rows))
+    shuffled = formats.read(tmp_path / "zhao.json").items
+    assert correlate(shuffled) == zhao
+    monkeypatch.setattr(panel, "SEED", 1)
+    for name, found in correlate(shuffled).metrics.items():
+        assert found.is_settled == zhao.metrics[name].is_settled
+
+
+def test_metrics_that_always_rank_alike_have_no_interval_for_their_gap():
+    scores = [1, 3, 2, 5, 4, 6]
+    (gap,) = correlate(per_system(range(6), one=scores, other=scores)).comparisons
+    assert (gap.value, gap.low, gap.high, gap.p) == (0, None, None, 1)
+    assert gap.note.startswith("No interval")

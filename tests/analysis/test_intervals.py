@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats as scipy_stats
 
-from coherence.analysis.intervals import estimate, estimates, student_t
+from coherence.analysis.intervals import estimate, estimates
 from coherence.analysis.metric import ratio
 
 ACCURACY = ratio("accuracy", "Accuracy", "right", "items")
@@ -43,13 +43,24 @@ def test_repeating_items_within_a_cluster_does_not_narrow_the_interval():
 @given(st.lists(st.tuples(st.floats(0, 1), st.sampled_from("abcdef")), min_size=1), st.integers())
 def test_the_order_of_items_changes_nothing(items, seed):
     def measure():
+        # As in a file without ids, a cluster is named after the place where it first appears.
+        names = [name for _, name in items]
         stats = [{"right": value, "items": 1} for value, _ in items]
-        return estimate(ACCURACY, stats, [name for _, name in items])
+        return estimate(ACCURACY, stats, [str(names.index(name)) for name in names])
 
     before = measure()
     random.Random(seed).shuffle(items)
     assert measure() == before
-    assert before.low is None or 0 <= before.low <= before.value <= before.high <= 1
+
+
+@pytest.mark.parametrize("dialogues", [2, 3, 10, 50])
+@pytest.mark.parametrize("rate", [0.02, 0.5, 0.98])
+def test_a_rates_interval_has_width_and_needs_no_clipping(clustered, dialogues, rate):
+    for _ in range(20):
+        clusters, stats = clustered(dialogues, rate)
+        found = estimate(ACCURACY, stats, clusters)
+        assert (found.low > 0, found.high < 1) == (found.value > 0, found.value < 1)
+        assert found.low < found.high
 
 
 @pytest.mark.parametrize("right", [0, 1])
@@ -95,9 +106,18 @@ def test_130000_clusters_get_the_normal_interval_in_little_memory():
     assert peak < 100e6
 
 
-@pytest.mark.parametrize("degrees", [1, 2, 3, 5, 30, 10_000])
-def test_the_t_percentile_is_scipys(degrees):
-    assert student_t(degrees) == pytest.approx(scipy_stats.t.ppf(0.975, degrees), rel=2e-3)
+@pytest.mark.parametrize("count", [2, 3, 6, 300])
+def test_a_mean_of_separate_items_gets_students_interval(count):
+    values = np.random.default_rng(count).normal(size=count)
+    found = estimate(MEAN, *separate(values.tolist()))
+    expected = scipy_stats.ttest_1samp(values, 0).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(expected)
+
+
+def test_a_mean_without_spread_has_no_interval_and_says_why():
+    found = estimate(MEAN, *separate([3.5] * 4))
+    assert (found.value, found.low, found.high) == (3.5, None, None)
+    assert "unknown" in found.note
 
 
 def test_importing_the_statistics_loads_no_slow_library():

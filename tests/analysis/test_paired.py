@@ -2,6 +2,7 @@ import pytest
 from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 
+from coherence.analysis import paired
 from coherence.analysis.metric import ratio
 from coherence.analysis.paired import difference, holm
 
@@ -14,10 +15,11 @@ def contest(wins, losses, ties):
     return first, second, [str(place) for place in range(len(outcomes))]
 
 
-def test_identical_runs_give_p_of_1(clustered):
+def test_tied_runs_give_p_of_1_and_say_that_their_interval_is_unknown(clustered):
     clusters, stats = clustered(30, 0.5)
     found = difference(ACCURACY, stats, stats, clusters)
-    assert (found.value, found.low, found.high, found.p) == (0, 0, 0, 1)
+    assert (found.value, found.low, found.high, found.p) == (0, None, None, 1)
+    assert found.note.startswith("No interval")
 
 
 def test_a_true_null_is_rejected_about_5_times_in_100(clustered):
@@ -32,7 +34,7 @@ def test_a_true_null_is_rejected_about_5_times_in_100(clustered):
 
 
 @pytest.mark.parametrize(
-    ("wins", "losses", "tolerance"), [(9, 2, 1e-12), (40, 25, 0.01), (1040, 960, 0.02)]
+    ("wins", "losses", "tolerance"), [(9, 2, 1e-12), (40, 25, 0.01), (1040, 960, 0.001)]
 )
 def test_on_separate_items_the_test_is_mcnemars(wins, losses, tolerance):
     found = difference(ACCURACY, *contest(wins, losses, 50))
@@ -56,6 +58,21 @@ def test_swapping_the_runs_mirrors_the_result(clustered):
     one = difference(ACCURACY, first, second, clusters)
     other = difference(ACCURACY, second, first, clusters)
     assert (one.value, one.low, one.p) == pytest.approx((-other.value, -other.high, other.p))
+
+
+@pytest.mark.parametrize("dialogues", [60, 3000])
+def test_the_order_and_names_of_items_change_nothing(clustered, dialogues):
+    clusters, first, second = clustered(dialogues, 0.5, runs=2)
+    renamed = [name[::-1] + "x" for name in reversed(clusters)]
+    found = difference(ACCURACY, first, second, clusters)
+    assert difference(ACCURACY, first[::-1], second[::-1], renamed) == found
+
+
+def test_no_seed_makes_a_near_miss_significant(monkeypatch):
+    assert 0.05 < binomtest(22, 32).pvalue < 0.051
+    for seed in range(20):
+        monkeypatch.setattr(paired, "SEED", seed)
+        assert 0.05 < difference(ACCURACY, *contest(22, 10, 0)).p < 0.06
 
 
 def test_a_figure_that_one_run_lacks_has_no_difference():

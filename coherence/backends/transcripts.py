@@ -49,21 +49,27 @@ def context_key(context: Sequence[Turn], otherwise: str) -> str:
     return hashlib.sha256(repr([turn.text for turn in context]).encode()).hexdigest()[:16]
 
 
-def next_speaker(context: Sequence[Turn]) -> str:
-    """Whoever spoke before the last speaker."""
+def next_speaker(context: Sequence[Turn], known: str | None = None) -> str:
+    """Who gives the reply: unless it is known, whoever spoke before the last speaker."""
+    if known:
+        return known
     last = context[-1].speaker if context else None
     earlier = (turn.speaker for turn in reversed(context) if turn.speaker != last)
     return next(earlier, "B" if last == "A" else "A")
 
 
 def reply_prompt(
-    context: Sequence[Turn], replies: Sequence[str] = (), *, chat: Any = None
+    context: Sequence[Turn],
+    replies: Sequence[str] = (),
+    *,
+    speaker: str | None = None,
+    chat: Any = None,
 ) -> tuple[str, list[str]]:
     """The prompt for the next turn, and each of `replies` as the text that would continue it.
 
     `chat` is a tokenizer whose chat template to use; without one the prompt is a transcript.
     """
-    speaker, colon, replies = _without_tag(context, [reply.strip() for reply in replies])
+    speaker, colon, replies = _without_tag(context, speaker, [reply.strip() for reply in replies])
     if chat is not None:
         messages = _messages(context, speaker)
         prompt = chat.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
@@ -74,14 +80,16 @@ def reply_prompt(
     return "\n".join([*lines, speaker + colon]), [f" {reply}" for reply in replies]
 
 
-def _without_tag(context: Sequence[Turn], replies: list[str]) -> tuple[str, str, list[str]]:
+def _without_tag(
+    context: Sequence[Turn], known: str | None, replies: list[str]
+) -> tuple[str, str, list[str]]:
     """Where all replies begin with one speaker's tag, as MuTual's do, the tag joins the prompt."""
     tags = {match.groups() if (match := _OWN_TAG.match(reply)) else None for reply in replies}
     if len(tags) == 1 and (tag := tags.pop()):
         speaker, colon = tag
         if len(speaker) == 1 or any(turn.speaker == speaker for turn in context):
             return speaker, colon, [r.removeprefix(speaker + colon).lstrip() for r in replies]
-    return next_speaker(context), ":", replies
+    return next_speaker(context, known), ":", replies
 
 
 def _messages(context: Sequence[Turn], speaker: str) -> list[dict[str, str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from coherence.backends.transcripts import next_speaker
 from coherence.curation.datasheet import datasheet
 from coherence.curation.raters import measure_agreement
 from coherence.curation.rules import standings
@@ -37,7 +38,12 @@ def _question(sheet: Sheet, replies: Iterable[Reply], judging: Judging) -> Quest
     )
     stem = sheet.stem
     return Question(
-        id=stem.id, group=stem.group, context=stem.context, gold=sheet.gold, candidates=candidates
+        id=stem.id,
+        group=stem.group,
+        context=stem.context,
+        speaker=stem.speaker or None,
+        gold=sheet.gold,
+        candidates=candidates,
     )
 
 
@@ -86,13 +92,13 @@ def freeze(workspace: Workspace, curated: CuratedSet) -> Frozen:
     dropped = states.get("dropped", 0)
     short = sum(states.values()) - len(questions) - dropped
     earlier, digest = versions(workspace, curated), content_hash(questions)
-    if earlier and earlier[-1].hash == digest:
-        return Frozen(earlier[-1], short, dropped, is_new=False)
-    number = earlier[-1].source.details["version"] + 1 if earlier else 1
-    name = workspace.free_name(f"{curated.name[:70]}-v{number}")
     changes = (
         list(changes_between(workspace.datasets.items(earlier[-1]), questions)) if earlier else []
     )
+    if earlier and not changes:
+        return Frozen(earlier[-1], short, dropped, is_new=False)
+    number = earlier[-1].source.details["version"] + 1 if earlier else 1
+    name = workspace.free_name(f"{curated.name[:70]}-v{number}")
     agreement = measure_agreement(workspace.sets.sheets(curated.id), curated.judging)
     sheet = datasheet(name, digest, curated, questions, states, agreement, changes)
     source = Source(
@@ -106,15 +112,21 @@ def freeze(workspace: Workspace, curated: CuratedSet) -> Frozen:
     )
 
 
+def _with_speaker(question: Question) -> Question:
+    """Naming the speaker whom every prompt named already changes nothing."""
+    return question.model_copy(update={"speaker": next_speaker(question.context, question.speaker)})
+
+
 def changes_between(before: Iterable[Question], after: Sequence[Question]) -> Iterator[str]:
     old = {question.id: question for question in before}
     for question in after:
         was = old.pop(question.id, None)
         if was is None:
             yield f"Question {question.id}: added."
-        elif was != question:
+        elif (was := _with_speaker(was)) != (question := _with_speaker(question)):
             had, has = ([c.text for c in each.candidates] for each in (was, question))
             parts = [f'GOLD is now "{question.gold}"'] if was.gold != question.gold else []
+            parts += [f"{question.speaker} replies"] if was.speaker != question.speaker else []
             parts += [f'removed "{text}"' for text in had if text not in has]
             parts += [f'added "{text}"' for text in has if text not in had]
             yield f"Question {question.id}: {'; '.join(parts) or 'reason tags changed'}."

@@ -47,7 +47,9 @@ def _line(question: Question) -> str:
     options = [question.gold, *(candidate.text for candidate in question.candidates)]
     order = list(range(len(options)))
     seeded("lm-eval", question.id).shuffle(order)
-    prompt, choices = reply_prompt(question.context, [options[index] for index in order])
+    prompt, choices = reply_prompt(
+        question.context, [options[index] for index in order], speaker=question.speaker
+    )
     row = {"id": question.id, "prompt": prompt, "choices": choices, "label": order.index(0)}
     return json.dumps(row) + "\n"
 

@@ -40,10 +40,12 @@ class ModelGenerator:
         self._room = pretrained.max_tokens - (settings.max_new_tokens if self._is_causal else 0)
         self._options = self._options_for(settings)
 
-    def __call__(self, context: Sequence[Turn], seed: int) -> Reply:
+    def __call__(self, context: Sequence[Turn], seed: int, speaker: str | None = None) -> Reply:
         import torch
 
-        prompt = recent(self._pretrained, reply_prompt(context, chat=self._chat)[0])
+        prompt = recent(
+            self._pretrained, reply_prompt(context, speaker=speaker, chat=self._chat)[0]
+        )
         prompt = cut_left(prompt, lambda kept: len(self._encoding.prompt_ids(kept)) <= self._room)
         ids = torch.tensor([self._encoding.prompt_ids(prompt)], device=self._model.device)
         torch.manual_seed(seed)

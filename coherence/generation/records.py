@@ -61,6 +61,8 @@ class GenerateSettings(Record):
 
 class GenerateCase(Case):
     context: tuple[Turn, ...]
+    speaker: str | None = None
+    """Who gives the reply, if not the one whose turn it would be."""
     references: tuple[str, ...]
     nearest: str = ""
     """The repository's turn that shares most words with the context."""

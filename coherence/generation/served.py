@@ -16,7 +16,8 @@ class ServedGenerator:
         self.served = Served.for_chat(model)
 
     def __call__(self, case: GenerateCase, seed: int) -> Reply:
-        settings, prompt = self._settings, _REQUEST + reply_prompt(case.context)[0]
+        settings, speaker = self._settings, next_speaker(case.context, case.speaker)
+        prompt = _REQUEST + reply_prompt(case.context, speaker=speaker)[0]
         if settings.decoding == "sampling":
             text = self.served.chat(
                 prompt,
@@ -27,6 +28,4 @@ class ServedGenerator:
             )
         else:
             text = self.served.chat(prompt, settings.max_new_tokens)
-        return Reply(
-            text=text.removeprefix(f"{next_speaker(case.context)}:").strip(), prompt=prompt
-        )
+        return Reply(text=text.removeprefix(f"{speaker}:").strip(), prompt=prompt)

@@ -8,7 +8,7 @@ from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats, uses_synony
 from coherence.backends.embeddings import Embedder, load_encoder
 from coherence.backends.plugins import load_object
 from coherence.backends.served import for_each
-from coherence.backends.transcripts import context_key, load_language_model
+from coherence.backends.transcripts import context_key, load_language_model, next_speaker
 from coherence.generation.decoding import ModelGenerator
 from coherence.generation.records import GenerateCase, GenerateSettings, Reply
 from coherence.generation.repository import Repository
@@ -40,13 +40,19 @@ _BUILTINS: dict[str, tuple[str, Generator]] = {
 def _bare_cases(items: Sequence[Dialogue | Question], after: int | None) -> Iterator[GenerateCase]:
     for item in items:
         if isinstance(item, Question):
-            context, references = item.context, (item.gold, *item.references)
+            context, speaker, references = item.context, item.speaker, (item.gold, *item.references)
         elif 0 < (place := after or len(item.turns) - 1) < len(item.turns):
-            context, references = item.turns[:place], (item.turns[place].text,)
+            reply = item.turns[place]
+            context, speaker, references = item.turns[:place], reply.speaker, (reply.text,)
         else:
             continue
-        cluster = item.group or context_key(context, item.id)
-        yield GenerateCase(id=item.id, cluster=cluster, context=context, references=references)
+        yield GenerateCase(
+            id=item.id,
+            cluster=item.group or context_key(context, item.id),
+            context=context,
+            speaker=None if speaker == next_speaker(context) else speaker,
+            references=references,
+        )
 
 
 def _own_turns(cases: Sequence[GenerateCase]) -> Iterator[tuple[str, str]]:
@@ -60,9 +66,10 @@ def _turns(
 ) -> Iterator[tuple[str, str]]:
     """A dialogue that begins with a case's context joins its cluster: it holds the reference."""
     clusters = {tuple(turn.text for turn in case.context): case.cluster for case in cases}
+    lengths = sorted(set(map(len, clusters)) - {0}, reverse=True)
     for dialogue in dialogues:
         texts = tuple(turn.text for turn in dialogue.turns)
-        beginnings = (texts[:length] for length in range(len(texts), 0, -1))
+        beginnings = (texts[:length] for length in lengths if length <= len(texts))
         cluster = next((clusters[start] for start in beginnings if start in clusters), "")
         yield from ((text, cluster) for text in texts)
 
@@ -119,7 +126,9 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, Generator]):
             model = load_language_model(spec.model, settings.precision, chat=settings.chat_template)
             write = ModelGenerator(model, settings)
             provenance = model.provenance | synonyms
-            return Loaded(lambda case, seed: write(case.context, seed), provenance, batch_size=2)
+            return Loaded(
+                lambda case, seed: write(case.context, seed, case.speaker), provenance, batch_size=2
+            )
         if spec.kind == "openai":
             remote = ServedGenerator(spec.target, settings)
             return Loaded(remote, remote.served.provenance | synonyms, remote.served.concurrency)
@@ -142,6 +151,7 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, Generator]):
 
     def rows(self, case: GenerateCase, output: Reply | None) -> list[Json]:
         row = case.model_dump(mode="json", include={"id", "context", "references"})
+        row["speaker"] = next_speaker(case.context, case.speaker)
         return [row | ({"reply": output.text} if output else {})]
 
     def predicted(

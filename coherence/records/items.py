@@ -67,6 +67,8 @@ class Question(Item):
     """A response-selection question."""
 
     context: tuple[Turn, ...]
+    speaker: str | None = None
+    """Who gives the reply. Where the source does not say, speakers are taken to alternate."""
     gold: str
     candidates: tuple[Candidate, ...]
     """The false candidates; GOLD is not among them."""

@@ -57,6 +57,7 @@ class RoundReply(Record):
     item: str
     cluster: str
     context: tuple[Turn, ...]
+    speaker: str | None = None
     references: tuple[str, ...]
     text: str
     systems: tuple[str, ...]

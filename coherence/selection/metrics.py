@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from coherence.analysis.metric import Floats, Metric, ratio
+from coherence.analysis.metric import EXACT, Floats, Metric, ratio
 from coherence.records.items import Question
 from coherence.records.jobs import Stats
 from coherence.selection.records import Losses, Rule
@@ -15,13 +15,19 @@ def _perplexity(sums: Floats) -> Floats:
         return np.exp(sums[..., 0] / sums[..., 1])
 
 
+def _accuracy_by_mean(sums: Floats) -> Floats:
+    credit, questions, only_summed = np.moveaxis(sums, -1, 0)
+    return np.asarray(credit / np.where((questions > 0) & (only_summed == 0), questions, np.nan))
+
+
 ACCURACY: dict[Rule, Metric] = {
-    "mean": ratio(
+    "mean": Metric(
         "accuracy",
         "Accuracy",
-        "credit",
-        "questions",
+        ("credit", "questions", "only_summed"),
+        _accuracy_by_mean,
         description="How often GOLD has the lowest mean loss per token. A tie among k earns 1/k.",
+        undefined="scores without token_counts have no mean loss. See accuracy by summed loss",
     ),
     "sum": ratio(
         "accuracy_sum",
@@ -56,8 +62,10 @@ def compared(question: Question, losses: Losses, rule: Rule) -> list[float]:
 def shares(question: Question, losses: Losses, rule: Rule) -> list[float]:
     """Each option's share of the system's choice: 1/k for the k with the lowest loss, else 0."""
     values = compared(question, losses, rule)
-    chosen = [math.isclose(value, min(values), rel_tol=1e-12) for value in values]
-    return [is_chosen / sum(chosen) for is_chosen in chosen]
+    lowest = min(values)
+    chosen = [math.isclose(value, lowest, rel_tol=1e-12) for value in values]
+    share = 1 / sum(chosen)
+    return [is_chosen * share for is_chosen in chosen]
 
 
 def question_stats(question: Question, losses: Losses | None) -> Stats:
@@ -65,6 +73,8 @@ def question_stats(question: Question, losses: Losses | None) -> Stats:
     for rule, metric in ACCURACY.items():
         earned = shares(question, losses, rule)[question.gold_position] if losses else 0.0
         stats[metric.columns[0]] = earned
+    if losses and losses.kind != "own":
+        stats[EXACT if losses.kind == "chance" else "only_summed"] = 1.0
     if losses and (gold := losses.options[question.gold_position]).length:
         stats |= {"gold_loss": gold.total, "gold_tokens": gold.length}
     return stats

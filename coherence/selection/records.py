@@ -11,6 +11,10 @@ from coherence.tasks.task import Case
 Rule = Literal["mean", "sum"]
 """How a candidate's token losses become the one loss that is compared."""
 
+LossKind = Literal["own", "summed", "chance"]
+"""What a loss without a count of tokens is: the system's own score of the whole reply, a sum over
+tokens whose mean is unknown, or a tie that stands for a guess."""
+
 
 class SelectSettings(Record):
     context: bool = Field(
@@ -63,3 +67,4 @@ class Losses(Record):
     prompt: str | None = None
     """Exactly what a language model read before each option."""
     truncated: bool = False
+    kind: LossKind = "own"

@@ -17,10 +17,12 @@ from coherence.tasks.task import Loaded
 class ServedSelector:
     served: Served
 
-    def __call__(self, context: Sequence[Turn], candidates: Sequence[str]) -> Losses:
+    def __call__(
+        self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+    ) -> Losses:
         if not all(map(str.strip, candidates)):
             raise InputError("A server cannot score an empty candidate. Remove it from the set.")
-        prompt, continuations = reply_prompt(context, candidates)
+        prompt, continuations = reply_prompt(context, candidates, speaker=speaker)
         scored = self.served.losses(prompt, continuations)
         options = tuple(
             OptionLoss(

@@ -15,7 +15,9 @@ from coherence.selection.records import Losses, OptionLoss
 
 
 class Selector(Protocol):
-    def __call__(self, context: Sequence[Turn], candidates: Sequence[str]) -> Losses:
+    def __call__(
+        self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+    ) -> Losses:
         """One loss per candidate, in the order given. Nothing tells it which is GOLD."""
 
 
@@ -26,17 +28,25 @@ def _words(text: str) -> list[str]:
 def _heuristic(loss: Callable[[set[str], list[str]], int]) -> Selector:
     """A system from a function of the context's words and one candidate's."""
 
-    def select(context: Sequence[Turn], candidates: Sequence[str]) -> Losses:
+    def select(
+        context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+    ) -> Losses:
         said = {word for turn in context for word in _words(turn.text)}
         return Losses(options=tuple(OptionLoss(total=loss(said, _words(c))) for c in candidates))
 
     return select
 
 
+def _guess(
+    context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+) -> Losses:
+    return Losses(options=(OptionLoss(total=0),) * len(candidates), kind="chance")
+
+
 BUILTINS: dict[str, tuple[str, Selector]] = {
     "random": (
         "Ties all the candidates, and so earns exactly what guessing would.",
-        _heuristic(lambda said, words: 0),
+        _guess,
     ),
     "overlap": (
         "Picks the candidate that shares most words with the context.",
@@ -71,7 +81,9 @@ class OwnSelector:
 
     target: Any
 
-    def __call__(self, context: Sequence[Turn], candidates: Sequence[str]) -> Losses:
+    def __call__(
+        self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+    ) -> Losses:
         given = self.target.losses(list(context), list(candidates))
         numbers = finite_numbers(given, len(candidates), "What `losses` returns")
         return Losses(options=tuple(OptionLoss(total=number) for number in numbers))
@@ -83,9 +95,11 @@ class ModelSelector:
     chat: bool
     cache: LossCache | None = None
 
-    def __call__(self, context: Sequence[Turn], candidates: Sequence[str]) -> Losses:
+    def __call__(
+        self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+    ) -> Losses:
         tokenizer = self.scorer.pretrained.tokenizer if self.chat else None
-        prompt, replies = reply_prompt(context, candidates, chat=tokenizer)
+        prompt, replies = reply_prompt(context, candidates, speaker=speaker, chat=tokenizer)
         score = partial(self._losses, prompt)
         return self.cache.get(prompt, replies, score) if self.cache else score(replies)
 

@@ -1,7 +1,7 @@
 """The `select` task."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, cast, get_args
 
 from coherence.backends.likelihood import Scorer
 from coherence.backends.plugins import load_object
@@ -14,7 +14,7 @@ from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
 from coherence.selection.cache import LossCache
 from coherence.selection.metrics import METRICS, question_stats
-from coherence.selection.records import Losses, OptionLoss, SelectCase, SelectSettings
+from coherence.selection.records import Losses, LossKind, OptionLoss, SelectCase, SelectSettings
 from coherence.selection.served import load_served
 from coherence.selection.systems import (
     BUILTINS,
@@ -92,7 +92,8 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
             # Each text is offered once, in an order that says nothing about which is GOLD.
             offered = sorted(set(case.question.options))
             seeded("select", seed, case.id).shuffle(offered)
-            losses = system(case.question.context if settings.context else (), offered)
+            context = case.question.context if settings.context else ()
+            losses = system(context, offered, case.question.speaker)
             by_text = dict(zip(offered, losses.options, strict=True))
             options = tuple(by_text[text] for text in case.question.options)
             return losses.model_copy(update={"options": options})
@@ -113,6 +114,8 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
             row["truncated"] = output.truncated
         if all(option.length for option in output.options):
             row["token_counts"] = [option.length for option in output.options]
+        else:
+            row["loss_kind"] = output.kind
         return [row]
 
     def predicted(
@@ -131,7 +134,11 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
                 raise ValueError("'token_counts' must be whole numbers of at least 1")
             lengths = [int(number) for number in counts]
         pairs = zip(totals, lengths, strict=True)
-        return Losses(options=tuple(OptionLoss(total=-total, length=n) for total, n in pairs))
+        kind = "own" if given else row.get("loss_kind") or "summed"
+        if kind not in get_args(LossKind) or (kind == "chance" and len(set(totals)) > 1):
+            raise ValueError("'loss_kind' must be summed, own or, for equal scores, chance")
+        options = tuple(OptionLoss(total=-total, length=n) for total, n in pairs)
+        return Losses(options=options, kind=cast(LossKind, kind))
 
 
 TASK = Select()

@@ -29,11 +29,14 @@ from coherence.training.vocabulary import MOST_TOKENS, learn_tokenizer
 
 _BATCHES_SORTED_TOGETHER = 20
 _FALSE_CANDIDATES = 3
+# A turn takes three tokens at least, so no generator reads further back than this.
+_CONTEXT_TURNS = MOST_TOKENS // 3 + 1
 
 
 class _Pair(NamedTuple):
     item: str
     context: tuple[Turn, ...]
+    speaker: str | None
     reply: str
 
 
@@ -47,10 +50,11 @@ def _pairs(items: Sequence[Dialogue | Question]) -> Iterator[_Pair]:
     """Every turn but the first is a reply to those before it, and so is a question's GOLD."""
     for item in items:
         if isinstance(item, Question):
-            yield _Pair(item.id, item.context, item.gold)
+            yield _Pair(item.id, item.context, item.speaker, item.gold)
         else:
-            for place in range(1, len(item.turns)):
-                yield _Pair(item.id, item.turns[:place], item.turns[place].text)
+            for place, turn in enumerate(item.turns[1:], 1):
+                context = item.turns[max(0, place - _CONTEXT_TURNS) : place]
+                yield _Pair(item.id, context, turn.speaker, turn.text)
 
 
 def _questions(pairs: Sequence[_Pair], most: int | None, seed: int) -> list[SelectCase]:
@@ -63,6 +67,7 @@ def _questions(pairs: Sequence[_Pair], most: int | None, seed: int) -> list[Sele
         question = Question(
             id=str(number),
             context=pair.context,
+            speaker=pair.speaker,
             gold=pair.reply,
             candidates=tuple(false[:_FALSE_CANDIDATES]),
         )
@@ -112,7 +117,7 @@ class _GeneratorRecipe(ABC):
         """The same strings that `select` and `generate` will give the system."""
         tokenizer, examples = self.pretrained.tokenizer.backend_tokenizer, []
         for pair in pairs:
-            prompt, (reply,) = reply_prompt(pair.context, [pair.reply])
+            prompt, (reply,) = reply_prompt(pair.context, [pair.reply], speaker=pair.speaker)
             target = tokenizer.encode(reply).ids
             if reply.strip() and len(target) <= self.settings.reply_tokens:
                 source = tokenizer.encode(recent(self.pretrained, prompt)).ids[-MOST_TOKENS:]

@@ -20,7 +20,8 @@ def _line(label: str, text: str, tone: str = "") -> Html:
 
 def _question(item: Question) -> Html:
     false = (_line("False", candidate.text) for candidate in item.candidates)
-    return join([dialogue_html(item.context), _line("GOLD", item.gold, "right"), *false])
+    gold = _line(f"GOLD, by {item.speaker}" if item.speaker else "GOLD", item.gold, "right")
+    return join([dialogue_html(item.context), gold, *false])
 
 
 def _body(item: Item) -> Html:

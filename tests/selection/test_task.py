@@ -8,6 +8,8 @@ from coherence.records.errors import InputError
 from coherence.runs.control import run_now, specify
 from coherence.runs.predictions import run_rows, score_predictions
 from coherence.runs.selections import attempts_of
+from coherence.runs.standings import standings
+from coherence.selection.metrics import ACCURACY
 from tests.selection.tiny import question
 
 QUESTIONS = [
@@ -80,7 +82,7 @@ def test_questions_are_resampled_by_group_and_otherwise_by_context(workspace, se
 def test_hiding_the_context_hides_it_from_models_and_baselines(workspace, select, tiny):
     run = select(f"hf:{tiny('gpt2')}", context=False)
     assert {row["context"] for row in run_rows(workspace, run)} == {"A:"}
-    assert run.baselines["overlap"] == run.baselines["random"]
+    assert run.baselines["overlap"]["accuracy"].value == run.baselines["random"]["accuracy"].value
 
 
 def test_an_origin_keeps_its_candidates_in_the_files_order(workspace, select):
@@ -139,6 +141,32 @@ def test_one_run_gives_accuracy_by_mean_and_by_sum(workspace, score):
     run = score(id="1", loglikelihoods=[-4, -30, -10], token_counts=[1, 6, 5])
     stats = workspace.results.scores(run.id)[0].stats
     assert (stats["credit"], stats["credit_sum"]) == (1, 0)
+
+
+def test_scores_without_token_counts_are_ranked_only_by_summed_loss(workspace, score, select):
+    outside, inside = score(id="1", loglikelihoods=[-30, -30, -1]), select("longest")
+    assert outside.metrics["accuracy_sum"].value == pytest.approx(1 / 3)
+    assert outside.metrics["accuracy"].value is None
+    assert "token_counts" in outside.metrics["accuracy"].note
+    assert standings([outside, inside], ACCURACY["mean"])[-1].run == outside
+
+
+def test_chance_is_exact_and_has_no_interval(select):
+    run = select("random")
+    for figure in (run.metrics["accuracy"], run.baselines["random"]["accuracy_sum"]):
+        assert (figure.value, figure.low, figure.high) == (pytest.approx(1 / 3), None, None)
+        assert figure.note.startswith("Exact")
+
+
+@pytest.mark.parametrize("system", ["random", "overlap"])
+def test_a_system_without_tokens_scores_again_alike(workspace, select, tmp_path, system):
+    run = select(system)
+    formats.write_jsonl(run_rows(workspace, run), tmp_path / "run.jsonl")
+    dataset = workspace.datasets.get(run.spec.dataset_id)
+    assert (
+        score_predictions(workspace, "select", dataset, tmp_path / "run.jsonl").metrics
+        == run.metrics
+    )
 
 
 def test_gold_that_is_also_a_false_candidate_earns_at_most_half(workspace, score):

@@ -30,6 +30,7 @@ def read_question_columns(entries: Iterable[Entry], out: Collector) -> None:
         return Question(
             id=row.optional("id") or number,
             context=alternating(said) if said else turns_of(row.need("context"), out),
+            speaker=row.optional("speaker") or None,
             gold=row.text(*GOLD),
             candidates=candidates_of(_cells(row, CANDIDATE_COLUMN)),
         )
@@ -57,6 +58,7 @@ def question_from(row: Row, number: str, out: Collector) -> Question:
         id=row.optional("id") or number,
         group=row.optional("group") or None,
         context=turns_of(row.need("context"), out, keep_empty=True),
+        speaker=row.optional("speaker") or None,
         gold=row.text(*GOLD),
         candidates=candidates,
         gold_position=row.integer("gold_position") if row.get("gold_position") else 0,

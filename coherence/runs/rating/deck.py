@@ -63,7 +63,7 @@ def cards_of(workspace: Workspace, rated: Round, codes: Sequence[str] | None) ->
             code=reply.code,
             position=reply.position,
             context=reply.context,
-            speaker=next_speaker(reply.context),
+            speaker=next_speaker(reply.context, reply.speaker),
             text=reply.text or _EMPTY,
         )
         for reply in workspace.rounds.replies(rated.id, codes)

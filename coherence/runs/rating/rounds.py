@@ -41,6 +41,7 @@ def create_round(
                 item=case.id,
                 cluster=case.cluster,
                 context=case.context,
+                speaker=case.speaker,
                 references=case.references,
                 text=text,
                 systems=tuple(systems),

@@ -18,7 +18,7 @@ def scored_view(workspace: Workspace, view: str) -> None:
             return
         available = list_runs(workspace, "select", dataset)
         runs = pick_runs(available) if available else []
-        rule = pick_rule()
+        rule = pick_rule(workspace, runs)
         run_button(workspace, "select", dataset, primary=not available)
     activity(workspace, dataset, runs, "select")
 

@@ -41,7 +41,15 @@ class Shown:
         return screens.address("select", **(here | changes))
 
 
-def pick_rule() -> Rule:
+def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> Rule:
+    for run in runs:
+        if run.job.done and metrics_of(workspace, run)[ACCURACY["mean"].name].value is None:
+            st.caption(
+                "By summed loss",
+                help="A file of scores here has no token counts, and so no mean loss.",
+                width="content",
+            )
+            return "sum"
     options = {"mean": "Mean loss", "sum": "Summed loss"}
     return "sum" if place.choose("Loss", "loss", options, width=150) == "sum" else "mean"
 
@@ -62,4 +70,4 @@ def accuracies(shown: Shown) -> None:
         partial = "" if row.run.job.status == "done" else " so far"
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
         parts.append(tag("span", "", name, " ", tag("b", "", brief(figure)), size))
-    st.html(tag("div", "co-figures", tag("span", "", "Accuracy:"), *parts))
+    st.html(tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts))

@@ -3,9 +3,7 @@
 import hashlib
 import math
 import re
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -24,11 +22,11 @@ from coherence.backends.models import (
     unloaded,
 )
 from coherence.records.fingerprints import fingerprint
+from coherence.store.cache import cached
 
 Vectors = NDArray[np.float32]
 
 _CHUNK = 2048
-_LOOKUP = 900
 _VERSION = 2
 """Raise it whenever the same model and text would give another vector."""
 # Texts are only ever compared with their like, so both sides get the prompt for similarity.
@@ -134,28 +132,10 @@ class Embedder:
         self.identity = fingerprint(name, self.provenance, _VERSION)
         self._path = folder / f"{self.identity}.db"
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, timeout=120)
-        connection.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-        return connection
-
     def embed(self, texts: Sequence[str]) -> Vectors:
         keys = [_key(text) for text in texts]
-        found: dict[bytes, bytes] = {}
-        with closing(self._connect()) as cache:
-            for first in range(0, len(keys), _LOOKUP):
-                some = keys[first : first + _LOOKUP]
-                query = (
-                    f"SELECT key, vector FROM vectors WHERE key IN ({','.join('?' * len(some))})"
-                )
-                found.update(cache.execute(query, some))
-            missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
-            if missing:
-                rows = (vector.tobytes() for vector in self.encode(list(missing.values())))
-                fresh = dict(zip(missing, rows, strict=True))
-                with cache:
-                    cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", fresh.items())
-                found.update(fresh)
+        inputs = dict(zip(keys, texts, strict=True))
+        found = cached(self._path, inputs, lambda new: (row.tobytes() for row in self.encode(new)))
         joined = bytearray().join(found[key] for key in keys)
         return np.frombuffer(joined, np.float32).reshape(len(texts), -1)
 

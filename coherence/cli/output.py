@@ -42,11 +42,11 @@ def command(function: Callable[..., Reply]) -> Callable[..., None]:
             # Imported only now, so that --help stays quick.
             from sqlalchemy.exc import OperationalError
 
-            from coherence.store.database import explain_outage
+            from coherence.store.database import explain_outage, find_damage
 
-            if not isinstance(error, OperationalError):
+            if not (outage := error if isinstance(error, OperationalError) else find_damage()):
                 raise
-            reply = {"error": explain_outage(error)}
+            reply = {"error": explain_outage(outage)}
         if as_json:
             typer.echo(json.dumps(reply, allow_nan=False))
         else:

@@ -7,6 +7,7 @@ import typer
 
 from coherence.cli.output import Assignments, Reply, assigned, progress_bar, stages
 from coherence.cli.runs import DatasetName, EngineName, Limit
+from coherence.records.errors import InputError
 
 if TYPE_CHECKING:
     from coherence.records.curation import CuratedSet
@@ -124,7 +125,8 @@ def audit(
     if system:
         job = auditing.start_blind_model(workspace, curated, questions, system, "foreground")
         with progress_bar() as watch:
-            perform_now(workspace, job, watch)
+            if error := perform_now(workspace, job, watch).error:
+                raise InputError(error)
     found = auditing.audit(workspace, curated, questions)
     return {
         "items": len(questions),

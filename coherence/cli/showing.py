@@ -15,7 +15,12 @@ def demo() -> Reply:
 
     with progress_bar() as watch:
         jobs = load_demo_now(Workspace(), watch)
-    return {"jobs": [{"name": job.name, "title": job.title, "status": job.status} for job in jobs]}
+    # A job is refused when its model cannot be fetched, and the demo is made to work without one.
+    left = [job.name for job in jobs if job.status not in ("done", "refused")]
+    return {
+        "jobs": [{"name": job.name, "title": job.title, "status": job.status} for job in jobs],
+        "error": f"{', '.join(left)} did not finish. See `coherence resume`." if left else None,
+    }
 
 
 def pin(

@@ -50,13 +50,14 @@ def save_split(
         )
     parts = assign(groups, shares, seed)
     sizes = Counter(parts[group] for group in groups)
-    return [
-        save_derived(
-            workspace,
-            dataset,
-            workspace.free_name(f"{dataset.name[:70]}-{part}"),
-            [item for item, group in zip(items, groups, strict=True) if parts[group] == part],
-            f"The {part} part ({sizes[part] / len(items):.1%}, seed {seed}) of {dataset.name}",
-        )
-        for part in shares
-    ]
+    with workspace.database.together():
+        return [
+            save_derived(
+                workspace,
+                dataset,
+                workspace.free_name(f"{dataset.name[:70]}-{part}"),
+                [item for item, group in zip(items, groups, strict=True) if parts[group] == part],
+                f"The {part} part ({sizes[part] / len(items):.1%}, seed {seed}) of {dataset.name}",
+            )
+            for part in shares
+        ]

@@ -2,7 +2,7 @@
 
 from coherence.curation.candidates import admit
 from coherence.curation.mining import Plan, create_set, fill, fill_all
-from coherence.curation.retrieval.repository import INDEXED_AT_ONCE, open_repository
+from coherence.curation.retrieval.repository import open_repository
 from coherence.records.curation import CuratedSet
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane
@@ -104,9 +104,11 @@ def supply(work: Work) -> None:
     while positions := _lacking(workspace, curated, spec["start"]):
         work.progress("Retrieving candidates")
         fill(workspace, curated, retriever, positions)
-    large = len(repository.texts) > INDEXED_AT_ONCE
     unserved = workspace.sets.positions(curated.id, "waiting", most=1)
-    if (large or unserved) and not workspace.jobs.all("mine", subject=curated.subject, most=1):
+    unindexed = curated.mining.needs_model and not repository.is_indexed()
+    last = workspace.jobs.all("mine", subject=curated.subject, most=1)
+    # An index that was finished, and has been damaged or deleted since, is built again.
+    if (unindexed and last[0].status == "done") if last else (unindexed or unserved):
         _queue(workspace, curated, "mine", "background")
 
 

@@ -1,13 +1,12 @@
 """Losses that a model has already given, kept by model and input."""
 
-import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing
 
 from coherence.backends.models import Pretrained
 from coherence.records.fingerprints import fingerprint
 from coherence.records.version import __version__
 from coherence.selection.records import Losses
+from coherence.store.cache import cached
 from coherence.store.folders import cache_folder
 
 
@@ -21,16 +20,10 @@ class LossCache:
     ) -> Losses:
         """The replies are kept together, because rounding depends on which share a pass."""
         distinct = sorted(set(replies))
-        key = fingerprint(prompt, distinct)
-        with closing(sqlite3.connect(self._path, timeout=120)) as kept:
-            kept.execute("PRAGMA synchronous = NORMAL")
-            kept.execute("CREATE TABLE IF NOT EXISTS losses (key TEXT PRIMARY KEY, losses TEXT)")
-            if row := kept.execute("SELECT losses FROM losses WHERE key = ?", (key,)).fetchone():
-                losses = Losses.model_validate_json(row[0])
-            else:
-                losses = score(distinct)
-                with kept:
-                    values = key, losses.model_dump_json()
-                    kept.execute("INSERT OR IGNORE INTO losses VALUES (?, ?)", values)
+        key = fingerprint(prompt, distinct).encode()
+        found = cached(
+            self._path, {key: distinct}, lambda _: [score(distinct).model_dump_json().encode()]
+        )
+        losses = Losses.model_validate_json(found[key])
         by_text = dict(zip(distinct, losses.options, strict=True))
         return losses.model_copy(update={"options": tuple(by_text[text] for text in replies)})

@@ -17,7 +17,7 @@ from filelock import FileLock
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.store import damage
 from coherence.store.backups import snapshot
-from coherence.store.folders import DATABASE, claim
+from coherence.store.folders import DATABASE, claim, workspace_folder
 from coherence.store.migrate import bring_up_to_date
 
 _BUSY_SECONDS = 60
@@ -99,6 +99,18 @@ def explain_outage(error: sa.exc.OperationalError) -> str:
         f"The database could not be used ({_cause(error)}). What was saved is safe. Check that "
         "its disk has room and that its server is running, and try again."
     )
+
+
+def find_damage() -> damage.DamagedError | None:
+    """For an error that nothing explains: SQLite gives some damaged rows as if they were sound."""
+    folder = workspace_folder()
+    try:
+        open_database(database_url(folder), folder).check()
+    except damage.DamagedError as error:
+        return error
+    except (InputError, OSError, sa.exc.DBAPIError):
+        pass
+    return None
 
 
 def database_url(folder: Path, url: str | None = None) -> str:

@@ -18,10 +18,10 @@ _TOPIC = "version numbers"
 def _numbers(datasets: Iterable[Dataset]) -> Iterator[tuple[str, int]]:
     for dataset in datasets:
         details = dataset.source.details
-        if "set" in details and "version" in details:
-            yield f"set {details['set']}", details["version"]
-        elif "round" in details and (named := re.search(r"-v(\d+)(-\d+)?$", dataset.name)):
-            yield f"round {details['round']}", int(named[1])
+        # The first version of Coherence gave a round's number only in the name.
+        named = re.search(r"-v(\d+)(-\d+)?$", dataset.name)
+        number = details.get("version") or (int(named[1]) if named else 1)
+        yield from ((f"{of} {details[of]}", number) for of in ("set", "round") if of in details)
 
 
 class Versions:

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
+from coherence.datasets.splitting import save_split
 from coherence.records.errors import InputError
 from coherence.records.rounds import RoundSettings
 from coherence.runs.control import run_now, specify
@@ -105,3 +106,15 @@ def test_a_killed_removal_or_undo_is_all_or_nothing(any_workspace, monkeypatch):
         patch.setattr(workspace.removals, "forget", sys.exit)
         things.undo(workspace, removal)
     assert (rows_of(workspace), things.removals(workspace)) == (before, [])
+
+
+def test_a_killed_split_leaves_no_part(any_workspace, monkeypatch):
+    talks, add = add_demo_dialogues(any_workspace), any_workspace.datasets.add
+    monkeypatch.setattr(
+        any_workspace.datasets,
+        "add",
+        lambda name, *rest: sys.exit() if name == "talks-test" else add(name, *rest),
+    )
+    with pytest.raises(SystemExit):
+        save_split(any_workspace, talks, 0.1, 0.1)
+    assert any_workspace.datasets.all() == [talks]

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
 from coherence.backends.embeddings import Embedder
 from coherence.backends.hub import ModelUnavailableError
-from coherence.backends.vectors import build_index
+from coherence.backends.vectors import build_index, is_intact
 from coherence.curation.retrieval.dense import Dense, Quick
 from coherence.curation.retrieval.hits import Fused, Retriever
 from coherence.curation.retrieval.lexical import Bm25, ContentWords
@@ -53,6 +54,13 @@ class Repository:
     def index(self) -> Path:
         return self._workspace.cache("indexes") / f"{self.embedder.identity}-{self._hash}.faiss"
 
+    def is_indexed(self) -> bool:
+        """The files are checked while the model loads, so that nobody waits for it."""
+        with ThreadPoolExecutor(1) as pool:
+            pool.map(is_intact, self._workspace.cache("indexes").glob(f"*-{self._hash}.faiss"))
+            index = self.index
+        return is_intact(index)
+
     @cached_property
     def bm25(self) -> Bm25:
         return Bm25(self.texts)
@@ -72,13 +80,13 @@ class Repository:
         if method == "content-words":
             return self._content_words
         progress("Loading the embedding model")
-        if not self.index.exists() and (wait or len(self.texts) <= INDEXED_AT_ONCE):
+        if not self.is_indexed() and (wait or len(self.texts) <= INDEXED_AT_ONCE):
 
             def report(done: int) -> None:
                 progress("Embedding the repository", done, len(self.texts))
 
             build_index(self.index, self.embedder.chunks(self.texts, report))
-        dense = Dense(self.texts, self.embedder, self.index) if self.index.exists() else self._quick
+        dense = Dense(self.texts, self.embedder, self.index) if self.is_indexed() else self._quick
         return Fused(dense, self.bm25) if method == "hybrid" else dense
 
 

@@ -103,9 +103,10 @@ def save_ratings(workspace: Workspace, rated: Round) -> Dataset:
     ]
     if earlier and earlier[-1].hash == content_hash(items):
         return earlier[-1]
-    source = Source(
-        description=f"Rated here, in the round '{rated.name}'.",
-        details={"round": rated.id, "runs": rated.runs},
-    )
-    name = workspace.free_name(f"{rated.name}-v{len(earlier) + 1}")
-    return workspace.datasets.add(name, "ratings", items, source)
+    with workspace.versions.next("round", rated.id) as number:
+        source = Source(
+            description=f"Rated here, in the round '{rated.name}'.",
+            details={"round": rated.id, "version": number, "runs": rated.runs},
+        )
+        name = workspace.free_name(f"{rated.name[:70]}-v{number}")
+        return workspace.datasets.add(name, "ratings", items, source)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from coherence.backends import hub
 from coherence.backends.embeddings import Embedder
 from coherence.generation.similarity import SIMILARITY, USUAL_MODEL, similarity
 from coherence.records.datasets import Dataset
@@ -50,7 +49,7 @@ def measure(work: Work) -> None:
         embedder.embed([text for reply in some for text in (reply.reply, *reply.references)])
         found |= {one.id: similarity(embedder, one.reply, one.references) for one in some}
         work.progress("Embedding", first + len(some))
-    work.summarise(revision=hub.revision(spec["model"]))
+    work.summarise(**embedder.provenance)
     workspace.notes.add(_KIND, f"job:{work.job.id}", found, by=work.job.created_by)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 from coherence.backends.models import Pretrained, load_pretrained
+from coherence.backends.prompts import in_chat
 from coherence.backends.tokens import Ids, encode, padded, passes, plain_ids, require_room
 from coherence.backends.usage import Family
 
@@ -77,10 +78,7 @@ class Writer:
         return Prompt(text, before + ids + after)
 
     def _in_chat(self, request: str) -> str:
-        chat = [{"role": "user", "content": request}]
-        return str(
-            self.tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
-        )
+        return in_chat(self.tokenizer, [{"role": "user", "content": request}])
 
     def needed(self, prompt: Prompt, answer: int) -> int:
         """The length that the model must hold, for an answer of so many tokens."""

@@ -1,45 +1,118 @@
-"""What the job in hand has asked of model servers."""
+"""What the job in hand has asked of model servers, and whether it may ask for more."""
 
+import secrets
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, TypeVar
 
 from coherence.records.errors import InputError
 
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.2
+
+
+class UnansweredError(InputError):
+    """The server gave no answer, which says nothing about the model."""
+
+
+class HaltError(UnansweredError):
+    """No other request would be answered either, so the job stops."""
+
 
 class Meter:
-    """Shared by all of a job's servers and threads, so that one cap holds for them together."""
+    """Shared by all of a job's servers and threads, so that one cap holds for them together.
 
-    def __init__(self, before: Mapping[str, int] | None = None) -> None:
-        self._counts = Counter(before or {})
+    Args:
+        owner: Whose replies these are. A later job with the same owner finds them again.
+        record: Stores counts, to be added to those that it was given before.
+        check: Raises once the job has been cancelled.
+    """
+
+    def __init__(
+        self,
+        owner: str | None = None,
+        record: Callable[[Mapping[str, int]], None] = lambda counts: None,
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.owner = owner or secrets.token_hex(8)
+        self._record, self._check = record, check
+        self._unrecorded: Counter[str] = Counter()
         self._sent = 0
-        self._lock = threading.Lock()
-        self.halt: InputError | None = None
-        """Why no more is to be asked. The items that this fails have not really been tried."""
+        self._lock, self._recording = threading.Lock(), threading.Lock()
+        self._halt: str | None = None
+        self._halted, self._closed = threading.Event(), threading.Event()
+        self._pending: set[Future[Any]] = set()
 
-    @property
-    def counts(self) -> dict[str, int]:
-        with self._lock:
-            return dict(self._counts)
-
-    def add(self, **counts: int) -> None:
-        with self._lock:
-            self._counts.update(counts)
-
-    def admit(self, cap: int | None) -> None:
+    def admit(self, cap: int | None, *, retry: bool) -> None:
         """Count a request that is about to be sent, or raise why it may not be."""
+        self._check()
         with self._lock:
-            if self.halt is None and cap is not None and self._sent >= cap:
-                self.halt = InputError(
+            if cap is not None and self._sent >= cap:
+                self.halt(
                     f"The cap of {cap:,} requests was reached. Resume to allow as many again, or "
                     "raise COHERENCE_OPENAI_MAX_REQUESTS."
                 )
-            if self.halt:
-                raise self.halt
+            if self._halt:
+                raise HaltError(self._halt)
             self._sent += 1
-            self._counts["requests"] += 1
+            self._unrecorded += Counter(requests=1, retries=int(retry))
+
+    def add(self, **counts: int) -> None:
+        with self._lock:
+            self._unrecorded.update(counts)
+
+    def flush(self) -> None:
+        """Threads that queue here share one write."""
+        with self._recording:
+            with self._lock:
+                counts, self._unrecorded = self._unrecorded, Counter()
+            if counts:
+                self._record(counts)
+
+    def halt(self, reason: str) -> HaltError:
+        """Send nothing more. Replies that are on their way are still awaited."""
+        self._halt = self._halt or reason
+        self._halted.set()
+        return HaltError(self._halt)
+
+    def sleep(self, seconds: float) -> None:
+        self._halted.wait(seconds)
+
+    def awaited(self, request: Callable[[], T]) -> T:
+        """The request has a thread of its own, so a cancelled job need not wait for it, and its
+        reply can be kept all the same."""
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                try:
+                    reply = request()
+                finally:
+                    self.flush()
+                future.set_result(reply)
+            except Exception as error:
+                future.set_exception(error)
+
+        self._pending.add(future)
+        future.add_done_callback(self._pending.discard)
+        threading.Thread(target=run, daemon=True).start()
+        while not wait([future], _POLL_SECONDS).done:
+            self._check()
+            if self._closed.is_set():
+                raise HaltError(self._halt)
+        return future.result()
+
+    def close(self, patience: float) -> None:
+        """Stop asking, and give the replies that are on their way so many seconds to arrive."""
+        self.halt("The job has ended.")
+        self._closed.set()
+        self.flush()
+        wait(self._pending.copy(), patience)
 
 
 _current: ContextVar[Meter | None] = ContextVar("meter", default=None)

@@ -1,8 +1,8 @@
 """Prompt templates that a person can edit."""
 
 import re
-from collections.abc import Callable
-from typing import Annotated, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -20,6 +20,15 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 def fill(template: str, **values: object) -> str:
     """One pass over the template, so that braces in the values stay as they were typed."""
     return _PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), template)
+
+
+def in_chat(tokenizer: Any, messages: Sequence[Mapping[str, str]]) -> str:
+    """The text that the answer follows. A local model has no room to reason first, so reasoning
+    is turned off, or closed where the template opens it regardless."""
+    text: str = tokenizer.apply_chat_template(
+        messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+    )
+    return f"{text}\n</think>\n\n" if text.rstrip().endswith("<think>") else text
 
 
 def needs(*names: str) -> Callable[[str], str]:

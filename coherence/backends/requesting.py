@@ -1,37 +1,41 @@
 """Requests to an OpenAI-compatible server: time-outs, back-off, and messages without the key."""
 
 import os
-import random
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
+import tenacity
 from pydantic import Field, ValidationError
 
-from coherence.backends.metering import current_meter
+from coherence.backends.metering import HaltError, UnansweredError, current_meter
 from coherence.records.base import Record
 from coherence.records.errors import InputError
-
-T = TypeVar("T")
 
 _PREFIX = "COHERENCE_OPENAI_"
 _LONGEST_WAIT = 600
 _LONGEST_BACKOFF = 30
 _PASSING_STATUSES = (408, 409, 429)
+_OUTAGE = 64
+"""So many requests in a row, each with all its tries, show that the server is down."""
+_NO_CREDIT = re.compile(r"insufficient[_ ](quota|credits|balance)|key limit exceeded", re.I)
+_START_IT = "Start it, or correct OPENAI_BASE_URL."
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class Limits(Record):
-    """They decide no result, so they come from the environment and join no signature."""
+    """They belong to a server and not to a task, so they come from the environment."""
 
     concurrency: int = Field(default=32, ge=1, le=512)
     timeout: float = Field(default=120, gt=0)
     retries: int = Field(default=5, ge=0)
     backoff: float = Field(default=0.5, ge=0)
     max_requests: int | None = Field(default=None, ge=1)
+    reasoning_tokens: int = Field(default=4096, ge=0)
 
 
 def limits() -> Limits:
@@ -44,8 +48,25 @@ def limits() -> Limits:
         raise InputError(f"{name} cannot be {first['input']!r}. {first['msg']}.") from None
 
 
-class RejectedError(InputError):
+def server_host() -> str:
+    address = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com"
+    return urlsplit(address).netloc.rpartition("@")[2]
+
+
+class RejectedError(UnansweredError):
     """The server understood a request and declined it, so sending it again would not help."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class _PassingError(Exception):
+    """A fault that another try may not meet."""
+
+    def __init__(self, trouble: str, wait: float | None = None, *, gone: bool = False) -> None:
+        super().__init__(trouble)
+        self.wait, self.gone = wait, gone
 
 
 class Connection:
@@ -54,78 +75,114 @@ class Connection:
 
         address, self._key = os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_KEY")
         if not (address or self._key):
-            raise InputError(
+            raise HaltError(
                 "No model server is named. Set OPENAI_BASE_URL, such as http://localhost:8000/v1, "
                 "or OPENAI_API_KEY for OpenAI's own, and start Coherence again."
             )
         if address and not address.startswith(("http://", "https://")):
             raise InputError("OPENAI_BASE_URL must begin with http:// or https://.")
-        self.limits, self.meter = limits(), current_meter()
-        # Retrying is done here, so that every attempt counts against the cap.
+        self.limits, self.meter, self.host = limits(), current_meter(), server_host()
+        # The client's own retries would not count against the cap.
         self._client = openai.OpenAI(
             base_url=address or None,
             api_key=self._key or "none",
             timeout=self.limits.timeout,
             max_retries=0,
         )
-        self.host = urlsplit(str(self._client.base_url)).netloc.rpartition("@")[2]
+        self._failed_in_a_row = 0
 
-    def count_models(self) -> int:
-        """One request that costs nothing, to see whether the server answers."""
+    def models(self) -> list[dict[str, Any]]:
+        """What the server lists. This request costs nothing, and is not counted."""
         import openai
 
         try:
-            return len(self._client.models.list(timeout=10).data or ())
+            listing: Any = self._client.get("/models", cast_to=object, options={"timeout": 10})
+            return [each for each in listing["data"] or () if isinstance(each["id"], str)]
         except openai.APIStatusError as error:
-            trouble = f"answered {error.status_code}. Check OPENAI_BASE_URL and OPENAI_API_KEY."
-        except (openai.APIError, *_MALFORMED):
-            trouble = "cannot be reached. Start it, or correct OPENAI_BASE_URL."
-        raise InputError(f"The server at {self.host} {trouble}")
+            status = error.status_code
+            if status in (*_PASSING_STATUSES, 502, 503, 504):
+                raise HaltError(self.says(f"answered {status}. Try again later.")) from None
+            trouble = f"answered {status}. Check OPENAI_BASE_URL and OPENAI_API_KEY."
+        except openai.APIError:
+            raise HaltError(self.says(f"cannot be reached. {_START_IT}")) from None
+        except _MALFORMED:
+            status, trouble = 200, "gave no list of models. Check that OPENAI_BASE_URL ends in /v1."
+        raise RejectedError(self.says(trouble), status)
 
-    def post(self, path: str, body: dict[str, Any], read: Callable[[Any], T]) -> T:
-        """`read` takes the reply's JSON. If it finds that malformed, the request is sent again."""
-        import openai
-
-        for attempt in range(self.limits.retries + 1):
-            self.meter.admit(self.limits.max_requests)
-            wait, gone = None, False
-            try:
-                reply = self._client.post(path, body=body, cast_to=object)
-                self._count(reply)
-                return read(reply)
-            except openai.APITimeoutError:
-                trouble = f"gave no answer in {self.limits.timeout:g} s"
-            except openai.APIConnectionError:
-                trouble, gone = "cannot be reached", True
-            except openai.APIStatusError as error:
-                trouble = f"answered {error.status_code} ({self._reason(error.body)})"
-                self._unless_passing(error.status_code, trouble)
-                wait = _retry_after(error.response.headers.get("retry-after", ""))
-            except _MALFORMED:
-                trouble = "gave an empty or malformed reply"
-            if wait is not None and wait > _LONGEST_WAIT:
-                raise self._halt(f"asks for a wait of {wait / 60:.0f} minutes. Resume after that.")
-            if attempt < self.limits.retries:
-                self.meter.add(retries=1)
-                backoff = min(self.limits.backoff * 2**attempt, _LONGEST_BACKOFF)
-                time.sleep(backoff * random.uniform(0.75, 1.25) if wait is None else wait)
-        if gone:
-            raise self._halt(f"{trouble}. Start it, or correct OPENAI_BASE_URL.")
-        raise InputError(
-            f"The server at {self.host} {trouble}, at the last of {attempt + 1} tries. Resume the "
-            "run to try again."
+    def post(self, path: str, body: dict[str, Any], read: Callable[[Any], object]) -> Any:
+        """The reply's JSON. If `read` finds that malformed, the request is sent again."""
+        backoff = tenacity.wait_exponential_jitter(
+            multiplier=self.limits.backoff, max=_LONGEST_BACKOFF, jitter=self.limits.backoff
         )
 
-    def _unless_passing(self, status: int, trouble: str) -> None:
-        if status in (401, 403):
-            raise self._halt(f"{trouble}. Check OPENAI_API_KEY.")
-        if status < 500 and status not in _PASSING_STATUSES:
-            fix = " Check the model's name, and that OPENAI_BASE_URL ends in /v1." * (status == 404)
-            raise RejectedError(f"The server at {self.host} {trouble}.{fix}")
+        def wait(state: Any) -> float:
+            asked: float | None = state.outcome.exception().wait
+            return backoff(state) if asked is None else asked
 
-    def _halt(self, trouble: str) -> InputError:
-        self.meter.halt = InputError(f"The server at {self.host} {trouble}")
-        return self.meter.halt
+        tries = self.limits.retries + 1
+        try:
+            for attempt in tenacity.Retrying(
+                sleep=self.meter.sleep,
+                stop=tenacity.stop_after_attempt(tries),
+                wait=wait,
+                retry=tenacity.retry_if_exception_type(_PassingError),
+                reraise=True,
+            ):
+                with attempt:
+                    retry = attempt.retry_state.attempt_number > 1
+                    self.meter.admit(self.limits.max_requests, retry=retry)
+                    reply = self._attempt(path, body, read)
+        except _PassingError as error:
+            self._failed_in_a_row += 1
+            if error.gone:
+                raise self.halt(f"{error}. {_START_IT}") from None
+            if self._failed_in_a_row >= _OUTAGE:
+                raise self.halt(f"{error}, again and again. Resume when it is back.") from None
+            raise UnansweredError(self.says(f"{error}, at the last of {tries} tries.")) from None
+        self._failed_in_a_row = 0
+        return reply
+
+    def says(self, trouble: str) -> str:
+        return f"The server at {self.host} {trouble}"
+
+    def halt(self, trouble: str) -> HaltError:
+        return self.meter.halt(self.says(trouble))
+
+    def _attempt(self, path: str, body: dict[str, Any], read: Callable[[Any], object]) -> Any:
+        import openai
+
+        try:
+            reply: Any = self._client.post(path, body=body, cast_to=object)
+            for name in ("prompt_tokens", "completion_tokens"):
+                with suppress(*_MALFORMED):
+                    self.meter.add(**{name: int(reply["usage"][name])})
+            read(reply)
+        except openai.APITimeoutError:
+            raise _PassingError(f"gave no answer in {self.limits.timeout:g} s") from None
+        except openai.APIConnectionError:
+            raise _PassingError("cannot be reached", gone=True) from None
+        except openai.APIStatusError as error:
+            wait = _retry_after(error.response.headers.get("retry-after", ""))
+            raise self._error_for(error.status_code, error.body, wait) from None
+        except _MALFORMED:
+            raise _PassingError("gave an empty or malformed reply") from None
+        return reply
+
+    def _error_for(self, status: int, body: Any, wait: float | None) -> Exception:
+        trouble = f"answered {status} ({self._reason(body)})"
+        if status == 402 or _NO_CREDIT.search(str(body)):
+            return self.halt(f"{trouble}. The account's quota is used up. Add to it, and resume.")
+        if status == 401:
+            return self.halt(f"{trouble}. Check OPENAI_API_KEY.")
+        if status == 404:
+            return self.halt(
+                f"{trouble}. Check the model's name, and that OPENAI_BASE_URL ends in /v1."
+            )
+        if status < 500 and status not in _PASSING_STATUSES:
+            return RejectedError(self.says(f"{trouble}."), status)
+        if wait is not None and wait > _LONGEST_WAIT:
+            return self.halt(f"asks for a wait of {wait / 60:.0f} minutes. Resume after that.")
+        return _PassingError(trouble, wait)
 
     def _reason(self, body: Any) -> str:
         """Some servers quote the key, or its ends, when they refuse it."""
@@ -134,13 +191,6 @@ class Connection:
         if key := self._key:
             words = ["[key]" if key[:6] in word or key[-4:] in word else word for word in words]
         return " ".join(words)[:300]
-
-    def _count(self, reply: Any) -> None:
-        with suppress(*_MALFORMED):
-            usage = reply["usage"]
-            self.meter.add(
-                **{name: int(usage[name]) for name in ("prompt_tokens", "completion_tokens")}
-            )
 
 
 def _retry_after(header: str) -> float | None:

@@ -2,91 +2,201 @@
 
 import json
 import math
-import threading
-from collections import OrderedDict
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from coherence.backends.requesting import Connection, RejectedError
+from coherence.backends.metering import HaltError, UnansweredError
+from coherence.backends.replies import Replies, digest, without_reasoning
+from coherence.backends.requesting import Connection, RejectedError, limits
 from coherence.records.errors import InputError
+from coherence.records.jobs import Json
 
 T = TypeVar("T")
 R = TypeVar("R")
-Message = Mapping[str, str]
 TokenLosses = list[tuple[str, float]]
 
-_REMEMBERED = 4096
+_CHAT = "/chat/completions"
 _PROBE = "One, two, three, four, five,"
+_PROBE_TOKENS = 512
+"""Enough to see the end of a model's reasoning."""
+_STANDARD = {"temperature": 0.0, "top_p": 1.0, "frequency_penalty": 0.0, "presence_penalty": 0.0}
+_EXTRA = {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0, "repeat_penalty": 1.0}
+"""Not in OpenAI's protocol. Unless told, vLLM and llama.cpp apply values of their own."""
+_OLLAMA = "fp_ollama"
+_LEAST_WINDOW = 1000
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    """The answer, without the reasoning before it."""
+    raw: str
+    cut: bool = False
+    """It reached the limit on its length."""
+    unusable: str | None = None
+    """Why the model's reply holds no answer."""
+
+    def usable(self) -> "Completion":
+        if self.unusable:
+            raise InputError(self.unusable)
+        return self
 
 
 class Served:
-    """Safe to call from many threads. It remembers its recent answers and failures, so that
-    trying a failed batch again, item by item, asks for nothing twice."""
+    """Safe to call from many threads. Each reply is kept as it arrives, so a job that is tried
+    again or resumed asks for nothing twice."""
 
     def __init__(self, model: str) -> None:
         if not model:
             raise InputError("Name the server's model, as in openai:MODEL.")
-        self.model = model
-        self._connection = Connection()
+        self.model, self._connection = model, Connection()
         self.concurrency = self._connection.limits.concurrency
-        self._length_field = "max_tokens"
-        self._asked: OrderedDict[str, Future[Any]] = OrderedDict()
-        self._lock = threading.Lock()
-
-    @classmethod
-    def for_chat(cls, model: str) -> "Served":
-        """One short request shows at once whether the server, the key and the model will do."""
-        served = cls(model)
-        try:
-            served._chat(_PROBE, 16, {"temperature": 0.0}, _message)
-        except RejectedError as error:
-            # OpenAI's newer models take only this name, and many other servers only the old one.
-            if "max_completion_tokens" not in str(error):
-                raise
-            served._length_field = "max_completion_tokens"
-            served._chat(_PROBE, 16, {"temperature": 0.0}, _message)
-        return served
-
-    @classmethod
-    def for_losses(cls, model: str) -> "Served":
-        """Some servers accept `echo` and ignore it, so the probe's reply is looked at."""
-        served = cls(model)
-        try:
-            echoed = served._post("/completions", _echo([_PROBE]), _echoes_prompt)
-            reason = ""
-        except RejectedError as error:
-            echoed, reason = False, f" {error}"
-        if not echoed:
-            raise InputError(
-                f"'openai:{model}' does not give a prompt's log-probabilities, which selection "
-                "needs. Serve the model with vLLM, or load it here as hf:MODEL_OR_FOLDER." + reason
-            )
-        return served
+        self._replies = Replies.of(self._connection.meter.owner)
+        self._unanswered: dict[str, UnansweredError] = {}
+        self._listed = self._connection.meter.awaited(self._listing)
+        self._identity = [self._connection.host, model, _weights(self._listed)]
+        self._probe_key, self._probed = "", Json()
 
     @property
     def provenance(self) -> dict[str, str]:
-        return {"server": self._connection.host}
+        served = self._listed.get("root") or self._probed["model"] or self._listed.get("id")
+        found = {"server": self._connection.host, "served": str(served or self.model)}
+        if weights := _weights(self._listed):
+            found["weights"] = digest(json.dumps(weights))[:12]
+        return found
 
-    def each(self, ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """`ask` for the items at once, up to the limit. All end before a failure is raised."""
-        with ThreadPoolExecutor(self.concurrency) as threads:
-            futures = [threads.submit(ask, item) for item in items]
-        return [future.result() for future in futures]
+    def _listing(self) -> Json:
+        try:
+            models = self._connection.models()
+        except RejectedError:
+            return {}
+        for each in models:
+            if {self.model, f"{self.model}:latest"} & {each["id"], *(each.get("aliases") or ())}:
+                return each
+        if len(models) != 1:
+            return {}
+        # llama.cpp answers for any name, with the one model that it has.
+        if _letters(self.model) not in _letters(only := models[0]["id"]):
+            raise InputError(
+                self._connection.says(f"has only '{only}', not '{self.model}'. ")
+                + f"Load the model that you mean, or name this one: openai:{only}."
+            )
+        return models[0]
 
-    def chat(
-        self,
-        prompt: str | Sequence[Message],
-        max_tokens: int,
-        *,
-        temperature: float = 0.0,
-        top_p: float | None = None,
-        seed: int | None = None,
-    ) -> str:
-        """The reply, which is never empty."""
-        sampling = {"temperature": temperature, "top_p": top_p, "seed": seed}
-        return self._chat(prompt, max_tokens, sampling, _text)
+    def _probe(self, kind: object, ask: Callable[[], Json]) -> None:
+        """One short request shows at once whether the server, the key and the model will do."""
+        self._probe_key = json.dumps([self._identity, kind])
+        self._probed = self._once(self._probe_key, ask)
+
+    def _post(self, path: str, body: Json, read: Callable[[Any], T]) -> T:
+        def ask() -> Any:
+            reply = self._send(path, body, read)
+            before, now = self._probed["model"], reply.get("model")
+            if before and now and before != now:
+                self._replies.forget(self._probe_key)
+                raise self._connection.halt(
+                    f"now answers with '{now}', and before with '{before}'. Start again."
+                )
+            self._require_whole_prompt(body, reply)
+            return reply
+
+        return read(self._once(json.dumps([self._identity, self._probed["model"], body]), ask))
+
+    def _require_whole_prompt(self, body: Json, reply: Any) -> None:
+        """Scored text comes back whole, so only a chat can be cut unseen."""
+
+    def _send(self, path: str, body: Json, read: Callable[[Any], object]) -> Any:
+        return self._connection.post(path, {"model": self.model, **body}, read)
+
+    def _once(self, key: str, ask: Callable[[], Json]) -> Any:
+        """Failures are remembered too, until the job ends."""
+        if failure := self._unanswered.get(digest(key)):
+            raise failure
+        try:
+            return self._connection.meter.awaited(lambda: self._replies.once(key, ask))
+        except UnansweredError as error:
+            self._unanswered[digest(key)] = error
+            raise
+
+
+class ServedChat(Served):
+    """Greedy, unless `sampling` gives a temperature and top_p."""
+
+    def __init__(self, model: str, **sampling: float) -> None:
+        super().__init__(model)
+        self._probe(sampling, lambda: self._negotiate(sampling))
+        self._reasoning = self._connection.limits.reasoning_tokens * self._probed["reasons"]
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        sent = self._probed["sampling"]
+        found = super().provenance | {name: f"{value:g}" for name, value in sent.items()}
+        found |= {name: "server's" for name in _STANDARD if name not in sent}
+        return found | ({"reasoning_tokens": str(self._reasoning)} if self._reasoning else {})
+
+    def chat(self, prompt: str, max_tokens: int, seed: int | None = None) -> Completion:
+        """`max_tokens` is for the answer. A model that reasons first is given room for that."""
+        body = _asking(prompt) | self._probed["sampling"] | ({} if seed is None else {"seed": seed})
+        body[self._probed["length_field"]] = max_tokens + self._reasoning
+        choice = self._post(_CHAT, body, _choice)
+        if choice.get("finish_reason") == "content_filter":
+            raise UnansweredError(self._connection.says("withheld the reply: its content filter."))
+        return _completion(choice)
+
+    def _negotiate(self, chosen: Mapping[str, float]) -> Json:
+        """Send every setting, and then leave out those that the server refuses."""
+        sampling, length_field = {**_STANDARD, **_EXTRA, **chosen}, "max_tokens"
+        prompt = _asking(f"Reply with the next word alone. {_PROBE}")
+        while True:
+            try:
+                reply = self._send(
+                    _CHAT, prompt | sampling | {length_field: _PROBE_TOKENS}, _choice
+                )
+                break
+            except RejectedError as error:
+                said = set(re.findall(r"\w+", str(error)))
+                if error.status not in (400, 422):
+                    raise InputError(f"{error} Check OPENAI_API_KEY.") from None
+                # OpenAI's newer models take only this name, and many servers only the old one.
+                if "max_completion_tokens" in said - {length_field}:
+                    length_field = "max_completion_tokens"
+                elif refused := (sampling.keys() & said or sampling.keys() & _EXTRA) - {*chosen}:
+                    sampling = {name: sampling[name] for name in sampling if name not in refused}
+                else:
+                    raise
+        first = _completion(_choice(reply))
+        details = (reply.get("usage") or {}).get("completion_tokens_details") or {}
+        reasoned = without_reasoning(first.raw) != first.raw or details.get("reasoning_tokens")
+        return {
+            "sampling": sampling,
+            "length_field": length_field,
+            "reasons": bool(reasoned or (first.cut and not first.text)),
+            "model": reply.get("model"),
+            "tokens": _prompt_tokens(reply),
+        }
+
+    def _require_whole_prompt(self, body: Json, reply: Any) -> None:
+        """Ollama cuts a long prompt and answers as usual. Where the count of tokens allows that,
+        a longer prompt shows it: the count stays the same."""
+        prompt, tokens = body["messages"][0]["content"], _prompt_tokens(reply)
+        too_few = self._probed["tokens"] < tokens < len(prompt.split())
+        if too_few or (reply.get("system_fingerprint") == _OLLAMA and tokens >= _LEAST_WINDOW):
+            longer = _asking(f"{prompt} {_PROBE}") | {self._probed["length_field"]: 1}
+            if _prompt_tokens(self._send(_CHAT, longer, _choice)) == tokens:
+                raise UnansweredError(
+                    self._connection.says(f"read only {tokens:,} tokens of the prompt. ")
+                    + "Give it a longer context, in Ollama with OLLAMA_CONTEXT_LENGTH."
+                )
+
+
+class ServedScorer(Served):
+    def __init__(self, model: str) -> None:
+        super().__init__(model)
+        self._probe("echo", self._require_echo)
 
     def losses(self, prompt: str, continuations: Sequence[str]) -> list[TokenLosses]:
         """Each continuation's tokens with their losses.
@@ -103,47 +213,86 @@ class Served:
 
         return self._post("/completions", _echo(texts), read)
 
-    def _chat(
-        self,
-        prompt: str | Sequence[Message],
-        max_tokens: int,
-        sampling: Mapping[str, float | None],
-        read: Callable[[Any], T],
-    ) -> T:
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        body = {"messages": list(map(dict, messages)), self._length_field: max_tokens}
-        given = {name: value for name, value in sampling.items() if value is not None}
-        return self._post("/chat/completions", body | given, read)
+    def _require_echo(self) -> Json:
+        """Some servers accept `echo` and ignore it, so the probe's reply is looked at."""
+        try:
+            reply, reason = self._send("/completions", _echo([_PROBE]), _echoes_prompt), ""
+            if _echoes_prompt(reply):
+                return {"model": reply.get("model")}
+        except RejectedError as error:
+            reason = f" {error}"
+        raise InputError(
+            f"'openai:{self.model}' does not give a prompt's log-probabilities, which selection "
+            "needs. Serve the model with vLLM, or load it here as hf:MODEL_OR_FOLDER." + reason
+        )
 
-    def _post(self, path: str, body: dict[str, Any], read: Callable[[Any], T]) -> T:
-        key = json.dumps([path, body])
-        mine: Future[T] = Future()
-        with self._lock:
-            future: Future[T] = self._asked.setdefault(key, mine)
-            if len(self._asked) > _REMEMBERED:
-                self._asked.popitem(last=False)
-        if future is mine:
-            try:
-                mine.set_result(self._connection.post(path, {"model": self.model, **body}, read))
-            except BaseException as error:
-                mine.set_exception(error)
-        return future.result()
+
+def concurrently(ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`ask` for the items at once, up to the limit. All end before a failure is raised."""
+    threads = ThreadPoolExecutor(limits().concurrency)
+    try:
+        wait(futures := [threads.submit(ask, item) for item in items])
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+    if halts := [error for each in futures if isinstance(error := each.exception(), HaltError)]:
+        raise halts[0]
+    return [future.result() for future in futures]
 
 
 def for_each(system: object, ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """All at once for a system that has a `served` model, and else in turn."""
-    served = getattr(system, "served", None)
-    return served.each(ask, items) if isinstance(served, Served) else list(map(ask, items))
+    is_served = isinstance(getattr(system, "served", None), Served)
+    return concurrently(ask, items) if is_served else list(map(ask, items))
 
 
-def _message(reply: Any) -> Any:
-    return reply["choices"][0]["message"]
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
-def _text(reply: Any) -> str:
-    if text := str.strip(_message(reply)["content"]):
-        return text
-    raise ValueError("empty")
+def _weights(listed: Json) -> Json:
+    """What tells two models of one name apart. Only Ollama's date is the model's own."""
+    facts = {name: (listed.get("meta") or {}).get(name) for name in ("n_params", "size")}
+    facts |= {name: listed.get(name) for name in ("root", "parent")}
+    if listed.get("owned_by") == "llamacpp":
+        facts["file"] = listed["id"]
+    elif listed.get("owned_by") == "library":
+        facts["modified"] = listed.get("created")
+    return {name: value for name, value in facts.items() if value}
+
+
+def _asking(prompt: str) -> Json:
+    return {"messages": [{"role": "user", "content": prompt}]}
+
+
+def _prompt_tokens(reply: Any) -> int:
+    return int((reply.get("usage") or {}).get("prompt_tokens") or 0)
+
+
+def _choice(reply: Any) -> Any:
+    """Silence is the model's own only if the server says how it ended."""
+    choice = reply["choices"][0]
+    ending = choice.get("finish_reason")
+    if ending == "content_filter":
+        return choice
+    if ending in ("error", "abort") or not (_completion(choice).raw or ending):
+        raise ValueError("no reply")
+    return choice
+
+
+def _completion(choice: Any) -> Completion:
+    message, cut = choice.get("message") or {}, choice.get("finish_reason") == "length"
+    if refusal := message.get("refusal"):
+        return Completion("", str(refusal), unusable=f"The model refused: {refusal!s:.200}")
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    raw = content = str.strip(content)
+    if reasoning := message.get("reasoning_content") or message.get("reasoning"):
+        raw = f"<think>{reasoning}</think>{content}"
+    if (text := without_reasoning(content)) or not (raw or cut):
+        return Completion(text, raw, cut)
+    fix = " Raise COHERENCE_OPENAI_REASONING_TOKENS, and start a new run." * cut
+    return Completion("", raw, cut, "The model reasoned, and gave no answer." + fix)
 
 
 def _echo(texts: Sequence[str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from coherence.backends.generation import HEADS
 from coherence.backends.models import Pretrained, load_pretrained
+from coherence.backends.prompts import in_chat
 from coherence.backends.usage import family_of
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
@@ -72,7 +73,7 @@ def reply_prompt(
     speaker, colon, replies = _without_tag(context, speaker, [reply.strip() for reply in replies])
     if chat is not None:
         messages = _messages(context, speaker)
-        prompt = chat.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+        prompt = in_chat(chat, messages)
         # A template's trailing space belongs to the reply's first token.
         bare = prompt.rstrip(" ")
         return bare, [prompt[len(bare) :] + reply for reply in replies]

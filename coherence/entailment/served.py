@@ -1,30 +1,28 @@
 """A chat model behind a server, which writes its label."""
 
-import re
-
 from coherence.backends.prompts import fill
-from coherence.backends.served import Served
+from coherence.backends.served import Completion, ServedChat, concurrently
 from coherence.entailment.cases import Asked, Judged, Settings
 from coherence.entailment.system import Judge
-from coherence.entailment.text import listings, transcript
+from coherence.entailment.text import listings, read_label, transcript
 from coherence.records.errors import InputError
 from coherence.tasks.task import Loaded
 
-_LABEL = re.compile(r"\b(true|false)\b", re.IGNORECASE)
 _MOST_TOKENS = 16
 
 
-def _label(reply: str) -> bool:
-    said = {label.lower() for label in _LABEL.findall(reply)}
-    if len(said) != 1:
-        raise InputError(f"The reply {reply!r:.80} is neither True nor False. Try another prompt.")
-    return said == {"true"}
+def _label(reply: Completion) -> bool:
+    label = read_label(reply.usable().text, cut=reply.cut)
+    if label is None:
+        trouble = "was cut off before a verdict" if reply.cut else "is neither True nor False"
+        raise InputError(f"The reply {reply.text!r:.80} {trouble}. Try another prompt.")
+    return label
 
 
 def load_served(model: str, settings: Settings) -> Loaded[Judge]:
     """It is asked with the labels in both orders. Without likelihoods to average, the first
     order decides, and the second shows whether the answer flips."""
-    served, orders = Served.for_chat(model), listings(settings.prompt)
+    served, orders = ServedChat(model), listings(settings.prompt)
 
     def one(case: Asked) -> Judged:
         values = {"dialogue": transcript(case), "hypothesis": case.hypothesis}
@@ -34,8 +32,8 @@ def load_served(model: str, settings: Settings) -> Loaded[Judge]:
         return Judged(
             label=labels[0],
             flipped=len(set(labels)) > 1 if len(labels) > 1 else None,
-            raw="\n".join(f"Asked '{o}': {r}" for o, r in zip(orders, replies, strict=True)),
+            raw="\n".join(f"Asked '{o}': {r.raw}" for o, r in zip(orders, replies, strict=True)),
             prompt=prompts[0],
         )
 
-    return Loaded(lambda cases: served.each(one, cases), served.provenance, served.concurrency)
+    return Loaded(lambda cases: concurrently(one, cases), served.provenance, served.concurrency)

@@ -5,11 +5,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from coherence.backends.replies import without_reasoning
 from coherence.entailment.cases import Asked, Judged, Reconstructions, Settings, asked
 from coherence.entailment.loading import load_model, load_own
 from coherence.entailment.scoring import METRICS, judged_stats
 from coherence.entailment.served import load_served
 from coherence.entailment.system import Judge, majority, with_spans
+from coherence.entailment.text import read_label
 from coherence.records.items import Claim
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import SystemSpec
@@ -70,7 +72,7 @@ class Entail(Task[Settings, Asked, Judged, Judge]):
         self, case: Asked, predictions: Mapping[str, Json], settings: Settings
     ) -> Judged | None:
         row = predictions.get(case.id, {})
-        if row.get("label") in (None, ""):
+        if row.get("label") is None or not without_reasoning(str(row["label"])):
             return None
         given = {name: row[name] for name in Judged.model_fields if row.get(name) not in (None, "")}
         try:
@@ -81,7 +83,8 @@ class Entail(Task[Settings, Asked, Judged, Judge]):
 
 
 def _as_label(value: Any) -> bool:
-    if (label := _LABELS.get(str(value).strip().lower())) is None:
+    text = without_reasoning(str(value)).strip().lower()
+    if (label := _LABELS.get(text, read_label(text))) is None:
         raise ValueError(f"'label' must be true or false, not {value!r}")
     return label
 

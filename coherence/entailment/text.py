@@ -2,10 +2,36 @@
 
 import re
 
+from coherence.backends.replies import without_reasoning
 from coherence.entailment.cases import Asked
 
 LABELS = ("True", "False")
 _NAMED = re.compile(r"\bSpeaker[A-Z0-9]\b")
+_CLAUSE = re.compile(r"([^.!?,;:\n—–]+)(\??)")
+_LABEL = re.compile(r"\b(?:(not|\w+n't|never|cannot) (?:be |necessarily )?)?(true|false|untrue)\b")
+_DOUBT = re.compile(
+    r"\b(?:not|\w+n't|no|never|cannot|neither|nor|nothing|hardly|doubt\w*|unlikely|unclear|if|whether|may|might|could|partly|partially)\b"
+)
+
+
+def read_label(reply: str, *, cut: bool = False) -> bool | None:
+    """The verdict that a reply gives. None if it gives none, both, or one that is in doubt.
+
+    Of a reply that was `cut` off, only a label that stands alone is believed.
+    """
+    text = re.sub(r"[*_`\"“”]", "", without_reasoning(reply).lower().replace("’", "'"))
+    alone, stated, doubted = set(), set(), False
+    for clause, question in _CLAUSE.findall(text):
+        for found in _LABEL.finditer(clause):
+            label = (found[2] == "true") != bool(found[1])
+            if question or _DOUBT.search(clause[: found.start()]):
+                doubted = True
+            elif found[0] == clause.strip(" '()[]-"):
+                alone.add(label)
+            else:
+                stated.add(label)
+    labels = alone | stated
+    return labels.pop() if len(labels) == 1 and (alone or not (doubted or cut)) else None
 
 
 def listings(template: str) -> list[str]:

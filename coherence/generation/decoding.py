@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from coherence.backends.models import Pretrained
+from coherence.backends.replies import without_reasoning
 from coherence.backends.spans import Encoding, cut_left
 from coherence.backends.transcripts import recent, reply_prompt
 from coherence.generation.records import GenerateSettings, Reply
@@ -52,7 +53,7 @@ class ModelGenerator:
         written = self._model.generate(
             input_ids=ids, attention_mask=torch.ones_like(ids), **self._options
         )[0, ids.shape[1] if self._is_causal else 0 :]
-        text = self._tokenizer.decode(written, skip_special_tokens=True)
+        text = without_reasoning(self._tokenizer.decode(written, skip_special_tokens=True))
         return Reply(text=(text.split("\n")[0] if self._one_line else text).strip(), prompt=prompt)
 
     def _options_for(self, settings: GenerateSettings) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A chat model behind a server, which writes the next turn."""
 
-from coherence.backends.served import Served
+from coherence.backends.served import ServedChat
 from coherence.backends.transcripts import next_speaker, reply_prompt
 from coherence.generation.records import GenerateCase, GenerateSettings, Reply
 from coherence.records.errors import InputError
@@ -13,19 +13,12 @@ class ServedGenerator:
         if settings.decoding == "beam":
             raise InputError("A server offers no beam search. Set decoding to greedy or sampling.")
         self._settings = settings
-        self.served = Served.for_chat(model)
+        self._samples = settings.decoding == "sampling"
+        sampling = settings.model_dump(include={"temperature", "top_p"}) if self._samples else {}
+        self.served = ServedChat(model, **sampling)
 
     def __call__(self, case: GenerateCase, seed: int) -> Reply:
         settings, speaker = self._settings, next_speaker(case.context, case.speaker)
         prompt = _REQUEST + reply_prompt(case.context, speaker=speaker)[0]
-        if settings.decoding == "sampling":
-            text = self.served.chat(
-                prompt,
-                settings.max_new_tokens,
-                temperature=settings.temperature,
-                top_p=settings.top_p,
-                seed=seed,
-            )
-        else:
-            text = self.served.chat(prompt, settings.max_new_tokens)
-        return Reply(text=text.removeprefix(f"{speaker}:").strip(), prompt=prompt)
+        reply = self.served.chat(prompt, settings.max_new_tokens, seed if self._samples else None)
+        return Reply(text=reply.usable().text.removeprefix(f"{speaker}:").strip(), prompt=prompt)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats, uses_synonyms
 from coherence.backends.embeddings import Embedder, load_encoder
 from coherence.backends.plugins import load_object
+from coherence.backends.replies import without_reasoning
 from coherence.backends.served import for_each
 from coherence.backends.transcripts import context_key, load_language_model, next_speaker
 from coherence.generation.decoding import ModelGenerator
@@ -79,7 +80,7 @@ def _own(target: Any) -> Generator:
         text = target.reply(list(case.context))
         if not isinstance(text, str):
             raise InputError(f"`reply` gave {text!r:.80}. It must give a string.")
-        return Reply(text=text)
+        return Reply(text=without_reasoning(text))
 
     return reply
 
@@ -160,7 +161,11 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, Generator]):
         text = predictions.get(case.id, {}).get("reply")
         if isinstance(text, list | dict):
             raise ValueError("'reply' must be one text")
-        return None if text is None else _with_similarity(settings, case, Reply(text=str(text)))
+        return (
+            None
+            if text is None
+            else _with_similarity(settings, case, Reply(text=without_reasoning(str(text))))
+        )
 
 
 TASK = Generate()

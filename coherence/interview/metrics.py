@@ -12,6 +12,15 @@ from coherence.interview.transcript import Round, Transcript
 from coherence.records.items import Conversation, Exchange
 from coherence.records.jobs import Stats
 
+UNUSABLE = ratio(
+    "unusable",
+    "Unusable replies",
+    "unusable",
+    "questions",
+    description="Questions first met with a refusal, or with reasoning and no answer.",
+    higher_is_better=False,
+)
+
 ANSWER_METRICS = (
     ratio("f1", "F1", "f1", "scored", description="Word F1, by the official QuAC or CoQA rules."),
     ratio("em", "Exact match", "em", "scored", description="Answers that equal a reference."),
@@ -57,6 +66,7 @@ ANSWER_METRICS = (
         "human_scored",
         description="Each reference against the others, where there are several.",
     ),
+    UNUSABLE,
 )
 
 SUCCESS = ratio(
@@ -117,6 +127,7 @@ INTERVIEW_METRICS = (
         description="Hints of which every draft was turned down, so that a neutral one was given.",
         higher_is_better=False,
     ),
+    UNUSABLE,
 )
 
 
@@ -154,6 +165,8 @@ def answer_stats(conversation: Conversation, transcript: Transcript | None) -> S
         marks = mark(conversation, exchange, answer)
         stats["questions"] += 1
         stats["f1_all"] += marks.f1
+        if played.attempts and played.attempts[0].reply.unusable:
+            stats["unusable"] += 1
         if not marks.counted:
             continue
         for prefix in ("", f"turn_{turn}_"):

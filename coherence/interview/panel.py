@@ -1,10 +1,10 @@
 """An answerer together with the model that gives it hints, or rewrites its questions."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from coherence.backends.requesting import limits
+from coherence.backends.served import concurrently
 from coherence.interview.answerers.generative import ServedAnswerer
 from coherence.interview.answerers.simple import BASELINES, Answerer
 from coherence.interview.batch import conduct
@@ -43,17 +43,9 @@ class Panel:
         if not self.only_waits:
             return conduct(self.answerer, cases, settings, seed, self.writer)
         # Each dialogue goes at its own pace, so a slow reply holds up no other.
-        threads = ThreadPoolExecutor(limits().concurrency)
-        try:
-            running = [
-                threads.submit(conduct, self.answerer, [case], settings, seed, self.writer)
-                for case in cases
-            ]
-            for each in running:
-                each.exception()
-            return [each.result()[0] for each in running]
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+        return concurrently(
+            lambda case: conduct(self.answerer, [case], settings, seed, self.writer)[0], cases
+        )
 
 
 def seated(

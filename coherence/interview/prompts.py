@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from coherence.backends.prompts import fill
+from coherence.backends.replies import without_reasoning
 from coherence.interview.references import abstains, target
 from coherence.interview.requests import HintWanted, Pair
 from coherence.interview.transcript import FAULTS
@@ -47,7 +48,7 @@ def rewrite_prompt(template: str, conversation: Conversation, index: int) -> str
 
 def question_in(reply: str) -> str:
     """The first line that asks something, or else the first, without a label or quotation marks."""
-    lines = [line.strip() for line in reply.splitlines() if line.strip()]
+    lines = [line.strip() for line in without_reasoning(reply).splitlines() if line.strip()]
     line = _LABEL.sub("", next((each for each in lines if "?" in each), "".join(lines[:1])))
     line = line[: line.rindex("?") + 1] if "?" in line else line
     return line.strip("*").removeprefix('"' * (line.count('"') % 2)).strip()

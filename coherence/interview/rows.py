@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from coherence.backends.replies import without_reasoning
 from coherence.formats.fields import unpacked
 from coherence.interview.metrics import rounds_of
 from coherence.interview.protocol import closed, gives_up
@@ -13,7 +14,7 @@ from coherence.interview.verdicts import judge
 from coherence.records.items import Exchange
 from coherence.records.jobs import Json
 
-_REPLY_FIELDS = ("start", "end", "raw", "truncated", "yesno", "followup")
+_REPLY_FIELDS = ("start", "end", "raw", "truncated", "unusable", "yesno", "followup")
 
 
 def rows_of(case: QaCase, transcript: Transcript | None, *, attempts: bool) -> list[Json]:
@@ -63,7 +64,9 @@ def _attempt(case: QaCase, exchange: Exchange, row: Any) -> Attempt:
         raise ValueError(f"an answer to '{exchange.id}' is not text")
     passage = case.conversation.passage
     given = {name: row[name] for name in _REPLY_FIELDS if row.get(name) not in (None, "")}
-    reply = Reply(text=str(text), **given)
+    if (answer := without_reasoning(str(text))) != str(text):
+        given |= {"raw": text, "unusable": not answer}
+    reply = Reply(text=answer, **given)
     start = -1 if reply.start is None else reply.start
     if (
         start < 0

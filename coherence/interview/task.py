@@ -1,7 +1,7 @@
 """The tasks `answer` and `interview`. A case is a conversation, and counts its questions."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from coherence.interview.answerers.loading import BUILTINS, load_answerer
 from coherence.interview.answerers.simple import Answerer
@@ -55,6 +55,13 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         self, case: QaCase, predictions: Mapping[str, Json], settings: S
     ) -> Transcript | None:
         return transcript_of(case, predictions, settings)
+
+    def baseline_settings(self, settings: S) -> S:
+        if not (settings.writer or "").startswith("openai:"):
+            return settings
+        hinted = isinstance(settings, InterviewSettings)
+        own = {"interviewer": "built-in"} if hinted else {"rewriter": None}
+        return cast(S, settings.model_copy(update=own))
 
     def size(self, case: QaCase) -> int:
         return len(case.conversation.exchanges)

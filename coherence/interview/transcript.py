@@ -27,6 +27,8 @@ class Reply(Answer):
     """What a generative model wrote, before it was cut down to an answer."""
     truncated: bool = False
     """The model could not be shown the whole passage."""
+    unusable: bool = False
+    """The model refused, or reasoned without coming to an answer. It counts as wrong."""
     yesno: Literal["y", "n", "x"] | None = None
     followup: Literal["y", "n", "m"] | None = None
     """QuAC's dialogue acts, from a model that predicts them."""

@@ -1,83 +1,74 @@
 """Models that write hints or rewrite questions. What they write is kept, and never asked twice."""
 
-import hashlib
-import os
-import threading
+import json
 from collections.abc import Mapping, Sequence
-from contextvars import copy_context
-from pathlib import Path
-from urllib.parse import urlsplit
+from contextlib import suppress
 
 from coherence.backends import generation
-from coherence.backends.served import Served
+from coherence.backends.metering import HaltError, UnansweredError
+from coherence.backends.replies import Replies, digest, without_reasoning
+from coherence.backends.requesting import server_host
+from coherence.backends.served import ServedChat, concurrently
 from coherence.backends.usage import family_of
 from coherence.records.errors import InputError
-from coherence.store.atomic import replacing
 from coherence.store.folders import cache_folder
 
 _TOKENS = 64
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+_FIRST, _LATEST = "first model", "latest model"
 
 
 class Writer:
-    """`name` is hf:MODEL_OR_FOLDER or openai:MODEL. Decoding is greedy."""
+    """`name` is hf:MODEL_OR_FOLDER or openai:MODEL. Decoding is greedy.
+
+    What it writes is shared by all runs, so one can be replayed while the server is away.
+    """
 
     def __init__(self, name: str) -> None:
         kind, _, model = name.partition(":")
         source = _Remote(model) if kind == "openai" else _Local(model)
         self.remote, self._write = isinstance(source, _Remote), source
-        self.provenance: Mapping[str, str] = source.provenance
-        self._folder = cache_folder("hints") / _digest(f"{name} {self.provenance}")
-        if isinstance(source, _Remote) and not self._folder.is_dir():
-            # With nothing to replay, a server that will not do is refused at once.
-            source.connect()
-        self._lock = threading.Lock()
+        folder = cache_folder("hints") / digest(f"{name} {source.origin}")
+        index = Replies(folder)
+        if isinstance(source, _Remote) and source.trouble:
+            if index.is_empty:
+                raise source.trouble
+            self.provenance: Mapping[str, str] = source.origin
+            with suppress(ValueError):
+                self.provenance = json.loads(index.find(_LATEST) or "")
+        else:
+            self.provenance = source.provenance
+            index.once(_FIRST, lambda: self.provenance)
+            index.keep(_LATEST, json.dumps(self.provenance))
+        # The first model of this name has the folder, and each later one a folder inside it.
+        identity = json.dumps(self.provenance)
+        is_first = index.find(_FIRST) in (None, identity)
+        self._kept = index if is_first else Replies(folder / digest(identity))
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
-        missing = [prompt for prompt in dict.fromkeys(prompts) if not self._file(prompt).is_file()]
+        found = {prompt: self._kept.find(prompt) for prompt in prompts}
+        missing = [prompt for prompt, text in found.items() if text is None]
         for prompt, text in zip(missing, self._write(missing) if missing else (), strict=True):
-            self._keep(self._file(prompt), text)
-        return [self._file(prompt).read_bytes().decode() for prompt in prompts]
-
-    def _file(self, prompt: str) -> Path:
-        return self._folder / f"{_digest(prompt)}.txt"
-
-    def _keep(self, file: Path, text: str) -> None:
-        with self._lock:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            if not file.is_file():
-                with replacing(file, own=True) as draft:
-                    draft.write(text.encode(errors="replace"))
+            found[prompt] = text
+            if text:
+                self._kept.keep(prompt, text)
+        return [found[prompt] or "" for prompt in prompts]
 
 
 class _Remote:
-    """It connects at the first prompt that is not cached, so that a replay needs no server."""
-
     def __init__(self, model: str) -> None:
-        address = urlsplit(os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com")
-        self.provenance = {"server": address.netloc.rpartition("@")[2]}
-        self._model, self._lock = model, threading.Lock()
-        # Another thread may be the first to ask, and its requests are this job's all the same.
-        self._context = copy_context()
-        self._served: Served | InputError | None = None
-
-    def connect(self) -> Served:
-        with self._lock:
-            if self._served is None:
-                try:
-                    self._served = self._context.run(Served.for_chat, self._model)
-                except InputError as error:
-                    self._served = error
-        if isinstance(self._served, InputError):
-            raise self._served
-        return self._served
+        self.origin = {"server": server_host()}
+        self.trouble: InputError | None = None
+        try:
+            self._served = ServedChat(model)
+            self.provenance = self._served.provenance
+        except UnansweredError as error:
+            self.trouble = error
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
-        served = self.connect()
-        return served.each(lambda prompt: served.chat(prompt, _TOKENS), prompts)
+        if self.trouble:
+            raise HaltError(str(self.trouble))
+        replies = concurrently(lambda prompt: self._served.chat(prompt, _TOKENS), prompts)
+        return ["" if reply.cut and "?" not in reply.text else reply.text for reply in replies]
 
 
 class _Line:
@@ -97,7 +88,7 @@ class _Line:
         self._ids.append(token)
         self.text = self._writer.tokenizer.decode(self._ids, skip_special_tokens=True)
         ended = token in self._writer.ends or len(self._ids) >= self.limit
-        self.finished = ended or "?" in self.text
+        self.finished = ended or "?" in without_reasoning(self.text)
 
 
 class _Local:
@@ -108,7 +99,8 @@ class _Local:
                 "hf:HuggingFaceTB/SmolLM2-360M-Instruct."
             )
         self._writer = generation.Writer.load(model, family)
-        self.provenance = {"revision": self._writer.pretrained.revision}
+        self.origin = {"revision": self._writer.pretrained.revision}
+        self.provenance = self._writer.pretrained.provenance
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
         lines = [_Line(self._writer) for _ in prompts]

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from coherence.backends.prompts import fill
-from coherence.backends.served import Served
+from coherence.backends.served import ServedChat, concurrently
 from coherence.reconstruction.cases import Ordering, Settings, Shuffled
 from coherence.reconstruction.system import Reconstructor
-from coherence.reconstruction.text import numbered, read_order
+from coherence.reconstruction.text import has_list, numbered, read_order
 from coherence.records.errors import InputError
 from coherence.tasks.task import Loaded
 
@@ -20,15 +20,17 @@ def load_served(model: str, settings: Settings) -> Loaded[Reconstructor]:
             "A server's output cannot be constrained to a permutation. Set decoding=free, or load "
             "the model here as hf:MODEL_OR_FOLDER."
         )
-    served = Served.for_chat(model)
+    served = ServedChat(model)
 
     def one(case: Shuffled) -> Ordering:
         count = len(case.shown)
         prompt = fill(settings.prompt, dialogue="\n".join(numbered(case.shown)), count=count)
-        raw = served.chat(prompt, count * _TOKENS_PER_TURN + _SPARE_TOKENS)
-        return Ordering(order=read_order(raw), raw=raw, prompt=prompt)
+        reply = served.chat(prompt, count * _TOKENS_PER_TURN + _SPARE_TOKENS).usable()
+        if reply.cut and not has_list(reply.text):
+            raise InputError(f"The reply {reply.text!r:.80} was cut off before it gave an order.")
+        return Ordering(order=read_order(reply.text), raw=reply.raw, prompt=prompt)
 
     def reconstruct(cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
-        return served.each(one, cases)
+        return concurrently(one, cases)
 
     return Loaded(reconstruct, served.provenance, served.concurrency)

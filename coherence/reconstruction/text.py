@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from coherence.backends.replies import without_reasoning
 from coherence.records.items import Turn
 from coherence.records.orders import Order
 
@@ -26,10 +27,11 @@ def written(order: Sequence[int]) -> str:
 def read_order(output: str) -> Order:
     """The first list in square brackets, even an unfinished one; failing that, a bare list.
     Numbers elsewhere are no answer: a model that copies the numbered turns has given none."""
-    found = _LIST.search(output) or _BARE_LIST.search(output)
+    answer = without_reasoning(output)
+    found = _LIST.search(answer) or _BARE_LIST.search(answer)
     return tuple(map(int, _NUMBER.findall(found[0]))) if found else ()
 
 
 def has_list(output: str) -> bool:
-    found = _LIST.search(output)
+    found = _LIST.search(without_reasoning(output))
     return found is not None and found[0].endswith("]")

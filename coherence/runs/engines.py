@@ -7,18 +7,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sqlalchemy.exc import OperationalError
 
 from coherence.backends import plugins
 from coherence.backends.embeddings import Embedder, Vectors, encode, load_encoder
+from coherence.backends.metering import UnansweredError
 from coherence.records.base import Record
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.systems import SystemSpec
 from coherence.runs.cluster import ray_pool
 from coherence.runs.registry import task_named
 from coherence.runs.work import describe
+from coherence.store.jobs import LeaseLostError
 from coherence.tasks.task import AnyTask, Case, Loaded
 
-Outcome = tuple[Any | None, str | None]
+Outcome = tuple[Any | None, str | UnansweredError | None]
 """A case's output, or else what went wrong."""
 Batch = Mapping[int, Case]
 """Cases by their positions in the run."""
@@ -43,9 +46,11 @@ def solve_each(
     try:
         outputs = task.solve(system, cases, settings, seed)
         return [(output, None) for _, output in zip(cases, outputs, strict=True)]
+    except (LeaseLostError, OperationalError):
+        raise
     except Exception as error:
         if len(cases) == 1:
-            return [(None, describe(error))]
+            return [(None, error if isinstance(error, UnansweredError) else describe(error))]
     return [solve_each(task, system, [case], settings, seed)[0] for case in cases]
 
 

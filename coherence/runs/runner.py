@@ -1,8 +1,10 @@
 """The runner: give a system a task's cases in batches, and save each batch as it ends."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
+from coherence.backends.metering import HaltError, UnansweredError
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result, RunSpec
 from coherence.records.settings import parse_settings
@@ -16,6 +18,8 @@ from coherence.runs.systems import resolve_system
 from coherence.runs.work import Work
 from coherence.tasks.task import AnyTask, Case
 
+_MOST_NAMED = 20
+
 
 def evaluate(work: Work, engine: Engine = locally) -> None:
     """Do what a run has not yet saved."""
@@ -28,15 +32,22 @@ def evaluate(work: Work, engine: Engine = locally) -> None:
     system = resolve_system(workspace, task, spec.system, allow_code=allow_code)
     with engine(task.name, system, settings, spec.seed) as solver:
         sign(work, spec, cases, solver.provenance)
-        solve_unsaved(work, task, solver, cases)
+        try:
+            solve_unsaved(work, task, solver, cases)
+        except UnansweredError:
+            if work.job.done:
+                conclude(work, spec, cases)
+            raise
     conclude(work, spec, cases)
 
 
 def solve_unsaved(work: Work, task: AnyTask, solver: Solver, cases: Sequence[Case]) -> None:
+    """An item that a server leaves unanswered is not saved, so it counts for nothing."""
+    if work.job.failed:
+        # Resuming a run that reached its end means trying its failures again. Before that, only
+        # a server's faults are, which the first release stored as failures.
+        work.start_over("" if work.job.done == work.job.total else "The server at ")
     saved = {score.position: score for score in work.workspace.results.scores(work.job.id)}
-    if work.job.done == work.job.total:
-        # Resuming a run that reached its end means trying its failures again.
-        saved = {position: score for position, score in saved.items() if not score.error}
     done = sum(score.size for score in saved.values())
     failed = sum(score.size for score in saved.values() if score.error)
     work.progress("Running", done)
@@ -50,14 +61,32 @@ def solve_unsaved(work: Work, task: AnyTask, solver: Solver, cases: Sequence[Cas
         }
         for start in places[::size]
     )
+    unanswered: dict[str, str] = {}
+    halt = None
     for batch, outcomes in solver.solve(filter(None, batches)):
-        results = [
-            result_of(task, position, case, *outcome)
-            for (position, case), outcome in zip(batch.items(), outcomes, strict=True)
-        ]
+        results = []
+        for (position, case), (output, error) in zip(batch.items(), outcomes, strict=True):
+            if isinstance(error, HaltError):
+                halt = error
+            elif isinstance(error, UnansweredError):
+                unanswered[case.id] = str(error)
+            else:
+                results.append(result_of(task, position, case, output, error))
         done += sum(result.size for result in results)
         failed += sum(result.size for result in results if result.error)
         work.save(results, done=done, failed=failed)
+        if halt:
+            break
+    if unanswered or work.job.summary.get("unanswered"):
+        work.summarise(unanswered=dict(islice(unanswered.items(), _MOST_NAMED)))
+    if halt:
+        raise halt
+    if unanswered:
+        key, reason = next(iter(unanswered.items()))
+        raise UnansweredError(
+            f"{work.job.total - done:,} of {work.job.total:,} items got no answer, and are not "
+            f"scored. Resume to ask for those alone. The first, '{key}': {reason}"
+        )
 
 
 def result_of(

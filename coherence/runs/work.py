@@ -5,11 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from coherence.backends.metering import Meter, metered
+from coherence.backends.metering import Meter, UnansweredError, metered
+from coherence.backends.replies import Replies
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Result
 from coherence.runs.registry import handler_for
@@ -25,6 +27,8 @@ Watcher = Callable[[str, int, int], None]
 _RELEASE_TRIES = 10
 _RELEASE_SECONDS = 2.0
 """After these, the lease is left to lapse."""
+_LINGER_SECONDS = 10.0
+"""How long a command that was stopped waits for replies that it has paid for."""
 _log = logging.getLogger(__name__)
 
 
@@ -34,7 +38,12 @@ class Work:
     def __init__(self, workspace: Workspace, job: Job, lease: str, watch: Watcher | None) -> None:
         self.workspace = workspace
         self.job = job
-        self.meter = Meter(job.summary.get("usage"))
+        self.meter = Meter(
+            # Each answer of a live interview is a job of its own.
+            job.subject if job.kind == "ask" else f"{job.id} {job.created_at}",
+            partial(workspace.jobs.add_usage, job.id),
+            partial(workspace.jobs.require_lease, job.id, lease),
+        )
         self._lease = lease
         self._watch = watch
         self._clock = time.monotonic()
@@ -51,18 +60,11 @@ class Work:
 
     def save(self, results: Sequence[Result], *, done: int, failed: int = 0) -> None:
         """Store results together with the totals that include them."""
-        if halt := self.meter.halt:
-            # The model server is out of use, which is no fault of the items: they wait for it.
-            untried = sum(result.size for result in results if result.error)
-            results = [result for result in results if not result.error]
-            done, failed = done - untried, failed - untried
         self._report(results, {"done": done, "failed": failed, "seconds": self._seconds()})
-        if halt:
-            raise halt
 
-    def start_over(self) -> None:
-        """Drop all that was saved."""
-        self.workspace.jobs.clear(self.job.id, self._lease)
+    def start_over(self, failure: str | None = None) -> None:
+        """Drop all that was saved, or the items whose error begins with `failure`."""
+        self.workspace.jobs.clear(self.job.id, self._lease, failure)
         self.job = self.workspace.jobs.get(self.job.id)
 
     def summarise(self, **entries: Any) -> None:
@@ -77,8 +79,6 @@ class Work:
         return self.job.seconds * done / self.job.done if self.job.done else 0.0
 
     def _report(self, results: Sequence[Result], values: dict[str, Any]) -> None:
-        if usage := self.meter.counts:
-            values["summary"] = values.get("summary", self.job.summary) | {"usage": usage}
         self.workspace.jobs.report(self.job.id, self._lease, results, **values)
         self.job = self.job.model_copy(update=values)
         self._clock = time.monotonic()
@@ -113,6 +113,7 @@ def perform(
 
 def _perform(work: Work, lease: str, handler: Handler | None) -> None:
     workspace, job_id = work.workspace, work.job.id
+    replies = Replies.of(work.meter.owner, workspace.folder)
     try:
         with (
             _heartbeat(workspace, job_id, lease),
@@ -125,7 +126,8 @@ def _perform(work: Work, lease: str, handler: Handler | None) -> None:
     except OperationalError:
         raise
     except InputError as error:
-        begun = work.job.done and work.job.kind != "pull"
+        paid = isinstance(error, UnansweredError) and not replies.is_empty
+        begun = paid or (work.job.done and work.job.kind != "pull")
         workspace.jobs.finish(job_id, lease, "failed" if begun else "refused", str(error))
     except Exception as error:
         _log.exception("%s failed", work.job.name)
@@ -135,6 +137,11 @@ def _perform(work: Work, lease: str, handler: Handler | None) -> None:
         raise
     else:
         workspace.jobs.finish(job_id, lease, "done")
+        if work.job.kind != "ask" and not work.job.failed:
+            replies.clear()
+    finally:
+        # A worker lives on, and keeps late replies without waiting for them.
+        work.meter.close(_LINGER_SECONDS if work.job.lane == "foreground" else 0)
 
 
 def perform_now(

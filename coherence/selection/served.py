@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from coherence.backends.served import Served
+from coherence.backends.served import ServedScorer
 from coherence.backends.transcripts import reply_prompt
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
@@ -15,7 +15,7 @@ from coherence.tasks.task import Loaded
 
 @dataclass(frozen=True)
 class ServedSelector:
-    served: Served
+    served: ServedScorer
 
     def __call__(
         self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
@@ -43,5 +43,5 @@ def load_served(model: str, settings: SelectSettings) -> Loaded[Selector]:
             "A server applies no chat template to the text that it scores. Turn off the setting "
             "chat_template, or load the model here as hf:MODEL_OR_FOLDER."
         )
-    served = Served.for_losses(model)
+    served = ServedScorer(model)
     return Loaded(ServedSelector(served), served.provenance, served.concurrency)

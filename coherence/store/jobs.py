@@ -1,7 +1,8 @@
 """The queue. Only the holder of a job's lease can write to it, so no work is saved twice."""
 
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -101,6 +102,8 @@ class Jobs:
         if saving or "done" in values:
             values["crashes"] = 0
         with self._db.write() as connection:
+            if "summary" in values and (usage := _summary(connection, job_id).get("usage")):
+                values["summary"] = values["summary"] | {"usage": usage}
             update = jobs.update().where(jobs.c.id == job_id, jobs.c.lease == lease)
             if not connection.execute(update.values(heartbeat=time.time(), **values)).rowcount:
                 raise LeaseLostError
@@ -110,13 +113,35 @@ class Jobs:
                 rows = [{"job_id": job_id, **result.model_dump()} for result in saving]
                 connection.execute(results.insert(), rows)
 
-    def clear(self, job_id: int, lease: str) -> None:
-        """Delete a job's results together with its progress."""
+    def add_usage(self, job_id: int, counts: Mapping[str, int]) -> None:
+        """This needs no lease: a reply that arrives after a cancel was paid for all the same."""
         with self._db.write() as connection:
-            update = jobs.update().where(jobs.c.id == job_id, jobs.c.lease == lease)
-            if not connection.execute(update.values(done=0, failed=0, seconds=0)).rowcount:
+            summary = _summary(connection, job_id)
+            summary["usage"] = Counter(summary.get("usage")) + Counter(counts)
+            connection.execute(jobs.update().where(jobs.c.id == job_id).values(summary=summary))
+
+    def require_lease(self, job_id: int, lease: str) -> None:
+        query = sa.select(jobs.c.id).where(jobs.c.id == job_id, jobs.c.lease == lease)
+        with self._db.read() as connection:
+            if connection.scalar(query) is None:
                 raise LeaseLostError
-            connection.execute(results.delete().where(results.c.job_id == job_id))
+
+    def clear(self, job_id: int, lease: str, failure: str | None = None) -> None:
+        """Delete a job's results, or those whose error begins with `failure`, and count anew."""
+        own = results.c.job_id == job_id
+        doomed = [] if failure is None else [results.c.error.startswith(failure)]
+        size = sa.select(sa.func.coalesce(sa.func.sum(results.c.size), 0)).where(own)
+        values: Json = {
+            "done": size.scalar_subquery(),
+            "failed": size.where(results.c.error.is_not(None)).scalar_subquery(),
+        }
+        if failure is None:
+            values["seconds"] = 0
+        with self._db.write() as connection:
+            connection.execute(results.delete().where(own, *doomed))
+            update = jobs.update().where(jobs.c.id == job_id, jobs.c.lease == lease)
+            if not connection.execute(update.values(**values)).rowcount:
+                raise LeaseLostError
 
     def finish(self, job_id: int, lease: str, status: Status, error: str | None = None) -> None:
         self._update(
@@ -177,3 +202,8 @@ class Jobs:
         update = jobs.update().where(jobs.c.id == job_id, condition).values(**values)
         with self._db.write() as connection:
             return bool(connection.execute(update).rowcount)
+
+
+def _summary(connection: sa.Connection, job_id: int) -> Json:
+    query = sa.select(jobs.c.summary).where(jobs.c.id == job_id).with_for_update()
+    return connection.scalar(query) or {}

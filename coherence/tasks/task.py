@@ -93,6 +93,10 @@ class Task(ABC, Generic[S, C, O, M]):
         """How many items a case counts for."""
         return 1
 
+    def baseline_settings(self, settings: S) -> S:
+        """A run's settings, without any model server: nobody asked to pay for the baselines."""
+        return settings
+
     def unsupported(self, spec: SystemSpec) -> InputError:
         return InputError(
             f"'{spec.text}' cannot do the task '{self.name}'. Choose {', '.join(self.builtins)}, "

@@ -110,6 +110,6 @@ def _server() -> Check:
         fix = "For openai: systems, set OPENAI_BASE_URL and OPENAI_API_KEY."
         return Check(name=name, status="optional", found="None is named", fix=fix)
     try:
-        return Check(name=name, status="ok", found=f"It lists {Connection().count_models()} models")
+        return Check(name=name, status="ok", found=f"It lists {len(Connection().models())} models")
     except InputError as error:
         return Check(name=name, status="problem", found="It does not answer", fix=str(error))

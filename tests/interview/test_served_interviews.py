@@ -1,16 +1,18 @@
 """Models that answer, give hints and rewrite questions: behind a server, and in this process."""
 
+import hashlib
 import re
 import shutil
 import threading
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from coherence.interview.prompts import question_in
 from coherence.interview.task import INTERVIEW
 from coherence.records.datasets import Source
-from coherence.runs import interviews
+from coherence.runs import control, interviews
 from coherence.runs.listing import get_run
 from coherence.runs.work import perform
 from tests.interview.scripts import PASSAGE, SOLD, WHO, conversation
@@ -92,17 +94,158 @@ def test_faults_lose_nothing_and_count_nothing_twice(cli, server, workspace):
     assert rough["usage"]["completion_tokens"] == clean["usage"]["completion_tokens"]
 
 
-def test_a_dialogue_that_keeps_failing_is_lost_alone_until_the_run_is_resumed(cli, server):
+@pytest.fixture
+def unbroken(cli, server, workspace):
+    """Checks that the newest run ended as an unbroken one does, and paid for the same replies."""
+    clean = cli("run", "interview", "shops", *BOTH)
+    asked = sorted(server.answered)
+    forget_hints(workspace)
+    server.prompts.clear()
+    server.answered.clear()
+
+    def check():
+        run = cli("resume", workspace.jobs.all()[0].name)
+        assert (run["status"], run["signature"]) == ("done", clean["signature"])
+        assert (run["metrics"], run["baselines"]) == (clean["metrics"], clean["baselines"])
+        assert transcripts(workspace, run) == transcripts(workspace, clean)
+        assert sorted(server.answered) == asked
+        assert run["usage"]["requests"] == len(server.prompts)
+        assert run["usage"]["prompt_tokens"] == clean["usage"]["prompt_tokens"]
+
+    return check
+
+
+def test_a_cancelled_run_asks_no_more_and_keeps_what_was_on_its_way(
+    cli, server, workspace, unbroken
+):
+    everyone = threading.Barrier(COUNT, lambda: workspace.jobs.cancel(2), timeout=30)
+
+    def cancelling(prompt):
+        if re.search(r"shop \d\?\nAnswer:$", prompt):
+            everyone.wait()
+        return reply(prompt)
+
+    server.reply = cancelling
+    control.run_now(
+        workspace,
+        control.specify(
+            "interview",
+            workspace.datasets.get("shops"),
+            "openai:pupil",
+            {"interviewer": "openai:examiner"},
+        ),
+    )
+    job = workspace.jobs.get(2)
+    assert (job.status, len(server.prompts)) == ("cancelled", 2 + COUNT)
+    assert job.summary["usage"]["requests"] == 2 + COUNT
+    unbroken()
+
+
+def test_a_cap_below_one_dialogues_needs_advances(cli, server, workspace, monkeypatch, unbroken):
+    monkeypatch.setenv("COHERENCE_OPENAI_MAX_REQUESTS", "4")
+    cli("run", "interview", "shops", *BOTH, fails=1)
+    for sent in (8, 12, 16):
+        cli("resume", "run-2", fails=1)
+        assert len(server.prompts) == sent
+    monkeypatch.delenv("COHERENCE_OPENAI_MAX_REQUESTS")
+    unbroken()
+
+
+def test_a_run_through_an_outage_loses_nothing(cli, server, workspace, unbroken):
+    server.fault = lambda prompt, before: "503" if len(server.prompts) > 20 else None
+    cli("run", "interview", "shops", *BOTH, fails=1)
+    assert workspace.jobs.get(2).failed == 0
+    server.fault = lambda prompt, before: None
+    unbroken()
+
+
+def test_a_request_that_fails_for_good_costs_no_other_reply(cli, server, workspace, unbroken):
     def fault(prompt, before):
-        return "500" if prompt.startswith("Passage") and "shop 3" in prompt and before < 6 else None
+        return "400" if "shop 3" in prompt and "gives the answer away" in prompt else None
 
     server.fault = fault
-    run = cli("run", "interview", "shops", "--system", "openai:pupil", "--set", "hints=0")
-    assert ([each["id"] for each in run["failures"]], run["failed"]) == (["d3"], 2)
+    cli("run", "interview", "shops", *BOTH, fails=1)
+    assert (workspace.jobs.get(2).done, workspace.jobs.get(2).failed) == (10, 0)
     server.fault = lambda prompt, before: None
-    resumed = cli("resume", run["run"])
-    assert (resumed["items"], resumed["done"], resumed["failed"]) == (12, 12, 0)
-    assert sum(PASSAGE in prompt for prompt in server.answered) == 12
+    unbroken()
+
+
+def test_the_baselines_ask_no_server(cli, server):
+    answers = {"shop": WHO[1], "sell": SOLD[1]}
+    server.reply = lambda prompt: next((a for q, a in answers.items() if q in prompt[-40:]), "?")
+    run = cli("run", "interview", "shops", *BOTH)
+    assert run["metrics"]["success_1"]["value"] == 1
+    assert not any("The right answer is" in prompt for prompt in server.prompts)
+    assert run["baselines"] == cli("run", "interview", "shops", "--system", "abstain")["baselines"]
+
+
+def test_reasoning_is_no_answer_or_hint_and_a_refusal_costs_one_question(cli, server, workspace):
+    def reasoning(prompt):
+        if prompt.endswith("shop 0?\nAnswer:"):
+            return {"message": {"refusal": "Not about Edda Varga."}}
+        return f"<think>Is it a trick?\nNo.</think>\n{reply(prompt)}"
+
+    server.reply = reasoning
+    run = cli("run", "interview", "shops", *BOTH, "--limit", 2)
+    values = {name: figure["value"] for name, figure in run["metrics"].items()}
+    assert (values["success_1"], values["success"], values["unusable"]) == (0, 0.5, 0.25)
+
+
+def test_pausing_a_hung_request_frees_the_worker_and_keeps_the_reply(
+    server, workspace, monkeypatch
+):
+    monkeypatch.setenv("COHERENCE_OPENAI_TIMEOUT", "60")
+    session = interviews.start_session(workspace, conversation(WHO), "openai:pupil")
+    released = threading.Event()
+
+    def asking():
+        interviews.ask(workspace, session)
+        return interviews.get_session(workspace, session.id).job.id
+
+    def hanging(prompt):
+        if prompt.startswith("Passage"):
+            workspace.jobs.cancel(job)
+            released.wait(60)
+        return "Edda Varga"
+
+    server.reply, job = hanging, asking()
+    with ThreadPoolExecutor() as worker:
+        try:
+            worker.submit(perform, workspace, job).result(timeout=20)
+        finally:
+            released.set()
+    perform(workspace, asking())
+    state = interviews.get_session(workspace, session.id).state
+    assert (state.transcript.rounds[0].answered_at(), len(server.prompts)) == (1, 2)
+
+
+def test_hints_do_not_outlive_a_swapped_model(cli, server, workspace):
+    def hint_of(model):
+        server.extras, server.reply = {"model": model}, lambda prompt: f"What says {model}?"
+        run = cli("run", "interview", "shops", "--system", "abstain", *HINTS[2:], "--limit", 1)
+        return transcripts(workspace, run)[0].rounds[0].attempts[1].question
+
+    assert (hint_of("may"), hint_of("june")) == ("What says may?", "What says june?")
+    server.prompts.clear()
+    assert (hint_of("may"), len(server.prompts)) == ("What says may?", 1)
+
+
+def test_hints_in_the_first_releases_files_replay(cli, server, workspace):
+    def digest(text):
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+    options = ("run", "interview", "shops", *HINTS, "--limit", 2)
+    first = transcripts(workspace, cli(*options))
+    forget_hints(workspace)
+    origin = {"server": f"127.0.0.1:{server.server_port}"}
+    folder = workspace.cache("hints") / digest(f"openai:examiner {origin}")
+    folder.mkdir()
+    for prompt in server.prompts[1:]:
+        (folder / f"{digest(prompt)}.txt").write_text(reply(prompt))
+    server.fault = lambda prompt, before: "500"
+    assert transcripts(workspace, cli(*options)) == first
+    server.fault = lambda prompt, before: "500" if "The right answer" in prompt else None
+    assert transcripts(workspace, cli(*options)) == first
 
 
 def test_dialogues_are_held_together_and_as_they_are_alone(cli, server, workspace, monkeypatch):

@@ -10,25 +10,36 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 FAULTS = ("429", "500", "timeout", "empty", "malformed", "no choices")
+REFUSALS = {
+    "quota": (429, {"message": "You exceeded your current quota.", "code": "insufficient_quota"}),
+    "moderation": (403, {"message": "Your input was flagged."}),
+}
 TIMEOUT_SECONDS = 2.0
 """What a client must be given for the fault 'timeout' to be one."""
 
 
 class ModelServer(ThreadingHTTPServer):
-    """`reply` makes an answer from a request's messages, joined. `fault` is given that text and
-    how often it has come before, and names one of FAULTS, a status, or nothing."""
+    """`reply` makes an answer from a request's messages, joined: its text, or a whole choice.
+    `fault` is given that text and how often it has come before, and names one of FAULTS or
+    REFUSALS, a status, or nothing."""
 
     request_queue_size = 256
 
     def __init__(
         self,
-        reply: Callable[[str], str] = lambda prompt: "Yes.",
+        reply: Callable[[str], str | dict[str, Any]] = lambda prompt: "Yes.",
         fault: Callable[[str, int], str | None] = lambda prompt, before: None,
         latency: float = 0.0,
     ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.reply, self.fault, self.latency = reply, fault, latency
         self.retry_after, self.echoes, self.length_field = "0", True, "max_tokens"
+        self.models: list[dict[str, Any]] | None = None
+        self.extras: dict[str, str] = {}
+        """Further fields of each reply."""
+        self.refuse: Callable[[dict[str, Any]], str | None] = lambda body: None
+        self.count: Callable[[str], int] = lambda prompt: 10
+        self.bodies: list[dict[str, Any]] = []
         self.prompts: list[str] = []
         self.answered: list[str] = []
         self.lock = threading.Lock()
@@ -58,6 +69,10 @@ def _scored(text: str, echo: bool) -> dict[str, Any]:
 class _Handler(BaseHTTPRequestHandler):
     server: ModelServer
 
+    def do_GET(self) -> None:
+        models = self.server.models
+        self._send(404 if models is None else 200, {"data": models})
+
     def do_POST(self) -> None:
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -65,9 +80,14 @@ class _Handler(BaseHTTPRequestHandler):
         with server.lock:
             fault = server.fault(prompt, server.prompts.count(prompt))
             server.prompts.append(prompt)
+            server.bodies.append(body)
         time.sleep(TIMEOUT_SECONDS + 0.2 if fault == "timeout" else server.latency)
         if server.length_field not in body:
             self._send(400, {"error": {"message": f"Use '{server.length_field}' instead."}})
+        elif said := server.refuse(body):
+            self._send(400, {"error": {"message": said}})
+        elif fault in REFUSALS:
+            self._send(REFUSALS[fault][0], {"error": REFUSALS[fault][1]})
         elif fault and fault.isdigit():
             said = f"Refused for {self.headers['Authorization']}"
             self._send(int(fault), {"error": {"message": said}})
@@ -76,12 +96,15 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, {"empty": empty, "no choices": {"choices": []}}.get(fault))
         else:
             server.answered.append(prompt)
-            usage = {"prompt_tokens": 10, "completion_tokens": 2}
-            self._send(200, {"choices": self._choices(body, prompt), "usage": usage})
+            usage = {"prompt_tokens": server.count(prompt), "completion_tokens": 2}
+            self._send(
+                200, {"choices": self._choices(body, prompt), "usage": usage} | server.extras
+            )
 
     def _choices(self, body: dict[str, Any], prompt: str) -> list[dict[str, Any]]:
         if "messages" in body:
-            return [{"index": 0, "message": {"content": self.server.reply(prompt)}}]
+            reply = self.server.reply(prompt)
+            return [reply if isinstance(reply, dict) else {"message": {"content": reply}}]
         scored = (_scored(text, self.server.echoes) for text in body["prompt"])
         return [{"index": k, "logprobs": each} for k, each in enumerate(scored)][::-1]
 

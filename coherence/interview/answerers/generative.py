@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from coherence.backends.models import Pretrained
-from coherence.backends.prompts import fill
-from coherence.backends.served import Served
+from coherence.backends.prompts import fill, in_chat
+from coherence.backends.replies import without_reasoning
+from coherence.backends.served import ServedChat, concurrently
 from coherence.interview.answerers.simple import from_text
 from coherence.interview.requests import Ask
 from coherence.interview.settings import QaSettings
@@ -33,20 +34,23 @@ def prompt_for(ask: Ask, settings: QaSettings, passage: str) -> str:
 
 
 def _reply(ask: Ask, raw: str) -> Reply:
-    reply = from_text(ask, raw.strip().partition("\n")[0])
+    reply = from_text(ask, without_reasoning(raw).strip().partition("\n")[0] or raw)
     return reply.model_copy(update={"raw": raw})
 
 
 class ServedAnswerer:
     def __init__(self, model: str, settings: QaSettings) -> None:
-        self.served, self._settings = Served.for_chat(model), settings
+        self.served, self._settings = ServedChat(model), settings
 
     def __call__(self, asks: Sequence[Ask]) -> list[Reply]:
-        return self.served.each(self._answer, asks)
+        return concurrently(self._answer, asks)
 
     def _answer(self, ask: Ask) -> Reply:
         prompt = prompt_for(ask, self._settings, ask.passage)
-        return _reply(ask, self.served.chat(prompt, self._settings.answer_tokens))
+        reply = self.served.chat(prompt, self._settings.answer_tokens)
+        if reply.unusable:
+            return Reply(text="", raw=reply.raw, unusable=True)
+        return _reply(ask, reply.raw)
 
 
 class Generative:
@@ -100,9 +104,7 @@ class Generative:
     def _encoded(self, prompt: str) -> list[int]:
         chat = bool(self._tokenizer.chat_template)
         if chat:
-            prompt = self._tokenizer.apply_chat_template(
-                [{"role": "user", "content": prompt}], tokenize=False, add_generation_prompt=True
-            )
+            prompt = in_chat(self._tokenizer, [{"role": "user", "content": prompt}])
         return list(self._tokenizer(prompt, add_special_tokens=not chat)["input_ids"])
 
     def _write(self, prompts: Sequence[list[int]]) -> list[tuple[str, float]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from coherence.backends.replies import without_reasoning
 from coherence.interview.references import located
 from coherence.interview.requests import Ask
 from coherence.interview.transcript import Reply
@@ -47,8 +48,11 @@ def _sentences(passage: str) -> list[tuple[Reply, set[str]]]:
 
 
 def from_text(ask: Ask, text: str) -> Reply:
-    """Free text as a reply: either dataset's word for abstaining will do, and so will silence."""
-    text = text.strip()
+    """Free text as a reply: either dataset's word for abstaining will do, and so will silence.
+    Reasoning that comes to no answer is not silence."""
+    raw, text = text, without_reasoning(text).strip()
+    if raw.strip() and not text:
+        return Reply(text="", raw=raw, unusable=True)
     if not text or tokens(text) in _ABSTENTIONS:
         return Reply(text=ask.abstention)
     found = located(ask.passage, text)

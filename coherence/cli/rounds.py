@@ -52,11 +52,12 @@ def rate(
     name: RoundName,
     file: Annotated[Path | None, typer.Option(help="Add scores: code, rater, score.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write a blind sheet, .csv or .xlsx.")] = None,
-    rater: Annotated[str, typer.Option(help="Whose sheet to write.")] = "",
+    rater: Annotated[str, typer.Option(help="Whose sheet it is.")] = "",
     log: Annotated[Path | None, typer.Option(help="Write every entry, with its systems.")] = None,
 ) -> Reply:
     """Show how far a round has come, write a rater's sheet, or add a filled one."""
     from coherence.runs.rating.files import read_sheet, write_log, write_sheet
+    from coherence.runs.unread import keep_unread
     from coherence.store.atomic import check_output
     from coherence.store.workspace import Workspace
 
@@ -67,8 +68,9 @@ def rate(
     for path, other in ((out, log), (log, out)):
         if path:
             check_output(path, "csv", "xlsx", apart_from=(file, other))
+            keep_unread(workspace, path)
     if file:
-        reply["added"] = read_sheet(workspace, rated, file)
+        reply |= read_sheet(workspace, rated, file, rater)._asdict()
     if out:
         reply["written"] = write_sheet(workspace, rated, rater, out)
     if log:

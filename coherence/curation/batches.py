@@ -5,12 +5,14 @@ import secrets
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from coherence import formats
 from coherence.curation.deck import to_rate
+from coherence.curation.filled import Added, Cells, FilledRow, Rows, answered, at, cell, news
 from coherence.curation.judging import code_of, record
 from coherence.curation.rules import standings
+from coherence.formats.names import quoted
+from coherence.formats.numbers import number_or_none
 from coherence.records.bulk import collection_paused
 from coherence.records.curation import (
     VERDICT_LABELS,
@@ -22,23 +24,21 @@ from coherence.records.curation import (
 )
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
+from coherence.records.texts import checked, checked_tags
 from coherence.store.workspace import Workspace
 
+COLUMNS = ("question", "candidate")
+_KEYS: dict[float | None, Verdict] = dict(enumerate(VERDICT_LABELS, 1))
+"""As on the board and the deck."""
 _VERDICTS: dict[str, Verdict] = {
     spelling: verdict
     for verdict, label in VERDICT_LABELS.items()
     for spelling in (verdict, verdict[0], label.lower())
 }
 _ANSWERS = {
-    "verdicts": ("verdict", "acceptable, wrong or ungrammatical"),
+    "verdicts": ("verdict", "acceptable, wrong or ungrammatical, or for these 1, 2 or 3"),
     "scores": ("score", "1 (makes no sense) to 5 (fits well); 0 if ungrammatical"),
 }
-
-
-class Added(NamedTuple):
-    added: int
-    unchanged: int
-    blank: int
 
 
 def write_batch(
@@ -81,7 +81,7 @@ def judgement_rows(workspace: Workspace, curated: CuratedSet) -> Iterator[Json]:
         standing = standings(sheet)
         for reply in sheet.current:
             for entry in standing[reply.id].counted:
-                said = entry.model_dump(exclude={"token", "candidate_id", "undoes"})
+                said = entry.model_dump(exclude={"candidate_id", "undoes"})
                 said["reasons"] = "; ".join(entry.reasons)
                 yield {"question": sheet.stem.id, "candidate": reply.key, "text": reply.text} | said
 
@@ -90,94 +90,88 @@ def judgement_rows(workspace: Workspace, curated: CuratedSet) -> Iterator[Json]:
 def read_judgements(
     workspace: Workspace, curated: CuratedSet, path: Path, rater: str = ""
 ) -> Added:
-    """Add a file's judgements, all or none. `rater` is for rows that name nobody.
-
-    A later row for the same reply and rater is a change of mind. Reading a file again adds nothing.
-    """
+    """Add a file's judgements, all or none. `rater` is for rows that name nobody."""
     workspace.actor.require("import files")
-    rows = formats.read_rows(path, ["question", "candidate"])
+    rows = formats.read_rows(path, COLUMNS)
+    if not (filled := filled_rows(workspace, curated, path, answered(rows, "verdict", "score"))):
+        raise InputError(f"{path.name} has no verdict or score in any row. Fill that column in.")
+    fresh, counts = news(path, filled, rater, len(rows) - len(filled))
+    record(workspace, curated, fresh)
+    return counts
+
+
+def filled_rows(
+    workspace: Workspace, curated: CuratedSet, path: Path, rows: Rows
+) -> list[FilledRow[Judgement]]:
     sheets = {sheet.stem.id: sheet for sheet in workspace.sets.sheets(curated.id)}
     by_code = {
         code_of(curated, reply.id, reply.text): (sheet, reply)
         for sheet in sheets.values()
         for reply in sheet.replies
     }
-    said: dict[tuple[int, str, str], tuple[Sheet, Reply, Judgement]] = {}
-    blank = 0
+    standing = {id: each for sheet in sheets.values() for id, each in standings(sheet).items()}
+    filled = []
     for place, row in rows:
-        try:
-            sheet, reply = by_code.get(_cell(row, "candidate")) or _named(sheets, row, curated)
-            entry = _judgement(row, reply, rater)
-        except ValueError as error:
-            raise InputError(f"{path.name}, {place}: {error} Nothing was added.") from None
-        if entry is None:
-            blank += 1
-        else:
-            said[reply.id, entry.rater, entry.kind] = (sheet, reply, entry)
-    if not said:
-        raise InputError(f"{path.name} has no verdict or score in any row. Fill that column in.")
-    fresh = [
-        (code_of(curated, reply.id, reply.text), entry)
-        for sheet, reply, entry in said.values()
-        if not any(_says_the_same(entry, old) for old in standings(sheet)[reply.id].counted)
-    ]
-    return Added(record(workspace, curated, fresh), len(said) - len(fresh), blank)
+        with at(path, place):
+            sheet, reply = by_code.get(cell(row, "candidate")) or _named(sheets, row, curated)
+            entry = _judgement(row, reply, curated)
+        log = [old for old in sheet.judgements if old.candidate_id == reply.id]
+        code = code_of(curated, reply.id, reply.text)
+        filled.append(FilledRow(place, row, code, entry, log, standing[reply.id].counted))
+    return filled
 
 
-def _says_the_same(new: Judgement, old: Judgement) -> bool:
-    return new.model_copy(update={"token": old.token, "seconds": old.seconds}) == old
-
-
-def _cell(row: Mapping[str, Any], column: str) -> str:
-    return "" if row.get(column) is None else str(row[column]).strip()
-
-
-def _named(
-    sheets: Mapping[str, Sheet], row: Mapping[str, Any], curated: CuratedSet
-) -> tuple[Sheet, Reply]:
-    question, candidate = _cell(row, "question"), _cell(row, "candidate")
+def _named(sheets: Mapping[str, Sheet], row: Cells, curated: CuratedSet) -> tuple[Sheet, Reply]:
+    question, candidate = cell(row, "question"), cell(row, "candidate")
     if question not in sheets:
-        raise ValueError(
+        raise InputError(
             f"'{curated.name}' has no question '{question}'. Use the ids that "
             f"`coherence export {curated.name}` writes."
         )
     for reply in sheets[question].replies:
         if reply.key == candidate.lower():
-            if _cell(row, "text") not in ("", reply.text):
-                raise ValueError(
+            if cell(row, "text") not in ("", reply.text):
+                raise InputError(
                     f"the text is not that of candidate '{candidate}'. Check that the file was "
                     "made from this set."
                 )
             return sheets[question], reply
-    raise ValueError(
+    raise InputError(
         f"question '{question}' has no candidate '{candidate}'. Check that the file was made from "
         "this set, and that its candidate column is unchanged."
     )
 
 
-def _judgement(row: Mapping[str, Any], reply: Reply, rater: str) -> Judgement | None:
-    answer = _cell(row, "verdict") or _cell(row, "score")
-    if not answer:
-        return None
-    name = _cell(row, "rater") or rater.strip()
-    if not 0 < len(name) <= 80:
-        raise ValueError("a rater's name is needed. Fill the rater column, or give one (--rater).")
-    verdict = _VERDICTS.get(" ".join(answer.lower().split()))
-    if verdict is None and not re.fullmatch(r"[0-5]([.,]0+)?", answer):
-        raise ValueError(
-            f"'{answer}' is no verdict. Write acceptable, wrong or ungrammatical, or a whole "
-            "score from 0 to 5."
-        )
+def _answer(row: Cells, curated: CuratedSet) -> tuple[Verdict | None, int | None]:
+    """A number is on the set's scale, unless its column was written for the other one."""
+    column = "verdict" if cell(row, "verdict") else "score"
+    answer = cell(row, column)
+    if column == "verdict" and cell(row, "score"):
+        raise InputError("the row has both a verdict and a score. Keep one of them.")
+    if verdict := _VERDICTS.get(" ".join(answer.lower().split())):
+        return verdict, None
+    number = number_or_none(answer)
+    in_words = column == "verdict" and (curated.judging.scale == "verdicts" or "choices" in row)
+    if in_words and number in _KEYS:
+        return _KEYS[number], None
+    if not in_words and number is not None and number in range(6):
+        return None, int(number)
+    name, choices = _ANSWERS["verdicts" if in_words else "scores"]
+    raise InputError(f"{quoted(answer)} is no {name}. Write {choices}.")
+
+
+def _judgement(row: Cells, reply: Reply, curated: CuratedSet) -> Judgement:
+    verdict, score = _answer(row, curated)
     reasons = row.get("reasons")
     if not isinstance(reasons, list):
-        reasons = re.split(r"[;,]", _cell(row, "reasons"))
+        reasons = re.split(r"[;,]", cell(row, "reasons"))
     return Judgement(
         token=secrets.token_hex(12),
         candidate_id=reply.id,
-        rater=name,
-        kind="ruling" if _cell(row, "kind") == "ruling" else "rating",
+        rater="?",
+        kind="ruling" if cell(row, "kind") == "ruling" else "rating",
         verdict=verdict,
-        score=None if verdict else int(answer[0]),
-        reasons=tuple(filter(None, (str(reason).strip().lower() for reason in reasons))),
-        note=_cell(row, "note"),
+        score=score,
+        reasons=tuple(filter(None, checked_tags([str(reason).lower() for reason in reasons]))),
+        note=checked("note", cell(row, "note")),
     )

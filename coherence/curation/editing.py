@@ -9,6 +9,7 @@ from coherence.curation.retrieval.hits import Hit
 from coherence.curation.words import is_near_copy, words
 from coherence.records.curation import CuratedSet, Judgement, Reply, Sheet
 from coherence.records.errors import InputError
+from coherence.records.texts import checked
 from coherence.store.ledger import Ledger
 from coherence.store.workspace import Workspace
 
@@ -27,7 +28,7 @@ def _reply(sheet: Sheet, key: str) -> Reply:
 
 
 def _checked(text: str, sheet: Sheet, curated: CuratedSet, old: Reply | None = None) -> str:
-    text = uniform(text, lower=curated.mining.case == "lower")
+    text = uniform(checked("reply", text), lower=curated.mining.case == "lower")
     others = [reply.text for reply in sheet.current if reply != old and not reply.is_gold]
     if not words(text):
         raise InputError("A reply needs at least one word.")

@@ -9,6 +9,7 @@ from coherence.curation.rules import RULES, assess
 from coherence.records.curation import CuratedSet, Judgement, Judging
 from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.settings import parse_settings
+from coherence.records.texts import checked, checked_tags
 from coherence.store.ledger import Ledger
 from coherence.store.workspace import Workspace
 
@@ -47,6 +48,8 @@ def record(
     were new. Either all are stored or, if one names no reply of this set, none is."""
     workspace.actor.require("judge", "rater")
     for _, entry in coded:
+        checked("note", entry.note)
+        checked_tags(list(entry.reasons))
         if entry.kind == "ruling":
             workspace.actor.require("make rulings")
         if workspace.actor.role != "owner" and entry.rater != workspace.actor.name:
@@ -71,6 +74,8 @@ def judging_from(values: Mapping[str, Any], base: Judging | None = None) -> Judg
     if isinstance(excluded := changes.get("excluded"), str):
         changes["excluded"] = [name.strip() for name in excluded.split(",") if name.strip()]
     start = (base or Judging()).model_dump()
+    if changes.get("guidelines", start["guidelines"]) != start["guidelines"]:
+        checked("guidelines", str(changes["guidelines"]))
     return parse_settings(Judging, start | RULES.get(rule or "", {}) | changes)
 
 

@@ -21,6 +21,23 @@ def read_rows(source: Path, required: Sequence[str]) -> list[tuple[str, dict[str
     A row that cannot be read stops the reading, as a lost row would be a lost judgement.
     """
     document, out = open_single(source)
+    rows = _rows(document, required, out)
+    out.refuse_skipped()
+    return rows
+
+
+def readable_rows(source: Path, required: Sequence[str]) -> list[tuple[str, dict[str, Any]]]:
+    """The rows that can be read and have these fields, in a file that may be anything."""
+    try:
+        document, out = open_single(source)
+        return _rows(document, required, out)
+    except InputError:
+        return []
+
+
+def _rows(
+    document: Document, required: Sequence[str], out: Collector
+) -> list[tuple[str, dict[str, Any]]]:
     spelling = {squashed(name): snake(name) for name in required}
     rows: list[tuple[str, dict[str, Any]]] = []
     for place, value in entries_with(document, required, out):
@@ -33,7 +50,6 @@ def read_rows(source: Path, required: Sequence[str]) -> list[tuple[str, dict[str
                 for name, v in row.raw.items()
             }
             rows.append((place, cells))
-    out.refuse_skipped()
     return rows
 
 

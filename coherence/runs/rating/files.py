@@ -4,12 +4,16 @@ import secrets
 from pathlib import Path
 
 from coherence import formats
+from coherence.curation.filled import Added, FilledRow, Rows, answered, at, cell, news
+from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
-from coherence.records.actors import LONGEST_NAME
 from coherence.records.errors import InputError
 from coherence.records.rounds import SCALE, Rating, Round
+from coherence.records.texts import checked
 from coherence.runs.rating.deck import cards_of, queue, record, standing
 from coherence.store.workspace import Workspace
+
+COLUMNS = ("code", "score")
 
 
 def write_sheet(workspace: Workspace, rated: Round, rater: str, path: Path) -> int:
@@ -29,32 +33,37 @@ def write_sheet(workspace: Workspace, rated: Round, rater: str, path: Path) -> i
     return formats.write_table(("code", "rater", "context", "reply", "score", "note"), rows, path)
 
 
-def read_sheet(workspace: Workspace, rated: Round, path: Path) -> int:
-    """Add a file's scores, all or none. Rows without one, and scores that stand already, are
-    passed over, so a sheet can be read again as it fills. Says how many were added."""
+def read_sheet(workspace: Workspace, rated: Round, path: Path, rater: str = "") -> Added:
+    """Add a file's scores, all or none. `rater` is for rows that name nobody."""
     workspace.actor.require("import files")
-    known, entries = workspace.rounds.positions(rated.id), {}
-    for place, row in formats.read_rows(path, ("code", "rater", "score")):
-        if row["score"] in ("", None):
-            continue
-        code, rater = str(row["code"]), " ".join(str(row["rater"] or "").split())
-        score, where = number_or_none(row["score"]), f"{path.name}, {place}"
-        if code not in known:
-            raise InputError(f"{where}: '{code}' is no reply of '{rated.name}'. Check the round.")
-        if not 0 < len(rater) <= LONGEST_NAME:
-            raise InputError(f"{where}: give the rater's name, in at most 80 characters.")
-        if score is None or score not in range(1, len(SCALE) + 1):
-            raise InputError(
-                f"{where}: '{row['score']}' is no score. Give a whole number from 1 to "
-                f"{len(SCALE)}, or leave the cell empty."
-            )
-        note, token = str(row.get("note") or ""), secrets.token_hex(12)
-        entries[rater, code] = Rating(
-            token=token, code=code, rater=rater, score=int(score), note=note
-        )
-    had = {(e.rater, e.code): (e.score, e.note) for e in standing(workspace.rounds.log(rated.id))}
-    changed = [e for key, e in entries.items() if had.get(key) != (e.score, e.note)]
-    return record(workspace, rated, changed)
+    rows = formats.read_rows(path, COLUMNS)
+    filled = filled_rows(workspace, rated, path, answered(rows, "score"))
+    fresh, counts = news(path, filled, rater, len(rows) - len(filled))
+    record(workspace, rated, [entry for _, entry in fresh])
+    return counts
+
+
+def filled_rows(
+    workspace: Workspace, rated: Round, path: Path, rows: Rows
+) -> list[FilledRow[Rating]]:
+    logs: dict[str, list[Rating]] = {code: [] for code in workspace.rounds.positions(rated.id)}
+    for old in workspace.rounds.log(rated.id):
+        logs[old.code].append(old)
+    filled = []
+    for place, row in rows:
+        code, score = cell(row, "code"), number_or_none(cell(row, "score"))
+        with at(path, place):
+            if code not in logs:
+                raise InputError(f"{quoted(code)} is no reply of '{rated.name}'. Check the round.")
+            if score is None or score not in range(1, len(SCALE) + 1):
+                raise InputError(
+                    f"{quoted(cell(row, 'score'))} is no score. Give a whole number from 1 to "
+                    f"{len(SCALE)}, or leave the cell empty."
+                )
+            note, token = checked("note", cell(row, "note")), secrets.token_hex(12)
+        entry = Rating(token=token, code=code, rater="?", score=int(score), note=note)
+        filled.append(FilledRow(place, row, code, entry, logs[code], standing(logs[code])))
+    return filled
 
 
 def write_log(workspace: Workspace, rated: Round, path: Path) -> int:

@@ -1,0 +1,133 @@
+"""Which rows of a filled file are news, for a set's batches and a round's sheets alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+from coherence.records.actors import LONGEST_NAME
+from coherence.records.curation import Judgement
+from coherence.records.errors import InputError
+from coherence.records.rounds import Rating
+
+E = TypeVar("E", Judgement, Rating)
+Cells = Mapping[str, Any]
+Rows = Sequence[tuple[str, Cells]]
+"""Each row with its place in the file."""
+Status = Literal["new", "unchanged", "outdated", "conflict"]
+
+
+class Added(NamedTuple):
+    added: int
+    unchanged: int
+    outdated: int
+    """Rows that say what the rater has since changed or taken back."""
+    blank: int
+
+
+@dataclass(frozen=True)
+class FilledRow(Generic[E]):
+    """A row that has an answer, with all that anybody has said of its reply."""
+
+    place: str
+    cells: Cells
+    code: str
+    entry: E
+    """Its rater is settled later."""
+    log: Sequence[E]
+    standing: Sequence[E]
+
+    @property
+    def named(self) -> str:
+        return " ".join(cell(self.cells, "rater").split())
+
+    @property
+    def is_blind(self) -> bool:
+        """A sheet shows the context, and nothing that was said since it was written."""
+        return "context" in self.cells
+
+    def status(self, rater: str) -> Status:
+        new = self.entry
+        own = [old for old in self.log if (old.rater, old.kind) == (rater, new.kind)]
+        now = next((old for old in own if old in self.standing), None)
+        if now and _answer(now) == _answer(new):
+            said = (_remarks(old) for old in own if _answer(old) == _answer(new))
+            return "new" if any(_remarks(new)) and _remarks(new) not in said else "unchanged"
+        # An exported row has the token of the entry that it showed.
+        token = cell(self.cells, "token")
+        if now and token == now.token:
+            return "new"
+        if _answer(new) in map(_answer, own):
+            return "outdated"
+        given_on_screen = now is not None and now.seconds is not None
+        return "conflict" if given_on_screen and (token or self.is_blind) else "new"
+
+    @property
+    def was_read(self) -> bool:
+        raters = {self.named} if self.named else {old.rater for old in self.log}
+        return any(self.status(rater) in ("unchanged", "outdated") for rater in raters)
+
+
+def _answer(entry: Judgement | Rating) -> object:
+    return getattr(entry, "verdict", None) or entry.score
+
+
+def _remarks(entry: Judgement | Rating) -> tuple[object, ...]:
+    return entry.note, *getattr(entry, "reasons", ())
+
+
+def cell(cells: Cells, column: str) -> str:
+    return "" if cells.get(column) is None else str(cells[column]).strip()
+
+
+@contextmanager
+def at(path: Path, place: str) -> Iterator[None]:
+    """Say where in the file a mistake is."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}, {place}: {error} Nothing was added.") from None
+
+
+def news(
+    path: Path, filled: Sequence[FilledRow[E]], rater: str, blank: int
+) -> tuple[list[tuple[str, E]], Added]:
+    """The entries to add, each with its reply's code. `rater` is for rows that name nobody."""
+    rater, all_named = " ".join(rater.split()), all(row.named for row in filled)
+    last: dict[tuple[str, str, str], FilledRow[E]] = {}
+    for row in filled:
+        name = row.named or rater
+        with at(path, row.place):
+            if not 0 < len(name) <= LONGEST_NAME:
+                raise InputError(
+                    f"a rater's name is needed, of at most {LONGEST_NAME} characters. Fill the "
+                    "rater column, or give one (--rater)."
+                )
+            if rater not in ("", name) and (all_named or row.is_blind):
+                raise InputError(
+                    f"the row names '{name}', but was given as the work of '{rater}'. If {name} "
+                    f"filled it, give no name; if {rater} did, change the rater column."
+                )
+            key = row.code, name, row.entry.kind
+            other = last.get(key, row)
+            # A sheet may be sorted, so a later row of one is no change of mind.
+            if row.is_blind and _answer(other.entry) != _answer(row.entry):
+                raise InputError(
+                    f"'{name}' gives this reply another answer at {other.place}. Keep one of them."
+                )
+            last[key] = row
+    found: dict[Status, list[tuple[str, E]]] = {"new": [], "unchanged": [], "outdated": []}
+    for (code, name, _), row in last.items():
+        with at(path, row.place):
+            if (status := row.status(name)) == "conflict":
+                raise InputError(
+                    f"'{name}' has given this reply another answer on screen. Empty this row's "
+                    "answer to keep that one, or name another rater."
+                )
+        found[status].append((code, row.entry.model_copy(update={"rater": name})))
+    return found["new"], Added(*map(len, found.values()), blank)
+
+
+def answered(rows: Rows, *columns: str) -> Rows:
+    return [(place, cells) for place, cells in rows if any(cell(cells, c) for c in columns)]

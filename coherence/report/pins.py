@@ -5,8 +5,10 @@ A pin holds what was drawn, so it stays as it was whatever becomes of its runs.
 
 import secrets
 from collections.abc import Sequence
+from typing import Literal
 
 from coherence.records.errors import NotFoundError
+from coherence.records.texts import checked
 from coherence.report.exhibits import Exhibit
 from coherence.store.workspace import Workspace
 
@@ -36,7 +38,8 @@ def pins(workspace: Workspace) -> list[Pin]:
 
 def add_pin(workspace: Workspace, exhibit: Exhibit, note: str = "", address: str = "") -> Pin:
     workspace.actor.require("pin things")
-    pin = Pin(**dict(exhibit), id=f"pin-{secrets.token_hex(3)}", note=note.strip(), address=address)
+    key, note = f"pin-{secrets.token_hex(3)}", checked("note", note)
+    pin = Pin(**dict(exhibit), id=key, note=note, address=address)
     workspace.notes.add(_PINS, pin.id, pin.model_dump(mode="json"), by=workspace.actor.name)
     return pin
 
@@ -49,10 +52,9 @@ def _require_pins(workspace: Workspace, keys: Sequence[str]) -> None:
             raise NotFoundError("pin", key, known, "`coherence list pins` shows them.")
 
 
-def reword(workspace: Workspace, key: str, title: str, note: str) -> None:
+def reword(workspace: Workspace, key: str, field: Literal["title", "note"], text: str) -> None:
     _require_pins(workspace, [key])
-    words = {"title": title.strip(), "note": note.strip()}
-    workspace.notes.add(_PINS, key, words, by=workspace.actor.name)
+    workspace.notes.add(_PINS, key, {field: checked(field, text)}, by=workspace.actor.name)
 
 
 def unpin(workspace: Workspace, key: str) -> None:

@@ -12,6 +12,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Json
+from coherence.records.texts import checked, checked_tags
 from coherence.store.workspace import Workspace
 
 
@@ -29,12 +30,12 @@ class Marks:
 
 
 def set_tags(workspace: Workspace, dataset: Dataset, dialogue: str, tags: Iterable[str]) -> None:
-    tidy = (" ".join(tag.split()) for tag in tags)
+    tidy = checked_tags([" ".join(tag.split()) for tag in tags])
     _add(workspace, dataset, dialogue, {"tags": list(dict.fromkeys(filter(None, tidy)))})
 
 
 def set_note(workspace: Workspace, dataset: Dataset, dialogue: str, note: str) -> None:
-    _add(workspace, dataset, dialogue, {"note": note.strip()})
+    _add(workspace, dataset, dialogue, {"note": checked("note", note)})
 
 
 def set_coherent(

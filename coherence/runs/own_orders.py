@@ -43,10 +43,10 @@ def progress_of(workspace: Workspace, dataset: Dataset) -> tuple[Answered, Shuff
 def save_order(workspace: Workspace, dataset: Dataset, dialogue: str, order: Sequence[int]) -> None:
     """`order` lists shown places, from 1. A person's first order for a dialogue is what counts."""
     workspace.actor.require("order dialogues")
-    answered, upcoming = progress_of(workspace, dataset)
-    offered = [*(case for case, _ in answered), *filter(None, [upcoming])]
-    case = next((case for case in offered if case.id == dialogue), None)
-    if case is None:
+    answered, case = progress_of(workspace, dataset)
+    if any(done.id == dialogue for done, _ in answered):
+        return
+    if case is None or case.id != dialogue:
         raise InputError(f"'{dialogue}' is not the next dialogue. Reload, and order the one shown.")
     if not is_permutation(order, len(case.shown)):
         raise InputError(f"An order uses each of the {len(case.shown)} turns once. Place them all.")

@@ -7,6 +7,7 @@ from coherence.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
+from coherence.records.texts import checked
 from coherence.runs.presets import preset_settings
 from coherence.runs.systems import resolve_system
 from coherence.runs.trials import start_trial
@@ -17,7 +18,7 @@ MOST_TURNS = 60
 
 def read_pasted(text: str) -> Dialogue:
     """A turn on each line. Without names such as 'A:', two speakers take turns."""
-    lines = [line for line in text.splitlines() if line.strip()]
+    lines = [line for line in checked("dialogue", text).splitlines() if line.strip()]
     opened = tagged(lines)
     named = len(lines) > 1 and opened[0] and any(opened[1:])
     turns = [turn for turn in (joined(lines, opened) if named else alternating(lines)) if turn.text]

@@ -1,6 +1,6 @@
-"""Widgets made from a settings record, so that a new setting needs no screen code."""
+"""Widgets made from a settings record, and widgets that save as they are changed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -8,8 +8,30 @@ import streamlit as st
 from pydantic.fields import FieldInfo
 
 from coherence.records.base import Record
+from coherence.ui.feedback import explained
 
 _LONG_TEXT = 80
+
+
+def saved(key: str, stored: Any, save: Callable[[Any], object]) -> dict[str, Any]:
+    """Arguments for a widget that shows what is stored, also after a change in another tab, and
+    saves itself alone. What could not be saved stays in it."""
+    state, shown = st.session_state, f"{key}-shown"
+    if key not in state or state.get(shown) != stored:
+        state[key] = state[shown] = stored
+
+    def changed() -> None:
+        with explained():
+            save(state[key])
+            state[shown] = state[key]
+
+    return {"key": key, "on_change": changed}
+
+
+def merged(now: Sequence[str], shown: Sequence[str], chosen: Sequence[str]) -> list[str]:
+    """The list as it is `now`, with only the change that a person made to the one `shown`."""
+    kept = [each for each in now if each in chosen or each not in shown]
+    return kept + [each for each in chosen if each not in shown and each not in kept]
 
 
 def settings_form(

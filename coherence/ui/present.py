@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from coherence.records.texts import LONGEST
 from coherence.report import pins
 from coherence.report.page import USUAL_TITLE, write_report
 from coherence.report.pins import Pin
@@ -15,6 +16,7 @@ from coherence.ui.board import board
 from coherence.ui.charts import chart
 from coherence.ui.downloads import download
 from coherence.ui.feedback import callback
+from coherence.ui.forms import saved
 from coherence.ui.stepper import step_through
 from coherence.views.markup import tag
 
@@ -36,7 +38,7 @@ def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
                 on_click=place.put,
                 kwargs=start,
             )
-        title = st.text_input("Title of the report", USUAL_TITLE, width=300)
+        title = st.text_input("Title of the report", USUAL_TITLE, LONGEST["title"], width=300)
         everything = st.checkbox("With every leaderboard", not pinned, disabled=not pinned)
         download(
             "The report",
@@ -59,13 +61,10 @@ def pin_list(workspace: Workspace, pinned: Sequence[Pin]) -> None:
 
 def _edit(workspace: Workspace, pinned: Sequence[Pin], number: int) -> None:
     pin, ids = pinned[number], [each.id for each in pinned]
-    keys = f"title-{pin.id}", f"note-{pin.id}"
-
-    def reword() -> None:
-        pins.reword(workspace, pin.id, st.session_state[keys[0]], st.session_state[keys[1]])
-
-    st.text_input(f"Title of pin {number + 1}", pin.title, key=keys[0], on_change=reword)
-    st.text_area("Note", pin.note, key=keys[1], on_change=reword, height=68)
+    reword = partial(pins.reword, workspace, pin.id)
+    title = saved(f"title-{pin.id}", pin.title, partial(reword, "title"))
+    st.text_input(f"Title of pin {number + 1}", **title)
+    st.text_area("Note", height=68, **saved(f"note-{pin.id}", pin.note, partial(reword, "note")))
     for label, other in (("Up", number - 1), ("Down", number + 1)):
         order = [key for key in ids if key != pin.id]
         order.insert(other, pin.id)

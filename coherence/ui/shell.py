@@ -7,6 +7,7 @@ from sqlalchemy.exc import OperationalError
 
 from coherence.store.database import explain_outage
 from coherence.ui import on_screen, screens
+from coherence.ui.clicks import guard_clicks
 from coherence.ui.dialogs import forget_dialog
 from coherence.ui.feedback import explained, problem
 from coherence.ui.session import workspace
@@ -15,12 +16,13 @@ from coherence.ui.welcome import missing_models
 from coherence.views.markup import stylesheet
 from coherence.views.text import plain
 
-st.set_page_config(page_icon=":material/forum:", layout="wide", initial_sidebar_state=200)
+st.set_page_config(page_icon="💬", layout="wide", initial_sidebar_state=200)
 here = workspace()
 is_rater = here.actor.role == "rater"
 screen = st.navigation(screens.pages_for(here.actor), position="hidden" if is_rater else "sidebar")
 st.set_page_config(page_title=f"{screen.title} · Coherence")
 st.html(f"<style>{stylesheet()}</style>")
+guard_clicks()
 
 forget_dialog()
 on_screen.clear()

@@ -140,6 +140,7 @@ class Board extends Judge {
   }
 
   undo() {
+    if (raterNow(this.data) !== this.data.rater) return;
     // After a reload there is no history, but the ruling in focus can still be taken back.
     const ruling = this.reply()?.ruling;
     const last = this.history.pop() ?? (ruling && {
@@ -153,9 +154,9 @@ class Board extends Judge {
     this.point(last.key);
   }
 
-  // Ask for a line of text. The field goes away once `use(text)` has come out true.
+  // Ask for a line of text. The field goes away once `use(text, field)` has come out true.
   ask(label, value, use) {
-    const enter = async (text) => (await use(text)) && row.remove();
+    const enter = async (text) => (await use(text, input)) && row.remove();
     const input = field(label, { value, enter, escape: () => this.tool.replaceChildren() });
     const row = el("div", { class: "row" }, input, button("OK", "↵", () => enter(input.value.trim())));
     this.tool.replaceChildren(row);
@@ -167,7 +168,7 @@ class Board extends Judge {
     this.notice.textContent = waiting;
     try {
       await this.outbox.send();
-      let reply = await this.call(route, { position: this.at, ...body });
+      let reply = await this.call(route, { position: this.at, rater: raterNow(this.data), ...body });
       for (const { job } = reply; job && reply.active !== false; reply = await this.call("job", { job })) {
         await new Promise((resolve) => setTimeout(resolve, 150));
       }
@@ -181,7 +182,8 @@ class Board extends Judge {
 
   annotate(reply) {
     if (reply.outcome === "pending" && !reply.is_gold) return void (this.notice.textContent = "Give a verdict first; the note goes with it.");
-    this.ask("Note", reply.ruling?.note ?? "", (note) => {
+    this.ask("Note", reply.ruling?.note ?? "", (note, input) => {
+      if (!this.fits(input)) return false;
       const now = this.board.replies.find((each) => each.key === reply.key);
       this.rule(now, now.outcome === "pending" ? "acceptable" : now.outcome, { note });
       return true;

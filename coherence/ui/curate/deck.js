@@ -73,7 +73,7 @@ class Deck extends Judge {
   }
 
   answer(fields) {
-    if (!this.card) return;
+    if (!this.card || !this.fits(this.note)) return;
     const entry = this.outbox.add({
       code: this.card.code,
       reasons: this.reasons,
@@ -87,6 +87,7 @@ class Deck extends Judge {
   }
 
   undo() {
+    if (raterNow(this.data) !== this.data.rater) return;
     const last = this.history.pop();
     if (!last) return;
     this.outbox.add({ code: last.card.code, kind: "undo", undoes: last.entry.token });

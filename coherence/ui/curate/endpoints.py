@@ -12,11 +12,13 @@ from starlette.routing import Route
 
 from coherence.curation.deck import Card
 from coherence.records.base import Record
-from coherence.records.errors import InputError, NotAllowedError
+from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.jobs import Json
 from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
 from coherence.views.palette import speaker_numbers
+
+_REMOVED = "What you were judging has been removed from the workspace. Its owner can undo that."
 
 
 class DeckCall(Record):
@@ -33,10 +35,13 @@ S = TypeVar("S")
 
 
 def acknowledge(entries: Sequence[Json], store: Callable[[Sequence[Json]], object]) -> Json:
-    """Every entry comes back as saved or as refused, so that one bad entry blocks no other."""
+    """Every entry comes back as saved or as refused, so that one bad entry blocks no other.
+    If it is the sender who is refused, the entries stay in the browser."""
     refused = {}
     try:
         store(entries)
+    except NotAllowedError:
+        raise
     except (InputError, ValidationError):
         for entry in entries:
             try:
@@ -65,17 +70,21 @@ def routes(
     """`prefix/ID/NAME` for each handler, which is given what `find` makes of the id."""
 
     def route(handler: Callable[[Workspace, S, C], Json]) -> Route:
-        def work(request: Request, body: bytes) -> Json:
+        def work(request: Request, body: bytes) -> JSONResponse:
             workspace = Workspace(actor=request.state.actor)
             workspace.actor.require("judge", "rater")
             call = call_type.model_validate_json(body)
             if workspace.actor.role != "owner":
                 call = call.model_copy(update={"rater": workspace.actor.name})
-            return handler(workspace, find(workspace, request.path_params["id"]), call)
+            try:
+                subject = find(workspace, request.path_params["id"])
+            except NotFoundError:
+                return JSONResponse({"error": _REMOVED}, 410)
+            return JSONResponse(handler(workspace, subject, call))
 
         async def endpoint(request: Request) -> JSONResponse:
             try:
-                return JSONResponse(await run_in_threadpool(work, request, await request.body()))
+                return await run_in_threadpool(work, request, await request.body())
             except (InputError, ValidationError) as error:
                 status = 403 if isinstance(error, NotAllowedError) else 400
                 return JSONResponse({"error": _explanation(error)}, status)

@@ -8,6 +8,7 @@ import streamlit as st
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import REASONS, CuratedSet
 from coherence.records.jobs import Json
+from coherence.records.texts import LONGEST
 from coherence.store.workspace import Workspace
 from coherence.ui import place, session
 from coherence.ui.components import component
@@ -21,13 +22,15 @@ DECK = (*_SHARED, _HERE / "deck.js")
 def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
     if workspace.actor.role != "owner":
         return workspace.actor.name
-    typed = place.text(
-        label,
-        "rater",
-        default=st.session_state.get("rater", workspace.actor.name),
-        width=150,
-        help="Every judgement is recorded under this name.",
-    )
+    # The board and the deck read the name from this container.
+    with st.container(key="co-rater", width=150):
+        typed = place.text(
+            label,
+            "rater",
+            default=st.session_state.get("rater", workspace.actor.name),
+            max_chars=LONGEST_NAME,
+            help="Every judgement is recorded under this name.",
+        )
     rater = " ".join(typed.split())[:LONGEST_NAME] or workspace.actor.name
     # Kept for the session too, or a visit to another screen would quietly change the name.
     st.session_state["rater"] = rater
@@ -36,16 +39,21 @@ def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
     return rater
 
 
-def outbox_name(*owner: object) -> str:
-    """Another workspace served on the same port, or another guest, must not send this outbox."""
-    return hashlib.sha256(repr([*owner, session.workspace().actor]).encode()).hexdigest()[:16]
+def outbox_settings(api: str, rater: str, *owner: object) -> Json:
+    actor = session.workspace().actor
+    return {
+        "api": api,
+        # Another workspace served on the same port, or another guest, must not send this outbox.
+        "identity": hashlib.sha256(repr([*owner, actor]).encode()).hexdigest()[:16],
+        "rater": rater,
+        "actor": actor.name,
+        "longestNote": LONGEST["note"],
+    }
 
 
 def _settings(curated: CuratedSet, rater: str) -> Json:
     return {
-        "api": f"{PREFIX}/{curated.id}",
-        "identity": outbox_name("set", curated.id, curated.created_at),
-        "rater": rater,
+        **outbox_settings(f"{PREFIX}/{curated.id}", rater, "set", curated.id, curated.created_at),
         "scale": curated.judging.scale,
         "needed": curated.judging.false_needed,
         "guidelines": curated.judging.guidelines,

@@ -59,9 +59,9 @@ function field(label, { value = "", enter = () => {}, escape = () => {} } = {}) 
 // A screen that judges: it owns an outbox, the keys, and the line that shows progress.
 class Judge {
   constructor(root, data) {
-    Object.assign(this, { root, data, call: caller(data), history: [], totals: null });
+    Object.assign(this, { root, data, call: caller(data, (why) => this.end(why)), history: [], totals: null });
     this.status = el("div", { class: "status", role: "status" });
-    this.outbox = new Outbox(data, (saved) => {
+    this.outbox = new Outbox(data, this.call, (saved) => {
       this.drawStatus();
       if (saved.length) this.refresh();
     });
@@ -133,6 +133,29 @@ class Judge {
     return el("details", {}, el("summary", {}, "Guidelines"), text);
   }
 
+  // The field keeps a note that is too long, and says so.
+  fits(note) {
+    const limit = this.data.longestNote;
+    const excess = `This note is over the limit of ${limit.toLocaleString("en")} characters. Shorten it.`;
+    note.setCustomValidity([...note.value.trim()].length > limit ? excess : "");
+    return note.reportValidity();
+  }
+
+  // Nothing more can be saved, so nothing more is asked. What is unsaved stays in the browser.
+  end(why) {
+    if (this.outbox.closed) return;
+    this.ended = true;
+    this.close();
+    const count = this.outbox.keys().length;
+    const unsaved = count === 1 ? "Your last judgement was not saved." : `Your last ${count} judgements were not saved.`;
+    this.root.replaceChildren(el("div", { class: "ended", role: "alert" },
+      el("strong", {}, "Judging has stopped"),
+      el("p", {}, why),
+      el("p", {}, count
+        ? `${unsaved} This browser keeps what is unsaved, and sends it if you come back here under the same name.`
+        : "All your judgements are saved.")));
+  }
+
   close() {
     this.outbox.close();
     this.stopKeys();
@@ -144,7 +167,7 @@ class Judge {
 function mount(Screen, component) {
   const root = component.parentElement.querySelector(".root");
   const settings = JSON.stringify(component.data);
-  if (root.settings !== settings || root.screen.outbox.closed) {
+  if (root.settings !== settings || (root.screen.outbox.closed && !root.screen.ended)) {
     root.screen?.close();
     root.settings = settings;
     root.screen = new Screen(root, component.data);

@@ -3,7 +3,16 @@
 
 class Refusal extends Error {}
 
-function caller(data) {
+const ACCESS_ENDED = "Your invitation has expired or been revoked. Ask the workspace's owner for a new link.";
+
+// A name counts from the moment it is on screen, which is before Streamlit has heard of it.
+function raterNow(data) {
+  const typed = document.querySelector(".st-key-co-rater input")?.value;
+  return typed === undefined ? data.rater : typed.trim().replace(/\s+/g, " ") || data.actor;
+}
+
+// `ended(why)` is called when the server will take no more judgements from this screen.
+function caller(data, ended) {
   return async (route, body = {}) => {
     const response = await fetch(`${data.api}/${route}`, {
       method: "POST",
@@ -11,9 +20,10 @@ function caller(data) {
       body: JSON.stringify({ rater: data.rater, ...body }),
       signal: AbortSignal.timeout(20000),
     });
-    if (response.status === 400) throw new Refusal((await response.json()).error);
-    if (!response.ok) throw new Error(`The server answered ${response.status}.`);
-    return response.json();
+    if (response.ok) return response.json();
+    const { error = ACCESS_ENDED } = await response.json().catch(() => ({}));
+    if ([401, 403, 410].includes(response.status)) ended(error);
+    throw response.status === 400 ? new Refusal(error) : new Error(`The server answered ${response.status}.`);
   };
 }
 
@@ -24,11 +34,11 @@ function newToken() {
 
 class Outbox {
   // `changed(savedTokens)` is called whenever what is pending, or why, has changed.
-  constructor(data, changed) {
+  constructor(data, call, changed) {
     // An entry has a key of its own, so that two tabs never overwrite each other's.
     this.prefix = `coherence ${data.identity} `;
-    this.call = caller(data);
-    this.rater = data.rater;
+    this.call = call;
+    this.data = data;
     this.changed = changed;
     this.unstored = new Map();
     this.clock = 0;
@@ -54,7 +64,7 @@ class Outbox {
   }
 
   add(fields) {
-    const entry = { token: newToken(), rater: this.rater, ...fields };
+    const entry = { token: newToken(), rater: raterNow(this.data), ...fields };
     this.clock = Math.max(Date.now(), this.clock + 1);
     const key = `${this.prefix}${this.clock} ${entry.token}`;
     try {

@@ -6,16 +6,19 @@ from tempfile import TemporaryDirectory
 import streamlit as st
 
 from coherence.curation.batches import read_judgements, write_batch
+from coherence.curation.filled import Added
 from coherence.curation.judging import change_judging
 from coherence.curation.raters import AGREEMENT_LABELS, Agreement, measure_agreement
 from coherence.curation.rules import describe_rule
+from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import CuratedSet
 from coherence.runs.exports import export_set
 from coherence.store.workspace import Workspace
 from coherence.ui import place
 from coherence.ui.curate.whole import read_whole
 from coherence.ui.downloads import download
-from coherence.ui.feedback import callback, explained
+from coherence.ui.feedback import explained
+from coherence.ui.forms import merged, saved
 from coherence.views import numbers
 from coherence.views.markup import table_html
 
@@ -90,15 +93,17 @@ def _raters(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None
     st.html(table_html(("Rater", "Judgements", "Median pace", "Hidden GOLDs missed"), rows))
     if workspace.actor.role != "owner":
         return
-    names, key = [rater.name for rater in found.raters], f"excluded-{curated.id}"
-    st.session_state[key] = [name for name in names if name in curated.judging.excluded]
+    names = [rater.name for rater in found.raters]
+    shown = [name for name in curated.judging.excluded if name in names]
+
+    def exclude(chosen: list[str]) -> None:
+        now = workspace.sets.get(curated.id).judging.excluded
+        change_judging(workspace, curated, {"excluded": merged(now, shown, chosen)})
+
     st.multiselect(
         "Exclude raters",
         names,
-        key=key,
-        on_change=callback(
-            lambda: change_judging(workspace, curated, {"excluded": st.session_state[key]})
-        ),
+        **saved(f"excluded-{curated.id}", shown, exclude),
         help="Their judgements are kept but not counted, and others are asked in their place.",
     )
     download(
@@ -111,15 +116,17 @@ def _raters(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None
 def _outside(workspace: Workspace, curated: CuratedSet) -> None:
     st.subheader("Outside raters", anchor=False)
     left, right = st.columns(2)
-    rater = left.text_input("Rater's name", help="A batch holds what this rater has yet to rate.")
+    explanation = "A batch holds what this rater has yet to rate."
+    typed = left.text_input("Rater's name", max_chars=LONGEST_NAME, help=explanation)
+    rater = " ".join(typed.split())
     size = right.number_input("Questions in a batch", min_value=1, value=50)
-    if workspace.sets.to_ask(curated.id, rater.strip(), 0, 1):
+    if workspace.sets.to_ask(curated.id, rater, 0, 1):
         with st.container(horizontal=True):
             for format in ("xlsx", "csv"):
                 download(
                     f"Batch as {format.upper()}",
                     f"{curated.name}-batch.{format}",
-                    lambda path: write_batch(workspace, curated, path, None, rater.strip(), size),
+                    lambda path: write_batch(workspace, curated, path, None, rater, size),
                 )
     else:
         st.caption("Nothing is waiting to be rated, so there is no batch to make.")
@@ -129,10 +136,17 @@ def _outside(workspace: Workspace, curated: CuratedSet) -> None:
             path = Path(folder) / Path(filled.name).name
             path.write_bytes(filled.getvalue())
             added = read_judgements(workspace, curated, path, rater)
-            st.session_state["batch-added"] = (
-                f"Added {numbers.count(added.added, 'judgement')}; {added.unchanged:,} were here "
-                f"already, and {numbers.count(added.blank, 'row')} had no answer."
-            )
+            st.session_state["batch-added"] = describe_added(added, "judgement")
             st.rerun()
     if message := st.session_state.pop("batch-added", None):
         st.success(message)
+
+
+def describe_added(added: Added, noun: str) -> str:
+    text = (
+        f"Added {numbers.count(added.added, noun)}; {added.unchanged:,} were here already, and "
+        f"{numbers.count(added.blank, 'row')} had no answer."
+    )
+    if added.outdated:
+        text += f" Left out {numbers.count(added.outdated, 'row')} whose answer was changed later."
+    return text

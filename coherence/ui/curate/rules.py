@@ -6,7 +6,7 @@ from coherence.curation.judging import change_judging
 from coherence.curation.rules import RULES, describe_rule
 from coherence.records.curation import CuratedSet, Judging
 from coherence.store.workspace import Workspace
-from coherence.ui.feedback import callback, explained
+from coherence.ui.feedback import callback
 from coherence.ui.forms import settings_form
 
 
@@ -16,13 +16,17 @@ def rules_view(workspace: Workspace, curated: CuratedSet) -> None:
         st.caption("Presets", width="content")
         for name in RULES:
             st.button(name, on_click=callback(change_judging, workspace, curated, {"rule": name}))
+    shown = curated.judging.model_dump(exclude={"excluded"})
     key = f"rules-{curated.id}-{hash(curated.judging)}"
+
+    def save() -> None:
+        # Only what was edited here, since another tab may have changed the rest.
+        typed = {name: st.session_state[f"{key}-{name}"] for name in shown}
+        edited = {name: value for name, value in typed.items() if value != shown[name]}
+        with st.spinner("Working out the outcomes again"):
+            change_judging(workspace, curated, edited)
+
     with st.form(key, width=900):
-        values = settings_form(
-            Judging, key, values=curated.judging.model_dump(), skip=["excluded"], columns=3
-        )
-        if st.form_submit_button("Save", type="primary"):
-            with explained(), st.spinner("Working out the outcomes again"):
-                change_judging(workspace, curated, values)
-                st.rerun()
+        settings_form(Judging, key, values=shown, skip=["excluded"], columns=3)
+        st.form_submit_button("Save", type="primary", on_click=callback(save))
     st.caption("A change touches no judgement and no frozen version.")

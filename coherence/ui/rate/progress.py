@@ -11,6 +11,7 @@ from coherence.runs.rating.files import read_sheet, write_log, write_sheet
 from coherence.runs.rating.outcome import save_ratings, tally
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
+from coherence.ui.curate.raters import describe_added
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
 from coherence.views import numbers
@@ -72,4 +73,4 @@ def _sheets(workspace: Workspace, rated: Round, rater: str) -> None:
         with explained(), TemporaryDirectory() as folder:
             path = Path(folder) / Path(filled.name).name
             path.write_bytes(filled.getvalue())
-            st.success(f"Added {numbers.count(read_sheet(workspace, rated, path), 'score')}.")
+            st.success(describe_added(read_sheet(workspace, rated, path), "score"))

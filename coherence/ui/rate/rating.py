@@ -8,7 +8,7 @@ from coherence.records.rounds import SCALE, Round
 from coherence.store.workspace import Workspace
 from coherence.ui import place
 from coherence.ui.components import component
-from coherence.ui.curate.judge import DECK, outbox_name, pick_rater
+from coherence.ui.curate.judge import DECK, outbox_settings, pick_rater
 from coherence.ui.rate.routes import PREFIX
 
 _VIEWS = {"deck": "Deck", "progress": "Progress and results"}
@@ -30,9 +30,7 @@ def choose_round(workspace: Workspace) -> tuple[Round, str, str]:
 
 def deck(rated: Round, rater: str) -> None:
     settings = {
-        "api": f"{PREFIX}/{rated.id}",
-        "identity": outbox_name("round", rated.id, rated.created_at),
-        "rater": rater,
+        **outbox_settings(f"{PREFIX}/{rated.id}", rater, "round", rated.id, rated.created_at),
         "question": rated.settings.question,
         "guidelines": rated.settings.guidelines,
         "scores": SCALE,

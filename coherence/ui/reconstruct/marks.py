@@ -1,17 +1,16 @@
 """Tagging the example on screen, writing a note, and marking an order as also coherent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from coherence.reconstruction.mistakes import usable
 from coherence.reconstruction.patterns import attempt_of
 from coherence.records.datasets import Dataset
-from coherence.runs.marks import Marks, set_coherent, set_note, set_tags
+from coherence.runs.marks import Marks, marks_of, set_coherent, set_note, set_tags
 from coherence.store.workspace import Workspace
-from coherence.ui.feedback import explained
+from coherence.ui.forms import merged, saved
 from coherence.ui.reconstruct.filters import MarksByDialogue
 from coherence.ui.toolbar import toolbar
 from coherence.views.orders import Answer
@@ -26,34 +25,30 @@ def marks_form(
     own = by_author.get(workspace.actor.name, Marks())
     known = sorted({tag for each in marks.values() for made in each.values() for tag in made.tags})
 
-    def saved(name: object, save: Callable[[Any], None]) -> dict[str, Any]:
-        # Each dialogue has widgets of its own, so a late change cannot land on the next one.
-        key = f"mark-{dataset.id}-{dialogue}-{name}"
+    # Each dialogue has widgets of its own, so a late change cannot land on the next one.
+    key, target = f"mark-{dataset.id}-{dialogue}", (workspace, dataset, dialogue)
 
-        def changed() -> None:
-            with explained():
-                save(st.session_state[key])
+    def retag(chosen: list[str]) -> None:
+        now = marks_of(workspace, dataset).get(dialogue, {}).get(workspace.actor.name, Marks())
+        set_tags(*target, merged(now.tags, own.tags, chosen))
 
-        return {"key": key, "on_change": changed}
-
-    target = (workspace, dataset, dialogue)
     with toolbar("marks"):
         st.multiselect(
             "Tags",
             known,
-            own.tags,
             accept_new_options=True,
             placeholder="Add a tag",
             width=250,
-            **saved("tags", partial(set_tags, *target)),
+            **saved(f"{key}-tags", own.tags, retag),
         )
-        note = saved("note", partial(set_note, *target))
-        st.text_input("Note", own.note, placeholder="Write a note", **note)
+        note = saved(f"{key}-note", own.note, partial(set_note, *target))
+        st.text_input("Note", placeholder="Write a note", **note)
         if orders := _wrong_orders(answers):
             st.caption("Also coherent:", width="content")
         for order, labels in orders.items():
-            mark = saved(order, partial(set_coherent, *target, order))
-            st.checkbox(plain(" and ".join(labels)), order in own.coherent, **mark)
+            save = partial(set_coherent, *target, order)
+            mark = saved(f"{key}-{order}", order in own.coherent, save)
+            st.checkbox(plain(" and ".join(labels)), **mark)
     for author, theirs in by_author.items():
         if theirs is not own and (theirs.tags or theirs.note):
             st.text(f"{author}: {' · '.join(filter(None, [*theirs.tags, theirs.note]))}")

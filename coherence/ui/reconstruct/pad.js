@@ -42,6 +42,8 @@ class Pad {
   }
 
   save() {
+    if (this.sent) return;
+    this.sent = true;
     this.send("order", { dialogue: this.dialogue, places: this.places });
   }
 
@@ -54,6 +56,7 @@ class Pad {
   }
 
   draw() {
+    this.sent = false;
     const shown = this.turns.map((_, k) =>
       this.turn(k + 1, el("kbd", {}, this.letter(k + 1)), this.places.includes(k + 1)));
     const chosen = this.places.map((place, k) => this.turn(place, el("span", { class: "rank" }, `${k + 1}`), false));

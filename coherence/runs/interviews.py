@@ -34,6 +34,7 @@ from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.records.jobs import Job, Run
 from coherence.records.settings import parse_settings
+from coherence.records.texts import checked
 from coherence.runs.listing import system_label
 from coherence.runs.systems import resolve_system
 from coherence.runs.work import Work
@@ -72,7 +73,7 @@ def start_session(
 ) -> Session:
     """`subject` is a conversation to follow, or a passage to ask about freely."""
     workspace.actor.require("hold interviews")
-    if isinstance(subject, str) and not subject.strip():
+    if isinstance(subject, str) and not checked("passage", subject):
         raise InputError("The passage is empty. Paste the text that the questions will be about.")
     if isinstance(subject, str) and system == PERSON:
         raise InputError("A pasted passage has no questions for you to answer. Choose a system.")
@@ -161,7 +162,7 @@ def give_hint(workspace: Workspace, session: Session, text: str | None = None) -
     elif not text.strip():
         raise InputError("The hint is empty. Type a question that leads to the answer.")
     else:
-        hint = Hint(text=text.strip(), by="person")
+        hint = Hint(text=checked("hint", text), by="person")
         session = _offer(workspace, session.id, wanted, hint)
     if isinstance(session.state.request, Ask) and session.state.request.place == wanted.place:
         ask(workspace, session)
@@ -174,7 +175,8 @@ def give_answer(workspace: Workspace, session: Session, text: str) -> None:
     request = session.state.request
     if not (session.person_answers and isinstance(request, Ask)):
         raise InputError("No question is waiting for your answer.")
-    _record(workspace, session.id, Answered(place=request.place, reply=from_text(request, text)))
+    reply = from_text(request, checked("answer", text))
+    _record(workspace, session.id, Answered(place=request.place, reply=reply))
     session = get_session(workspace, session.id)
     if isinstance(session.state.request, HintWanted):
         give_hint(workspace, session)
@@ -185,7 +187,7 @@ def ask_freely(workspace: Workspace, session: Session, text: str) -> None:
     if not text.strip():
         raise InputError("The question is empty. Type a question about the passage.")
     place = Place(len(session.state.transcript.rounds), 0)
-    _record(workspace, session.id, Asked(place=place, text=text.strip()))
+    _record(workspace, session.id, Asked(place=place, text=checked("question", text)))
     ask(workspace, get_session(workspace, session.id))
 
 

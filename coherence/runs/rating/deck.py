@@ -7,6 +7,7 @@ from coherence.curation.deck import Card
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.orders import seeded
 from coherence.records.rounds import Rating, Round
+from coherence.records.texts import checked
 from coherence.store.workspace import Workspace
 
 _EMPTY = "(The reply is empty.)"
@@ -75,6 +76,7 @@ def record(workspace: Workspace, rated: Round, entries: Sequence[Rating]) -> int
     known = workspace.rounds.positions(rated.id)
     for entry in entries:
         _require_rater(workspace, entry.rater)
+        checked("note", entry.note)
         if entry.code not in known:
             raise InputError(f"'{entry.code}' is no reply of '{rated.name}'. Reload the page.")
     return workspace.rounds.append(rated.id, entries)

@@ -1,10 +1,13 @@
 """People's text as tokens: nothing is cut, and what looks like a special token stays text."""
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from coherence.backends.models import Pretrained
 from coherence.records.errors import InputError
+from coherence.records.items import Turn
 
 Ids = list[int]
 Encoded = dict[str, Ids]
@@ -50,6 +53,23 @@ def encode(tokenizer: Any, text: str, pair: str | None = None, *, framed: bool =
 def _spelt(tokenizer: Any, token: int) -> Ids:
     letters = tokenizer.convert_ids_to_tokens(token)
     return [k for letter in letters for k in tokenizer.encode(letter, add_special_tokens=False)]
+
+
+def as_text(tokenizer: Any, text: str) -> str:
+    """For a prompt that is tokenized whole: a space breaks whatever spells a special token."""
+    return _special_starts(tokenizer).sub(r"\g<0> ", text)
+
+
+def turns_as_text(tokenizer: Any, turns: Sequence[Turn]) -> list[Turn]:
+    return [turn.model_copy(update={"text": as_text(tokenizer, turn.text)}) for turn in turns]
+
+
+@lru_cache(maxsize=4)
+def _special_starts(tokenizer: Any) -> re.Pattern[str]:
+    added = (token.content for token in tokenizer.added_tokens_decoder.values() if token.special)
+    specials = {each for each in (*added, *tokenizer.all_special_tokens) if len(each.strip()) > 1}
+    starts = (f"{re.escape(each[0])}(?={re.escape(each[1:])})" for each in specials)
+    return re.compile("|".join(starts) or "(?!)")
 
 
 def plain_ids(tokenizer: Any, text: str) -> Ids:

@@ -6,21 +6,11 @@ from typing import Any
 from coherence.backends.models import Pretrained
 from coherence.backends.replies import without_reasoning
 from coherence.backends.spans import Encoding, cut_left
+from coherence.backends.tokens import turns_as_text
 from coherence.backends.transcripts import recent, reply_prompt
 from coherence.generation.records import GenerateSettings, Reply
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
-
-# A checkpoint's own generation settings would otherwise decide what no signature records.
-_NEUTRAL = {
-    "do_sample": False,
-    "num_beams": 1,
-    "num_return_sequences": 1,
-    "repetition_penalty": 1.0,
-    "length_penalty": 1.0,
-    "no_repeat_ngram_size": 0,
-    "min_length": 0,
-}
 
 
 class ModelGenerator:
@@ -44,9 +34,9 @@ class ModelGenerator:
     def __call__(self, context: Sequence[Turn], seed: int, speaker: str | None = None) -> Reply:
         import torch
 
-        prompt = recent(
-            self._pretrained, reply_prompt(context, speaker=speaker, chat=self._chat)[0]
-        )
+        turns = turns_as_text(self._tokenizer, context)
+        whole, _ = reply_prompt(turns, speaker=speaker, chat=self._chat)
+        prompt = recent(self._pretrained, whole)
         prompt = cut_left(prompt, lambda kept: len(self._encoding.prompt_ids(kept)) <= self._room)
         ids = torch.tensor([self._encoding.prompt_ids(prompt)], device=self._model.device)
         torch.manual_seed(seed)
@@ -54,7 +44,8 @@ class ModelGenerator:
             input_ids=ids, attention_mask=torch.ones_like(ids), **self._options
         )[0, ids.shape[1] if self._is_causal else 0 :]
         text = without_reasoning(self._tokenizer.decode(written, skip_special_tokens=True))
-        return Reply(text=(text.split("\n")[0] if self._one_line else text).strip(), prompt=prompt)
+        text = text.split("\n")[0] if self._one_line else text
+        return Reply(text=text.strip(), prompt=prompt, truncated=prompt != whole)
 
     def _options_for(self, settings: GenerateSettings) -> dict[str, Any]:
         decodings: dict[str, dict[str, Any]] = {
@@ -68,7 +59,7 @@ class ModelGenerator:
             },
         }
         lengths = {"min_new_tokens": 1, "max_new_tokens": settings.max_new_tokens}
-        return {**_NEUTRAL, **decodings[settings.decoding], **lengths, "eos_token_id": self._ends()}
+        return {**decodings[settings.decoding], **lengths, "eos_token_id": self._ends()}
 
     def _ends(self) -> list[int] | None:
         own = self._model.generation_config.eos_token_id

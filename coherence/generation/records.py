@@ -66,10 +66,14 @@ class GenerateCase(Case):
     references: tuple[str, ...]
     nearest: str = ""
     """The repository's turn that shares most words with the context."""
+    embedded: bool = False
+    """Whether the reply's similarity to the references is measured."""
 
 
 class Reply(Record):
     text: str
     prompt: str | None = None
     """Exactly what a language model read."""
+    truncated: bool = False
+    """It read only the end of the context."""
     similarity: float | None = None

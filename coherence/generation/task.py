@@ -1,11 +1,11 @@
 """The `generate` task."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats, uses_synonyms
-from coherence.backends.embeddings import Embedder, load_encoder
+from coherence.backends.embeddings import Embedder
 from coherence.backends.plugins import load_object
 from coherence.backends.replies import without_reasoning
 from coherence.backends.served import for_each
@@ -22,6 +22,7 @@ from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
 from coherence.store.folders import cache_folder
 from coherence.tasks.task import Loaded, Lookup, Task
+from coherence.tasks.truncation import truncation_rate
 
 Generator = Callable[[GenerateCase, int], Reply]
 """From a case and its own seed to a reply."""
@@ -85,21 +86,51 @@ def _own(target: Any) -> Generator:
     return reply
 
 
-def _with_similarity(settings: GenerateSettings, case: GenerateCase, reply: Reply) -> Reply:
-    if not settings.embedding_model:
-        return reply
-    embedder = Embedder(settings.embedding_model, cache_folder("embeddings"))
-    found = similarity(embedder, reply.text, case.references)
-    return reply.model_copy(update={"similarity": found})
+def _load_generator(spec: SystemSpec, settings: GenerateSettings) -> Loaded[Generator]:
+    if spec.kind == "builtin":
+        return Loaded(_BUILTINS[spec.target][1], batch_size=100)
+    if spec.kind == "py":
+        return Loaded(_own(load_object(spec.target, "reply")), batch_size=1)
+    if spec.kind == "openai":
+        remote = ServedGenerator(spec.target, settings)
+        return Loaded(remote, remote.served.provenance, remote.served.concurrency)
+    model = load_language_model(spec.model, settings.precision, chat=settings.chat_template)
+    write = ModelGenerator(model, settings)
+    return Loaded(lambda case, seed: write(case.context, seed, case.speaker), model.provenance, 2)
 
 
-class Generate(Task[GenerateSettings, GenerateCase, Reply, Generator]):
+class _Measures:
+    """What a reply is measured by, besides its words."""
+
+    def __init__(self, settings: GenerateSettings) -> None:
+        name = settings.embedding_model
+        self._embedder = Embedder(name, cache_folder("embeddings")) if name else None
+        own = self._embedder.provenance if self._embedder else {}
+        self.provenance = {f"embedding_{key}": value for key, value in own.items() if value}
+        self.provenance["meteor_synonyms"] = "yes" if uses_synonyms() else "no"
+
+    def added(self, case: GenerateCase, reply: Reply) -> Reply:
+        if self._embedder is None:
+            return reply
+        found = similarity(self._embedder, reply.text, case.references)
+        return reply.model_copy(update={"similarity": found})
+
+
+@dataclass(frozen=True)
+class System:
+    generator: Generator
+    measures: _Measures
+
+
+class Generate(Task[GenerateSettings, GenerateCase, Reply, System]):
     name = "generate"
     title = "Generate"
+    version = 2
     kinds = ("dialogues", "selection")
-    metrics = (*OVERLAP_METRICS, SIMILARITY)
+    metrics = (*OVERLAP_METRICS, SIMILARITY, truncation_rate("referenced"))
     builtins: ClassVar[Mapping[str, str]] = {name: text for name, (text, _) in _BUILTINS.items()}
     baselines = tuple(_BUILTINS)
+    named_in_settings = {"repository": "dataset"}  # noqa: RUF012
     settings_type = GenerateSettings
     case_type = GenerateCase
     output_type = Reply
@@ -110,44 +141,37 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, Generator]):
         cases = list(_bare_cases(items, settings.context_turns))
         others = lookup.items(settings.repository, "dialogues") if settings.repository else None
         repository = Repository(_own_turns(cases) if others is None else _turns(others, cases))
+        embedded = bool(settings.embedding_model)
         return [
-            case.model_copy(update={"nearest": repository.nearest(case.context, case.cluster)})
+            case.model_copy(
+                update={
+                    "nearest": repository.nearest(case.context, case.cluster),
+                    "embedded": embedded and any(map(str.strip, case.references)),
+                }
+            )
             for case in cases
         ]
 
-    def load(self, spec: SystemSpec, settings: GenerateSettings) -> Loaded[Generator]:
-        if settings.embedding_model:
-            load_encoder(settings.embedding_model)
-        synonyms = {"meteor_synonyms": "yes" if uses_synonyms() else "no"}
-        if spec.kind == "builtin":
-            return Loaded(_BUILTINS[spec.target][1], synonyms, batch_size=100)
-        if spec.kind == "py":
-            return Loaded(_own(load_object(spec.target, "reply")), synonyms, batch_size=1)
-        if spec.kind in ("hf", "trained"):
-            model = load_language_model(spec.model, settings.precision, chat=settings.chat_template)
-            write = ModelGenerator(model, settings)
-            provenance = model.provenance | synonyms
-            return Loaded(
-                lambda case, seed: write(case.context, seed, case.speaker), provenance, batch_size=2
-            )
-        if spec.kind == "openai":
-            remote = ServedGenerator(spec.target, settings)
-            return Loaded(remote, remote.served.provenance | synonyms, remote.served.concurrency)
-        raise self.unsupported(spec)
+    def load(self, spec: SystemSpec, settings: GenerateSettings) -> Loaded[System]:
+        measures, loaded = _Measures(settings), _load_generator(spec, settings)
+        provenance = {**loaded.provenance, **measures.provenance}
+        return Loaded(System(loaded.system, measures), provenance, loaded.batch_size)
 
     def solve(
-        self, system: Generator, cases: Sequence[GenerateCase], settings: Any, seed: int
+        self, system: System, cases: Sequence[GenerateCase], settings: Any, seed: int
     ) -> list[Reply]:
         def one(case: GenerateCase) -> Reply:
-            return system(case, seeded("generate", seed, case.id).getrandbits(32))
+            return system.generator(case, seeded("generate", seed, case.id).getrandbits(32))
 
-        replies = for_each(system, one, cases)
-        return list(map(partial(_with_similarity, settings), cases, replies))
+        return list(map(system.measures.added, cases, for_each(system.generator, one, cases)))
 
     def stats(self, case: GenerateCase, output: Reply | None) -> Stats:
-        stats = reply_stats(output.text if output else "", case.references)
-        if output and output.similarity is not None:
-            stats |= {"similarity": output.similarity, "embedded": 1.0}
+        reply = output or Reply(text="")
+        stats = reply_stats(reply.text, case.references)
+        if case.embedded or reply.similarity is not None:
+            stats |= {"similarity": reply.similarity or 0.0, "embedded": 1.0}
+        if stats and reply.truncated:
+            stats["truncated"] = 1.0
         return stats
 
     def rows(self, case: GenerateCase, output: Reply | None) -> list[Json]:
@@ -161,11 +185,13 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, Generator]):
         text = predictions.get(case.id, {}).get("reply")
         if isinstance(text, list | dict):
             raise ValueError("'reply' must be one text")
-        return (
-            None
-            if text is None
-            else _with_similarity(settings, case, Reply(text=without_reasoning(str(text))))
-        )
+        return None if text is None else Reply(text=without_reasoning(str(text)))
+
+    def measure_predicted(
+        self, cases: Sequence[GenerateCase], outputs: list[Reply | None], settings: GenerateSettings
+    ) -> tuple[list[Reply | None], Mapping[str, str]]:
+        measures, pairs = _Measures(settings), zip(cases, outputs, strict=True)
+        return [reply and measures.added(case, reply) for case, reply in pairs], measures.provenance
 
 
 TASK = Generate()

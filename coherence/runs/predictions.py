@@ -20,6 +20,8 @@ from coherence.runs.work import Work, perform
 from coherence.store.workspace import Workspace
 from coherence.tasks.task import Case
 
+_MISSING = "The file has no prediction for this item."
+
 
 def score_predictions(
     workspace: Workspace,
@@ -36,24 +38,27 @@ def score_predictions(
     task, predictions = task_named(task_name), formats.read_predictions(path)
     parsed = parse_settings(task.settings_type, spec.settings)
     cases = cases_of(workspace, spec)
-    results: list[Result] = []
-    for position, case in enumerate(cases):
+    outputs = []
+    for case in cases:
         try:
-            output = task.predicted(case, predictions, parsed)
+            outputs.append(task.predicted(case, predictions, parsed))
         except (ValueError, TypeError) as error:
             raise InputError(
                 f"{path.name}, item '{case.id}': {error}. Correct it, and score the file again."
             ) from None
-        missing = None if output is not None else "The file has no prediction for this item."
-        results.append(result_of(task, position, case, output, missing))
-    if all(result.error for result in results):
+    if all(output is None for output in outputs):
         raise InputError(
             f"{path.name} has no prediction for any item of '{dataset.name}'. Its ids look like "
             f"'{next(iter(predictions), '')}', and the dataset's like "
             f"'{task.rows(cases[0], None)[0]['id']}'. Check that the two belong together."
         )
-    provenance = {"predictions": hashlib.sha256(path.read_bytes()).hexdigest()[:12]}
-    return store_run(workspace, spec, cases, results, provenance)
+    outputs, provenance = task.measure_predicted(cases, outputs, parsed)
+    results = [
+        result_of(task, position, case, output, _MISSING if output is None else None)
+        for position, (case, output) in enumerate(zip(cases, outputs, strict=True))
+    ]
+    file = {"predictions": hashlib.sha256(path.read_bytes()).hexdigest()[:12]}
+    return store_run(workspace, spec, cases, results, {**file, **provenance})
 
 
 def store_run(

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-from coherence.backends.models import Pretrained
 from coherence.records.fingerprints import fingerprint
-from coherence.records.version import __version__
 from coherence.selection.records import Losses
 from coherence.store.cache import cached
 from coherence.store.folders import cache_folder
 
 
 class LossCache:
-    def __init__(self, pretrained: Pretrained, precision: str) -> None:
-        model = fingerprint(pretrained.name, pretrained.provenance, precision, __version__)
-        self._path = cache_folder("losses") / f"{model}.db"
+    def __init__(self, *model: object) -> None:
+        """`model` is all that can change a loss, apart from the input."""
+        self._path = cache_folder("losses") / f"{fingerprint(*model)}.db"
 
     def get(
         self, prompt: str, replies: Sequence[str], score: Callable[[Sequence[str]], Losses]

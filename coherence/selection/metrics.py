@@ -8,6 +8,7 @@ from coherence.analysis.metric import EXACT, Floats, Metric, ratio
 from coherence.records.items import Question
 from coherence.records.jobs import Stats
 from coherence.selection.records import Losses, Rule
+from coherence.tasks.truncation import truncation_rate
 
 
 def _perplexity(sums: Floats) -> Floats:
@@ -48,6 +49,7 @@ METRICS = (
         bounds=(1.0, None),
         higher_is_better=False,
     ),
+    truncation_rate("questions"),
 )
 
 
@@ -75,6 +77,8 @@ def question_stats(question: Question, losses: Losses | None) -> Stats:
         stats[metric.columns[0]] = earned
     if losses and losses.kind != "own":
         stats[EXACT if losses.kind == "chance" else "only_summed"] = 1.0
+    if losses and losses.truncated:
+        stats["truncated"] = 1.0
     if losses and (gold := losses.options[question.gold_position]).length:
         stats |= {"gold_loss": gold.total, "gold_tokens": gold.length}
     return stats

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from coherence.backends.likelihood import Scorer
+from coherence.backends.tokens import as_text, turns_as_text
 from coherence.backends.transcripts import reply_prompt
 from coherence.records.items import Turn
 from coherence.selection.cache import LossCache
@@ -98,8 +99,13 @@ class ModelSelector:
     def __call__(
         self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
     ) -> Losses:
-        tokenizer = self.scorer.pretrained.tokenizer if self.chat else None
-        prompt, replies = reply_prompt(context, candidates, speaker=speaker, chat=tokenizer)
+        tokenizer = self.scorer.pretrained.tokenizer
+        prompt, replies = reply_prompt(
+            turns_as_text(tokenizer, context),
+            [as_text(tokenizer, text) for text in candidates],
+            speaker=speaker,
+            chat=tokenizer if self.chat else None,
+        )
         score = partial(self._losses, prompt)
         return self.cache.get(prompt, replies, score) if self.cache else score(replies)
 

@@ -40,6 +40,7 @@ def with_origin(question: Question, origin: str) -> Question:
 class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
     name = "select"
     title = "Select"
+    version = 2
     kinds = ("selection",)
     metrics = METRICS
     builtins: ClassVar[Mapping[str, str]] = {name: text for name, (text, _) in BUILTINS.items()}
@@ -79,8 +80,8 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
             chat = settings.chat_template
             scorer = Scorer(load_language_model(spec.model, settings.precision, chat=chat))
             provenance = {**scorer.pretrained.provenance, "scoring": scorer.method}
-            selector = ModelSelector(scorer, chat, LossCache(scorer.pretrained, settings.precision))
-            return Loaded(selector, provenance, batch_size=4)
+            cache = LossCache(spec.model, provenance, settings.precision, self.version)
+            return Loaded(ModelSelector(scorer, chat, cache), provenance, batch_size=4)
         if spec.kind == "openai":
             return load_served(spec.target, settings)
         raise self.unsupported(spec)
@@ -138,7 +139,8 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
         if kind not in get_args(LossKind) or (kind == "chance" and len(set(totals)) > 1):
             raise ValueError("'loss_kind' must be summed, own or, for equal scores, chance")
         options = tuple(OptionLoss(total=-total, length=n) for total, n in pairs)
-        return Losses(options=options, kind=cast(LossKind, kind))
+        truncated = str(row.get("truncated")).lower() == "true"
+        return Losses(options=options, kind=cast(LossKind, kind), truncated=truncated)
 
 
 TASK = Select()

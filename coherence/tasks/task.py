@@ -89,6 +89,12 @@ class Task(ABC, Generic[S, C, O, M]):
     def predicted(self, case: C, predictions: Mapping[str, Json], settings: S) -> O | None:
         """The output that a predictions file gives for a case, if any. ValueError if malformed."""
 
+    def measure_predicted(
+        self, cases: Sequence[C], outputs: list[O | None], settings: S
+    ) -> tuple[list[O | None], Mapping[str, str]]:
+        """A file's outputs with whatever a model must measure of them, and its provenance."""
+        return outputs, {}
+
     def size(self, case: C) -> int:
         """How many items a case counts for."""
         return 1

@@ -82,6 +82,15 @@ def test_objects_of_one_name_are_told_apart_by_their_code(talks):
     assert "|revision:epoch-3|" in signature(weighted)
 
 
+def test_a_dataset_that_a_setting_names_is_known_by_its_hash(workspace, talks, cli):
+    first = workspace.datasets.add("bank", "dialogues", TALKS[:2], Source())
+    run = stopped(workspace, control.specify("generate", talks, "overlap", {"repository": "bank"}))
+    assert first.hash[:12] in run.signature
+    cli("rename", "bank", "old-bank")
+    workspace.datasets.add("bank", "dialogues", TALKS[2:4], Source())
+    assert "repository_hash was" in resumed(workspace, run).job.error
+
+
 def test_a_run_that_a_setting_names_is_known_by_its_results(cli, workspace):
     from tests.training.tiny import add, claims
 
@@ -117,7 +126,7 @@ def test_replies_that_may_have_been_paid_for_are_kept_and_both_versions_signed(
 ):
     spec = control.specify("generate", talks, own)
     run = resumed(workspace, stopped_by_an_earlier_version(workspace, spec, monkeypatch))
-    assert workspace.results.find(run.id, "d0").output == {"text": "No"}
+    assert workspace.results.find(run.id, "d0").output["text"] == "No"
     assert run.metrics == control.run_now(workspace, spec).metrics
     assert f"task_version:0+{task_named('generate').version}|" in run.signature
 

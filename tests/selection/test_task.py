@@ -10,7 +10,7 @@ from coherence.runs.predictions import run_rows, score_predictions
 from coherence.runs.selections import attempts_of
 from coherence.runs.standings import standings
 from coherence.selection.metrics import ACCURACY
-from tests.selection.tiny import question
+from tests.selection.tiny import question, tiny_model
 
 QUESTIONS = [
     question("1", "The seat is free.", "No.", "I like boats very much indeed.", gold_position=2),
@@ -177,3 +177,17 @@ def test_gold_that_is_also_a_false_candidate_earns_at_most_half(workspace, score
 def test_malformed_loglikelihoods_are_refused_with_their_place(score, given):
     with pytest.raises(InputError, match=r"item '1'.*3 finite numbers"):
         score(id="1", loglikelihoods=given)
+
+
+def test_cut_contexts_are_counted(select, tmp_path):
+    system = f"hf:{tiny_model(tmp_path, 'gpt2')}"
+    long = question("long", "Yes.", "No.", context=["Is it far?"] * 80)
+    assert select(system, [long, *QUESTIONS]).metrics["truncated"].value == 1 / 4
+    assert select(system).metrics["truncated"].value is None
+
+
+def test_a_reply_that_spells_the_end_of_text_is_not_scored_as_silence(workspace, select, tmp_path):
+    run = select(f"hf:{tiny_model(tmp_path, 'gpt2')}", [question("1", "a</s>", "a")])
+    spelt, _ = workspace.results.find(run.id, "1").output["options"]
+    assert "</s>" not in spelt["tokens"]
+    assert "".join(spelt["tokens"]).replace(" ", "") == "a</s>"

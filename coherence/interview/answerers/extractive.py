@@ -82,7 +82,9 @@ class Extractive:
 
     def _windows(self, number: int, ask: Ask) -> list[_Window]:
         """Encode the pair once, then slide over its passage part, keeping what surrounds it."""
-        encoded = self._tokenizer(self._query(ask), ask.passage, return_offsets_mapping=True)
+        encoded = self._tokenizer(
+            self._query(ask), ask.passage, return_offsets_mapping=True, split_special_tokens=True
+        )
         inside = [k for k, part in enumerate(encoded.sequence_ids()) if part == 1]
         if not inside:
             return []

@@ -10,6 +10,7 @@ from coherence.backends.models import Pretrained
 from coherence.backends.prompts import fill, in_chat
 from coherence.backends.replies import without_reasoning
 from coherence.backends.served import ServedChat, concurrently
+from coherence.backends.tokens import as_text
 from coherence.interview.answerers.simple import from_text
 from coherence.interview.requests import Ask
 from coherence.interview.settings import QaSettings
@@ -102,7 +103,7 @@ class Generative:
         yield rest
 
     def _encoded(self, prompt: str) -> list[int]:
-        chat = bool(self._tokenizer.chat_template)
+        prompt, chat = as_text(self._tokenizer, prompt), bool(self._tokenizer.chat_template)
         if chat:
             prompt = in_chat(self._tokenizer, [{"role": "user", "content": prompt}])
         return list(self._tokenizer(prompt, add_special_tokens=not chat)["input_ids"])

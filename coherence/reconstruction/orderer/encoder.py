@@ -48,8 +48,8 @@ class TurnEncoder:
         if not texts:
             return []
         plain = [text.translate(_PLAIN_PUNCTUATION) for text in texts]
-        ids: list[list[int]] = self._tokenizer(plain, truncation=False, verbose=False)["input_ids"]
-        return ids
+        found = self._tokenizer(plain, truncation=False, verbose=False, split_special_tokens=True)
+        return list(found["input_ids"])
 
     @torch.no_grad()
     def encode(self, texts: Iterable[str]) -> dict[str, EncodedTurn]:

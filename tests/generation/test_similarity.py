@@ -1,0 +1,47 @@
+import pytest
+
+from coherence import formats
+from coherence.backends import embeddings, hub
+from coherence.records.datasets import Source
+from coherence.records.items import Dialogue
+from coherence.runs.control import run_now, specify
+from coherence.runs.predictions import score_predictions
+from tests.selection.tiny import tiny_model, turns
+from tests.training import tiny
+
+TALKS = [Dialogue(id=str(k), turns=turns(f"tea {k}", "tea please")) for k in range(8)]
+
+
+class Fussy:
+    def reply(self, context):
+        return "tea please" if context[0].text < "tea 6" else None
+
+
+@pytest.fixture
+def talks(workspace):
+    return workspace.datasets.add("talks", "dialogues", TALKS, Source())
+
+
+@pytest.mark.parametrize("source", ["system", "file"])
+def test_one_signed_embedder_measures_a_run_and_failed_items_count_as_empty(
+    workspace, talks, source, tmp_path, monkeypatch
+):
+    built, load = [], embeddings.load_encoder
+    monkeypatch.setattr(embeddings, "load_encoder", lambda name: built.append(name) or load(name))
+    settings = {"embedding_model": str(tiny.bert(tmp_path / "bert"))}
+    if source == "system":
+        run = run_now(workspace, specify("generate", talks, f"py:{__name__}:Fussy", settings))
+    else:
+        file = tmp_path / "replies.jsonl"
+        formats.write_jsonl([{"id": str(k), "reply": "tea please"} for k in range(6)], file)
+        run = score_predictions(workspace, "generate", talks, file, settings)
+    assert run.metrics["similarity"].value == pytest.approx(6 / 8)
+    assert f"embedding_revision:{hub.revision(settings['embedding_model'])}" in run.signature
+    assert len(built) == 1 + len(run.baselines)
+
+
+def test_cut_contexts_are_counted(workspace, tmp_path):
+    long = Dialogue(id="long", turns=turns(*["Is it far?"] * 80))
+    talks = workspace.datasets.add("talks", "dialogues", [long, TALKS[0]], Source())
+    spec = specify("generate", talks, f"hf:{tiny_model(tmp_path, 'gpt2')}", {"max_new_tokens": 2})
+    assert run_now(workspace, spec).metrics["truncated"].value == 1 / 2

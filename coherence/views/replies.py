@@ -24,7 +24,7 @@ def replies_html(results: Sequence[tuple[str, Run, Result]]) -> Html:
         reply = join([badge("failed", "wrong"), " ", result.error])
         if output:
             reply = join([output.text or badge("empty")])
-        rows[case.model_copy(update={"nearest": ""})].append(
+        rows[case.model_copy(update={"nearest": "", "embedded": False})].append(
             [system_name(label, run.spec.system), reply, *_scores(result, metrics)]
         )
     return join(_block(case, systems, metrics) for case, systems in rows.items())

@@ -1,5 +1,6 @@
 """Coherence: a workbench for evaluating dialogue models. Start from `Workbench`."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from coherence.records.items import Dialogue, Turn
     from coherence.records.jobs import Run
     from coherence.workbench import Workbench
+
+# Hugging Face's libraries read these when they are imported. Without the second, loading a model
+# that has no safetensors file asks an outside service to convert it.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 __all__ = [
     "Dataset",

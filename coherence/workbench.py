@@ -181,10 +181,20 @@ class Workbench:
             raise InputError(job.error)
         return training_control.outcome_of(job)
 
-    def export(self, what: Run | str, path: str | Path, format: str | None = None) -> int:
-        """Write a dataset, a set or a run to a file, and say how many items it has."""
+    def export(
+        self,
+        what: Run | str,
+        path: str | Path,
+        format: str | None = None,
+        *,
+        name_raters: bool = False,
+    ) -> int:
+        """Write a dataset, a set or a run to a file, and say how many items it has.
+
+        A frozen version's datasheet gives its raters pseudonyms, unless `name_raters`.
+        """
         name = what if isinstance(what, str) else what.name
-        return export_named(self._workspace, name, Path(path), format)
+        return export_named(self._workspace, name, Path(path), format, name_raters=name_raters)
 
     def pin(self, *runs: Run | str, item: str | None = None, note: str = "") -> pins.Pin:
         """Keep one item of these runs, or else their chart, for presenting and the report."""

@@ -74,9 +74,13 @@ def export(
     format: Annotated[
         str | None, typer.Option(help="jsonl, unless the file's ending names another.")
     ] = None,
+    name_raters: Annotated[
+        bool, typer.Option("--name-raters", help="In a datasheet, names in place of pseudonyms.")
+    ] = False,
 ) -> Reply:
     """Write a dataset, a set or a run to a file."""
     from coherence.runs.exports import export_named
     from coherence.store.workspace import Workspace
 
-    return {"path": str(out), "items": export_named(Workspace(), name, out, format)}
+    written = export_named(Workspace(), name, out, format, name_raters=name_raters)
+    return {"path": str(out), "items": written}

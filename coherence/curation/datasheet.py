@@ -7,8 +7,28 @@ from collections.abc import Mapping, Sequence
 from coherence.curation.raters import AGREEMENT_LABELS, Agreement
 from coherence.curation.rules import describe_rule
 from coherence.records.curation import CuratedSet, State
+from coherence.records.datasets import Dataset
 from coherence.records.items import Question
+from coherence.records.redaction import redacted
 from coherence.records.version import __version__
+
+_RATERS = re.compile(r"(?<=^## Raters\n\n)(?:- .*\n)+", re.MULTILINE)
+_RATERS_WORK = re.compile(r"^- .*: (([\d,]+) judgements.*)$", re.MULTILINE)
+_MODEL = re.compile(r"(?<=^- Method: )(\w+ with )(.+)(?=, \d+ candidates at a time)", re.MULTILINE)
+
+
+def datasheet_of(version: Dataset, *, name_raters: bool = False) -> str | None:
+    """A version's datasheet as other people get it. The stored one names its raters."""
+    if (sheet := version.source.details.get("datasheet")) is None:
+        return None
+    sheet = _MODEL.sub(lambda found: found[1] + redacted(found[2]), sheet)
+    return sheet if name_raters else _RATERS.sub(_pseudonymous, sheet)
+
+
+def _pseudonymous(section: re.Match[str]) -> str:
+    # The order of their names would give the raters away.
+    lines = sorted(_RATERS_WORK.findall(section[0]), key=lambda f: (-int(f[1].replace(",", "")), f))
+    return "".join(f"- Rater {number}: {work}\n" for number, (work, _) in enumerate(lines, 1))
 
 
 def _text(value: object) -> str:

@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import json
+import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
+from coherence.records.redaction import redacted, without_system_folders
 from coherence.report import exhibits
 from coherence.report.exhibits import Block, Exhibit
 from coherence.report.methods import methods
@@ -21,16 +23,18 @@ from coherence.views.markup import SCRIPTS, Html, join, stylesheet, table_html, 
 
 USUAL_TITLE = "Evaluation report"
 _HERE = Path(__file__).parent
+# Why an item failed is said in a server's or a library's words, which may hold anything.
+_FAILURE = re.compile(r'(<span class="co-badge co-wrong">failed</span>)[^<]*')
 
 
 def write_report(
     workspace: Workspace, path: Path, title: str = USUAL_TITLE, *, everything: bool = False
 ) -> int:
-    """The pins in order. With `everything`, or without pins, every leaderboard follows, and an
-    interview from each. Returns the number of exhibits."""
+    """The pins in order. With `everything`, or without pins, every leaderboard follows.
+    Returns the number of exhibits."""
     shown: list[Exhibit] = list(pins(workspace))
     if everything or not shown:
-        shown += _whole_workspace(workspace)
+        shown += (exhibits.leaderboard(workspace, board) for board in boards(workspace))
     if not shown:
         raise InputError(
             "There is nothing to report yet. Run a system, or try `coherence demo`, and ask again."
@@ -40,14 +44,6 @@ def write_report(
     with replacing(path, "html", "htm") as file:
         file.write(_document(workspace, title, shown, runs).encode(errors="replace"))
     return len(shown)
-
-
-def _whole_workspace(workspace: Workspace) -> Iterator[Exhibit]:
-    for board in boards(workspace):
-        yield exhibits.leaderboard(workspace, board)
-        if board.task == "interview":
-            first = workspace.results.scores(board.runs[0].id)[0].key
-            yield exhibits.example(workspace, board.runs[:2], first)
 
 
 def _document(
@@ -106,22 +102,21 @@ def _section(number: int, exhibit: Exhibit) -> Html:
 
 def _block(block: Block) -> Html:
     if block.kind == "html":
-        return tag("div", "", Html(block.content))
-    return tag("div", block.kind, data_content=json.dumps(block.content))
+        return tag("div", "", Html(_FAILURE.sub(r"\1", without_system_folders(block.content))))
+    return tag("div", block.kind, data_content=without_system_folders(json.dumps(block.content)))
 
 
 def _provenance(workspace: Workspace, runs: Sequence[Run]) -> Html:
     paragraphs, cited = methods(workspace, runs)
-    signatures = table_html(
-        ("Run", "System", "Signature"), ((r.name, r.label, r.signature) for r in runs)
-    )
+    signed = ((run.name, redacted(run.label), redacted(run.signature)) for run in runs)
+    signatures = table_html(("Run", "System", "Signature"), signed)
     return join(
         [
             tag(
                 "section",
                 "",
                 tag("h2", "co-title", "Methods"),
-                *(tag("p", "", paragraph) for paragraph in paragraphs),
+                *(tag("p", "", redacted(paragraph)) for paragraph in paragraphs),
                 tag("ol", "co-muted", *(tag("li", "", work) for work in cited)) if cited else None,
             ),
             tag("section", "co-signatures", tag("h2", "co-title", "Signatures"), signatures),

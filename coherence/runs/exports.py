@@ -7,6 +7,7 @@ from pathlib import Path
 
 from coherence import formats
 from coherence.curation.batches import judgement_rows, write_batch
+from coherence.curation.datasheet import datasheet_of
 from coherence.curation.freezing import versions, working_questions
 from coherence.curation.lm_eval_task import task_files
 from coherence.records.bulk import collection_paused
@@ -14,6 +15,7 @@ from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Json, Run
+from coherence.records.redaction import redacted
 from coherence.runs.interview_files import QA_FORMATS, write_qa_run
 from coherence.runs.listing import get_run
 from coherence.runs.predictions import run_rows
@@ -28,12 +30,19 @@ def _format_of(path: Path, format: str | None) -> str:
     return format or (ending if ending in (*_TABLES, "tsv") else "jsonl")
 
 
-def export_named(workspace: Workspace, name: str, path: Path, format: str | None = None) -> int:
-    """Returns how many items were written."""
+def export_named(
+    workspace: Workspace,
+    name: str,
+    path: Path,
+    format: str | None = None,
+    *,
+    name_raters: bool = False,
+) -> int:
+    """Returns how many items were written. A datasheet has pseudonyms unless `name_raters`."""
     if dataset := workspace.datasets.find(name):
-        return export_dataset(workspace, dataset, path, format)
+        return export_dataset(workspace, dataset, path, format, name_raters=name_raters)
     if curated := workspace.sets.find(name):
-        return export_set(workspace, curated, path, format)
+        return export_set(workspace, curated, path, format, name_raters=name_raters)
     if re.fullmatch(r"(run-)?\d+", name):
         return export_run(workspace, get_run(workspace, name), path, format)
     known = [d.name for d in workspace.datasets.all()] + [s.name for s in workspace.sets.all()]
@@ -42,11 +51,16 @@ def export_named(workspace: Workspace, name: str, path: Path, format: str | None
 
 @collection_paused()
 def export_dataset(
-    workspace: Workspace, dataset: Dataset, path: Path, format: str | None = None
+    workspace: Workspace,
+    dataset: Dataset,
+    path: Path,
+    format: str | None = None,
+    *,
+    name_raters: bool = False,
 ) -> int:
     """A frozen version's datasheet is written beside it."""
     workspace.actor.require("export datasets", "viewer")
-    format, datasheet = _format_of(path, format), dataset.source.details.get("datasheet")
+    format, datasheet = _format_of(path, format), datasheet_of(dataset, name_raters=name_raters)
     if format == "lm-eval":
         dataset.require(["selection"], "an lm-eval task")
         files = task_files(dataset.name, dataset.hash, list(workspace.datasets.items(dataset)))
@@ -62,7 +76,12 @@ def export_dataset(
 
 
 def export_set(
-    workspace: Workspace, curated: CuratedSet, path: Path, format: str | None = None
+    workspace: Workspace,
+    curated: CuratedSet,
+    path: Path,
+    format: str | None = None,
+    *,
+    name_raters: bool = False,
 ) -> int:
     """The set as it stands, its judgements, a batch for raters, or its last frozen version."""
     format = _format_of(path, format)
@@ -81,14 +100,18 @@ def export_set(
             f"Only a frozen version exports as {format}. "
             f"Run `coherence freeze {curated.name}` first."
         )
-    return export_dataset(workspace, frozen[-1], path, format)
+    return export_dataset(workspace, frozen[-1], path, format, name_raters=name_raters)
 
 
 def export_run(workspace: Workspace, run: Run, path: Path, format: str | None = None) -> int:
     workspace.actor.require("export runs", "viewer")
     if format in QA_FORMATS:
         return write_qa_run(workspace, run, path, format)
-    return _write_rows(run_rows(workspace, run), path, _format_of(path, format))
+    rows = (
+        row | {"error": redacted(row["error"])} if "error" in row else row
+        for row in run_rows(workspace, run)
+    )
+    return _write_rows(rows, path, _format_of(path, format))
 
 
 def _write_rows(rows: Iterable[Json], path: Path, format: str) -> int:

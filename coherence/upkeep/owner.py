@@ -16,6 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from coherence.records.errors import InputError
+from coherence.store.atomic import replacing
 from coherence.store.folders import cache_folder
 
 _TOKEN = "owner-token"
@@ -23,9 +24,8 @@ _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
 
 
 def _write_private(path: Path, text: str) -> None:
-    path.touch(0o600)
-    path.chmod(0o600)
-    path.write_text(text, encoding="utf-8")
+    with replacing(path, own=True) as file:
+        file.write(text.encode())
 
 
 def _stored_token(folder: Path) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from coherence.analysis.metric import Metric
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
+from coherence.records.redaction import redacted
 from coherence.runs.registry import task_named
 from coherence.runs.standings import Board, PairedTest, Standing
 from coherence.views import numbers
@@ -76,7 +77,7 @@ def standings_sheet(
             found |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
         if row.stored_baseline:
             return found
-        return found | {"run": row.run.name, "signature": row.run.signature}
+        return found | {"run": row.run.name, "signature": redacted(row.run.signature)}
 
     def cells(row: Standing) -> list[str]:
         failed = 0 if row.stored_baseline else row.run.job.failed

@@ -18,7 +18,13 @@ from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_MS = int(os.environ.get("COHERENCE_TEST_PATIENCE_MS", 90_000))
-_FLAGS = ["--disable-gpu", "--disable-software-rasterizer"]
+_FLAGS = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    # Whatever a page asks for, nothing leaves this computer.
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
 
 
 def free_port() -> int:

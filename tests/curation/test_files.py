@@ -162,7 +162,7 @@ def test_an_exported_version_imports_again_unchanged(cli, workspace, frozen, tmp
         frozen.hash,
         "model-written",
         "Method: bm25",
-        "first: 12 judgements",
+        "Rater 1: 12 judgements",
         "## Agreement",
     ):
         assert fact in datasheet

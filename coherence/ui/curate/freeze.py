@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from coherence.curation.datasheet import datasheet_of
 from coherence.curation.freezing import changes_between, freeze, ready_questions, versions
 from coherence.curation.twins import build_twin, twin_of
 from coherence.formats.readers.selection_tsv import CONTEXT_TURNS, FALSE_CANDIDATES
@@ -83,8 +84,12 @@ def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Non
         if (len(first.context), len(first.candidates)) == (CONTEXT_TURNS, FALSE_CANDIDATES):
             download("Published TSV", f"{version.name}.tsv", export)
         download("lm-eval task", f"{version.name}.zip", partial(export, format="lm-eval"))
-        sheet = details["datasheet"].encode()
-        download("Datasheet", f"{version.name}.datasheet.md", lambda path: path.write_bytes(sheet))
+        download(
+            "Datasheet",
+            f"{version.name}.datasheet.md",
+            lambda path: path.write_text(datasheet_of(version) or "", encoding="utf-8"),
+            help="Raters appear under pseudonyms. `coherence export --name-raters` names them.",
+        )
         _twin(workspace, curated, version)
     if details["changes"]:
         _changes(details["changes"], f"version {details['version'] - 1}")

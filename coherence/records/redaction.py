@@ -1,0 +1,34 @@
+"""Taking the private parts out of what is written for other people."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+_FOLDERS = r"(?:~?/(?!/)(?:[^\s|\"'<>&,()\\]*/)?|[A-Z]:[/\\](?:[^\s|\"'<>&,()]*[/\\])?)(?=[\w.])"
+_SYSTEM_FOLDERS = re.compile(rf"\b(hf:|openai:|py:){_FOLDERS}")
+_ANY_FOLDERS = re.compile(rf"(?<![^\s:='\"(]){_FOLDERS}")
+_NAMED_HOST = re.compile(r"(?:server at |server:|host=')([^\s|']+)")
+_ADDRESS = re.compile(r"\b[a-z+]+://[^\s|'\")]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?")
+_SECRET_NAMES = ("OPENAI_API_KEY", "HF_TOKEN", "PGPASSWORD")
+_SHORTEST_SECRET = 6
+"""Local servers are given keys such as 'none', which hide nothing."""
+
+
+def without_system_folders(text: str) -> str:
+    """'hf:/home/ada/models/small' becomes 'hf:…/small'. Safe where people's text is quoted."""
+    return _SYSTEM_FOLDERS.sub(r"\1…/", text.replace(f":{Path.home()}{os.sep}", ":/"))
+
+
+def redacted(text: str) -> str:
+    """A signature, a label or an error's message, without hosts, folders, keys and passwords."""
+    database = urlsplit(os.environ.get("COHERENCE_DATABASE_URL", ""))
+    for secret in (database.password, *map(os.environ.get, _SECRET_NAMES)):
+        if secret and len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[secret]")
+    text = _ADDRESS.sub("[host]", text)
+    for host in set(_NAMED_HOST.findall(text)) - {"[host]"}:
+        # A server's own words may name it again, without the port.
+        name = re.escape(re.sub(r":\d+$", "", host.rstrip(".,")))
+        text = re.sub(rf"(?<![\w.-]){name}(?::\d+)?(?![\w-])", "[host]", text)
+    return _ANY_FOLDERS.sub("…/", text.replace(f"{Path.home()}{os.sep}", "/"))

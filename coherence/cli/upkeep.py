@@ -114,12 +114,16 @@ def invite(
     return describe_invitation(invitation) | {"link": access.link(address, token)}
 
 
-def revoke(name: Annotated[str, typer.Argument(help="See `coherence list invitations`.")]) -> Reply:
-    """End a person's invitations, and any session that they have open. Their judgements stay."""
+def revoke(
+    name: Annotated[str, typer.Argument(help="`owner`, or see `coherence list invitations`.")],
+) -> Reply:
+    """End a person's links, and any session that they have open. Their judgements stay."""
+    from coherence.records.actors import OWNER
     from coherence.store.workspace import Workspace
     from coherence.upkeep import access
 
-    return {"name": name, "revoked": len(access.revoke(Workspace(), name))}
+    revoked = access.revoke(Workspace(), name)
+    return {"name": name, "revoked": len(revoked) + (name == OWNER.name)}
 
 
 def worker(

@@ -8,6 +8,7 @@ from typing import Any
 
 from coherence.formats import write_table
 from coherence.records.errors import InputError
+from coherence.records.redaction import without_system_folders
 from coherence.store.atomic import replacing
 from coherence.views.markup import Html, table_html, tag
 
@@ -78,12 +79,18 @@ class Sheet:
                 file.write(self.latex().encode())
         elif path.suffix.lower() in (".csv", ".xlsx"):
             columns = list(dict.fromkeys(name for row in self.rows for name in row.values))
-            write_table(columns, ([row.values.get(c) for c in columns] for row in self.rows), path)
+            write_table(
+                columns, ([_shared(row.values.get(c)) for c in columns] for row in self.rows), path
+            )
         else:
             raise InputError(
                 f"A table cannot be saved as {path.name}. End it in .csv, .xlsx or .tex."
             )
 
 
+def _shared(value: Any) -> Any:
+    return without_system_folders(value) if isinstance(value, str) else value
+
+
 def _latex_text(text: str) -> str:
-    return _SPECIAL.sub(lambda match: _LATEX[match[0]], " ".join(text.split()))
+    return _SPECIAL.sub(lambda match: _LATEX[match[0]], " ".join(_shared(text).split()))

@@ -63,8 +63,9 @@ class Served:
 
     @property
     def provenance(self) -> dict[str, str]:
-        served = self._listed.get("root") or self._probed["model"] or self._listed.get("id")
-        found = {"server": self._connection.host, "served": str(served or self.model)}
+        names = (self._listed.get("root"), self._listed.get("id"), self._probed["model"])
+        served = next((str(name) for name in names if name and name != self.model), self.model)
+        found = {"server": self._connection.host, "served": served}
         if weights := _weights(self._listed):
             found["weights"] = digest(json.dumps(weights))[:12]
         return found
@@ -77,7 +78,7 @@ class Served:
         for each in models:
             if {self.model, f"{self.model}:latest"} & {each["id"], *(each.get("aliases") or ())}:
                 return each
-        if len(models) != 1:
+        if len(models) != 1 or "*" in models[0]["id"]:
             return {}
         # llama.cpp answers for any name, with the one model that it has.
         if _letters(self.model) not in _letters(only := models[0]["id"]):
@@ -145,7 +146,7 @@ class ServedChat(Served):
         choice = self._post(_CHAT, body, _choice)
         if choice.get("finish_reason") == "content_filter":
             raise UnansweredError(self._connection.says("withheld the reply: its content filter."))
-        return _completion(choice)
+        return _completion(choice, reasons=self._probed["reasons"])
 
     def _negotiate(self, chosen: Mapping[str, float]) -> Json:
         """Send every setting, and then leave out those that the server refuses."""
@@ -279,7 +280,7 @@ def _choice(reply: Any) -> Any:
     return choice
 
 
-def _completion(choice: Any) -> Completion:
+def _completion(choice: Any, *, reasons: bool = False) -> Completion:
     message, cut = choice.get("message") or {}, choice.get("finish_reason") == "length"
     if refusal := message.get("refusal"):
         return Completion("", str(refusal), unusable=f"The model refused: {refusal!s:.200}")
@@ -289,7 +290,9 @@ def _completion(choice: Any) -> Completion:
     raw = content = str.strip(content)
     if reasoning := message.get("reasoning_content") or message.get("reasoning"):
         raw = f"<think>{reasoning}</think>{content}"
-    if (text := without_reasoning(content)) or not (raw or cut):
+    # Reasoning that the prompt opened, and that was cut off, has no tag at all.
+    text = "" if reasons and cut and without_reasoning(raw) == raw else without_reasoning(content)
+    if text or not (raw or cut):
         return Completion(text, raw, cut)
     fix = " Raise COHERENCE_OPENAI_REASONING_TOKENS, and start a new run." * cut
     return Completion("", raw, cut, "The model reasoned, and gave no answer." + fix)

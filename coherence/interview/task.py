@@ -57,7 +57,7 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         return transcript_of(case, predictions, settings)
 
     def baseline_settings(self, settings: S) -> S:
-        if not (settings.writer or "").startswith("openai:"):
+        if not settings.writer:
             return settings
         hinted = isinstance(settings, InterviewSettings)
         own = {"interviewer": "built-in"} if hinted else {"rewriter": None}

@@ -100,7 +100,7 @@ class Task(ABC, Generic[S, C, O, M]):
         return 1
 
     def baseline_settings(self, settings: S) -> S:
-        """A run's settings, without any model server: nobody asked to pay for the baselines."""
+        """A run's settings, without any model that they name: the baselines must cost nothing."""
         return settings
 
     def unsupported(self, spec: SystemSpec) -> InputError:

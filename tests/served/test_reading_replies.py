@@ -4,11 +4,13 @@ import json
 
 import pytest
 
+from coherence.backends.prompts import in_chat
 from coherence.entailment.text import read_label
 from coherence.reconstruction.guides import Free
 from coherence.records.datasets import Source
 from coherence.records.items import Claim, Dialogue, Turn
 from tests.interview.scripts import WHO, conversation
+from tests.training import tiny
 
 
 @pytest.mark.parametrize(
@@ -46,6 +48,16 @@ def test_a_local_model_is_not_stopped_at_a_list_in_its_reasoning():
         if not guide.finished:
             guide.advance(token)
     assert guide.order == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["<think>", "{% if enable_thinking is false %}<think></think>{% endif %}"],
+)
+def test_a_local_models_answer_begins_after_its_reasoning(ending):
+    tokenizer = tiny.tokenizer(framed=False, chat=True)
+    tokenizer.chat_template += ending
+    assert in_chat(tokenizer, [{"role": "user", "content": "Tea?"}]).rstrip().endswith("</think>")
 
 
 @pytest.mark.parametrize("opening", ["<think>", ""])

@@ -257,6 +257,27 @@ def test_a_model_has_room_to_reason_and_only_its_answer_is_scored(cli, server, t
     assert {row["reply"] for row in exported(cli, run, tmp_path)} == {"Quite so."}
 
 
+def test_reasoning_that_is_cut_off_before_its_only_tag_is_no_reply(cli, server):
+    cut = {"message": {"content": "Step 3 is next, or"}, "finish_reason": "length"}
+    server.reply = lambda prompt: cut if "talk 1." in prompt else "Hm.</think>Quite so."
+    (failure,) = cli("run", "generate", "talks", *SYSTEM, "--limit", 2)["failures"]
+    assert "COHERENCE_OPENAI_REASONING_TOKENS" in failure["error"]
+
+
+def test_a_servers_fault_that_was_stored_as_a_failure_is_asked_again(
+    cli, server, workspace, monkeypatch
+):
+    monkeypatch.setenv("COHERENCE_OPENAI_MAX_REQUESTS", "8")
+    run = stopped(cli, workspace, "reconstruct", "talks", *SYSTEM)
+    fault = {"error": "The server at localhost answered 500.", "output": None, "stats": {}}
+    failure = next(workspace.results.all(run.id)).model_copy(update=fault)
+    workspace.jobs.requeue(run.id, "foreground")
+    workspace.jobs.report(run.id, workspace.jobs.claim(run.id), [failure], failed=1)
+    workspace.jobs.cancel(run.id)
+    resumed = cli("resume", run.name)
+    assert (resumed["done"], resumed["failed"], resumed["failures"]) == (COUNT, 0, [])
+
+
 @pytest.mark.parametrize(
     ("words", "window", "extras"),
     [(300, 128, {}), (900, 1024, {"system_fingerprint": "fp_ollama"})],
@@ -265,7 +286,9 @@ def test_a_prompt_that_the_server_cuts_is_unanswered_until_it_fits(
     cli, server, workspace, words, window, extras
 ):
     talks = [
-        Dialogue(id=f"d{n}", turns=[Turn(speaker="A", text="la " * n), Turn(text="Yes.")])
+        Dialogue(
+            id=f"d{n}", turns=[Turn(speaker="A", text="la " * n), Turn(speaker="B", text="Yes.")]
+        )
         for n in (3, words)
     ]
     workspace.datasets.add("songs", "dialogues", talks, Source())
@@ -282,7 +305,7 @@ def test_a_server_that_answers_for_any_name_is_held_to_the_model_that_it_has(
     cli, server, workspace, monkeypatch
 ):
     loaded = {"id": "/models/Tiny-1B-Q4.gguf", "owned_by": "llamacpp", "meta": {"size": 7}}
-    server.models = [loaded]
+    server.models, server.extras = [loaded], {"model": "tiny-1b"}
     options = ("reconstruct", "talks", "--system")
     assert "has only '/models/Tiny-1B" in cli("run", *options, "openai:llama-70b", fails=2)
     assert not server.prompts

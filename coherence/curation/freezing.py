@@ -97,19 +97,20 @@ def freeze(workspace: Workspace, curated: CuratedSet) -> Frozen:
     )
     if earlier and not changes:
         return Frozen(earlier[-1], short, dropped, is_new=False)
-    number = earlier[-1].source.details["version"] + 1 if earlier else 1
-    name = workspace.free_name(f"{curated.name[:70]}-v{number}")
     agreement = measure_agreement(workspace.sets.sheets(curated.id), curated.judging)
-    sheet = datasheet(name, digest, curated, questions, states, agreement, changes)
-    source = Source(
-        description=f"Version {number} of the set {curated.name}",
-        licence="; ".join(dict.fromkeys(s.licence for s in curated.sources if s.licence)) or None,
-        model_written=any(each.model_written for each in curated.sources),
-        details={"set": curated.id, "version": number, "changes": changes, "datasheet": sheet},
-    )
-    return Frozen(
-        workspace.datasets.add(name, "selection", questions, source), short, dropped, True
-    )
+    with workspace.versions.next("set", curated.id) as number:
+        name = workspace.free_name(f"{curated.name[:70]}-v{number}")
+        sheet = datasheet(name, digest, curated, questions, states, agreement, changes)
+        source = Source(
+            description=f"Version {number} of the set {curated.name}",
+            licence="; ".join(dict.fromkeys(s.licence for s in curated.sources if s.licence))
+            or None,
+            model_written=any(each.model_written for each in curated.sources),
+            details={"set": curated.id, "version": number, "changes": changes, "datasheet": sheet},
+        )
+        return Frozen(
+            workspace.datasets.add(name, "selection", questions, source), short, dropped, True
+        )
 
 
 def _with_speaker(question: Question) -> Question:

@@ -71,3 +71,11 @@ def test_no_output_replaces_the_sheet_that_is_being_read(cli, replies, tmp_path)
     for outputs in (["--log", sheet], ["--out", link, "--rater", "b"]):
         assert "also uses" in cli("rate", "first", "--file", sheet, *outputs, fails=2)
     assert (sheet.read_bytes(), cli("rate", "first")["raters"]) == (before, [])
+
+
+def test_saved_ratings_never_take_the_number_of_removed_ones(cli, replies, tmp_path):
+    cli("round", *replies, "--name", "first")
+    cli("rate", "first", "--file", filled(cli, tmp_path / "a.csv", "a"))
+    cli("remove", cli("ratings", "first")["name"])
+    cli("rate", "first", "--file", filled(cli, tmp_path / "b.csv", "b"))
+    assert cli("ratings", "first")["name"] == "first-v2"

@@ -4,12 +4,13 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
+from coherence.curation.freezing import freeze
 from coherence.datasets.splitting import save_split
 from coherence.records.errors import InputError
 from coherence.records.rounds import RoundSettings
 from coherence.runs.control import run_now, specify
 from coherence.upkeep import things
-from tests.sample import add_demo_dialogues, contents, judge, make_set, rows_of
+from tests.sample import add_demo_dialogues, contents, judge, make_ready, make_set, rows_of
 
 
 def test_removal_takes_what_depends_and_undo_brings_back_every_row(any_workspace):
@@ -118,3 +119,20 @@ def test_a_killed_split_leaves_no_part(any_workspace, monkeypatch):
     with pytest.raises(SystemExit):
         save_split(any_workspace, talks, 0.1, 0.1)
     assert any_workspace.datasets.all() == [talks]
+
+
+@pytest.mark.parametrize("noted", [True, False], ids=["frozen now", "by the first version"])
+@pytest.mark.parametrize("for_good", [False, True], ids=["removed", "deleted"])
+def test_a_version_s_number_is_never_given_out_again(any_workspace, noted, for_good):
+    workspace, curated = any_workspace, make_set(any_workspace)
+    for position in (0, 1):
+        make_ready(workspace, curated, position)
+        freeze(workspace, curated)
+    if not noted:
+        with workspace.database.write() as connection:
+            connection.execute(sa.text("DELETE FROM notes"))
+    removal = things.remove(workspace, things.thing_named(workspace, "set-v2"))
+    if for_good:
+        things.forget(workspace, removal)
+    make_ready(workspace, curated, 2)
+    assert freeze(workspace, curated).dataset.name == "set-v3"

@@ -1,5 +1,6 @@
 """Commands that rank systems, and check metrics against people."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -94,9 +95,13 @@ def leaderboard(
     task: TaskName,
     dataset: DatasetName,
     metric: Annotated[str | None, typer.Option(help="Rank by this, not the headline.")] = None,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(help="A run to leave out; may be repeated.", metavar="RUN")
+    ] = None,
     out: TableFile = None,
 ) -> Reply:
     """Rank a task's finished runs on a dataset, with baselines and paired tests."""
+    from coherence.runs.listing import get_run
     from coherence.runs.standings import board_of, metric_named, paired_tests, standings
     from coherence.store.workspace import Workspace
     from coherence.views.leaderboard import standings_sheet, tests_sheet
@@ -104,6 +109,10 @@ def leaderboard(
     workspace = Workspace()
     ranked_by = metric_named(task, metric)
     board = board_of(workspace, task, workspace.datasets.get(dataset))
+    hidden = {get_run(workspace, name).id for name in leave_out or ()}
+    board = replace(board, runs=tuple(run for run in board.runs if run.id not in hidden))
+    if not board.runs:
+        raise InputError("Every run is left out. Drop a --leave-out.")
     rows = standings(board.runs, ranked_by)
     if out:
         standings_sheet(board, rows, ranked_by).write(out)

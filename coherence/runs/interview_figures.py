@@ -104,9 +104,10 @@ class Standing:
 
 def standings(runs: Sequence[Run], like: Run) -> dict[tuple[str, ...], Mapping[str, Standing]]:
     """Each system's headline figure under each protocol, among the finished runs that took the
-    same passages as `like`. Of two runs in one place, the earlier in `runs` counts."""
+    same passages as `like`. Of two runs in one place, `like` counts, else the earlier one."""
     table: dict[tuple[str, ...], dict[str, Standing]] = {}
     comparable = [r for r in runs if r.job.status == "done" and passages_of(r) == passages_of(like)]
+    comparable.sort(key=lambda run: run.id != like.id)
     for run in comparable:
         column = table.setdefault(protocol_of(run), {})
         headline = task_named(run.spec.task).metrics[0].name

@@ -8,7 +8,7 @@ import streamlit as st
 
 from coherence.views.markup import SCRIPTS, stylesheet
 
-_DOM = SCRIPTS / "dom.js"
+_SHARED = (SCRIPTS / "dom.js", Path(__file__).with_name("idle.js"))
 
 
 @cache
@@ -17,9 +17,9 @@ def _joined(paths: tuple[Path, ...]) -> str:
 
 
 def component(name: str, *files: Path) -> Any:
-    """The function that mounts a component. Its scripts share one scope, after dom.js; the last
-    has the default export. Nothing here is sanitised, so text goes in through `el`."""
-    scripts = (_DOM, *(path for path in files if path.suffix == ".js"))
+    """The function that mounts a component. Its scripts share one scope, after dom.js and
+    idle.js; the last has the default export. Nothing is sanitised, so text goes in through `el`."""
+    scripts = (*_SHARED, *(path for path in files if path.suffix == ".js"))
     styles = tuple(path for path in files if path.suffix == ".css")
     return st.components.v2.component(
         f"coherence_{name}",

@@ -77,6 +77,6 @@ def _show(runs: Sequence[Run]) -> None:
 
 
 def follow_runs(workspace: Workspace, dataset: Dataset, *tasks: str) -> None:
-    """Progress of these tasks' runs on a dataset, with results appearing as they are saved."""
+    """Progress of these tasks' runs on a dataset, whose results so far can be asked for."""
     jobs = workspace.jobs.all("run", subject=subject_of(dataset))
-    follow(workspace, [job for job in jobs if job.spec["task"] in tasks], live=True)
+    follow(workspace, [job for job in jobs if job.spec["task"] in tasks], partial=True)

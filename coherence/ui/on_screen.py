@@ -35,8 +35,7 @@ def offers() -> dict[str, Offer]:
 
 
 def runs_in_url() -> tuple[int, ...]:
-    named = place.get("runs").split(",")
-    return tuple(int(key) for key in named if key.isdecimal() and len(key) < 10)
+    return tuple(place.ids_in(place.get("runs")))
 
 
 def offer(title: str, draw: Callable[[], Sequence[Block]]) -> None:

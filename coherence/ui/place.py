@@ -8,23 +8,51 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.views.text import plain
+
+_OWN = "place.own"
+_UNMET = "place.unmet"
+
 
 def get(parameter: str, default: str = "") -> str:
     return st.query_params.get(parameter, default)
 
 
+def ids_in(text: str) -> list[int]:
+    """The ids in a list separated by commas."""
+    return [int(part) for part in text.split(",") if part.isdecimal() and len(part) < 10]
+
+
 def number(parameter: str) -> int | None:
-    value = get(parameter)
-    return int(value) if value.isdecimal() and len(value) < 10 else None
+    return next(iter(ids_in(get(parameter))), None)
 
 
 def put(**values: object) -> None:
     """Set parameters; None removes one."""
     for parameter, value in values.items():
+        st.session_state.setdefault(_OWN, {})[parameter] = str(value)
         if value is None:
             st.query_params.pop(parameter, None)
         elif st.query_params.get(parameter) != str(value):
             st.query_params[parameter] = str(value)
+
+
+def is_from_link(parameter: str) -> bool:
+    """Whether a link gave the value. One that this session set lapses when another choice rules
+    it out, but one from a link was asked for, and is not replaced in silence."""
+    return get(parameter) not in ("", st.session_state.get(_OWN, {}).get(parameter))
+
+
+def _note_unmet(label: str, parameter: str, instead: str) -> None:
+    if is_from_link(parameter):
+        said = f"This link asks for something under **{label}** that is not offered here."
+        st.session_state.setdefault(_UNMET, []).append(f"{said} {instead}")
+
+
+def take_unmet() -> list[str]:
+    """In Markdown, what a link has asked for in vain since the last call."""
+    unmet: list[str] = st.session_state.pop(_UNMET, [])
+    return unmet
 
 
 def _bound(parameter: str, value: object, resets: Sequence[str]) -> dict[str, Any]:
@@ -52,6 +80,8 @@ def choose(
     """Choose one id of `options`, which maps ids to labels. `resets` depend on this choice."""
     wanted = (get(parameter), default, next(iter(options)))
     chosen = next(option for option in wanted if option is not None and option in options)
+    if chosen != wanted[0]:
+        _note_unmet(label, parameter, f"You see “{plain(options[chosen])}” instead.")
     put(**{parameter: chosen})
     bound = _bound(parameter, chosen, resets)
     draw: Callable[..., Any] = widget or st.selectbox
@@ -92,6 +122,8 @@ def choose_many(
     wanted = get(parameter).split(",") if parameter in st.query_params else default
     chosen = [option for option in dict.fromkeys(wanted) if option in options]
     chosen = chosen[: settings.get("max_selections")]
+    if set(get(parameter).split(",")) - set(chosen):
+        _note_unmet(label, parameter, "It is left out.")
     if chosen:
         put(**{parameter: ",".join(chosen)})
     bound = _bound(parameter, chosen, resets)

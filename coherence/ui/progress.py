@@ -1,19 +1,31 @@
-"""Jobs on screen: progress and time left while they work, and what to do when they stop."""
+"""Jobs on screen: progress and time left while they work, and what to do when they stop.
 
-import time
+The browser polls a route for progress. A rerun on a timer would replay old widgets and addresses.
+"""
+
+import secrets
 from collections.abc import Sequence
+from pathlib import Path
 
 import streamlit as st
+from sqlalchemy.exc import OperationalError
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
-from coherence.records.jobs import Job
+from coherence.records.errors import InputError, NotAllowedError
+from coherence.records.jobs import Job, Json
 from coherence.runs import control
+from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
-from coherence.ui.dialogs import dialog_is_open
+from coherence.ui import links, place
+from coherence.ui.components import component
 from coherence.ui.feedback import explained, problem
 from coherence.views.numbers import duration
 from coherence.views.text import plain
 
-_REDRAW_SECONDS = 6
+_API = "/api/jobs"
+_FILES = (Path(__file__).with_suffix(".css"), Path(__file__).with_suffix(".js"))
 _MOST_ROWS = 3
 
 
@@ -30,41 +42,75 @@ def status_line(job: Job) -> str:
     return " · ".join(filter(None, parts)) or "Starting"
 
 
+def _row(job: Job) -> Json:
+    share = min(job.done / job.total, 1.0) if job.total else 0.0
+    shown = {"line": status_line(job), "share": share, "active": job.active}
+    return job.model_dump(include={"id", "title", "done"}) | shown
+
+
+def _endpoint(request: Request) -> JSONResponse:
+    try:
+        workspace = Workspace(actor=request.state.actor)
+        workspace.actor.require("follow jobs", "viewer")
+        if request.method == "POST":
+            jobs = [control.cancel(workspace, workspace.jobs.get(request.path_params["id"]))]
+        else:
+            ids = place.ids_in(request.query_params.get("ids", ""))
+            jobs = [job for job in map(workspace.jobs.find, ids) if job]
+        return JSONResponse([_row(job) for job in jobs], headers={"Cache-Control": "no-store"})
+    except InputError as error:
+        status = 403 if isinstance(error, NotAllowedError) else 400
+        return JSONResponse({"error": str(error)}, status)
+    except OperationalError as error:
+        return JSONResponse({"error": explain_outage(error)}, 503)
+
+
+ROUTES = [Route(_API, _endpoint), Route(f"{_API}/{{id:int}}/cancel", _endpoint, methods=["POST"])]
+
+
 def follow(
     workspace: Workspace,
     jobs: Sequence[Job],
     *,
-    live: bool = False,
-    every: float = 1.0,
+    partial: bool = False,
+    stepwise: bool = False,
     most: int = _MOST_ROWS,
+    stop: str = "Cancel",
 ) -> None:
-    """Show those of `jobs` that are working or went wrong. The screen is drawn again when one
-    ends and, with `live`, every few seconds while results arrive."""
+    """Show those of `jobs` that are working or went wrong. When one ends, the screen is drawn
+    again, as soon as that disturbs nobody.
+
+    Args:
+        partial: The screen can show an unfinished job's results, so offer that.
+        stepwise: A person waits for each step of the job, so treat a step like its end.
+        most: How many get a bar.
+        stop: The label of the button that cancels.
+    """
     # One container, whatever it holds, so that what follows keeps its place and its state.
     with st.container():
         for job in jobs:
             if job.status == "refused":
                 _refusal(workspace, job)
         if active := sorted((job for job in jobs if job.active), key=lambda job: job.id):
-            st.fragment(_working, run_every=every)(workspace, active, live, time.monotonic(), most)
+            data = {
+                "api": _API,
+                "jobs": [_row(job) for job in active],
+                "partial": partial,
+                "stepwise": stepwise,
+                "most": most,
+                "stop": stop if workspace.actor.role == "owner" else "",
+                "drawing": secrets.token_hex(4),
+            }
+            _working(data, f"progress-{active[0].id}")
 
 
-def _working(workspace: Workspace, jobs: list[Job], live: bool, drawn: float, most: int) -> None:
-    current = {job.id: job for job in workspace.jobs.all(active=True)}
-    working = [job for job in jobs if job.id in current]
-    grown = any(current[job.id].done > job.done for job in working)
-    due = live and grown and time.monotonic() - drawn > _REDRAW_SECONDS
-    if (due or working != jobs) and not dialog_is_open():
+@st.fragment
+def _working(data: Json, key: str) -> None:
+    """A fragment, whose request waits its turn: any other would stop a click's work halfway."""
+    asked = component("progress", *_FILES)(data=data, key=key, on_redraw_change=lambda: None)
+    # A request from an earlier drawing has been met already.
+    if asked.redraw == data["drawing"]:
         st.rerun()
-    for job in (current[job.id] for job in working[:most]):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            share = min(job.done / job.total, 1.0) if job.total else 0.0
-            st.progress(share, f"**{plain(job.title)}** · {plain(status_line(job))}")
-            if st.button("Cancel", key=f"cancel-{job.id}", type="tertiary"):
-                control.cancel(workspace, job)
-                st.rerun()
-    if len(working) > most:
-        st.caption(f"{len(working) - most} more waiting; the Runs screen lists them.")
 
 
 def _refusal(workspace: Workspace, job: Job) -> None:
@@ -72,6 +118,7 @@ def _refusal(workspace: Workspace, job: Job) -> None:
         problem(f"{job.title}. {job.error}")
         if st.button("Dismiss", key=f"dismiss-{job.id}"):
             control.dismiss(workspace, job)
+            links.forget_job(job.id)
             st.rerun()
 
 

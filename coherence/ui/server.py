@@ -10,7 +10,7 @@ from starlette.middleware import Middleware
 
 from coherence.runs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
-from coherence.ui import session, sharing
+from coherence.ui import progress, session, sharing
 from coherence.ui.curate import routes as curating
 from coherence.ui.gate import Gate
 from coherence.ui.rate import routes as rating
@@ -20,7 +20,7 @@ __all__ = ["MIDDLEWARE", "ROUTES", "SHELL", "expect_live_work", "lifespan"]
 
 SHELL = Path(__file__).with_name("shell.py")
 MIDDLEWARE = [Middleware(Gate)]
-ROUTES = [*curating.ROUTES, *rating.ROUTES]
+ROUTES = [*curating.ROUTES, *rating.ROUTES, *progress.ROUTES]
 
 _WELCOME = """
   Coherence is serving {folder}

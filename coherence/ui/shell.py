@@ -6,9 +6,8 @@ import streamlit as st
 from sqlalchemy.exc import OperationalError
 
 from coherence.store.database import explain_outage
-from coherence.ui import on_screen, screens
+from coherence.ui import links, on_screen, place, screens
 from coherence.ui.clicks import guard_clicks
-from coherence.ui.dialogs import forget_dialog
 from coherence.ui.feedback import explained, problem
 from coherence.ui.session import workspace
 from coherence.ui.share import share_buttons
@@ -24,13 +23,16 @@ st.set_page_config(page_title=f"{screen.title} · Coherence")
 st.html(f"<style>{stylesheet()}</style>")
 guard_clicks()
 
-forget_dialog()
 on_screen.clear()
 asked = None if is_rater else share_buttons(here)
 try:
     with explained():
         here.jobs.recover()
-        screen.run()
+        above = st.empty()
+        if links.all_present(here):
+            screen.run()
+        if unmet := place.take_unmet():
+            above.warning(" ".join(unmet))
         missing_models(here, screen.title.lower())
         if asked:
             asked(here, screen.title.lower())

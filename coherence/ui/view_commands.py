@@ -58,9 +58,10 @@ def _exact(workspace: Workspace, screen: str) -> Iterator[str]:
     else:
         yield from _of_runs(workspace)
         if view == "leaderboard" and dataset:
-            yield command(
-                "leaderboard", place.get("task"), dataset.name, "--metric", place.get("metric")
-            )
+            hidden = map(workspace.jobs.find, place.ids_in(place.get("hide")))
+            options = [word for job in hidden if job for word in ("--leave-out", job.name)]
+            options += ["--metric", place.get("metric")]
+            yield command("leaderboard", place.get("task"), dataset.name, *options)
 
 
 def _of_runs(workspace: Workspace) -> Iterator[str]:

@@ -40,6 +40,15 @@ def test_only_runs_on_the_same_passages_are_ranked_together(workspace, passages)
     assert all(column["abstain"].run is None for column in table.values())
 
 
+def test_the_ranking_has_the_chosen_run_of_a_system_that_ran_twice(workspace, passages):
+    older, newer = (
+        run_now(workspace, specify("interview", passages, "overlap", seed=seed, limit=2))
+        for seed in (0, 1)
+    )
+    (column,) = figures.standings([newer, older], older).values()
+    assert column["overlap"].run == older
+
+
 def test_questions_are_found_by_outcome():
     questions = [WHO, WHERE, PRICE]
 

@@ -40,8 +40,9 @@ class Board extends Judge {
   async load() {
     const { at, shown, edits } = this;
     const unsaved = this.outbox.pending();
-    const { board } = await this.call("question", { position: at, item: this.item, shown });
+    const { board, missing } = await this.call("question", { position: at, item: this.item, shown });
     if (at !== this.at || shown !== this.shown) return;
+    if (missing) return this.sayMissing(missing);
     // An answer that left before the last verdict was saved would take that verdict off the screen.
     if (this.board && (edits !== this.edits || unsaved.length)) return;
     for (const entry of unsaved.filter((each) => each.kind === "ruling")) {
@@ -52,6 +53,16 @@ class Board extends Judge {
     if (board?.next != null && (this.ahead?.position !== board.next || !this.ahead.replies.length)) {
       this.ahead = (await this.call("question", { position: board.next, shown })).board;
     }
+  }
+
+  sayMissing(item) {
+    if (this.item === null || this.list.querySelector(".ending")) return;
+    const first = () => {
+      this.item = null;
+      this.refresh();
+    };
+    this.list.replaceChildren(el("p", { class: "ending" }, `This link names “${item}”, which is not in this set. `,
+      el("button", { onclick: first }, "Go to the first")));
   }
 
   open(board) {
@@ -80,7 +91,8 @@ class Board extends Judge {
       else address.searchParams.set(name, value);
     }
     history.replaceState(history.state, "", address);
-    this.component?.setStateValue("place", place);
+    this.place = place;
+    whenIdle(() => this.component.setStateValue("place", place), () => this.list.isConnected && this.place === place);
   }
 
   go(position) {
@@ -96,7 +108,7 @@ class Board extends Judge {
 
   filter(select) {
     select.blur();
-    Object.assign(this, { shown: select.value, at: null, board: null, ahead: null });
+    Object.assign(this, { shown: select.value, item: null, at: null, board: null, ahead: null });
     this.refresh();
   }
 

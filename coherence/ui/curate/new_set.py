@@ -36,7 +36,7 @@ def new_set(workspace: Workspace) -> None:
     awaited = [started] if started else []
     if not awaited and not place.get("view"):
         awaited = workspace.jobs.all("demo", "new set", active=True)
-    follow(workspace, awaited, every=0.3)
+    follow(workspace, awaited)
     if any(job.active for job in awaited):
         return
     st.subheader("Make a set", anchor=False)
@@ -49,6 +49,9 @@ def new_set(workspace: Workspace) -> None:
 
 
 def _form(workspace: Workspace) -> None:
+    asked = workspace.datasets.find(place.number("dataset") or 0)
+    if asked and asked.kind in REPOSITORY_KINDS and asked.kind not in DIALOGUE_KINDS:
+        place.put(repository=asked.id, dataset=None)
     dataset = pick_dataset(workspace, DIALOGUE_KINDS, label="Questions from")
     if dataset is None:
         return
@@ -56,7 +59,7 @@ def _form(workspace: Workspace) -> None:
     repositories = st.multiselect(
         "Candidates from",
         list(offered),
-        [dataset.id],
+        [key for key in offered if key == place.number("repository")] or [dataset.id],
         format_func=lambda key: dataset_label(offered[key]),
         help="The repository. The larger it is, the closer the candidates come to GOLD.",
     )

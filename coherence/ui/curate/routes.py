@@ -85,6 +85,8 @@ def question(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
     position = call.position
     if position is None and call.item:
         position = workspace.sets.position_of(curated.id, call.item)
+        if position is None:
+            return {"board": None, "missing": call.item}
     if position is None and call.shown == "all":
         position = board.nearest(workspace, curated, "unfinished", 0)
     if position is None:

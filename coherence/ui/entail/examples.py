@@ -20,7 +20,8 @@ def examples_view(selection: Selection) -> None:
     """A fragment, so that a step draws nothing but the example."""
     with toolbar("examples"):
         keys = _filtered(selection)
-        key = step_through(keys) if keys else None
+        unfiltered = map(selection.verdicts, selection.runs)
+        key = step_through(keys, "Example", *unfiltered) if keys else None
     if key is None:
         st.info("No item passes these filters.")
         st.button("Show all items", on_click=place.put, kwargs={"show": "all", "text": None})

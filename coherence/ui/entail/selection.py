@@ -60,7 +60,7 @@ def choose_study(workspace: Workspace) -> Selection | None:
             "the turns in their original order, shuffled and reconstructed."
         )
     elif any(run.job.active for run in runs):
-        st.info("The first results appear here as soon as they are saved.")
+        st.info("The results appear here when the run ends.")
     return None
 
 
@@ -101,4 +101,7 @@ def _pick(studies: dict[str, Study]) -> Study:
 
     labels = {study.key: label for label, study in studies.items()}
     default = max(by_key, key=overlap)
+    # A link may name one run of a study.
+    if place.get("runs") not in by_key and any(overlap(default)):
+        place.put(runs=default)
     return by_key[place.choose("System", "runs", labels, default=default, resets=("item", "of"))]

@@ -11,7 +11,7 @@ from coherence.interview.requests import Ask, HintWanted, Place
 from coherence.interview.transcript import FAULTS, Hint
 from coherence.records.items import Conversation
 from coherence.report.exhibits import side_by_side
-from coherence.runs import control, interviews
+from coherence.runs import interviews
 from coherence.runs.interviews import Session
 from coherence.runs.listing import system_label
 from coherence.store.workspace import Workspace
@@ -20,13 +20,12 @@ from coherence.ui.downloads import download
 from coherence.ui.feedback import explained, problem
 from coherence.ui.interview.opening import show_opening
 from coherence.ui.interview.verdicts import overrule_menu
+from coherence.ui.progress import follow
 from coherence.ui.server import expect_live_work
 from coherence.views.conversations import live_html, passage_html
 from coherence.views.markup import Html
 from coherence.views.numbers import count
 from coherence.views.text import plain
-
-_POLL_SECONDS = 0.3
 
 
 def show_live(workspace: Workspace) -> None:
@@ -52,8 +51,8 @@ def show_live(workspace: Workspace) -> None:
         on_screen.offer(title, lambda: [side_by_side(passage, talk)])
         if session.job and session.job.error:
             problem(session.job.error)
-        if session.busy:
-            st.fragment(_waiting, run_every=_POLL_SECONDS)(workspace, session)
+        if session.job and session.busy:
+            follow(workspace, [session.job], stepwise=True, stop="Pause")
         else:
             _controls(workspace, session, conversation)
 
@@ -110,18 +109,6 @@ def _pending(session: Session, conversation: Conversation | None) -> Hint | str 
         return None
     asked = session.busy or session.person_answers or not conversation
     return session.state.hint or (request.question if asked else None)
-
-
-def _waiting(workspace: Workspace, drawn: Session) -> None:
-    session = interviews.get_session(workspace, drawn.id)
-    if session.job is None or not session.busy or session.state != drawn.state:
-        st.rerun()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        stage = session.job.message or "Waiting for the worker"
-        st.markdown(f":material/hourglass_top: {plain(stage)}…", width="content")
-        if st.button("Pause", icon=":material/pause:"):
-            control.cancel(workspace, session.job)
-            st.rerun()
 
 
 def _controls(workspace: Workspace, session: Session, conversation: Conversation | None) -> None:

@@ -1,8 +1,8 @@
 """Replaying batch runs: one dialogue, one or two systems, one question in focus."""
 
-import time
 from collections.abc import Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
@@ -16,6 +16,7 @@ from coherence.runs.interview_review import Replay, overrule_run, replay_of, suc
 from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, place
+from coherence.ui.components import component
 from coherence.ui.feedback import explained, problem
 from coherence.ui.interview.batch import choose_runs, labels_of
 from coherence.ui.interview.verdicts import overrule_menu
@@ -39,7 +40,7 @@ def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
         matching = questions_with(outcomes, outcome) if chosen else {}
         dialogue = step_through(list(matching), "Dialogue") if matching else None
     if dialogue is None:
-        waiting = "Dialogues appear here as they are saved." if picked else "Choose a system."
+        waiting = "Dialogues appear here when the run ends." if picked else "Choose a system."
         st.info("No question has this outcome." if chosen else waiting)
         return
     labels = labels_of(runs)
@@ -64,12 +65,15 @@ def _pick_question(questions: Sequence[int]) -> int:
     chosen = place.view(options, "question")
     later = [key for key in options if int(key) > int(chosen)]
     if st.toggle("Play", help="Move on through this dialogue's questions.") and later:
-        st.fragment(_play, run_every=_SECONDS_PER_QUESTION)(later[0], time.monotonic())
+        _play(later[0])
     return int(chosen) - 1
 
 
-def _play(following: str, drawn: float) -> None:
-    if time.monotonic() - drawn > _SECONDS_PER_QUESTION / 2:
+@st.fragment
+def _play(following: str) -> None:
+    mount = component("play", Path(__file__).with_name("play.js"))
+    data = {"following": following, "seconds": _SECONDS_PER_QUESTION}
+    if mount(data=data, key="play", width="content", on_due_change=lambda: None).due == following:
         place.put(question=following)
         st.rerun()
 

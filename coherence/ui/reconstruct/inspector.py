@@ -34,7 +34,7 @@ def inspector_view(selection: Selection) -> None:
             lambda: examples({run.id: selection.attempts(run) for run in runs}, query),
         )
         st.space("stretch")
-        key = step_through(keys) if keys else None
+        key = step_through(keys, "Example", *map(selection.attempts, runs)) if keys else None
     if key is None:
         st.info("No dialogue passes these filters.")
         st.button("Show all dialogues", on_click=clear_filters)

@@ -27,7 +27,7 @@ def pasted_view(workspace: Workspace) -> None:
     trials = _trials(workspace)
     dialogue = Dialogue.model_validate(trials[0].spec["items"][0]) if trials else None
     _form(workspace, dialogue, trials)
-    follow(workspace, trials, every=0.5)
+    follow(workspace, trials)
     for job in trials:
         if job.status == "failed":
             problem(f"{job.title}. {job.error}")
@@ -46,7 +46,7 @@ def pasted_view(workspace: Workspace) -> None:
 
 def _trials(workspace: Workspace) -> list[Job]:
     """The trials in the URL that are of one and the same dialogue."""
-    ids = [int(n) for n in place.get("trials").split(",") if n.isdecimal() and len(n) < 10]
+    ids = place.ids_in(place.get("trials"))
     jobs = [
         job
         for job in map(workspace.jobs.find, ids[:MOST_SYSTEMS])

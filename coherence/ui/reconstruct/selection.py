@@ -65,7 +65,7 @@ def choose_runs(workspace: Workspace) -> Selection | None:
     elif not chosen:
         st.info(f"Choose up to {MOST_SYSTEMS} systems above.")
     elif any(run.job.active for run in chosen):
-        st.info("The first results appear here as soon as they are saved.")
+        st.info("The results appear here when the run ends.")
     return None
 
 

@@ -126,13 +126,14 @@ def leaderboard(workspace: Workspace) -> None:
 def _pick_board(found: Sequence[Board]) -> Board:
     titles = {board.task: task_named(board.task).title for board in found}
     named = place.get("runs").split(",")
-    tasks = [board.task for board in found if any(str(run.id) in named for run in board.runs)]
-    tasks += [board.task for board in found if str(board.dataset.id) == place.get("dataset")]
-    here = next(iter(tasks), None)
+    asked = [board for board in found if any(str(run.id) in named for run in board.runs)]
+    asked += [board for board in found if str(board.dataset.id) == place.get("dataset")]
+    here, usual = (asked[0].task, str(asked[0].dataset.id)) if asked else (None, None)
     task = place.choose("Task", "task", titles, default=here, resets=["metric", "hide"], width=150)
     on_offer = {str(board.dataset.id): board for board in found if board.task == task}
     labels = {key: dataset_label(board.dataset) for key, board in on_offer.items()}
-    return on_offer[place.choose("Dataset", "dataset", labels, resets=["hide", "runs"])]
+    chosen = place.choose("Dataset", "dataset", labels, default=usual, resets=["hide", "runs"])
+    return on_offer[chosen]
 
 
 def _address(run: Run) -> str:

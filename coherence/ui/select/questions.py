@@ -29,7 +29,7 @@ def browse(shown: Shown) -> None:
             st.text("No question matches.")
             st.button("Show all", on_click=place.put, kwargs={"show": None, "tag": None})
             return
-        key = step_through(keys, "Question")
+        key = step_through(keys, "Question", *map(shown.attempts, shown.runs))
         if (curated := shown.dataset.source.details.get("set")) is not None:
             screens.link("curate", "Send back to curation", set=curated, view="board", item=key)
 

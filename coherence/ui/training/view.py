@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from coherence.records.jobs import Job
 from coherence.runs.control import specify, start_run
 from coherence.runs.registry import task_named
 from coherence.runs.training_control import (
@@ -26,15 +27,13 @@ from coherence.views.markup import table_html
 from coherence.views.numbers import count
 from coherence.views.text import plain
 
-_REDRAW_SECONDS = 3
-
 
 def training_view(workspace: Workspace, task: str) -> None:
     if not workspace.datasets.all(*task_named(task).kinds):
         offer_data(workspace, "Training needs data, and there is none yet.")
         return
     everything = list_trainings(workspace, task)
-    follow(workspace, everything)
+    follow(workspace, everything, partial=True)
     jobs = {str(job.id): job for job in everything if job.status != "refused"}
     if not jobs:
         st.write("Nothing has been trained yet. A trained system can be run like any other.")
@@ -58,15 +57,13 @@ def training_view(workspace: Workspace, task: str) -> None:
             _evaluate_button(workspace, task, system)
         train_button(workspace, task)
     unfinished(workspace, job)
-    # Only this part is drawn again as points arrive, so that an open form stays open.
-    st.fragment(_training, run_every=_REDRAW_SECONDS if job.active else None)(workspace, job.id)
+    _training(workspace, job)
     if systems := workspace.systems.all(task):
         st.subheader("Trained systems", anchor=False)
         st.html(views.systems_table(systems, validation_metrics(task)))
 
 
-def _training(workspace: Workspace, job_id: int) -> None:
-    job = workspace.jobs.get(job_id)
+def _training(workspace: Workspace, job: Job) -> None:
     spec, outcome = TrainingSpec(**job.spec), outcome_of(job)
     metrics = validation_metrics(spec.task)
     titles = {

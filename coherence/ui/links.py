@@ -1,0 +1,52 @@
+"""A link opens what it names, or the screen says why not."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from coherence.store.workspace import Workspace
+from coherence.ui import place
+
+_JOBS = {"run": "run", "runs": "run", "training": "training", "trials": "trial", "making": "job"}
+"""The parameters that hold ids of jobs, and what a person calls those."""
+
+
+def all_present(workspace: Workspace) -> bool:
+    """Whether the workspace has everything that the address names. If not, say so."""
+
+    def find_round(key: int) -> bool:
+        return any(one.id == key for one in workspace.rounds.all())
+
+    finders: dict[str, Callable[[int], object]] = {
+        "dataset": workspace.datasets.find,
+        "set": workspace.sets.find,
+        "round": find_round,
+        **dict.fromkeys(_JOBS, workspace.jobs.find),
+    }
+    named = [(name, name, key) for name in finders for key in place.ids_in(place.get(name))]
+    kind, _, number = place.get("work").partition("-")
+    named += [("work", kind, key) for key in place.ids_in(number) if kind in ("set", "round")]
+    gone = [(parameter, kind, key) for parameter, kind, key in named if not finders[kind](key)]
+    if not gone:
+        return True
+
+    def go_on() -> None:
+        for parameter, kind, key in gone:
+            if kind in _JOBS:
+                forget_job(key)
+            else:
+                place.put(**{parameter: None, "item": None})
+
+    things = " and ".join(dict.fromkeys(f"a {_JOBS.get(kind, kind)}" for _, kind, _ in gone))
+    undo = " A removal can be undone on the Workspace screen." * (workspace.actor.role == "owner")
+    st.title("Not in this workspace", anchor=False)
+    st.warning(f"This link names {things} that this workspace does not have, or no longer.{undo}")
+    st.button("Open the screen without it", type="primary", on_click=go_on)
+    return False
+
+
+def forget_job(key: int) -> None:
+    """Take a job that is gone out of the address."""
+    for parameter in _JOBS:
+        if key in (ids := place.ids_in(place.get(parameter))):
+            place.put(**{parameter: ",".join(str(n) for n in ids if n != key) or None})

@@ -115,7 +115,7 @@ class Workbench:
         names = {one.id: one.name for one in self._workspace.datasets.all()}
         return pd.DataFrame(
             {"run": run.name, "task": run.spec.task, "dataset": names[run.spec.dataset_id]}
-            | {"system": run.label, "status": run.job.status}
+            | {"system": run.label, "status": run.job.status, **run.coverage}
             | {name: figure.value for name, figure in run.metrics.items()}
             for run in reversed(listing.list_runs(self._workspace))
         )
@@ -169,12 +169,18 @@ class Workbench:
         *,
         preset: str = "small",
         keep_out: Sequence[str] = (),
+        allow_overlap: Sequence[str] = (),
         **settings: Any,
     ) -> Outcome:
         """Train a system, which `run` then knows by `name`."""
-        others = list(map(self._dataset, keep_out))
         spec = training_control.specify_training(
-            recipe, self._dataset(data), name, preset=preset, settings=settings, keep_out=others
+            recipe,
+            self._dataset(data),
+            name,
+            preset=preset,
+            settings=settings,
+            keep_out=list(map(self._dataset, keep_out)),
+            allow_overlap=list(map(self._dataset, allow_overlap)),
         )
         job = training_control.train_now(self._workspace, spec)
         if job.error:

@@ -1,5 +1,6 @@
 """Runs: what is running, and what went wrong?"""
 
+from coherence.runs.listing import up_to_date
 from coherence.ui.feedback import heading
 from coherence.ui.jobs import LONG_WORK, details, history
 from coherence.ui.progress import follow
@@ -9,7 +10,7 @@ from coherence.ui.welcome import offer_data
 here = workspace()
 heading("Runs", "What is running, and what went wrong?")
 
-jobs = here.jobs.all(*LONG_WORK)
+jobs = [up_to_date(here, job) for job in here.jobs.all(*LONG_WORK)]
 follow(here, jobs, most=20)
 if ended := [job for job in jobs if not job.active and job.status != "refused"]:
     details(here, ended)

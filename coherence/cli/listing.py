@@ -34,6 +34,7 @@ def _runs(workspace: "Workspace") -> list[Reply]:
             "done": run.job.done,
             "items": run.job.total,
             "failed": run.job.failed,
+            **run.coverage,
         }
         for run in reversed(list_runs(workspace))
     ]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from coherence.cli.output import Reply, progress_bar
-from coherence.cli.runs import DatasetName, TaskName
+from coherence.cli.runs import DatasetName, TaskName, warnings_of
 from coherence.records.errors import InputError
 
 Ratings = Annotated[str, typer.Argument(help="A dataset of people's ratings.")]
@@ -121,8 +121,9 @@ def leaderboard(
         "metric": ranked_by.name,
         "systems": [
             {"system": row.label, "run": None if row.stored_baseline else row.run.name}
-            | {"baseline": row.is_baseline, **row.figure(ranked_by).model_dump()}
+            | {"baseline": row.is_baseline, **row.figure(ranked_by).model_dump(), **row.coverage}
             for row in rows
         ],
         "tests": [dict(row.values) for row in tests.rows],
+        "warnings": warnings_of(board.runs),
     }

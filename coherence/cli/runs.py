@@ -1,5 +1,6 @@
 """Commands that run systems and compare them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +30,10 @@ EngineName = Annotated[
 Seed = Annotated[int, typer.Option(help="Decides every random draw.")]
 
 
+def warnings_of(runs: Iterable["Run"]) -> list[str]:
+    return [f"{run.name}: {caveat}" for run in runs for caveat in run.caveats.values()]
+
+
 def describe_run(workspace: "Workspace", found: "Run") -> Reply:
     from coherence.runs.figures import current_metrics
 
@@ -38,9 +43,11 @@ def describe_run(workspace: "Workspace", found: "Run") -> Reply:
         "items": found.job.total,
         "done": found.job.done,
         "failed": found.job.failed,
+        **found.coverage,
+        "warnings": list(found.caveats.values()),
         "signature": found.signature,
         "metrics": {k: v.model_dump() for k, v in current_metrics(workspace, found).items()},
-        "baselines": found.model_dump(include={"baselines"})["baselines"],
+        **found.model_dump(include={"metrics_with_seen", "baselines"}),
         "usage": found.usage,
         "failures": [
             {"id": result.key, "error": result.error}
@@ -128,5 +135,6 @@ def compare(first: RunName, second: RunName) -> Reply:
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    found = figures.compare(workspace, get_run(workspace, first), get_run(workspace, second))
-    return {"metrics": {name: difference.model_dump() for name, difference in found.items()}}
+    runs = get_run(workspace, first), get_run(workspace, second)
+    found = figures.compare(workspace, *runs)
+    return {"metrics": {k: v.model_dump() for k, v in found.items()}, "warnings": warnings_of(runs)}

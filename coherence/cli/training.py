@@ -20,8 +20,12 @@ ValidationData = Annotated[
 KeepOut = Annotated[
     list[str] | None,
     typer.Option(
-        help="Remove whatever overlaps this evaluation data; may be repeated.", metavar="DATASET"
+        help="Remove whatever overlaps this, as for a test set; may be repeated.", metavar="DATASET"
     ),
+]
+AllowOverlap = Annotated[
+    list[str] | None,
+    typer.Option(help="Keep what overlaps this test set; may be repeated.", metavar="DATASET"),
 ]
 
 
@@ -32,6 +36,7 @@ def train(
     preset: Preset = "small",
     validation: ValidationData = None,
     keep_out: KeepOut = None,
+    allow_overlap: AllowOverlap = None,
     grid: Annotated[
         list[str] | None,
         typer.Option(
@@ -57,6 +62,7 @@ def train(
         grid={key: typed_list(values) for key, values in assigned(grid).items()},
         validation=workspace.datasets.get(validation) if validation else None,
         keep_out=[workspace.datasets.get(other) for other in keep_out or ()],
+        allow_overlap=[workspace.datasets.get(other) for other in allow_overlap or ()],
         seed=seed,
     )
     with progress_bar() as watch:
@@ -87,6 +93,7 @@ def train_ten(
     preset: Preset = "small",
     validation: ValidationData = None,
     keep_out: KeepOut = None,
+    allow_overlap: AllowOverlap = None,
     seed: Seed = 0,
     settings: Assignments = None,
 ) -> Reply:
@@ -107,6 +114,7 @@ def train_ten(
         settings={key: typed(value) for key, value in assigned(settings).items()},
         validation=workspace.datasets.get(validation) if validation else None,
         keep_out=[workspace.datasets.get(other) for other in keep_out or ()],
+        allow_overlap=[workspace.datasets.get(other) for other in allow_overlap or ()],
         seed=seed,
     )
     with progress_bar() as watch:
@@ -126,9 +134,4 @@ def train_ten(
 
 
 def _warnings(overlap: Sequence["Overlap"]) -> list[str]:
-    return [
-        f"{each.items:,} training items overlap '{each.dataset}', so figures on it would be "
-        f"flattered. To remove them, train with --keep-out '{each.dataset}'."
-        for each in overlap
-        if not each.removed
-    ]
+    return [each.outcome for each in overlap if each.items]

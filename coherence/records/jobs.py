@@ -97,6 +97,15 @@ class Run(Record):
     metrics: dict[str, Estimate] = Field(default_factory=dict)
     baselines: dict[str, dict[str, Estimate]] = Field(default_factory=dict)
     """The task's trivial systems, measured on the same items."""
+    seen: int = 0
+    """How many of its items the system was trained on. `metrics` leaves them out, unless there
+    are no others."""
+    seen_keys: tuple[str, ...] = Field(default=(), repr=False)
+    metrics_with_seen: dict[str, Estimate] = Field(default_factory=dict)
+    unanswered: dict[str, str] = Field(default_factory=dict)
+    """Why a server left items unanswered, for the first few."""
+    server_faults: int = 0
+    """Unanswered items that an older version saved as failures."""
 
     @property
     def id(self) -> int:
@@ -105,6 +114,63 @@ class Run(Record):
     @property
     def name(self) -> str:
         return self.job.name
+
+    @property
+    def answered(self) -> int:
+        return self.job.done - self.server_faults
+
+    @property
+    def is_incomplete(self) -> bool:
+        """It has stopped with items unanswered."""
+        return not self.job.active and self.answered < self.job.total
+
+    @property
+    def has_figures(self) -> bool:
+        """It has reached its end, though a server may have left items unanswered."""
+        ended = self.job.status == "done" or (self.job.status == "failed" and self.is_incomplete)
+        return ended and bool(self.metrics) and self.answered > 0
+
+    @property
+    def saw_everything(self) -> bool:
+        return self.seen > 0 and self.seen >= self.job.total
+
+    @property
+    def is_ranked(self) -> bool:
+        return not (self.is_incomplete or self.saw_everything)
+
+    @property
+    def coverage(self) -> Json:
+        missing = self.job.total - self.answered
+        return {
+            "complete": self.job.total > 0 and not missing,
+            "unanswered": missing,
+            "seen": self.seen,
+        }
+
+    @property
+    def caveats(self) -> dict[str, str]:
+        """What must be said beside its figures: each in a few words, and in full."""
+        total, said = self.job.total, {}
+        if self.is_incomplete:
+            said[f"incomplete: {self.answered:,} of {total:,}"] = (
+                f"Incomplete: only {self.answered:,} of {total:,} items were answered. Its figures "
+                "and comparisons use those alone, and it is not ranked."
+            )
+        if self.saw_everything:
+            said["trained on every item"] = (
+                "The system was trained on every item, so its figures show what it remembers. It "
+                "is neither ranked nor compared."
+            )
+        elif self.seen:
+            said[f"without {self.seen:,} seen"] = (
+                f"The system was trained on {self.seen:,} of these {total:,} items. Its figures, "
+                "rank and comparisons leave them out."
+            )
+        return said
+
+    def marked(self, label: str) -> str:
+        """`label`, with the caveats in brief."""
+        return f"{label} [{'; '.join(self.caveats)}]" if self.caveats else label
 
 
 class Note(Record):

@@ -64,7 +64,7 @@ def exhibit_of(workspace: Workspace, runs: Sequence[Run], item: str | None = Non
         raise InputError("A pin shows runs of one task on one dataset. Name only such runs.")
     if item is not None:
         return example(workspace, runs, item)
-    if unfinished := [run.name for run in runs if run.job.status != "done"]:
+    if unfinished := [run.name for run in runs if not run.has_figures]:
         raise InputError(f"{unfinished[0]} has not finished. Resume it, or leave it out.")
     dataset = workspace.datasets.get(runs[0].spec.dataset_id)
     return leaderboard(workspace, Board(runs[0].spec.task, dataset, tuple(runs)))

@@ -68,12 +68,14 @@ def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[
             *([f"The settings were {_listed(common)}."] if common else ()),
             f"The headline measure is '{task.metrics[0].label}', with {_listed(task.baselines)} "
             "for comparison.",
+            *(f"{run.label} ({run.name}): {said}" for run in own for said in run.caveats.values()),
         ]
         paragraphs.append(" ".join(sentences))
     paragraphs.append(
         f"Intervals are 95%, from {RESAMPLES:,} resamples of whole dialogues. Differences were "
         "tested by paired permutation, with Holm's correction. An item on which a system failed "
-        f"counts as wrong. The figures were made with Coherence {__version__}."
+        "counts as wrong; one that a server did not answer, or that the system was trained on, is "
+        f"left out. The figures were made with Coherence {__version__}."
     )
     return paragraphs, cited
 

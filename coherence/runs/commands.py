@@ -43,6 +43,9 @@ def run_command(workspace: Workspace, run: Run) -> str:
 def training_command(workspace: Workspace, spec: TrainingSpec) -> str:
     named = [("--data", spec.dataset_id), ("--validation", spec.validation_id)]
     named += [("--keep-out", key) for key in spec.keep_out]
+    named += [
+        ("--allow-overlap", key) for key in spec.allow_overlap if workspace.datasets.find(key)
+    ]
     words: list[object] = ["train", spec.recipe, "--name", spec.name, "--preset", spec.preset]
     words += [w for flag, key in named if key for w in (flag, workspace.datasets.get(key).name)]
     words += ["--seed", spec.seed] if spec.seed else []

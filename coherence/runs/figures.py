@@ -11,8 +11,27 @@ from coherence.records.jobs import Json, Run, RunSpec, Score, Stats
 from coherence.records.settings import parse_settings
 from coherence.records.systems import SystemSpec
 from coherence.runs.registry import task_named
+from coherence.runs.seen import fingerprints_of, seen_keys
 from coherence.store.workspace import Workspace
 from coherence.tasks.task import AnyTask, Case
+
+# Older versions saved an item that a server did not answer as a failure that begins so.
+_SERVER_FAULT = "The server at "
+
+
+def _answered(scores: Sequence[Score]) -> list[Score]:
+    return [score for score in scores if not (score.error or "").startswith(_SERVER_FAULT)]
+
+
+def _counted(run: Run, scores: Sequence[Score]) -> list[Score]:
+    """The one rule for which items a run's figures use: those that were answered and that the
+    system was not trained on. Where it was trained on all, they stay, and the run is marked."""
+    left_out = set(() if run.saw_everything else run.seen_keys)
+    return [score for score in _answered(scores) if score.key not in left_out]
+
+
+def counted_scores(workspace: Workspace, run: Run) -> list[Score]:
+    return _counted(run, workspace.results.scores(run.id))
 
 
 def measure(task: AnyTask, scores: Sequence[Score]) -> dict[str, Estimate]:
@@ -28,10 +47,46 @@ def _measure(
     return {name: estimate.model_copy(update={"n": n}) for name, estimate in found.items()}
 
 
-def summary_of(spec: RunSpec, cases: Sequence[Case], scores: Sequence[Score]) -> Json:
-    """The figures that a finished run keeps: its own, and its baselines' on the same cases."""
-    task = task_named(spec.task)
-    settings = parse_settings(task.settings_type, spec.settings)
+def opening_summary(workspace: Workspace, spec: RunSpec, cases: Sequence[Case]) -> Json:
+    """What a run notes as it begins or resumes: the items seen in training, and no figures."""
+    sizes = {case.id: task_named(spec.task).size(case) for case in cases}
+    blank: Json = {"metrics": {}, "metrics_with_seen": {}, "baselines": {}, "server_faults": 0}
+    return blank | _seen(workspace, spec, sizes)
+
+
+def _seen(workspace: Workspace, spec: RunSpec, sizes: dict[str, int]) -> Json:
+    keys = seen_keys(workspace, spec, list(sizes))
+    return {"seen_keys": keys, "seen": sum(sizes[key] for key in keys)}
+
+
+def _own_figures(run: Run, scores: Sequence[Score]) -> Json:
+    task, answered = task_named(run.spec.task), _answered(scores)
+    return {
+        "seen": run.seen,
+        "server_faults": sum(s.size for s in scores) - sum(s.size for s in answered),
+        "metrics": _dumped(measure(task, _counted(run, scores))),
+        "metrics_with_seen": _dumped(measure(task, answered)) if run.seen else {},
+    }
+
+
+def recounted(workspace: Workspace, run: Run) -> Json:
+    """New entries for the summary of an older version's run, which counted every item."""
+    if not run.job.failed and fingerprints_of(workspace, run.spec) is None:
+        return {"seen": 0}
+    scores = workspace.results.scores(run.id)
+    seen = _seen(workspace, run.spec, {score.key: score.size for score in scores})
+    if not seen["seen"] and len(_answered(scores)) == len(scores):
+        return seen
+    figures = _own_figures(run.model_copy(update=seen), scores)
+    return seen | (figures if run.metrics else {"server_faults": figures["server_faults"]})
+
+
+def summary_of(run: Run, cases: Sequence[Case], scores: Sequence[Score]) -> Json:
+    """The figures that a run keeps at its end: its own, and its baselines' on the same cases."""
+    spec, task = run.spec, task_named(run.spec.task)
+    counted = {score.key for score in _counted(run, scores)}
+    cases = [case for case in cases if case.id in counted]
+    settings = task.baseline_settings(parse_settings(task.settings_type, spec.settings))
     clusters, n = [case.cluster for case in cases], sum(map(task.size, cases))
     baselines = {}
     for name in task.baselines:
@@ -39,7 +94,7 @@ def summary_of(spec: RunSpec, cases: Sequence[Case], scores: Sequence[Score]) ->
         outputs = task.solve(system, cases, settings, spec.seed)
         stats = [task.stats(case, output) for case, output in zip(cases, outputs, strict=True)]
         baselines[name] = _dumped(_measure(task, stats, clusters, n))
-    return {"metrics": _dumped(measure(task, scores)), "baselines": baselines}
+    return _own_figures(run, scores) | {"baselines": baselines}
 
 
 def _dumped(metrics: dict[str, Estimate]) -> Json:
@@ -48,9 +103,13 @@ def _dumped(metrics: dict[str, Estimate]) -> Json:
 
 def current_metrics(workspace: Workspace, run: Run) -> dict[str, Estimate]:
     """A finished run's figures, or an unfinished one's over what it has saved so far."""
-    if run.job.status == "done":
+    if run.has_figures:
         return run.metrics
-    return measure(task_named(run.spec.task), workspace.results.scores(run.id))
+    return measure(task_named(run.spec.task), counted_scores(workspace, run))
+
+
+def comparable_scores(workspace: Workspace, run: Run) -> list[Score]:
+    return [] if run.saw_everything else counted_scores(workspace, run)
 
 
 def paired_difference(
@@ -60,14 +119,14 @@ def paired_difference(
     others = {score.key: score.stats for score in second}
     shared = [score for score in first if score.key in others]
     if not shared:
-        return Difference(value=None, note="Undefined: they have no item in common.")
+        return Difference(value=None, note="Undefined: no item counts in both runs.")
     ours, theirs = [s.stats for s in shared], [others[s.key] for s in shared]
     gap = difference(metric, ours, theirs, [score.cluster for score in shared])
     return gap.model_copy(update={"n": sum(score.size for score in shared)})
 
 
 def compare(workspace: Workspace, first: Run, second: Run) -> dict[str, Difference]:
-    """Each metric of the first run minus that of the second, on the items that both have."""
+    """Each metric of the first run minus that of the second, on the items that count in both."""
     workspace.actor.require("see results", "viewer")
     if first.spec.task != second.spec.task:
         raise InputError(
@@ -79,8 +138,8 @@ def compare(workspace: Workspace, first: Run, second: Run) -> dict[str, Differen
             f"{first.name} and {second.name} ran on different datasets, so their items cannot be "
             "paired. Run both systems on one dataset."
         )
-    ours, theirs = (workspace.results.scores(run.id) for run in (first, second))
-    if not {score.key for score in ours} & {score.key for score in theirs}:
+    ours, theirs = (comparable_scores(workspace, run) for run in (first, second))
+    if not (first.seen or second.seen or {s.key for s in ours} & {s.key for s in theirs}):
         raise InputError(
             f"{first.name} and {second.name} have no finished item in common. Resume them first."
         )

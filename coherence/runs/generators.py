@@ -52,11 +52,10 @@ def specify_ten(
 
 def _untrained(workspace: Workspace, specs: Sequence[TrainingSpec]) -> list[TrainingSpec]:
     """Asking again goes on with those that are missing. A clash of names starts none."""
-    finished = [job.spec for job in workspace.jobs.all("train") if job.status == "done"]
+    done = (job for job in workspace.jobs.all("train") if job.status == "done")
+    finished = [TrainingSpec(**job.spec | {"test_sets": ()}) for job in done]
     wanted = [
-        spec
-        for spec in specs
-        if spec.model_dump(mode="json") not in finished or not workspace.systems.find(spec.name)
+        spec for spec in specs if spec not in finished or not workspace.systems.find(spec.name)
     ]
     for spec in wanted:
         require_new_name(workspace, spec)

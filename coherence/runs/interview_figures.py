@@ -106,7 +106,9 @@ def standings(runs: Sequence[Run], like: Run) -> dict[tuple[str, ...], Mapping[s
     """Each system's headline figure under each protocol, among the finished runs that took the
     same passages as `like`. Of two runs in one place, `like` counts, else the earlier one."""
     table: dict[tuple[str, ...], dict[str, Standing]] = {}
-    comparable = [r for r in runs if r.job.status == "done" and passages_of(r) == passages_of(like)]
+    comparable = [
+        r for r in runs if r.has_figures and r.is_ranked and passages_of(r) == passages_of(like)
+    ]
     comparable.sort(key=lambda run: run.id != like.id)
     for run in comparable:
         column = table.setdefault(protocol_of(run), {})

@@ -12,7 +12,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.figures import Estimate
 from coherence.records.items import Conversation
 from coherence.records.jobs import Run
-from coherence.runs.figures import measure
+from coherence.runs.figures import counted_scores, measure
 from coherence.runs.listing import list_runs
 from coherence.store.workspace import Workspace
 
@@ -65,6 +65,6 @@ def success_with_rulings(workspace: Workspace, run: Run) -> Estimate | None:
             changed[dialogue] = {"answered": float(answered)}
     if not changed:
         return None
-    scores = workspace.results.scores(run.id)
+    scores = counted_scores(workspace, run)
     ruled = [s.model_copy(update={"stats": s.stats | changed.get(s.key, {})}) for s in scores]
     return measure(INTERVIEW, ruled)[SUCCESS.name]

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePath
 
 from coherence.records.datasets import Dataset
-from coherence.records.errors import NotFoundError
+from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job, Run, RunSpec
+from coherence.runs.figures import recounted
 from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 
@@ -40,6 +42,12 @@ def label_of(spec: RunSpec) -> str:
 
 
 def run_labels(runs: Sequence[Run]) -> dict[int, str]:
+    """As screens and reports name runs: told apart, and with their caveats."""
+    labels = distinct_labels(runs)
+    return {run.id: run.marked(labels[run.id]) for run in runs}
+
+
+def distinct_labels(runs: Sequence[Run]) -> dict[int, str]:
     """Each run's label, with its name added where two would read the same."""
     counts = Counter(run.label for run in runs)
     return {run.id: run.label + (f" · {run.name}" if counts[run.label] > 1 else "") for run in runs}
@@ -50,6 +58,17 @@ def as_run(job: Job) -> Run:
     return Run(job=job, spec=spec, **({"label": label_of(spec)} | job.summary))
 
 
+def up_to_date(workspace: Workspace, job: Job) -> Job:
+    """A run that an older version stored is recounted, once."""
+    if job.kind != "run" or job.active or not job.done or "seen" in job.summary:
+        return job
+    with suppress(InputError):
+        job = job.model_copy(update={"summary": job.summary | recounted(workspace, as_run(job))})
+        if not workspace.database.is_read_only:
+            workspace.jobs.retitle(job, job.title, job.summary)
+    return job
+
+
 def get_job(workspace: Workspace, name: str | int) -> Job:
     """A job by its name, such as 'run-12', or its number."""
     workspace.jobs.recover()
@@ -57,7 +76,7 @@ def get_job(workspace: Workspace, name: str | int) -> Job:
     job = workspace.jobs.find(int(number)) if number.isdecimal() and len(number) < 10 else None
     if job is None:
         raise NotFoundError("run", str(name), fix=_WHERE)
-    return job
+    return up_to_date(workspace, job)
 
 
 def get_run(workspace: Workspace, name: str | int) -> Run:
@@ -74,5 +93,7 @@ def list_runs(
     workspace.jobs.recover()
     jobs = workspace.jobs.all("run", subject=subject_of(dataset) if dataset else None)
     return [
-        as_run(job) for job in jobs if job.status != "refused" and task in (None, job.spec["task"])
+        as_run(up_to_date(workspace, job))
+        for job in jobs
+        if job.status != "refused" and task in (None, job.spec["task"])
     ]

@@ -10,8 +10,8 @@ from coherence.records.jobs import Result, RunSpec
 from coherence.records.settings import parse_settings
 from coherence.runs.cases import cases_of
 from coherence.runs.engines import Engine, Solver, locally
-from coherence.runs.figures import summary_of
-from coherence.runs.listing import system_label
+from coherence.runs.figures import opening_summary, summary_of
+from coherence.runs.listing import as_run, system_label
 from coherence.runs.registry import task_named
 from coherence.runs.signature import sign
 from coherence.runs.systems import resolve_system
@@ -32,6 +32,7 @@ def evaluate(work: Work, engine: Engine = locally) -> None:
     system = resolve_system(workspace, task, spec.system, allow_code=allow_code)
     with engine(task.name, system, settings, spec.seed) as solver:
         sign(work, spec, cases, solver.provenance)
+        work.summarise(**opening_summary(workspace, spec, cases))
         try:
             solve_unsaved(work, task, solver, cases)
         except UnansweredError:
@@ -106,7 +107,9 @@ def result_of(
 
 def conclude(work: Work, spec: RunSpec, cases: Sequence[Case]) -> None:
     work.progress("Computing the figures")
-    work.summarise(**summary_of(spec, cases, work.workspace.results.scores(work.job.id)))
+    work.summarise(
+        **summary_of(as_run(work.job), cases, work.workspace.results.scores(work.job.id))
+    )
     if work.job.failed == work.job.total:
         first = work.workspace.results.failures(work.job.id, most=1)[0]
         raise InputError(f"Every item failed. The first, '{first.key}': {first.error}")

@@ -10,7 +10,7 @@ from coherence.records.figures import Difference
 from coherence.records.jobs import Run
 from coherence.records.settings import parse_settings
 from coherence.runs.control import start_run
-from coherence.runs.figures import paired_difference
+from coherence.runs.figures import comparable_scores, paired_difference
 from coherence.runs.listing import list_runs
 from coherence.runs.variants import can_vary
 from coherence.selection.diagnosis import Attempt, Attempts
@@ -97,7 +97,7 @@ def twin_runs(
         if match and run.job.status == match.job.status == "done":
             pairs.append((run, match) if other == twins.random else (match, run))
     gaps = [
-        paired_difference(metric, *(workspace.results.scores(run.id) for run in pair))
+        paired_difference(metric, *(comparable_scores(workspace, run) for run in pair))
         for pair in pairs
     ]
     return [

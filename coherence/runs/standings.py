@@ -14,9 +14,9 @@ from coherence.analysis.ranks import DETECTABLE
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Difference, Estimate
-from coherence.records.jobs import Run
-from coherence.runs.figures import paired_difference
-from coherence.runs.listing import list_runs, run_labels
+from coherence.records.jobs import Json, Run
+from coherence.runs.figures import comparable_scores, paired_difference
+from coherence.runs.listing import distinct_labels, list_runs
 from coherence.runs.registry import TASKS, task_named
 from coherence.store.workspace import Workspace
 
@@ -26,7 +26,7 @@ _UNMEASURED = Estimate(value=None, note="Undefined: this run did not measure it.
 
 @dataclass(frozen=True)
 class Board:
-    """The finished runs of one task on one dataset, newest first."""
+    """The runs of one task on one dataset that have reached their end, newest first."""
 
     task: str
     dataset: Dataset
@@ -45,6 +45,19 @@ class Standing:
     @property
     def is_baseline(self) -> bool:
         return bool(self.stored_baseline) or self.run.spec.system in self.run.baselines
+
+    @property
+    def is_ranked(self) -> bool:
+        return not self.run.is_incomplete if self.stored_baseline else self.run.is_ranked
+
+    @property
+    def coverage(self) -> Json:
+        own = dict.fromkeys(self.run.coverage) if self.stored_baseline else self.run.coverage
+        return {"ranked": self.is_ranked, **own}
+
+    @property
+    def marked_label(self) -> str:
+        return self.label if self.stored_baseline else self.run.marked(self.label)
 
     def figure(self, metric: Metric) -> Estimate:
         return self.metrics.get(metric.name, _UNMEASURED)
@@ -77,7 +90,7 @@ def boards(workspace: Workspace) -> list[Board]:
     workspace.actor.require("see results", "viewer")
     found: dict[tuple[str, int], list[Run]] = defaultdict(list)
     for run in list_runs(workspace):
-        if run.job.status == "done":
+        if run.has_figures:
             found[run.spec.task, run.spec.dataset_id].append(run)
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
     listed = [Board(task, datasets[id], tuple(runs)) for (task, id), runs in found.items()]
@@ -103,15 +116,15 @@ def metric_named(task: str, name: str | None) -> Metric:
 
 
 def standings(runs: Sequence[Run], metric: Metric) -> list[Standing]:
-    """Finished runs and their baselines, best first. What is undefined comes last."""
-    labels = run_labels(runs)
+    """Finished runs and their baselines, best first. Then come those that are not ranked."""
+    labels = distinct_labels(runs)
     rows = [Standing(labels[run.id], run.metrics, run) for run in runs]
     rows += _baselines(rows, metric)
     sign = -1 if metric.higher_is_better else 1
 
-    def place(row: Standing) -> float:
+    def place(row: Standing) -> tuple[bool, float]:
         value = row.figure(metric).value
-        return math.inf if value is None else sign * value
+        return not row.is_ranked, math.inf if value is None else sign * value
 
     return sorted(rows, key=place)
 
@@ -149,9 +162,9 @@ def paired_tests(workspace: Workspace, runs: Sequence[Run], metric: Metric) -> l
     rows = [
         row
         for row in standings(runs, metric)
-        if not row.stored_baseline and row.figure(metric).value is not None
+        if not (row.stored_baseline or row.run.saw_everything or row.figure(metric).value is None)
     ]
-    scores = {row.run.id: workspace.results.scores(row.run.id) for row in rows}
+    scores = {row.run.id: comparable_scores(workspace, row.run) for row in rows}
     pairs = list(combinations(rows, 2))
     if len(rows) > MOST_FOR_ALL_PAIRS:
         pairs = pairs[: len(rows) - 1]

@@ -5,10 +5,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus, Fingerprints
 from coherence.backends import hub
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result
 from coherence.records.systems import TrainedSystem
+from coherence.runs.seen import fingerprints_in
 from coherence.runs.training_control import outcome_of
 from coherence.runs.training_data import TrainingData, training_data
 from coherence.runs.work import Work
@@ -68,13 +70,17 @@ def _attempt(
         make = recipe_named(spec.recipe).implementation()
         recipe: Recipe = make(settings, data.train, data.validation, spec.seed)
         shared((spec.recipe, settings, data.train, data.validation, spec.seed))
+        start = getattr(settings, "model", None)
+        inherited = (start and fingerprints_in(start)) or Fingerprints()
         loop = Loop(recipe, settings, spec.seed, folder)
         epoch, figures = loop.run(_Curve(work, number, f"Training{of_all}").add)
     except InputError as error:
         return Trial(changes=changes, error=str(error))
+    used = Corpus([item for item in data.train if item.id in recipe.used])
+    (used.fingerprints | inherited).save(folder / KEPT / FINGERPRINTS_FILE)
     return Trial(
         changes=changes,
-        items=recipe.size,
+        items=len(recipe.used),
         skipped=len(recipe.skipped),
         skipped_example=next((f"'{key}': {why}" for key, why in recipe.skipped.items()), ""),
         epoch=epoch,

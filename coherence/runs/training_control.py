@@ -11,7 +11,7 @@ from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane, Stats
 from coherence.runs.listing import subject_of
 from coherence.runs.registry import task_named
-from coherence.runs.training_data import comparable_kinds
+from coherence.runs.training_data import comparable_kinds, find_test_sets
 from coherence.runs.work import Watcher, perform_now
 from coherence.store.workspace import Workspace
 from coherence.training.plans import Outcome, TrainingSpec
@@ -31,6 +31,7 @@ def specify_training(
     grid: Mapping[str, Sequence[Any]] | None = None,
     validation: Dataset | None = None,
     keep_out: Sequence[Dataset] = (),
+    allow_overlap: Sequence[Dataset] = (),
     seed: int = 0,
 ) -> TrainingSpec:
     """Check a request. The result names every setting, so later presets cannot change it."""
@@ -44,6 +45,9 @@ def specify_training(
             "The training data, the validation data and the datasets to keep out must be "
             "different datasets. Split one with `coherence split`, or on the Data screen."
         )
+
+    if both := [each.name for each in allow_overlap if each in (validation, *keep_out)]:
+        raise InputError(f"'{both[0]}' cannot be both kept out and allowed to overlap. Choose one.")
 
     def checked(changes: Mapping[str, Any]) -> Json:
         values = recipe.settings(preset, {**(settings or {}), **changes}).model_dump(mode="json")
@@ -65,6 +69,7 @@ def specify_training(
         dataset_id=data.id,
         validation_id=validation.id if validation else None,
         keep_out=tuple(dataset.id for dataset in keep_out),
+        allow_overlap=tuple(dataset.id for dataset in allow_overlap),
         settings=checked({}),
         grid=varied,
         seed=seed,
@@ -87,10 +92,12 @@ def _enqueue(workspace: Workspace, spec: TrainingSpec, lane: Lane) -> Job:
     workspace.actor.require("train systems")
     require_new_name(workspace, spec)
     data = workspace.datasets.get(spec.dataset_id)
+    found = (each.id for each in find_test_sets(workspace, data))
+    test_sets = tuple(key for key in found if key not in spec.allow_overlap)
     return workspace.jobs.add(
         "train",
         f"Train {spec.name}: {spec.recipe} on {data.name}",
-        spec.model_dump(mode="json"),
+        spec.model_copy(update={"test_sets": test_sets}).model_dump(mode="json"),
         lane=lane,
         by=workspace.actor.name,
         subject=subject_of(data),

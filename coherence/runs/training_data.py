@@ -1,5 +1,6 @@
 """The items that a training learns from and is validated on, and what they share with others."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,10 +8,13 @@ from coherence.analysis.leaks import Corpus
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Kind
-from coherence.runs.registry import task_named
+from coherence.runs.listing import subject_of
 from coherence.store.workspace import Workspace
 from coherence.training.overlap import held_out
 from coherence.training.plans import Overlap, TrainingSpec
+
+_TEST_WORDS = {"test", "dev", "val", "valid", "validation", "eval", "evaluation"}
+_TRAINING_WORDS = {"train", "training", "finetune", "all"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,38 @@ def comparable_kinds(kind: Kind) -> tuple[Kind, ...]:
     return spoken if kind in spoken else (kind,)
 
 
+def _declared_test(dataset: Dataset) -> bool | None:
+    """Whether it was frozen or named for testing. None if its name says nothing of its use."""
+    if {"set", "twin_of"} & dataset.source.details.keys():
+        return True
+    words = re.findall(r"[a-z]+", dataset.name.lower())
+    uses = [word in _TEST_WORDS for word in words if word in _TEST_WORDS | _TRAINING_WORDS]
+    return uses[-1] if uses else None
+
+
+def find_test_sets(workspace: Workspace, data: Dataset) -> list[Dataset]:
+    """The datasets that a training on `data` keeps out: all that are not training data."""
+    datasets = {each.id: each for each in workspace.datasets.all(*comparable_kinds(data.kind))}
+    evaluated = {job.subject for job in workspace.jobs.all("run")}
+
+    def lineage(dataset: Dataset) -> list[Dataset]:
+        parent = datasets.get(dataset.source.details.get("parent", 0))
+        return [dataset, *(lineage(parent) if parent and parent.id < dataset.id else ())]
+
+    def is_test_set(dataset: Dataset) -> bool:
+        for each in lineage(dataset):
+            if each in own:
+                return False
+            if (declared := _declared_test(each)) is not None:
+                return declared
+            if subject_of(each) in evaluated:
+                break
+        return True
+
+    own = lineage(data)
+    return list(filter(is_test_set, datasets.values()))
+
+
 def overlap_count(workspace: Workspace, data: Dataset, other: Dataset) -> int:
     """How many items of `data` would be removed to keep `other` out of a training."""
     workspace.actor.require("look at training data", "viewer")
@@ -34,35 +70,38 @@ def overlap_count(workspace: Workspace, data: Dataset, other: Dataset) -> int:
 
 
 def training_data(workspace: Workspace, spec: TrainingSpec) -> TrainingData:
-    """Overlap with the task's other datasets is reported. That with the validation data and the
-    datasets to keep out is removed."""
+    """Overlap with the validation data, the test sets and the datasets to keep out is removed."""
     datasets, data = workspace.datasets, workspace.datasets.get(spec.dataset_id)
     items = list(datasets.items(data))
     validation = (
         list(datasets.items(datasets.get(spec.validation_id))) if spec.validation_id else []
     )
-    overlap, removed, kinds = [], set(), task_named(spec.task).kinds
-    for other in datasets.all(*comparable_kinds(data.kind)):
-        if other.id == data.id or not (other.kind in kinds or other.id in spec.keep_out):
+    ours, overlap, removed = Corpus(items), [], set()
+    named = (*spec.keep_out, spec.validation_id)
+    for other in datasets.all():
+        if other.id not in (*named, *spec.test_sets, *spec.allow_overlap):
             continue
-        theirs = list(datasets.items(other))
-        shared, barred = (
-            Corpus(items).overlap_with(Corpus(theirs)),
-            other.id in (*spec.keep_out, spec.validation_id),
-        )
-        if shared or barred:
+        theirs = Corpus(list(datasets.items(other)))
+        shared = ours.overlap_with(theirs)
+        # A dataset that holds all the training data is taken for the corpus that it came from.
+        is_corpus = len(shared) == len(items) and not _declared_test(other)
+        barred = other.id in named or (other.id in spec.test_sets and not is_corpus)
+        if shared or other.id in named:
             overlap.append(Overlap(dataset=other.name, items=len(shared), removed=barred))
         if barred:
             removed |= shared
-        if validation and other.id in spec.keep_out:
-            leaked = Corpus(validation).overlap_with(Corpus(theirs))
-            validation = [item for item in validation if item.id not in leaked]
+        if validation and barred and other.id != spec.validation_id:
+            leaked = Corpus(validation).overlap_with(theirs)
+            # One that holds most of the validation data is that data in another form.
+            if other.id in spec.keep_out or 2 * len(leaked) <= len(validation):
+                validation = [item for item in validation if item.id not in leaked]
     train = [item for item in items if item.id not in removed]
     if not train:
         names = ", ".join(f"'{each.dataset}'" for each in overlap if each.removed and each.items)
         raise InputError(
             f"Every item of '{data.name}' overlaps {names}, so none is left to train on. Choose "
-            "other training data, or split one dataset with `coherence split`."
+            "other training data, split one dataset with `coherence split`, or allow the overlap "
+            "with --allow-overlap DATASET."
         )
     if spec.validation_id is None:
         settings = spec.settings_with({})

@@ -100,7 +100,7 @@ class _GeneratorRecipe(ABC):
         self._examples = self._encoded(list(_pairs(items)))
         used = {example.item for example in self._examples}
         why = f"It has no reply of at most {settings.reply_tokens} tokens."
-        self.size, self.skipped = len(used), {i.id: why for i in items if i.id not in used}
+        self.used, self.skipped = used, {i.id: why for i in items if i.id not in used}
         if not used:
             raise InputError(
                 "No item can be trained on. Choose dialogues of two turns or more, or raise the "

@@ -31,8 +31,8 @@ class Recipe(Protocol):
 
     model: nn.Module
     validation: Validation
-    size: int
-    """How many items it trains on."""
+    used: set[str]
+    """The ids of the items that it trains on."""
     skipped: dict[str, str]
     """Why each item that was left out was, by its id."""
 

@@ -44,7 +44,8 @@ class OrdererRecipe:
         rng = seeded("orderer", seed)
         if settings.max_items is not None and len(train) > settings.max_items:
             train = rng.sample(train, settings.max_items)
-        self._written = [dialogue.turns for dialogue in train if self._usable(dialogue)]
+        train = list(filter(self._usable, train))
+        self._written, self.used = [each.turns for each in train], {each.id for each in train}
         if not self._written:
             raise InputError(
                 "The orderer has nothing to train on: it needs dialogues of two or more turns "
@@ -53,7 +54,6 @@ class OrdererRecipe:
         lenders = rng.sample(self._written, round(settings.spoken * len(self._written)))
         excerpts = (variation.spoken(turns, rng) for turns in lenders)
         self._spoken = [e for e in excerpts if len(e) > 1 and not self.orderer.too_long(e)]
-        self.size = len(self._written)
         fitting = [dialogue for dialogue in validation if not self.orderer.too_long(dialogue.turns)]
         chosen = seeded("sample", seed).sample(fitting, len(fitting))[: settings.max_validation]
         self.validation = Validation(TASK, shuffled(chosen, Settings(), seed), seed)

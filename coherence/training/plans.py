@@ -22,6 +22,10 @@ class TrainingSpec(Record):
     validation_id: int | None = None
     keep_out: tuple[int, ...] = ()
     """Datasets whose dialogues are removed from the training and validation data."""
+    allow_overlap: tuple[int, ...] = ()
+    """Test sets whose dialogues may stay."""
+    test_sets: tuple[int, ...] = ()
+    """The other test sets that the workspace had when the training was queued."""
     settings: Json
     grid: dict[str, list[Any]] = Field(default_factory=dict)
     """For each setting that varies, its values. Every combination is a trial."""
@@ -47,6 +51,15 @@ class Overlap(Record):
     items: int
     """Training items that repeat, hold or share a conversation with one of that dataset's."""
     removed: bool
+
+    @property
+    def outcome(self) -> str:
+        if self.removed:
+            return f"Left out {self.items:,} training items that overlap '{self.dataset}'."
+        return (
+            f"{self.items:,} training items overlap '{self.dataset}', and were kept. A run there "
+            "is scored on the items that the system has not seen."
+        )
 
 
 class Trial(Record):

@@ -50,7 +50,7 @@ class FineTuning(ABC, Generic[S]):
         self.build()
         self.skipped: dict[str, str] = {}
         self._items = self._usable(train, settings.max_items, self.skipped)
-        self.size = len(self._items)
+        self.size, self.used = len(self._items), {item.id for item, _ in self._items}
         if not self.size:
             raise InputError(
                 f"No item can be trained on. {next(iter(self.skipped.values()), '')}".strip()

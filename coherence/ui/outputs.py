@@ -54,7 +54,7 @@ def _held(reducer: str, run: int, created_at: float) -> dict[Hashable, Any]:
 
 
 def metrics_of(workspace: Workspace, run: Run) -> dict[str, Estimate]:
-    if run.job.status == "done":
+    if run.has_figures:
         return run.metrics
     return remembered(("metrics", stamp(run)), partial(current_metrics, workspace, run))
 

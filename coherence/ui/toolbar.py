@@ -1,5 +1,6 @@
 """The low rows of controls above a dialogue, and the links that lead from charts to examples."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from coherence.ui import place
 from coherence.ui.feedback import heading
 from coherence.ui.launch import follow_runs
 from coherence.ui.progress import unfinished
+from coherence.views.text import plain
 
 
 def title_row(title: str, question: str, views: Mapping[str, str], default: str = "") -> str:
@@ -37,6 +39,17 @@ def activity(workspace: Workspace, dataset: Dataset, shown: Sequence[Run], *task
         follow_runs(workspace, dataset, *tasks)
         for run in shown:
             unfinished(workspace, run.job)
+        show_caveats(shown)
+
+
+def show_caveats(runs: Sequence[Run]) -> None:
+    """Which items these runs' figures leave out. Runs with the same caveat share a line."""
+    named: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for run in runs:
+        for caveat in run.caveats.values():
+            named[caveat][run.label] = None
+    for caveat, labels in named.items():
+        st.caption(f":material/warning: **{plain(', '.join(labels))}** · {caveat}")
 
 
 def link(**parameters: object) -> str:

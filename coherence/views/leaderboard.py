@@ -39,7 +39,7 @@ def standings_chart(rows: Sequence[Standing], metric: Metric) -> Any:
     """A click on a bar gives its run's id, a colon, and the name of any stored baseline."""
     bars = [
         Bar(
-            row.label,
+            row.marked_label,
             row.figure(metric),
             row.run.spec.system,
             "baseline" if row.is_baseline else "measured",
@@ -71,6 +71,7 @@ def standings_sheet(
             "baseline": row.is_baseline,
             "n": row.figure(ranked_by).n,
             "failed": None if row.stored_baseline else row.run.job.failed,
+            **row.coverage,
         }
         for metric in task.metrics:
             figure, name = row.figure(metric), metric.name
@@ -80,17 +81,19 @@ def standings_sheet(
         return found | {"run": row.run.name, "signature": redacted(row.run.signature)}
 
     def cells(row: Standing) -> list[str]:
-        failed = 0 if row.stored_baseline else row.run.job.failed
+        failed = 0 if row.stored_baseline else row.run.job.failed - row.run.server_faults
         return [
-            row.label + (" (baseline)" if row.is_baseline else ""),
+            row.marked_label + (" (baseline)" if row.is_baseline else ""),
             f"{row.figure(ranked_by).n:,}" + (f" ({failed:,} failed)" if failed else ""),
             *(brief(row.figure(metric), metric.is_rate) for metric in shown),
         ]
 
     figures = (row.figure(metric) for metric in shown for row in rows)
     notes = dict.fromkeys(figure.note for figure in figures if figure.low is None and figure.note)
+    runs = (row for row in rows if not row.stored_baseline)
+    caveats = (f"{row.label}: {said}" for row in runs for said in row.run.caveats.values())
     return Sheet(
-        " ".join([f"{task.title} on {board.dataset.name}, with 95% intervals.", *notes]),
+        " ".join([f"{task.title} on {board.dataset.name}, with 95% intervals.", *notes, *caveats]),
         ["System", "n", *(metric.label for metric in shown)],
         [
             Row(cells(row), values(row), "" if row.stored_baseline else link(row.run))
@@ -135,8 +138,8 @@ def tests_sheet(tests: Sequence[PairedTest], metric: Metric) -> Sheet:
         for test in tests
     ]
     return Sheet(
-        f"{metric.label}: paired permutation tests on the items that both runs have, with 95% "
-        "intervals and Holm's correction.",
+        f"{metric.label}: paired permutation tests on the items that count in both runs, with "
+        "95% intervals and Holm's correction.",
         ["First", "Second", "n", "First minus second", "p (Holm)", "Finding"],
         rows,
     )

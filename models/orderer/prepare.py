@@ -1,7 +1,7 @@
 """Write the shipped orderer's training and validation data: `prepare.py DATA OUT`.
 
 DATA holds the public files named below, in any subfolders. OUT gets train.jsonl and
-validation.jsonl.
+validation.jsonl, and the fingerprints.npz that lies beside the weights.
 """
 
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from selection import apart_from, distinct
 
+from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus
 from coherence.formats import read, write_jsonl
 from coherence.records.items import Dialogue
 
@@ -42,6 +43,7 @@ def main(data: Path, out: Path) -> None:
     for name, kept in parts.items():
         write_jsonl((d.model_dump(exclude_none=True) for d in kept), out / f"{name}.jsonl")
         print(f"{name}: {len(kept):,} dialogues, {sum(len(d.turns) for d in kept):,} turns")
+    Corpus(parts["train"]).fingerprints.save(out / FINGERPRINTS_FILE)
 
 
 if __name__ == "__main__":

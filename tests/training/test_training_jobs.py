@@ -2,11 +2,12 @@ import shutil
 
 import pytest
 
-from coherence.analysis.leaks import Corpus
+from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus
 from coherence.records.actors import Actor
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.items import Dialogue
-from coherence.runs.control import cancel, resume_now
+from coherence.runs.control import cancel, resume_now, specify
+from coherence.runs.seen import seen_keys
 from coherence.runs.training_control import (
     loss_curve,
     outcome_of,
@@ -102,14 +103,101 @@ def test_the_best_epoch_is_kept_and_not_the_last(ask, tmp_path):
     assert (epoch, kept["exact"].value) == (2, 0.5)
 
 
-def test_overlap_is_reported_and_removed_only_when_asked(workspace, ask, cli, start):
-    test = tiny.add(workspace, "test", numbered(17, 25))
-    kept = training_data(workspace, ask(settings={"holdout": 0}))
-    assert (len(kept.train), kept.overlap[0].items, kept.overlap[0].removed) == (20, 3, False)
-    clean = training_data(workspace, ask(settings={"holdout": 0}, keep_out=[test]))
-    assert [item.id for item in clean.train] == [str(k) for k in range(17)]
-    reply = cli("train", "bert-tokens", "--data", "train", "--name", "x", "--set", f"model={start}")
-    assert "3 training items overlap 'test'" in reply["warnings"][0]
+@pytest.fixture
+def train(cli, ask, start):
+    def call(*options, name="mine", fails=0):
+        settings = ("--set", f"model={start}", "--set", "epochs=0", "--set", "holdout=0")
+        words = ("train", "bert-tokens", "--data", "train", "--name", name, *settings, *options)
+        return cli(*words, fails=fails)
+
+    return call
+
+
+def test_training_leaves_out_what_overlaps_a_test_set_and_says_so(workspace, cli, train):
+    tiny.add(workspace, "study", numbered(17, 25))
+    tiny.add(workspace, "other-train", numbered(0, 5))
+    tiny.add(workspace, "corpus", numbered(0, 30))
+    reply = train()
+    assert reply["items"] == 17
+    assert [(each["dataset"], each["removed"]) for each in reply["overlap"]] == [
+        ("study", True),
+        ("corpus", False),
+    ]
+    assert reply["warnings"][0] == "Left out 3 training items that overlap 'study'."
+    assert cli("run", "reconstruct", "study", "--system", "mine")["seen"] == 0
+
+
+def test_a_part_filtered_from_the_training_data_is_a_test_set_once_it_has_a_run(cli, train):
+    cli("filter", "train", "--name", "some", "--set", "sample=5")
+    assert train()["items"] == 20
+    cli("run", "reconstruct", "some", "--system", "random")
+    assert train(name="later")["items"] == 15
+
+
+def test_training_on_a_copy_of_a_test_set_is_refused(workspace, train):
+    tiny.add(workspace, "final-test", numbered(0, 20))
+    assert "--allow-overlap" in train(fails=2)
+
+
+def test_a_run_is_scored_ranked_and_compared_on_the_items_it_has_not_seen(workspace, cli, train):
+    tiny.add(workspace, "test", numbered(17, 25))
+    assert train("--allow-overlap", "test")["items"] == 20
+    mine = cli("run", "reconstruct", "test", "--system", "mine", "--set", "repeats=2")
+    other = cli("run", "reconstruct", "test", "--system", "random", "--set", "repeats=2")
+    assert (mine["items"], mine["seen"], other["seen"]) == (16, 6, 0)
+    assert mine["metrics"]["exact"]["n"] == mine["baselines"]["random"]["exact"]["n"] == 10
+    assert mine["metrics_with_seen"]["exact"]["n"] == 16
+    assert cli("compare", mine["run"], other["run"])["metrics"]["exact"]["n"] == 10
+    board = cli("leaderboard", "reconstruct", "test")
+    (row,) = (row for row in board["systems"] if row["run"] == mine["run"])
+    assert (row["n"], row["seen"], row["ranked"], board["tests"][0]["n"]) == (10, 6, True, 10)
+
+
+def test_only_the_sampled_items_count_as_seen_also_in_a_copy_or_a_descendant(
+    workspace, cli, train, tmp_path
+):
+    train("--set", "max_items=4")
+    copy = shutil.copytree(workspace.systems.folder("mine"), tmp_path / "copy")
+    train("--set", f"model={copy}", "--set", "max_items=1", name="child")
+    seen = [
+        cli("run", "reconstruct", "train", "--system", system)["seen"]
+        for system in ("mine", f"hf:{copy}", "child")
+    ]
+    assert seen == [4, 4, 4]
+
+
+def test_a_run_on_nothing_but_training_items_is_neither_ranked_nor_compared(cli, train):
+    train()
+    mine, other = (cli("run", "reconstruct", "train", "--system", s) for s in ("mine", "random"))
+    board = cli("leaderboard", "reconstruct", "train")
+    last = board["systems"][-1]
+    assert (last["run"], last["ranked"], board["tests"]) == (mine["run"], False, [])
+    assert cli("compare", mine["run"], other["run"])["metrics"]["exact"]["value"] is None
+
+
+def test_a_system_and_a_run_from_before_fingerprints_are_recounted(workspace, cli, train):
+    tiny.add(workspace, "dev", numbered(18, 20))
+    tiny.add(workspace, "mixed-train", numbered(15, 25))
+    train()
+    cli("run", "reconstruct", "mixed-train", "--system", "mine")
+    (workspace.systems.folder("mine") / FINGERPRINTS_FILE).unlink()
+    (job,) = workspace.jobs.all("run")
+    old = {key: value for key, value in job.summary.items() if "seen" not in key}
+    workspace.jobs.retitle(job, job.title, old | {"metrics": job.summary["metrics_with_seen"]})
+    assert cli("list", "runs")["runs"][0]["seen"] == 3
+    assert workspace.jobs.get(job.id).summary["metrics"] == job.summary["metrics"]
+
+
+def test_the_shipped_orderer_knows_its_training_data(workspace, cli, shared):
+    def seen(file):
+        name = file[:5]
+        cli("import", shared / "data" / file, "--name", name)
+        dataset = workspace.datasets.get(name)
+        spec = specify("reconstruct", dataset, "orderer")
+        return len(seen_keys(workspace, spec, workspace.datasets.keys(dataset)))
+
+    assert seen("dailydialog/test.zip") > 800
+    assert seen("shuffles/dialogsum.test.processed-output-permuted.json") == 0
 
 
 def test_validation_data_is_kept_apart_from_both_training_and_test_data(workspace, ask):

@@ -30,13 +30,14 @@ def test_the_form_reports_overlap_and_queues_a_training_without_it(workspace):
     test = tiny.add(workspace, "test", tiny.dialogues()[:1])
     app = AppTest.from_function(form, default_timeout=60).run()
     labelled(app.selectbox, "Recipe").select("BERT, token classification")
-    labelled(app.multiselect, "Will be evaluated").select(test.id).run()
+    assert labelled(app.multiselect, "Will be evaluated").value == [test.id]
+    app.run()
     assert labelled(app.checkbox, "Remove the 1 of 4 training items").value
     labelled(app.multiselect, "Settings to vary").select("epochs").run()
     labelled(app.text_input, "Epochs").input("1, 2")
     labelled(app.button, "Start training").click().run()
     (job,) = workspace.jobs.all("train")
-    assert (job.spec["keep_out"], job.spec["grid"]) == ([test.id], {"epochs": [1, 2]})
+    assert (job.spec["test_sets"], job.spec["grid"]) == ([test.id], {"epochs": [1, 2]})
 
 
 def test_a_finished_training_shows_its_curves_and_can_be_evaluated(workspace, tmp_path):

@@ -9,6 +9,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
 from coherence.records.jobs import Run
+from coherence.runs.figures import counted_scores
 from coherence.runs.listing import changed_settings, list_runs, subject_of, system_label
 from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
@@ -22,7 +23,7 @@ def rated_systems(replies: Sequence[RatedReply]) -> list[str]:
 
 def matchable_runs(workspace: Workspace) -> list[Run]:
     """Newest first."""
-    finished = (run for run in list_runs(workspace) if run.job.status == "done")
+    finished = (run for run in list_runs(workspace) if run.has_figures and run.is_ranked)
     return [run for run in finished if run.spec.task in ("select", "generate")]
 
 
@@ -71,7 +72,7 @@ def measured_elsewhere(
     for (task, dataset_id, _), runs in groups.items():
         if len(runs) < 2:
             continue
-        scores = {system: workspace.results.scores(run.id) for system, run in runs.items()}
+        scores = {system: counted_scores(workspace, run) for system, run in runs.items()}
         where, metrics = workspace.datasets.get(dataset_id).name, task_named(task).metrics
         if task == "generate":
             found += [

@@ -13,7 +13,7 @@ from coherence.records.orders import seeded
 from coherence.records.rounds import Round, RoundReply, RoundSettings
 from coherence.records.settings import parse_settings
 from coherence.runs.cases import WorkspaceLookup
-from coherence.runs.listing import run_labels
+from coherence.runs.listing import distinct_labels
 from coherence.store.workspace import Workspace
 
 
@@ -26,7 +26,7 @@ def create_round(
     runs = list({run.id: run for run in runs}.values())
     if len(runs) < 2:
         raise InputError("A round compares systems. Choose at least two runs of 'generate'.")
-    labels = run_labels(runs)
+    labels = distinct_labels(runs)
     answered = _answered_by_all(workspace, runs)
     drawn = seeded("round", settings.seed).sample(list(answered), len(answered))
     replies = []

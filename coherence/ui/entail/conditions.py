@@ -59,7 +59,12 @@ def _open(mark: Sequence[Any]) -> None:
 def _bars(selection: Selection, metric: str, show: str, suffix: str = "") -> list[Bar]:
     """A bar for each condition in which the metric is defined."""
     return [
-        Bar(name.capitalize() + suffix, found, run.spec.system, link=link(show=show, of=name))
+        Bar(
+            run.marked(name.capitalize() + suffix),
+            found,
+            run.spec.system,
+            link=link(show=show, of=name),
+        )
         for name, run in selection.runs.items()
         if (found := metrics_of(selection.workspace, run)[metric]).value is not None
     ]
@@ -72,7 +77,7 @@ def _accuracy(selection: Selection) -> None:
         examples = link(show="minority", of=condition)
         bars.append(Bar("majority", majority["accuracy"], kind="baseline", link=examples))
     chart(bar_chart(bars, "Accuracy"), "accuracy", _open)
-    sizes = " and ".join(dict.fromkeys(f"{run.job.done:,}" for run in selection.runs.values()))
+    sizes = " and ".join(dict.fromkeys(f"{bar.estimate.n:,}" for bar in bars))
     notes = [f"n = {sizes} hypotheses. Click any mark to see its examples."]
     if repaired := len(conditions.matching(selection.verdicts("reconstructed"), {}, "repaired")):
         notes.append(f"{numbers.count(repaired, 'reconstructed order')} had to be completed.")
@@ -167,7 +172,8 @@ def _all_systems(selection: Selection) -> None:
             for name, run in study.runs.items()
             if run.job.done
         }
-        cells = [numbers.figure(found[name]) if name in found else "" for name in CONDITIONS]
+        shown = {name: study.runs[name].marked(numbers.figure(found[name])) for name in found}
+        cells = [shown.get(name, "") for name in CONDITIONS]
         sizes = " / ".join(dict.fromkeys(f"{each.n:,}" for each in found.values()))
         rows.append([tag("a", "", label, href=address), *cells, sizes])
     st.html(

@@ -116,7 +116,7 @@ def _figures(workspace: Workspace, run: Run) -> str:
         ("metrics", stamp(run), run.job.status), lambda: current_metrics(workspace, run)
     )
     own = metrics[headline.name]
-    parts = [f"{headline.label}: {numbers.figure(own)}, n = {own.n:,}"]
+    parts = [run.marked(f"{headline.label}: {numbers.figure(own)}, n = {own.n:,}")]
     if ruled := success_with_rulings(workspace, run):
         parts.append(f"with overruled verdicts: {numbers.figure(ruled)}")
     parts += [

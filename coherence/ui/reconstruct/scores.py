@@ -45,12 +45,13 @@ def open_run(selection: Selection, run: Run, mark: Sequence[Any]) -> None:
 def scores(selection: Selection) -> None:
     runs, labels = selection.runs, selection.labels
     measured = {run.id: metrics_of(selection.workspace, run) for run in runs}
-    fullest = max(runs, key=lambda run: (bool(run.baselines), run.job.done))
+    counted = {key: each["exact"].n for key, each in measured.items()}
+    fullest = max(runs, key=lambda run: (bool(run.baselines), counted[run.id]))
     systems = {run.spec.system for run in runs}
-    sizes = {run.job.done for run in runs}
-    amount = f"{fullest.job.done:,} shuffled dialogues"
+    sizes = set(counted.values())
+    amount = f"{counted[fullest.id]:,} shuffled dialogues"
     if len(sizes) > 1:
-        each = ", ".join(f"{run.job.done:,}" for run in runs)
+        each = ", ".join(f"{n:,}" for n in counted.values())
         amount = f"The runs differ in size (n = {each}); baselines are on {amount}"
     st.html(tag("div", "co-muted", f"{amount}. Click any mark to see its examples."))
     for column, metric in zip(st.columns(2, gap="medium"), HEADLINES, strict=True):
@@ -63,7 +64,7 @@ def scores(selection: Selection) -> None:
             clicked = partial(open_run, selection, fullest)
             chart(bar_chart(bars, metric.label), f"scores-{metric.name}", clicked)
     if len(sizes) > 1:
-        st.caption("On the dialogues that both runs have:")
+        st.caption("On the dialogues that count in both runs:")
         differences(selection.workspace, {labels[run.id]: run for run in runs[::-1]}, HEADLINES)
     for run in runs:
         _unusable(selection, run, measured[run.id]["unusable"])
@@ -77,7 +78,7 @@ def scores(selection: Selection) -> None:
 
 def _unusable(selection: Selection, run: Run, unusable: Estimate) -> None:
     """Say when a low score comes from outputs that are no order, and offer the remedy."""
-    amount = round((unusable.value or 0) * unusable.n) - run.job.failed
+    amount = round((unusable.value or 0) * unusable.n) - (run.job.failed - run.server_faults)
     if amount <= 0:
         return
     tried = {each.spec.settings["decoding"] for each in alike(selection.all_runs, run, "decoding")}

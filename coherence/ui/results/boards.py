@@ -110,7 +110,9 @@ def leaderboard(workspace: Workspace) -> None:
     rows = standings(runs, metric)
     st.caption(f"{plain(metric.description)} Click a bar or a name for its examples.")
     if len({row.figure(metric).n for row in rows}) > 1:
-        st.warning("These runs differ in n. The paired tests use only the items that both have.")
+        st.warning(
+            "These runs differ in n. The paired tests use only the items that count in both."
+        )
     _chart(replace(board, runs=tuple(runs)), rows, metric)
     name = f"{board.task}-{board.dataset.name}"
     show_sheet(standings_sheet(board, rows, metric, _address), name)

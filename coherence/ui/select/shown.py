@@ -63,11 +63,11 @@ def accuracies(shown: Shown) -> None:
     for row in standings(runs, metric):
         figure = row.figure(metric)
         name = (
-            f"{row.label} (baseline)"
+            f"{row.marked_label} (baseline)"
             if row.is_baseline
-            else system_name(row.label, row.run.spec.system)
+            else system_name(row.marked_label, row.run.spec.system)
         )
-        partial = "" if row.run.job.status == "done" else " so far"
+        partial = " so far" if row.run.job.active else ""
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
         parts.append(tag("span", "", name, " ", tag("b", "", brief(figure)), size))
     st.html(tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts))

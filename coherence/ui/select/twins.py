@@ -43,7 +43,12 @@ def curated_against_random(shown: Shown) -> None:
         return [("curated set", curated), ("random twin", random)]
 
     bars = [
-        Bar(f"{run.label}, {side}", run.metrics[metric.name], run.spec.system, link=str(run.id))
+        Bar(
+            run.marked(f"{run.label}, {side}"),
+            run.metrics[metric.name],
+            run.spec.system,
+            link=str(run.id),
+        )
         for pair in pairs
         for side, run in sides(pair.curated, pair.random)
     ]
@@ -54,7 +59,7 @@ def curated_against_random(shown: Shown) -> None:
     ]
     rows = (
         [
-            pair.curated.label,
+            pair.curated.marked(pair.curated.label),
             f"{pair.gap.n:,}",
             *(brief(run.metrics[metric.name]) for run in (pair.curated, pair.random)),
             gap_text(pair.gap, rate=True),

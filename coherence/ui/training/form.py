@@ -15,7 +15,7 @@ from coherence.runs.training_control import (
     start_training,
     taken_names,
 )
-from coherence.runs.training_data import comparable_kinds, overlap_count
+from coherence.runs.training_data import comparable_kinds, find_test_sets, overlap_count
 from coherence.store.workspace import Workspace
 from coherence.training.recipes import RecipeInfo, list_recipes
 from coherence.training.settings import typed_list
@@ -41,7 +41,7 @@ def training_form(workspace: Workspace, task: str) -> None:
         wishes = (f"{recipe.name}-{number}" for number in count(1))
         name = st.text_input("Name", next(wish for wish in wishes if wish not in taken))
     with right:
-        data, validation, keep_out = pick_data(workspace, task)
+        data, others = pick_data(workspace, task)
     with st.expander("Settings"):
         values = recipe.settings(preset).model_dump()
         key = f"train-{recipe.name}-{preset}"
@@ -64,9 +64,8 @@ def training_form(workspace: Workspace, task: str) -> None:
                 preset=preset,
                 settings=settings,
                 grid=grid,
-                validation=validation,
-                keep_out=keep_out,
                 seed=st.session_state["train-seed"],
+                **others,
             )
             place.put(training=start_training(workspace, spec).id)
             st.rerun()
@@ -83,8 +82,8 @@ def _pick_recipe(task: str) -> tuple[RecipeInfo, str]:
     return recipe, preset
 
 
-def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, Dataset | None, list[Dataset]]:
-    """The training data, the validation data and the datasets to keep out."""
+def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, dict[str, Any]]:
+    """The training data, and what `specify_training` is told about other datasets."""
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
     usable = [key for key in datasets if datasets[key].kind in task_named(task).kinds]
     evaluated = {run.spec.dataset_id for run in list_runs(workspace, task)}
@@ -105,31 +104,39 @@ def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, Dataset | None,
         placeholder="A share held out of the training data",
         help="Whatever overlaps the validation data is removed from the training data.",
     )
+    tests = [each for each in find_test_sets(workspace, datasets[data]) if each.id != validation]
     comparable = comparable_kinds(datasets[data].kind)
     others = [k for k in datasets if k not in (data, validation) and datasets[k].kind in comparable]
     measured = st.multiselect(
         "Will be evaluated on",
         others,
-        [key for key in others if key in evaluated],
+        [each.id for each in tests],
         format_func=lambda key: datasets[key].name,
         placeholder="Choose datasets to check for overlap",
+        help="The workspace's test sets are chosen at first.",
     )
     keep_out = _overlap(workspace, datasets[data], [datasets[key] for key in measured])
-    return datasets[data], datasets[validation] if validation else None, keep_out
+    return datasets[data], {
+        "validation": datasets[validation] if validation else None,
+        "keep_out": [each for each in keep_out if each not in tests],
+        "allow_overlap": [each for each in tests if each not in keep_out],
+    }
 
 
 def _overlap(workspace: Workspace, data: Dataset, others: Sequence[Dataset]) -> list[Dataset]:
     """Report what each of `others` shares with the data, and give those to keep out."""
-    keep_out = []
+    keep_out, apart = [], []
     for other in others:
         shared = _counted(workspace, data, other, (data.hash, other.hash))
         whose = f"{shared:,} of {data.size:,} training items that overlap {plain(other.name)}"
         if not shared:
-            st.caption(f"No training item overlaps {plain(other.name)}.")
+            apart.append(other.name)
         if not shared or st.checkbox(f"Remove the {whose}", shared < data.size):
             keep_out.append(other)
         else:
-            st.warning(f"Figures on {plain(other.name)} will be flattered.")
+            st.warning(f"A run on {plain(other.name)} will be scored only on its unseen items.")
+    if apart:
+        st.caption(f"No training item overlaps {plain(', '.join(apart))}.")
     return keep_out
 
 

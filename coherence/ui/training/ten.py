@@ -34,12 +34,10 @@ def _form(workspace: Workspace) -> None:
         st.caption(plain(presets[preset].description))
         prefix = st.text_input("Begin their names with", placeholder="Nothing, as in gru-1x128")
     with right:
-        data, validation, keep_out = pick_data(workspace, "generate")
+        data, others = pick_data(workspace, "generate")
     if st.button("Start training", type="primary"):
         with explained():
-            specs = specify_ten(
-                data, prefix, preset=preset, validation=validation, keep_out=keep_out
-            )
+            specs = specify_ten(data, prefix, preset=preset, **others)
             if jobs := start_ten(workspace, specs):
                 place.put(training=jobs[0].id)
                 st.rerun()

@@ -100,15 +100,10 @@ def _data_notes(outcome: Outcome) -> None:
         if trial.skipped:
             notes.append(f"Left out whole: {trial.skipped:,}, such as item {trial.skipped_example}")
     for overlap in outcome.overlap:
-        shared = count(overlap.items, "item")
         if not overlap.removed:
-            st.warning(
-                f"The training data shares {shared} with {plain(overlap.dataset)}, so figures on "
-                "that dataset would be flattered. To remove them, train again and name it under "
-                "*Will be evaluated on*."
-            )
+            st.warning(plain(overlap.outcome))
         elif overlap.items:
-            notes.append(f"Removed {shared} shared with {overlap.dataset}.")
+            notes.append(overlap.outcome)
         else:
             notes.append(f"Nothing is shared with {overlap.dataset}.")
     if notes:

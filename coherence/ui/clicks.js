@@ -13,7 +13,9 @@ if (!window.coherenceClicks) {
   };
 
   // The second half of a double click would repeat the action, undo it, or fall on whatever has
-  // taken the control's place. Only steps are meant to be repeated.
+  // taken the control's place. So would a second press while the first is being worked on. Only
+  // steps are meant to be repeated.
+  let pressed = null;
   const repeats = (control) =>
     /^\W*(Previous|Next)(?! )/.test(control.textContent) || control.closest("[data-testid=stNumberInput], .modebar");
 
@@ -30,32 +32,36 @@ if (!window.coherenceClicks) {
     button?.click();
   }
 
-  function sent() {
-    if (!typed) return;
-    [typed, sentAt] = [false, performance.now()];
+  function sent(changed) {
+    if (!changed) return;
+    [typed, pressed, sentAt] = [false, null, performance.now()];
     setTimeout(release, RUN_STARTS_WITHIN_MS + 1);
   }
 
   new MutationObserver(() => {
-    if (running()) sentAt = -Infinity;
+    if (running()) return void (sentAt = -Infinity);
+    pressed = null;
     // The button hears of its new file just after the run has ended.
-    else setTimeout(release, 50);
+    setTimeout(release, 50);
   }).observe(app, { attributeFilter: ["data-test-script-state"] });
 
   const FIELDS = "[data-testid=stTextInput], [data-testid=stTextArea], [data-testid=stNumberInput]";
   const isField = (node) => node.closest?.(FIELDS) && !node.closest("[data-testid=stForm]");
   addEventListener("input", (event) => (typed ||= Boolean(isField(event.target))), true);
-  addEventListener("focusout", sent, true);
+  addEventListener("focusout", () => sent(typed), true);
   addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
     if (event.repeat && controlOf(event)) stop(event);
-    else if (event.target.matches("input") || event.ctrlKey || event.metaKey) sent();
+    else if (event.target.matches("input") || event.ctrlKey || event.metaKey) sent(typed);
   }, true);
 
   addEventListener("click", (event) => {
+    if (event.target.closest?.("[role=option], .stCheckbox label")) sent(true);
     const control = controlOf(event);
     if (!control) return;
-    if (event.detail > 1 && !repeats(control)) return stop(event);
+    const again = event.detail > 1 || (control === pressed && running());
+    if (again && !repeats(control)) return stop(event);
+    pressed = control.closest(".stButton, .stFormSubmitButton") && control;
     const place = control.closest("[class*=st-key-download-]");
     if (!place || !isBehind()) return;
     stop(event);

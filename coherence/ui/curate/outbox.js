@@ -22,6 +22,8 @@ function caller(data, ended) {
     });
     if (response.ok) return response.json();
     const { error = ACCESS_ENDED } = await response.json().catch(() => ({}));
+    // Streamlit would cover the reason with its own "Connection failed with status 401".
+    if (response.status === 401) document.head.append(el("style", {}, ".stDialog { display: none !important; }"));
     if ([401, 403, 410].includes(response.status)) ended(error);
     throw response.status === 400 ? new Refusal(error) : new Error(`The server answered ${response.status}.`);
   };

@@ -28,6 +28,7 @@ def correlate(
     """Check whether each metric ranks systems as people do."""
     from coherence.runs.rating.checks import correlations
     from coherence.runs.rating.similarities import start_similarity
+    from coherence.runs.unread import keep_unread
     from coherence.runs.work import perform_now
     from coherence.store.workspace import Workspace
     from coherence.views.correlation_sheets import by_system_sheet
@@ -41,6 +42,7 @@ def correlate(
                 raise InputError(error)
     found = correlations(workspace, ratings, aspect)
     if out:
+        keep_unread(workspace, out)
         by_system_sheet(found).write(out)
     return {
         "summary": found.summary,
@@ -103,6 +105,7 @@ def leaderboard(
     """Rank a task's finished runs on a dataset, with baselines and paired tests."""
     from coherence.runs.listing import get_run
     from coherence.runs.standings import board_of, metric_named, paired_tests, standings
+    from coherence.runs.unread import keep_unread
     from coherence.store.workspace import Workspace
     from coherence.views.leaderboard import standings_sheet, tests_sheet
 
@@ -115,6 +118,7 @@ def leaderboard(
         raise InputError("Every run is left out. Drop a --leave-out.")
     rows = standings(board.runs, ranked_by)
     if out:
+        keep_unread(workspace, out)
         standings_sheet(board, rows, ranked_by).write(out)
     tests = tests_sheet(paired_tests(workspace, board.runs, ranked_by), ranked_by)
     return {

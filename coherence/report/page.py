@@ -11,6 +11,7 @@ from pathlib import Path
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
 from coherence.records.redaction import redacted, without_system_folders
+from coherence.records.texts import checked
 from coherence.report import exhibits
 from coherence.report.exhibits import Block, Exhibit
 from coherence.report.methods import methods
@@ -32,6 +33,7 @@ def write_report(
 ) -> int:
     """The pins in order. With `everything`, or without pins, every leaderboard follows.
     Returns the number of exhibits."""
+    title = checked("title", title)
     shown: list[Exhibit] = list(pins(workspace))
     if everything or not shown:
         shown += (exhibits.leaderboard(workspace, board) for board in boards(workspace))

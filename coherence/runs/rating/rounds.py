@@ -12,6 +12,7 @@ from coherence.records.jobs import Run
 from coherence.records.orders import seeded
 from coherence.records.rounds import Round, RoundReply, RoundSettings
 from coherence.records.settings import parse_settings
+from coherence.records.texts import checked
 from coherence.runs.cases import WorkspaceLookup
 from coherence.runs.listing import distinct_labels
 from coherence.store.workspace import Workspace
@@ -23,6 +24,7 @@ def create_round(
     """The replies are copied, so that nothing which happens to a run changes what was rated."""
     workspace.actor.require("make rating rounds")
     settings = parse_settings(RoundSettings, values or {})
+    checked("guidelines", settings.guidelines)
     runs = list({run.id: run for run in runs}.values())
     if len(runs) < 2:
         raise InputError("A round compares systems. Choose at least two runs of 'generate'.")

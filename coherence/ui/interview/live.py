@@ -10,6 +10,7 @@ from coherence.interview.references import target
 from coherence.interview.requests import Ask, HintWanted, Place
 from coherence.interview.transcript import FAULTS, Hint
 from coherence.records.items import Conversation
+from coherence.records.texts import LONGEST
 from coherence.report.exhibits import side_by_side
 from coherence.runs import interviews
 from coherence.runs.interviews import Session
@@ -118,7 +119,9 @@ def _controls(workspace: Workspace, session: Session, conversation: Conversation
     if request is None and conversation:
         _ending(session, conversation)
     elif request is None:
-        if text := st.chat_input("Ask a question about the passage", key=f"free-{step}"):
+        if text := st.chat_input(
+            "Ask a question about the passage", key=f"free-{step}", max_chars=LONGEST["question"]
+        ):
             _act(partial(interviews.ask_freely, workspace, session, text))
     elif session.person_answers:
         _answer_controls(workspace, session, step)
@@ -141,7 +144,9 @@ def _answer_controls(workspace: Workspace, session: Session, step: str) -> None:
         if st.button("Get the hint", type="primary", icon=":material/lightbulb:"):
             _act(partial(interviews.give_hint, workspace, session))
         return
-    if text := st.chat_input("Your answer, in the passage's words", key=f"answer-{step}"):
+    if text := st.chat_input(
+        "Your answer, in the passage's words", key=f"answer-{step}", max_chars=LONGEST["answer"]
+    ):
         _act(partial(interviews.give_answer, workspace, session, text))
     if st.button("The passage does not say", key=f"abstain-{step}"):
         _act(partial(interviews.give_answer, workspace, session, ""))
@@ -154,7 +159,7 @@ def _hint_controls(workspace: Workspace, session: Session, wanted: HintWanted, s
             _act(partial(interviews.give_hint, workspace, session))
         _play_button(workspace, session)
         st.caption(f"Hint {wanted.place.attempt} of {session.opening.settings.hints}")
-    if text := st.chat_input("Or type your own hint", key=f"own-{step}"):
+    if text := st.chat_input("Or type your own hint", key=f"own-{step}", max_chars=LONGEST["hint"]):
         _act(partial(interviews.give_hint, workspace, session, text))
     if wanted.rejected:
         last, left = wanted.rejected[-1], count(DRAFTS - len(wanted.rejected), "try", "tries")

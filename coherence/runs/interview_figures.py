@@ -23,14 +23,9 @@ _LAST_TURN = 15
 
 
 def baseline_scores(workspace: Workspace, run: Run) -> dict[str, list[Score]]:
-    """The baselines under the run's own protocol. A run keeps only their overall figures.
-
-    A page waits for this, so built-in hints stand in for a model's, and no model rewrites."""
+    """The baselines under the run's own protocol. A run keeps only their overall figures."""
     task, cases = task_named(run.spec.task), cases_of(workspace, run.spec)
-    settings = parse_settings(task.settings_type, run.spec.settings)
-    if settings.writer:
-        plain = {"interviewer": "built-in"} if task is INTERVIEW else {"rewriter": None}
-        settings = settings.model_copy(update=plain)
+    settings = task.baseline_settings(parse_settings(task.settings_type, run.spec.settings))
     found: dict[str, list[Score]] = {}
     for name in task.baselines:
         system = task.load(SystemSpec(text=name, kind="builtin", target=name), settings).system

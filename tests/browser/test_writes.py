@@ -112,6 +112,8 @@ def test_a_click_judges_once_and_under_the_name_on_screen(page, server, workspac
     all_saved(page)
     log = workspace.rounds.log(workspace.rounds.get("round").id)
     assert [(entry.rater, entry.note) for entry in log] == [("owner", ""), ("second", "")]
+    cli("remove", "round")
+    expect(page.locator(".ended")).to_contain_text("has been removed")
 
 
 @pytest.mark.parametrize("kind", ["set", "round"])

@@ -32,7 +32,7 @@ def admit(hits: Iterable[Hit], sheet: Sheet, mining: Mining, most: int) -> list[
     for hit in hits:
         if len(admitted) == most:
             break
-        text = uniform(hit.text, lower=mining.case == "lower")
+        text = uniform(hit.text, mining)
         if fits(text, mining) and objection(text, sheet, taken) is None:
             taken.append(text)
             admitted.append(hit._replace(text=text))

@@ -93,8 +93,11 @@ def _retrieval(curated: CuratedSet, questions: Sequence[Question]) -> list[str]:
             f"Method: {mining.method}{model}, {mining.k} candidates at a time.",
             f"Context: {mining.context_turns} turns. GOLD: {mining.gold} eligible turn, "
             f"{mining.min_words} to {mining.max_words} words. Seed: {mining.seed}.",
-            f"Spacing was made uniform, and all text put in {mining.case} case.",
         ]
+        if mining.spacing != "keep":
+            lines.append("Tokenised text was given ordinary spacing and capitals.")
+        if mining.case != "keep":
+            lines.append(f"All text was put in {mining.case} case.")
     return lines
 
 

@@ -28,7 +28,7 @@ def _reply(sheet: Sheet, key: str) -> Reply:
 
 
 def _checked(text: str, sheet: Sheet, curated: CuratedSet, old: Reply | None = None) -> str:
-    text = uniform(checked("reply", text), lower=curated.mining.case == "lower")
+    text = uniform(checked("reply", text), curated.mining)
     others = [reply.text for reply in sheet.current if reply != old and not reply.is_gold]
     if not words(text):
         raise InputError("A reply needs at least one word.")

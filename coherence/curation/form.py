@@ -1,12 +1,19 @@
-"""One form for every reply, so that spacing and case cannot give GOLD away."""
+"""Mending tokenised and lower-cased sources, so that spacing and case cannot give GOLD away."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from coherence.records.curation import Mining
 
 _QUOTES = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"'})
 _WIDE = {"。": ". ", "，": ", ", "？": "? ", "！": "! ", "；": "; ", "、": ", "}
 _WIDE_AFTER_LATIN = re.compile(rf"(?<=[A-Za-z]) ?([{''.join(_WIDE)}])")
+# French sets a space before ? and !, so those do not show that a whole source is tokenised.
+_LOOSE_STOP = re.compile(r"\w [.,](?:\s|$)")
+_LOOSE_TOKEN = re.compile(
+    r"\S (?:[.,!?。]+(?:[\s\"']|$)|n['’]t\b|['’] ?(?:s|t|m|d|ll|re|ve)\b(?!['’]))", re.IGNORECASE
+)
 _SPACING = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
@@ -18,30 +25,60 @@ _SPACING = [
         (r'" ([^"]+?) ?"', r'"\1"'),
     )
 ]
-_RUN_ON = re.compile(r"(?<=[a-z]{2}[.!?])(?=[A-Z][a-z]|I\b)|(?<=[a-z]{2},)(?=[A-Za-z])")
-_ABBREVIATIONS = r"(?<![ap]\.m\. )(?<!e\.g\. )(?<!i\.e\. )(?<!etc\. )(?<!\.\. )"
+# Two plain words with a stop between them. An address has more parts than that.
+_RUN_ON = re.compile(
+    r"(?<!\S)([A-Za-z']*[a-z]{2}(?:[.!?](?=[A-Z][a-z]|I\b)|,))(?=[A-Za-z']++[.,!?]*+(?!\S))"
+)
+_ABBREVIATIONS = "".join(
+    rf"(?<!\b{word}\. )" for word in (r"\w\.\w", "etc", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "vs")
+)
 # A word with a capital of its own, or an address, keeps its first letter.
-_OPENING = re.compile(rf"(?:^|(?<=[.!?] ){_ABBREVIATIONS})[^\W\d_](?![a-z]*(?:[A-Z@]|[.:/][\w/]))")
+_OPENING = re.compile(
+    rf"(?:^|(?<=[.!?] )(?<!\.\. ){_ABBREVIATIONS})[^\W\d_](?![a-z]*(?:[A-Z@]|[.:/][\w/]))"
+)
 _FIRST_PERSON = re.compile(r"(?<![^\s\"(])i(?=['\s,!?]|\.(?!\w)|$)")
-_SHOUTED_WORDS = 3
 _CASED_SHARE = 0.05
+_TOKENISED_SHARE = 0.3
 
 
-def uniform(text: str, *, lower: bool = False) -> str:
-    """`text` with ordinary spacing, plain quotes, and sentence case or lower case."""
+def fitted(mining: Mining, sources: Iterable[Iterable[str]]) -> Mining:
+    """`mining` with each 'auto' decided by a sample of every source's texts."""
+    samples = [list(texts) for texts in sources]
+    chosen = {
+        "case": "lower" if any(map(_has_one_case, samples)) else "keep",
+        "spacing": "mend" if any(map(_is_tokenised, samples)) else "keep",
+    }
+    return mining.model_copy(
+        update={name: value for name, value in chosen.items() if getattr(mining, name) == "auto"}
+    )
+
+
+def uniform(text: str, mining: Mining) -> str:
+    """`text` as a set holds it: as it was written, unless it is tokenised or a case was chosen."""
+    mend = mining.spacing != "keep" and bool(_LOOSE_TOKEN.search(text))
+    text = _detokenised(text) if mend else text.strip()
+    if mining.case == "lower":
+        return text.lower()
+    if mend or mining.case == "sentence":
+        return _OPENING.sub(lambda match: match[0].upper(), _FIRST_PERSON.sub("I", text))
+    return text
+
+
+def _detokenised(text: str) -> str:
     text = unicodedata.normalize("NFC", text).translate(_QUOTES)
     text = " ".join(_WIDE_AFTER_LATIN.sub(lambda match: _WIDE[match[1]], text).split())
     for pattern, replacement in _SPACING:
         text = pattern.sub(replacement, text)
-    text = _RUN_ON.sub(" ", text)
-    if lower:
-        return text.lower()
-    if text.isupper() and len(text.split()) >= _SHOUTED_WORDS:
-        text = text.lower()
-    return _OPENING.sub(lambda match: match[0].upper(), _FIRST_PERSON.sub("I", text))
+    return _RUN_ON.sub(r"\1 ", text)
 
 
-def is_lower_cased(texts: Iterable[str]) -> bool:
-    """Whether a source has lost its capitals. Names could then not be given theirs back."""
-    cased = [not text.islower() for text in texts if text.lower() != text.upper()]
-    return bool(cased) and sum(cased) < _CASED_SHARE * len(cased)
+def _is_tokenised(texts: Sequence[str]) -> bool:
+    stopped = [bool(_LOOSE_STOP.search(text)) for text in texts if "." in text or "," in text]
+    return sum(stopped) > _TOKENISED_SHARE * len(stopped)
+
+
+def _has_one_case(texts: Sequence[str]) -> bool:
+    """Whether a source has lost its case. Names could then not be given their capitals back."""
+    lettered = [text for text in texts if text.lower() != text.upper()]
+    alike = max(sum(map(str.islower, lettered)), sum(map(str.isupper, lettered)))
+    return alike > (1 - _CASED_SHARE) * len(lettered)

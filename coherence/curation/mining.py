@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from coherence.curation.candidates import Found, as_replies, retrieve
-from coherence.curation.form import is_lower_cased
+from coherence.curation.form import fitted
 from coherence.curation.judging import judging_from, settle
 from coherence.curation.questions import make_stems
 from coherence.curation.retrieval.hits import Retriever
@@ -20,7 +20,7 @@ from coherence.store.workspace import Workspace
 from coherence.tasks.progress import Progress, unwatched
 
 BATCH = 64
-_CASE_SAMPLE = 300
+_FORM_SAMPLE = 300
 
 
 class Plan(Record):
@@ -53,10 +53,8 @@ def plan_set(
         raise NotFoundError("setting", unknown[0], known, "`coherence mine --help` lists them.")
     mining = parse_settings(Mining, {k: v for k, v in settings.items() if k in Mining.model_fields})
     judging = judging_from({k: v for k, v in settings.items() if k not in Mining.model_fields})
-    if mining.case == "auto":
-        samples = (texts_of(workspace, d, stop=_CASE_SAMPLE) for d in (dataset, *repositories))
-        case = "lower" if any(map(is_lower_cased, samples)) else "sentence"
-        mining = mining.model_copy(update={"case": case})
+    samples = (texts_of(workspace, d, stop=_FORM_SAMPLE) for d in (dataset, *repositories))
+    mining = fitted(mining, samples)
     one = mining.model_copy(update={"limit": 1, "sample": False})
     if not make_stems(workspace.datasets.items(dataset), one):
         speaker = f" by '{mining.speaker}'" if mining.speaker else ""

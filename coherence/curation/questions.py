@@ -9,6 +9,8 @@ from coherence.records.curation import Mining, Stem
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded
 
+_NEAR = 100
+
 
 def fits(text: str, mining: Mining) -> bool:
     return mining.min_words <= length(text) <= mining.max_words
@@ -55,7 +57,7 @@ def make_stems(dialogues: Iterable[Dialogue], mining: Mining) -> list[Stem]:
 
 def _stem(dialogue: Dialogue, place: int, mining: Mining) -> Stem:
     *context, gold = (
-        Turn(speaker=turn.speaker, text=uniform(turn.text, lower=mining.case == "lower"))
+        Turn(speaker=turn.speaker, text=uniform(turn.text, mining))
         for turn in dialogue.turns[place - mining.context_turns : place + 1]
     )
     return Stem(
@@ -64,5 +66,7 @@ def _stem(dialogue: Dialogue, place: int, mining: Mining) -> Stem:
         context=tuple(context),
         speaker=gold.speaker,
         gold=gold.text,
-        dialogue=tuple(turn.text for turn in dialogue.turns),
+        dialogue=tuple(
+            turn.text for turn in dialogue.turns[max(0, place - _NEAR) : place + _NEAR + 1]
+        ),
     )

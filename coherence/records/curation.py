@@ -59,10 +59,16 @@ class Mining(Record):
     )
     min_words: int = Field(1, ge=1, title="Fewest words in a reply")
     max_words: int = Field(60, ge=1, title="Most words in a reply")
-    case: Literal["auto", "sentence", "lower"] = Field(
+    case: Literal["auto", "keep", "sentence", "lower"] = Field(
         "auto",
         title="Case",
-        description="auto is lower if any source is written in lower case, and otherwise sentence.",
+        description="auto is lower if any source is written all in one case, and otherwise keep.",
+    )
+    spacing: Literal["auto", "keep", "mend"] = Field(
+        "auto",
+        title="Spacing",
+        description='mend turns tokenised text, such as "i do n\'t .", into ordinary text. '
+        "auto is mend if any source is tokenised, and otherwise keep.",
     )
     limit: int | None = Field(None, ge=1, title="Number of questions")
     sample: bool = Field(
@@ -146,7 +152,7 @@ class Stem(Record):
     speaker: str = ""
     gold: str
     dialogue: tuple[str, ...] = ()
-    """Every turn of the dialogue it was cut from; none of them may become a candidate."""
+    """The turns of its dialogue, up to 100 either side of GOLD. None may become a candidate."""
 
 
 class Reply(Record):

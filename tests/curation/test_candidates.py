@@ -1,12 +1,15 @@
 import gzip
+import re
 from itertools import combinations
 
 import numpy as np
 import pytest
 
+from coherence import formats
 from coherence.backends import vectors
 from coherence.backends.embeddings import Embedder
-from coherence.curation.form import uniform
+from coherence.curation import editing
+from coherence.curation.form import fitted, uniform
 from coherence.curation.mining import create_set, fill_all, plan_set
 from coherence.curation.questions import make_stems
 from coherence.curation.retrieval import repository as repositories
@@ -24,13 +27,67 @@ from tests.sample import MARKUP, add_demo_dialogues, dialogue, judge, make_set, 
         ("no , i do n't . it 's $ 5 ( roughly ) !", "No, I don't. It's $5 (roughly)!"),
         ("That is fine.See you then 。", "That is fine. See you then."),
         ('He said " never " , twice .', 'He said "never", twice.'),
-        ("WHERE IS MY ORDER?", "Where is my order?"),
+        (
+            "ask Mr. van Dyk , or see support.Example.com .",
+            "Ask Mr. van Dyk, or see support.Example.com.",
+        ),
+        ("ORD-5521 UK DHL .", "ORD-5521 UK DHL."),
         ("iPhones ship at 9 a.m. on example.com", "iPhones ship at 9 a.m. on example.com"),
         *((text, text) for text in MARKUP),
     ],
 )
-def test_spacing_and_case_are_made_uniform(untidy, tidy):
-    assert uniform(untidy) == uniform(tidy) == tidy
+def test_tokenised_text_is_mended(untidy, tidy):
+    assert uniform(untidy, Mining()) == uniform(tidy, Mining()) == tidy
+
+
+ORDINARY = [
+    "See support.Example.com for the form.",
+    "Mr. van Dyk will call you.",
+    "ORD-5521 UK DHL",
+    "ok, i’ll wait “a while”",
+    "Ça va ? Très bien !",
+    "Run ls . and then read System.Console first.",
+]
+
+
+@pytest.mark.parametrize("others", [(), ("it is late , is n't it ?", "Yes , it is .")])
+def test_ordinary_text_is_mined_as_it_was_written(workspace, others):
+    # Beside a tokenised source, a text that looks tokenised itself is taken for such.
+    texts = ORDINARY[:4] if others else ORDINARY
+    talks = [dialogue(str(k), "Hello.", "Hi.", "Well, now.", text) for k, text in enumerate(texts)]
+    sources = [workspace.datasets.add("talks", "dialogues", talks, Source())]
+    if others:
+        sources += [
+            workspace.datasets.add("loose", "dialogues", [dialogue("o", *others)], Source())
+        ]
+    curated = create_set(
+        workspace, plan_set(workspace, "set", sources[0], sources, {"method": "bm25"})
+    )
+    sheets = list(workspace.sets.sheets(curated.id))
+    assert [sheet.gold for sheet in sheets] == texts
+    mended = ["It is late, isn't it?", "Yes, it is."]
+    for sheet in sheets:
+        editing.add_candidate(workspace, curated, sheet.position, "FAQ ON DHL", "written", "model")
+        offered = {reply.text for reply in sheet_at(workspace, curated, sheet.position).current}
+        assert {"FAQ ON DHL"} < offered <= {*texts, *mended, "FAQ ON DHL"}
+
+
+@pytest.mark.parametrize("source", ["dailydialog/test.zip", "mutual/mutual_dev.zip"])
+def test_a_public_tokenised_source_keeps_no_sign_that_ordinary_text_lacks(shared, source):
+    items = formats.read(shared / "data" / source).items
+    theirs = [t.text for item in items for t in getattr(item, "turns", None) or item.context]
+    ours = [
+        t.text
+        for d in formats.read(shared / "data/dialogsum/dialogsum.dev.jsonl").items
+        for t in d.turns
+    ]
+    mining = fitted(Mining(), [ours, theirs])
+    for sign in (r" [.,?!](\s|$)", r" ['’]\s?(s|t|m|ll)\b| n't", "’", "^[a-z]", r"[a-z][.?][A-Z]"):
+        one, other = (
+            np.mean([bool(re.search(sign, uniform(text, mining))) for text in texts])
+            for texts in (ours, theirs)
+        )
+        assert other < one + 0.005, sign
 
 
 @pytest.mark.parametrize(
@@ -60,7 +117,7 @@ def test_near_copies_are_told_from_minimal_pairs(first, second, same):
 )
 def test_settings_decide_which_turn_is_gold(settings, golds):
     talk, mining = (
-        dialogue("d", "one", "two", "three", "four", "five of them", "six"),
+        dialogue("d", "One", "Two", "Three", "Four", "Five of them", "Six"),
         Mining(**settings),
     )
     stems = make_stems([talk, talk.model_copy(update={"id": "copy"})], mining)

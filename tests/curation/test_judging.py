@@ -185,7 +185,7 @@ def test_published_ratings_give_the_reference_agreement(cli, shared):
 def test_an_edit_is_a_new_reply_that_is_judged_afresh(workspace):
     curated = make_set(workspace)
     judge(workspace, curated, 0, "c1", "wrong")
-    editing.edit_reply(workspace, curated, 0, "c1", "the ferry left without us .", "curator")
+    editing.edit_reply(workspace, curated, 0, "c1", "The ferry left without us.", "curator")
     editing.add_candidate(workspace, curated, 0, "Purple, mostly.", "written", "curator")
     sheet = sheet_at(workspace, curated)
     assert [(r.text, r.origin, r.author, r.outcome) for r in sheet.current[1:3]] == [

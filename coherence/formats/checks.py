@@ -17,6 +17,13 @@ GOLD_REPEATED = "GOLD is also a false candidate, so no system can earn more than
 
 
 def check_lengths(item: Item, label: str, place: str) -> None:
+    for what, count, limit in _counts(item):
+        if count > limit:
+            fix = "Split it. In a transcript, an empty line begins the next dialogue"
+            raise InputError(
+                f"{label}, {place}: an item has {count:,} {what}, and the limit is {limit:,}. "
+                f"{fix if isinstance(item, Dialogue) else 'Keep fewer'}."
+            )
     longest = max(map(len, _turn_texts(item)), default=0)
     if longest > limits.TURN_CHARACTERS:
         raise InputError(
@@ -35,6 +42,27 @@ def gold_is_repeated(item: Item) -> bool:
     return type(question) is Question and any(
         candidate.text == question.gold for candidate in question.candidates
     )
+
+
+def _counts(item: Item) -> list[tuple[str, int, int]]:
+    """What an item has many of, how many, and the limit."""
+    match item:
+        case Dialogue():
+            return [("turns", len(item.turns), limits.TURNS)]
+        case Conversation():
+            return [("questions", len(item.exchanges), limits.TURNS)]
+        case Question() | RatedReply():
+            offered = len(item.candidates) if isinstance(item, Question) else 0
+            return [
+                ("turns of context", len(item.context), limits.TURNS),
+                ("false candidates", offered, limits.CANDIDATES),
+                ("references", len(item.references), limits.CANDIDATES),
+            ]
+        case RatedQuestion(question=Question() as question):
+            return _counts(question)
+        case RatedQuestion():
+            return [("false candidates", len(item.scores) - 1, limits.CANDIDATES)]
+    return []
 
 
 def _turn_texts(item: Item) -> list[str]:

@@ -1,6 +1,7 @@
 """Reads a dataset from a file, folder or archive."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from coherence.formats import limits
@@ -30,7 +31,14 @@ def read(
     columns: Mapping[str, str] | None = None,
 ) -> Parsed:
     """The dataset in `source`. Bad input raises InputError, and nothing else."""
-    source = Path(source)
+    with suppress(MemoryError):
+        return _read(Path(source), format, part, columns)
+    raise InputError(f"{Path(source).name} does not fit in memory. Split it into smaller files.")
+
+
+def _read(
+    source: Path, format: str | None, part: str | None, columns: Mapping[str, str] | None
+) -> Parsed:
     if format in _CONTAINERS:
         format = None
     elif format is not None and format not in FORMATS:

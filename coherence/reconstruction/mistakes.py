@@ -5,9 +5,10 @@ turn that was put there. That is the same for every shuffle, so runs can be comp
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 from coherence.records.items import Turn
+from coherence.records.orders import inversions
 
 Positions = tuple[int | None, ...]
 """None stands for a number that names no turn."""
@@ -56,8 +57,7 @@ def severity(positions: Positions | None, length: int) -> float:
     order = usable(positions, length)
     if order is None:
         return 1.0
-    reversed_pairs = sum(first > second for first, second in combinations(order, 2))
-    return reversed_pairs / max(length * (length - 1) // 2, 1)
+    return inversions(order) / max(length * (length - 1) // 2, 1)
 
 
 def _stretches(order: Sequence[int]) -> Iterator[Sequence[int]]:

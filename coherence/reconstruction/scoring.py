@@ -1,12 +1,12 @@
 """How right an order is. One that is no permutation is scored place by place, unrepaired."""
 
 from collections.abc import Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 from coherence.analysis.metric import ratio
 from coherence.records.items import Turn
 from coherence.records.jobs import Stats
-from coherence.records.orders import arranged, is_permutation
+from coherence.records.orders import arranged, inversions, is_permutation
 
 METRICS = (
     ratio("exact", "Exact order", "exact", "dialogues", description="The whole order is right."),
@@ -91,7 +91,7 @@ def order_stats(shown: Sequence[Turn], correct: Sequence[int], order: Sequence[i
 def _tau(positions: Sequence[int | None], count: int) -> float:
     """A repeated turn counts where it first stands; a pair that lacks a turn counts neither way."""
     present = [found for found in dict.fromkeys(positions) if found is not None]
-    balance = sum(1 if a < b else -1 for a, b in combinations(present, 2))
+    balance = len(present) * (len(present) - 1) // 2 - 2 * inversions(present)
     return balance / max(1, count * (count - 1) // 2)
 
 

@@ -1,6 +1,7 @@
 """Orders of turns. An order counts from 1 and lists shown places: `order[k]` comes k-th."""
 
 import random
+from bisect import bisect
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -55,3 +56,14 @@ def shuffle_of(dialogue: Dialogue, seed: int, *, own: bool = True, repeat: int =
 def shown_turns(turns: Sequence[Turn], correct_order: Sequence[int]) -> tuple[Turn, ...]:
     """The turns as the shuffle shows them."""
     return arranged(turns, inverse(correct_order))
+
+
+def inversions(numbers: Sequence[int]) -> int:
+    """How many pairs have the greater number first."""
+    met: list[int] = []
+    count = 0
+    for number in numbers:
+        place = bisect(met, number)
+        count += len(met) - place
+        met.insert(place, number)
+    return count

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from coherence.formats import limits
 from coherence.formats.files import json_values
 from coherence.formats.files.decoding import decode
 from coherence.formats.files.entries import Entry
@@ -44,8 +45,10 @@ def open_document(member: Member, out: Collector, *, as_text: bool = False) -> D
         text = _text(data, member.label, out)
         is_json = member.suffix in json_values.SUFFIXES or json_values.looks_like_json(text)
         if is_json and not as_text:
+            limits.check_rows(member.label, text.count("{"), "objects")
             document = Document(values=json_values.json_entries(text, member.label))
         else:
+            limits.check_rows(member.label, text.count("\n"), "lines")
             document = Document(text=text, grids=text_grids(text, out) if text.strip() else [])
     if not (document.values or document.grids):
         raise InputError(f"{member.label} is empty. Choose a file with data in it.")

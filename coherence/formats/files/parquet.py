@@ -18,6 +18,7 @@ def parquet_entries(data: bytes, label: str) -> list[Entry]:
     size = 0
     try:
         file = parquet.ParquetFile(io.BytesIO(data))
+        limits.check_rows(label, file.metadata.num_rows, "rows")
         for batch in file.iter_batches(batch_size=256, use_threads=False):
             limits.check_size(label, size := size + batch.nbytes, unpacked=True)
             rows += batch.to_pylist()

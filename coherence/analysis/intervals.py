@@ -11,6 +11,7 @@ from coherence.records.figures import Estimate
 
 TAIL = 0.025
 Z = 1.959964
+IS_EXACT = "Exact: it is worked out, so it has no interval."
 NO_ITEMS = "Undefined: there are no items."
 
 
@@ -47,7 +48,7 @@ def from_sums(metric: Metric, sums: Floats, n: int, *, exact: bool = False) -> E
     if not math.isfinite(value):
         return Estimate(value=None, n=n, note=f"Undefined: {metric.undefined}.")
     if exact:
-        return Estimate(value=value, n=n, note="Exact: it is worked out, so it has no interval.")
+        return Estimate(value=value, n=n, note=IS_EXACT)
 
     # The jackknife: the figure without each cluster in turn. Nothing in it is drawn at random.
     without = metric.combine(total - sums)

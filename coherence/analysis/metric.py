@@ -25,6 +25,10 @@ class Metric:
     higher_is_better: bool = True
     undefined: str = "it applies to none of these items"
     """Why it has no value, where it has none."""
+    setting: str | None = None
+    """A setting that makes it another measure, so that only runs which agree on it compare."""
+    per: str | None = None
+    """A column that counts its unit, such as tokens. Runs that count differently do not compare."""
 
     @property
     def is_rate(self) -> bool:

@@ -11,6 +11,7 @@ SIMILARITY = ratio(
     "Embedding similarity",
     "similarity",
     "embedded",
+    setting="embedding_model",
     description="The cosine between the reply's embedding and that of the closest reference.",
     bounds=(-1.0, 1.0),
 )

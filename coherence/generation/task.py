@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats, uses_synonyms
+from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
 from coherence.backends.embeddings import Embedder
 from coherence.backends.plugins import load_object
 from coherence.backends.replies import without_reasoning
@@ -16,8 +16,9 @@ from coherence.generation.repository import Repository
 from coherence.generation.served import ServedGenerator
 from coherence.generation.similarity import SIMILARITY, similarity
 from coherence.records.errors import InputError
+from coherence.records.figures import Estimate
 from coherence.records.items import Dialogue, Question
-from coherence.records.jobs import Json, Stats
+from coherence.records.jobs import Json, Run, Stats
 from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
 from coherence.store.folders import cache_folder
@@ -107,7 +108,7 @@ class _Measures:
         self._embedder = Embedder(name, cache_folder("embeddings")) if name else None
         own = self._embedder.provenance if self._embedder else {}
         self.provenance = {f"embedding_{key}": value for key, value in own.items() if value}
-        self.provenance["meteor_synonyms"] = "yes" if uses_synonyms() else "no"
+        self.provenance["meteor_synonyms"] = "yes"
 
     def added(self, case: GenerateCase, reply: Reply) -> Reply:
         if self._embedder is None:
@@ -173,6 +174,16 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, System]):
         if stats and reply.truncated:
             stats["truncated"] = 1.0
         return stats
+
+    def restated(self, run: Run, system: str, figures: dict[str, Estimate]) -> dict[str, Estimate]:
+        if run.provenance.get("meteor_synonyms") == "yes" or "meteor" not in figures:
+            return figures
+        note = (
+            "Undefined: an earlier version matched no synonyms. For METEOR, export the run and "
+            "score that file."
+        )
+        unknown = Estimate(value=None, n=figures["meteor"].n, note=note)
+        return figures | {"meteor": unknown, "meteor_no_synonyms": figures["meteor"]}
 
     def rows(self, case: GenerateCase, output: Reply | None) -> list[Json]:
         row = case.model_dump(mode="json", include={"id", "context", "references"})

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from coherence.analysis.resampling import RESAMPLES
 from coherence.records.datasets import KIND_LABELS, Dataset
 from coherence.records.jobs import Run
 from coherence.records.version import __version__
@@ -72,7 +71,7 @@ def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[
         ]
         paragraphs.append(" ".join(sentences))
     paragraphs.append(
-        f"Intervals are 95%, from {RESAMPLES:,} resamples of whole dialogues. Differences were "
+        "Intervals are 95%, from the jackknife over whole dialogues. Differences were "
         "tested by paired permutation, with Holm's correction. An item on which a system failed "
         "counts as wrong; one that a server did not answer, or that the system was trained on, is "
         f"left out. The figures were made with Coherence {__version__}."

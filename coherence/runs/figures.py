@@ -112,6 +112,21 @@ def comparable_scores(workspace: Workspace, run: Run) -> list[Score]:
     return [] if run.saw_everything else counted_scores(workspace, run)
 
 
+def other_measures(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
+    """By id, the runs that lack `metric` as the first to have it measured it, and why."""
+    found, usual = {}, None
+    for run in runs:
+        if (figure := run.metrics.get(metric.name)) and figure.value is None:
+            found[run.id] = figure.note or "Undefined."
+        elif metric.setting and (chosen := run.spec.settings.get(metric.setting)):
+            usual = usual or chosen
+            if chosen != usual:
+                found[run.id] = (
+                    f"Not compared: {run.name} measured it with {chosen}, and not with {usual}."
+                )
+    return found
+
+
 def paired_difference(
     metric: Metric, first: Sequence[Score], second: Sequence[Score]
 ) -> Difference:
@@ -121,6 +136,10 @@ def paired_difference(
     if not shared:
         return Difference(value=None, note="Undefined: no item counts in both runs.")
     ours, theirs = [s.stats for s in shared], [others[s.key] for s in shared]
+    if (per := metric.per) and any(
+        a[per] != b[per] for a, b in zip(ours, theirs, strict=True) if per in a and per in b
+    ):
+        return Difference(value=None, note="Undefined: the two cut the text into different tokens.")
     gap = difference(metric, ours, theirs, [score.cluster for score in shared])
     return gap.model_copy(update={"n": sum(score.size for score in shared)})
 
@@ -143,5 +162,10 @@ def compare(workspace: Workspace, first: Run, second: Run) -> dict[str, Differen
         raise InputError(
             f"{first.name} and {second.name} have no finished item in common. Resume them first."
         )
-    metrics = task_named(first.spec.task).metrics
-    return {metric.name: paired_difference(metric, ours, theirs) for metric in metrics}
+    gaps = {}
+    for metric in task_named(first.spec.task).metrics:
+        note = next(iter(other_measures([first, second], metric).values()), None)
+        gaps[metric.name] = (
+            Difference(value=None, note=note) if note else paired_difference(metric, ours, theirs)
+        )
+    return gaps

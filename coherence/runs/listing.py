@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePath
 
 from coherence.records.datasets import Dataset
@@ -55,7 +56,14 @@ def distinct_labels(runs: Sequence[Run]) -> dict[int, str]:
 
 def as_run(job: Job) -> Run:
     spec = RunSpec.model_validate(job.spec)
-    return Run(job=job, spec=spec, **({"label": label_of(spec)} | job.summary))
+    run = Run(job=job, spec=spec, **({"label": label_of(spec)} | job.summary))
+    if "task_version" in run.provenance:
+        return run
+    restated = partial(task_named(spec.task).restated, run)
+    baselines = {name: restated(name, figures) for name, figures in run.baselines.items()}
+    return run.model_copy(
+        update={"metrics": restated(spec.system, run.metrics), "baselines": baselines}
+    )
 
 
 def up_to_date(workspace: Workspace, job: Job) -> Job:

@@ -15,7 +15,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Json, Run
-from coherence.runs.figures import comparable_scores, paired_difference
+from coherence.runs.figures import comparable_scores, other_measures, paired_difference
 from coherence.runs.listing import distinct_labels, list_runs
 from coherence.runs.registry import TASKS, task_named
 from coherence.store.workspace import Workspace
@@ -118,7 +118,12 @@ def metric_named(task: str, name: str | None) -> Metric:
 def standings(runs: Sequence[Run], metric: Metric) -> list[Standing]:
     """Finished runs and their baselines, best first. Then come those that are not ranked."""
     labels = distinct_labels(runs)
-    rows = [Standing(labels[run.id], run.metrics, run) for run in runs]
+    figures = {run.id: dict(run.metrics) for run in runs}
+    for each in task_named(runs[0].spec.task).metrics if runs else ():
+        for run_id, note in other_measures(runs, each).items():
+            if old := figures[run_id].get(each.name):
+                figures[run_id][each.name] = Estimate(value=None, n=old.n, note=note)
+    rows = [Standing(labels[run.id], figures[run.id], run) for run in runs]
     rows += _baselines(rows, metric)
     sign = -1 if metric.higher_is_better else 1
 
@@ -131,15 +136,18 @@ def standings(runs: Sequence[Run], metric: Metric) -> list[Standing]:
 
 def _baselines(rows: Sequence[Standing], metric: Metric) -> list[Standing]:
     """Each baseline once, unless runs on different items or settings gave it different figures."""
-    known = [(row.run.spec.system, row.figure(metric)) for row in rows]
+    known = [
+        (row.run.spec.system, row.figure(metric).n, _rounded(row.figure(metric))) for row in rows
+    ]
     found = []
     for row in rows:
         for name, metrics in row.run.baselines.items():
-            if (entry := (name, metrics.get(metric.name, _UNMEASURED))) not in known:
-                known.append(entry)
+            figure = metrics.get(metric.name, _UNMEASURED)
+            if (name, figure.n, _rounded(figure)) not in known:
+                known.append((name, figure.n, _rounded(figure)))
                 found.append((name, metrics, row))
-    names = Counter(name for name, _ in known)
-    sizes = Counter((name, figure.n) for name, figure in known)
+    names = Counter(name for name, *_ in known)
+    sizes = Counter((name, n) for name, n, _ in known)
 
     def label(name: str, size: int, row: Standing) -> str:
         if names[name] == 1:
@@ -150,6 +158,10 @@ def _baselines(rows: Sequence[Standing], metric: Metric) -> list[Standing]:
         Standing(label(name, _size(metrics), row), metrics, row.run, name)
         for name, metrics, row in found
     ]
+
+
+def _rounded(figure: Estimate) -> float | None:
+    return None if figure.value is None else round(figure.value, 9)
 
 
 def _size(metrics: dict[str, Estimate]) -> int:

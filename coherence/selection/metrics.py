@@ -47,6 +47,7 @@ METRICS = (
         _perplexity,
         description="Per token, so it compares only models that share a tokenizer.",
         bounds=(1.0, None),
+        per="gold_tokens",
         higher_is_better=False,
     ),
     truncation_rate("questions"),

@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, cast, get_args
 
+from coherence.analysis.intervals import IS_EXACT
 from coherence.backends.likelihood import Scorer
 from coherence.backends.plugins import load_object
 from coherence.backends.served import for_each
 from coherence.backends.transcripts import context_key, load_language_model
 from coherence.records.errors import InputError, NotFoundError
+from coherence.records.figures import Estimate
 from coherence.records.items import Question
-from coherence.records.jobs import Json, Stats
+from coherence.records.jobs import Json, Run, Stats
 from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
 from coherence.selection.cache import LossCache
-from coherence.selection.metrics import METRICS, question_stats
+from coherence.selection.metrics import ACCURACY, METRICS, question_stats
 from coherence.selection.records import Losses, LossKind, OptionLoss, SelectCase, SelectSettings
 from coherence.selection.served import load_served
 from coherence.selection.systems import (
@@ -103,6 +105,21 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
 
     def stats(self, case: SelectCase, output: Losses | None) -> Stats:
         return question_stats(case.question, output)
+
+    def restated(self, run: Run, system: str, figures: dict[str, Estimate]) -> dict[str, Estimate]:
+        if system == "random":
+            return {
+                name: old
+                if old.value is None
+                else Estimate(value=old.value, n=old.n, note=IS_EXACT)
+                for name, old in figures.items()
+            }
+        mean, perplexity = ACCURACY["mean"], figures.get("perplexity")
+        # A file with token counts has a perplexity.
+        if system.startswith("file:") and perplexity and perplexity.value is None:
+            note = f"Undefined: {mean.undefined}."
+            return figures | {mean.name: Estimate(value=None, n=perplexity.n, note=note)}
+        return figures
 
     def rows(self, case: SelectCase, output: Losses | None) -> list[Json]:
         row: Json = {"id": case.id, "gold_position": case.question.gold_position}

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 from coherence.analysis.metric import Metric
 from coherence.records.base import Record
 from coherence.records.errors import InputError
+from coherence.records.figures import Estimate
 from coherence.records.items import Kind
-from coherence.records.jobs import Json, Result, Stats
+from coherence.records.jobs import Json, Result, Run, Stats
 from coherence.records.systems import SystemSpec
 
 
@@ -94,6 +95,11 @@ class Task(ABC, Generic[S, C, O, M]):
     ) -> tuple[list[O | None], Mapping[str, str]]:
         """A file's outputs with whatever a model must measure of them, and its provenance."""
         return outputs, {}
+
+    def restated(self, run: Run, system: str, figures: dict[str, Estimate]) -> dict[str, Estimate]:
+        """Figures that the first release stored for `system`, which is the run's own or one of its
+        baselines, without any that is another measure than its name now stands for."""
+        return figures
 
     def size(self, case: C) -> int:
         """How many items a case counts for."""

@@ -9,7 +9,6 @@ from typing import Literal
 
 from sqlalchemy.exc import OperationalError
 
-from coherence.analysis.overlap import uses_synonyms
 from coherence.backends import hub
 from coherence.backends.devices import best_device
 from coherence.backends.requesting import Connection
@@ -20,7 +19,7 @@ from coherence.runs.demo import DOWNLOADS
 from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
 
-_NEEDED = ("streamlit", "torch", "transformers", "sentence-transformers", "faiss-cpu")
+_NEEDED = ("streamlit", "torch", "transformers", "sentence-transformers", "faiss-cpu", "wn")
 _OPTIONAL = {"psycopg": "PostgreSQL", "ray": "--engine ray", "bitsandbytes": "4-bit models on CUDA"}
 _LEAST_GIGABYTES = 2
 
@@ -58,11 +57,6 @@ def _packages() -> Iterator[Check]:
         yield Check(name="Device", status="ok", found=best_device())
     except (ImportError, OSError) as error:
         yield Check(name="Device", status="problem", found=str(error), fix="Install torch again.")
-    if uses_synonyms():
-        yield Check(name="WordNet", status="ok", found="METEOR matches synonyms")
-    else:
-        found, fix = "METEOR matches no synonyms", "python -m nltk.downloader wordnet"
-        yield Check(name="WordNet", status="optional", found=found, fix=fix)
 
 
 def _workspace() -> Iterator[Check]:

@@ -66,7 +66,7 @@ def by_system_sheet(found: Correlations) -> Sheet:
 def by_reply_sheet(found: Correlations) -> Sheet:
     return Sheet(
         f"Correlation with people's {found.aspect} ratings over single replies. Chance is 0; the "
-        "95% intervals resample contexts.",
+        "95% intervals are over contexts.",
         _COEFFICIENTS,
         [
             Row(

@@ -1,12 +1,10 @@
-import nltk
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU
 
-from coherence.analysis import overlap
 from coherence.analysis.intervals import estimates
-from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats, uses_synonyms
+from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
 
 WORDS = st.sampled_from(["the", "The", "cat", "sat", "down.", "no", "it's"])
 REPLIES = st.lists(WORDS, max_size=6).map(" ".join)
@@ -52,13 +50,12 @@ def test_a_reply_without_references_is_left_out():
     assert scores(("a b", ["a c"]), ("d", [])) == scores(("a b", ["a c"]))
 
 
-def test_without_wordnet_meteor_has_no_synonyms_and_downloads_nothing(monkeypatch):
-    class Missing:
-        def synsets(self, word):
-            raise LookupError("wordnet")
-
-    monkeypatch.setitem(vars(nltk.corpus), "wordnet", Missing())
-    monkeypatch.setattr(nltk, "download", lambda *_, **__: pytest.fail("tried to download"))
-    monkeypatch.setattr(overlap, "_wordnet", overlap._wordnet.__wrapped__)
-    assert not uses_synonyms()
-    assert reply_stats("big", ["large"])["meteor"] == 0
+@pytest.mark.parametrize(
+    ("reply", "reference", "nltks"),
+    [
+        ("That is a big car.", "That is a large auto.", 0.8066667),
+        ("The kids were glad to start.", "The children were happy to get going.", 0.4708861),
+    ],
+)
+def test_meteor_matches_synonyms_as_nltk_does_with_its_own_download(reply, reference, nltks):
+    assert reply_stats(reply, [reference])["meteor"] == pytest.approx(nltks)

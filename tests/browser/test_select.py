@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from coherence.records.datasets import Source
 from coherence.runs.control import run_now, specify
 from tests.browser.app import choose, click, settle, visit
+from tests.sample import write_lines
 from tests.selection.tiny import question, tiny_model
 
 MARKUP = "<b>bold</b> $5 and $6 ![logo](/not-here.png) **stars**"
@@ -47,3 +48,17 @@ def test_a_curated_set_is_scored_diagnosed_and_compared_with_its_twin(
     visit(page, server, f"select?runs={run.id}&item=window")
     gold = page.locator(".co-tokens").first.locator(".co-token-text")
     expect(gold).to_have_text([" Not", " at", " all", "."])
+
+
+def test_scores_without_token_counts_are_shown_by_summed_loss(
+    page, server, workspace, cli, tmp_path
+):
+    questions = [question("seat", "Yes.", "No."), question("tea", "Please.", "A boat.")]
+    dataset = workspace.datasets.add("set", "selection", questions, Source())
+    rows = [{"id": one.id, "loglikelihoods": [-1, -2]} for one in questions]
+    cli("score", "select", "set", "--predictions", write_lines(tmp_path / "outside.jsonl", rows))
+    visit(page, server, f"select?dataset={dataset.id}")
+    figures = page.locator(".co-figures")
+    expect(figures).to_contain_text("Accuracy by summed loss")
+    expect(figures).to_contain_text("outside.jsonl 100.0%")
+    expect(page.get_by_text("Mean loss", exact=True)).to_have_count(0)

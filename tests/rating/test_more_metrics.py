@@ -26,12 +26,13 @@ def test_matched_runs_give_a_score_per_system_its_metrics(cli, replies, scores_o
         cli("score", "select", "questions", "--predictions", file)
     cli("match", scores_only, *(f"System {k}={run}" for k, run in enumerate(replies, 1)))
     found = cli("correlate", scores_only)
+    assert "accuracy on questions" not in found["metrics"]
     assert found["metrics"]["rouge_l on questions"]["spearman"] == pytest.approx(1)
-    assert found["metrics"]["accuracy on questions"]["spearman"] == pytest.approx(-1)
-    assert found["scores"][0]["accuracy on questions"] == pytest.approx(1 / 6)
+    assert found["metrics"]["accuracy_sum on questions"]["spearman"] == pytest.approx(-1)
+    assert found["scores"][0]["accuracy_sum on questions"] == pytest.approx(1 / 6)
 
     cli("match", scores_only, "System 5=")
-    note = cli("correlate", scores_only)["metrics"]["accuracy on questions"]["note"]
+    note = cli("correlate", scores_only)["metrics"]["accuracy_sum on questions"]["note"]
     assert "only 4 of the 5 systems" in note
     assert "Did you mean 'System" in cli("match", scores_only, f"Sistem 1={replies[0]}", fails=2)
 

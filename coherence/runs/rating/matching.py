@@ -4,14 +4,16 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from coherence.analysis.metric import Metric
 from coherence.analysis.system_scores import FromRuns
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
-from coherence.records.jobs import Run
-from coherence.runs.figures import counted_scores
+from coherence.records.jobs import Run, Score
+from coherence.runs.figures import counted_scores, other_measures
 from coherence.runs.listing import changed_settings, list_runs, subject_of, system_label
 from coherence.runs.registry import task_named
+from coherence.selection.metrics import ACCURACY
 from coherence.store.workspace import Workspace
 
 _TOPIC = "matches"
@@ -76,7 +78,9 @@ def measured_elsewhere(
         where, metrics = workspace.datasets.get(dataset_id).name, task_named(task).metrics
         if task == "generate":
             found += [
-                FromRuns(f"{m.name} on {where}", f"{m.label} on {where}", m, scores)
+                FromRuns(
+                    f"{m.name} on {where}", f"{m.label} on {where}", m, _alike(m, runs, scores)
+                )
                 for m in metrics
                 if any(m.columns[0] in score.stats for own in scores.values() for score in own)
             ]
@@ -84,6 +88,17 @@ def measured_elsewhere(
         spec = next(iter(runs.values())).spec
         parts = [p for p in changed_settings(spec) if p.startswith(("origin=", "context="))]
         where = ", ".join([where, *parts, *([f"first {spec.limit}"] if spec.limit else [])])
-        name, label = f"accuracy on {where}", f"Selection accuracy on {where}"
-        found.append(FromRuns(name, label, metrics[0], scores))
+        # Where some system has no mean loss, only the sums compare them all.
+        metric = ACCURACY[
+            "sum" if other_measures(list(runs.values()), ACCURACY["mean"]) else "mean"
+        ]
+        name, label = f"{metric.name} on {where}", f"Selection {metric.label.lower()} on {where}"
+        found.append(FromRuns(name, label, metric, scores))
     return found
+
+
+def _alike(
+    metric: Metric, runs: Mapping[str, Run], scores: Mapping[str, list[Score]]
+) -> dict[str, list[Score]]:
+    others = other_measures(list(runs.values()), metric)
+    return {system: scores[system] for system, run in runs.items() if run.id not in others}

@@ -16,6 +16,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import place, screens
 from coherence.ui.downloads import download
 from coherence.ui.progress import status_line, unfinished
+from coherence.ui.toolbar import show_caveats
 from coherence.views import numbers
 from coherence.views.markup import badge, table_html, tag
 
@@ -25,10 +26,10 @@ _TONES = {"done": "right", "failed": "wrong", "interrupted": "wrong"}
 
 
 def _headline(job: Job) -> str:
-    if job.kind != "run" or job.status != "done":
+    if job.kind != "run" or not (run := as_run(job)).has_figures:
         return ""
     metric = task_named(job.spec["task"]).metrics[0]
-    return f"{metric.label}: {numbers.figure(as_run(job).metrics[metric.name], metric.is_rate)}"
+    return run.marked(f"{metric.label}: {numbers.figure(run.metrics[metric.name], metric.is_rate)}")
 
 
 def history(jobs: Sequence[Job]) -> None:
@@ -60,6 +61,7 @@ def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
 
 
 def _run(workspace: Workspace, run: Run) -> None:
+    show_caveats([run])
     st.code(run.signature, language=None, wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("See its examples", icon=":material/visibility:"):

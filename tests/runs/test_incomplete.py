@@ -22,7 +22,7 @@ def in_order(prompt):
 
 def through_a_server(cli, workspace, monkeypatch):
     def fault(prompt, before):
-        return "503" if int(re.search(r"talk (\d+)", prompt)[1]) >= ANSWERED else None
+        return "503" if re.search(rf"talk [{ANSWERED}-9]", prompt) else None
 
     with ModelServer(in_order, fault) as server:
         for name, value in (server.environment | {"COHERENCE_OPENAI_RETRIES": "0"}).items():

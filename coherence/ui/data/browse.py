@@ -87,7 +87,7 @@ def _filter(workspace: Workspace, dataset: Dataset) -> None:
 
 
 def _split(workspace: Workspace, dataset: Dataset) -> None:
-    st.caption("Copies of a dialogue, and items from one conversation, stay in the same part.")
+    st.caption("Copies, and items from one conversation or article, stay in the same part.")
     left, middle, right = st.columns(3)
     dev = left.number_input("Dev, %", 0, 98, 10)
     test = middle.number_input("Test, %", 0, 98, 10)

@@ -11,6 +11,7 @@ from coherence.interview.task import INTERVIEW
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run, Score
 from coherence.runs import interview_figures as figures
+from coherence.runs.figures import counted_scores
 from coherence.runs.listing import list_runs, system_label
 from coherence.runs.variants import can_vary
 from coherence.store.workspace import Workspace
@@ -46,7 +47,7 @@ _MOST_RUNS = 6
 def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
     with toolbar("qa-charts"):
         which = place.view(_CHARTS, "chart")
-        finished = [run for run in runs if run.job.status == "done"]
+        finished = [run for run in runs if run.has_figures]
         usable = [
             r for r in finished if r.spec.task == "interview" or which in ("turns", "ranking")
         ]
@@ -83,7 +84,7 @@ def _draw(figure: Any, key: str) -> None:
 
 
 def _scores(workspace: Workspace, run: Run) -> list[Score]:
-    return remembered(("scores", stamp(run)), lambda: workspace.results.scores(run.id))
+    return remembered(("scores", stamp(run)), lambda: counted_scores(workspace, run))
 
 
 def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str, list[Score]]:
@@ -101,7 +102,7 @@ def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str
 def _attempts(workspace: Workspace, run: Run) -> None:
     siblings = list_runs(workspace, "interview", workspace.datasets.get(run.spec.dataset_id))
     twins = figures.interviewers_of(siblings, run)
-    finished = {name: twin for name, twin in twins.items() if twin.job.status == "done"}
+    finished = {name: twin for name, twin in twins.items() if twin.has_figures}
     own, baselines = _scores(workspace, run), _baselines(workspace, run, [run])
     attempts = run.spec.settings["hints"] + 1
     kinds: dict[str | None, str] = {None: "All"}

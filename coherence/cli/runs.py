@@ -9,7 +9,7 @@ import typer
 from coherence.cli.output import Assignments, Reply, assigned, progress_bar
 
 if TYPE_CHECKING:
-    from coherence.records.jobs import Run
+    from coherence.records.jobs import Job, Run
     from coherence.store.workspace import Workspace
 
 TaskName = Annotated[
@@ -96,10 +96,9 @@ def score(
     return describe_run(workspace, scored)
 
 
-def _describe_job(workspace: "Workspace", name: str) -> Reply:
-    from coherence.runs.listing import as_run, get_job
+def _describe_job(workspace: "Workspace", job: "Job") -> Reply:
+    from coherence.runs.listing import as_run
 
-    job = get_job(workspace, name)
     if job.kind == "run":
         return describe_run(workspace, as_run(job))
     return {"run": job.name, "status": job.status, **job.summary, "error": job.error}
@@ -113,8 +112,8 @@ def resume(run: RunName, engine: EngineName = "local") -> Reply:
 
     workspace = Workspace()
     with progress_bar() as watch:
-        resume_now(workspace, get_job(workspace, run), watch, engine)
-    return _describe_job(workspace, run)
+        job = resume_now(workspace, get_job(workspace, run), watch, engine)
+    return _describe_job(workspace, job)
 
 
 def cancel(run: RunName) -> Reply:
@@ -124,8 +123,7 @@ def cancel(run: RunName) -> Reply:
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    control.cancel(workspace, get_job(workspace, run))
-    return _describe_job(workspace, run)
+    return _describe_job(workspace, control.cancel(workspace, get_job(workspace, run)))
 
 
 def compare(first: RunName, second: RunName) -> Reply:

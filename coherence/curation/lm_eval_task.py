@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from coherence.backends.transcripts import reply_prompt
+from coherence.records.errors import InputError
 from coherence.records.items import Question
 from coherence.records.orders import seeded
 
@@ -17,13 +19,13 @@ import datasets
 
 
 def load(**_):
-    path = Path(__file__).with_name("questions.jsonl")
+    path = Path(__file__).with_suffix(".jsonl")
     return datasets.load_dataset("json", data_files={"test": str(path)})
 '''
 
 _TASK = """\
 task: {task}
-custom_dataset: !function loader.load
+custom_dataset: !function {task}.load
 test_split: test
 output_type: multiple_choice
 doc_to_text: prompt
@@ -35,6 +37,7 @@ metric_list:
   - {{metric: acc_norm, aggregation: mean, higher_is_better: true}}
 metadata:
   version: "{version}"
+  exported_from: {name}
 """
 
 
@@ -54,10 +57,24 @@ def _line(question: Question) -> str:
     return json.dumps(row) + "\n"
 
 
-def task_files(name: str, digest: str, questions: Sequence[Question]) -> dict[str, str]:
-    """The contents of the task's folder, by file name."""
+def task_files(
+    name: str, digest: str, questions: Sequence[Question], datasheet: str | None
+) -> dict[str, str]:
+    """The task's files, by name. Each is named after the task, so that tasks can share a folder."""
+    task = task_name(name)
     return {
-        f"{task_name(name)}.yaml": _TASK.format(task=task_name(name), version=digest[:12]),
-        "loader.py": _LOADER,
-        "questions.jsonl": "".join(map(_line, questions)),
-    }
+        f"{task}.yaml": _TASK.format(task=task, version=digest[:12], name=json.dumps(name)),
+        f"{task}.py": _LOADER,
+        f"{task}.jsonl": "".join(map(_line, questions)),
+    } | ({f"{task}.datasheet.md": datasheet} if datasheet else {})
+
+
+def require_own_task(folder: Path, name: str) -> None:
+    """Names that differ only in case or punctuation would give one task."""
+    if (file := folder / f"{task_name(name)}.yaml").is_file():
+        found = re.search(r"exported_from: (.*)", file.read_text("utf-8", "replace"))
+        if found and found[1] != json.dumps(name):
+            raise InputError(
+                f"{file} is the task of {found[1]}, and '{name}' would replace it. Choose "
+                "another folder, or rename the dataset."
+            )

@@ -13,7 +13,7 @@ from coherence.runs.listing import as_run, label_of, subject_of
 from coherence.runs.registry import task_named
 from coherence.runs.runner import evaluate
 from coherence.runs.systems import resolve_system
-from coherence.runs.work import Watcher, perform, perform_now
+from coherence.runs.work import Watcher, ending_of, perform, perform_now
 from coherence.store.workspace import Workspace
 
 
@@ -107,12 +107,7 @@ def resume_now(
     """Finish a stopped or queued job in this process."""
     workspace.actor.require("resume runs")
     handler = partial(evaluate, engine=engine_named(engine)) if job.kind == "run" else None
-    if job.status == "running":
-        raise InputError(
-            f"{job.name} is still running in another process. Let it finish, or stop it with "
-            f"`coherence cancel {job.name}`."
-        )
     if can_resume(job) or job.status == "queued":
         workspace.jobs.requeue(job.id, "foreground")
         perform(workspace, job.id, watch, handler)
-    return workspace.jobs.get(job.id)
+    return ending_of(workspace, job)

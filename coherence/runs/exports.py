@@ -9,7 +9,7 @@ from coherence import formats
 from coherence.curation.batches import judgement_rows, write_batch
 from coherence.curation.datasheet import datasheet_of
 from coherence.curation.freezing import versions, working_questions
-from coherence.curation.lm_eval_task import task_files
+from coherence.curation.lm_eval_task import require_own_task, task_files
 from coherence.records.bulk import collection_paused
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset
@@ -63,8 +63,9 @@ def export_dataset(
     format, datasheet = _format_of(path, format), datasheet_of(dataset, name_raters=name_raters)
     if format == "lm-eval":
         dataset.require(["selection"], "an lm-eval task")
-        files = task_files(dataset.name, dataset.hash, list(workspace.datasets.items(dataset)))
-        _write_folder(path, files | ({"DATASHEET.md": datasheet} if datasheet else {}))
+        require_own_task(path, dataset.name)
+        questions = list(workspace.datasets.items(dataset))
+        _write_folder(path, task_files(dataset.name, dataset.hash, questions, datasheet))
         return dataset.size
     if format not in formats.EXPORT_FORMATS:
         raise NotFoundError("export format", format, [*formats.EXPORT_FORMATS, "lm-eval"])

@@ -14,7 +14,7 @@ from coherence.runs.seen import fingerprints_in
 from coherence.runs.training_control import outcome_of
 from coherence.runs.training_data import TrainingData, training_data
 from coherence.runs.work import Work
-from coherence.training.loop import KEPT, Loop, Recipe, Step
+from coherence.training.loop import KEPT, Loop, Recipe, Step, has_kept, seal
 from coherence.training.plans import TrainingSpec, Trial
 from coherence.training.recipes import recipe_named
 from coherence.training.team import shared
@@ -78,6 +78,7 @@ def _attempt(
         return Trial(changes=changes, error=str(error))
     used = Corpus([item for item in data.train if item.id in recipe.used])
     (used.fingerprints | inherited).save(folder / KEPT / FINGERPRINTS_FILE)
+    seal(folder)
     return Trial(
         changes=changes,
         items=len(recipe.used),
@@ -127,14 +128,16 @@ def _register(work: Work, spec: TrainingSpec, scratch: Path) -> None:
     """Each step can be repeated, so a crash here loses nothing."""
     outcome, workspace = outcome_of(work.job), work.workspace
     folder, trial = workspace.systems.folder(spec.name), outcome.trials[outcome.chosen or 0]
-    if (kept := scratch / str(outcome.chosen) / KEPT).is_dir():
+    if has_kept(chosen := scratch / str(outcome.chosen)):
         _require_free(work, spec)
         folder.parent.mkdir(exist_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
-        shutil.move(kept, folder)
+        shutil.move(chosen / KEPT, folder)
     elif not folder.is_dir():
         _note(work, trials=[], chosen=None)
-        raise InputError("The trained weights are no longer in the cache. Resume to train again.")
+        raise InputError(
+            "The trained weights in the cache are gone or damaged. Resume to train again."
+        )
     if not workspace.systems.find(spec.name):
         data, settings = workspace.datasets.get(spec.dataset_id), spec.settings | trial.changes
         details = {

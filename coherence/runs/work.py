@@ -149,11 +149,23 @@ def perform_now(
 ) -> Job:
     """Do a foreground job. One that is refused raises its message and leaves nothing behind."""
     perform(workspace, job.id, watch, handler)
-    ended = workspace.jobs.get(job.id)
+    ended = ending_of(workspace, job)
     if ended.status == "refused":
         workspace.jobs.discard(job.id)
         raise InputError(ended.error)
     return ended
+
+
+def ending_of(workspace: Workspace, job: Job) -> Job:
+    """A job that this process has tried to finish. If it is unfinished, it has an `error`."""
+    job = workspace.jobs.get(job.id)
+    if job.active:
+        raise InputError(
+            f"{job.name} is still running in another process. Let it finish, or stop it with "
+            f"`coherence cancel {job.name}`."
+        )
+    stopped = f"{job.name} was {job.status}. To finish it, run `coherence resume {job.name}`."
+    return job if job.status == "done" or job.error else job.model_copy(update={"error": stopped})
 
 
 def describe(error: Exception) -> str:

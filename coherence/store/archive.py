@@ -21,7 +21,7 @@ from coherence.store.atomic import replacing
 _MANIFEST = "manifest.json"
 _PAGE = 2000
 _VERSION_TABLE = "alembic_version"
-_SIGNS_OF_DAMAGE = (
+SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -117,7 +117,7 @@ def _explained(path: Path) -> Iterator[None]:
         raise UnreadableError(
             f"{path} cannot be read ({error.strerror}). Check the path."
         ) from None
-    except _SIGNS_OF_DAMAGE:
+    except SIGNS_OF_DAMAGE:
         raise UnreadableError(
             f"{path.name} is no backup of Coherence's, or it is damaged. Nothing was changed. "
             "Use a file that `coherence backup` wrote."

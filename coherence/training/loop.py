@@ -3,6 +3,7 @@
 import io
 import math
 import time
+import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
@@ -15,15 +16,19 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 from torch import Tensor, nn
 
+from coherence.backends.hub import folder_digest
 from coherence.backends.models import quiet_transformers
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
 from coherence.records.orders import seeded
+from coherence.store.archive import SIGNS_OF_DAMAGE
+from coherence.store.atomic import replacing
 from coherence.training.settings import LoopSettings
 from coherence.training.validation import Figures, Validation, standing
 
 KEPT = "kept"
 _CHECKPOINT = "checkpoint.pt"
+_SEAL = "kept.hash"
 
 
 class Recipe(Protocol):
@@ -171,6 +176,7 @@ class Loop:
         if keep:
             (self._folder / KEPT).mkdir(parents=True, exist_ok=True)
             self._recipe.save(self._folder / KEPT)
+            seal(self._folder)
             state.kept_epoch = epoch
             state.kept_figures = {name: figure.model_dump() for name, figure in figures.items()}
         return figures
@@ -186,15 +192,13 @@ class Loop:
     def _checkpoint(self) -> None:
         if self._folder is None:
             return
-        self._folder.mkdir(parents=True, exist_ok=True)
-        draft = self._folder / f"{_CHECKPOINT}.part"
-        torch.save(self._contents(), draft)
-        draft.replace(self._folder / _CHECKPOINT)
+        with replacing(self._folder / _CHECKPOINT, own=True) as file:
+            torch.save(self._contents(), file)
 
     def _restore(self) -> bool:
         """Says whether there was a checkpoint. Every process starts from the leader's state."""
-        if self._folder and (path := self._folder / _CHECKPOINT).is_file():
-            self._load(torch.load(path, map_location="cpu", weights_only=True))
+        if self._folder and (contents := _sound_checkpoint(self._folder)):
+            self._load(contents)
         if self._accelerator.num_processes > 1:
             saved = io.BytesIO()
             torch.save(self._contents() if self._folder else {}, saved)
@@ -208,6 +212,33 @@ class Loop:
                 parameter.copy_(contents["weights"][name])
         self._optimizer.load_state_dict(contents["optimizer"])
         self._state = _State(**contents["state"])
+
+
+def seal(folder: Path) -> None:
+    """Record the hash of the system that a training's folder keeps."""
+    with replacing(folder / _SEAL, own=True) as file:
+        file.write(folder_digest(folder / KEPT).encode())
+
+
+def has_kept(folder: Path) -> bool:
+    """Whether the kept system is as it was saved. The first version recorded no hash."""
+    kept, sealed = folder / KEPT, folder / _SEAL
+    return kept.is_dir() and (
+        not sealed.exists() or sealed.read_bytes() == folder_digest(kept).encode()
+    )
+
+
+def _sound_checkpoint(folder: Path) -> dict[str, Any] | None:
+    """None if it is missing or damaged, or the system that it says was kept is."""
+    try:
+        # torch writes checksums, but does not look at them.
+        with zipfile.ZipFile(folder / _CHECKPOINT) as file:
+            if file.testzip():
+                return None
+        contents = torch.load(folder / _CHECKPOINT, map_location="cpu", weights_only=True)
+    except SIGNS_OF_DAMAGE:
+        return None
+    return contents if has_kept(folder) or not contents["state"]["kept_epoch"] else None
 
 
 def _optimizer(groups: list[dict[str, Any]], settings: LoopSettings) -> Any:

@@ -4,9 +4,11 @@ import stat
 import pytest
 
 from coherence import InputError, Workbench
+from coherence.records.datasets import Source
 from coherence.runs.control import run_now, specify
 from coherence.store.workspace import Workspace
 from tests.sample import add_demo_dialogues, read_lines, rows_of
+from tests.selection.tiny import question
 
 
 def mode_of(path):
@@ -111,3 +113,20 @@ def test_an_old_workspace_is_made_private_but_not_what_lies_beside_it(
     assert mode_of(folder) == (0o755 if shared_with else 0o700)
     readable = [path.name for path in folder.iterdir() if mode_of(path) & 0o077]
     assert readable == ([shared_with] if shared_with else [])
+
+
+def test_lm_eval_tasks_share_a_folder(cli, workspace, tmp_path, monkeypatch):
+    import datasets
+    from lm_eval.tasks import TaskManager
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    for name in ("one", "two", "Two"):
+        workspace.datasets.add(name, "selection", [question(name, "Yes.", "No.")], Source())
+    options = "--format", "lm-eval", "--out", tmp_path / "tasks"
+    for name in ("one", "two", "two"):
+        cli("export", name, *options)
+    assert "would replace it" in cli("export", "Two", *options, fails=2)
+    manager = TaskManager(include_path=str(tmp_path / "tasks"), include_defaults=False)
+    tasks = manager.load(["coherence_one", "coherence_two"])["tasks"].values()
+    assert [[row["id"] for row in task.test_docs()] for task in tasks] == [["one"], ["two"]]

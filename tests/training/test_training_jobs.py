@@ -252,3 +252,21 @@ def test_a_training_whose_cache_was_emptied_starts_again(workspace, ask):
     shutil.rmtree(workspace.cache("training"))
     assert "no longer in the cache" in resume_now(workspace, job).error
     assert outcome_of(resume_now(workspace, workspace.jobs.get(job.id))).system == "mine"
+
+
+@pytest.mark.parametrize("damaged", ["checkpoint.pt", "kept/model.safetensors"])
+def test_a_training_whose_files_were_damaged_starts_again(workspace, ask, damaged):
+    settings = {"checkpoint_seconds": 0, "epochs": 2, "keep": "best"}
+    train_now(workspace, ask("whole", settings))
+
+    def stop(message, done, total):
+        if done == 6:
+            cancel(workspace, workspace.jobs.all("train")[0])
+
+    broken, steps = train_now(workspace, ask("broken", settings), stop), []
+    data = (file := next(workspace.cache("training").glob(f"*/0/{damaged}"))).read_bytes()
+    middle = len(data) // 2
+    file.write_bytes(data[:middle] + b"\1" * 2000 + data[middle + 2000 :])
+    resume_now(workspace, broken, lambda message, done, total: steps.append(done))
+    assert 1 in steps
+    assert weights(workspace, "broken") == weights(workspace, "whole")

@@ -19,6 +19,7 @@ from coherence.records.redaction import redacted
 from coherence.runs.interview_files import QA_FORMATS, write_qa_run
 from coherence.runs.listing import get_run
 from coherence.runs.predictions import run_rows
+from coherence.runs.unread import keep_unread
 from coherence.store.atomic import check_output, replacing
 from coherence.store.workspace import Workspace
 
@@ -39,6 +40,7 @@ def export_named(
     name_raters: bool = False,
 ) -> int:
     """Returns how many items were written. A datasheet has pseudonyms unless `name_raters`."""
+    keep_unread(workspace, path)
     if dataset := workspace.datasets.find(name):
         return export_dataset(workspace, dataset, path, format, name_raters=name_raters)
     if curated := workspace.sets.find(name):

@@ -26,6 +26,7 @@ RUNS = {
     "generate": ("demo-questions", "echo"),
     "interview": ("demo-passages", "overlap"),
 }
+DOWNLOADS = "[data-testid=stDownloadButton] button:visible"
 FIELDS = "[data-testid=stTextInput] input:visible, [data-testid=stTextArea] textarea:visible"
 
 
@@ -46,7 +47,7 @@ class Jobs:
 
     def add(self, kind, spec, subject=None):
         where = {"lane": "foreground", "by": "owner", "subject": subject}
-        return self.hold(self.workspace.jobs.add(kind, f"Train {kind}", spec, **where))
+        return self.hold(self.workspace.jobs.add(kind, kind, spec, **where))
 
     def end(self, job):
         self.workspace.jobs.finish(job.id, self.leases.pop(job.id), "cancelled")
@@ -85,7 +86,7 @@ def see_progress(page):
 
 
 def download_all(page):
-    buttons = page.locator("[data-testid=stDownloadButton] button:visible").all()
+    buttons = page.locator(DOWNLOADS).all()
     for button in buttons:
         with page.expect_download() as saved:
             button.click()
@@ -96,6 +97,8 @@ def download_all(page):
 def fill_workspace(workspace, jobs):
     bench = Workbench()
     bench.demo_data()
+    for task, names in RUNS.items():
+        jobs.run(task, *names)
     done = {task: bench.run(task, *names, limit=3) for task, names in RUNS.items()}
     other = bench.run("generate", "demo-questions", "overlap", limit=3)
     create_round(workspace, "round", [done["generate"], other])
@@ -103,19 +106,16 @@ def fill_workspace(workspace, jobs):
     curated = make_set(workspace)
     make_ready(workspace, curated, 0, 1)
     dialogues = workspace.datasets.get("demo-dialogues")
-    for task, names in RUNS.items():
-        jobs.run(task, *names)
     jobs.add("train", specify_training("orderer", dialogues, "mine").model_dump(mode="json"))
     jobs.add("mine", {}, curated.subject)
     jobs.add("pull", {"name": "zhao"})
     freeze(workspace, curated)
-    return done
 
 
 def test_stepping_typing_and_downloading_on_every_screen_is_undisturbed_by_jobs(
     page, server, workspace, jobs, requests
 ):
-    done = fill_workspace(workspace, jobs)
+    fill_workspace(workspace, jobs)
     before = rows_of(workspace)
     main, followed, downloaded = page.get_by_test_id("stMain"), set(), set()
 
@@ -127,9 +127,18 @@ def test_stepping_typing_and_downloading_on_every_screen_is_undisturbed_by_jobs(
             settle(page)
         if download_all(page):
             downloaded.add(screen)
+        if screen not in downloaded and (files := main.get_by_role("button", name="Files")).count():
+            files.click()
+            page.locator(DOWNLOADS).first.wait_for()
+            download_all(page)
+            downloaded.add(screen)
+            page.keyboard.press("Escape")
+            expect(page.locator(DOWNLOADS)).to_have_count(0)
         if (field := main.locator(FIELDS).first).count():
             text = field.input_value()
-            field.fill("half typed")
+            field.click()
+            page.keyboard.press("Control+a")
+            page.keyboard.type("half typed")
         address, asked = page.url, len(requests)
         if see_progress(page):
             followed.add(screen)
@@ -140,10 +149,13 @@ def test_stepping_typing_and_downloading_on_every_screen_is_undisturbed_by_jobs(
             expect(field).to_have_value("half typed")
             field.fill(text)
 
+    visit(page, server)
     for screen in ICONS:
-        runs = f"?view=live&runs={done[screen].id}" if screen == "interview" else ""
-        runs = runs or (f"?runs={done[screen].id}" if screen in done else "")
-        visit(page, server, "" if screen == "home" else screen + runs)
+        page.get_by_test_id("stSidebarNav").get_by_role(
+            "link", name=re.compile(screen.title())
+        ).click()
+        expect(page).to_have_title(f"{screen.title()} · Coherence")
+        settle(page)
         work_on(screen)
         for view in (
             main.get_by_role("radiogroup", name="View").first.get_by_role("radio").all()[1:]
@@ -156,7 +168,7 @@ def test_stepping_typing_and_downloading_on_every_screen_is_undisturbed_by_jobs(
             expect(view).to_be_checked()
 
     assert followed == set(ICONS) - {"rate", "present", "workspace"}
-    assert downloaded >= {"data", "curate", "results", "present", "workspace"}
+    assert downloaded >= set(ICONS) - {"home", "select", "rate"}
     after = rows_of(workspace)
     assert [name for name in after if after[name] != before[name]] == ["jobs"]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from coherence.analysis.intervals import IS_EXACT
 from coherence.analysis.metric import Metric
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
@@ -20,7 +21,8 @@ def brief(estimate: Estimate, rate: bool = True) -> str:
     """A figure for a crowded table, whose reasons for what is undefined stand under it."""
     if estimate.value is None:
         return "undefined"
-    return numbers.figure(estimate.model_copy(update={"note": None}), rate)
+    note = "exact" if estimate.note == IS_EXACT else None
+    return numbers.figure(estimate.model_copy(update={"note": note}), rate)
 
 
 def gap_text(gap: Estimate, rate: bool) -> str:

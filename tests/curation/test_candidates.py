@@ -8,8 +8,8 @@ import pytest
 from coherence import formats
 from coherence.backends import vectors
 from coherence.backends.embeddings import Embedder
-from coherence.curation import editing
-from coherence.curation.form import fitted, uniform
+from coherence.curation import editing, form
+from coherence.curation.form import uniform
 from coherence.curation.mining import create_set, fill_all, plan_set
 from coherence.curation.questions import make_stems
 from coherence.curation.retrieval import repository as repositories
@@ -81,7 +81,7 @@ def test_a_public_tokenised_source_keeps_no_sign_that_ordinary_text_lacks(shared
         for d in formats.read(shared / "data/dialogsum/dialogsum.dev.jsonl").items
         for t in d.turns
     ]
-    mining = fitted(Mining(), [ours, theirs])
+    mining = form.fitted(Mining(), [ours, theirs])
     for sign in (r" [.,?!](\s|$)", r" ['’]\s?(s|t|m|ll)\b| n't", "’", "^[a-z]", r"[a-z][.?][A-Z]"):
         one, other = (
             np.mean([bool(re.search(sign, uniform(text, mining))) for text in texts])

@@ -5,7 +5,7 @@ import pytest
 from coherence.formats import limits, read, reading
 from coherence.records.errors import InputError
 
-TURNS = [{"speaker": "AB"[k % 2], "text": f"Turn {k}."} for k in range(limits.TURNS + 1)]
+TURNS = [{"speaker": "AB"[k % 2], "text": f"Turn {k}."} for k in range(2001)]
 TOO_MANY = {
     "talk.txt": "\n".join(f"{turn['speaker']}: {turn['text']}" for turn in TURNS),
     "talk.csv": "\n".join(["dialogue_id,text", *(f"1,{turn['text']}" for turn in TURNS)]),
@@ -31,7 +31,7 @@ def test_a_transcript_of_992_mb_is_refused_unread(tmp_path):
 @pytest.mark.parametrize(("name", "row"), [("many.txt", b"A: a\n"), ("many.jsonl", b"{}\n")])
 def test_a_small_file_of_too_many_rows_is_refused(save, name, row):
     with pytest.raises(InputError, match="limit of 2,000,000"):
-        read(save(name, row * (limits.ROWS + 1)))
+        read(save(name, row * 2_000_001))
 
 
 def test_running_out_of_memory_names_the_file_and_the_fix(save, monkeypatch):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from coherence.runs.control import run_now, specify
+from coherence.store.schema import results
 from tests.release.test_release import unpack
 from tests.sample import add_demo_dialogues, judge, make_ready, make_set
 from tests.served.server import ModelServer
@@ -55,19 +57,22 @@ def test_a_report_of_the_releases_workspace_has_no_host_and_only_the_pinned_tran
 
 
 def test_no_file_for_others_names_the_server_its_key_or_a_folder(cli, workspace, monkeypatch):
-    add_demo_dialogues(workspace)
+    talks = add_demo_dialogues(workspace)
     system = f"openai:{Path.home()}/private-folder/small"
     with ModelServer() as server:
-        server.fault = lambda prompt, before: "400" if len(server.prompts) == 2 else None
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
-        run = cli("run", "generate", "talks", "--system", system, "--limit", 4)["run"]
+        run = run_now(workspace, specify("generate", talks, system, limit=4))
     host = f"127.0.0.1:{server.server_port}"
-    (failed,) = workspace.results.failures(workspace.jobs.all("run")[0].id, 5)
-    assert host in failed.error
-    cli("pin", run, "--item", failed.key)
+    assert host in run.signature
+    # Earlier versions saved a server's refusal as an item's failure.
+    error = f"The server at {host} answered 400 (no file {Path.home()}/private-folder/weights)."
+    with workspace.database.write() as connection:
+        first = results.update().where(results.c.position == 0)
+        connection.execute(first.values(output=None, error=error))
+    cli("pin", run.name, "--item", workspace.results.failures(run.id)[0].key)
     cli("report", "--out", "report.html", "--all")
-    cli("export", run, "--out", "run.jsonl")
+    cli("export", run.name, "--out", "run.jsonl")
     assert "answered 400" in text("run.jsonl")
     for name in ("table.csv", "table.tex"):
         cli("leaderboard", "generate", "talks", "--out", name)

@@ -20,7 +20,7 @@ from coherence.views.text import escape
 
 _NOT_OURS = "Coherence answers only its own pages, on this computer. Open it at localhost."
 _PROXIED = "This came through a proxy. Set COHERENCE_PUBLIC_URL to the proxy's address."
-_BAD_LINK = "That link has expired, has been revoked, or is for another workspace."
+_BAD_LINK = "That link is incomplete, has expired, has been revoked, or is for another workspace."
 _STYLE = """
 body { font: 16px/1.5 system-ui; max-width: 34em; margin: 15vh auto; padding: 1em }
 form { display: flex; flex-wrap: wrap; gap: .5em; margin-top: 2em }

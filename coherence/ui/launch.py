@@ -32,13 +32,15 @@ def run_button(
     skip: Sequence[str] = (),
     label: str = "Run a system",
     primary: bool = False,
+    suggested: str = "",
 ) -> None:
-    """A button that opens the form. `skip` names the settings that `variants` supplies."""
+    """A button that opens the form, on the `suggested` system. `skip` names the settings that
+    `variants` supplies."""
     if workspace.actor.role != "owner":
         return
     kind: Any = "primary" if primary else "secondary"
     if st.button(label, icon=":material/play_arrow:", type=kind, key=f"launch-{task}-{label}"):
-        open_dialog(label, _form, workspace, task, dataset, variants, skip)
+        open_dialog(label, _form, workspace, task, dataset, variants, skip, suggested)
 
 
 def _form(
@@ -47,8 +49,9 @@ def _form(
     dataset: Dataset,
     variants: Variants | None,
     skip: Sequence[str],
+    suggested: str,
 ) -> None:
-    system = pick_system(workspace, task, f"launch-{task}-system")
+    system = pick_system(workspace, task, f"launch-{task}-system", suggested=suggested)
     changes = variants() if variants else [{}]
     left, right = st.columns(2)
     limit = left.number_input(

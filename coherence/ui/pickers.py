@@ -54,12 +54,15 @@ def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Sys
     return [by_id[key] for key in chosen]
 
 
-def pick_system(workspace: Workspace, task: str, key: str, label: str = "System") -> str | None:
+def pick_system(
+    workspace: Workspace, task: str, key: str, label: str = "System", suggested: str = ""
+) -> str | None:
     """A built-in, trained or suggested system, or any Hugging Face model typed in."""
     known = {system.name: system for system in available_systems(workspace, task_named(task))}
     chosen = st.selectbox(
         label,
         list(known),
+        list(known).index(suggested) if suggested else 0,
         key=key,
         accept_new_options=True,
         help="Choose one, or type a name and press Enter: hf:NAME for any Hugging Face model or "

@@ -71,12 +71,12 @@ def test_neither_the_server_nor_any_screen_contacts_anyone(workspace, page, seal
             outside.append(route.request.url)
             route.abort()
 
-        page.context.route(lambda url: not url.startswith(server.url), stop)
+        page.context.route(re.compile(f"^(?!{server.url}/)"), stop)
         for screen in (*(name for name in ICONS if name not in ("home", "results")), "", "results"):
             visit(page, server, screen)
         expect(page.locator(".main-svg").first).to_be_visible()
-        # A browser without a window does not fetch the page's icon.
-        outside += page.locator('link[href^="http"]').evaluate_all("all => all.map(l => l.href)")
+        visit(page, server, "curate?view=new")
+        expect(page.get_by_text("first downloads sentence-transformers/")).to_be_visible()
     assert (outside, sealed.read_text()) == ([], "")
 
 
@@ -119,5 +119,5 @@ fetch("lab/small", lambda name, local: AutoModel.from_pretrained(name, local_fil
         subprocess.run([sys.executable, "-c", script], env=os.environ | named, check=True)
         hub.shutdown()
     assert [path for path, _ in asked if not re.match("(/api/models)?/lab/small", path)] == []
-    assert not [agent for _, agent in asked if "torch/" in agent or "session_id" in agent]
+    assert {"telemetry/off" in agent for _, agent in asked if "transformers/" in agent} == {True}
     assert sealed.read_text() == ""

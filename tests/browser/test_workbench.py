@@ -69,8 +69,6 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
 
     click(page, "Score a model")
     click(page, "Run a system")
-    page.get_by_role("dialog").get_by_role("combobox", name="System").click()
-    click(page, "hf:distilbert/distilgpt2", "option")
     click(page, "Start")
     expect(page.locator(".co-figures")).to_contain_text("distilgpt2")
     expect(page.locator(".co-token-text").first).to_be_visible()

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.backends.hub import is_downloaded
 from coherence.curation.mining import plan_set
 from coherence.curation.retrieval.repository import REPOSITORY_KINDS
 from coherence.curation.rules import RULES
@@ -16,6 +17,7 @@ from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import dataset_label, pick_dataset
 from coherence.ui.progress import follow
+from coherence.views.text import plain
 
 _USUAL_SIZE = 100
 _RULE_LABELS = {
@@ -69,6 +71,11 @@ def _form(workspace: Workspace) -> None:
     rule = right.selectbox("Judged by", list(RULES), format_func=_RULE_LABELS.__getitem__)
     with st.expander("How questions are cut and candidates found"):
         settings: dict[str, Any] = settings_form(Mining, "mining", skip=["limit"], columns=3)
+    if settings["method"] in ("dense", "hybrid") and not is_downloaded(settings["model"]):
+        st.caption(
+            f"This first downloads {plain(settings['model'])} from Hugging Face. To go without, "
+            "choose the retrieval bm25 in the settings above."
+        )
     if st.button("Find candidates", type="primary", icon=":material/search:"):
         with explained():
             chosen = [offered[key] for key in repositories]

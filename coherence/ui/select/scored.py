@@ -3,6 +3,7 @@
 import streamlit as st
 
 from coherence.runs.listing import list_runs
+from coherence.runs.presets import presets
 from coherence.store.workspace import Workspace
 from coherence.ui.launch import run_button
 from coherence.ui.pickers import pick_dataset, pick_runs
@@ -19,7 +20,8 @@ def scored_view(workspace: Workspace, view: str) -> None:
         available = list_runs(workspace, "select", dataset)
         runs = pick_runs(available) if available else []
         rule = pick_rule(workspace, runs)
-        run_button(workspace, "select", dataset, primary=not available)
+        model = presets("select")[0].name
+        run_button(workspace, "select", dataset, primary=not available, suggested=model)
     activity(workspace, dataset, runs, "select")
 
     shown = Shown(workspace, dataset, [run for run in runs if run.job.done], rule)

@@ -19,8 +19,8 @@ _ROLES = {
 def people_view(workspace: Workspace) -> None:
     if not sharing.is_shared():
         st.info(
-            "Only this computer can reach the app now. Invitations work once it is served to "
-            "others, as by `coherence serve --host 0.0.0.0`."
+            "An invitation works only on this computer now. To let people in from others, start "
+            "the app with `coherence serve --host 0.0.0.0`."
         )
     with st.form("invite"), st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", help="A rater's judgements are recorded under it.")

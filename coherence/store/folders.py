@@ -88,7 +88,7 @@ def is_workspace_file(path: Path) -> bool:
 
 def claim(folder: Path, database: Path | None) -> None:
     """Keep outputs away from a workspace's files, and other accounts out of them."""
-    _opened[folder] = database_files(database)
+    _opened[folder] = [file for file in database_files(database) if not file.is_dir()]
     closing = _own_paths(folder)
     with suppress(OSError):
         if set(folder.iterdir()) <= set(closing):
@@ -100,7 +100,8 @@ def claim(folder: Path, database: Path | None) -> None:
             (folder / "worker.log").touch()
     for path in closing:
         with suppress(OSError):
-            if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+            # A link may lead to a folder such as /tmp, which belongs to everyone.
+            if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077 and not mode & stat.S_ISVTX:
                 path.chmod(mode & ~0o077)
 
 

@@ -62,7 +62,8 @@ def rate(
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    rated, reply = workspace.rounds.get(name), {}
+    rated = workspace.rounds.get(name)
+    reply: Reply = {}
     if out and not rater.strip():
         raise InputError("A sheet is shuffled for one rater. Name them with --rater.")
     for path, other in ((out, log), (log, out)):

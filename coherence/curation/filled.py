@@ -126,7 +126,8 @@ def news(
                     "answer to keep that one, or name another rater."
                 )
         found[status].append((code, row.entry.model_copy(update={"rater": name})))
-    return found["new"], Added(*map(len, found.values()), blank)
+    added, unchanged, outdated = map(len, found.values())
+    return found["new"], Added(added, unchanged, outdated, blank)
 
 
 def answered(rows: Rows, *columns: str) -> Rows:

@@ -92,7 +92,7 @@ def _enqueue(workspace: Workspace, spec: TrainingSpec, lane: Lane) -> Job:
     workspace.actor.require("train systems")
     require_new_name(workspace, spec)
     data = workspace.datasets.get(spec.dataset_id)
-    found = (each.id for each in find_test_sets(workspace, data))
+    found = (each.id for each in find_test_sets(workspace, spec.task, data))
     test_sets = tuple(key for key in found if key not in spec.allow_overlap)
     return workspace.jobs.add(
         "train",

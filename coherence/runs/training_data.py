@@ -9,6 +9,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Kind
 from coherence.runs.listing import subject_of
+from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 from coherence.training.overlap import held_out
 from coherence.training.plans import Overlap, TrainingSpec
@@ -39,9 +40,9 @@ def _declared_test(dataset: Dataset) -> bool | None:
     return uses[-1] if uses else None
 
 
-def find_test_sets(workspace: Workspace, data: Dataset) -> list[Dataset]:
-    """The datasets that a training on `data` keeps out: all that are not training data."""
-    datasets = {each.id: each for each in workspace.datasets.all(*comparable_kinds(data.kind))}
+def find_test_sets(workspace: Workspace, task: str, data: Dataset) -> list[Dataset]:
+    """What a training on `data` keeps out: the task's datasets that are not training data."""
+    datasets = {each.id: each for each in workspace.datasets.all(*task_named(task).kinds)}
     evaluated = {job.subject for job in workspace.jobs.all("run")}
 
     def lineage(dataset: Dataset) -> list[Dataset]:

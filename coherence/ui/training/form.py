@@ -104,7 +104,7 @@ def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, dict[str, Any]]
         placeholder="A share held out of the training data",
         help="Whatever overlaps the validation data is removed from the training data.",
     )
-    tests = [each for each in find_test_sets(workspace, datasets[data]) if each.id != validation]
+    tests = [d for d in find_test_sets(workspace, task, datasets[data]) if d.id != validation]
     comparable = comparable_kinds(datasets[data].kind)
     others = [k for k in datasets if k not in (data, validation) and datasets[k].kind in comparable]
     measured = st.multiselect(

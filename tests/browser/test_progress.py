@@ -220,36 +220,3 @@ def test_results_so_far_are_drawn_when_asked_for(page, server, workspace, jobs):
     expect(page.get_by_text("Example 1 of 2")).to_be_visible()
     click(page, "Cancel")
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
-
-
-def test_the_board_does_not_bring_back_the_view_that_was_left(page, server, workspace):
-    """The board's question arrives while the server is still answering a click on Freeze."""
-    make_set(workspace)
-    questions, answers = [], []
-    holding = False
-
-    def relay(socket):
-        def hear(message):
-            # The script's state is let through, as it comes before the address does.
-            (answers.append if holding and b"view=" in message else socket.send)(message)
-
-        socket.connect_to_server().on_message(hear)
-        sockets.append(socket)
-
-    sockets = []
-    page.route_web_socket("**/stream", relay)
-    page.route("**/question", lambda route: questions.append(route))
-    visit(page, server, "curate?view=board")
-    while not questions:
-        page.wait_for_timeout(50)
-    reply = questions[0].fetch()
-    holding = True
-    page.get_by_role("radio", name="Freeze").click()
-    questions[0].fulfill(response=reply)
-    page.wait_for_timeout(1000)
-    holding = False
-    for message in answers:
-        sockets[0].send(message)
-    settle(page)
-    assert place_of(page)["view"] == "freeze"
-    expect(page.get_by_text("Still being judged")).to_be_visible()

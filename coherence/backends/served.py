@@ -58,7 +58,8 @@ class Served:
         self._replies = Replies.of(self._connection.meter.owner)
         self._unanswered: dict[str, UnansweredError] = {}
         self._listed = self._connection.meter.awaited(self._listing)
-        self._identity = [self._connection.host, model, _weights(self._listed)]
+        self.weights = _weights(self._listed)
+        self._identity = [self._connection.host, model, self.weights]
         self._probe_key, self._probed = "", Json()
 
     @property
@@ -66,8 +67,8 @@ class Served:
         names = (self._listed.get("root"), self._listed.get("id"), self._probed["model"])
         served = next((str(name) for name in names if name and name != self.model), self.model)
         found = {"server": self._connection.host, "served": served}
-        if weights := _weights(self._listed):
-            found["weights"] = digest(json.dumps(weights))[:12]
+        if self.weights:
+            found["weights"] = digest(json.dumps(self.weights))[:12]
         return found
 
     def _listing(self) -> Json:

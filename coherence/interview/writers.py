@@ -1,14 +1,16 @@
 """Models that write hints or rewrite questions. What they write is kept, and never asked twice."""
 
 import json
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from contextvars import copy_context
 
 from coherence.backends import generation
 from coherence.backends.metering import HaltError, UnansweredError
 from coherence.backends.replies import Replies, digest, without_reasoning
 from coherence.backends.requesting import server_host
-from coherence.backends.served import ServedChat, concurrently
+from coherence.backends.served import Served, ServedChat, concurrently
 from coherence.backends.usage import family_of
 from coherence.records.errors import InputError
 from coherence.store.folders import cache_folder
@@ -29,9 +31,7 @@ class Writer:
         self.remote, self._write = isinstance(source, _Remote), source
         folder = cache_folder("hints") / digest(f"{name} {source.origin}")
         index = Replies(folder)
-        if isinstance(source, _Remote) and source.trouble:
-            if index.is_empty:
-                raise source.trouble
+        if isinstance(source, _Remote) and not source.identify(index):
             self.provenance: Mapping[str, str] = source.origin
             with suppress(ValueError):
                 self.provenance = json.loads(index.find(_LATEST) or "")
@@ -57,17 +57,42 @@ class Writer:
 class _Remote:
     def __init__(self, model: str) -> None:
         self.origin = {"server": server_host()}
-        self.trouble: InputError | None = None
+        self._model, self._lock = model, threading.Lock()
+        # Another thread may be the first to ask, and its requests are this job's all the same.
+        self._context = copy_context()
+        self._served: ServedChat | UnansweredError | None = None
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        return self._connect().provenance
+
+    def identify(self, kept: Replies) -> bool:
+        """False if what is kept is to be replayed without knowing which model is there now."""
         try:
-            self._served = ServedChat(model)
-            self.provenance = self._served.provenance
-        except UnansweredError as error:
-            self.trouble = error
+            # The first release's hints name no model. No request is paid for to learn one.
+            if not (kept.is_empty or kept.find(_FIRST) or Served(self._model).weights):
+                return False
+            self._connect()
+        except UnansweredError:
+            if kept.is_empty:
+                raise
+            return False
+        return True
+
+    def _connect(self) -> ServedChat:
+        with self._lock:
+            if self._served is None:
+                try:
+                    self._served = self._context.run(ServedChat, self._model)
+                except UnansweredError as error:
+                    self._served = HaltError(str(error))
+        if isinstance(self._served, UnansweredError):
+            raise self._served
+        return self._served
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
-        if self.trouble:
-            raise HaltError(str(self.trouble))
-        replies = concurrently(lambda prompt: self._served.chat(prompt, _TOKENS), prompts)
+        served = self._connect()
+        replies = concurrently(lambda prompt: served.chat(prompt, _TOKENS), prompts)
         return ["" if reply.cut and "?" not in reply.text else reply.text for reply in replies]
 
 

@@ -58,6 +58,8 @@ def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
         unfinished(workspace, job)
         if job.kind == "run" and job.done:
             _run(workspace, as_run(job))
+        if job.kind == "run":
+            _requests_and_failures(workspace, as_run(job))
 
 
 def _run(workspace: Workspace, run: Run) -> None:
@@ -70,6 +72,9 @@ def _run(workspace: Workspace, run: Run) -> None:
             )
         download("Its outputs", f"{run.name}.jsonl", partial(export_run, workspace, run))
         st.caption(f"{numbers.count(run.job.done, 'item')} in {numbers.duration(run.job.seconds)}")
+
+
+def _requests_and_failures(workspace: Workspace, run: Run) -> None:
     if usage := Counter(run.usage):
         st.caption(
             f"{numbers.count(usage['requests'], 'request')} to the model server, "
@@ -78,3 +83,5 @@ def _run(workspace: Workspace, run: Run) -> None:
         )
     if failures := workspace.results.failures(run.id):
         st.html(table_html(("Failed item", "Why"), ((f.key, f.error) for f in failures)))
+    if run.unanswered and run.is_incomplete:
+        st.html(table_html(("Unanswered item", "Why"), run.unanswered.items()))

@@ -119,5 +119,5 @@ fetch("lab/small", lambda name, local: AutoModel.from_pretrained(name, local_fil
         subprocess.run([sys.executable, "-c", script], env=os.environ | named, check=True)
         hub.shutdown()
     assert [path for path, _ in asked if not re.match("(/api/models)?/lab/small", path)] == []
-    assert {"telemetry/off" in agent for _, agent in asked if "transformers/" in agent} == {True}
+    assert {"telemetry/off" in agent for path, agent in asked if path.endswith(".bin")} == {True}
     assert sealed.read_text() == ""

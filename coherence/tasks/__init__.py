@@ -1,1 +1,0 @@
-"""What the runner needs to know about a task."""

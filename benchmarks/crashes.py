@@ -17,8 +17,8 @@ import psutil
 from benchmarks.crowd import Rater, audit, crowded_set, judging
 from benchmarks.postgres import postgres
 from benchmarks.workspaces import workspace_with
+from coherence.evaluation.control import resume_now, run_now, specify, start_run
 from coherence.records.orders import seeded
-from coherence.runs.control import resume_now, run_now, specify, start_run
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server
 

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from coherence.curation.mining import create_set, plan_set
+from coherence.admin.access import invite
+from coherence.features.curation.mining import create_set, plan_set
 from coherence.records.curation import CuratedSet
 from coherence.store.workspace import Workspace
 from coherence.ui.sharing import guest_cookie
-from coherence.upkeep.access import invite
 
 
 def crowded_set(workspace: Workspace, questions: int) -> CuratedSet:

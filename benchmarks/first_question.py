@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.workspaces import workspace_with
-from coherence.curation.retrieval.repository import open_repository
+from coherence.features.curation.retrieval.repository import open_repository
 from coherence.records.curation import Mining
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server, chromium, new_page, visit

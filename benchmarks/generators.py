@@ -7,10 +7,10 @@ Run: python -m benchmarks.generators FOLDER
 
 import sys
 
+from coherence.datasets.pulling import pull_now
+from coherence.evaluation.control import run_now, specify
+from coherence.features.responses.recipes.ten import specify_ten, train_ten_now
 from coherence.records.jobs import Run
-from coherence.runs.control import run_now, specify
-from coherence.runs.generators import specify_ten, train_ten_now
-from coherence.runs.imports import pull_now
 from coherence.store.workspace import Workspace
 from coherence.views.numbers import figure
 

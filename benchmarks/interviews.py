@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from coherence import formats
+from coherence.evaluation.control import run_now, specify
 from coherence.records.datasets import Source
 from coherence.records.items import Conversation
-from coherence.runs.control import run_now, specify
 from coherence.store.workspace import Workspace
-from tests.served.server import ModelServer
+from tests.backends.server import ModelServer
 
 LATENCY_SECONDS = 0.2
 

@@ -10,7 +10,7 @@ import numpy as np
 from playwright.sync_api import Page
 
 from benchmarks.workspaces import workspace_with
-from coherence.curation.mining import create_set, plan_set
+from coherence.features.curation.mining import create_set, plan_set
 from tests.browser.app import Server, chromium, new_page, visit
 
 PRESSES = 100

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coherence import formats
-from coherence.reconstruction.cases import Settings, Shuffled, shuffled
-from coherence.reconstruction.task import TASK
+from coherence.features.reconstruction.records import Settings, Shuffled, shuffled
+from coherence.features.reconstruction.task import TASK
 from coherence.records.items import Dialogue
 from coherence.records.systems import SystemSpec
 

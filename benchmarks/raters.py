@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.crowd import Rater, audit, crowded_set, judging
 from benchmarks.postgres import postgres
 from benchmarks.workspaces import workspace_with
-from coherence.runs.control import specify, start_run
+from coherence.evaluation.control import specify, start_run
 from tests.browser.app import Server
 
 CROWDS = ((1, 20), (20, 120))

@@ -13,17 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from coherence import formats
-from coherence.interview.settings import CONTROLS
-from coherence.interview.task import INTERVIEW
+from coherence.evaluation.control import resume_now, run_now, specify
+from coherence.evaluation.figures import compare, measure
+from coherence.evaluation.listing import as_run, list_runs, system_label
+from coherence.features.interview.figures import total
+from coherence.features.interview.settings import CONTROLS
+from coherence.features.interview.task import INTERVIEW
 from coherence.records.datasets import Source
 from coherence.records.items import Conversation
 from coherence.records.jobs import Run
-from coherence.runs.control import resume_now, run_now, specify
-from coherence.runs.figures import compare, measure
-from coherence.runs.interview_figures import total
-from coherence.runs.listing import as_run, list_runs, system_label
-from coherence.runs.training_control import outcome_of, specify_training, train_now
 from coherence.store.workspace import Workspace
+from coherence.training.control import outcome_of, specify_training, train_now
 from coherence.views.numbers import figure
 
 READERS = ("bert", "graphflow", "ham", "excord")

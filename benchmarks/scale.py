@@ -18,8 +18,8 @@ from benchmarks.drawing import seconds_to_draw
 from benchmarks.memory import peak_gigabytes
 from benchmarks.workspaces import workspace_with
 from coherence import Workbench, formats
-from coherence.curation.judging import settle
-from coherence.curation.questions import make_stems
+from coherence.features.curation.judging import settle
+from coherence.features.curation.questions import make_stems
 from coherence.records.curation import Judging, Mining, Reply
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace

@@ -19,7 +19,7 @@ from benchmarks.memory import peak_gigabytes
 from benchmarks.workspaces import workspace_with
 from coherence.backends.likelihood import Scorer
 from coherence.backends.transcripts import load_language_model, reply_prompt
-from coherence.runs.cases import first_items
+from coherence.evaluation.cases import first_items
 
 MODELS = ("distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct")
 BATCH_SIZES = (1, 4, 16)

@@ -12,10 +12,10 @@ from benchmarks.crowd import crowded_set
 from benchmarks.drawing import seconds_to_draw
 from benchmarks.workspaces import workspace_with
 from coherence.datasets.catalogue import catalogue
+from coherence.evaluation.control import run_now, specify
+from coherence.features.rating.rounds import create_round
 from coherence.report.exhibits import exhibit_of
 from coherence.report.pins import add_pin
-from coherence.runs.control import run_now, specify
-from coherence.runs.rating.rounds import create_round
 from coherence.store.workspace import Workspace
 from coherence.ui.screens import ICONS
 from tests.browser.app import Server, chromium, new_page, visit

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page
 
+from coherence.evaluation.control import run_now, specify
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue
 from coherence.records.resources import DATA
-from coherence.runs.control import run_now, specify
 from coherence.store.workspace import Workspace
 from tests.browser import app
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from coherence.runs.imports import pull_now
+from coherence.datasets.pulling import pull_now
 from coherence.store.workspace import Workspace
 
 

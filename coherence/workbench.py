@@ -6,11 +6,19 @@ from typing import Any
 
 import pandas as pd
 
-from coherence.analysis.findings import Correlations
+from coherence.admin.backups import back_up
+from coherence.analysis.correlation_results import Correlations
 from coherence.backends.plugins import given
-from coherence.curation import batches, freezing, raters
-from coherence.curation.mining import plan_set
 from coherence.datasets.importing import Imported, import_file
+from coherence.datasets.pulling import pull_now
+from coherence.demo.loading import add_demo_data
+from coherence.evaluation import control, figures, leaderboard, listing, predictions
+from coherence.evaluation.exports import export_named
+from coherence.evaluation.presets import preset_settings
+from coherence.features.curation import batches, freezing, raters
+from coherence.features.curation.jobs import create_set_now
+from coherence.features.curation.mining import plan_set
+from coherence.features.rating.checks import correlations
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError
@@ -18,16 +26,9 @@ from coherence.records.figures import Difference
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Run
 from coherence.report import exhibits, page, pins
-from coherence.runs import control, figures, listing, predictions, standings, training_control
-from coherence.runs.demo import add_demo_data
-from coherence.runs.exports import export_named
-from coherence.runs.imports import pull_now
-from coherence.runs.mining import create_set_now
-from coherence.runs.presets import preset_settings
-from coherence.runs.rating.checks import correlations
 from coherence.store.workspace import Workspace
+from coherence.training import control as training_control
 from coherence.training.plans import Outcome
-from coherence.upkeep.backups import back_up
 from coherence.views.leaderboard import standings_sheet
 
 
@@ -130,9 +131,9 @@ class Workbench:
 
     def leaderboard(self, task: str, dataset: str, metric: str | None = None) -> pd.DataFrame:
         """Finished runs and their baselines, best first, with intervals."""
-        board = standings.board_of(self._workspace, task, self._dataset(dataset))
-        ranked_by = standings.metric_named(task, metric)
-        sheet = standings_sheet(board, standings.standings(board.runs, ranked_by), ranked_by)
+        board = leaderboard.board_of(self._workspace, task, self._dataset(dataset))
+        ranked_by = leaderboard.metric_named(task, metric)
+        sheet = standings_sheet(board, leaderboard.standings(board.runs, ranked_by), ranked_by)
         return pd.DataFrame(row.values for row in sheet.rows)
 
     def correlate(self, dataset: str, aspect: str | None = None) -> Correlations:

@@ -1,6 +1,6 @@
 """Data: is my file read rightly, and which public sets can I get?"""
 
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.data.browse import browse_view
 from coherence.ui.data.catalogue import catalogue_view
 from coherence.ui.data.upload import import_view
@@ -13,7 +13,7 @@ heading("Data", "Is my file read rightly? Which public sets can I get?")
 views = {"browse": "In this workspace", "import": "Import a file", "catalogue": "Public datasets"}
 view = "browse"
 if here.actor.role == "owner":
-    view = place.view(views, default="browse" if here.datasets.all() else "import")
+    view = url_state.view(views, default="browse" if here.datasets.all() else "import")
 if view == "browse":
     browse_view(here)
 elif view == "import":

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from coherence.demo.tour import tour
 from coherence.ui.feedback import heading
 from coherence.ui.home import begin, task_cards
 from coherence.ui.progress import follow
 from coherence.ui.session import workspace
-from coherence.ui.tour import tour
 from coherence.ui.welcome import missing_models
 from coherence.views.text import plain
 

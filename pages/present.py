@@ -3,14 +3,14 @@
 import streamlit as st
 
 from coherence.report.pins import pins
-from coherence.ui import place, session
+from coherence.ui import session, url_state
 from coherence.ui.feedback import heading
 from coherence.ui.present import pin_list, report_row, slides
 
 workspace = session.workspace()
 pinned = pins(workspace)
 
-if pinned and place.get("view") == "slides":
+if pinned and url_state.get("view") == "slides":
     slides(pinned)
 else:
     heading("Present", "What do I show my collaborators?")

@@ -1,7 +1,8 @@
 """The Results screen."""
 
+from coherence.features.rating.screen import people
 from coherence.ui import session
-from coherence.ui.results import boards, people, replies
+from coherence.ui.results import boards, replies
 from coherence.ui.toolbar import title_row
 
 VIEWS = {

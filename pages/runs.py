@@ -1,6 +1,6 @@
 """Runs: what is running, and what went wrong?"""
 
-from coherence.runs.listing import up_to_date
+from coherence.evaluation.listing import up_to_date
 from coherence.ui.feedback import heading
 from coherence.ui.jobs import LONG_WORK, details, history
 from coherence.ui.progress import follow

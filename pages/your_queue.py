@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from coherence.ui import place, session
-from coherence.ui.curate import judge
+from coherence.features.curation.screen import judge
+from coherence.features.rating.screen import rating
+from coherence.ui import session, url_state
 from coherence.ui.feedback import heading
-from coherence.ui.rate import rating
 from coherence.views.text import plain
 
 workspace = session.workspace()
@@ -17,7 +17,7 @@ rounds = {f"round-{one.id}": one for one in reversed(workspace.rounds.all())}
 names = {key: one.name for key, one in sets.items()} | {k: one.name for k, one in rounds.items()}
 if not names:
     st.info("There is nothing to rate yet. Come back when the owner has made a set or a round.")
-elif (chosen := place.choose("What to rate", "work", names, width=320)) in sets:
+elif (chosen := url_state.choose("What to rate", "work", names, width=320)) in sets:
     judge.deck(sets[chosen], rater)
 else:
     rating.deck(rounds[chosen], rater)

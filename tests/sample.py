@@ -3,8 +3,8 @@
 import json
 import secrets
 
-from coherence.curation.judging import code_of, record
-from coherence.curation.mining import create_set, plan_set
+from coherence.features.curation.judging import code_of, record
+from coherence.features.curation.mining import create_set, plan_set
 from coherence.records.curation import Judgement
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue, Turn

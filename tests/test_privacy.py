@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from coherence.runs.control import run_now, specify
+from coherence.evaluation.control import run_now, specify
 from coherence.store.schema import results
+from tests.backends.server import ModelServer
 from tests.release.test_release import unpack
 from tests.sample import add_demo_dialogues, judge, make_ready, make_set
-from tests.served.server import ModelServer
 
 
 @pytest.fixture(autouse=True)

@@ -1,12 +1,13 @@
 import pytest
 
-from coherence.curation import editing
-from coherence.curation.judging import change_judging
+from coherence.features.curation import editing
+from coherence.features.curation.judging import change_judging
+from coherence.features.interview import jobs
+from coherence.features.reconstruction import marks
+from coherence.features.reconstruction.pasted import read_pasted
 from coherence.records.errors import InputError
 from coherence.report import pins
 from coherence.report.exhibits import Exhibit
-from coherence.runs import interviews, marks
-from coherence.runs.pasted import read_pasted
 from tests.sample import judge, make_set, rows_of
 
 HUGE = "word " * 2_000_000
@@ -17,7 +18,7 @@ def test_every_typed_text_has_a_limit_and_a_refusal_stores_nothing(workspace):
     first = next(workspace.datasets.items(talks)).id
     exhibit = Exhibit(title="A title", blocks=(), runs=())
     pin = pins.add_pin(workspace, exhibit)
-    session = interviews.start_session(workspace, "The ferry left at noon.", "overlap")
+    session = jobs.start_session(workspace, "The ferry left at noon.", "overlap")
     before = rows_of(workspace)
     for write in (
         lambda: marks.set_note(workspace, talks, first, HUGE),
@@ -29,8 +30,8 @@ def test_every_typed_text_has_a_limit_and_a_refusal_stores_nothing(workspace):
         lambda: judge(workspace, curated, 0, "c1", "wrong", reasons=(HUGE,)),
         lambda: editing.add_candidate(workspace, curated, 0, HUGE, "written", "curator"),
         lambda: change_judging(workspace, curated, {"guidelines": HUGE}),
-        lambda: interviews.start_session(workspace, HUGE, "overlap"),
-        lambda: interviews.ask_freely(workspace, session, HUGE),
+        lambda: jobs.start_session(workspace, HUGE, "overlap"),
+        lambda: jobs.ask_freely(workspace, session, HUGE),
         lambda: read_pasted(f"A: Hello\nB: {HUGE}"),
     ):
         with pytest.raises(InputError, match="the limit is") as refusal:

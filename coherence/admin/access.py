@@ -2,10 +2,10 @@
 
 import time
 
+from coherence.admin import owner
 from coherence.records.actors import LONGEST_NAME, OWNER, Actor, Invitation, Role
 from coherence.records.errors import InputError, NotFoundError
 from coherence.store.workspace import Workspace
-from coherence.upkeep import owner
 
 USUAL_DAYS = 30
 GUEST_ROLES: dict[str, Role] = {"rater": "rater", "viewer": "viewer"}

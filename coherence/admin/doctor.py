@@ -11,11 +11,11 @@ from sqlalchemy.exc import OperationalError
 
 from coherence.backends import hub
 from coherence.backends.devices import best_device
-from coherence.backends.requesting import Connection
+from coherence.backends.server_requests import Connection
+from coherence.demo.loading import DOWNLOADS
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.version import __version__
-from coherence.runs.demo import DOWNLOADS
 from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
 

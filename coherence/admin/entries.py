@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from coherence.evaluation.listing import as_run, subject_of
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job
-from coherence.runs.listing import as_run, subject_of
 from coherence.store.removals import Removal, Table
 from coherence.store.workspace import Workspace
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from coherence.analysis.findings import FEWEST_SYSTEMS
+from coherence.analysis.correlation_results import FEWEST_SYSTEMS
 from coherence.analysis.metric import Floats, ratio
-from coherence.analysis.panel import Panel
 from coherence.analysis.ranks import interval, spearman
 from coherence.analysis.resampling import RESAMPLES, SEED
+from coherence.analysis.score_matrix import Panel
 from coherence.records.figures import Estimate
 
 SPLITS = 100

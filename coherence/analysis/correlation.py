@@ -9,7 +9,7 @@ import numpy as np
 
 from coherence.analysis import ranks
 from coherence.analysis.ceiling import split_half
-from coherence.analysis.findings import (
+from coherence.analysis.correlation_results import (
     FEWEST_SYSTEMS,
     Comparison,
     Correlation,
@@ -21,8 +21,8 @@ from coherence.analysis.findings import (
 from coherence.analysis.intervals import from_sums, percentiles
 from coherence.analysis.metric import Floats, Metric
 from coherence.analysis.paired import holm
-from coherence.analysis.panel import Panel
 from coherence.analysis.resampling import named_by_content, noise
+from coherence.analysis.score_matrix import Panel
 from coherence.analysis.system_scores import FromRuns, Scores, mean_scores, metric_scores
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from coherence.analysis.findings import SIGNIFICANT
+from coherence.analysis.correlation_results import SIGNIFICANT
 from coherence.analysis.metric import Floats
 
 Stats = Sequence[Mapping[str, float]]

@@ -8,8 +8,8 @@ import numpy as np
 
 from coherence.analysis.metric import Floats, Metric, ratio
 from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
-from coherence.analysis.panel import Panel
 from coherence.analysis.resampling import named_by_content, table
+from coherence.analysis.score_matrix import Panel
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.records.jobs import Score

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from coherence.backends.metering import HaltError, UnansweredError
 from coherence.backends.replies import Replies, digest, without_reasoning
-from coherence.backends.requesting import Connection, RejectedError, limits
+from coherence.backends.server_requests import Connection, RejectedError, limits
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
 

@@ -18,15 +18,15 @@ _LANES = ("runs", "background", "downloads", "live")
 
 def doctor() -> Reply:
     """Report what is installed, cached and reachable, and what to do about it."""
-    from coherence.upkeep.doctor import checks
+    from coherence.admin.doctor import checks
 
     return {"checks": [check.model_dump() for check in checks()]}
 
 
 def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) -> Reply:
     """Write the whole workspace to one file. The app may stay in use."""
+    from coherence.admin.backups import back_up
     from coherence.store.workspace import Workspace
-    from coherence.upkeep.backups import back_up
 
     return {"path": str(back_up(Workspace(), out))}
 
@@ -47,11 +47,11 @@ def rename(
     name: ThingName, new_name: Annotated[str, typer.Argument(help="Its new name.")]
 ) -> Reply:
     """Rename something. A run keeps its number, and gets a new name in charts and tables."""
+    from coherence.admin import entries
     from coherence.store.workspace import Workspace
-    from coherence.upkeep import things
 
     workspace = Workspace()
-    things.rename(workspace, things.thing_named(workspace, name), new_name)
+    entries.rename(workspace, entries.thing_named(workspace, name), new_name)
     return {"name": new_name}
 
 
@@ -60,15 +60,15 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", help="Also remove what depends on it.")] = False,
 ) -> Reply:
     """Remove something. `undo` brings it back."""
+    from coherence.admin import entries
     from coherence.store.workspace import Workspace
-    from coherence.upkeep import things
 
     workspace = Workspace()
-    thing = things.thing_named(workspace, name)
-    if not yes and (others := things.dependents(workspace, thing)):
-        listed = "; ".join(things.described(workspace, other) for other in others)
+    thing = entries.thing_named(workspace, name)
+    if not yes and (others := entries.dependents(workspace, thing)):
+        listed = "; ".join(entries.described(workspace, other) for other in others)
         raise InputError(f"These depend on '{name}': {listed}. To remove them too, add --yes.")
-    removal = things.remove(workspace, thing)
+    removal = entries.remove(workspace, thing)
     return {"removed": list(removal.contents), "undo": f"coherence undo {removal.name}"}
 
 
@@ -77,12 +77,12 @@ def undo(
     forget: Annotated[bool, typer.Option("--forget", help="Delete it for good instead.")] = False,
 ) -> Reply:
     """Bring back what was removed."""
+    from coherence.admin import entries
     from coherence.store.workspace import Workspace
-    from coherence.upkeep import things
 
     workspace = Workspace()
     found = workspace.removals.get(removal)
-    (things.forget if forget else things.undo)(workspace, found)
+    (entries.forget if forget else entries.undo)(workspace, found)
     return {"deleted" if forget else "restored": list(found.contents)}
 
 
@@ -105,8 +105,8 @@ def invite(
     ] = "",
 ) -> Reply:
     """Make a link with which one person signs in."""
+    from coherence.admin import access
     from coherence.store.workspace import Workspace
-    from coherence.upkeep import access
 
     if role not in access.GUEST_ROLES:
         raise NotFoundError("role", role, access.GUEST_ROLES)
@@ -118,9 +118,9 @@ def revoke(
     name: Annotated[str, typer.Argument(help="`owner`, or see `coherence list invitations`.")],
 ) -> Reply:
     """End a person's links, and any session that they have open. Their judgements stay."""
+    from coherence.admin import access
     from coherence.records.actors import OWNER
     from coherence.store.workspace import Workspace
-    from coherence.upkeep import access
 
     revoked = access.revoke(Workspace(), name)
     return {"name": name, "revoked": len(revoked) + (name == OWNER.name)}
@@ -133,7 +133,7 @@ def worker(
     ] = None,
 ) -> Reply:
     """Take jobs from the workspace's queue, beside the app's own workers, until Ctrl-C."""
-    from coherence.runs.worker import work_on
+    from coherence.jobs.worker import work_on
     from coherence.store.workspace import Workspace
 
     for name in lane or ():

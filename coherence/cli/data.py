@@ -31,7 +31,7 @@ def import_(
 
 def pull(name: Annotated[str, typer.Argument(help="See `coherence list catalogue`.")]) -> Reply:
     """Download a public dataset, check it and import it."""
-    from coherence.runs.imports import pull_now
+    from coherence.datasets.pulling import pull_now
     from coherence.store.workspace import Workspace
 
     with progress_bar() as watch:
@@ -79,7 +79,7 @@ def export(
     ] = False,
 ) -> Reply:
     """Write a dataset, a set or a run to a file."""
-    from coherence.runs.exports import export_named
+    from coherence.evaluation.exports import export_named
     from coherence.store.workspace import Workspace
 
     written = export_named(Workspace(), name, out, format, name_raters=name_raters)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from coherence.cli.admin import describe_invitation
 from coherence.cli.output import Reply
-from coherence.cli.upkeep import describe_invitation
 from coherence.records.errors import NotFoundError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def _datasets(workspace: "Workspace") -> list[Reply]:
 
 
 def _runs(workspace: "Workspace") -> list[Reply]:
-    from coherence.runs.listing import list_runs
+    from coherence.evaluation.listing import list_runs
 
     datasets = {dataset.id: dataset.name for dataset in workspace.datasets.all()}
     return [
@@ -64,13 +64,13 @@ def _rounds(workspace: "Workspace") -> list[Reply]:
 
 
 def _invitations(workspace: "Workspace") -> list[Reply]:
-    from coherence.upkeep.access import invitations
+    from coherence.admin.access import invitations
 
     return list(map(describe_invitation, invitations(workspace)))
 
 
 def _removals(workspace: "Workspace") -> list[Reply]:
-    from coherence.upkeep.things import removals
+    from coherence.admin.entries import removals
 
     return [{"name": one.name, "contents": list(one.contents)} for one in removals(workspace)]
 
@@ -82,8 +82,8 @@ def _pins(workspace: "Workspace") -> list[Reply]:
 
 
 def _systems(workspace: "Workspace") -> list[Reply]:
-    from coherence.runs.presets import available_systems
-    from coherence.runs.registry import TASKS, task_named
+    from coherence.evaluation.presets import available_systems
+    from coherence.evaluation.tasks import TASKS, task_named
 
     return [
         {"name": system.name, "task": task, "description": system.description}

@@ -5,20 +5,11 @@ from collections.abc import Callable
 
 import typer
 
-from coherence.cli import (
-    data,
-    interviews,
-    listing,
-    results,
-    rounds,
-    runs,
-    serve,
-    sets,
-    showing,
-    training,
-    upkeep,
-)
+from coherence.cli import admin, data, listing, results, runs, serve, showing, training
 from coherence.cli.output import Reply, command
+from coherence.features.curation import commands
+from coherence.features.interview import commands
+from coherence.features.rating import commands
 
 _COMMANDS: dict[str, tuple[Callable[..., Reply], ...]] = {
     "Workspace": (
@@ -26,29 +17,29 @@ _COMMANDS: dict[str, tuple[Callable[..., Reply], ...]] = {
         serve.open_,
         showing.demo,
         listing.list_,
-        upkeep.doctor,
-        upkeep.rename,
-        upkeep.remove,
-        upkeep.undo,
-        upkeep.backup,
-        upkeep.restore,
+        admin.doctor,
+        admin.rename,
+        admin.remove,
+        admin.undo,
+        admin.backup,
+        admin.restore,
     ),
     "Data": (data.import_, data.pull, data.filter_, data.split, data.export),
-    "Runs": (interviews.run, interviews.score, runs.resume, runs.cancel),
+    "Runs": (commands.run, commands.score, runs.resume, runs.cancel),
     "Training": (training.train, training.train_ten),
     "Results": (runs.compare, results.leaderboard, results.correlate, results.match),
     "Curation": (
-        sets.mine,
-        sets.judge,
-        sets.refill,
-        sets.rule,
-        sets.agreement,
-        sets.audit,
-        sets.freeze,
+        commands.mine,
+        commands.judge,
+        commands.refill,
+        commands.rule,
+        commands.agreement,
+        commands.audit,
+        commands.freeze,
     ),
-    "Rating": (rounds.round_, rounds.rate, rounds.ratings),
+    "Rating": (commands.round_, commands.rate, commands.ratings),
     "Showing": (showing.pin, showing.unpin, showing.report),
-    "Sharing": (upkeep.invite, upkeep.revoke, upkeep.worker),
+    "Sharing": (admin.invite, admin.revoke, admin.worker),
 }
 
 app = typer.Typer(
@@ -69,14 +60,14 @@ def main() -> None:
         app()
         return
     # Under `accelerate launch`, one process does the command and the others help it to train.
-    from coherence.training import team
+    from coherence.training import distributed
 
-    if not team.leads():
-        team.follow()
+    if not distributed.leads():
+        distributed.follow()
         return
     try:
         app()
     except SystemExit as ended:
         if not ended.code:
-            team.shared(None)
+            distributed.shared(None)
         raise

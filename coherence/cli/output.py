@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
+from coherence.jobs.progress import Progress
 from coherence.records.errors import InputError
-from coherence.tasks.progress import Progress
 
 Reply = dict[str, Any]
 Assignments = Annotated[

@@ -26,12 +26,12 @@ def correlate(
     out: TableFile = None,
 ) -> Reply:
     """Check whether each metric ranks systems as people do."""
-    from coherence.runs.rating.checks import correlations
-    from coherence.runs.rating.similarities import start_similarity
-    from coherence.runs.unread import keep_unread
-    from coherence.runs.work import perform_now
+    from coherence.evaluation.unread import keep_unread
+    from coherence.features.rating.checks import correlations
+    from coherence.features.rating.jobs import start_similarity
+    from coherence.features.rating.tables import by_system_sheet
+    from coherence.jobs.execution import perform_now
     from coherence.store.workspace import Workspace
-    from coherence.views.correlation_sheets import by_system_sheet
 
     workspace = Workspace()
     ratings = workspace.datasets.get(dataset)
@@ -74,9 +74,9 @@ def match(
     ] = None,
 ) -> Reply:
     """Say which run each rated system is, so that `correlate` can check selection accuracy."""
-    from coherence.runs.listing import get_run
-    from coherence.runs.rating import matching
-    from coherence.runs.rating.checks import rated_replies
+    from coherence.evaluation.listing import get_run
+    from coherence.features.rating import matching
+    from coherence.features.rating.checks import rated_replies
     from coherence.store.workspace import Workspace
 
     workspace, chosen = Workspace(), {}
@@ -103,9 +103,9 @@ def leaderboard(
     out: TableFile = None,
 ) -> Reply:
     """Rank a task's finished runs on a dataset, with baselines and paired tests."""
-    from coherence.runs.listing import get_run
-    from coherence.runs.standings import board_of, metric_named, paired_tests, standings
-    from coherence.runs.unread import keep_unread
+    from coherence.evaluation.leaderboard import board_of, metric_named, paired_tests, standings
+    from coherence.evaluation.listing import get_run
+    from coherence.evaluation.unread import keep_unread
     from coherence.store.workspace import Workspace
     from coherence.views.leaderboard import standings_sheet, tests_sheet
 

@@ -35,7 +35,7 @@ def warnings_of(runs: Iterable["Run"]) -> list[str]:
 
 
 def describe_run(workspace: "Workspace", found: "Run") -> Reply:
-    from coherence.runs.figures import current_metrics
+    from coherence.evaluation.figures import current_metrics
 
     return {
         "run": found.name,
@@ -67,8 +67,8 @@ def run(
     engine: EngineName = "local",
 ) -> Reply:
     """Run a system on a dataset."""
-    from coherence.runs.control import run_now, specify
-    from coherence.runs.presets import preset_settings
+    from coherence.evaluation.control import run_now, specify
+    from coherence.evaluation.presets import preset_settings
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -87,7 +87,7 @@ def score(
     settings: Assignments = None,
 ) -> Reply:
     """Make a run of outputs that were produced elsewhere."""
-    from coherence.runs.predictions import score_predictions
+    from coherence.evaluation.predictions import score_predictions
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -97,7 +97,7 @@ def score(
 
 
 def _describe_job(workspace: "Workspace", job: "Job") -> Reply:
-    from coherence.runs.listing import as_run
+    from coherence.evaluation.listing import as_run
 
     if job.kind == "run":
         return describe_run(workspace, as_run(job))
@@ -106,8 +106,8 @@ def _describe_job(workspace: "Workspace", job: "Job") -> Reply:
 
 def resume(run: RunName, engine: EngineName = "local") -> Reply:
     """Finish a run or a training that was stopped, or try a run's failed items again."""
-    from coherence.runs.control import resume_now
-    from coherence.runs.listing import get_job
+    from coherence.evaluation.control import resume_now
+    from coherence.evaluation.listing import get_job
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -118,8 +118,8 @@ def resume(run: RunName, engine: EngineName = "local") -> Reply:
 
 def cancel(run: RunName) -> Reply:
     """Stop a run, keeping what it has saved."""
-    from coherence.runs import control
-    from coherence.runs.listing import get_job
+    from coherence.evaluation import control
+    from coherence.evaluation.listing import get_job
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -128,8 +128,8 @@ def cancel(run: RunName) -> Reply:
 
 def compare(first: RunName, second: RunName) -> Reply:
     """Test whether two runs differ: each metric is the first minus the second."""
-    from coherence.runs import figures
-    from coherence.runs.listing import get_run
+    from coherence.evaluation import figures
+    from coherence.evaluation.listing import get_run
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()

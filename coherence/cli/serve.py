@@ -57,8 +57,8 @@ def serve(
 
 def open_(browser: Browser = True) -> Reply:
     """Print the owner's link to the running app, and open it."""
+    from coherence.admin import access, owner
     from coherence.store.folders import workspace_folder
-    from coherence.upkeep import access, owner
 
     folder = workspace_folder()
     try:

@@ -10,7 +10,7 @@ from coherence.cli.output import Reply, progress_bar
 
 def demo() -> Reply:
     """Add the model-written demo, and do its runs."""
-    from coherence.runs.demo import load_demo_now
+    from coherence.demo.loading import load_demo_now
     from coherence.store.workspace import Workspace
 
     with progress_bar() as watch:
@@ -29,9 +29,9 @@ def pin(
     note: Annotated[str, typer.Option(help="What people should notice.")] = "",
 ) -> Reply:
     """Keep an example or a chart for the Present screen and the report."""
+    from coherence.evaluation.listing import get_run
     from coherence.report.exhibits import exhibit_of
     from coherence.report.pins import add_pin
-    from coherence.runs.listing import get_run
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()

@@ -48,8 +48,8 @@ def train(
     settings: Assignments = None,
 ) -> Reply:
     """Train a system, which every command and screen then knows by its name."""
-    from coherence.runs.training_control import outcome_of, specify_training, train_now
     from coherence.store.workspace import Workspace
+    from coherence.training.control import outcome_of, specify_training, train_now
     from coherence.training.settings import typed, typed_list
 
     workspace = Workspace()
@@ -101,7 +101,7 @@ def train_ten(
 
     If it is interrupted, the same command goes on with those that are missing.
     """
-    from coherence.runs.generators import specify_ten, train_ten_now
+    from coherence.features.responses.recipes.ten import specify_ten, train_ten_now
     from coherence.store.workspace import Workspace
     from coherence.training.plans import Overlap
     from coherence.training.settings import typed

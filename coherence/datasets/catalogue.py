@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from coherence.formats.catalogue import CatalogueEntry, read_catalogue
+from coherence.jobs.progress import Progress
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.resources import DATA
-from coherence.tasks.progress import Progress
 
 _TIMEOUT_SECONDS = 20
 _CHUNK_BYTES = 1 << 18

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from coherence import formats
-from coherence.curation.published import import_rated
 from coherence.datasets.catalogue import source_of
+from coherence.features.curation.published import import_rated
 from coherence.records.base import Record
 from coherence.records.bulk import collection_paused
 from coherence.records.datasets import Source

@@ -3,9 +3,9 @@
 from coherence import formats
 from coherence.datasets.catalogue import credit, entry_named, obtain
 from coherence.datasets.importing import Imported, save_parsed
+from coherence.jobs.execution import Watcher, Work, perform_now
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Lane
-from coherence.runs.work import Watcher, Work, perform_now
 from coherence.store.workspace import Workspace
 
 

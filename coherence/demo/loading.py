@@ -3,15 +3,15 @@
 from typing import Any, NamedTuple
 
 from coherence.backends import hub
-from coherence.curation.mining import plan_set
+from coherence.evaluation.control import enqueue, specify
+from coherence.features.curation.jobs import start_set
+from coherence.features.curation.mining import plan_set
+from coherence.jobs.execution import Watcher, Work, perform
 from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset, Source
 from coherence.records.items import ITEM_TYPES, Kind
 from coherence.records.jobs import Job
 from coherence.records.resources import DATA
-from coherence.runs.control import enqueue, specify
-from coherence.runs.mining import start_set
-from coherence.runs.work import Watcher, Work, perform
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 

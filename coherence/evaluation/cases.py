@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from coherence.evaluation.listing import get_run
+from coherence.evaluation.tasks import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Kind
 from coherence.records.jobs import Result, RunSpec
 from coherence.records.settings import parse_settings
-from coherence.runs.listing import get_run
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,18})")

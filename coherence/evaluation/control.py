@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from coherence.evaluation.engines import engine_named
+from coherence.evaluation.listing import as_run, label_of, subject_of
+from coherence.evaluation.runner import evaluate
+from coherence.evaluation.systems import resolve_system
+from coherence.evaluation.tasks import task_named
+from coherence.jobs.execution import Watcher, ending_of, perform, perform_now
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Lane, Run, RunSpec
 from coherence.records.settings import parse_settings
-from coherence.runs.engines import engine_named
-from coherence.runs.listing import as_run, label_of, subject_of
-from coherence.runs.registry import task_named
-from coherence.runs.runner import evaluate
-from coherence.runs.systems import resolve_system
-from coherence.runs.work import Watcher, ending_of, perform, perform_now
 from coherence.store.workspace import Workspace
 
 

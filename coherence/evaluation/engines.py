@@ -12,14 +12,14 @@ from sqlalchemy.exc import OperationalError
 from coherence.backends import plugins
 from coherence.backends.embeddings import Embedder, Vectors, encode, load_encoder
 from coherence.backends.metering import UnansweredError
+from coherence.evaluation.task import AnyTask, Case, Loaded
+from coherence.evaluation.tasks import task_named
+from coherence.jobs.cluster import ray_pool
+from coherence.jobs.execution import describe
 from coherence.records.base import Record
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.systems import SystemSpec
-from coherence.runs.cluster import ray_pool
-from coherence.runs.registry import task_named
-from coherence.runs.work import describe
 from coherence.store.jobs import LeaseLostError
-from coherence.tasks.task import AnyTask, Case, Loaded
 
 Outcome = tuple[Any | None, str | UnansweredError | None]
 """A case's output, or else what went wrong."""

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from coherence import formats
-from coherence.curation.batches import judgement_rows, write_batch
-from coherence.curation.datasheet import datasheet_of
-from coherence.curation.freezing import versions, working_questions
-from coherence.curation.lm_eval_task import require_own_task, task_files
+from coherence.evaluation.listing import get_run
+from coherence.evaluation.predictions import run_rows
+from coherence.evaluation.unread import keep_unread
+from coherence.features.curation.batches import judgement_rows, write_batch
+from coherence.features.curation.datasheet import datasheet_of
+from coherence.features.curation.freezing import versions, working_questions
+from coherence.features.curation.lm_eval_task import require_own_task, task_files
+from coherence.features.interview.files import QA_FORMATS, write_qa_run
 from coherence.records.bulk import collection_paused
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Json, Run
 from coherence.records.redaction import redacted
-from coherence.runs.interview_files import QA_FORMATS, write_qa_run
-from coherence.runs.listing import get_run
-from coherence.runs.predictions import run_rows
-from coherence.runs.unread import keep_unread
 from coherence.store.atomic import check_output, replacing
 from coherence.store.workspace import Workspace
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from coherence.analysis.intervals import estimates
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import difference
+from coherence.evaluation.seen import fingerprints_of, seen_keys
+from coherence.evaluation.task import AnyTask, Case
+from coherence.evaluation.tasks import task_named
 from coherence.records.errors import InputError
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Json, Run, RunSpec, Score, Stats
 from coherence.records.settings import parse_settings
 from coherence.records.systems import SystemSpec
-from coherence.runs.registry import task_named
-from coherence.runs.seen import fingerprints_of, seen_keys
 from coherence.store.workspace import Workspace
-from coherence.tasks.task import AnyTask, Case
 
 # Older versions saved an item that a server did not answer as a failure that begins so.
 _SERVER_FAULT = "The server at "

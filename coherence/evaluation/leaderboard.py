@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from coherence.analysis.findings import SIGNIFICANT
+from coherence.analysis.correlation_results import SIGNIFICANT
 from coherence.analysis.intervals import Z
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
 from coherence.analysis.ranks import DETECTABLE
+from coherence.evaluation.figures import comparable_scores, other_measures, paired_difference
+from coherence.evaluation.listing import distinct_labels, list_runs
+from coherence.evaluation.tasks import TASKS, task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Json, Run
-from coherence.runs.figures import comparable_scores, other_measures, paired_difference
-from coherence.runs.listing import distinct_labels, list_runs
-from coherence.runs.registry import TASKS, task_named
 from coherence.store.workspace import Workspace
 
 MOST_FOR_ALL_PAIRS = 6

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 
+from coherence.evaluation.figures import recounted
+from coherence.evaluation.tasks import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job, Run, RunSpec
-from coherence.runs.figures import recounted
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 
 _LONGEST_SETTING = 24

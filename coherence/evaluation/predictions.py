@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from coherence import formats
+from coherence.evaluation.cases import cases_of
+from coherence.evaluation.control import enqueue, specify
+from coherence.evaluation.listing import get_run
+from coherence.evaluation.runner import conclude, result_of
+from coherence.evaluation.signature import sign
+from coherence.evaluation.task import Case
+from coherence.evaluation.tasks import task_named
+from coherence.jobs.execution import Work, perform
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json, Result, Run, RunSpec
 from coherence.records.settings import parse_settings
-from coherence.runs.cases import cases_of
-from coherence.runs.control import enqueue, specify
-from coherence.runs.listing import get_run
-from coherence.runs.registry import task_named
-from coherence.runs.runner import conclude, result_of
-from coherence.runs.signature import sign
-from coherence.runs.work import Work, perform
 from coherence.store.workspace import Workspace
-from coherence.tasks.task import Case
 
 _MISSING = "The file has no prediction for this item."
 

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import Field
 
 from coherence.backends.hub import is_downloaded
+from coherence.evaluation.task import AnyTask
 from coherence.records.base import Record
 from coherence.records.resources import MODELS
 from coherence.store.workspace import Workspace
-from coherence.tasks.task import AnyTask
 
 
 class Offer(Record):

@@ -5,18 +5,18 @@ from itertools import islice
 from typing import Any
 
 from coherence.backends.metering import HaltError, UnansweredError
+from coherence.evaluation.cases import cases_of
+from coherence.evaluation.engines import Engine, Solver, locally
+from coherence.evaluation.figures import opening_summary, summary_of
+from coherence.evaluation.listing import as_run, system_label
+from coherence.evaluation.signature import sign
+from coherence.evaluation.systems import resolve_system
+from coherence.evaluation.task import AnyTask, Case
+from coherence.evaluation.tasks import task_named
+from coherence.jobs.execution import Work
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result, RunSpec
 from coherence.records.settings import parse_settings
-from coherence.runs.cases import cases_of
-from coherence.runs.engines import Engine, Solver, locally
-from coherence.runs.figures import opening_summary, summary_of
-from coherence.runs.listing import as_run, system_label
-from coherence.runs.registry import task_named
-from coherence.runs.signature import sign
-from coherence.runs.systems import resolve_system
-from coherence.runs.work import Work
-from coherence.tasks.task import AnyTask, Case
 
 _MOST_NAMED = 20
 

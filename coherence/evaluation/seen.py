@@ -6,11 +6,11 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus, Fingerprints
+from coherence.evaluation.tasks import task_named
 from coherence.records.errors import InputError
 from coherence.records.jobs import RunSpec
 from coherence.records.resources import MODELS
 from coherence.records.systems import TrainedSystem
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 
 

@@ -6,15 +6,15 @@ A run's provenance holds all that can change a result and is not in its specific
 import hashlib
 from collections.abc import Mapping, Sequence
 
+from coherence.evaluation.listing import get_run
+from coherence.evaluation.task import Case
+from coherence.evaluation.tasks import task_named
+from coherence.jobs.execution import Work
 from coherence.records.errors import InputError
 from coherence.records.fingerprints import fingerprint
 from coherence.records.jobs import RunSpec
 from coherence.records.version import __version__
-from coherence.runs.listing import get_run
-from coherence.runs.registry import task_named
-from coherence.runs.work import Work
 from coherence.store.workspace import Workspace
-from coherence.tasks.task import Case
 
 _LONGEST_VALUE = 48
 _VERSION = "task_version"

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
+from coherence.evaluation.task import AnyTask
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.systems import SystemSpec
 from coherence.store.workspace import Workspace
-from coherence.tasks.task import AnyTask
 
 _PREFIXES: tuple[Literal["hf", "openai", "py"], ...] = ("hf", "openai", "py")
 

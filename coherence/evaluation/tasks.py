@@ -4,30 +4,30 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
+from coherence.evaluation.task import AnyTask
 from coherence.records.errors import NotFoundError
-from coherence.tasks.task import AnyTask
 
 TASKS = {
-    "reconstruct": "coherence.reconstruction.task:TASK",
-    "entail": "coherence.entailment.task:TASK",
-    "select": "coherence.selection.task:TASK",
-    "generate": "coherence.generation.task:TASK",
-    "answer": "coherence.interview.task:ANSWER",
-    "interview": "coherence.interview.task:INTERVIEW",
+    "reconstruct": "coherence.features.reconstruction.task:TASK",
+    "entail": "coherence.features.entailment.task:TASK",
+    "select": "coherence.features.responses.selection.task:TASK",
+    "generate": "coherence.features.responses.generation.task:TASK",
+    "answer": "coherence.features.interview.task:ANSWER",
+    "interview": "coherence.features.interview.task:INTERVIEW",
 }
 
 HANDLERS = {
-    "run": "coherence.runs.runner:evaluate",
-    "trial": "coherence.runs.trials:attempt",
-    "ask": "coherence.runs.interviews:answer",
-    "train": "coherence.runs.training:train",
-    "similarity": "coherence.runs.rating.similarities:measure",
-    "pull": "coherence.runs.imports:download",
-    "demo": "coherence.runs.demo:add_models",
-    "new set": "coherence.runs.mining:begin",
-    "mine": "coherence.runs.mining:mine",
-    "supply": "coherence.runs.mining:supply",
-    "search": "coherence.runs.mining:search",
+    "run": "coherence.evaluation.runner:evaluate",
+    "trial": "coherence.evaluation.trials:attempt",
+    "ask": "coherence.features.interview.jobs:answer",
+    "train": "coherence.training.job:train",
+    "similarity": "coherence.features.rating.jobs:measure",
+    "pull": "coherence.datasets.pulling:download",
+    "demo": "coherence.demo.loading:add_models",
+    "new set": "coherence.features.curation.jobs:begin",
+    "mine": "coherence.features.curation.jobs:mine",
+    "supply": "coherence.features.curation.jobs:supply",
+    "search": "coherence.features.curation.jobs:search",
 }
 
 

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from coherence.evaluation.cases import WorkspaceLookup
+from coherence.evaluation.engines import locally
+from coherence.evaluation.listing import system_label
+from coherence.evaluation.runner import solve_unsaved
+from coherence.evaluation.systems import resolve_system
+from coherence.evaluation.tasks import task_named
+from coherence.jobs.execution import Work
 from coherence.records.items import ITEM_TYPES, Item, Kind
 from coherence.records.jobs import Job, Lane
 from coherence.records.settings import parse_settings
-from coherence.runs.cases import WorkspaceLookup
-from coherence.runs.engines import locally
-from coherence.runs.listing import system_label
-from coherence.runs.registry import task_named
-from coherence.runs.runner import solve_unsaved
-from coherence.runs.systems import resolve_system
-from coherence.runs.work import Work
 from coherence.store.workspace import Workspace
 
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from coherence.curation import batches
-from coherence.curation.filled import FilledRow, Rows, answered
+from coherence.features.curation import batches
+from coherence.features.curation.filled import FilledRow, Rows, answered
+from coherence.features.rating import files
 from coherence.formats.limits import MEGABYTE
 from coherence.formats.rows import readable_rows
 from coherence.records.errors import InputError
-from coherence.runs.rating import files
 from coherence.store.workspace import Workspace
 
 _LARGEST_SHEET = 64 * MEGABYTE

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.listing import label_of, list_runs
+from coherence.evaluation.tasks import task_named
 from coherence.records.jobs import Run, RunSpec
-from coherence.runs.control import specify, start_run
-from coherence.runs.listing import label_of, list_runs
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 
 CONDITIONS = ("original", "shuffled", "reconstructed")

@@ -12,9 +12,9 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from coherence.backends.metering import Meter, UnansweredError, metered
 from coherence.backends.replies import Replies
+from coherence.evaluation.tasks import handler_for
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Result
-from coherence.runs.registry import handler_for
 from coherence.store.database import explain_outage
 from coherence.store.folders import working_in
 from coherence.store.jobs import LeaseLostError

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
+from coherence.jobs.execution import describe
 from coherence.records.jobs import Lane
-from coherence.runs.work import describe
 from coherence.store.workspace import Workspace
 
 _POLL_SECONDS = 0.25
@@ -66,7 +66,7 @@ class Supervisor:
         }
         with (self._workspace.folder / "worker.log").open("ab") as log:
             return subprocess.Popen(
-                [sys.executable, "-m", "coherence.runs.worker", lane],
+                [sys.executable, "-m", "coherence.jobs.worker", lane],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

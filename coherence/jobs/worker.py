@@ -12,7 +12,7 @@ from typing import NoReturn
 import psutil
 from sqlalchemy.exc import OperationalError
 
-from coherence.runs.work import perform
+from coherence.jobs.execution import perform
 from coherence.store.database import explain_outage
 from coherence.store.leases import HEARTBEAT_SECONDS
 from coherence.store.workspace import Workspace

@@ -4,30 +4,30 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from coherence.entailment.task import TASK as ENTAIL
-from coherence.interview.references import target
-from coherence.reconstruction.task import TASK as RECONSTRUCT
+from coherence.evaluation.leaderboard import Board, metric_named, paired_tests, standings
+from coherence.evaluation.listing import run_labels
+from coherence.evaluation.tasks import task_named
+from coherence.features.entailment.task import TASK as ENTAIL
+from coherence.features.entailment.views import conditions_board, hypothesis_html
+from coherence.features.interview.references import target
+from coherence.features.interview.review import replay_of
+from coherence.features.interview.views import passage_html, replay_html
+from coherence.features.reconstruction.task import TASK as RECONSTRUCT
+from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
+from coherence.features.responses.generation.views import replies_html
+from coherence.features.responses.selection.diagnosis import Attempt
+from coherence.features.responses.selection.records import Rule
+from coherence.features.responses.selection.task import TASK as SELECT
+from coherence.features.responses.selection.views import losses_html, system_name
 from coherence.records.base import Record
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result, Run
-from coherence.runs.interview_review import replay_of
-from coherence.runs.listing import run_labels
-from coherence.runs.registry import task_named
-from coherence.runs.standings import Board, metric_named, paired_tests, standings
-from coherence.selection.diagnosis import Attempt
-from coherence.selection.records import Rule
-from coherence.selection.task import TASK as SELECT
 from coherence.store.workspace import Workspace
-from coherence.views.board import board_data
-from coherence.views.conversations import passage_html, replay_html
+from coherence.views.dialogue_columns import board_data
 from coherence.views.leaderboard import standings_chart, standings_sheet, tests_sheet
-from coherence.views.losses import losses_html, system_name
 from coherence.views.markup import Html, dialogue_html, tag
-from coherence.views.orders import Answer, by_shuffle, order_columns
-from coherence.views.replies import replies_html
-from coherence.views.sheets import Sheet
-from coherence.views.verdicts import conditions_board, hypothesis_html
+from coherence.views.tables import Sheet
 
 
 class Block(Record):

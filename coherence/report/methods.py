@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from coherence.evaluation.listing import changed_settings, system_label
+from coherence.evaluation.tasks import TASKS, task_named
 from coherence.records.datasets import KIND_LABELS, Dataset
 from coherence.records.jobs import Run
 from coherence.records.version import __version__
-from coherence.runs.listing import changed_settings, system_label
-from coherence.runs.registry import TASKS, task_named
 from coherence.store.workspace import Workspace
 
 _STUDY = (

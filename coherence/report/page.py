@@ -8,6 +8,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from coherence.evaluation.leaderboard import boards
+from coherence.evaluation.listing import list_runs
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
 from coherence.records.redaction import redacted, without_system_folders
@@ -16,8 +18,6 @@ from coherence.report import exhibits
 from coherence.report.exhibits import Block, Exhibit
 from coherence.report.methods import methods
 from coherence.report.pins import Pin, pins
-from coherence.runs.listing import list_runs
-from coherence.runs.standings import boards
 from coherence.store.atomic import replacing
 from coherence.store.workspace import Workspace
 from coherence.views.markup import SCRIPTS, Html, join, stylesheet, table_html, tag

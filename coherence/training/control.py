@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from coherence.analysis.metric import Metric
+from coherence.evaluation.listing import subject_of
+from coherence.evaluation.tasks import task_named
+from coherence.jobs.execution import Watcher, perform_now
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane, Stats
-from coherence.runs.listing import subject_of
-from coherence.runs.registry import task_named
-from coherence.runs.training_data import comparable_kinds, find_test_sets
-from coherence.runs.work import Watcher, perform_now
 from coherence.store.workspace import Workspace
+from coherence.training.data import comparable_kinds, find_test_sets
 from coherence.training.plans import Outcome, TrainingSpec
 from coherence.training.recipes import recipe_named
 

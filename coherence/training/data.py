@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coherence.analysis.leaks import Corpus
+from coherence.evaluation.listing import subject_of
+from coherence.evaluation.tasks import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Kind
-from coherence.runs.listing import subject_of
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 from coherence.training.overlap import held_out
 from coherence.training.plans import Overlap, TrainingSpec

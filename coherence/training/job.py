@@ -7,17 +7,17 @@ from typing import Any
 
 from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus, Fingerprints
 from coherence.backends import hub
+from coherence.evaluation.seen import fingerprints_in
+from coherence.jobs.execution import Work
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result
 from coherence.records.systems import TrainedSystem
-from coherence.runs.seen import fingerprints_in
-from coherence.runs.training_control import outcome_of
-from coherence.runs.training_data import TrainingData, training_data
-from coherence.runs.work import Work
+from coherence.training.control import outcome_of
+from coherence.training.data import TrainingData, training_data
+from coherence.training.distributed import shared
 from coherence.training.loop import KEPT, Loop, Recipe, Step, has_kept, seal
 from coherence.training.plans import TrainingSpec, Trial
 from coherence.training.recipes import recipe_named
-from coherence.training.team import shared
 from coherence.training.validation import standing
 
 _POINTS_PER_CURVE = 300

@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from coherence.backends.models import Pretrained, load_config, load_fresh
-from coherence.reconstruction.cases import Settings, Shuffled, shuffled
-from coherence.reconstruction.task import TASK
+from coherence.features.reconstruction.records import Settings, Shuffled, shuffled
+from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.orders import seeded

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from coherence.backends.prompts import Precision
-from coherence.reconstruction.cases import PROMPT, Prompt
-from coherence.reconstruction.orderer.config import OrdererConfig
+from coherence.features.reconstruction.records import PROMPT, Prompt
+from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.records.base import Record
 
 Layers = Annotated[

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from coherence.analysis.intervals import estimates
+from coherence.evaluation.task import AnyTask, Case
 from coherence.records.figures import Estimate
 from coherence.records.systems import SystemSpec
-from coherence.tasks.task import AnyTask, Case
 
 Figures = dict[str, Estimate]
 

@@ -9,10 +9,10 @@ import streamlit as st
 
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
+from coherence.evaluation.figures import compare, current_metrics
+from coherence.evaluation.tasks import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
-from coherence.runs.figures import compare, current_metrics
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 from coherence.views import numbers
 from coherence.views.markup import table_html

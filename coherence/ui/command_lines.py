@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from coherence.evaluation.presets import preset_settings
+from coherence.evaluation.tasks import task_named
 from coherence.records.curation import CuratedSet, Judging, Mining
 from coherence.records.jobs import Run
-from coherence.runs.presets import preset_settings
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
 from coherence.training.plans import TrainingSpec
 from coherence.training.recipes import recipe_named

@@ -10,11 +10,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from coherence.admin import owner
 from coherence.records.actors import Actor
 from coherence.store.folders import workspace_folder
 from coherence.store.workspace import Workspace
 from coherence.ui import sharing
-from coherence.upkeep import owner
 from coherence.views.markup import Html, tag
 from coherence.views.text import escape
 

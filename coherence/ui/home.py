@@ -4,7 +4,7 @@ from collections import Counter
 
 import streamlit as st
 
-from coherence.runs.demo import DOWNLOADS, has_demo
+from coherence.demo.loading import DOWNLOADS, has_demo
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
 from coherence.ui.welcome import ways_to_begin

@@ -7,13 +7,13 @@ from functools import partial
 
 import streamlit as st
 
+from coherence.evaluation import control
+from coherence.evaluation.exports import export_run
+from coherence.evaluation.listing import as_run
+from coherence.evaluation.tasks import task_named
 from coherence.records.jobs import Job, Run
-from coherence.runs import control
-from coherence.runs.exports import export_run
-from coherence.runs.listing import as_run
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
-from coherence.ui import place, screens
+from coherence.ui import screens, url_state
 from coherence.ui.downloads import download
 from coherence.ui.progress import status_line, unfinished
 from coherence.ui.toolbar import show_caveats
@@ -54,7 +54,7 @@ def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
     troubled = next((key for key, job in by_id.items() if control.can_resume(job)), None)
     labels = {key: f"{job.name} · {job.title}" for key, job in by_id.items()}
     with st.container(border=True):
-        job = by_id[place.choose("Run", "run", labels, default=troubled)]
+        job = by_id[url_state.choose("Run", "run", labels, default=troubled)]
         unfinished(workspace, job)
         if job.kind == "run" and job.done:
             _run(workspace, as_run(job))

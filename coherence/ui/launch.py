@@ -5,14 +5,14 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.listing import subject_of
+from coherence.evaluation.presets import preset_settings
+from coherence.evaluation.tasks import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
-from coherence.runs.control import specify, start_run
-from coherence.runs.listing import subject_of
-from coherence.runs.presets import preset_settings
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
@@ -75,8 +75,8 @@ def _form(
 
 
 def _show(runs: Sequence[Run]) -> None:
-    ids = [*(str(run.id) for run in runs), *filter(None, place.get("runs").split(","))]
-    place.put(runs=",".join(ids))
+    ids = [*(str(run.id) for run in runs), *filter(None, url_state.get("runs").split(","))]
+    url_state.put(runs=",".join(ids))
 
 
 def follow_runs(workspace: Workspace, dataset: Dataset, *tasks: str) -> None:

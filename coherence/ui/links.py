@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 
 _JOBS = {"run": "run", "runs": "run", "training": "training", "trials": "trial", "making": "job"}
 """The parameters that hold ids of jobs, and what a person calls those."""
@@ -23,9 +23,9 @@ def all_present(workspace: Workspace) -> bool:
         "round": find_round,
         **dict.fromkeys(_JOBS, workspace.jobs.find),
     }
-    named = [(name, name, key) for name in finders for key in place.ids_in(place.get(name))]
-    kind, _, number = place.get("work").partition("-")
-    named += [("work", kind, key) for key in place.ids_in(number) if kind in ("set", "round")]
+    named = [(name, name, key) for name in finders for key in url_state.ids_in(url_state.get(name))]
+    kind, _, number = url_state.get("work").partition("-")
+    named += [("work", kind, key) for key in url_state.ids_in(number) if kind in ("set", "round")]
     gone = [(parameter, kind, key) for parameter, kind, key in named if not finders[kind](key)]
     if not gone:
         return True
@@ -35,7 +35,7 @@ def all_present(workspace: Workspace) -> bool:
             if kind in _JOBS:
                 forget_job(key)
             else:
-                place.put(**{parameter: None, "item": None})
+                url_state.put(**{parameter: None, "item": None})
 
     things = " and ".join(dict.fromkeys(f"a {_JOBS.get(kind, kind)}" for _, kind, _ in gone))
     undo = " A removal can be undone on the Workspace screen." * (workspace.actor.role == "owner")
@@ -48,5 +48,5 @@ def all_present(workspace: Workspace) -> bool:
 def forget_job(key: int) -> None:
     """Take a job that is gone out of the address."""
     for parameter in _JOBS:
-        if key in (ids := place.ids_in(place.get(parameter))):
-            place.put(**{parameter: ",".join(str(n) for n in ids if n != key) or None})
+        if key in (ids := url_state.ids_in(url_state.get(parameter))):
+            url_state.put(**{parameter: ",".join(str(n) for n in ids if n != key) or None})

@@ -6,13 +6,13 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.evaluation.leaderboard import Board
+from coherence.evaluation.tasks import task_named
 from coherence.records.jobs import Run
 from coherence.report import exhibits
 from coherence.report.exhibits import Block, Exhibit
-from coherence.runs.registry import task_named
-from coherence.runs.standings import Board
 from coherence.store.workspace import Workspace
-from coherence.ui import place, session
+from coherence.ui import session, url_state
 
 _KEY = "on-screen"
 
@@ -35,7 +35,7 @@ def offers() -> dict[str, Offer]:
 
 
 def runs_in_url() -> tuple[int, ...]:
-    return tuple(place.ids_in(place.get("runs")))
+    return tuple(url_state.ids_in(url_state.get("runs")))
 
 
 def offer(title: str, draw: Callable[[], Sequence[Block]]) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from coherence.evaluation.listing import get_run, list_runs, run_labels
+from coherence.evaluation.presets import available_systems
+from coherence.evaluation.tasks import task_named
 from coherence.records.datasets import KIND_LABELS, Dataset
 from coherence.records.items import Kind
 from coherence.records.jobs import Run
-from coherence.runs.listing import get_run, list_runs, run_labels
-from coherence.runs.presets import available_systems
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.welcome import offer_data
 
 
@@ -35,14 +35,14 @@ def pick_dataset(
         offer_data(workspace, f"This screen needs {KIND_LABELS[kinds[0]]}, and there are none yet.")
         return None
     default = None
-    if place.get("dataset") not in datasets:
-        named = place.get("runs").split(",")[0]
+    if url_state.get("dataset") not in datasets:
+        named = url_state.get("runs").split(",")[0]
         runs = [get_run(workspace, named)] if named else list_runs(workspace, task)
         newest = max(datasets.values(), key=lambda dataset: (dataset.kind == kinds[0], dataset.id))
         default = str(runs[0].spec.dataset_id if runs else newest.id)
     labels = {key: dataset_label(dataset) for key, dataset in datasets.items()}
     resets = ("runs", "item", *resets)
-    return datasets[place.choose(label, "dataset", labels, default=default, resets=resets)]
+    return datasets[url_state.choose(label, "dataset", labels, default=default, resets=resets)]
 
 
 def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Systems") -> list[Run]:
@@ -50,7 +50,7 @@ def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Sys
     by_id = {str(run.id): run for run in runs}
     labels = {str(key): text for key, text in run_labels(runs).items()}
     default = list(by_id)[: most or 6]
-    chosen = place.choose_many(label, "runs", labels, default=default, max_selections=most)
+    chosen = url_state.choose_many(label, "runs", labels, default=default, max_selections=most)
     return [by_id[key] for key in chosen]
 
 

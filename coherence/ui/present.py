@@ -5,15 +5,15 @@ from functools import partial
 
 import streamlit as st
 
+from coherence.evaluation.leaderboard import boards
 from coherence.records.texts import LONGEST
 from coherence.report import pins
 from coherence.report.page import USUAL_TITLE, write_report
 from coherence.report.pins import Pin
-from coherence.runs.standings import boards
 from coherence.store.workspace import Workspace
-from coherence.ui import place
-from coherence.ui.board import board
+from coherence.ui import url_state
 from coherence.ui.charts import chart
+from coherence.ui.dialogue_columns import board
 from coherence.ui.downloads import download
 from coherence.ui.feedback import callback
 from coherence.ui.forms import saved
@@ -35,7 +35,7 @@ def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
                 "Start presenting",
                 type="primary",
                 icon=":material/slideshow:",
-                on_click=place.put,
+                on_click=url_state.put,
                 kwargs=start,
             )
         title = st.text_input("Title of the report", USUAL_TITLE, LONGEST["title"], width=300)
@@ -56,7 +56,7 @@ def pin_list(workspace: Workspace, pinned: Sequence[Pin]) -> None:
             else:
                 st.html(tag("div", "", tag("b", "", pin.title), " ", pin.note))
             show = {"view": "slides", "item": pin.id}
-            st.button("Show", key=f"show-{pin.id}", on_click=place.put, kwargs=show)
+            st.button("Show", key=f"show-{pin.id}", on_click=url_state.put, kwargs=show)
 
 
 def _edit(workspace: Workspace, pinned: Sequence[Pin], number: int) -> None:
@@ -83,7 +83,9 @@ def slides(pinned: Sequence[Pin]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         title = st.container()
         pin = by_id[step_through(list(by_id), "Pin")]
-        st.button("Leave", shortcut="Esc", on_click=place.put, kwargs={"view": None, "item": None})
+        st.button(
+            "Leave", shortcut="Esc", on_click=url_state.put, kwargs={"view": None, "item": None}
+        )
     title.html(tag("h1", "co-title", pin.title))
     if pin.note:
         st.html(tag("p", "co-note", pin.note, dir="auto"))

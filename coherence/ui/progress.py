@@ -13,12 +13,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from coherence.evaluation import control
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.jobs import Job, Json
-from coherence.runs import control
 from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
-from coherence.ui import links, place
+from coherence.ui import links, url_state
 from coherence.ui.components import component
 from coherence.ui.feedback import explained, problem
 from coherence.views.numbers import duration
@@ -55,7 +55,7 @@ def _endpoint(request: Request) -> JSONResponse:
         if request.method == "POST":
             jobs = [control.cancel(workspace, workspace.jobs.get(request.path_params["id"]))]
         else:
-            ids = place.ids_in(request.query_params.get("ids", ""))
+            ids = url_state.ids_in(request.query_params.get("ids", ""))
             jobs = [job for job in map(workspace.jobs.find, ids) if job]
         return JSONResponse([_row(job) for job in jobs], headers={"Cache-Control": "no-store"})
     except InputError as error:

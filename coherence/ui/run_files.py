@@ -8,16 +8,16 @@ from tempfile import TemporaryDirectory
 import streamlit as st
 
 from coherence import formats
+from coherence.evaluation.cases import cases_of
+from coherence.evaluation.control import specify
+from coherence.evaluation.listing import run_labels
+from coherence.evaluation.predictions import run_rows, score_predictions
+from coherence.evaluation.tasks import task_named
+from coherence.features.interview.files import score_interviews
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run, RunSpec
-from coherence.runs.cases import cases_of
-from coherence.runs.control import specify
-from coherence.runs.interview_files import score_interviews
-from coherence.runs.listing import run_labels
-from coherence.runs.predictions import run_rows, score_predictions
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
@@ -106,5 +106,5 @@ def _score_form(workspace: Workspace, task: str | Mapping[str, str], dataset: Da
                     run = score_interviews(workspace, dataset, path, settings, seed, limit)
                 else:
                     run = score_predictions(workspace, task, dataset, path, settings, seed, limit)
-            place.put(runs=f"{run.id},{place.get('runs')}".rstrip(","))
+            url_state.put(runs=f"{run.id},{url_state.get('runs')}".rstrip(","))
             st.rerun()

@@ -8,13 +8,13 @@ from threading import Thread
 import streamlit as st
 from starlette.middleware import Middleware
 
-from coherence.runs.supervisor import Supervisor
+from coherence.admin import access, owner
+from coherence.features.curation import routes as curating
+from coherence.features.rating import routes as rating
+from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
 from coherence.ui import progress, session, sharing
-from coherence.ui.curate import routes as curating
 from coherence.ui.gate import Gate
-from coherence.ui.rate import routes as rating
-from coherence.upkeep import access, owner
 
 __all__ = ["MIDDLEWARE", "ROUTES", "SHELL", "expect_live_work", "lifespan"]
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import streamlit as st
 
+from coherence.admin import owner
+from coherence.admin.access import holder_of
 from coherence.records.actors import OWNER, Actor
 from coherence.store.folders import workspace_folder
 from coherence.store.workspace import Workspace
-from coherence.upkeep import owner
-from coherence.upkeep.access import holder_of
 
 _EVERY_ADDRESS = ("", "0.0.0.0", "::")
 

@@ -6,7 +6,7 @@ import streamlit as st
 from sqlalchemy.exc import OperationalError
 
 from coherence.store.database import explain_outage
-from coherence.ui import links, on_screen, place, screens
+from coherence.ui import links, on_screen, screens, url_state
 from coherence.ui.clicks import guard_clicks
 from coherence.ui.feedback import explained, problem
 from coherence.ui.session import workspace
@@ -31,7 +31,7 @@ try:
         above = st.empty()
         if links.all_present(here):
             screen.run()
-        if unmet := place.take_unmet():
+        if unmet := url_state.take_unmet():
             above.warning(" ".join(unmet))
         missing_models(here, screen.title.lower())
         if asked:

@@ -11,7 +11,7 @@ import streamlit as st
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.feedback import heading
 from coherence.ui.launch import follow_runs
 from coherence.ui.progress import unfinished
@@ -22,7 +22,7 @@ def title_row(title: str, question: str, views: Mapping[str, str], default: str 
     """The heading, with the screen's views beside it. Returns the chosen view."""
     with st.container(horizontal=True, vertical_alignment="center"):
         heading(title, question)
-        return place.view(views, default=default)
+        return url_state.view(views, default=default)
 
 
 @contextmanager
@@ -59,4 +59,4 @@ def link(**parameters: object) -> str:
 
 def open_link(mark: Sequence[Any], view: str, filters: Sequence[str]) -> None:
     """Go to `view` with no filter but those in the clicked mark's link."""
-    place.put(**{**dict.fromkeys([*filters, "item"]), "view": view, **dict(parse_qsl(mark[0]))})
+    url_state.put(**{**dict.fromkeys([*filters, "item"]), "view": view, **dict(parse_qsl(mark[0]))})

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from coherence.datasets.catalogue import catalogue
-from coherence.runs.commands import command, run_command, set_command, training_command
-from coherence.runs.listing import list_runs
+from coherence.evaluation.listing import list_runs
 from coherence.store.workspace import Workspace
 from coherence.training.plans import TrainingSpec
-from coherence.ui import on_screen, place
+from coherence.ui import on_screen, url_state
+from coherence.ui.command_lines import command, run_command, set_command, training_command
 
 _OTHERWISE: dict[str, tuple[str, ...]] = {
     "home": ("demo",),
@@ -32,11 +32,11 @@ def commands_for(workspace: Workspace, screen: str) -> list[str]:
 
 
 def _exact(workspace: Workspace, screen: str) -> Iterator[str]:
-    view, dataset = place.get("view"), workspace.datasets.find(place.number("dataset") or 0)
+    view, dataset = url_state.get("view"), workspace.datasets.find(url_state.number("dataset") or 0)
     if screen == "workspace":
         yield from (command(*words) for words in _UPKEEP.get(view, ()))
     elif view == "train":
-        job = workspace.jobs.find(place.number("training") or 0)
+        job = workspace.jobs.find(url_state.number("training") or 0)
         if job and job.kind == "train":
             yield training_command(workspace, TrainingSpec(**job.spec))
         else:
@@ -46,26 +46,26 @@ def _exact(workspace: Workspace, screen: str) -> Iterator[str]:
     elif screen == "data" and dataset and view != "import":
         yield from [command("pull", dataset.name)] if dataset.name in catalogue() else ()
         yield command("export", dataset.name, "--out", f"{dataset.name}.jsonl")
-    elif screen == "curate" and (curated := workspace.sets.find(place.number("set") or 0)):
+    elif screen == "curate" and (curated := workspace.sets.find(url_state.number("set") or 0)):
         yield set_command(workspace, curated)
         judge = ("judge", curated.name, "--file", "judgements.jsonl")
         yield command(_SET_VIEWS[view], curated.name) if view in _SET_VIEWS else command(*judge)
-    elif screen == "rate" and (key := place.number("round")) and view != "new":
+    elif screen == "rate" and (key := url_state.number("round")) and view != "new":
         name = workspace.rounds.get(key).name
         yield from (command("rate", name), command("ratings", name))
     elif view == "people" and dataset:
-        yield command("correlate", dataset.name, "--aspect", place.get("aspect"))
+        yield command("correlate", dataset.name, "--aspect", url_state.get("aspect"))
     else:
         yield from _of_runs(workspace)
         if view == "leaderboard" and dataset:
-            hidden = map(workspace.jobs.find, place.ids_in(place.get("hide")))
+            hidden = map(workspace.jobs.find, url_state.ids_in(url_state.get("hide")))
             options = [word for job in hidden if job for word in ("--leave-out", job.name)]
-            options += ["--metric", place.get("metric")]
-            yield command("leaderboard", place.get("task"), dataset.name, *options)
+            options += ["--metric", url_state.get("metric")]
+            yield command("leaderboard", url_state.get("task"), dataset.name, *options)
 
 
 def _of_runs(workspace: Workspace) -> Iterator[str]:
     shown = {key for offer in on_screen.offers().values() for key in offer.runs}
-    shown = shown or {*on_screen.runs_in_url(), place.number("run") or 0}
+    shown = shown or {*on_screen.runs_in_url(), url_state.number("run") or 0}
     runs = [run for run in reversed(list_runs(workspace)) if run.id in shown]
     yield from (run_command(workspace, run) for run in runs)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from coherence.runs.demo import has_demo, load_demo, missing_downloads, retry_downloads
+from coherence.demo.loading import has_demo, load_demo, missing_downloads, retry_downloads
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
 from coherence.ui.feedback import callback

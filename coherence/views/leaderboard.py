@@ -5,14 +5,14 @@ from typing import Any
 
 from coherence.analysis.intervals import IS_EXACT
 from coherence.analysis.metric import Metric
+from coherence.evaluation.leaderboard import Board, PairedTest, Standing
+from coherence.evaluation.tasks import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
 from coherence.records.redaction import redacted
-from coherence.runs.registry import task_named
-from coherence.runs.standings import Board, PairedTest, Standing
 from coherence.views import numbers
 from coherence.views.bars import Bar, bar_chart
-from coherence.views.sheets import Row, Sheet
+from coherence.views.tables import Row, Sheet
 
 _MOST_COLUMNS = 4
 

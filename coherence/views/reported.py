@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from coherence.analysis.metric import Metric
-from coherence.runs.reported import ReportedFigure, ReportedStudy
-from coherence.views.sheets import Row, Sheet
+from coherence.evaluation.reported import ReportedFigure, ReportedStudy
+from coherence.views.tables import Row, Sheet
 
 
 def figures_sheet(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) -> Sheet:

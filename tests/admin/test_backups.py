@@ -4,12 +4,12 @@ import zipfile
 import pytest
 import sqlalchemy as sa
 
+from coherence.admin.backups import back_up, restore
+from coherence.evaluation.control import run_now, specify
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
-from coherence.runs.control import run_now, specify
 from coherence.store import archive, migrate
 from coherence.store.workspace import Workspace
-from coherence.upkeep.backups import back_up, restore
 from tests.sample import add_demo_dialogues, contents, judge, make_set, rows_of
 
 

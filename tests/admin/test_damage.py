@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+from coherence.admin import doctor, entries
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
 from coherence.store.database import open_database
 from coherence.store.workspace import Workspace
-from coherence.upkeep import doctor, things
+from tests.admin.test_backups import fill
 from tests.sample import add_demo_dialogues, judge, make_set, rows_of
-from tests.upkeep.test_backups import fill
 
 
 @pytest.fixture
@@ -137,7 +137,7 @@ def test_a_damaged_removal_costs_only_itself(cli, workspace, problems, where):
     assert "is damaged" in cli("undo", bad, fails=2)
     cli("undo", good)
     cli("undo", bad, "--forget")
-    assert (things.removals(workspace), problems()) == ([], {})
+    assert (entries.removals(workspace), problems()) == ([], {})
 
 
 def test_a_damaged_description_costs_only_its_system(cli, workspace, problems):

@@ -4,14 +4,17 @@ import time
 
 import pytest
 
-from coherence.curation import batches, board, deck, editing, freezing, judging, mining
-from coherence.datasets import importing, splitting
+from coherence.admin import access, backups, entries
+from coherence.datasets import importing, pulling, splitting
+from coherence.demo import loading
+from coherence.evaluation import control, exports, figures, predictions
+from coherence.evaluation.leaderboard import boards
+from coherence.features.curation import batches, board, deck, editing, freezing, judging, mining
+from coherence.features.interview import jobs
+from coherence.features.reconstruction import marks
 from coherence.records.actors import Actor
 from coherence.records.errors import NotAllowedError
 from coherence.report import exhibits, page, pins
-from coherence.runs import control, demo, exports, figures, imports, interviews, marks, predictions
-from coherence.runs.standings import boards
-from coherence.upkeep import access, backups, things
 from tests.sample import DEMO_DIALOGUES, judge, make_set, rows_of, sheet_at
 
 
@@ -22,7 +25,7 @@ def actions(workspace, tmp_path):
     talks = workspace.datasets.get("talks")
     spec = control.specify("reconstruct", talks, "random", limit=3)
     run, key = control.run_now(workspace, spec), workspace.datasets.keys(talks)[0]
-    thing, exhibit = things.thing_named(workspace, "set"), exhibits.example(workspace, [run], key)
+    thing, exhibit = entries.thing_named(workspace, "set"), exhibits.example(workspace, [run], key)
     return {
         "rater": [
             lambda w: deck.next_cards(w, curated, "guest", 0),
@@ -39,7 +42,7 @@ def actions(workspace, tmp_path):
             lambda w: page.write_report(w, out),
         ],
         "": [
-            demo.load_demo,
+            loading.load_demo,
             access.invitations,
             lambda w: judge(w, curated, 0, "c1", "wrong", "someone else"),
             lambda w: judge(w, curated, 0, "c1", "wrong", "guest", kind="ruling"),
@@ -52,19 +55,19 @@ def actions(workspace, tmp_path):
             lambda w: freezing.freeze(w, curated),
             lambda w: mining.plan_set(w, "other", talks, [talks], {}),
             lambda w: importing.import_file(w, DEMO_DIALOGUES, "other"),
-            lambda w: imports.start_pull(w, "zhao"),
+            lambda w: pulling.start_pull(w, "zhao"),
             lambda w: splitting.save_split(w, talks, 0.1, 0.1),
             lambda w: control.start_run(w, spec),
             lambda w: control.cancel(w, run.job),
             lambda w: control.resume(w, run.job),
             lambda w: predictions.score_predictions(w, "reconstruct", talks, DEMO_DIALOGUES),
-            lambda w: interviews.start_session(w, "A passage.", "overlap"),
+            lambda w: jobs.start_session(w, "A passage.", "overlap"),
             lambda w: marks.set_note(w, talks, key, "A note."),
             lambda w: pins.add_pin(w, exhibit),
             lambda w: access.invite(w, "friend", "viewer"),
             lambda w: backups.back_up(w, out),
-            lambda w: things.rename(w, thing, "other"),
-            lambda w: things.remove(w, thing),
+            lambda w: entries.rename(w, thing, "other"),
+            lambda w: entries.remove(w, thing),
         ],
     }
 

@@ -4,12 +4,12 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
-from coherence.curation.freezing import freeze
+from coherence.admin import entries
 from coherence.datasets.splitting import save_split
+from coherence.evaluation.control import run_now, specify
+from coherence.features.curation.freezing import freeze
 from coherence.records.errors import InputError
 from coherence.records.rounds import RoundSettings
-from coherence.runs.control import run_now, specify
-from coherence.upkeep import things
 from tests.sample import add_demo_dialogues, contents, judge, make_ready, make_set, rows_of
 
 
@@ -18,11 +18,11 @@ def test_removal_takes_what_depends_and_undo_brings_back_every_row(any_workspace
     judge(workspace, make_set(workspace), 0, "c1", "wrong")
     run_now(workspace, specify("reconstruct", workspace.datasets.get("talks"), "random", limit=3))
     before = rows_of(workspace)
-    removal = things.remove(workspace, things.thing_named(workspace, "talks"))
+    removal = entries.remove(workspace, entries.thing_named(workspace, "talks"))
     assert "Set set, with 1 judgements" in removal.contents
     assert not any(rows_of(workspace).values())
-    things.undo(workspace, removal)
-    assert (rows_of(workspace), things.removals(workspace)) == (before, [])
+    entries.undo(workspace, removal)
+    assert (rows_of(workspace), entries.removals(workspace)) == (before, [])
 
 
 def test_the_command_names_what_depends_before_it_removes_anything(cli, workspace):
@@ -41,10 +41,10 @@ def test_the_command_names_what_depends_before_it_removes_anything(cli, workspac
 def test_a_run_does_not_come_back_without_its_dataset(workspace):
     run = run_now(workspace, specify("reconstruct", add_demo_dialogues(workspace), "random"))
     first, _ = (
-        things.remove(workspace, things.thing_named(workspace, n)) for n in (run.name, "talks")
+        entries.remove(workspace, entries.thing_named(workspace, n)) for n in (run.name, "talks")
     )
     with pytest.raises(InputError, match="Undo that first"):
-        things.undo(workspace, first)
+        entries.undo(workspace, first)
 
 
 def test_a_renamed_run_has_its_name_in_tables(cli, workspace):
@@ -67,15 +67,15 @@ def test_the_doctor_says_what_to_do_about_everything_that_is_missing(cli, monkey
 def test_an_undo_gives_no_two_things_one_name(any_workspace):
     workspace = any_workspace
     make_set(workspace)
-    removal = things.remove(workspace, things.thing_named(workspace, "set"))
+    removal = entries.remove(workspace, entries.thing_named(workspace, "set"))
     add_demo_dialogues(workspace, "set")
     with pytest.raises(InputError, match="a dataset is now named 'set'"):
-        things.undo(workspace, removal)
+        entries.undo(workspace, removal)
     with pytest.raises(InputError, match="already exists"):
         workspace.rounds.add("set", RoundSettings(), {}, [])
-    things.rename(workspace, things.thing_named(workspace, "set"), "other")
-    things.undo(workspace, removal)
-    assert [thing.name for thing in things.things(workspace)] == ["talks", "other", "set"]
+    entries.rename(workspace, entries.thing_named(workspace, "set"), "other")
+    entries.undo(workspace, removal)
+    assert [thing.name for thing in entries.things(workspace)] == ["talks", "other", "set"]
 
 
 @contextmanager
@@ -93,20 +93,20 @@ def killed_at_commit(workspace):
 def test_a_killed_removal_or_undo_is_all_or_nothing(any_workspace, monkeypatch):
     workspace = any_workspace
     judge(workspace, make_set(workspace), 0, "c1", "wrong")
-    before, talks = rows_of(workspace), things.thing_named(workspace, "talks")
+    before, talks = rows_of(workspace), entries.thing_named(workspace, "talks")
     with killed_at_commit(workspace):
-        things.remove(workspace, talks)
-    assert (rows_of(workspace), things.removals(workspace)) == (before, [])
+        entries.remove(workspace, talks)
+    assert (rows_of(workspace), entries.removals(workspace)) == (before, [])
 
-    removal = things.remove(workspace, talks)
+    removal = entries.remove(workspace, talks)
     with killed_at_commit(workspace):
-        things.undo(workspace, removal)
-    assert (contents(workspace), things.removals(workspace)) == (([], [], []), [removal])
+        entries.undo(workspace, removal)
+    assert (contents(workspace), entries.removals(workspace)) == (([], [], []), [removal])
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(workspace.removals, "forget", sys.exit)
-        things.undo(workspace, removal)
-    assert (rows_of(workspace), things.removals(workspace)) == (before, [])
+        entries.undo(workspace, removal)
+    assert (rows_of(workspace), entries.removals(workspace)) == (before, [])
 
 
 def test_a_killed_split_leaves_no_part(any_workspace, monkeypatch):
@@ -131,8 +131,8 @@ def test_a_version_s_number_is_never_given_out_again(any_workspace, noted, for_g
     if not noted:
         with workspace.database.write() as connection:
             connection.execute(sa.text("DELETE FROM notes"))
-    removal = things.remove(workspace, things.thing_named(workspace, "set-v2"))
+    removal = entries.remove(workspace, entries.thing_named(workspace, "set-v2"))
     if for_good:
-        things.forget(workspace, removal)
+        entries.forget(workspace, removal)
     make_ready(workspace, curated, 2)
     assert freeze(workspace, curated).dataset.name == "set-v3"

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from coherence.backends.prompts import in_chat
-from coherence.entailment.text import read_label
-from coherence.reconstruction.guides import Free
+from coherence.features.entailment.systems.text import read_label
+from coherence.features.reconstruction.systems.decoding import Free
 from coherence.records.datasets import Source
 from coherence.records.items import Claim, Dialogue, Turn
-from tests.interview.scripts import WHO, conversation
+from tests.features.interview.scripts import WHO, conversation
 from tests.training import tiny
 
 

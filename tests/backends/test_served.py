@@ -9,10 +9,10 @@ from email.utils import formatdate
 import pytest
 
 from coherence.backends.metering import Meter
+from coherence.evaluation.listing import as_run
 from coherence.records.datasets import Source
 from coherence.records.items import Candidate, Claim, Dialogue, Question, Turn
-from coherence.runs.listing import as_run
-from tests.served.server import FAULTS, ModelServer
+from tests.backends.server import FAULTS, ModelServer
 
 SYSTEM = ("--system", "openai:some-model")
 COUNT = 12
@@ -124,7 +124,7 @@ def test_a_spent_quota_stops_a_run_at_once(cli, server, workspace, monkeypatch, 
 
 
 def test_a_server_that_fails_every_request_stops_a_run(cli, server, workspace, monkeypatch):
-    monkeypatch.setattr("coherence.backends.requesting._OUTAGE", 3)
+    monkeypatch.setattr("coherence.backends.server_requests._OUTAGE", 3)
     monkeypatch.setenv("COHERENCE_OPENAI_CONCURRENCY", "1")
     server.fault = lambda prompt, before: "503" if "talk" in prompt else None
     run = stopped(cli, workspace, "reconstruct", "talks", *SYSTEM)

@@ -3,10 +3,10 @@
 import json
 from urllib.parse import parse_qsl, urlsplit
 
+from coherence.evaluation.predictions import score_predictions
 from coherence.records.datasets import Source
 from coherence.records.items import ITEM_TYPES
 from coherence.records.resources import DATA
-from coherence.runs.predictions import score_predictions
 from tests.browser.app import settle
 
 

@@ -3,9 +3,9 @@ import re
 
 from playwright.sync_api import expect
 
-from coherence.curation.rules import standings
+from coherence.evaluation.control import specify, start_run
+from coherence.features.curation.rules import standings
 from coherence.records.datasets import Source
-from coherence.runs.control import specify, start_run
 from tests.browser.app import click, visit
 from tests.sample import (
     DEMO_DIALOGUES,

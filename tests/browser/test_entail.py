@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from coherence.runs.listing import list_runs
+from coherence.evaluation.listing import list_runs
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server, choose, click, visit
 from tests.browser.inspecting import add_demo_file, click_mark, column, place_of, score_rows

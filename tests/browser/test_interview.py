@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
+from coherence.evaluation.control import run_now, specify
 from coherence.records.datasets import Source
-from coherence.runs.control import run_now, specify
 from tests.browser.app import choose, click, settle, visit
-from tests.interview.scripts import PRICE, SOLD, WHO, conversation
+from tests.features.interview.scripts import PRICE, SOLD, WHO, conversation
 
 CLOSED = ("What happened in 1971?", "The shop closed in 1971, when a flood ruined the ovens")
 MARKUP = "<b>bold</b> **stars** $5 and $6 ![x](/no.png) :red[red]"

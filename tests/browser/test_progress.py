@@ -9,11 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 from coherence import Workbench
-from coherence.curation.freezing import freeze
-from coherence.runs.control import enqueue, specify
-from coherence.runs.rating.rounds import create_round
-from coherence.runs.training_control import specify_training
+from coherence.evaluation.control import enqueue, specify
+from coherence.features.curation.freezing import freeze
+from coherence.features.rating.rounds import create_round
 from coherence.store.jobs import LeaseLostError
+from coherence.training.control import specify_training
 from coherence.ui.screens import ICONS
 from tests.browser.app import click, settle, visit
 from tests.browser.inspecting import place_of

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from coherence.records.datasets import Source
 from tests.browser.app import choose, click, visit
-from tests.selection.tiny import question, tiny_model
+from tests.features.responses.selection.tiny import question, tiny_model
 
 
 def test_from_three_systems_through_ratings_to_the_correlation_chart(

@@ -4,12 +4,12 @@ import pytest
 from playwright.sync_api import expect
 
 from coherence.datasets.importing import import_file
+from coherence.evaluation.cases import cases_of
+from coherence.evaluation.control import run_now, specify
+from coherence.features.reconstruction.marks import marks_of
+from coherence.features.reconstruction.own_orders import progress_of
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue, Turn
-from coherence.runs.cases import cases_of
-from coherence.runs.control import run_now, specify
-from coherence.runs.marks import marks_of
-from coherence.runs.own_orders import progress_of
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server, choose, click, settle, visit
 from tests.browser.inspecting import (

@@ -3,11 +3,11 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from coherence.evaluation.control import run_now, specify
 from coherence.records.datasets import Source
 from coherence.records.items import RatedReply
-from coherence.runs.control import run_now, specify
 from tests.browser.app import click, settle, visit
-from tests.selection.tiny import question
+from tests.features.responses.selection.tiny import question
 
 REFERENCE = "one two three four five six"
 

@@ -2,11 +2,11 @@ import re
 
 from playwright.sync_api import expect
 
+from coherence.evaluation.control import run_now, specify
 from coherence.records.datasets import Source
-from coherence.runs.control import run_now, specify
 from tests.browser.app import choose, click, settle, visit
+from tests.features.responses.selection.tiny import question, tiny_model
 from tests.sample import write_lines
-from tests.selection.tiny import question, tiny_model
 
 MARKUP = "<b>bold</b> $5 and $6 ![logo](/not-here.png) **stars**"
 

@@ -2,9 +2,9 @@
 
 from playwright.sync_api import expect
 
+from tests.backends.server import ModelServer
 from tests.browser.app import visit
 from tests.sample import add_demo_dialogues
-from tests.served.server import ModelServer
 
 
 def test_a_run_without_answers_shows_its_requests_and_why(

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from coherence.runs.control import run_now, specify
+from coherence.admin import access
+from coherence.evaluation.control import run_now, specify
 from coherence.ui.screens import ICONS
-from coherence.upkeep import access
 from tests.browser.app import Server, click, new_page, settle, visit
 from tests.sample import judge, make_set, rows_of, sheet_at
 

@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from coherence.runs.control import specify, start_run
+from coherence.evaluation.control import specify, start_run
 from coherence.ui.screens import ICONS
 from tests.browser.app import Server, choose, click, settle, visit
 from tests.sample import add_demo_dialogues, contents, make_set

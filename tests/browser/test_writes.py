@@ -6,15 +6,15 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from coherence.curation.judging import change_judging
+from coherence.admin import access
+from coherence.evaluation.control import run_now, specify
+from coherence.features.curation.judging import change_judging
+from coherence.features.reconstruction.marks import marks_of, set_tags
 from coherence.records.datasets import Source
 from coherence.report import pins
 from coherence.report.exhibits import Exhibit
-from coherence.runs.control import run_now, specify
-from coherence.runs.marks import marks_of, set_tags
-from coherence.upkeep import access
 from tests.browser.app import Server, choose, click, new_page, settle, visit
-from tests.rating.conftest import replies  # noqa: F401
+from tests.features.rating.conftest import replies  # noqa: F401
 from tests.sample import dialogue, make_set, read_lines, sheet_at
 
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.datasets.catalogue import catalogue
+from coherence.datasets.pulling import pull_now
 from coherence.datasets.splitting import assign
 from coherence.records.datasets import Source
-from coherence.runs.imports import pull_now
 from tests.sample import DEMO_DIALOGUES, add_demo_dialogues, contents, dialogue, read_lines
 
 

@@ -4,13 +4,13 @@ import pytest
 import sqlalchemy as sa
 
 from coherence import Workbench
+from coherence.evaluation import control
+from coherence.evaluation.listing import get_run
+from coherence.evaluation.tasks import task_named
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue
-from coherence.runs import control
-from coherence.runs.listing import get_run
-from coherence.runs.registry import task_named
 from coherence.store.schema import results
-from tests.selection.tiny import question, tiny_model, turns
+from tests.features.responses.selection.tiny import question, tiny_model, turns
 
 TALKS = [Dialogue(id=f"d{k}", turns=turns("Is it far?", f"No, {k} miles.")) for k in range(120)]
 SYSTEM = """

@@ -4,13 +4,13 @@ import re
 
 import pytest
 
+from coherence.evaluation.cases import cases_of
+from coherence.evaluation.control import enqueue, specify
+from coherence.evaluation.runner import result_of
+from coherence.jobs.execution import perform
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue, Turn
-from coherence.runs.cases import cases_of
-from coherence.runs.control import enqueue, specify
-from coherence.runs.runner import result_of
-from coherence.runs.work import perform
-from tests.served.server import ModelServer
+from tests.backends.server import ModelServer
 
 COUNT, ANSWERED = 10, 4
 
@@ -31,9 +31,9 @@ def through_a_server(cli, workspace, monkeypatch):
 
 
 def as_the_release_stored_it(cli, workspace, monkeypatch):
-    from coherence.reconstruction.cases import Ordering
-    from coherence.reconstruction.task import TASK
-    from coherence.runs.figures import measure
+    from coherence.evaluation.figures import measure
+    from coherence.features.reconstruction.records import Ordering
+    from coherence.features.reconstruction.task import TASK
 
     spec = specify("reconstruct", workspace.datasets.get("talks"), "openai:model")
     said = "The server at example.org answered 503 (busy), at the last of 6 tries."

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from coherence.evaluation.figures import compare, paired_difference
+from coherence.evaluation.leaderboard import metric_named, standings
+from coherence.evaluation.listing import as_run, get_run
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Score
-from coherence.runs.figures import compare, paired_difference
-from coherence.runs.listing import as_run, get_run
-from coherence.runs.standings import metric_named, standings
 from coherence.store.workspace import Workspace
 
 

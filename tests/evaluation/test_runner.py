@@ -7,12 +7,12 @@ import time
 import psutil
 import pytest
 
+from coherence.evaluation import control
+from coherence.evaluation.listing import get_run
+from coherence.jobs.supervisor import Supervisor
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError, NotAllowedError
-from coherence.runs import control
-from coherence.runs.listing import get_run
-from coherence.runs.supervisor import Supervisor
 from tests.sample import add_demo_dialogues, contents, dialogue, read_lines
 
 OWN = "py:tests.runs.systems:Alphabetical"
@@ -88,7 +88,7 @@ def test_a_killed_worker_is_replaced_and_its_run_ends_as_an_unbroken_one(workspa
     try:
         wait_for(lambda: workspace.jobs.get(run.id).done > 0)
         (worker,) = [
-            p for p in psutil.Process().children() if "coherence.runs.worker" in p.cmdline()
+            p for p in psutil.Process().children() if "coherence.jobs.worker" in p.cmdline()
         ]
         worker.kill()
         assert workspace.jobs.get(run.id).status != "done"
@@ -98,7 +98,7 @@ def test_a_killed_worker_is_replaced_and_its_run_ends_as_an_unbroken_one(workspa
     unbroken = control.run_now(workspace, spec)
     assert get_run(workspace, run.id).metrics == unbroken.metrics
     assert outputs(workspace, run.id) == outputs(workspace, unbroken.id)
-    assert not [p for p in psutil.Process().children() if "coherence.runs.worker" in p.cmdline()]
+    assert not [p for p in psutil.Process().children() if "coherence.jobs.worker" in p.cmdline()]
 
 
 def test_a_cancelled_run_keeps_what_it_saved_and_can_go_on(cli, workspace, talks):

@@ -1,6 +1,6 @@
 import pytest
 
-from coherence.runs import control
+from coherence.evaluation import control
 from coherence.store.jobs import Jobs
 from tests.sample import add_demo_dialogues
 

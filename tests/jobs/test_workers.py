@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from coherence.runs import work
-from coherence.runs.cluster import starting_privately
-from coherence.runs.control import run_now, specify, start_run
-from coherence.runs.runner import evaluate
+from coherence.evaluation.control import run_now, specify, start_run
+from coherence.evaluation.runner import evaluate
+from coherence.jobs import execution
+from coherence.jobs.cluster import starting_privately
 from tests.sample import add_demo_dialogues
 
 OWN = "py:tests.runs.systems:Alphabetical"
@@ -46,7 +46,7 @@ def test_two_workers_share_one_queue(any_workspace):
 def test_a_run_that_meets_a_full_disk_goes_on_when_there_is_room(workspace, monkeypatch):
     spec = specify("reconstruct", add_demo_dialogues(workspace), "random")
     run = start_run(workspace, spec)
-    monkeypatch.setattr(work, "_RELEASE_SECONDS", 0)
+    monkeypatch.setattr(execution, "_RELEASE_SECONDS", 0)
 
     def limit(pages):
         workspace.database.engine.dispose()
@@ -59,10 +59,10 @@ def test_a_run_that_meets_a_full_disk_goes_on_when_there_is_room(workspace, monk
         evaluate(job)
 
     with pytest.raises(OperationalError, match="disk is full"):
-        work.perform(workspace, run.id, handler=on_a_full_disk)
+        execution.perform(workspace, run.id, handler=on_a_full_disk)
     assert workspace.jobs.get(run.id).status == "queued"
     limit(10**6)
-    work.perform(workspace, run.id)
+    execution.perform(workspace, run.id)
     assert outputs(workspace, run) == outputs(workspace, run_now(workspace, spec))
 
 

@@ -14,15 +14,16 @@ import sqlalchemy as sa
 
 import coherence
 from coherence import formats
+from coherence.admin import access
+from coherence.evaluation.tasks import task_named
+from coherence.features.interview import jobs
+from coherence.features.reconstruction import marks
 from coherence.records.resources import ROOT
-from coherence.runs import interviews, marks
-from coherence.runs.registry import task_named
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 from coherence.training.recipes import recipe_named
-from coherence.upkeep import access
+from tests.backends.server import ModelServer
 from tests.release.manual import call, exported, fill, follow_manual, keys_of, options
-from tests.served.server import ModelServer
 
 RELEASE = Path(__file__).with_name("7933c9d")
 RECORDED = json.loads((RELEASE / "recorded.json").read_text("utf-8"))
@@ -68,7 +69,7 @@ def assert_is_whole(workspace):
         assert within(exported(name), then["rows"]) == then["rows"]
     assert within(exported("daily"), RECORDED["set"]) == RECORDED["set"]
     assert access.holder_of(workspace, RECORDED["token"]).name == "second"
-    assert interviews.get_session(workspace, RECORDED["session"]).state.request is None
+    assert jobs.get_session(workspace, RECORDED["session"]).state.request is None
     (marked,) = marks.marks_of(workspace, workspace.datasets.get("few")).values()
     assert marked["owner"].note == "Both openings would do."
     assert call("report --out report.html --all")["items"] > len(RECORDED["lists"]["pins"])

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from coherence.backends.embeddings import Embedder
-from coherence.curation.retrieval import repository as repositories
+from coherence.evaluation.control import run_now, specify
+from coherence.features.curation.jobs import keep_supplied
+from coherence.features.curation.retrieval import repository as repositories
+from coherence.jobs.execution import perform
 from coherence.records.curation import Mining
 from coherence.records.datasets import Source
-from coherence.runs.control import run_now, specify
-from coherence.runs.mining import keep_supplied
-from coherence.runs.work import perform
+from tests.features.responses.selection.tiny import question, tiny_model
 from tests.sample import judge, make_set
-from tests.selection.tiny import question, tiny_model
 
 
 def zero_the_middle(file):

@@ -4,11 +4,11 @@ import stat
 import pytest
 
 from coherence import InputError, Workbench
+from coherence.evaluation.control import run_now, specify
 from coherence.records.datasets import Source
-from coherence.runs.control import run_now, specify
 from coherence.store.workspace import Workspace
+from tests.features.responses.selection.tiny import question
 from tests.sample import add_demo_dialogues, read_lines, rows_of
-from tests.selection.tiny import question
 
 
 def mode_of(path):

@@ -1,8 +1,8 @@
 import pytest
 
+from coherence.evaluation.control import run_now, specify
 from coherence.records.errors import InputError
-from coherence.runs.control import run_now, specify
-from coherence.runs.training_control import outcome_of, specify_training, train_now
+from coherence.training.control import outcome_of, specify_training, train_now
 from coherence.training.recipes import list_recipes, recipe_named
 from tests.training import tiny
 

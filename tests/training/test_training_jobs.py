@@ -3,19 +3,19 @@ import shutil
 import pytest
 
 from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus
+from coherence.evaluation.control import cancel, resume_now, specify
+from coherence.evaluation.seen import seen_keys
 from coherence.records.actors import Actor
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.items import Dialogue
-from coherence.runs.control import cancel, resume_now, specify
-from coherence.runs.seen import seen_keys
-from coherence.runs.training_control import (
+from coherence.training.control import (
     loss_curve,
     outcome_of,
     specify_training,
     start_training,
     train_now,
 )
-from coherence.runs.training_data import training_data
+from coherence.training.data import training_data
 from coherence.training.overlap import held_out
 from tests.training import tiny
 
@@ -91,9 +91,9 @@ def test_a_grid_keeps_the_trial_that_validates_best_and_reports_one_that_fails(w
 
 
 def test_the_best_epoch_is_kept_and_not_the_last(ask, tmp_path):
+    from coherence.features.reconstruction.recipes.classifiers import TokenRecipe
     from coherence.records.figures import Estimate
     from coherence.training.loop import Loop
-    from coherence.training.placer import TokenRecipe
 
     settings = ask(settings={"epochs": 3}).settings_with({})
     recipe = TokenRecipe(settings, numbered(0, 4), [], 0)

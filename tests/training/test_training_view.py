@@ -3,7 +3,7 @@ import sys
 
 from streamlit.testing.v1 import AppTest
 
-from coherence.runs.training_control import specify_training, train_now
+from coherence.training.control import specify_training, train_now
 from tests.training import tiny
 
 

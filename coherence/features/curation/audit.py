@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from coherence.evaluation.cases import WorkspaceLookup
+from coherence.evaluation.figures import measure
+from coherence.evaluation.listing import system_label
+from coherence.evaluation.tasks import task_named
+from coherence.evaluation.trials import start_trial
 from coherence.records.base import Record
 from coherence.records.curation import CuratedSet
 from coherence.records.figures import Estimate
 from coherence.records.items import Question
 from coherence.records.jobs import Job, Lane, Score
 from coherence.records.systems import SystemSpec
-from coherence.runs.cases import WorkspaceLookup
-from coherence.runs.figures import measure
-from coherence.runs.listing import system_label
-from coherence.runs.registry import task_named
-from coherence.runs.trials import start_trial
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 

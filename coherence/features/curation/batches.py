@@ -7,10 +7,19 @@ from itertools import islice
 from pathlib import Path
 
 from coherence import formats
-from coherence.curation.deck import to_rate
-from coherence.curation.filled import Added, Cells, FilledRow, Rows, answered, at, cell, news
-from coherence.curation.judging import code_of, record
-from coherence.curation.rules import standings
+from coherence.features.curation.deck import to_rate
+from coherence.features.curation.filled import (
+    Added,
+    Cells,
+    FilledRow,
+    Rows,
+    answered,
+    at,
+    cell,
+    news,
+)
+from coherence.features.curation.judging import code_of, record
+from coherence.features.curation.rules import standings
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
 from coherence.records.bulk import collection_paused

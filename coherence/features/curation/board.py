@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
-from coherence.curation.judging import code_of
-from coherence.curation.rules import Standing, is_disputed, standings
-from coherence.curation.words import WORD, content_words
+from coherence.features.curation.judging import code_of
+from coherence.features.curation.rules import Standing, is_disputed, standings
+from coherence.features.curation.words import WORD, content_words
 from coherence.records.base import Record
 from coherence.records.curation import CuratedSet, Judgement, Outcome, Reply, Sheet, State
 from coherence.store.workspace import Workspace

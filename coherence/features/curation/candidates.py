@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from coherence.curation.form import uniform
-from coherence.curation.questions import fits
-from coherence.curation.retrieval.hits import Hit, Retriever
-from coherence.curation.words import is_near_copy
+from coherence.features.curation.form import uniform
+from coherence.features.curation.questions import fits
+from coherence.features.curation.retrieval.hits import Hit, Retriever
+from coherence.features.curation.words import is_near_copy
 from coherence.records.curation import Mining, Reply, Sheet
 from coherence.records.orders import seeded
 

@@ -44,8 +44,8 @@ def mine(
     random, every), speaker, min_words, max_words, case, sample; and those of `rule`.
     If it is interrupted, the same command goes on from the embeddings that were saved.
     """
-    from coherence.curation.mining import plan_set
-    from coherence.runs.mining import create_set_now
+    from coherence.features.curation.jobs import create_set_now
+    from coherence.features.curation.mining import plan_set
     from coherence.store.workspace import Workspace
 
     workspace, values = Workspace(), {"k": k, "limit": limit, "seed": seed, **assigned(settings)}
@@ -57,7 +57,7 @@ def mine(
 
 def refill(name: SetName) -> Reply:
     """Retrieve more candidates for the questions in which too few survived."""
-    from coherence.curation.mining import fill_all
+    from coherence.features.curation.mining import fill_all
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -72,8 +72,8 @@ def rule(name: SetName, settings: Assignments = None) -> Reply:
     Settings: rule (one-rater, three-raters, five-raters), scale (verdicts, scores), ratings, votes,
     false_needed, full_share, guidelines, excluded (raters, separated by commas).
     """
-    from coherence.curation.judging import change_judging
-    from coherence.curation.rules import describe_rule
+    from coherence.features.curation.judging import change_judging
+    from coherence.features.curation.rules import describe_rule
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -87,7 +87,7 @@ def judge(
     rater: Annotated[str, typer.Option(help="For rows that name no rater.")] = "",
 ) -> Reply:
     """Add judgements from a file: question, candidate, rater, and a verdict or a score."""
-    from coherence.curation.batches import read_judgements
+    from coherence.features.curation.batches import read_judgements
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -98,7 +98,7 @@ def judge(
 
 def agreement(name: SetName) -> Reply:
     """Measure how well a set's raters agree."""
-    from coherence.curation.raters import measure_agreement
+    from coherence.features.curation.raters import measure_agreement
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -114,9 +114,9 @@ def audit(
     ] = None,
 ) -> Reply:
     """Show how well shortcuts do on the questions that are ready to freeze."""
-    from coherence.curation.freezing import require_ready
-    from coherence.runs import audit as auditing
-    from coherence.runs.work import perform_now
+    from coherence.features.curation import audit as auditing
+    from coherence.features.curation.freezing import require_ready
+    from coherence.jobs.execution import perform_now
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -140,8 +140,8 @@ def freeze(
     twin: Annotated[bool, typer.Option("--twin", help="Also make the random twin.")] = False,
 ) -> Reply:
     """Make the set's next version: an unchangeable dataset for `select`."""
-    from coherence.curation import freezing
-    from coherence.curation.twins import build_twin
+    from coherence.features.curation import freezing
+    from coherence.features.curation.twins import build_twin
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from coherence.curation.raters import AGREEMENT_LABELS, Agreement
-from coherence.curation.rules import describe_rule
+from coherence.features.curation.raters import AGREEMENT_LABELS, Agreement
+from coherence.features.curation.rules import describe_rule
 from coherence.records.curation import CuratedSet, State
 from coherence.records.datasets import Dataset
 from coherence.records.items import Question

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from coherence.curation.judging import code_of
-from coherence.curation.rules import standings
+from coherence.features.curation.judging import code_of
+from coherence.features.curation.rules import standings
 from coherence.records.base import Record
 from coherence.records.curation import CuratedSet, Judgement, Reply, Sheet
 from coherence.records.items import Turn

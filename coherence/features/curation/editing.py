@@ -2,11 +2,11 @@
 
 import secrets
 
-from coherence.curation.candidates import as_replies, objection
-from coherence.curation.form import uniform
-from coherence.curation.judging import settle
-from coherence.curation.retrieval.hits import Hit
-from coherence.curation.words import is_near_copy, words
+from coherence.features.curation.candidates import as_replies, objection
+from coherence.features.curation.form import uniform
+from coherence.features.curation.judging import settle
+from coherence.features.curation.retrieval.hits import Hit
+from coherence.features.curation.words import is_near_copy, words
 from coherence.records.curation import CuratedSet, Judgement, Reply, Sheet
 from coherence.records.errors import InputError
 from coherence.records.texts import checked

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from coherence.backends.transcripts import next_speaker
-from coherence.curation.datasheet import datasheet
-from coherence.curation.raters import measure_agreement
-from coherence.curation.rules import standings
+from coherence.features.curation.datasheet import datasheet
+from coherence.features.curation.raters import measure_agreement
+from coherence.features.curation.rules import standings
 from coherence.records.curation import CuratedSet, Judging, Reply, Sheet
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError

@@ -1,15 +1,15 @@
 """Retrieval as jobs. The live worker keeps raters supplied while the index builds behind it."""
 
-from coherence.curation.candidates import admit
-from coherence.curation.mining import Plan, create_set, fill, fill_all
-from coherence.curation.retrieval.repository import open_repository
+from coherence.evaluation.engines import embedding_on_ray, engine_named, on_ray
+from coherence.features.curation.candidates import admit
+from coherence.features.curation.mining import Plan, create_set, fill, fill_all
+from coherence.features.curation.retrieval.repository import open_repository
+from coherence.jobs.execution import Work
+from coherence.jobs.progress import Progress, unwatched
 from coherence.records.curation import CuratedSet
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane
-from coherence.runs.engines import embedding_on_ray, engine_named, on_ray
-from coherence.runs.work import Work
 from coherence.store.workspace import Workspace
-from coherence.tasks.progress import Progress, unwatched
 
 _KEPT_AHEAD = 20
 _AT_A_TIME = 4

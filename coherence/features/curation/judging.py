@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from coherence.curation.rules import RULES, assess
+from coherence.features.curation.rules import RULES, assess
 from coherence.records.curation import CuratedSet, Judgement, Judging
 from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.settings import parse_settings

@@ -4,12 +4,17 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal
 
-from coherence.curation.candidates import Found, as_replies, retrieve
-from coherence.curation.form import fitted
-from coherence.curation.judging import judging_from, settle
-from coherence.curation.questions import make_stems
-from coherence.curation.retrieval.hits import Retriever
-from coherence.curation.retrieval.repository import REPOSITORY_KINDS, open_repository, texts_of
+from coherence.features.curation.candidates import Found, as_replies, retrieve
+from coherence.features.curation.form import fitted
+from coherence.features.curation.judging import judging_from, settle
+from coherence.features.curation.questions import make_stems
+from coherence.features.curation.retrieval.hits import Retriever
+from coherence.features.curation.retrieval.repository import (
+    REPOSITORY_KINDS,
+    open_repository,
+    texts_of,
+)
+from coherence.jobs.progress import Progress, unwatched
 from coherence.records.base import Record
 from coherence.records.curation import CuratedSet, Judging, Mining, SetSource, Sheet, Stem
 from coherence.records.datasets import Dataset
@@ -17,7 +22,6 @@ from coherence.records.errors import InputError, NotFoundError
 from coherence.records.settings import parse_settings
 from coherence.store.ledger import Ledger
 from coherence.store.workspace import Workspace
-from coherence.tasks.progress import Progress, unwatched
 
 BATCH = 64
 _FORM_SAMPLE = 300

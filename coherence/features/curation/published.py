@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from coherence.curation.judging import judging_from, settle
+from coherence.features.curation.judging import judging_from, settle
 from coherence.records.curation import CuratedSet, Judgement, Mining, Reply, SetSource, Stem
 from coherence.records.datasets import Source
 from coherence.records.items import RatedQuestion

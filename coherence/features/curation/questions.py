@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from coherence.curation.form import uniform
-from coherence.curation.words import length
+from coherence.features.curation.form import uniform
+from coherence.features.curation.words import length
 from coherence.records.curation import Mining, Stem
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded

@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from coherence.analysis.agreement import fleiss_kappa, krippendorff_alpha
-from coherence.curation.rules import is_rated_in_full, ratings_needed, standings, vote
+from coherence.features.curation.rules import is_rated_in_full, ratings_needed, standings, vote
 from coherence.records.base import Record
 from coherence.records.curation import VERDICT_LABELS, Judgement, Judging, Sheet
 from coherence.records.figures import Estimate

@@ -8,14 +8,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from coherence.curation import board, deck, editing
-from coherence.curation.judging import id_in, record
+from coherence.features.curation import board, deck, editing, jobs
+from coherence.features.curation.judging import id_in, record
 from coherence.records.curation import CuratedSet, Judgement
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
-from coherence.runs import mining
 from coherence.store.workspace import Workspace
-from coherence.ui.curate.endpoints import DeckCall, acknowledge, card_json, routes
+from coherence.ui.deck.routes import DeckCall, acknowledge, card_json, routes
 from coherence.views.numbers import duration
 from coherence.views.palette import speaker_numbers
 
@@ -64,7 +63,7 @@ def cards(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
         reply["has_skipped"] = bool(
             deck.next_cards(workspace, curated, call.rater, 0, skipped=True)
         )
-    reply["retrieving"] = mining.keep_supplied(workspace, curated, start)
+    reply["retrieving"] = jobs.keep_supplied(workspace, curated, start)
     return reply
 
 
@@ -94,7 +93,7 @@ def question(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
     for sheet in workspace.sets.sheets(curated.id, [] if position is None else [position]):
         drawn = board.board_of(workspace, curated, sheet, call.shown)
         colours = speaker_numbers([drawn.speaker, *(speaker for speaker, _ in drawn.context)])
-        retrieving = mining.keep_supplied(workspace, curated, sheet.position)
+        retrieving = jobs.keep_supplied(workspace, curated, sheet.position)
         return {"board": drawn.model_dump() | {"colours": colours, "retrieving": retrieving}}
     return {"board": None}
 
@@ -114,11 +113,11 @@ def reuse(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
 
 
 def more(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
-    return {"job": mining.fetch_more(workspace, curated, call.here).id}
+    return {"job": jobs.fetch_more(workspace, curated, call.here).id}
 
 
 def search(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
-    return {"job": mining.start_search(workspace, curated, call.here, call.text).id}
+    return {"job": jobs.start_search(workspace, curated, call.here, call.text).id}
 
 
 def job(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from coherence.curation.candidates import admit
-from coherence.curation.retrieval.hits import Hit
-from coherence.curation.retrieval.repository import open_repository
+from coherence.features.curation.candidates import admit
+from coherence.features.curation.retrieval.hits import Hit
+from coherence.features.curation.retrieval.repository import open_repository
 from coherence.records.curation import CuratedSet, Sheet
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError

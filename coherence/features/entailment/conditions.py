@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import ratio
-from coherence.entailment.cases import Asked, Judged
+from coherence.features.entailment.records import Asked, Judged
 from coherence.records.figures import Estimate
 
 _SHARE = ratio("share", "Share", "hits", "items")

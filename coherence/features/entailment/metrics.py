@@ -1,7 +1,7 @@
 """Accuracy, label-order bias, and Storks and Chai's coherence over runs of turns."""
 
 from coherence.analysis.metric import ratio
-from coherence.entailment.cases import Asked, Judged
+from coherence.features.entailment.records import Asked, Judged
 from coherence.records.jobs import Stats
 
 METRICS = (

@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from coherence.entailment.cases import Asked, Settings, asked
-from coherence.entailment.classifiers import Chooser
-from coherence.entailment.task import TASK
+from coherence.features.entailment.records import Asked, Settings, asked
+from coherence.features.entailment.systems.classifiers import Chooser
+from coherence.features.entailment.task import TASK
 from coherence.records.items import Claim
 from coherence.training.pretrained import FineTuning, starting_model
 from coherence.training.settings import ChoiceSettings

@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from coherence.backends.prompts import Precision, needs
+from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.items import Claim, Turn
 from coherence.records.jobs import Result
 from coherence.records.orders import arranged, completed, inverse, is_permutation, shuffle_of
-from coherence.tasks.task import Case
 
 Condition = Literal["original", "shuffled", "reconstructed"]
 Positions = tuple[int, ...]

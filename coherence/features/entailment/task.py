@@ -6,16 +6,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from coherence.backends.replies import without_reasoning
-from coherence.entailment.cases import Asked, Judged, Reconstructions, Settings, asked
-from coherence.entailment.loading import load_model, load_own
-from coherence.entailment.scoring import METRICS, judged_stats
-from coherence.entailment.served import load_served
-from coherence.entailment.system import Judge, majority, with_spans
-from coherence.entailment.text import read_label
+from coherence.evaluation.task import Loaded, Lookup, Task
+from coherence.features.entailment.metrics import METRICS, judged_stats
+from coherence.features.entailment.records import Asked, Judged, Reconstructions, Settings, asked
+from coherence.features.entailment.systems.interface import Judge, majority, with_spans
+from coherence.features.entailment.systems.loading import load_model, load_own
+from coherence.features.entailment.systems.server import load_served
+from coherence.features.entailment.systems.text import read_label
 from coherence.records.items import Claim
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import SystemSpec
-from coherence.tasks.task import Loaded, Lookup, Task
 
 _LABELS = {
     **dict.fromkeys(("true", "1", "1.0", "yes", "entailment"), True),

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from coherence.entailment.cases import Asked, Judged
+from coherence.features.entailment.records import Asked, Judged
 from coherence.records.jobs import Json
-from coherence.views.board import Badge, Column, State, board_data, cells_of
+from coherence.views.dialogue_columns import Badge, Column, State, board_data, cells_of
 from coherence.views.markup import Html, badge, table_html, tag
 
 _COLUMNS = ("shuffled", "original", "reconstructed")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from coherence.interview.answerers.simple import Answerer
-from coherence.interview.interviewers import write_hints
-from coherence.interview.protocol import Sitting
-from coherence.interview.requests import Ask, HintWanted, Review, Write
-from coherence.interview.settings import AnswerSettings, InterviewSettings
-from coherence.interview.transcript import QaCase, Transcript
+from coherence.features.interview.interviewers import write_hints
+from coherence.features.interview.protocol import Sitting
+from coherence.features.interview.requests import Ask, HintWanted, Review, Write
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.systems.simple import Answerer
+from coherence.features.interview.transcript import QaCase, Transcript
 
 
 def conduct(

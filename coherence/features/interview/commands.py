@@ -40,7 +40,7 @@ def run(
     if log is not None and task != "interview":
         raise InputError("--qa_log records interviews. Leave it out, or run the task 'interview'.")
     if log is not None:
-        from coherence.runs.interview_files import QA_ENDINGS
+        from coherence.features.interview.files import QA_ENDINGS
         from coherence.store.atomic import check_output
 
         check_output(log, *QA_ENDINGS)
@@ -48,8 +48,8 @@ def run(
     given = [f"{key}={value}" for key, value in added.items() if value is not None]
     reply = runs.run(task, dataset, system, limit, seed, [*(settings or ()), *given], engine)
     if log is not None and not reply["error"]:
-        from coherence.runs.interview_files import write_qa_run
-        from coherence.runs.listing import get_run
+        from coherence.evaluation.listing import get_run
+        from coherence.features.interview.files import write_qa_run
         from coherence.store.workspace import Workspace
 
         workspace = Workspace()
@@ -76,7 +76,7 @@ def score(
     """Make a run of outputs that were produced elsewhere."""
     if task != "interview":
         return runs.score(task, dataset, predictions, limit, seed, settings)
-    from coherence.runs.interview_files import score_interviews
+    from coherence.features.interview.files import score_interviews
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()

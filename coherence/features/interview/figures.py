@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import Metric
-from coherence.interview.metrics import f1_at_turn, success_within
-from coherence.interview.settings import RULES, InterviewSettings
-from coherence.interview.task import INTERVIEW
+from coherence.evaluation.cases import cases_of
+from coherence.evaluation.listing import system_label
+from coherence.evaluation.runner import result_of
+from coherence.evaluation.tasks import task_named
+from coherence.evaluation.variants import alike, start_variant
+from coherence.features.interview.metrics import f1_at_turn, success_within
+from coherence.features.interview.settings import RULES, InterviewSettings
+from coherence.features.interview.task import INTERVIEW
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run, Score
 from coherence.records.settings import parse_settings
 from coherence.records.systems import SystemSpec
-from coherence.runs.cases import cases_of
-from coherence.runs.listing import system_label
-from coherence.runs.registry import task_named
-from coherence.runs.runner import result_of
-from coherence.runs.variants import alike, start_variant
 from coherence.store.workspace import Workspace
 
 _LAST_TURN = 15

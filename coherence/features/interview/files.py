@@ -6,17 +6,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from coherence import formats
+from coherence.evaluation.cases import first_items
+from coherence.evaluation.control import specify
+from coherence.evaluation.predictions import score_predictions
+from coherence.features.interview.authors_log import is_log, log_line, read_log
+from coherence.features.interview.prediction_files import coqa_file, quac_file
+from coherence.features.interview.task import ANSWER, INTERVIEW
 from coherence.formats.files.decoding import decode
 from coherence.formats.files.members import members_of
-from coherence.interview.authors_log import is_log, log_line, read_log
-from coherence.interview.prediction_files import coqa_file, quac_file
-from coherence.interview.task import ANSWER, INTERVIEW
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
-from coherence.runs.cases import first_items
-from coherence.runs.control import specify
-from coherence.runs.predictions import score_predictions
 from coherence.store.atomic import replacing
 from coherence.store.workspace import Workspace
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from coherence.interview.references import references
-from coherence.interview.requests import HintWanted
-from coherence.interview.transcript import Fault, Hint
-from coherence.interview.words import FUNCTION_WORDS, shared, tokens
+from coherence.features.interview.references import references
+from coherence.features.interview.requests import HintWanted
+from coherence.features.interview.transcript import Fault, Hint
+from coherence.features.interview.words import FUNCTION_WORDS, shared, tokens
 
 DRAFTS = 3
 """How many drafts of one hint an interviewer may offer before a neutral hint replaces it."""

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 
-from coherence.interview.hint_checks import spoken
-from coherence.interview.prompts import hint_prompt, question_in
-from coherence.interview.references import references, target
-from coherence.interview.requests import HintWanted, Write
-from coherence.interview.settings import InterviewSettings
-from coherence.interview.transcript import Hint
+from coherence.features.interview.hint_checks import spoken
+from coherence.features.interview.prompts import hint_prompt, question_in
+from coherence.features.interview.references import references, target
+from coherence.features.interview.requests import HintWanted, Write
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.transcript import Hint
 from coherence.records.items import Conversation, Exchange
 from coherence.records.orders import seeded
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from coherence import formats
-from coherence.interview.answerers.loading import load_answerer
-from coherence.interview.answerers.simple import BASELINES, Answerer, from_text
-from coherence.interview.batch import conduct
-from coherence.interview.interviewers import write_hints
-from coherence.interview.live import (
+from coherence.evaluation.listing import system_label
+from coherence.evaluation.systems import resolve_system
+from coherence.features.interview.batch import conduct
+from coherence.features.interview.interviewers import write_hints
+from coherence.features.interview.live import (
     STEP,
     Answered,
     Asked,
@@ -24,20 +24,20 @@ from coherence.interview.live import (
     replay,
     steps_until,
 )
-from coherence.interview.requests import Ask, HintWanted, Place
-from coherence.interview.rows import flat
-from coherence.interview.settings import InterviewSettings
-from coherence.interview.task import INTERVIEW, case_of
-from coherence.interview.transcript import Hint
-from coherence.interview.writers import Writer
+from coherence.features.interview.requests import Ask, HintWanted, Place
+from coherence.features.interview.rows import flat
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.systems.loading import load_answerer
+from coherence.features.interview.systems.simple import BASELINES, Answerer, from_text
+from coherence.features.interview.task import INTERVIEW, case_of
+from coherence.features.interview.transcript import Hint
+from coherence.features.interview.writers import Writer
+from coherence.jobs.execution import Work
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.records.jobs import Job, Run
 from coherence.records.settings import parse_settings
 from coherence.records.texts import checked
-from coherence.runs.listing import system_label
-from coherence.runs.systems import resolve_system
-from coherence.runs.work import Work
 from coherence.store.workspace import Workspace
 
 PERSON = "person"

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from coherence.interview.protocol import Sitting
-from coherence.interview.requests import Ask, HintWanted, Place, Review, span_of
-from coherence.interview.settings import InterviewSettings
-from coherence.interview.task import case_of
-from coherence.interview.transcript import Attempt, Hint, Reply, Round, Transcript
+from coherence.features.interview.protocol import Sitting
+from coherence.features.interview.requests import Ask, HintWanted, Place, Review, span_of
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.task import case_of
+from coherence.features.interview.transcript import Attempt, Hint, Reply, Round, Transcript
 from coherence.records.base import Record
 from coherence.records.items import Conversation
 

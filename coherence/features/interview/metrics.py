@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from coherence.analysis.metric import Floats, Metric, ratio
-from coherence.interview.references import abstains, kind_of
-from coherence.interview.scoring import mark
-from coherence.interview.transcript import Round, Transcript
+from coherence.features.interview.references import abstains, kind_of
+from coherence.features.interview.scoring import mark
+from coherence.features.interview.transcript import Round, Transcript
 from coherence.records.items import Conversation, Exchange
 from coherence.records.jobs import Stats
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from coherence.interview.metrics import rounds_of
-from coherence.interview.references import abstains, kind_of, references
-from coherence.interview.settings import InterviewSettings
-from coherence.interview.transcript import QaCase, Round, Transcript
-from coherence.interview.verdicts import judge
+from coherence.features.interview.metrics import rounds_of
+from coherence.features.interview.references import abstains, kind_of, references
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.transcript import QaCase, Round, Transcript
+from coherence.features.interview.verdicts import judge
 from coherence.records.items import Conversation, Exchange
 
 OUTCOMES = {

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from coherence.backends.requesting import limits
-from coherence.backends.served import concurrently
-from coherence.interview.answerers.generative import ServedAnswerer
-from coherence.interview.answerers.simple import BASELINES, Answerer
-from coherence.interview.batch import conduct
-from coherence.interview.requests import Ask
-from coherence.interview.rewrites import rewritten
-from coherence.interview.settings import AnswerSettings, InterviewSettings
-from coherence.interview.transcript import QaCase, Reply, Transcript
-from coherence.interview.writers import Writer
-from coherence.tasks.task import Loaded
+from coherence.backends.server_model import concurrently
+from coherence.backends.server_requests import limits
+from coherence.evaluation.task import Loaded
+from coherence.features.interview.batch import conduct
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.rewrites import rewritten
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.systems.generative import ServedAnswerer
+from coherence.features.interview.systems.simple import BASELINES, Answerer
+from coherence.features.interview.transcript import QaCase, Reply, Transcript
+from coherence.features.interview.writers import Writer
 
 # Dialogues differ in length, so it takes more of them than threads to keep the threads busy.
 _DIALOGUES_PER_THREAD = 2

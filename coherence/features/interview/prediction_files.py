@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from coherence.interview.metrics import rounds_of
-from coherence.interview.transcript import Reply, Transcript
-from coherence.interview.words import tokens
+from coherence.features.interview.metrics import rounds_of
+from coherence.features.interview.transcript import Reply, Transcript
+from coherence.features.interview.words import tokens
 from coherence.records.items import Conversation
 
 Played = tuple[Conversation, Transcript | None]

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from coherence.backends.prompts import fill
 from coherence.backends.replies import without_reasoning
-from coherence.interview.references import abstains, target
-from coherence.interview.requests import HintWanted, Pair
-from coherence.interview.transcript import FAULTS
+from coherence.features.interview.references import abstains, target
+from coherence.features.interview.requests import HintWanted, Pair
+from coherence.features.interview.transcript import FAULTS
 from coherence.records.items import Conversation
 
 _EARLIER_TURNS = 4

@@ -7,12 +7,20 @@ and a live session can be rebuilt by sending its recorded steps again.
 from collections.abc import Generator
 from typing import Any, TypeVar
 
-from coherence.interview.hint_checks import DRAFTS, fallback, fault_of
-from coherence.interview.references import abstains, references
-from coherence.interview.requests import Ask, HintWanted, Pair, Place, Request, Review, span_of
-from coherence.interview.rewrites import replacement
-from coherence.interview.settings import AnswerSettings, InterviewSettings
-from coherence.interview.transcript import (
+from coherence.features.interview.hint_checks import DRAFTS, fallback, fault_of
+from coherence.features.interview.references import abstains, references
+from coherence.features.interview.requests import (
+    Ask,
+    HintWanted,
+    Pair,
+    Place,
+    Request,
+    Review,
+    span_of,
+)
+from coherence.features.interview.rewrites import replacement
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.transcript import (
     Attempt,
     Hint,
     QaCase,
@@ -21,7 +29,7 @@ from coherence.interview.transcript import (
     Round,
     Transcript,
 )
-from coherence.interview.verdicts import judge
+from coherence.features.interview.verdicts import judge
 from coherence.records.items import Answer
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from coherence.interview.words import tokens
+from coherence.features.interview.words import tokens
 from coherence.records.items import Answer, Conversation, Exchange
 
 QuestionKind = Literal["span", "yesno", "unanswerable"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from coherence.interview.transcript import Attempt, Rejection
+from coherence.features.interview.transcript import Attempt, Rejection
 from coherence.records.items import Answer, Conversation, Exchange
 
 Pair = tuple[str, str]

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from coherence.interview.live import Ruled, with_rulings
-from coherence.interview.metrics import SUCCESS
-from coherence.interview.requests import Place
-from coherence.interview.settings import CONTROLS
-from coherence.interview.task import INTERVIEW
-from coherence.interview.transcript import Transcript
+from coherence.evaluation.figures import counted_scores, measure
+from coherence.evaluation.listing import list_runs
+from coherence.features.interview.live import Ruled, with_rulings
+from coherence.features.interview.metrics import SUCCESS
+from coherence.features.interview.requests import Place
+from coherence.features.interview.settings import CONTROLS
+from coherence.features.interview.task import INTERVIEW
+from coherence.features.interview.transcript import Transcript
 from coherence.records.datasets import Dataset
 from coherence.records.figures import Estimate
 from coherence.records.items import Conversation
 from coherence.records.jobs import Run
-from coherence.runs.figures import counted_scores, measure
-from coherence.runs.listing import list_runs
 from coherence.store.workspace import Workspace
 
 QA_TASKS = ("interview", "answer")

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from coherence.interview.prompts import question_in, rewrite_prompt
-from coherence.interview.requests import Pair, Write
-from coherence.interview.settings import AnswerSettings
-from coherence.interview.transcript import QaCase
-from coherence.interview.words import content_words
+from coherence.features.interview.prompts import question_in, rewrite_prompt
+from coherence.features.interview.requests import Pair, Write
+from coherence.features.interview.settings import AnswerSettings
+from coherence.features.interview.transcript import QaCase
+from coherence.features.interview.words import content_words
 
 
 def rewritten(cases: Sequence[QaCase], settings: AnswerSettings, write: Write) -> list[QaCase]:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from coherence.backends.replies import without_reasoning
+from coherence.features.interview.metrics import rounds_of
+from coherence.features.interview.protocol import closed, gives_up
+from coherence.features.interview.references import located, references
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.transcript import Attempt, QaCase, Reply, Round, Transcript
+from coherence.features.interview.verdicts import judge
 from coherence.formats.fields import unpacked
-from coherence.interview.metrics import rounds_of
-from coherence.interview.protocol import closed, gives_up
-from coherence.interview.references import located, references
-from coherence.interview.settings import AnswerSettings, InterviewSettings
-from coherence.interview.transcript import Attempt, QaCase, Reply, Round, Transcript
-from coherence.interview.verdicts import judge
 from coherence.records.items import Exchange
 from coherence.records.jobs import Json
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
 
-from coherence.interview.references import references
-from coherence.interview.words import tokens, word_f1
+from coherence.features.interview.references import references
+from coherence.features.interview.words import tokens, word_f1
 from coherence.records.items import Conversation, Exchange
 
 LEAST_AGREEMENT = 0.4

@@ -3,23 +3,23 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeVar, cast
 
-from coherence.interview.answerers.loading import BUILTINS, load_answerer
-from coherence.interview.answerers.simple import Answerer
-from coherence.interview.metrics import (
+from coherence.evaluation.task import Loaded, Lookup, Task
+from coherence.features.interview.metrics import (
     ANSWER_METRICS,
     INTERVIEW_METRICS,
     answer_stats,
     interview_stats,
 )
-from coherence.interview.panel import Panel, seated
-from coherence.interview.rows import rows_of, transcript_of
-from coherence.interview.settings import AnswerSettings, InterviewSettings
-from coherence.interview.transcript import QaCase, Transcript
+from coherence.features.interview.panel import Panel, seated
+from coherence.features.interview.rows import rows_of, transcript_of
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.systems.loading import BUILTINS, load_answerer
+from coherence.features.interview.systems.simple import Answerer
+from coherence.features.interview.transcript import QaCase, Transcript
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import SystemSpec
-from coherence.tasks.task import Loaded, Lookup, Task
 
 S = TypeVar("S", bound=AnswerSettings | InterviewSettings)
 

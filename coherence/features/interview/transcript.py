@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Answer, Conversation
-from coherence.tasks.task import Case
 
 Fault = Literal["leak", "repeat", "empty"]
 FAULTS: dict[Fault, str] = {

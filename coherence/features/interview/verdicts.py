@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from itertools import product
 
-from coherence.interview.references import abstains
-from coherence.interview.settings import InterviewSettings
-from coherence.interview.words import tokens, word_f1
+from coherence.features.interview.references import abstains
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.words import tokens, word_f1
 from coherence.records.items import Conversation
 
 

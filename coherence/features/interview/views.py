@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from coherence.interview.live import FREE_ABSTENTION
-from coherence.interview.references import KIND_LABELS, abstains, kind_of, references
-from coherence.interview.transcript import FAULTS, Attempt, Hint, Round, Transcript
+from coherence.features.interview.live import FREE_ABSTENTION
+from coherence.features.interview.references import KIND_LABELS, abstains, kind_of, references
+from coherence.features.interview.transcript import FAULTS, Attempt, Hint, Round, Transcript
 from coherence.records.items import Answer, Conversation
 from coherence.views.markup import Html, badge, join, tag
 

@@ -9,8 +9,8 @@ from contextvars import copy_context
 from coherence.backends import generation
 from coherence.backends.metering import HaltError, UnansweredError
 from coherence.backends.replies import Replies, digest, without_reasoning
-from coherence.backends.requesting import server_host
-from coherence.backends.served import Served, ServedChat, concurrently
+from coherence.backends.server_model import Served, ServedChat, concurrently
+from coherence.backends.server_requests import server_host
 from coherence.backends.usage import family_of
 from coherence.records.errors import InputError
 from coherence.store.folders import cache_folder

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coherence.analysis.findings import Correlations, SystemScores
+from coherence.analysis.correlation_results import Correlations, SystemScores
 from coherence.analysis.ranks import ranks
 from coherence.views import numbers
 from coherence.views.bars import error_bars, new_figure

@@ -1,11 +1,11 @@
 """Checking metrics against people's ratings."""
 
 from coherence.analysis import correlation
-from coherence.analysis.findings import Correlations
+from coherence.analysis.correlation_results import Correlations
+from coherence.features.rating.jobs import with_similarities
+from coherence.features.rating.matching import matches, measured_elsewhere, rated_systems
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
-from coherence.runs.rating.matching import matches, measured_elsewhere, rated_systems
-from coherence.runs.rating.similarities import with_similarities
 from coherence.store.workspace import Workspace
 
 

@@ -16,7 +16,7 @@ RoundName = Annotated[str, typer.Argument(metavar="ROUND", help="A round in the 
 
 
 def _describe(workspace: "Workspace", rated: "Round") -> Reply:
-    from coherence.runs.rating.outcome import tally
+    from coherence.features.rating.outcome import tally
 
     found = tally(workspace, rated)
     return {
@@ -39,8 +39,8 @@ def round_(
 
     Settings: contexts, aspect, question, guidelines, seed.
     """
-    from coherence.runs.listing import get_run
-    from coherence.runs.rating.rounds import create_round
+    from coherence.evaluation.listing import get_run
+    from coherence.features.rating.rounds import create_round
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -56,8 +56,8 @@ def rate(
     log: Annotated[Path | None, typer.Option(help="Write every entry, with its systems.")] = None,
 ) -> Reply:
     """Show how far a round has come, write a rater's sheet, or add a filled one."""
-    from coherence.runs.rating.files import read_sheet, write_log, write_sheet
-    from coherence.runs.unread import keep_unread
+    from coherence.evaluation.unread import keep_unread
+    from coherence.features.rating.files import read_sheet, write_log, write_sheet
     from coherence.store.atomic import check_output
     from coherence.store.workspace import Workspace
 
@@ -81,7 +81,7 @@ def rate(
 
 def ratings(name: RoundName) -> Reply:
     """Save a round's scores so far as a dataset, for `correlate`."""
-    from coherence.runs.rating.outcome import save_ratings
+    from coherence.features.rating.outcome import save_ratings
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()

@@ -4,13 +4,13 @@ import secrets
 from pathlib import Path
 
 from coherence import formats
-from coherence.curation.filled import Added, FilledRow, Rows, answered, at, cell, news
+from coherence.features.curation.filled import Added, FilledRow, Rows, answered, at, cell, news
+from coherence.features.rating.deck import cards_of, queue, record, standing
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
 from coherence.records.errors import InputError
 from coherence.records.rounds import SCALE, Rating, Round
 from coherence.records.texts import checked
-from coherence.runs.rating.deck import cards_of, queue, record, standing
 from coherence.store.workspace import Workspace
 
 COLUMNS = ("code", "score")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from coherence.backends.embeddings import Embedder
-from coherence.generation.similarity import SIMILARITY, USUAL_MODEL, similarity
+from coherence.backends.similarity import SIMILARITY, USUAL_MODEL, similarity
+from coherence.evaluation.listing import subject_of, system_label
+from coherence.jobs.execution import Work
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import RatedReply
 from coherence.records.jobs import Job, Lane
-from coherence.runs.listing import subject_of, system_label
-from coherence.runs.work import Work
 from coherence.store.workspace import Workspace
 
 _KIND = "similarity"

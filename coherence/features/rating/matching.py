@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 from coherence.analysis.metric import Metric
 from coherence.analysis.system_scores import FromRuns
+from coherence.evaluation.figures import counted_scores, other_measures
+from coherence.evaluation.listing import changed_settings, list_runs, subject_of, system_label
+from coherence.evaluation.tasks import task_named
+from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
 from coherence.records.jobs import Run, Score
-from coherence.runs.figures import counted_scores, other_measures
-from coherence.runs.listing import changed_settings, list_runs, subject_of, system_label
-from coherence.runs.registry import task_named
-from coherence.selection.metrics import ACCURACY
 from coherence.store.workspace import Workspace
 
 _TOPIC = "matches"

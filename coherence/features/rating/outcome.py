@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from coherence.analysis.agreement import krippendorff_alpha
+from coherence.features.rating.deck import standing
 from coherence.records.base import Record
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.records.rounds import Round
-from coherence.runs.rating.deck import standing
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from coherence.generation.records import GenerateCase
-from coherence.generation.task import TASK
+from coherence.evaluation.cases import WorkspaceLookup
+from coherence.evaluation.listing import distinct_labels
+from coherence.features.responses.generation.records import GenerateCase
+from coherence.features.responses.generation.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
 from coherence.records.orders import seeded
 from coherence.records.rounds import Round, RoundReply, RoundSettings
 from coherence.records.settings import parse_settings
 from coherence.records.texts import checked
-from coherence.runs.cases import WorkspaceLookup
-from coherence.runs.listing import distinct_labels
 from coherence.store.workspace import Workspace
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from coherence.features.rating import deck
 from coherence.records.jobs import Json
 from coherence.records.rounds import Rating, Round
-from coherence.runs.rating import deck
 from coherence.store.workspace import Workspace
-from coherence.ui.curate.endpoints import DeckCall, acknowledge, card_json, routes
+from coherence.ui.deck.routes import DeckCall, acknowledge, card_json, routes
 
 PREFIX = "/api/rounds"
 _CARDS_AHEAD = 100

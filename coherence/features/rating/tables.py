@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from coherence.analysis.findings import (
+from coherence.analysis.correlation_results import (
     Comparison,
     Correlation,
     Correlations,
@@ -15,7 +15,7 @@ from coherence.records.items import RatedReply
 from coherence.views import numbers
 from coherence.views.leaderboard import brief, gap_text
 from coherence.views.markup import Html, dialogue_html, table_html, tag
-from coherence.views.sheets import Row, Sheet
+from coherence.views.tables import Row, Sheet
 
 _COEFFICIENTS = ("Metric", "n", "Spearman's rho", "Kendall's tau", "Pearson's r")
 

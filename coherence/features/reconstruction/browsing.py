@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from coherence.reconstruction.patterns import Attempt, Band, steadiness
+from coherence.features.reconstruction.patterns import Attempt, Band, steadiness
 
 Attempts = Mapping[int, Mapping[str, Attempt]]
 """For each run, its attempts by key."""

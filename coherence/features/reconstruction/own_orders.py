@@ -6,17 +6,17 @@ person. Repeats are left out, since the original is shown once an order has been
 
 from collections.abc import Sequence
 
-from coherence.reconstruction.cases import Ordering, Settings, Shuffled, shuffled
-from coherence.reconstruction.task import TASK
+from coherence.evaluation.cases import first_items
+from coherence.evaluation.control import specify
+from coherence.evaluation.listing import list_runs
+from coherence.evaluation.predictions import store_run
+from coherence.evaluation.runner import result_of
+from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
+from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
 from coherence.records.orders import Order, is_permutation
-from coherence.runs.cases import first_items
-from coherence.runs.control import specify
-from coherence.runs.listing import list_runs
-from coherence.runs.predictions import store_run
-from coherence.runs.runner import result_of
 from coherence.store.workspace import Workspace
 
 Answered = list[tuple[Shuffled, Ordering]]

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from coherence.evaluation.presets import preset_settings
+from coherence.evaluation.systems import resolve_system
+from coherence.evaluation.trials import start_trial
+from coherence.features.reconstruction.task import TASK
 from coherence.formats.readers.turns import alternating, joined, tagged
-from coherence.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
 from coherence.records.texts import checked
-from coherence.runs.presets import preset_settings
-from coherence.runs.systems import resolve_system
-from coherence.runs.trials import start_trial
 from coherence.store.workspace import Workspace
 
 MOST_TURNS = 60

@@ -8,14 +8,14 @@ from statistics import fmean
 
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import ratio
-from coherence.reconstruction.cases import Ordering, Shuffled
-from coherence.reconstruction.mistakes import (
+from coherence.features.reconstruction.mistakes import (
     MISTAKES,
     Positions,
     mistakes_in,
     positions_of,
     severity,
 )
+from coherence.features.reconstruction.records import Ordering, Shuffled
 from coherence.records.figures import Estimate
 from coherence.records.orders import arranged
 

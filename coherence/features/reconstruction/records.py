@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from coherence.backends.prompts import Precision, needs
+from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import Order, seeded, shown_turns, shuffle_of
-from coherence.tasks.task import Case
 
 Tags = Literal["given", "renamed", "hidden"]
 

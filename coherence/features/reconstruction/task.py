@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from coherence.reconstruction.baselines import BASELINES
-from coherence.reconstruction.cases import Ordering, Settings, Shuffled, shuffled
-from coherence.reconstruction.loading import load_model, load_orderer, load_own
-from coherence.reconstruction.scoring import METRICS, order_stats
-from coherence.reconstruction.served import load_served
-from coherence.reconstruction.system import Reconstructor
-from coherence.reconstruction.text import read_order
+from coherence.evaluation.task import Loaded, Lookup, Task
+from coherence.features.reconstruction.metrics import METRICS, order_stats
+from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
+from coherence.features.reconstruction.systems.baselines import BASELINES
+from coherence.features.reconstruction.systems.interface import Reconstructor
+from coherence.features.reconstruction.systems.loading import load_model, load_orderer, load_own
+from coherence.features.reconstruction.systems.server import load_served
+from coherence.features.reconstruction.text import read_order
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Json, Stats
 from coherence.records.orders import Order
 from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
-from coherence.tasks.task import Loaded, Lookup, Task
 
 
 class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):

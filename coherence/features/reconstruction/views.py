@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from coherence.reconstruction.cases import Ordering, Shuffled
-from coherence.reconstruction.mistakes import MISTAKES
-from coherence.reconstruction.patterns import attempt_of
+from coherence.features.reconstruction.mistakes import MISTAKES
+from coherence.features.reconstruction.patterns import attempt_of
+from coherence.features.reconstruction.records import Ordering, Shuffled
 from coherence.records.items import Turn
 from coherence.records.orders import inverse
-from coherence.views.board import Badge, Cell, Column, cells_of
+from coherence.views.dialogue_columns import Badge, Cell, Column, cells_of
 from coherence.views.numbers import count
 from coherence.views.palette import system_colour
 

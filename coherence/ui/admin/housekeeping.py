@@ -5,21 +5,21 @@ from functools import partial
 
 import streamlit as st
 
+from coherence.admin import entries
+from coherence.admin.backups import back_up
 from coherence.store.removals import Removal
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
-from coherence.upkeep import things
-from coherence.upkeep.backups import back_up
 from coherence.views.markup import table_html
 from coherence.views.text import plain
 
 
 def housekeeping_view(workspace: Workspace) -> None:
-    if known := {f"{thing.table}-{thing.id}": thing for thing in things.things(workspace)}:
+    if known := {f"{thing.table}-{thing.id}": thing for thing in entries.things(workspace)}:
         labels = {key: str(thing) for key, thing in known.items()}
-        thing = known[place.choose("Dataset, set, round or run", "thing", labels)]
+        thing = known[url_state.choose("Dataset, set, round or run", "thing", labels)]
         left, right = st.columns(2, border=True)
         with left:
             _rename(workspace, thing)
@@ -27,28 +27,28 @@ def housekeeping_view(workspace: Workspace) -> None:
             _remove(workspace, thing)
     else:
         st.write("The workspace holds nothing yet.")
-    if removals := things.removals(workspace):
+    if removals := entries.removals(workspace):
         st.subheader("Removed", anchor=False)
     for removal in removals:
         _removed(workspace, removal)
 
 
-def _rename(workspace: Workspace, thing: things.Thing) -> None:
+def _rename(workspace: Workspace, thing: entries.Thing) -> None:
     name = st.text_input("New name", key=f"name-{thing}")
     if st.button("Rename", icon=":material/edit:"):
         with explained():
-            things.rename(workspace, thing, name)
+            entries.rename(workspace, thing, name)
             st.rerun()
 
 
-def _remove(workspace: Workspace, thing: things.Thing) -> None:
-    going = (thing, *things.dependents(workspace, thing))
-    rows = ([things.described(workspace, each)] for each in going)
+def _remove(workspace: Workspace, thing: entries.Thing) -> None:
+    going = (thing, *entries.dependents(workspace, thing))
+    rows = ([entries.described(workspace, each)] for each in going)
     st.html(table_html(["Removing takes these, and can be undone"], rows))
     # The key keeps a late click from landing on the thing that takes this one's place.
     if st.button("Remove", icon=":material/delete:", key=f"remove-{thing.table}-{thing.id}"):
         with explained(), st.spinner("Removing"):
-            things.remove(workspace, thing)
+            entries.remove(workspace, thing)
             st.rerun()
 
 
@@ -62,7 +62,7 @@ def _removed(workspace: Workspace, removal: Removal) -> None:
             forget = st.button("Delete", key=f"forget-{removal.name}", type="primary")
     if undo or forget:
         with explained():
-            (things.undo if undo else things.forget)(workspace, removal)
+            (entries.undo if undo else entries.forget)(workspace, removal)
             st.rerun()
 
 

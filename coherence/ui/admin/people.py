@@ -4,10 +4,10 @@ from datetime import datetime
 
 import streamlit as st
 
+from coherence.admin import access
 from coherence.store.workspace import Workspace
 from coherence.ui import sharing
 from coherence.ui.feedback import callback, explained
-from coherence.upkeep import access
 from coherence.views.text import plain
 
 _ROLES = {

@@ -7,12 +7,12 @@ import streamlit as st
 
 from coherence.datasets.filtering import DIALOGUE_KINDS, Filter, filtered, save_filtered
 from coherence.datasets.splitting import save_split
+from coherence.evaluation.exports import export_dataset
 from coherence.records.datasets import Dataset
 from coherence.records.items import Kind
 from coherence.records.settings import parse_settings
-from coherence.runs.exports import export_dataset
 from coherence.store.workspace import Workspace
-from coherence.ui import place, screens
+from coherence.ui import screens, url_state
 from coherence.ui.data.upload import show_remarks
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.downloads import download
@@ -58,11 +58,11 @@ def browse_view(workspace: Workspace) -> None:
 
 def _pages(workspace: Workspace, dataset: Dataset) -> None:
     last = (dataset.size - 1) // _PAGE
-    page = min(place.number("page") or 0, last)
+    page = min(url_state.number("page") or 0, last)
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, target in (("Previous", page - 1), ("Next", page + 1)):
             disabled = not 0 <= target <= last
-            st.button(label, disabled=disabled, on_click=place.put, kwargs={"page": target})
+            st.button(label, disabled=disabled, on_click=url_state.put, kwargs={"page": target})
         first, stop = page * _PAGE, min((page + 1) * _PAGE, dataset.size)
         st.text(f"{first + 1:,} to {stop:,} of {dataset.size:,}")
     st.html(items_html(list(workspace.datasets.items(dataset, first, stop))))
@@ -80,7 +80,7 @@ def _filter(workspace: Workspace, dataset: Dataset) -> None:
         conditions = parse_settings(Filter, values)
         kept = len(filtered(workspace, dataset, conditions))
         if st.button(f"Keep {kept:,} of {dataset.size:,}", type="primary", disabled=not kept):
-            place.put(
+            url_state.put(
                 dataset=save_filtered(workspace, dataset, conditions, name.strip()).id, page=None
             )
             st.rerun()
@@ -95,5 +95,5 @@ def _split(workspace: Workspace, dataset: Dataset) -> None:
     if st.button("Split", type="primary"):
         with explained(), st.spinner("Looking for related items"):
             parts = save_split(workspace, dataset, dev / 100, test / 100, seed)
-            place.put(dataset=parts[0].id, page=None)
+            url_state.put(dataset=parts[0].id, page=None)
             st.rerun()

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from coherence.datasets.catalogue import catalogue
+from coherence.datasets.pulling import start_pull
 from coherence.formats.catalogue import CatalogueEntry
 from coherence.records.items import Kind
-from coherence.runs.imports import start_pull
 from coherence.store.workspace import Workspace
-from coherence.ui import place, screens
+from coherence.ui import screens, url_state
 from coherence.ui.feedback import explained
 from coherence.ui.progress import follow
 from coherence.views.text import plain
@@ -25,7 +25,7 @@ def catalogue_view(workspace: Workspace) -> None:
     pulls = workspace.jobs.all("pull")
     follow(workspace, pulls)
     labels = {key: label for key, (label, _) in _SHELVES.items()}
-    shelf = place.choose(
+    shelf = url_state.choose(
         "For", "shelf", labels, widget=st.pills, required=True, label_visibility="collapsed"
     )
     busy = {job.spec["name"] for job in pulls if job.active}

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from coherence.curation.deck import Card
+from coherence.features.curation.deck import Card
 from coherence.records.base import Record
 from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.jobs import Json

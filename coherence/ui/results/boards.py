@@ -7,11 +7,7 @@ from typing import Any
 import streamlit as st
 
 from coherence.analysis.metric import Metric
-from coherence.records.jobs import Run
-from coherence.runs.listing import get_run, run_labels
-from coherence.runs.registry import task_named
-from coherence.runs.reported import reported_figures
-from coherence.runs.standings import (
+from coherence.evaluation.leaderboard import (
     MOST_FOR_ALL_PAIRS,
     Board,
     Standing,
@@ -20,10 +16,14 @@ from coherence.runs.standings import (
     paired_tests,
     standings,
 )
-from coherence.runs.variants import baseline_run
+from coherence.evaluation.listing import get_run, run_labels
+from coherence.evaluation.reported import reported_figures
+from coherence.evaluation.tasks import task_named
+from coherence.evaluation.variants import baseline_run
+from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen, place, screens
-from coherence.ui.outputs import remembered, stamp
+from coherence.ui import on_screen, screens, url_state
+from coherence.ui.cache import remembered, stamp
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import follow
 from coherence.ui.results.parts import pick_image_format, section, show_chart, show_sheet
@@ -61,13 +61,13 @@ def overview(workspace: Workspace) -> None:
     # Each task's newest board first. Charts are slow to draw, so those out of sight wait.
     newest = {board.task: board for board in reversed(found)}
     found.sort(key=lambda board: newest[board.task] is not board)
-    shown = found if place.get("all") else found[:_FIRST_BOARDS]
+    shown = found if url_state.get("all") else found[:_FIRST_BOARDS]
     for first in range(0, len(shown), 2):
         for column, board in zip(st.columns(2), shown[first : first + 2], strict=False):
             with column, st.container(border=True, height="stretch"):
                 _card(board)
     if hidden := len(found) - len(shown):
-        st.button(f"Show {hidden} more", on_click=place.put, kwargs={"all": 1})
+        st.button(f"Show {hidden} more", on_click=url_state.put, kwargs={"all": 1})
 
 
 def _card(board: Board) -> None:
@@ -84,7 +84,7 @@ def _card(board: Board) -> None:
         st.button(
             "Leaderboard",
             key=f"open-{board.task}-{board.dataset.id}",
-            on_click=place.put,
+            on_click=url_state.put,
             kwargs={**where, "metric": None, "hide": None},
         )
     _chart(board, shown, metric)
@@ -98,13 +98,13 @@ def leaderboard(workspace: Workspace) -> None:
         board = _pick_board(found)
         task = task_named(board.task)
         options = {metric.name: metric.label for metric in task.metrics}
-        metric = metric_named(board.task, place.choose("Metric", "metric", options, width=210))
+        metric = metric_named(board.task, url_state.choose("Metric", "metric", options, width=210))
         labels = {str(key): label for key, label in run_labels(board.runs).items()}
-        hidden = place.choose_many("Leave out", "hide", labels, placeholder="Leave out runs")
+        hidden = url_state.choose_many("Leave out", "hide", labels, placeholder="Leave out runs")
         pick_image_format()
     runs = [run for run in board.runs if str(run.id) not in hidden]
     if not runs:
-        st.button("Show all runs", on_click=place.put, kwargs={"hide": None})
+        st.button("Show all runs", on_click=url_state.put, kwargs={"hide": None})
         return
 
     rows = standings(runs, metric)
@@ -127,14 +127,16 @@ def leaderboard(workspace: Workspace) -> None:
 
 def _pick_board(found: Sequence[Board]) -> Board:
     titles = {board.task: task_named(board.task).title for board in found}
-    named = place.get("runs").split(",")
+    named = url_state.get("runs").split(",")
     asked = [board for board in found if any(str(run.id) in named for run in board.runs)]
-    asked += [board for board in found if str(board.dataset.id) == place.get("dataset")]
+    asked += [board for board in found if str(board.dataset.id) == url_state.get("dataset")]
     here, usual = (asked[0].task, str(asked[0].dataset.id)) if asked else (None, None)
-    task = place.choose("Task", "task", titles, default=here, resets=["metric", "hide"], width=150)
+    task = url_state.choose(
+        "Task", "task", titles, default=here, resets=["metric", "hide"], width=150
+    )
     on_offer = {str(board.dataset.id): board for board in found if board.task == task}
     labels = {key: dataset_label(board.dataset) for key, board in on_offer.items()}
-    chosen = place.choose("Dataset", "dataset", labels, default=usual, resets=["hide", "runs"])
+    chosen = url_state.choose("Dataset", "dataset", labels, default=usual, resets=["hide", "runs"])
     return on_offer[chosen]
 
 

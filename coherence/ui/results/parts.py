@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.charts import chart
 from coherence.ui.downloads import download
-from coherence.views.sheets import Sheet
+from coherence.views.tables import Sheet
 from coherence.views.text import plain
 
 
@@ -24,13 +24,17 @@ def show_sheet(sheet: Sheet, name: str) -> None:
 def pick_image_format() -> None:
     """Decides what the camera button on a chart saves."""
     options = {"svg": "Save charts as SVG", "png": "Save charts as PNG"}
-    place.choose("The camera on a chart saves", "image", options, width=190)
+    url_state.choose("The camera on a chart saves", "image", options, width=190)
 
 
 def show_chart(figure: Any, key: str, on_click: Callable[[list[Any]], None]) -> None:
     """The view offers it for pinning itself, with its tables."""
     chart(
-        figure, key, on_click, image="png" if place.get("image") == "png" else "svg", pinnable=False
+        figure,
+        key,
+        on_click,
+        image="png" if url_state.get("image") == "png" else "svg",
+        pinnable=False,
     )
 
 

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from coherence.generation.task import TASK
+from coherence.evaluation.listing import list_runs, run_labels
+from coherence.features.responses.generation.task import TASK
+from coherence.features.responses.generation.views import replies_html
 from coherence.records.jobs import Result, Run
-from coherence.runs.listing import list_runs, run_labels
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen, place, screens
+from coherence.ui import on_screen, screens, url_state
+from coherence.ui.cache import remembered, stamp
 from coherence.ui.launch import run_button
-from coherence.ui.outputs import remembered, stamp
 from coherence.ui.pickers import pick_dataset, pick_runs
 from coherence.ui.stepper import step_through
 from coherence.ui.toolbar import activity, toolbar
-from coherence.views.replies import replies_html
 from coherence.views.verbatim import verbatim
 
 
 def asked_for(workspace: Workspace) -> bool:
     """Whether the URL names runs of `generate`, whose examples are on this screen."""
-    named = place.get("runs").split(",")
+    named = url_state.get("runs").split(",")
     return any(named) and any(str(run.id) in named for run in list_runs(workspace, TASK.name))
 
 

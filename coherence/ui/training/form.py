@@ -6,20 +6,20 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.evaluation.listing import list_runs
+from coherence.evaluation.tasks import task_named
 from coherence.records.datasets import Dataset
-from coherence.runs.listing import list_runs
-from coherence.runs.registry import task_named
-from coherence.runs.training_control import (
+from coherence.store.workspace import Workspace
+from coherence.training.control import (
     SAME_FOR_ALL_TRIALS,
     specify_training,
     start_training,
     taken_names,
 )
-from coherence.runs.training_data import comparable_kinds, find_test_sets, overlap_count
-from coherence.store.workspace import Workspace
+from coherence.training.data import comparable_kinds, find_test_sets, overlap_count
 from coherence.training.recipes import RecipeInfo, list_recipes
 from coherence.training.settings import typed_list
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
@@ -67,7 +67,7 @@ def training_form(workspace: Workspace, task: str) -> None:
                 seed=st.session_state["train-seed"],
                 **others,
             )
-            place.put(training=start_training(workspace, spec).id)
+            url_state.put(training=start_training(workspace, spec).id)
             st.rerun()
 
 

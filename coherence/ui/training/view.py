@@ -2,25 +2,20 @@
 
 import streamlit as st
 
+from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.tasks import task_named
+from coherence.features.responses.screen.ten import run_all_button, ten_button
 from coherence.records.jobs import Job
-from coherence.runs.control import specify, start_run
-from coherence.runs.registry import task_named
-from coherence.runs.training_control import (
-    list_trainings,
-    loss_curve,
-    outcome_of,
-    validation_metrics,
-)
 from coherence.store.workspace import Workspace
+from coherence.training.control import list_trainings, loss_curve, outcome_of, validation_metrics
 from coherence.training.plans import Outcome, TrainingSpec
 from coherence.training.recipes import list_recipes, recipe_named
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.charts import chart
 from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import follow, unfinished
 from coherence.ui.training.form import train_button
-from coherence.ui.training.ten import run_all_button, ten_button
 from coherence.ui.welcome import offer_data
 from coherence.views import training as views
 from coherence.views.markup import table_html
@@ -48,7 +43,7 @@ def training_view(workspace: Workspace, task: str) -> None:
         labels = {
             key: f"{job.title.removeprefix('Train ')} ({job.status})" for key, job in jobs.items()
         }
-        job = jobs[place.choose("Training", "training", labels)]
+        job = jobs[url_state.choose("Training", "training", labels)]
         if task == "generate":
             if workspace.systems.all(task):
                 run_all_button(workspace)
@@ -113,7 +108,7 @@ def _data_notes(outcome: Outcome) -> None:
 def _evaluate_button(workspace: Workspace, task: str, system: str) -> None:
     with st.popover("Evaluate it", icon=":material/play_arrow:", type="primary"):
         datasets = {d.id: d for d in workspace.datasets.all(*task_named(task).kinds)}
-        keys, current = list(datasets), place.number("dataset")
+        keys, current = list(datasets), url_state.number("dataset")
         chosen = st.selectbox(
             "On",
             keys,
@@ -123,5 +118,5 @@ def _evaluate_button(workspace: Workspace, task: str, system: str) -> None:
         if st.button("Start the run", type="primary"):
             with explained():
                 run = start_run(workspace, specify(task, datasets[chosen], system))
-                place.put(dataset=chosen, runs=run.id, view=None, item=None)
+                url_state.put(dataset=chosen, runs=run.id, view=None, item=None)
                 st.rerun()

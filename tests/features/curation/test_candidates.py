@@ -8,12 +8,12 @@ import pytest
 from coherence import formats
 from coherence.backends import vectors
 from coherence.backends.embeddings import Embedder
-from coherence.curation import editing, form
-from coherence.curation.form import uniform
-from coherence.curation.mining import create_set, fill_all, plan_set
-from coherence.curation.questions import make_stems
-from coherence.curation.retrieval import repository as repositories
-from coherence.curation.words import is_near_copy
+from coherence.features.curation import editing, form
+from coherence.features.curation.form import uniform
+from coherence.features.curation.mining import create_set, fill_all, plan_set
+from coherence.features.curation.questions import make_stems
+from coherence.features.curation.retrieval import repository as repositories
+from coherence.features.curation.words import is_near_copy
 from coherence.records.curation import Mining
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError

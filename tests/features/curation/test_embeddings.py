@@ -5,7 +5,7 @@ import pytest
 from coherence.backends import hub
 from coherence.backends.embeddings import Embedder, load_encoder
 from coherence.records.errors import InputError
-from tests.selection.test_loading import drop_a_weight
+from tests.features.responses.selection.test_loading import drop_a_weight
 from tests.training import tiny
 
 E5 = "intfloat/e5-small-v2"

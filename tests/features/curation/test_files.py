@@ -4,8 +4,8 @@ import shutil
 import openpyxl
 import pytest
 
-from coherence.curation import editing
-from coherence.curation.batches import write_batch
+from coherence.features.curation import editing
+from coherence.features.curation.batches import write_batch
 from coherence.records.datasets import Source
 from tests.sample import (
     MARKUP,

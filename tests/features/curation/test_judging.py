@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.curation import deck, editing
-from coherence.curation.judging import change_judging, code_of, judging_from, record
-from coherence.curation.raters import measure_agreement
-from coherence.curation.rules import decide, is_rated_in_full
+from coherence.features.curation import deck, editing
+from coherence.features.curation.judging import change_judging, code_of, judging_from, record
+from coherence.features.curation.raters import measure_agreement
+from coherence.features.curation.rules import decide, is_rated_in_full
 from coherence.records.actors import Actor
 from coherence.records.curation import VERDICT_LABELS, Judgement, Judging
 from coherence.records.errors import InputError, NotAllowedError

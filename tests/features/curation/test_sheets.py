@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
-from coherence.curation import judging
-from coherence.curation.rules import standings
+from coherence.features.curation import judging
+from coherence.features.curation.rules import standings
+from coherence.features.rating import deck
 from coherence.records.curation import Judgement
 from coherence.records.rounds import Rating
-from coherence.runs.rating import deck
-from tests.rating.conftest import replies  # noqa: F401
+from tests.features.rating.conftest import replies  # noqa: F401
 from tests.sample import make_set, sheet_at, write_lines
 
 

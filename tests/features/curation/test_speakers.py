@@ -2,15 +2,15 @@
 
 import pytest
 
-from coherence.curation.freezing import freeze, ready_questions
-from coherence.curation.mining import create_set, plan_set
+from coherence.evaluation.listing import get_run
+from coherence.features.curation.freezing import freeze, ready_questions
+from coherence.features.curation.mining import create_set, plan_set
+from coherence.features.rating.deck import cards_of
+from coherence.features.rating.rounds import create_round
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue, Turn
-from coherence.runs.listing import get_run
-from coherence.runs.rating.deck import cards_of
-from coherence.runs.rating.rounds import create_round
+from tests.features.responses.selection.tiny import tiny_model
 from tests.sample import add_demo_dialogues, make_ready, make_set, read_lines
-from tests.selection.tiny import tiny_model
 
 SAID = [
     ("Customer", "My parcel is late."),

@@ -1,7 +1,13 @@
-from coherence.entailment.cases import Asked, Judged
-from coherence.entailment.conditions import changed, confusion, examples, matching, verdict_of
+from coherence.features.entailment.conditions import (
+    changed,
+    confusion,
+    examples,
+    matching,
+    verdict_of,
+)
+from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.views import verdict_column
 from coherence.records.items import Turn
-from coherence.views.verdicts import verdict_column
 
 TRUTH = {"a": True, "b": True, "c": False, "d": False}
 

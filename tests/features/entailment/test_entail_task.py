@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.entailment.cases import Judged, Settings, asked
-from coherence.entailment.loading import load_model
-from coherence.entailment.prompted import Prompted
-from coherence.entailment.task import TASK
-from coherence.entailment.text import transcript
+from coherence.evaluation.figures import measure
+from coherence.features.entailment.records import Judged, Settings, asked
+from coherence.features.entailment.systems.loading import load_model
+from coherence.features.entailment.systems.prompted import Prompted
+from coherence.features.entailment.systems.text import transcript
+from coherence.features.entailment.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Claim
 from coherence.records.jobs import Score
 from coherence.records.orders import shown_turns
-from coherence.runs.figures import measure
 from tests.training import tiny
 
 MARKED = Claim(

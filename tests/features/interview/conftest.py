@@ -2,7 +2,7 @@ import pytest
 
 from coherence import formats
 from coherence.records.datasets import Source
-from tests.interview.scripts import demo_conversations
+from tests.features.interview.scripts import demo_conversations
 
 
 @pytest.fixture

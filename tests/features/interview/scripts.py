@@ -1,11 +1,11 @@
 """A small conversation, and answerers that follow a script."""
 
 from coherence.analysis.intervals import estimates
-from coherence.interview.answerers.simple import from_text
-from coherence.interview.batch import conduct
-from coherence.interview.references import located
-from coherence.interview.settings import InterviewSettings
-from coherence.interview.task import INTERVIEW, case_of
+from coherence.features.interview.batch import conduct
+from coherence.features.interview.references import located
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.systems.simple import from_text
+from coherence.features.interview.task import INTERVIEW, case_of
 from coherence.records.items import Conversation, Exchange
 from coherence.records.resources import DATA
 

@@ -4,15 +4,15 @@ from types import SimpleNamespace
 import pytest
 
 from coherence.backends.hub import ModelUnavailableError
-from coherence.interview.answerers.generative import prompt_for
-from coherence.interview.answerers.simple import abstain, overlap, plugged
-from coherence.interview.requests import Ask, Place
-from coherence.interview.settings import InterviewSettings
-from coherence.interview.task import INTERVIEW
-from coherence.interview.transcript import Reply
+from coherence.features.interview.requests import Ask, Place
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.systems.generative import prompt_for
+from coherence.features.interview.systems.simple import abstain, overlap, plugged
+from coherence.features.interview.task import INTERVIEW
+from coherence.features.interview.transcript import Reply
 from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
-from tests.interview.scripts import NO, PASSAGE, demo_conversations, measured
+from tests.features.interview.scripts import NO, PASSAGE, demo_conversations, measured
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "gold", "coin", "sand", "where", "?", ".", ":"]
 SIZES = ("layers", "attention_heads", "ffn_dim")

@@ -3,14 +3,14 @@ import re
 
 import pytest
 
-from coherence.interview.outcomes import DIFFER, outcomes_of, questions_with
-from coherence.interview.task import case_of
-from coherence.interview.transcript import Transcript
+from coherence.evaluation.control import run_now, specify
+from coherence.features.interview import figures
+from coherence.features.interview.outcomes import DIFFER, outcomes_of, questions_with
+from coherence.features.interview.task import case_of
+from coherence.features.interview.transcript import Transcript
+from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.items import Answer
-from coherence.runs import interview_figures as figures
-from coherence.runs.control import run_now, specify
-from coherence.views.conversations import passage_html, replay_html
-from tests.interview.scripts import NO, PRICE, WHERE, WHO, conversation, interview
+from tests.features.interview.scripts import NO, PRICE, WHERE, WHO, conversation, interview
 
 
 def test_the_curves_end_at_the_runs_own_figures(workspace, passages):

@@ -3,13 +3,13 @@ import json
 
 import pytest
 
-from coherence.interview.authors_log import log_line, read_log
-from coherence.interview.batch import conduct
-from coherence.interview.settings import AnswerSettings, InterviewSettings
-from coherence.interview.task import ANSWER, case_of
+from coherence.features.interview.authors_log import log_line, read_log
+from coherence.features.interview.batch import conduct
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.task import ANSWER, case_of
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
-from tests.interview.scripts import SOLD, WHERE, WHO, Script, conversation
+from tests.features.interview.scripts import SOLD, WHERE, WHO, Script, conversation
 
 
 def values(reply, *names):

@@ -2,17 +2,17 @@ import re
 
 import pytest
 
-from coherence.interview.answerers.simple import from_text, overlap
-from coherence.interview.batch import conduct
-from coherence.interview.hint_checks import gives_away
-from coherence.interview.protocol import Sitting
-from coherence.interview.references import references
-from coherence.interview.settings import InterviewSettings
-from coherence.interview.task import INTERVIEW, case_of
-from coherence.interview.transcript import Hint, Reply
-from coherence.interview.verdicts import judge
-from coherence.interview.words import tokens
-from tests.interview.scripts import (
+from coherence.features.interview.batch import conduct
+from coherence.features.interview.hint_checks import gives_away
+from coherence.features.interview.protocol import Sitting
+from coherence.features.interview.references import references
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.systems.simple import from_text, overlap
+from coherence.features.interview.task import INTERVIEW, case_of
+from coherence.features.interview.transcript import Hint, Reply
+from coherence.features.interview.verdicts import judge
+from coherence.features.interview.words import tokens
+from tests.features.interview.scripts import (
     SOLD,
     WHERE,
     WHO,

@@ -1,15 +1,15 @@
 import pytest
 
-from coherence.interview.requests import HintWanted, Place
-from coherence.interview.task import INTERVIEW
+from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.listing import get_run
+from coherence.features.interview import jobs
+from coherence.features.interview.requests import HintWanted, Place
+from coherence.features.interview.review import overrule_run, replay_of, success_with_rulings
+from coherence.features.interview.task import INTERVIEW
+from coherence.jobs.execution import perform
 from coherence.records.actors import Actor
 from coherence.records.errors import InputError, NotAllowedError
-from coherence.runs import interviews
-from coherence.runs.control import run_now, specify
-from coherence.runs.interview_review import overrule_run, replay_of, success_with_rulings
-from coherence.runs.listing import get_run
-from coherence.runs.work import perform
-from tests.interview.scripts import PASSAGE, PRICE, WHO, conversation
+from tests.features.interview.scripts import PASSAGE, PRICE, WHO, conversation
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def act(workspace):
         action(workspace, session, *arguments, **options)
         for job_id, _ in workspace.jobs.waiting():
             perform(workspace, job_id)
-        return interviews.get_session(workspace, session.id)
+        return jobs.get_session(workspace, session.id)
 
     return call
 
@@ -28,8 +28,8 @@ def act(workspace):
 @pytest.fixture
 def missed(workspace, act):
     """A session whose first answer was wrong."""
-    started = interviews.start_session(workspace, conversation(WHO, PRICE), "abstain")
-    return act(interviews.ask, started)
+    started = jobs.start_session(workspace, conversation(WHO, PRICE), "abstain")
+    return act(jobs.ask, started)
 
 
 def attempts(session):
@@ -39,44 +39,44 @@ def attempts(session):
 def test_playing_live_gives_the_transcript_of_a_batch_run(workspace, passages, act):
     run = run_now(workspace, specify("interview", passages, "overlap", limit=1))
     case, transcript = INTERVIEW.unpack(next(workspace.results.all(run.id)))
-    started = interviews.start_session(workspace, case.conversation, "overlap")
-    ended = act(interviews.ask, started, play=True)
+    started = jobs.start_session(workspace, case.conversation, "overlap")
+    ended = act(jobs.ask, started, play=True)
     assert (ended.state.transcript, ended.state.request) == (transcript, None)
 
 
 def test_the_page_only_queues_the_question(workspace):
-    started = interviews.start_session(workspace, conversation(WHO), "overlap")
-    interviews.ask(workspace, started)
-    interviews.ask(workspace, started)
+    started = jobs.start_session(workspace, conversation(WHO), "overlap")
+    jobs.ask(workspace, started)
+    jobs.ask(workspace, started)
     assert [lane for _, lane in workspace.jobs.waiting()] == ["live"]
-    assert not attempts(interviews.get_session(workspace, started.id))
+    assert not attempts(jobs.get_session(workspace, started.id))
 
 
 def test_a_persons_hint_is_checked_like_any_other(missed, act):
-    refused = act(interviews.give_hint, missed, "Was it Edda Varga?")
+    refused = act(jobs.give_hint, missed, "Was it Edda Varga?")
     assert [each.fault for each in refused.state.request.rejected] == ["leak"]
     assert len(attempts(refused)) == 1
-    last = attempts(act(interviews.give_hint, refused, "What was her name?"))[-1]
+    last = attempts(act(jobs.give_hint, refused, "What was her name?"))[-1]
     assert (last.question, last.by, len(last.rejected)) == ("What was her name?", "person", 1)
 
 
 @pytest.mark.parametrize("text", [None, "What was her name?"])
 def test_a_hint_sent_twice_from_one_screen_counts_once(missed, act, text):
-    once = act(interviews.give_hint, missed, text)
-    assert act(interviews.give_hint, missed, text).state == once.state
+    once = act(jobs.give_hint, missed, text)
+    assert act(jobs.give_hint, missed, text).state == once.state
 
 
 def test_overruling_the_latest_verdict_steers_the_interview_and_can_be_undone(missed, act):
-    ruled = act(interviews.overrule, missed, Place(0, 0))
+    ruled = act(jobs.overrule, missed, Place(0, 0))
     played = ruled.state.transcript.rounds[0]
     assert ruled.state.request.place == Place(1, 0)
     assert (played.answered_at(), played.answered_at(overruling=True)) == (None, 1)
-    assert act(interviews.overrule, ruled, Place(0, 0), False).state == missed.state
+    assert act(jobs.overrule, ruled, Place(0, 0), False).state == missed.state
 
 
 def test_overruling_an_earlier_verdict_loses_nothing_that_followed(missed, act):
-    ended = act(interviews.ask, missed, play=True)
-    ruled = act(interviews.overrule, ended, Place(0, 0))
+    ended = act(jobs.ask, missed, play=True)
+    ruled = act(jobs.overrule, ended, Place(0, 0))
     assert [each.overruled for each in attempts(ruled)] == [True, False, False, False, False]
     assert ruled.state.request is None
 
@@ -84,7 +84,7 @@ def test_overruling_an_earlier_verdict_loses_nothing_that_followed(missed, act):
 def test_a_person_takes_over_a_run_at_any_question(workspace, passages):
     settings = {"interviewer": "mismatched"}
     run = run_now(workspace, specify("interview", passages, "abstain", settings, limit=1))
-    state = interviews.take_over(workspace, run, "orrin-light", 2).state
+    state = jobs.take_over(workspace, run, "orrin-light", 2).state
     before = replay_of(workspace, run, "orrin-light").transcript
     assert state.transcript.rounds[:2] == before.rounds[:2]
     assert isinstance(state.request, HintWanted) and state.request.place == Place(2, 1)
@@ -100,21 +100,21 @@ def test_overruling_a_run_keeps_both_figures(workspace, passages):
 
 
 def test_a_pasted_passage_is_asked_about_freely(workspace, act):
-    session = interviews.start_session(workspace, PASSAGE, "overlap")
+    session = jobs.start_session(workspace, PASSAGE, "overlap")
     for question in ("Any rye bread?", "Why was the shop closed?"):
-        session = act(interviews.ask_freely, session, question)
+        session = act(jobs.ask_freely, session, question)
     assert [each.reply.text[:8] for each in attempts(session)] == ["She sold", "The shop"]
 
 
 def test_a_model_that_cannot_load_is_reported_and_the_session_kept(workspace, act, tmp_path):
-    started = interviews.start_session(workspace, conversation(WHO), f"hf:{tmp_path}")
-    failed = act(interviews.ask, started)
+    started = jobs.start_session(workspace, conversation(WHO), f"hf:{tmp_path}")
+    failed = act(jobs.ask, started)
     assert "cannot be loaded" in failed.job.error and failed.state == started.state
 
 
 def test_a_page_cannot_name_code_and_a_viewer_cannot_interview(workspace):
     with pytest.raises(InputError, match="only the command line"):
-        interviews.start_session(workspace, PASSAGE, "py:own:answerer")
+        jobs.start_session(workspace, PASSAGE, "py:own:answerer")
     viewer = workspace.acting_as(Actor(name="guest", role="viewer"))
     with pytest.raises(NotAllowedError):
-        interviews.start_session(viewer, PASSAGE, "overlap")
+        jobs.start_session(viewer, PASSAGE, "overlap")

@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.interview.answerers.simple import overlap
-from coherence.interview.batch import conduct
-from coherence.interview.metrics import interview_stats
-from coherence.interview.protocol import SUPPLYING_TURN
-from coherence.interview.settings import AnswerSettings, InterviewSettings
-from coherence.interview.task import case_of
-from coherence.interview.transcript import Transcript
-from tests.interview.scripts import (
+from coherence.features.interview.batch import conduct
+from coherence.features.interview.metrics import interview_stats
+from coherence.features.interview.protocol import SUPPLYING_TURN
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.systems.simple import overlap
+from coherence.features.interview.task import case_of
+from coherence.features.interview.transcript import Transcript
+from tests.features.interview.scripts import (
     NO,
     PRICE,
     SOLD,

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from coherence.interview.requests import Ask, Place
-from coherence.interview.settings import AnswerSettings
-from coherence.interview.task import ANSWER
+from coherence.features.interview.recipes.examples import examples_of, with_title
+from coherence.features.interview.requests import Ask, Place
+from coherence.features.interview.settings import AnswerSettings
+from coherence.features.interview.task import ANSWER
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from coherence.records.items import Answer
 from coherence.records.systems import SystemSpec
-from coherence.training.reader_examples import examples_of, with_title
 from coherence.training.recipes import recipe_named
-from tests.interview.scripts import NO, conversation
+from tests.features.interview.scripts import NO, conversation
 from tests.training import tiny
 
 READERS = ("bert", "graphflow", "ham", "excord")
@@ -108,7 +108,7 @@ def test_ham_learns_the_dialogue_acts(learnt):
 
 
 def test_excords_loss_adds_half_the_rewritten_loss_and_half_the_divergence(encoder, tmp_path):
-    from coherence.training.readers import divergence
+    from coherence.features.interview.recipes.readers import divergence
 
     row = {"QuAC_dialog_id": "one", "Question_no": 2, "Question": NEXT, "History": []}
     (file := tmp_path / "canard.json").write_text(json.dumps([row | {"Rewrite": "tea or coffee"}]))
@@ -149,7 +149,7 @@ def test_coqas_yes_no_and_free_answers_are_learnt(encoder, tmp_path):
 def test_windows_give_each_token_one_state_and_a_span_its_exact_offsets(tmp_path):
     import torch
 
-    from coherence.interview.readers.encoding import Text
+    from coherence.features.interview.systems.readers.encoding import Text
 
     recipe = recipe_of("ham", str(tiny.bert(tmp_path)), window=32)
     encoder = recipe.model.encoder

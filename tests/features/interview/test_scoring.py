@@ -4,12 +4,12 @@ import pytest
 
 from coherence import formats
 from coherence.analysis.intervals import estimates
-from coherence.interview.metrics import answer_stats, interview_stats
-from coherence.interview.scoring import mark
-from coherence.interview.settings import AnswerSettings
-from coherence.interview.task import ANSWER, INTERVIEW, case_of
-from coherence.interview.transcript import Attempt, Reply, Round, Transcript
-from tests.interview.scripts import NO, WHO, conversation
+from coherence.features.interview.metrics import answer_stats, interview_stats
+from coherence.features.interview.scoring import mark
+from coherence.features.interview.settings import AnswerSettings
+from coherence.features.interview.task import ANSWER, INTERVIEW, case_of
+from coherence.features.interview.transcript import Attempt, Reply, Round, Transcript
+from tests.features.interview.scripts import NO, WHO, conversation
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from coherence.interview.prompts import question_in
-from coherence.interview.task import INTERVIEW
+from coherence.evaluation import control
+from coherence.evaluation.listing import get_run
+from coherence.features.interview import jobs
+from coherence.features.interview.prompts import question_in
+from coherence.features.interview.task import INTERVIEW
+from coherence.jobs.execution import perform
 from coherence.records.datasets import Source
-from coherence.runs import control, interviews
-from coherence.runs.listing import get_run
-from coherence.runs.work import perform
-from tests.interview.scripts import PASSAGE, SOLD, WHO, conversation
-from tests.served.server import FAULTS, ModelServer
+from tests.backends.server import FAULTS, ModelServer
+from tests.features.interview.scripts import PASSAGE, SOLD, WHO, conversation
 from tests.training import tiny
 
 COUNT = 6
@@ -195,12 +196,12 @@ def test_pausing_a_hung_request_frees_the_worker_and_keeps_the_reply(
     server, workspace, monkeypatch
 ):
     monkeypatch.setenv("COHERENCE_OPENAI_TIMEOUT", "60")
-    session = interviews.start_session(workspace, conversation(WHO), "openai:pupil")
+    session = jobs.start_session(workspace, conversation(WHO), "openai:pupil")
     released = threading.Event()
 
     def asking():
-        interviews.ask(workspace, session)
-        return interviews.get_session(workspace, session.id).job.id
+        jobs.ask(workspace, session)
+        return jobs.get_session(workspace, session.id).job.id
 
     def hanging(prompt):
         if prompt.startswith("Passage"):
@@ -215,7 +216,7 @@ def test_pausing_a_hung_request_frees_the_worker_and_keeps_the_reply(
         finally:
             released.set()
     perform(workspace, asking())
-    state = interviews.get_session(workspace, session.id).state
+    state = jobs.get_session(workspace, session.id).state
     assert (state.transcript.rounds[0].answered_at(), len(server.prompts)) == (1, 2)
 
 
@@ -297,13 +298,13 @@ def test_a_local_model_gives_hints(cli, server, workspace, tmp_path):
 
 def test_a_person_is_interviewed_live_by_a_model(server, workspace):
     settings = {"interviewer": "openai:examiner"}
-    session = interviews.start_session(workspace, conversation(WHO), interviews.PERSON, settings)
-    interviews.give_answer(workspace, session, "a flood")
-    perform(workspace, interviews.get_session(workspace, session.id).job.id)
-    session = interviews.get_session(workspace, session.id)
+    session = jobs.start_session(workspace, conversation(WHO), jobs.PERSON, settings)
+    jobs.give_answer(workspace, session, "a flood")
+    perform(workspace, jobs.get_session(workspace, session.id).job.id)
+    session = jobs.get_session(workspace, session.id)
     assert session.state.request.question.startswith("Clue")
-    interviews.give_answer(workspace, session, "Edda Varga")
-    state = interviews.get_session(workspace, session.id).state
+    jobs.give_answer(workspace, session, "Edda Varga")
+    state = jobs.get_session(workspace, session.id).state
     assert (state.request, state.transcript.rounds[0].answered_at()) == (None, 2)
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from coherence.records.datasets import Source
+from tests.features.responses.selection.tiny import question
 from tests.sample import write_lines
-from tests.selection.tiny import question
 
 REFERENCE = "one two three four five six"
 

@@ -4,7 +4,7 @@ import pytest
 from coherence.analysis.correlation import correlate
 from coherence.records.datasets import Source
 from coherence.records.items import RatedReply
-from tests.rating.conftest import REFERENCE
+from tests.features.rating.conftest import REFERENCE
 from tests.sample import write_lines
 
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"

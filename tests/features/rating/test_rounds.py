@@ -2,11 +2,11 @@ import csv
 
 import pytest
 
+from coherence.features.rating import deck
+from coherence.features.rating.outcome import tally
 from coherence.formats import write_table
 from coherence.records.errors import InputError
 from coherence.records.rounds import Rating
-from coherence.runs.rating import deck
-from coherence.runs.rating.outcome import tally
 from tests.sample import read_lines, write_lines
 
 

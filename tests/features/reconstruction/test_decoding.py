@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from coherence.backends.generation import Writer
 from coherence.backends.tokens import encode
-from coherence.reconstruction.cases import Settings, shuffled
-from coherence.reconstruction.guides import Constrained
-from coherence.reconstruction.loading import load_model
-from coherence.reconstruction.text import written
+from coherence.evaluation.control import run_now, specify
+from coherence.features.reconstruction.records import Settings, shuffled
+from coherence.features.reconstruction.systems.decoding import Constrained
+from coherence.features.reconstruction.systems.loading import load_model
+from coherence.features.reconstruction.text import written
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.orders import is_permutation
-from coherence.runs.control import run_now, specify
 from tests.training import tiny
 
 SPELLINGS = {
@@ -57,7 +57,7 @@ def test_constrained_decoding_forbids_no_permutation(order):
 def test_a_constrained_classifier_gives_a_permutation_from_any_scores(count, labels, data):
     import torch
 
-    from coherence.reconstruction.placer import read_classes
+    from coherence.features.reconstruction.systems.classifiers import read_classes
 
     row = st.lists(st.floats(width=32), min_size=6, max_size=6)
     logits = torch.tensor(data.draw(st.lists(row, min_size=count, max_size=count)))

@@ -5,15 +5,15 @@ import json
 import pytest
 from openpyxl import load_workbook
 
+from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.variants import alike, baseline_run, best_first, start_variant, studies_of
+from coherence.features.reconstruction import marks, own_orders
+from coherence.features.reconstruction.pasted import read_pasted, try_pasted
+from coherence.jobs.execution import perform
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.items import Claim, Turn
-from coherence.runs import marks, own_orders
-from coherence.runs.control import run_now, specify
-from coherence.runs.pasted import read_pasted, try_pasted
-from coherence.runs.variants import alike, baseline_run, best_first, start_variant, studies_of
-from coherence.runs.work import perform
 
 COLLEAGUE = Actor(name="kim", role="owner")
 

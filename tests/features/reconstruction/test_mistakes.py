@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.reconstruction import patterns
-from coherence.reconstruction.browsing import Query, examples
-from coherence.reconstruction.cases import Ordering, Settings, shuffled
-from coherence.reconstruction.mistakes import mistakes_in, severity
-from coherence.reconstruction.patterns import attempt_of
-from coherence.reconstruction.scoring import order_stats
+from coherence.features.reconstruction import patterns
+from coherence.features.reconstruction.browsing import Query, examples
+from coherence.features.reconstruction.metrics import order_stats
+from coherence.features.reconstruction.mistakes import mistakes_in, severity
+from coherence.features.reconstruction.patterns import attempt_of
+from coherence.features.reconstruction.records import Ordering, Settings, shuffled
+from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
 from coherence.records.items import Dialogue, Turn
-from coherence.views.orders import Answer, by_shuffle, order_columns
 
 
 def turns(length, word="turn"):

@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from coherence.reconstruction.orderer import variation
-from coherence.reconstruction.orderer.config import OrdererConfig
-from coherence.reconstruction.orderer.decoding import decode, safest
-from coherence.reconstruction.orderer.system import CONFIG_FILE, Orderer
+from coherence.features.reconstruction.recipes.orderer import OrdererRecipe
+from coherence.features.reconstruction.systems.orderer import variation
+from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
+from coherence.features.reconstruction.systems.orderer.decoding import decode, safest
+from coherence.features.reconstruction.systems.orderer.system import CONFIG_FILE, Orderer
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import arranged, is_permutation, seeded, shown_turns, shuffle_of
-from coherence.training.orderer import OrdererRecipe
 from coherence.training.settings import OrdererSettings
 
 SCRIPTS = (

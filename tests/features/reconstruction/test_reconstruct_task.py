@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.reconstruction.baselines import turn_taking
-from coherence.reconstruction.cases import Settings, shuffled
-from coherence.reconstruction.scoring import order_stats
-from coherence.reconstruction.task import TASK
-from coherence.reconstruction.text import read_order
+from coherence.evaluation.figures import measure
+from coherence.features.reconstruction.metrics import order_stats
+from coherence.features.reconstruction.records import Settings, shuffled
+from coherence.features.reconstruction.systems.baselines import turn_taking
+from coherence.features.reconstruction.task import TASK
+from coherence.features.reconstruction.text import read_order
 from coherence.records.items import Dialogue, Turn
 from coherence.records.jobs import Score
 from coherence.records.orders import arranged, identity, seeded
-from coherence.runs.figures import measure
 from tests.training import tiny
 
 FOUR = tiny.turns("a", "b", "c", "d")

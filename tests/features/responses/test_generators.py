@@ -1,10 +1,10 @@
 import pytest
 
+from coherence.evaluation.control import run_now, specify
 from coherence.records.datasets import Source
-from coherence.runs.control import run_now, specify
-from coherence.runs.training_control import specify_training, train_now
+from coherence.training.control import specify_training, train_now
+from tests.features.responses.selection.tiny import question
 from tests.sample import dialogue
-from tests.selection.tiny import question
 from tests.training import tiny
 
 TALKS = [

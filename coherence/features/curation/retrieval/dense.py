@@ -6,8 +6,8 @@ from pathlib import Path
 from coherence.backends.embeddings import Embedder
 from coherence.backends.token_vectors import TokenVectors, has_token_vectors
 from coherence.backends.vectors import search_index
-from coherence.curation.retrieval.hits import Hit, Retriever, best_rows
-from coherence.curation.retrieval.lexical import Bm25
+from coherence.features.curation.retrieval.hits import Hit, Retriever, best_rows
+from coherence.features.curation.retrieval.lexical import Bm25
 
 _SHORTLIST = 100
 

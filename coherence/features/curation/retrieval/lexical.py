@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from coherence.curation.retrieval.hits import Hit, best_rows
-from coherence.curation.words import content_words, words
+from coherence.features.curation.retrieval.hits import Hit, best_rows
+from coherence.features.curation.words import content_words, words
 
 
 class Bm25:

@@ -10,16 +10,16 @@ from pathlib import Path
 from coherence.backends.embeddings import Embedder
 from coherence.backends.hub import ModelUnavailableError
 from coherence.backends.vectors import build_index, is_intact
-from coherence.curation.retrieval.dense import Dense, Quick
-from coherence.curation.retrieval.hits import Fused, Retriever
-from coherence.curation.retrieval.lexical import Bm25, ContentWords
-from coherence.curation.words import WORD
+from coherence.features.curation.retrieval.dense import Dense, Quick
+from coherence.features.curation.retrieval.hits import Fused, Retriever
+from coherence.features.curation.retrieval.lexical import Bm25, ContentWords
+from coherence.features.curation.words import WORD
+from coherence.jobs.progress import Progress, unwatched
 from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Kind
 from coherence.store.workspace import Workspace
-from coherence.tasks.progress import Progress, unwatched
 
 REPOSITORY_KINDS: tuple[Kind, ...] = ("dialogues", "utterances", "entailment")
 INDEXED_AT_ONCE = 1000

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from coherence.curation.freezing import ready_questions
+from coherence.evaluation.presets import presets
+from coherence.features.curation.audit import Shortcut, audit, blind_models, start_blind_model
+from coherence.features.curation.freezing import ready_questions
+from coherence.features.curation.screen.whole import read_whole
 from coherence.records.curation import CuratedSet
 from coherence.records.items import Question
-from coherence.runs.audit import Shortcut, audit, blind_models, start_blind_model
-from coherence.runs.presets import presets
 from coherence.store.workspace import Workspace
-from coherence.ui import place, screens
+from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
-from coherence.ui.curate.whole import read_whole
 from coherence.ui.feedback import explained
 from coherence.ui.progress import follow
 from coherence.views import numbers
@@ -25,7 +25,7 @@ _MOST_LISTED = 100
 def nothing_ready(curated: CuratedSet) -> None:
     st.write(f"No question has its {curated.judging.false_needed} false candidates yet.")
     view = "deck" if curated.judging.ratings > 1 else "board"
-    st.button("Judge candidates", type="primary", on_click=place.put, kwargs={"view": view})
+    st.button("Judge candidates", type="primary", on_click=url_state.put, kwargs={"view": view})
 
 
 def verdict_on(shortcuts: Sequence[Shortcut]) -> str:
@@ -53,7 +53,7 @@ def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
             Bar(s.label, s.accuracy, s.system, "measured" if k else "baseline", link=s.system)
             for k, s in enumerate(shortcuts)
         ]
-        chart(bar_chart(bars, "Accuracy"), "audit", lambda data: place.put(shortcut=data[0]))
+        chart(bar_chart(bars, "Accuracy"), "audit", lambda data: url_state.put(shortcut=data[0]))
         _blind_model(workspace, curated, questions)
     with right:
         _won(curated, shortcuts[1:], questions)
@@ -76,9 +76,9 @@ def _blind_model(workspace: Workspace, curated: CuratedSet, questions: Sequence[
 def _won(curated: CuratedSet, shortcuts: Sequence[Shortcut], questions: Sequence[Question]) -> None:
     labels = {s.system: f"{s.label} ({len(s.won):,})" for s in shortcuts}
     best = max(shortcuts, key=lambda shortcut: len(shortcut.won)).system
-    chosen = place.choose("Questions won by", "shortcut", labels, default=best)
+    chosen = url_state.choose("Questions won by", "shortcut", labels, default=best)
     won = set(next(s.won for s in shortcuts if s.system == chosen))
-    rater = place.get("rater")
+    rater = url_state.get("rater")
     stay = {"set": curated.id, "view": "board"} | ({"rater": rater} if rater else {})
     rows = [
         (tag("a", "", q.id, href=screens.address("curate", **stay, item=q.id)), q.gold)

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from coherence.evaluation import control
+from coherence.features.curation.screen.judge import pick_rater
 from coherence.records.curation import CuratedSet
-from coherence.runs import control
 from coherence.store.workspace import Workspace
-from coherence.ui import place
-from coherence.ui.curate.judge import pick_rater
+from coherence.ui import url_state
 from coherence.ui.progress import follow, unfinished
 
 _VIEWS = {
@@ -20,7 +20,9 @@ _VIEWS = {
 
 
 def wants_new_set(workspace: Workspace) -> bool:
-    return place.get("view") == "new" or bool(place.get("making")) or not workspace.sets.all()
+    return (
+        url_state.get("view") == "new" or bool(url_state.get("making")) or not workspace.sets.all()
+    )
 
 
 def choose_set(workspace: Workspace) -> tuple[CuratedSet, str, str]:
@@ -28,14 +30,14 @@ def choose_set(workspace: Workspace) -> tuple[CuratedSet, str, str]:
     sets = {str(curated.id): curated for curated in reversed(workspace.sets.all())}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = {key: curated.name for key, curated in sets.items()}
-        curated = sets[place.choose("Set", "set", names, resets=("item", "view", "shown"))]
+        curated = sets[url_state.choose("Set", "set", names, resets=("item", "view", "shown"))]
         if workspace.actor.role != "owner":
             views = {name: _VIEWS[name] for name in ("raters", "audit", "freeze")}
-            return curated, place.view(views), workspace.actor.name
+            return curated, url_state.view(views), workspace.actor.name
         usual = "deck" if curated.judging.ratings > 1 else "board"
-        view = place.view(_VIEWS, default=usual if curated.repositories else "raters")
+        view = url_state.view(_VIEWS, default=usual if curated.repositories else "raters")
         rater = pick_rater(workspace)
-        st.button("New set", icon=":material/add:", on_click=place.put, kwargs={"view": "new"})
+        st.button("New set", icon=":material/add:", on_click=url_state.put, kwargs={"view": "new"})
     return curated, view, rater
 
 

@@ -4,18 +4,18 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.curation.datasheet import datasheet_of
-from coherence.curation.freezing import changes_between, freeze, ready_questions, versions
-from coherence.curation.twins import build_twin, twin_of
+from coherence.evaluation.exports import export_dataset
+from coherence.features.curation.audit import audit
+from coherence.features.curation.datasheet import datasheet_of
+from coherence.features.curation.freezing import changes_between, freeze, ready_questions, versions
+from coherence.features.curation.screen.audit import nothing_ready, verdict_on
+from coherence.features.curation.screen.whole import read_whole
+from coherence.features.curation.twins import build_twin, twin_of
 from coherence.formats.readers.selection_tsv import CONTEXT_TURNS, FALSE_CANDIDATES
 from coherence.records.curation import CuratedSet, State
 from coherence.records.datasets import Dataset
-from coherence.runs.audit import audit
-from coherence.runs.exports import export_dataset
 from coherence.store.workspace import Workspace
-from coherence.ui import place, screens
-from coherence.ui.curate.audit import nothing_ready, verdict_on
-from coherence.ui.curate.whole import read_whole
+from coherence.ui import screens, url_state
 from coherence.ui.downloads import download
 from coherence.ui.feedback import callback, explained
 from coherence.views import numbers
@@ -69,7 +69,9 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
         action = callback(freeze, workspace, curated)
         st.button(label, type="primary", icon=":material/lock:", on_click=action)
         st.text(verdict_on(audit(workspace, curated, questions)))
-        st.button("See the audit", type="tertiary", on_click=place.put, kwargs={"view": "audit"})
+        st.button(
+            "See the audit", type="tertiary", on_click=url_state.put, kwargs={"view": "audit"}
+        )
 
 
 def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> None:

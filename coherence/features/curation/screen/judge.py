@@ -5,14 +5,14 @@ from pathlib import Path
 
 import streamlit as st
 
+from coherence.features.curation.routes import PREFIX
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import REASONS, CuratedSet
 from coherence.records.jobs import Json
 from coherence.records.texts import LONGEST
 from coherence.store.workspace import Workspace
-from coherence.ui import place, session
+from coherence.ui import session, url_state
 from coherence.ui.components import component
-from coherence.ui.curate.routes import PREFIX
 
 _HERE = Path(__file__).parent
 _SHARED = (_HERE / "judging.css", _HERE / "outbox.js", _HERE / "judging.js")
@@ -24,7 +24,7 @@ def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
         return workspace.actor.name
     # The board and the deck read the name from this container.
     with st.container(key="co-rater", width=150):
-        typed = place.text(
+        typed = url_state.text(
             label,
             "rater",
             default=st.session_state.get("rater", workspace.actor.name),
@@ -35,7 +35,7 @@ def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
     # Kept for the session too, or a visit to another screen would quietly change the name.
     st.session_state["rater"] = rater
     if rater != workspace.actor.name:
-        place.put(rater=rater)
+        url_state.put(rater=rater)
     return rater
 
 
@@ -69,7 +69,7 @@ def deck(curated: CuratedSet, rater: str) -> None:
 @st.fragment
 def board(curated: CuratedSet, rater: str) -> None:
     def moved() -> None:
-        place.put(**st.session_state["board"].place)
+        url_state.put(**st.session_state["board"].place)
 
     mount = component("candidates", *_SHARED, _HERE / "board_rows.js", _HERE / "board.js")
     mount(data=_settings(curated, rater), key="board", on_place_change=moved)

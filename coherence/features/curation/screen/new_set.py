@@ -5,14 +5,14 @@ from typing import Any
 import streamlit as st
 
 from coherence.backends.hub import is_downloaded
-from coherence.curation.mining import plan_set
-from coherence.curation.retrieval.repository import REPOSITORY_KINDS
-from coherence.curation.rules import RULES
 from coherence.datasets.filtering import DIALOGUE_KINDS
+from coherence.features.curation.jobs import start_set
+from coherence.features.curation.mining import plan_set
+from coherence.features.curation.retrieval.repository import REPOSITORY_KINDS
+from coherence.features.curation.rules import RULES
 from coherence.records.curation import Mining
-from coherence.runs.mining import start_set
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import dataset_label, pick_dataset
@@ -29,14 +29,14 @@ _RULE_LABELS = {
 
 def new_set(workspace: Workspace) -> None:
     """The form, or the progress of the set that it started, which then opens."""
-    started = workspace.jobs.find(place.number("making") or 0)
+    started = workspace.jobs.find(url_state.number("making") or 0)
     if started and "set" in started.summary:
         st.query_params.from_dict({"set": str(started.summary["set"])})
         st.rerun()
     if started and started.status == "failed":
         st.error("The set could not be made. The Runs screen has the cause.")
     awaited = [started] if started else []
-    if not awaited and not place.get("view"):
+    if not awaited and not url_state.get("view"):
         awaited = workspace.jobs.all("demo", "new set", active=True)
     follow(workspace, awaited)
     if any(job.active for job in awaited):
@@ -51,9 +51,9 @@ def new_set(workspace: Workspace) -> None:
 
 
 def _form(workspace: Workspace) -> None:
-    asked = workspace.datasets.find(place.number("dataset") or 0)
+    asked = workspace.datasets.find(url_state.number("dataset") or 0)
     if asked and asked.kind in REPOSITORY_KINDS and asked.kind not in DIALOGUE_KINDS:
-        place.put(repository=asked.id, dataset=None)
+        url_state.put(repository=asked.id, dataset=None)
     dataset = pick_dataset(workspace, DIALOGUE_KINDS, label="Questions from")
     if dataset is None:
         return
@@ -61,7 +61,7 @@ def _form(workspace: Workspace) -> None:
     repositories = st.multiselect(
         "Candidates from",
         list(offered),
-        [key for key in offered if key == place.number("repository")] or [dataset.id],
+        [key for key in offered if key == url_state.number("repository")] or [dataset.id],
         format_func=lambda key: dataset_label(offered[key]),
         help="The repository. The larger it is, the closer the candidates come to GOLD.",
     )
@@ -81,5 +81,5 @@ def _form(workspace: Workspace) -> None:
             chosen = [offered[key] for key in repositories]
             values = settings | {"limit": limit, "rule": rule}
             job = start_set(workspace, plan_set(workspace, name.strip(), dataset, chosen, values))
-            place.put(making=job.id)
+            url_state.put(making=job.id)
             st.rerun()

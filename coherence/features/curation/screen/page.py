@@ -1,12 +1,12 @@
 """Curate: is this candidate an acceptable reply here?"""
 
-from coherence.ui.curate.audit import audit_view
-from coherence.ui.curate.chooser import choose_set, follow_retrieval, wants_new_set
-from coherence.ui.curate.freeze import freeze_view
-from coherence.ui.curate.judge import board, deck
-from coherence.ui.curate.new_set import new_set
-from coherence.ui.curate.raters import raters_view
-from coherence.ui.curate.rules import rules_view
+from coherence.features.curation.screen.audit import audit_view
+from coherence.features.curation.screen.chooser import choose_set, follow_retrieval, wants_new_set
+from coherence.features.curation.screen.freeze import freeze_view
+from coherence.features.curation.screen.judge import board, deck
+from coherence.features.curation.screen.new_set import new_set
+from coherence.features.curation.screen.raters import raters_view
+from coherence.features.curation.screen.rules import rules_view
 from coherence.ui.feedback import heading
 from coherence.ui.server import expect_live_work
 from coherence.ui.session import workspace

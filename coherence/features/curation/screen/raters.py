@@ -5,17 +5,17 @@ from tempfile import TemporaryDirectory
 
 import streamlit as st
 
-from coherence.curation.batches import read_judgements, write_batch
-from coherence.curation.filled import Added
-from coherence.curation.judging import change_judging
-from coherence.curation.raters import AGREEMENT_LABELS, Agreement, measure_agreement
-from coherence.curation.rules import describe_rule
+from coherence.evaluation.exports import export_set
+from coherence.features.curation.batches import read_judgements, write_batch
+from coherence.features.curation.filled import Added
+from coherence.features.curation.judging import change_judging
+from coherence.features.curation.raters import AGREEMENT_LABELS, Agreement, measure_agreement
+from coherence.features.curation.rules import describe_rule
+from coherence.features.curation.screen.whole import read_whole
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import CuratedSet
-from coherence.runs.exports import export_set
 from coherence.store.workspace import Workspace
-from coherence.ui import place
-from coherence.ui.curate.whole import read_whole
+from coherence.ui import url_state
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
 from coherence.ui.forms import merged, saved
@@ -45,7 +45,9 @@ def _agreement(curated: CuratedSet, found: Agreement) -> None:
     st.subheader("Agreement", anchor=False)
     if not found.metrics["fleiss_kappa"].n:
         st.write("No reply that counts here has been rated by two people yet.")
-        st.button("Choose how many rate each reply", on_click=place.put, kwargs={"view": "rules"})
+        st.button(
+            "Choose how many rate each reply", on_click=url_state.put, kwargs={"view": "rules"}
+        )
         return
     rows = [
         (AGREEMENT_LABELS[name], numbers.figure(figure, rate=False), f"{figure.n:,}")
@@ -69,7 +71,7 @@ def _disagreements(workspace: Workspace, curated: CuratedSet) -> None:
         st.button(
             f"Adjudicate {numbers.count(disputed, 'question')} on which raters disagree",
             icon=":material/gavel:",
-            on_click=place.put,
+            on_click=url_state.put,
             kwargs={"view": "board", "shown": "disputed", "item": None},
         )
 
@@ -78,7 +80,7 @@ def _raters(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None
     st.subheader("Raters", anchor=False)
     if not found.raters:
         st.button(
-            "Nobody has judged yet: open the deck", on_click=place.put, kwargs={"view": "deck"}
+            "Nobody has judged yet: open the deck", on_click=url_state.put, kwargs={"view": "deck"}
         )
         return
     rows = [

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from coherence.curation.judging import change_judging
-from coherence.curation.rules import RULES, describe_rule
+from coherence.features.curation.judging import change_judging
+from coherence.features.curation.rules import RULES, describe_rule
 from coherence.records.curation import CuratedSet, Judging
 from coherence.store.workspace import Workspace
 from coherence.ui.feedback import callback

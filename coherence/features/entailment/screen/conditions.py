@@ -5,20 +5,20 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.entailment import conditions
-from coherence.entailment.task import TASK
-from coherence.runs.variants import CONDITIONS, can_vary
+from coherence.evaluation.variants import CONDITIONS, can_vary
+from coherence.features.entailment import conditions
+from coherence.features.entailment.screen.launch import add_run, missing_conditions
+from coherence.features.entailment.screen.selection import FILTERS, Selection
+from coherence.features.entailment.task import TASK
+from coherence.features.entailment.views import word
 from coherence.ui import screens
+from coherence.ui.cache import differences, metrics_of, remembered
 from coherence.ui.charts import chart
-from coherence.ui.entail.launch import add_run, missing_conditions
-from coherence.ui.entail.selection import FILTERS, Selection
-from coherence.ui.outputs import differences, metrics_of, remembered
 from coherence.ui.toolbar import link, open_link
 from coherence.views import numbers
 from coherence.views.bars import Bar, bar_chart
+from coherence.views.charts import Square, square_map
 from coherence.views.markup import table_html, tag
-from coherence.views.patterns import Square, square_map
-from coherence.views.verdicts import word
 
 _METRICS = {metric.name: metric for metric in TASK.metrics}
 

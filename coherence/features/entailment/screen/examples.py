@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from coherence.entailment.conditions import KINDS, examples
-from coherence.entailment.task import TASK
-from coherence.ui import on_screen, place
-from coherence.ui.board import board
-from coherence.ui.entail.selection import Selection
-from coherence.ui.outputs import remembered, stamp
+from coherence.features.entailment.conditions import KINDS, examples
+from coherence.features.entailment.screen.selection import Selection
+from coherence.features.entailment.task import TASK
+from coherence.features.entailment.views import conditions_board, hypothesis_html, runs_html
+from coherence.ui import on_screen, url_state
+from coherence.ui.cache import remembered, stamp
+from coherence.ui.dialogue_columns import board
 from coherence.ui.stepper import step_through
 from coherence.ui.toolbar import toolbar
 from coherence.views.text import plain
 from coherence.views.verbatim import verbatim
-from coherence.views.verdicts import conditions_board, hypothesis_html, runs_html
 
 
 @st.fragment
@@ -24,7 +24,7 @@ def examples_view(selection: Selection) -> None:
         key = step_through(keys, "Example", *unfiltered) if keys else None
     if key is None:
         st.info("No item passes these filters.")
-        st.button("Show all items", on_click=place.put, kwargs={"show": "all", "text": None})
+        st.button("Show all items", on_click=url_state.put, kwargs={"show": "all", "text": None})
         return
 
     runs = selection.runs
@@ -65,14 +65,14 @@ def _filtered(selection: Selection) -> list[str]:
         )
 
     # A link to an item must show that item; without one, open on something worth seeing.
-    worth = () if place.get("item") else ("flips", "wrong")
+    worth = () if url_state.get("item") else ("flips", "wrong")
     default = next((show for show in worth if keys(show)), "all")
     shows = {kind: name for kind, (name, _) in KINDS.items()}
-    show = place.choose("Show", "show", shows, default=default, resets=["item"], width=235)
+    show = url_state.choose("Show", "show", shows, default=default, resets=["item"], width=235)
     where = {"any": "in any condition"} | {name: f"when {name}" for name in selection.runs}
     where |= {"original": "in the original"} if "original" in where else {}
-    condition = place.choose("Condition", "of", where, resets=["item"], width=180)
-    text = place.text(
+    condition = url_state.choose("Condition", "of", where, resets=["item"], width=180)
+    text = url_state.text(
         "Words or id", "text", resets=["item"], placeholder="Search", icon=":material/search:"
     )
     return keys(show, condition, text)

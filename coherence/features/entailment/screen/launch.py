@@ -5,14 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.entailment.task import TASK
+from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.listing import list_runs, run_labels
+from coherence.evaluation.presets import preset_settings
+from coherence.evaluation.variants import CONDITIONS, Study, best_first, can_vary, start_variant
+from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
-from coherence.runs.control import specify, start_run
-from coherence.runs.listing import list_runs, run_labels
-from coherence.runs.presets import preset_settings
-from coherence.runs.variants import CONDITIONS, Study, best_first, can_vary, start_variant
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained
 from coherence.ui.launch import run_button
@@ -96,5 +96,5 @@ def _add_reconstructed(workspace: Workspace, dataset: Dataset, study: Study) -> 
 def add_run(workspace: Workspace, study: Study, **changes: Any) -> None:
     with explained():
         run = start_variant(workspace, study.first, **changes)
-        place.put(runs=f"{run.id},{study.key}")
+        url_state.put(runs=f"{run.id},{study.key}")
         st.rerun()

@@ -1,16 +1,16 @@
 """The Entail screen: does turn order change what a system concludes?"""
 
-from coherence.ui import place, session
-from coherence.ui.entail.conditions import conditions_view
-from coherence.ui.entail.examples import examples_view
-from coherence.ui.entail.selection import choose_study
+from coherence.features.entailment.screen.conditions import conditions_view
+from coherence.features.entailment.screen.examples import examples_view
+from coherence.features.entailment.screen.selection import choose_study
+from coherence.ui import session, url_state
 from coherence.ui.toolbar import title_row
 from coherence.ui.training import training_view
 
 VIEWS = {"conditions": "Conditions", "examples": "Examples", "train": "Train"}
 
 workspace = session.workspace()
-default = "examples" if place.get("item") else "conditions"
+default = "examples" if url_state.get("item") else "conditions"
 view = title_row("Entail", "Does turn order change what a system concludes?", VIEWS, default)
 
 if view == "train":

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from coherence.entailment.conditions import Verdict, verdict_of
-from coherence.entailment.task import TASK
+from coherence.evaluation.listing import list_runs, run_labels
+from coherence.evaluation.variants import Study, studies_of
+from coherence.features.entailment.conditions import Verdict, verdict_of
+from coherence.features.entailment.screen.launch import conditions_button
+from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
-from coherence.runs.listing import list_runs, run_labels
-from coherence.runs.variants import Study, studies_of
 from coherence.store.workspace import Workspace
-from coherence.ui import place
-from coherence.ui.entail.launch import conditions_button
-from coherence.ui.outputs import reduced
+from coherence.ui import url_state
+from coherence.ui.cache import reduced
 from coherence.ui.pickers import pick_dataset
 from coherence.ui.run_files import files_menu
 from coherence.ui.toolbar import activity, toolbar
@@ -65,7 +65,7 @@ def choose_study(workspace: Workspace) -> Selection | None:
 
 
 def _named() -> list[str]:
-    return place.get("runs").split(",")
+    return url_state.get("runs").split(",")
 
 
 def _labelled(workspace: Workspace, dataset: Dataset) -> dict[str, Study]:
@@ -102,6 +102,8 @@ def _pick(studies: dict[str, Study]) -> Study:
     labels = {study.key: label for label, study in studies.items()}
     default = max(by_key, key=overlap)
     # A link may name one run of a study.
-    if place.get("runs") not in by_key and any(overlap(default)):
-        place.put(runs=default)
-    return by_key[place.choose("System", "runs", labels, default=default, resets=("item", "of"))]
+    if url_state.get("runs") not in by_key and any(overlap(default)):
+        url_state.put(runs=default)
+    return by_key[
+        url_state.choose("System", "runs", labels, default=default, resets=("item", "of"))
+    ]

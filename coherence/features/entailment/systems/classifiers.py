@@ -5,8 +5,8 @@ from typing import Any
 
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Encoded, encode, padded, passes, require_room
-from coherence.entailment.cases import Asked, Judged
-from coherence.entailment.text import transcript
+from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.systems.text import transcript
 from coherence.records.errors import InputError
 
 

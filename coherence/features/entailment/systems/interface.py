@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from coherence.entailment.cases import Asked, Judged
+from coherence.features.entailment.records import Asked, Judged
 
 
 class Judge(Protocol):

@@ -4,12 +4,12 @@ from coherence.backends.generation import HEADS, Writer
 from coherence.backends.models import load_config, load_fresh, load_pretrained
 from coherence.backends.plugins import load_object
 from coherence.backends.usage import family_of
-from coherence.entailment.cases import Asked, Judged, Settings
-from coherence.entailment.classifiers import Chooser, Nli
-from coherence.entailment.prompted import Prompted
-from coherence.entailment.system import Judge
+from coherence.evaluation.task import Loaded
+from coherence.features.entailment.records import Asked, Judged, Settings
+from coherence.features.entailment.systems.classifiers import Chooser, Nli
+from coherence.features.entailment.systems.interface import Judge
+from coherence.features.entailment.systems.prompted import Prompted
 from coherence.records.errors import InputError
-from coherence.tasks.task import Loaded
 
 
 def load_model(name: str, settings: Settings) -> Loaded[Judge]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from coherence.backends.generation import Prompt, Writer
 from coherence.backends.prompts import fill
-from coherence.entailment.cases import Asked, Judged
-from coherence.entailment.text import LABELS, listings, transcript
+from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.systems.text import LABELS, listings, transcript
 
 
 class Prompted:

@@ -1,12 +1,12 @@
 """A chat model behind a server, which writes its label."""
 
 from coherence.backends.prompts import fill
-from coherence.backends.served import Completion, ServedChat, concurrently
-from coherence.entailment.cases import Asked, Judged, Settings
-from coherence.entailment.system import Judge
-from coherence.entailment.text import listings, read_label, transcript
+from coherence.backends.server_model import Completion, ServedChat, concurrently
+from coherence.evaluation.task import Loaded
+from coherence.features.entailment.records import Asked, Judged, Settings
+from coherence.features.entailment.systems.interface import Judge
+from coherence.features.entailment.systems.text import listings, read_label, transcript
 from coherence.records.errors import InputError
-from coherence.tasks.task import Loaded
 
 _MOST_TOKENS = 16
 

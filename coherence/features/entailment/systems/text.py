@@ -3,7 +3,7 @@
 import re
 
 from coherence.backends.replies import without_reasoning
-from coherence.entailment.cases import Asked
+from coherence.features.entailment.records import Asked
 
 LABELS = ("True", "False")
 _NAMED = re.compile(r"\bSpeaker[A-Z0-9]\b")

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
-from coherence.interview.references import abstains
-from coherence.interview.requests import Ask, Place, Span, span_of
-from coherence.interview.words import tokens, word_f1
+from coherence.features.interview.references import abstains
+from coherence.features.interview.requests import Ask, Place, Span, span_of
+from coherence.features.interview.words import tokens, word_f1
 from coherence.records.items import Conversation, Exchange
 
 _WORD = re.compile(r"\w+(?:[-'’.,]\w+)*")

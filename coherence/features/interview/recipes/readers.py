@@ -11,21 +11,27 @@ from torch import Tensor, nn
 from coherence import formats
 from coherence.analysis.intervals import estimates
 from coherence.backends.usage import family_of
-from coherence.interview.readers.network import FOLLOWUP, KINDS, YESNO, Logits, Network
-from coherence.interview.readers.system import Reader, new_network, save_network
-from coherence.interview.settings import AnswerSettings
-from coherence.interview.task import ANSWER, case_of
-from coherence.records.errors import InputError
-from coherence.records.items import Conversation, Rewrite
-from coherence.records.orders import seeded
-from coherence.training.pretrained import FineTuning, starting_model
-from coherence.training.reader_examples import Example, examples_of, with_title
-from coherence.training.reader_settings import (
+from coherence.features.interview.recipes.examples import Example, examples_of, with_title
+from coherence.features.interview.recipes.settings import (
     ExcordSettings,
     GraphFlowSettings,
     HamSettings,
     ReaderSettings,
 )
+from coherence.features.interview.settings import AnswerSettings
+from coherence.features.interview.systems.readers.network import (
+    FOLLOWUP,
+    KINDS,
+    YESNO,
+    Logits,
+    Network,
+)
+from coherence.features.interview.systems.readers.system import Reader, new_network, save_network
+from coherence.features.interview.task import ANSWER, case_of
+from coherence.records.errors import InputError
+from coherence.records.items import Conversation, Rewrite
+from coherence.records.orders import seeded
+from coherence.training.pretrained import FineTuning, starting_model
 from coherence.training.validation import Figures, Validation
 
 S = TypeVar("S", bound=ReaderSettings)

@@ -6,18 +6,18 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.interview.settings import RULES
+from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.listing import run_labels
+from coherence.features.interview.files import write_qa_run
+from coherence.features.interview.review import QA_TASKS, qa_runs
+from coherence.features.interview.screen.writers import pick_writer
+from coherence.features.interview.settings import RULES
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
-from coherence.runs.control import specify, start_run
-from coherence.runs.interview_files import write_qa_run
-from coherence.runs.interview_review import QA_TASKS, qa_runs
-from coherence.runs.listing import run_labels
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
-from coherence.ui.interview.writers import pick_writer
 from coherence.ui.launch import run_button
 from coherence.ui.pickers import pick_dataset
 from coherence.ui.run_files import files_menu
@@ -34,7 +34,7 @@ def pick_qa_runs(workspace: Workspace) -> list[Run]:
         if dataset is None:
             return []
         runs = qa_runs(workspace, dataset)
-        shown = [run for run in runs if str(run.id) in place.get("runs").split(",")] or runs[:2]
+        shown = [run for run in runs if str(run.id) in url_state.get("runs").split(",")] or runs[:2]
         _run_buttons(workspace, dataset)
         more = partial(_other_formats, workspace, dataset, shown)
         files_menu(workspace, _FILES, dataset, shown, more)
@@ -118,5 +118,5 @@ def labels_of(runs: Sequence[Run]) -> dict[str, str]:
 def choose_runs(runs: Sequence[Run], most: int, at_first: int) -> list[Run]:
     by_id, labels = {str(run.id): run for run in runs}, labels_of(runs)
     default = list(by_id)[:at_first]
-    chosen = place.choose_many("Systems", "runs", labels, default=default, max_selections=most)
+    chosen = url_state.choose_many("Systems", "runs", labels, default=default, max_selections=most)
     return [by_id[key] for key in chosen]

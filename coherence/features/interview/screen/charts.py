@@ -5,25 +5,31 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.interview.references import KIND_LABELS
-from coherence.interview.settings import CONTROLS, RULES
-from coherence.interview.task import INTERVIEW
+from coherence.evaluation.figures import counted_scores
+from coherence.evaluation.listing import list_runs, system_label
+from coherence.evaluation.variants import can_vary
+from coherence.features.interview import figures
+from coherence.features.interview.charts import (
+    UNMEASURED,
+    Curve,
+    attempts_chart,
+    ranking_chart,
+    turns_chart,
+)
+from coherence.features.interview.references import KIND_LABELS
+from coherence.features.interview.screen.batch import choose_runs, labels_of
+from coherence.features.interview.settings import CONTROLS, RULES
+from coherence.features.interview.task import INTERVIEW
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run, Score
-from coherence.runs import interview_figures as figures
-from coherence.runs.figures import counted_scores
-from coherence.runs.listing import list_runs, system_label
-from coherence.runs.variants import can_vary
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
+from coherence.ui.cache import remembered, stamp
 from coherence.ui.charts import chart
 from coherence.ui.feedback import explained
-from coherence.ui.interview.batch import choose_runs, labels_of
-from coherence.ui.outputs import remembered, stamp
 from coherence.ui.toolbar import link, open_link, toolbar
 from coherence.views import numbers
 from coherence.views.bars import Bar, bar_chart
-from coherence.views.curves import UNMEASURED, Curve, attempts_chart, ranking_chart, turns_chart
 from coherence.views.markup import table_html
 from coherence.views.text import plain
 
@@ -46,7 +52,7 @@ _MOST_RUNS = 6
 
 def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
     with toolbar("qa-charts"):
-        which = place.view(_CHARTS, "chart")
+        which = url_state.view(_CHARTS, "chart")
         finished = [run for run in runs if run.has_figures]
         usable = [
             r for r in finished if r.spec.task == "interview" or which in ("turns", "ranking")
@@ -70,8 +76,8 @@ def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
 def _choose_one(runs: Sequence[Run]) -> Run:
     """The first of the runs in the URL, until another is chosen."""
     labels = labels_of(runs)
-    first = next((key for key in place.get("runs").split(",") if key in labels), None)
-    key = place.choose("System", "run", labels, default=first)
+    first = next((key for key in url_state.get("runs").split(",") if key in labels), None)
+    key = url_state.choose("System", "run", labels, default=first)
     return next(run for run in runs if str(run.id) == key)
 
 
@@ -136,7 +142,7 @@ def _attempts(workspace: Workspace, run: Run) -> None:
 
 def _measures(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
     metrics = {metric.name: metric for metric in INTERVIEW.metrics}
-    metric = metrics[place.view({name: metrics[name].label for name in _EXAMPLES}, "measure")]
+    metric = metrics[url_state.view({name: metrics[name].label for name in _EXAMPLES}, "measure")]
     systems = {run.spec.system for run in runs}
     baselines = {name: found for name, found in runs[0].baselines.items() if name not in systems}
     bars = [

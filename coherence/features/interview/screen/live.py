@@ -5,25 +5,25 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.interview.hint_checks import DRAFTS
-from coherence.interview.references import target
-from coherence.interview.requests import Ask, HintWanted, Place
-from coherence.interview.transcript import FAULTS, Hint
+from coherence.evaluation.listing import system_label
+from coherence.features.interview import jobs
+from coherence.features.interview.hint_checks import DRAFTS
+from coherence.features.interview.jobs import Session
+from coherence.features.interview.references import target
+from coherence.features.interview.requests import Ask, HintWanted, Place
+from coherence.features.interview.screen.opening import show_opening
+from coherence.features.interview.screen.verdicts import overrule_menu
+from coherence.features.interview.transcript import FAULTS, Hint
+from coherence.features.interview.views import live_html, passage_html
 from coherence.records.items import Conversation
 from coherence.records.texts import LONGEST
 from coherence.report.exhibits import side_by_side
-from coherence.runs import interviews
-from coherence.runs.interviews import Session
-from coherence.runs.listing import system_label
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen, place
+from coherence.ui import on_screen, url_state
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained, problem
-from coherence.ui.interview.opening import show_opening
-from coherence.ui.interview.verdicts import overrule_menu
 from coherence.ui.progress import follow
 from coherence.ui.server import expect_live_work
-from coherence.views.conversations import live_html, passage_html
 from coherence.views.markup import Html
 from coherence.views.numbers import count
 from coherence.views.text import plain
@@ -32,9 +32,9 @@ from coherence.views.text import plain
 def show_live(workspace: Workspace) -> None:
     expect_live_work()
     session = None
-    if key := place.get("session"):
+    if key := url_state.get("session"):
         with explained():
-            session = interviews.get_session(workspace, key)
+            session = jobs.get_session(workspace, key)
     if session is None:
         show_opening(workspace)
         return
@@ -85,12 +85,10 @@ def _status_row(workspace: Workspace, session: Session, conversation: Conversati
                 for number, attempt in enumerate(played.attempts)
             }
             newest_first = dict(reversed(attempts.items()))
-            overrule_menu(
-                "overrule", newest_first, partial(interviews.overrule, workspace, session)
-            )
+            overrule_menu("overrule", newest_first, partial(jobs.overrule, workspace, session))
         if _concealed(session) is None:
-            download("Transcript", "interview.jsonl", partial(interviews.write_session, session))
-        st.button("New interview", on_click=place.put, kwargs={"session": None})
+            download("Transcript", "interview.jsonl", partial(jobs.write_session, session))
+        st.button("New interview", on_click=url_state.put, kwargs={"session": None})
 
 
 def _passage(session: Session, conversation: Conversation | None) -> Html:
@@ -122,7 +120,7 @@ def _controls(workspace: Workspace, session: Session, conversation: Conversation
         if text := st.chat_input(
             "Ask a question about the passage", key=f"free-{step}", max_chars=LONGEST["question"]
         ):
-            _act(partial(interviews.ask_freely, workspace, session, text))
+            _act(partial(jobs.ask_freely, workspace, session, text))
     elif session.person_answers:
         _answer_controls(workspace, session, step)
     elif isinstance(request, HintWanted):
@@ -132,7 +130,7 @@ def _controls(workspace: Workspace, session: Session, conversation: Conversation
         with st.container(horizontal=True):
             label = "Ask the next question" if upcoming else "Get the answer"
             if st.button(label, type="primary", icon=":material/skip_next:", key=f"ask-{step}"):
-                _act(partial(interviews.ask, workspace, session))
+                _act(partial(jobs.ask, workspace, session))
             if conversation:
                 _play_button(workspace, session)
         if upcoming:
@@ -142,25 +140,25 @@ def _controls(workspace: Workspace, session: Session, conversation: Conversation
 def _answer_controls(workspace: Workspace, session: Session, step: str) -> None:
     if isinstance(session.state.request, HintWanted):
         if st.button("Get the hint", type="primary", icon=":material/lightbulb:"):
-            _act(partial(interviews.give_hint, workspace, session))
+            _act(partial(jobs.give_hint, workspace, session))
         return
     if text := st.chat_input(
         "Your answer, in the passage's words", key=f"answer-{step}", max_chars=LONGEST["answer"]
     ):
-        _act(partial(interviews.give_answer, workspace, session, text))
+        _act(partial(jobs.give_answer, workspace, session, text))
     if st.button("The passage does not say", key=f"abstain-{step}"):
-        _act(partial(interviews.give_answer, workspace, session, ""))
+        _act(partial(jobs.give_answer, workspace, session, ""))
 
 
 def _hint_controls(workspace: Workspace, session: Session, wanted: HintWanted, step: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         label = f"Give the {'model’s' if session.opening.settings.writer else 'built-in'} hint"
         if st.button(label, type="primary", icon=":material/lightbulb:", key=f"hint-{step}"):
-            _act(partial(interviews.give_hint, workspace, session))
+            _act(partial(jobs.give_hint, workspace, session))
         _play_button(workspace, session)
         st.caption(f"Hint {wanted.place.attempt} of {session.opening.settings.hints}")
     if text := st.chat_input("Or type your own hint", key=f"own-{step}", max_chars=LONGEST["hint"]):
-        _act(partial(interviews.give_hint, workspace, session, text))
+        _act(partial(jobs.give_hint, workspace, session, text))
     if wanted.rejected:
         last, left = wanted.rejected[-1], count(DRAFTS - len(wanted.rejected), "try", "tries")
         st.warning(
@@ -172,11 +170,11 @@ def _hint_controls(workspace: Workspace, session: Session, wanted: HintWanted, s
 def _play_button(workspace: Workspace, session: Session) -> None:
     explanation = "The interviewer goes on by itself. Pause to take over again."
     if st.button("Play to the end", icon=":material/play_arrow:", help=explanation):
-        _act(partial(interviews.ask, workspace, session, play=True))
+        _act(partial(jobs.ask, workspace, session, play=True))
 
 
 def _ending(session: Session, conversation: Conversation) -> None:
-    baselines = interviews.baseline_successes(conversation, session.opening.settings)
+    baselines = jobs.baseline_successes(conversation, session.opening.settings)
     beside = " and ".join(f"{name} gets {right}" for name, right in baselines.items())
     st.success(
         f"The interview is over. With built-in hints, {beside} of these "

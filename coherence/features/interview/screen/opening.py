@@ -4,20 +4,20 @@ from itertools import islice
 
 import streamlit as st
 
-from coherence.interview.live import Opening
-from coherence.interview.settings import InterviewSettings
+from coherence.evaluation.listing import system_label
+from coherence.evaluation.presets import preset_settings
+from coherence.features.interview import jobs
+from coherence.features.interview.live import Opening
+from coherence.features.interview.screen.writers import pick_writer
+from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.views import passage_html
 from coherence.records.items import Conversation
-from coherence.runs import interviews
-from coherence.runs.listing import system_label
-from coherence.runs.presets import preset_settings
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
+from coherence.ui.cache import remembered
 from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
-from coherence.ui.interview.writers import pick_writer
-from coherence.ui.outputs import remembered
 from coherence.ui.pickers import pick_dataset, pick_system
-from coherence.views.conversations import passage_html
 from coherence.views.numbers import count
 from coherence.views.text import plain
 
@@ -39,14 +39,14 @@ def title_of(subject: Conversation | str) -> str:
 def show_opening(workspace: Workspace) -> None:
     form, preview = st.columns(2, gap="large")
     with form:
-        free = place.view(_SOURCES, "source") == "pasted"
+        free = url_state.view(_SOURCES, "source") == "pasted"
         subject = None if free else _pick_conversation(workspace)
         if isinstance(subject, Conversation):
             preview.html(passage_html(subject.passage, about=subject))
         chosen = preview.text_area("Passage", height=360) if free else subject
         if chosen is not None:
             _start_form(workspace, chosen)
-        _earlier(interviews.openings(workspace))
+        _earlier(jobs.openings(workspace))
 
 
 def _pick_conversation(workspace: Workspace) -> Conversation | None:
@@ -60,11 +60,11 @@ def _pick_conversation(workspace: Workspace) -> Conversation | None:
             for each in workspace.datasets.items(dataset)
         },
     )
-    return workspace.datasets.item(dataset, place.choose("Passage", "item", labels))
+    return workspace.datasets.item(dataset, url_state.choose("Passage", "item", labels))
 
 
 def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
-    system: str | None = interviews.PERSON
+    system: str | None = jobs.PERSON
     if isinstance(subject, str) or not st.toggle("I answer the questions myself"):
         system = pick_system(workspace, "interview", "live-system")
     with st.expander("Settings"):
@@ -78,9 +78,9 @@ def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
     label, icon = "Start the interview", ":material/forum:"
     if st.button(label, type="primary", icon=icon, disabled=not system) and system:
         with explained():
-            session = interviews.start_session(workspace, subject, system, settings)
-            interviews.ask(workspace, session)
-            place.put(session=session.id)
+            session = jobs.start_session(workspace, subject, system, settings)
+            jobs.ask(workspace, session)
+            url_state.put(session=session.id)
             st.rerun()
 
 
@@ -94,6 +94,6 @@ def _earlier(openings: dict[str, Opening]) -> None:
                 key=f"earlier-{key}",
                 type="tertiary",
                 icon=":material/history:",
-                on_click=place.put,
+                on_click=url_state.put,
                 kwargs={"session": key},
             )

@@ -1,10 +1,10 @@
 """The Interview screen."""
 
-from coherence.ui import place
-from coherence.ui.interview.batch import pick_qa_runs
-from coherence.ui.interview.charts import show_charts
-from coherence.ui.interview.live import show_live
-from coherence.ui.interview.replay import show_replay
+from coherence.features.interview.screen.batch import pick_qa_runs
+from coherence.features.interview.screen.charts import show_charts
+from coherence.features.interview.screen.live import show_live
+from coherence.features.interview.screen.replay import show_replay
+from coherence.ui import url_state
 from coherence.ui.session import workspace
 from coherence.ui.toolbar import title_row
 from coherence.ui.training import training_view
@@ -14,7 +14,7 @@ view = title_row(
     "Interview",
     "Does the model reach the answer when it is given hints?",
     {"live": "Live", "replay": "Replay", "charts": "Charts", "train": "Train"},
-    default="replay" if place.get("runs") else "live",
+    default="replay" if url_state.get("runs") else "live",
 )
 if view == "live":
     show_live(here)

@@ -6,25 +6,30 @@ from pathlib import Path
 
 import streamlit as st
 
-from coherence.interview.outcomes import DIFFER, OUTCOMES, outcomes_of, questions_with
-from coherence.interview.references import target
-from coherence.interview.requests import Place
+from coherence.evaluation.figures import current_metrics
+from coherence.evaluation.tasks import task_named
+from coherence.features.interview import jobs
+from coherence.features.interview.outcomes import DIFFER, OUTCOMES, outcomes_of, questions_with
+from coherence.features.interview.references import target
+from coherence.features.interview.requests import Place
+from coherence.features.interview.review import (
+    Replay,
+    overrule_run,
+    replay_of,
+    success_with_rulings,
+)
+from coherence.features.interview.screen.batch import choose_runs, labels_of
+from coherence.features.interview.screen.verdicts import overrule_menu
+from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.jobs import Run
-from coherence.runs import interviews
-from coherence.runs.figures import current_metrics
-from coherence.runs.interview_review import Replay, overrule_run, replay_of, success_with_rulings
-from coherence.runs.registry import task_named
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen, place
+from coherence.ui import on_screen, url_state
+from coherence.ui.cache import reduced, remembered, stamp
 from coherence.ui.components import component
 from coherence.ui.feedback import explained, problem
-from coherence.ui.interview.batch import choose_runs, labels_of
-from coherence.ui.interview.verdicts import overrule_menu
-from coherence.ui.outputs import reduced, remembered, stamp
 from coherence.ui.stepper import step_through
 from coherence.ui.toolbar import toolbar
 from coherence.views import numbers
-from coherence.views.conversations import passage_html, replay_html
 from coherence.views.text import plain
 
 _SECONDS_PER_QUESTION = 2.5
@@ -35,7 +40,7 @@ def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
         picked = choose_runs(runs, most=2, at_first=1)
         chosen = [run for run in picked if run.job.done]
         options = OUTCOMES | ({DIFFER: "Only one is right"} if len(chosen) == 2 else {})
-        outcome = place.choose("Outcome", "outcome", options, resets=("question",), width=220)
+        outcome = url_state.choose("Outcome", "outcome", options, resets=("question",), width=220)
         outcomes = [reduced(workspace, run, outcomes_of) for run in chosen]
         matching = questions_with(outcomes, outcome) if chosen else {}
         dialogue = step_through(list(matching), "Dialogue") if matching else None
@@ -62,7 +67,7 @@ def _pick_question(questions: Sequence[int]) -> int:
     """Questions are counted from 1 in the URL and on screen, and from 0 in the result."""
     options = {str(index + 1): str(index + 1) for index in questions}
     st.text("Question")
-    chosen = place.view(options, "question")
+    chosen = url_state.view(options, "question")
     later = [key for key in options if int(key) > int(chosen)]
     if st.toggle("Play", help="Move on through this dialogue's questions.") and later:
         _play(later[0])
@@ -74,7 +79,7 @@ def _play(following: str) -> None:
     mount = component("play", Path(__file__).with_name("play.js"))
     data = {"following": following, "seconds": _SECONDS_PER_QUESTION}
     if mount(data=data, key="play", width="content", on_due_change=lambda: None).due == following:
-        place.put(question=following)
+        url_state.put(question=following)
         st.rerun()
 
 
@@ -88,11 +93,11 @@ def _actions(workspace: Workspace, run: Run, replay: Replay, focus: int) -> None
     rule = partial(overrule_run, workspace, run, dialogue)
     overrule_menu(f"overrule-{run.id}-{dialogue}", attempts, rule)
     explanation = f"Go on live with {plain(run.label)}, from its first answer to this question."
-    if interviews.can_take_over(run) and st.button(
+    if jobs.can_take_over(run) and st.button(
         "Take over here", icon=":material/forum:", help=explanation
     ):
         with explained():
-            place.put(view="live", session=interviews.take_over(workspace, run, dialogue, focus).id)
+            url_state.put(view="live", session=jobs.take_over(workspace, run, dialogue, focus).id)
             st.rerun()
 
 

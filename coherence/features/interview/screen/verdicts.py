@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
-from coherence.interview.requests import Place
-from coherence.interview.transcript import Attempt
+from coherence.features.interview.requests import Place
+from coherence.features.interview.transcript import Attempt
 from coherence.ui.feedback import explained
 from coherence.views.text import plain
 

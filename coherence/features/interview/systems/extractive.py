@@ -7,9 +7,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from coherence.backends.models import Pretrained
-from coherence.interview.requests import Ask
-from coherence.interview.settings import QaSettings
-from coherence.interview.transcript import Reply
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.transcript import Reply
 from coherence.records.errors import InputError
 
 _WINDOWS_ON_GPU = 16

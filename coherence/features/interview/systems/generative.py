@@ -9,12 +9,12 @@ from statistics import fmean
 from coherence.backends.models import Pretrained
 from coherence.backends.prompts import fill, in_chat
 from coherence.backends.replies import without_reasoning
-from coherence.backends.served import ServedChat, concurrently
+from coherence.backends.server_model import ServedChat, concurrently
 from coherence.backends.tokens import as_text
-from coherence.interview.answerers.simple import from_text
-from coherence.interview.requests import Ask
-from coherence.interview.settings import QaSettings
-from coherence.interview.transcript import Reply
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.systems.simple import from_text
+from coherence.features.interview.transcript import Reply
 from coherence.records.errors import InputError
 
 _PROMPTS_AT_ONCE = 4

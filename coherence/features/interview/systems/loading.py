@@ -2,14 +2,14 @@
 
 from coherence.backends.models import Pretrained, load_config, load_pretrained
 from coherence.backends.plugins import load_object
-from coherence.interview.answerers.extractive import Extractive
-from coherence.interview.answerers.generative import Generative, ServedAnswerer
-from coherence.interview.answerers.simple import BASELINES, Answerer, plugged
-from coherence.interview.readers.config import ReaderConfig, reader_config
-from coherence.interview.settings import QaSettings
+from coherence.evaluation.task import Loaded
+from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.systems.extractive import Extractive
+from coherence.features.interview.systems.generative import Generative, ServedAnswerer
+from coherence.features.interview.systems.readers.config import ReaderConfig, reader_config
+from coherence.features.interview.systems.simple import BASELINES, Answerer, plugged
 from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
-from coherence.tasks.task import Loaded
 
 BUILTINS = {
     "overlap": "Answers with the sentence that shares most words with the question. No model.",
@@ -36,7 +36,7 @@ def load_answerer(spec: SystemSpec, settings: QaSettings) -> Loaded[Answerer]:
 
 
 def _reader(name: str, config: ReaderConfig, settings: QaSettings) -> Loaded[Answerer]:
-    from coherence.interview.readers.system import Reader, load_network
+    from coherence.features.interview.systems.readers.system import Reader, load_network
 
     network = load_network(name, config)
     return _loaded(Reader(network, settings), network.encoding.pretrained)

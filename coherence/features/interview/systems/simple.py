@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from coherence.backends.replies import without_reasoning
-from coherence.interview.references import located
-from coherence.interview.requests import Ask
-from coherence.interview.transcript import Reply
-from coherence.interview.words import content_words, tokens
+from coherence.features.interview.references import located
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.transcript import Reply
+from coherence.features.interview.words import content_words, tokens
 
 Answerer = Callable[[Sequence[Ask]], list[Reply]]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from coherence.generation.similarity import USUAL_MODEL
+from coherence.backends.similarity import USUAL_MODEL
+from coherence.features.rating.jobs import start_similarity
+from coherence.features.rating.matching import match, matchable_runs, matches
 from coherence.records.datasets import Dataset
-from coherence.runs.rating.matching import match, matchable_runs, matches
-from coherence.runs.rating.similarities import start_similarity
 from coherence.store.workspace import Workspace
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained

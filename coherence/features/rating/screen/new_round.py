@@ -4,12 +4,12 @@ from itertools import count
 
 import streamlit as st
 
-from coherence.generation.task import TASK
+from coherence.evaluation.listing import list_runs, run_labels
+from coherence.features.rating.rounds import create_round
+from coherence.features.responses.generation.task import TASK
 from coherence.records.rounds import RoundSettings
-from coherence.runs.listing import list_runs, run_labels
-from coherence.runs.rating.rounds import create_round
 from coherence.store.workspace import Workspace
-from coherence.ui import place, screens
+from coherence.ui import screens, url_state
 from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
 from coherence.ui.launch import run_button
@@ -47,9 +47,9 @@ def new_round(workspace: Workspace) -> None:
         with st.container(horizontal=True):
             clicked = st.button("Make the round", type="primary")
             if taken:
-                st.button("Cancel", on_click=place.put, kwargs={"view": None})
+                st.button("Cancel", on_click=url_state.put, kwargs={"view": None})
         if clicked:
             with explained():
                 made = create_round(workspace, name, [runs[key] for key in chosen], settings)
-                place.put(round=made.id, view=None, dataset=None, runs=None)
+                url_state.put(round=made.id, view=None, dataset=None, runs=None)
                 st.rerun()

@@ -6,31 +6,31 @@ from functools import partial
 import streamlit as st
 
 from coherence.analysis.correlation import aspects
-from coherence.analysis.findings import Correlations
+from coherence.analysis.correlation_results import Correlations
+from coherence.datasets.pulling import start_pull
+from coherence.evaluation.reported import reported_studies
+from coherence.features.rating import tables as sheets
+from coherence.features.rating.charts import rankings_chart, scatter_chart
+from coherence.features.rating.checks import correlations, rated_replies
+from coherence.features.rating.jobs import similarity_jobs
+from coherence.features.rating.matching import matchable_runs, matches, rated_systems
+from coherence.features.rating.screen.more_metrics import more_metrics_button
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
 from coherence.report.exhibits import chart_block, html_block, sheet_block
-from coherence.runs.imports import start_pull
-from coherence.runs.rating.checks import correlations, rated_replies
-from coherence.runs.rating.matching import matchable_runs, matches, rated_systems
-from coherence.runs.rating.similarities import similarity_jobs
-from coherence.runs.reported import reported_studies
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen, place, screens
+from coherence.ui import on_screen, screens, url_state
+from coherence.ui.cache import remembered, stamp
 from coherence.ui.feedback import explained
-from coherence.ui.outputs import remembered, stamp
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import follow, unfinished
-from coherence.ui.results.more_metrics import more_metrics_button
 from coherence.ui.results.parts import pick_image_format, section, show_chart, show_sheet
 from coherence.ui.toolbar import toolbar
-from coherence.views import correlation_sheets as sheets
-from coherence.views.correlation_charts import rankings_chart, scatter_chart
 from coherence.views.leaderboard import brief
 from coherence.views.markup import tag
 from coherence.views.numbers import count
 from coherence.views.reported import study_sheet
-from coherence.views.sheets import Sheet
+from coherence.views.tables import Sheet
 from coherence.views.text import plain
 
 _TABLES = {
@@ -78,10 +78,10 @@ def _offer_ratings(workspace: Workspace) -> None:
 def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
     with toolbar("people"):
         labels = {key: dataset_label(dataset) for key, dataset in datasets.items()}
-        dataset = datasets[place.choose("Ratings", "dataset", labels, resets=["system"])]
+        dataset = datasets[url_state.choose("Ratings", "dataset", labels, resets=["system"])]
         replies = remembered(("rated", dataset.hash), partial(rated_replies, workspace, dataset))
         names = {name: name.replace("_", " ").capitalize() for name in aspects(replies)}
-        aspect = place.choose("Aspect", "aspect", names, width=200) if names else None
+        aspect = url_state.choose("Aspect", "aspect", names, width=200) if names else None
         systems, measuring = rated_systems(replies), similarity_jobs(workspace, dataset)
         with st.spinner("Scoring the replies"):
             matched = matches(workspace, dataset, systems)
@@ -96,8 +96,8 @@ def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
     st.info(plain(found.summary))
     if metric:
         _charts(found, metric)
-    if any(system.name == place.get("system") for system in found.systems):
-        _replies(replies, place.get("system"), found.aspect)
+    if any(system.name == url_state.get("system") for system in found.systems):
+        _replies(replies, url_state.get("system"), found.aspect)
     _tables(found, dataset)
 
 
@@ -106,7 +106,7 @@ def _pick_metric(found: Correlations) -> str | None:
     if not labels:
         return None
     best = max(labels, key=lambda name: found.metrics[name].spearman or 0)
-    return place.choose("Metric", "metric", labels, default=best, width=260)
+    return url_state.choose("Metric", "metric", labels, default=best, width=260)
 
 
 def _charts(found: Correlations, name: str) -> None:
@@ -132,20 +132,20 @@ def _charts(found: Correlations, name: str) -> None:
             show_chart(
                 draw(found, name),
                 f"people-{kind}",
-                lambda mark: place.put(system=mark[0], most=None),
+                lambda mark: url_state.put(system=mark[0], most=None),
             )
 
 
 def _replies(replies: list[RatedReply], system: str, aspect: str) -> None:
     own = [reply for reply in replies if reply.system == system and reply.ratings.get(aspect)]
-    most = place.number("most") or _PAGE
+    most = url_state.number("most") or _PAGE
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{plain(system)}**: {count(len(own), 'rated reply', 'rated replies')}")
-        st.button("Close", on_click=place.put, kwargs={"system": None, "most": None})
+        st.button("Close", on_click=url_state.put, kwargs={"system": None, "most": None})
     with st.container(height=420):
         st.html(sheets.rated_replies_html(own[:most], aspect))
         if len(own) > most:
-            st.button("Show more", on_click=place.put, kwargs={"most": most + _PAGE})
+            st.button("Show more", on_click=url_state.put, kwargs={"most": most + _PAGE})
 
 
 def _tables(found: Correlations, dataset: Dataset) -> None:
@@ -159,7 +159,7 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
         "pairs": sheets.comparisons_sheet,
         "scores": partial(sheets.systems_sheet, link=address),
     }
-    table = place.view(_TABLES, "table")
+    table = url_state.view(_TABLES, "table")
     sheet = makers[table](found)
     if sheet.rows:
         show_sheet(sheet, f"{dataset.name}-{table}")

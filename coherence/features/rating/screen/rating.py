@@ -4,12 +4,12 @@ from pathlib import Path
 
 import streamlit as st
 
+from coherence.features.curation.screen.judge import DECK, outbox_settings, pick_rater
+from coherence.features.rating.routes import PREFIX
 from coherence.records.rounds import SCALE, Round
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.components import component
-from coherence.ui.curate.judge import DECK, outbox_settings, pick_rater
-from coherence.ui.rate.routes import PREFIX
 
 _VIEWS = {"deck": "Deck", "progress": "Progress and results"}
 
@@ -19,12 +19,14 @@ def choose_round(workspace: Workspace) -> tuple[Round, str, str]:
     rounds = {str(one.id): one for one in reversed(workspace.rounds.all())}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = {key: one.name for key, one in rounds.items()}
-        rated = rounds[place.choose("Round", "round", names)]
+        rated = rounds[url_state.choose("Round", "round", names)]
         if workspace.actor.role != "owner":
             return rated, "progress", workspace.actor.name
-        view = place.view(_VIEWS)
+        view = url_state.view(_VIEWS)
         rater = pick_rater(workspace, "Rating as")
-        st.button("New round", icon=":material/add:", on_click=place.put, kwargs={"view": "new"})
+        st.button(
+            "New round", icon=":material/add:", on_click=url_state.put, kwargs={"view": "new"}
+        )
     return rated, view, rater
 
 

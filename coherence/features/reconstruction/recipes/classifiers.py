@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.models import load_config
-from coherence.reconstruction.cases import Shuffled
-from coherence.reconstruction.placer import Placer
+from coherence.features.reconstruction.records import Shuffled
+from coherence.features.reconstruction.systems.classifiers import Placer
 from coherence.records.errors import InputError
 from coherence.training.pretrained import OrderingFineTuning, starting_model
 from coherence.training.settings import PlacerSettings

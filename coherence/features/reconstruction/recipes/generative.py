@@ -12,8 +12,8 @@ from coherence.backends.generation import HEADS, Writer
 from coherence.backends.models import load_fresh
 from coherence.backends.tokens import require_room
 from coherence.backends.usage import Usage, family_of
-from coherence.reconstruction.cases import Shuffled
-from coherence.reconstruction.prompted import Prompted
+from coherence.features.reconstruction.records import Shuffled
+from coherence.features.reconstruction.systems.prompted import Prompted
 from coherence.records.errors import InputError
 from coherence.training.pretrained import OS, OrderingFineTuning, starting_model
 from coherence.training.settings import GenerationSettings, LoraSettings

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.devices import best_device
-from coherence.reconstruction.cases import Ordering, Settings, Shuffled, shuffled
-from coherence.reconstruction.orderer import variation
-from coherence.reconstruction.orderer.encoder import EncodedTurn
-from coherence.reconstruction.orderer.system import Orderer
-from coherence.reconstruction.task import TASK
+from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
+from coherence.features.reconstruction.systems.orderer import variation
+from coherence.features.reconstruction.systems.orderer.encoder import EncodedTurn
+from coherence.features.reconstruction.systems.orderer.system import Orderer
+from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded

@@ -6,12 +6,12 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.reconstruction.browsing import SORTS, Query
-from coherence.reconstruction.mistakes import MISTAKES
-from coherence.reconstruction.patterns import BANDS, Band
-from coherence.runs.marks import Marks
-from coherence.ui import place
-from coherence.ui.reconstruct.selection import FILTERS, Selection
+from coherence.features.reconstruction.browsing import SORTS, Query
+from coherence.features.reconstruction.marks import Marks
+from coherence.features.reconstruction.mistakes import MISTAKES
+from coherence.features.reconstruction.patterns import BANDS, Band
+from coherence.features.reconstruction.screen.selection import FILTERS, Selection
+from coherence.ui import url_state
 from coherence.views.text import plain
 
 MarksByDialogue = Mapping[str, Mapping[str, Marks]]
@@ -30,7 +30,7 @@ def band_label(band: Band) -> str:
 
 
 def clear_filters() -> None:
-    place.put(**{**dict.fromkeys(FILTERS), "show": "all"})
+    url_state.put(**{**dict.fromkeys(FILTERS), "show": "all"})
 
 
 def choose_query(selection: Selection, marks: MarksByDialogue) -> Query:
@@ -42,9 +42,9 @@ def choose_query(selection: Selection, marks: MarksByDialogue) -> Query:
         shows["sometimes"] = "Right on some shuffles only"
     first = selection.runs[0]
     # A link to an item must show that item; without one, open on something worth seeing.
-    errs = not place.get("item") and any(a.mistakes for a in selection.attempts(first).values())
+    errs = not url_state.get("item") and any(a.mistakes for a in selection.attempts(first).values())
     default = "wrong" if errs else "all"
-    show = place.choose("Show", "show", shows, default=default, resets=_AFRESH, width=235)
+    show = url_state.choose("Show", "show", shows, default=default, resets=_AFRESH, width=235)
     right_in, run = pairs.get(show, (None, None))
     if len(names) > 1 and run is None:
         whose = {str(key): f"of {name}" for key, name in names.items()} | {"any": "of any system"}
@@ -55,13 +55,13 @@ def choose_query(selection: Selection, marks: MarksByDialogue) -> Query:
     marked = _marked(marks)
     with st.popover("More", icon=":material/filter_list:"):
         sort = _choose("Sort", "sort", SORTS)
-        text = place.text("Words or id", "text", resets=_AFRESH, icon=":material/search:")
+        text = url_state.text("Words or id", "text", resets=_AFRESH, icon=":material/search:")
         lengths = {key: f"{band_label(band)} turns" for key, band in bands.items()}
         turns = _choose("Length", "turns", {"any": "Any"} | lengths)
         kinds = {"any": "Any"} | {key: label for key, (label, _) in marked.items()}
         tag = _choose("Tags and notes", "tag", kinds)
 
-    position, at, repeat = (place.number(name) for name in ("position", "place", "repeat"))
+    position, at, repeat = (url_state.number(name) for name in ("position", "place", "repeat"))
     _chip(text and f"“{text[:16]}”", "text")
     _chip(lengths.get(turns), "turns")
     _chip(tag in marked and kinds[tag][:20], "tag")
@@ -84,9 +84,9 @@ def choose_query(selection: Selection, marks: MarksByDialogue) -> Query:
 
 def _choose(label: str, parameter: str, options: Mapping[str, str], **settings: Any) -> str:
     """The first option stays out of the URL, so `of` moves on to a system that is started later."""
-    chosen = place.choose(label, parameter, options, resets=_AFRESH, **settings)
+    chosen = url_state.choose(label, parameter, options, resets=_AFRESH, **settings)
     if chosen == next(iter(options)):
-        place.put(**{parameter: None})
+        url_state.put(**{parameter: None})
     return chosen
 
 
@@ -111,6 +111,6 @@ def _chip(label: object, *parameters: str) -> None:
             key=f"unfilter-{parameters[0]}",
             icon=":material/close:",
             type="tertiary",
-            on_click=place.put,
+            on_click=url_state.put,
             kwargs=dict.fromkeys(parameters),
         )

@@ -4,20 +4,20 @@ from collections.abc import Collection, Sequence
 
 import streamlit as st
 
-from coherence.reconstruction.browsing import examples
-from coherence.reconstruction.task import TASK
+from coherence.features.reconstruction.browsing import examples
+from coherence.features.reconstruction.marks import Marks, marks_of
+from coherence.features.reconstruction.screen.filters import choose_query, clear_filters
+from coherence.features.reconstruction.screen.marks import marks_form
+from coherence.features.reconstruction.screen.selection import Selection
+from coherence.features.reconstruction.task import TASK
+from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
 from coherence.records.items import Turn
-from coherence.runs.marks import Marks, marks_of
 from coherence.ui import on_screen
-from coherence.ui.board import board
-from coherence.ui.outputs import remembered, stamp
-from coherence.ui.reconstruct.filters import choose_query, clear_filters
-from coherence.ui.reconstruct.marks import marks_form
-from coherence.ui.reconstruct.selection import Selection
+from coherence.ui.cache import remembered, stamp
+from coherence.ui.dialogue_columns import board
 from coherence.ui.stepper import step_through
 from coherence.ui.toolbar import toolbar
-from coherence.views.board import board_data
-from coherence.views.orders import Answer, by_shuffle, order_columns
+from coherence.views.dialogue_columns import board_data
 from coherence.views.text import plain
 from coherence.views.verbatim import verbatim
 

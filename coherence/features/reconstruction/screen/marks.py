@@ -5,15 +5,21 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.reconstruction.mistakes import usable
-from coherence.reconstruction.patterns import attempt_of
+from coherence.features.reconstruction.marks import (
+    Marks,
+    marks_of,
+    set_coherent,
+    set_note,
+    set_tags,
+)
+from coherence.features.reconstruction.mistakes import usable
+from coherence.features.reconstruction.patterns import attempt_of
+from coherence.features.reconstruction.screen.filters import MarksByDialogue
+from coherence.features.reconstruction.views import Answer
 from coherence.records.datasets import Dataset
-from coherence.runs.marks import Marks, marks_of, set_coherent, set_note, set_tags
 from coherence.store.workspace import Workspace
 from coherence.ui.forms import merged, saved
-from coherence.ui.reconstruct.filters import MarksByDialogue
 from coherence.ui.toolbar import toolbar
-from coherence.views.orders import Answer
 from coherence.views.text import plain
 
 

@@ -5,29 +5,29 @@ from pathlib import Path
 
 import streamlit as st
 
-from coherence.reconstruction.cases import Shuffled
-from coherence.reconstruction.task import TASK
+from coherence.evaluation.listing import list_runs
+from coherence.evaluation.variants import best_first
+from coherence.features.reconstruction.own_orders import make_run, progress_of, save_order
+from coherence.features.reconstruction.records import Shuffled
+from coherence.features.reconstruction.screen.inspector import boards
+from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
+from coherence.features.reconstruction.task import TASK
+from coherence.features.reconstruction.views import Answer
 from coherence.records.datasets import Dataset
 from coherence.records.orders import arranged
-from coherence.runs.listing import list_runs
-from coherence.runs.own_orders import make_run, progress_of, save_order
-from coherence.runs.variants import best_first
 from coherence.store.workspace import Workspace
-from coherence.ui import place
+from coherence.ui import url_state
 from coherence.ui.components import component
 from coherence.ui.feedback import explained
-from coherence.ui.reconstruct.inspector import boards
-from coherence.ui.reconstruct.selection import MOST_SYSTEMS
-from coherence.views.board import cells_of
+from coherence.views.dialogue_columns import cells_of
 from coherence.views.numbers import count
-from coherence.views.orders import Answer
 
 _FILES = [Path(__file__).with_name(name) for name in ("pad.js", "pad.css")]
 
 
 def own_orders_view(workspace: Workspace, dataset: Dataset) -> None:
     answered, upcoming = progress_of(workspace, dataset)
-    review = next((pair for pair in answered if pair[0].id == place.get("ordered")), None)
+    review = next((pair for pair in answered if pair[0].id == url_state.get("ordered")), None)
     right = sum(output.order == case.correct_order for case, output in answered)
     with st.container(horizontal=True, vertical_alignment="center"):
         if answered:
@@ -47,7 +47,7 @@ def own_orders_view(workspace: Workspace, dataset: Dataset) -> None:
                 "Next dialogue",
                 type="primary",
                 shortcut="Right",
-                on_click=place.put,
+                on_click=url_state.put,
                 kwargs={"ordered": None},
             )
     if review:
@@ -65,7 +65,7 @@ def _compare(workspace: Workspace, dataset: Dataset) -> None:
     runs = best_first(list_runs(workspace, TASK.name, dataset))
     others = [run for run in runs if run.spec.system != own.spec.system]
     ids = ",".join(str(run.id) for run in [own, *others][:MOST_SYSTEMS])
-    place.put(view="patterns", runs=ids, ordered=None)
+    url_state.put(view="patterns", runs=ids, ordered=None)
     st.rerun()
 
 
@@ -77,7 +77,7 @@ def _pad(workspace: Workspace, dataset: Dataset, case: Shuffled) -> None:
         if sent := st.session_state[key].get("order"):
             with explained():
                 save_order(workspace, dataset, sent["dialogue"], sent["places"])
-                place.put(ordered=sent["dialogue"])
+                url_state.put(ordered=sent["dialogue"])
 
     turns = [asdict(cell) for cell in cells_of(case.shown, range(len(case.shown)))]
     data = {"dialogue": case.id, "turns": turns}

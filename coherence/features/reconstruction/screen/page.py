@@ -1,12 +1,12 @@
 """The Reconstruct screen: where does a system misorder a dialogue, and does it do so often?"""
 
+from coherence.features.reconstruction.screen.inspector import inspector_view
+from coherence.features.reconstruction.screen.own_orders import own_orders_view
+from coherence.features.reconstruction.screen.pasted import pasted_view
+from coherence.features.reconstruction.screen.patterns import patterns_view
+from coherence.features.reconstruction.screen.selection import choose_dataset, choose_runs
+from coherence.features.reconstruction.screen.variations import variations_view
 from coherence.ui import session
-from coherence.ui.reconstruct.inspector import inspector_view
-from coherence.ui.reconstruct.own_orders import own_orders_view
-from coherence.ui.reconstruct.pasted import pasted_view
-from coherence.ui.reconstruct.patterns import patterns_view
-from coherence.ui.reconstruct.selection import choose_dataset, choose_runs
-from coherence.ui.reconstruct.variations import variations_view
 from coherence.ui.toolbar import title_row
 from coherence.ui.training import training_view
 

@@ -2,22 +2,22 @@
 
 import streamlit as st
 
-from coherence.reconstruction.task import TASK
+from coherence.evaluation.listing import system_label
+from coherence.evaluation.presets import available_systems
+from coherence.features.reconstruction.pasted import try_pasted
+from coherence.features.reconstruction.screen.inspector import boards, raw_outputs
+from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
+from coherence.features.reconstruction.task import TASK
+from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
 from coherence.report.exhibits import Block
-from coherence.runs.listing import system_label
-from coherence.runs.pasted import try_pasted
-from coherence.runs.presets import available_systems
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen, place
+from coherence.ui import on_screen, url_state
 from coherence.ui.feedback import explained, problem
 from coherence.ui.progress import follow
-from coherence.ui.reconstruct.inspector import boards, raw_outputs
-from coherence.ui.reconstruct.selection import MOST_SYSTEMS
 from coherence.ui.server import expect_live_work
-from coherence.views.board import board_data
-from coherence.views.orders import Answer, by_shuffle, order_columns
+from coherence.views.dialogue_columns import board_data
 
 _HINT = "A: Is this seat taken?\nB: Only by my coat.\nA: Does it mind sharing?"
 
@@ -46,7 +46,7 @@ def pasted_view(workspace: Workspace) -> None:
 
 def _trials(workspace: Workspace) -> list[Job]:
     """The trials in the URL that are of one and the same dialogue."""
-    ids = place.ids_in(place.get("trials"))
+    ids = url_state.ids_in(url_state.get("trials"))
     jobs = [
         job
         for job in map(workspace.jobs.find, ids[:MOST_SYSTEMS])
@@ -85,5 +85,5 @@ def _form(workspace: Workspace, dialogue: Dialogue | None, trials: list[Job]) ->
         with explained():
             seed = trials[0].spec["seed"] + 1 if trials else 0
             jobs = try_pasted(workspace, text, systems, seed)
-            place.put(trials=",".join(str(job.id) for job in jobs))
+            url_state.put(trials=",".join(str(job.id) for job in jobs))
             st.rerun()

@@ -5,19 +5,18 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from coherence.reconstruction import patterns
-from coherence.reconstruction.mistakes import MISTAKES
-from coherence.reconstruction.patterns import Attempt, Point
+from coherence.features.reconstruction import patterns
+from coherence.features.reconstruction.mistakes import MISTAKES
+from coherence.features.reconstruction.patterns import Attempt, Point
+from coherence.features.reconstruction.screen.filters import band_key, band_label
+from coherence.features.reconstruction.screen.scores import open_examples, scores
+from coherence.features.reconstruction.screen.selection import Selection
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
+from coherence.ui.cache import remembered, stamp
 from coherence.ui.charts import chart
-from coherence.ui.outputs import remembered, stamp
-from coherence.ui.reconstruct.filters import band_key, band_label
-from coherence.ui.reconstruct.scores import open_examples, scores
-from coherence.ui.reconstruct.selection import Selection
 from coherence.ui.toolbar import link
-from coherence.views.numbers import count
-from coherence.views.patterns import (
+from coherence.views.charts import (
     Mark,
     Series,
     Square,
@@ -26,6 +25,7 @@ from coherence.views.patterns import (
     square_map,
     with_chance,
 )
+from coherence.views.numbers import count
 from coherence.views.text import plain
 
 T = TypeVar("T")

@@ -7,15 +7,15 @@ from urllib.parse import parse_qsl
 
 import streamlit as st
 
-from coherence.reconstruction.task import TASK
+from coherence.evaluation.variants import alike, baseline_run, can_vary, start_variant
+from coherence.features.reconstruction.screen.selection import FILTERS, MOST_SYSTEMS, Selection
+from coherence.features.reconstruction.task import TASK
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
-from coherence.runs.variants import alike, baseline_run, can_vary, start_variant
-from coherence.ui import place
+from coherence.ui import url_state
+from coherence.ui.cache import differences, metrics_of
 from coherence.ui.charts import chart
 from coherence.ui.feedback import explained
-from coherence.ui.outputs import differences, metrics_of
-from coherence.ui.reconstruct.selection import FILTERS, MOST_SYSTEMS, Selection
 from coherence.ui.toolbar import link, open_link
 from coherence.views import numbers
 from coherence.views.bars import Bar, bar_chart
@@ -39,7 +39,7 @@ def open_run(selection: Selection, run: Run, mark: Sequence[Any]) -> None:
         baseline = baseline_run(selection.workspace, run, name)
         open_examples([link(show="wrong", of=baseline.id)])
         ids = dict.fromkeys(str(each.id) for each in (baseline, *selection.runs))
-        place.put(runs=",".join(list(ids)[:MOST_SYSTEMS]))
+        url_state.put(runs=",".join(list(ids)[:MOST_SYSTEMS]))
 
 
 def scores(selection: Selection) -> None:
@@ -92,7 +92,7 @@ def _unusable(selection: Selection, run: Run, unusable: Estimate) -> None:
         if st.button("Run with constrained decoding", key=f"constrain-{run.id}"):
             with explained():
                 started = start_variant(selection.workspace, run, decoding="constrained")
-                place.put(runs=f"{started.id},{place.get('runs')}")
+                url_state.put(runs=f"{started.id},{url_state.get('runs')}")
                 st.rerun()
 
 

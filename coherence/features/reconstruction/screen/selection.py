@@ -5,17 +5,17 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.reconstruction.patterns import Attempt, attempt_of
-from coherence.reconstruction.task import TASK
+from coherence.evaluation.listing import list_runs, run_labels
+from coherence.evaluation.variants import best_first
+from coherence.features.reconstruction.marks import export_marks
+from coherence.features.reconstruction.patterns import Attempt, attempt_of
+from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
-from coherence.runs.listing import list_runs, run_labels
-from coherence.runs.marks import export_marks
-from coherence.runs.variants import best_first
 from coherence.store.workspace import Workspace
+from coherence.ui.cache import reduced
 from coherence.ui.downloads import download
 from coherence.ui.launch import run_button
-from coherence.ui.outputs import reduced
 from coherence.ui.pickers import pick_dataset, pick_runs
 from coherence.ui.run_files import files_menu
 from coherence.ui.toolbar import activity, toolbar

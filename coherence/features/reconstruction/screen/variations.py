@@ -7,24 +7,24 @@ from typing import get_args
 
 import streamlit as st
 
-from coherence.reconstruction import patterns
-from coherence.reconstruction.cases import Tags
-from coherence.records.jobs import Run
-from coherence.runs.variants import alike, can_vary, start_variant
-from coherence.ui import place
-from coherence.ui.charts import chart
-from coherence.ui.feedback import explained
-from coherence.ui.outputs import differences, metrics_of
-from coherence.ui.progress import unfinished
-from coherence.ui.reconstruct.patterns import pattern
-from coherence.ui.reconstruct.scores import (
+from coherence.evaluation.variants import alike, can_vary, start_variant
+from coherence.features.reconstruction import patterns
+from coherence.features.reconstruction.records import Tags
+from coherence.features.reconstruction.screen.patterns import pattern
+from coherence.features.reconstruction.screen.scores import (
     HEADLINES,
     baseline_bars,
     errors,
     open_examples,
     open_run,
 )
-from coherence.ui.reconstruct.selection import Selection
+from coherence.features.reconstruction.screen.selection import Selection
+from coherence.records.jobs import Run
+from coherence.ui import url_state
+from coherence.ui.cache import differences, metrics_of
+from coherence.ui.charts import chart
+from coherence.ui.feedback import explained
+from coherence.ui.progress import unfinished
 from coherence.ui.toolbar import link
 from coherence.views.bars import Bar, bar_chart
 from coherence.views.numbers import count
@@ -36,7 +36,7 @@ _SHUFFLES = 5
 def variations_view(selection: Selection) -> None:
     runs = {str(run.id): run for run in selection.runs}
     names = {key: plain(selection.labels[run.id]) for key, run in runs.items()}
-    run = runs[place.view(names, "varied")] if len(runs) > 1 else selection.runs[0]
+    run = runs[url_state.view(names, "varied")] if len(runs) > 1 else selection.runs[0]
     if not can_vary(run):
         st.info(
             "These orders came from a file, a person or your own code, so this screen cannot ask "

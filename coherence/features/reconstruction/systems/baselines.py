@@ -3,8 +3,8 @@
 import random
 from collections.abc import Callable, Sequence
 
-from coherence.reconstruction.cases import Ordering, Shuffled
-from coherence.reconstruction.system import Reconstructor
+from coherence.features.reconstruction.records import Ordering, Shuffled
+from coherence.features.reconstruction.systems.interface import Reconstructor
 from coherence.records.items import Turn
 from coherence.records.orders import Order, identity, seeded
 

@@ -13,8 +13,8 @@ from coherence.backends import hub
 from coherence.backends.models import Pretrained, load_pretrained
 from coherence.backends.tokens import Ids, TooLongError, padded, passes, plain_ids, require_room
 from coherence.backends.usage import Usage
-from coherence.reconstruction.cases import Ordering, Shuffled
-from coherence.reconstruction.text import numbered, written
+from coherence.features.reconstruction.records import Ordering, Shuffled
+from coherence.features.reconstruction.text import numbered, written
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 from coherence.records.orders import Order, inverse

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 
 from coherence.backends.tokens import Ids
-from coherence.reconstruction.text import has_list, read_order
+from coherence.features.reconstruction.text import has_list, read_order
 from coherence.records.orders import Order, identity
 
 

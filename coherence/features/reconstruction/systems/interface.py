@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from coherence.reconstruction.cases import Ordering, Shuffled
+from coherence.features.reconstruction.records import Ordering, Shuffled
 
 
 class Reconstructor(Protocol):

@@ -10,12 +10,12 @@ from coherence.backends.devices import best_device
 from coherence.backends.generation import HEADS, Writer
 from coherence.backends.plugins import load_object
 from coherence.backends.usage import family_of, usage_of
-from coherence.reconstruction.cases import Ordering, Settings, Shuffled
-from coherence.reconstruction.prompted import Prompted
-from coherence.reconstruction.system import Reconstructor
-from coherence.reconstruction.text import read_order
+from coherence.evaluation.task import Loaded
+from coherence.features.reconstruction.records import Ordering, Settings, Shuffled
+from coherence.features.reconstruction.systems.interface import Reconstructor
+from coherence.features.reconstruction.systems.prompted import Prompted
+from coherence.features.reconstruction.text import read_order
 from coherence.records.errors import InputError
-from coherence.tasks.task import Loaded
 
 
 def load_model(name: str, settings: Settings) -> Loaded[Reconstructor]:
@@ -24,7 +24,7 @@ def load_model(name: str, settings: Settings) -> Loaded[Reconstructor]:
     family, usage = family_of(name), usage_of(name)
     precision, constrained = usage.chosen(settings, "precision"), settings.decoding == "constrained"
     if usage.labels:
-        from coherence.reconstruction.placer import Placer
+        from coherence.features.reconstruction.systems.classifiers import Placer
 
         placer = Placer.load(name, usage.labels, precision, constrained=constrained)
         return Loaded(placer, placer.pretrained.provenance | {"labels": usage.labels}, 32)
@@ -40,7 +40,11 @@ def load_model(name: str, settings: Settings) -> Loaded[Reconstructor]:
 
 
 def load_orderer(folder: Path) -> Loaded[Reconstructor]:
-    from coherence.reconstruction.orderer.system import CONFIG_FILE, WEIGHTS_FILE, Orderer
+    from coherence.features.reconstruction.systems.orderer.system import (
+        CONFIG_FILE,
+        WEIGHTS_FILE,
+        Orderer,
+    )
 
     orderer = Orderer.load(folder, best_device())
 

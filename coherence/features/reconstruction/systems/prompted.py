@@ -6,9 +6,9 @@ from functools import cache, partial
 from coherence.backends.generation import Prompt, Writer
 from coherence.backends.prompts import fill
 from coherence.backends.tokens import Ids, require_room
-from coherence.reconstruction.cases import Ordering, Shuffled
-from coherence.reconstruction.guides import Constrained, Free
-from coherence.reconstruction.text import numbered, written
+from coherence.features.reconstruction.records import Ordering, Shuffled
+from coherence.features.reconstruction.systems.decoding import Constrained, Free
+from coherence.features.reconstruction.text import numbered, written
 from coherence.records.items import Turn
 from coherence.records.orders import identity
 

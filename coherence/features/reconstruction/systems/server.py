@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from coherence.backends.prompts import fill
-from coherence.backends.served import ServedChat, concurrently
-from coherence.reconstruction.cases import Ordering, Settings, Shuffled
-from coherence.reconstruction.system import Reconstructor
-from coherence.reconstruction.text import has_list, numbered, read_order
+from coherence.backends.server_model import ServedChat, concurrently
+from coherence.evaluation.task import Loaded
+from coherence.features.reconstruction.records import Ordering, Settings, Shuffled
+from coherence.features.reconstruction.systems.interface import Reconstructor
+from coherence.features.reconstruction.text import has_list, numbered, read_order
 from coherence.records.errors import InputError
-from coherence.tasks.task import Loaded
 
 _TOKENS_PER_TURN = 5
 _SPARE_TOKENS = 32

@@ -8,7 +8,7 @@ from coherence.backends.replies import without_reasoning
 from coherence.backends.spans import Encoding, cut_left
 from coherence.backends.tokens import turns_as_text
 from coherence.backends.transcripts import recent, reply_prompt
-from coherence.generation.records import GenerateSettings, Reply
+from coherence.features.responses.generation.records import GenerateSettings, Reply
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Turn
-from coherence.tasks.task import Case
 
 
 class GenerateSettings(Record):

@@ -1,8 +1,8 @@
 """A chat model behind a server, which writes the next turn."""
 
-from coherence.backends.served import ServedChat
+from coherence.backends.server_model import ServedChat
 from coherence.backends.transcripts import next_speaker, reply_prompt
-from coherence.generation.records import GenerateCase, GenerateSettings, Reply
+from coherence.features.responses.generation.records import GenerateCase, GenerateSettings, Reply
 from coherence.records.errors import InputError
 
 _REQUEST = "Write the next turn of this dialogue. Reply with that speaker's words alone.\n\n"

@@ -8,13 +8,15 @@ from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
 from coherence.backends.embeddings import Embedder
 from coherence.backends.plugins import load_object
 from coherence.backends.replies import without_reasoning
-from coherence.backends.served import for_each
+from coherence.backends.server_model import for_each
+from coherence.backends.similarity import SIMILARITY, similarity
 from coherence.backends.transcripts import context_key, load_language_model, next_speaker
-from coherence.generation.decoding import ModelGenerator
-from coherence.generation.records import GenerateCase, GenerateSettings, Reply
-from coherence.generation.repository import Repository
-from coherence.generation.served import ServedGenerator
-from coherence.generation.similarity import SIMILARITY, similarity
+from coherence.evaluation.task import Loaded, Lookup, Task
+from coherence.evaluation.truncation import truncation_rate
+from coherence.features.responses.generation.decoding import ModelGenerator
+from coherence.features.responses.generation.records import GenerateCase, GenerateSettings, Reply
+from coherence.features.responses.generation.repository import Repository
+from coherence.features.responses.generation.served import ServedGenerator
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
 from coherence.records.items import Dialogue, Question
@@ -22,8 +24,6 @@ from coherence.records.jobs import Json, Run, Stats
 from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
 from coherence.store.folders import cache_folder
-from coherence.tasks.task import Loaded, Lookup, Task
-from coherence.tasks.truncation import truncation_rate
 
 Generator = Callable[[GenerateCase, int], Reply]
 """From a case and its own seed to a reply."""

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from coherence.analysis.metric import Metric
-from coherence.generation.records import GenerateCase
-from coherence.generation.task import TASK
+from coherence.features.responses.generation.records import GenerateCase
+from coherence.features.responses.generation.task import TASK
+from coherence.features.responses.selection.views import system_name
 from coherence.records.jobs import Result, Run
-from coherence.views.losses import system_name
 from coherence.views.markup import Html, badge, dialogue_html, join, table_html, tag
 from coherence.views.numbers import number
 

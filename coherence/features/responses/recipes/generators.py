@@ -16,16 +16,16 @@ from coherence.backends.models import Pretrained, quiet_transformers
 from coherence.backends.recurrent import RecurrentConfig, RecurrentForConditionalGeneration
 from coherence.backends.tokens import Ids, padded
 from coherence.backends.transcripts import recent, reply_prompt
+from coherence.features.responses.recipes.settings import GeneratorSettings
+from coherence.features.responses.recipes.vocabulary import MOST_TOKENS, learn_tokenizer
+from coherence.features.responses.selection.records import SelectCase
+from coherence.features.responses.selection.systems import ModelSelector
+from coherence.features.responses.selection.task import TASK as SELECT
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Dialogue, Question, Turn
 from coherence.records.orders import seeded
-from coherence.selection.records import SelectCase
-from coherence.selection.systems import ModelSelector
-from coherence.selection.task import TASK as SELECT
-from coherence.training.generator_settings import GeneratorSettings
 from coherence.training.loop import decayed
 from coherence.training.validation import Figures, Validation
-from coherence.training.vocabulary import MOST_TOKENS, learn_tokenizer
 
 _BATCHES_SORTED_TOGETHER = 20
 _FALSE_CANDIDATES = 3

@@ -3,22 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.listing import list_runs
+from coherence.evaluation.tasks import task_named
+from coherence.features.responses.recipes.settings import TEN, Shape
+from coherence.jobs.execution import Watcher
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Run
 from coherence.records.systems import TrainedSystem
-from coherence.runs.control import specify, start_run
-from coherence.runs.listing import list_runs
-from coherence.runs.registry import task_named
-from coherence.runs.training_control import (
-    require_new_name,
-    specify_training,
-    start_training,
-    train_now,
-)
-from coherence.runs.work import Watcher
 from coherence.store.workspace import Workspace
-from coherence.training.generator_settings import TEN, Shape
+from coherence.training.control import require_new_name, specify_training, start_training, train_now
 from coherence.training.plans import TrainingSpec
 from coherence.training.recipes import recipe_named
 

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from coherence.runs.selections import baseline_attempts
-from coherence.selection.diagnosis import Facet, by_tag, decoys
-from coherence.selection.task import TASK
-from coherence.ui import place, screens
+from coherence.features.responses.screen.shown import Shown
+from coherence.features.responses.selection.diagnosis import Facet, by_tag, decoys
+from coherence.features.responses.selection.results import baseline_attempts
+from coherence.features.responses.selection.task import TASK
+from coherence.features.responses.selection.views import decoys_html
+from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
-from coherence.ui.select.shown import Shown
 from coherence.views.bars import Bar, bar_chart
-from coherence.views.losses import decoys_html
 from coherence.views.markup import tag
 from coherence.views.numbers import count
 
@@ -25,14 +25,14 @@ def most_fooling(shown: Shown) -> None:
     if not found:
         st.info("None of these systems prefers any false candidate to GOLD.")
         return
-    most = place.number("most") or _PAGE
+    most = url_state.number("most") or _PAGE
     st.caption(
         f"{count(len(found), 'false candidate')} got a lower loss than GOLD from some system. One "
         "that fools every system may in fact be an acceptable reply: open it to see its question."
     )
     st.html(decoys_html(found[:most], lambda question: shown.address(item=question.id)))
     if len(found) > most:
-        st.button("Show more", on_click=place.put, kwargs={"most": most + _PAGE})
+        st.button("Show more", on_click=url_state.put, kwargs={"most": most + _PAGE})
 
 
 def accuracy_by(shown: Shown, facet: Facet) -> None:
@@ -53,7 +53,7 @@ def accuracy_by(shown: Shown, facet: Facet) -> None:
             chart(
                 bar_chart(bars, "GOLD preferred").update_xaxes(range=[0, 1.15], dtick=0.25),
                 f"{facet}-{number}",
-                lambda data: place.put(view="questions", tag=data[0], item=None, show=None),
+                lambda data: url_state.put(view="questions", tag=data[0], item=None, show=None),
             )
 
 

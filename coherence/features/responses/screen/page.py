@@ -1,7 +1,7 @@
 """The Select screen."""
 
+from coherence.features.responses.screen.scored import scored_view
 from coherence.ui import session
-from coherence.ui.select.scored import scored_view
 from coherence.ui.toolbar import title_row
 from coherence.ui.training import training_view
 

@@ -4,12 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.selection.diagnosis import Attempt, Facet, questions_where, tags_of
-from coherence.ui import on_screen, place, screens
+from coherence.features.responses.screen.shown import Shown
+from coherence.features.responses.selection.diagnosis import (
+    Attempt,
+    Facet,
+    questions_where,
+    tags_of,
+)
+from coherence.features.responses.selection.views import losses_html, system_name, token_losses_html
+from coherence.ui import on_screen, screens, url_state
 from coherence.ui.feedback import problem
-from coherence.ui.select.shown import Shown
 from coherence.ui.stepper import step_through
-from coherence.views.losses import losses_html, system_name, token_losses_html
 from coherence.views.markup import Html, dialogue_html, tag
 from coherence.views.verbatim import verbatim
 
@@ -27,7 +32,7 @@ def browse(shown: Shown) -> None:
         keys = _filtered(shown)
         if not keys:
             st.text("No question matches.")
-            st.button("Show all", on_click=place.put, kwargs={"show": None, "tag": None})
+            st.button("Show all", on_click=url_state.put, kwargs={"show": None, "tag": None})
             return
         key = step_through(keys, "Question", *map(shown.attempts, shown.runs))
         if (curated := shown.dataset.source.details.get("set")) is not None:
@@ -52,7 +57,7 @@ def browse(shown: Shown) -> None:
 def _filtered(shown: Shown) -> list[str]:
     systems = [shown.attempts(run) for run in shown.runs]
     look: dict[str, Any] = {"resets": ["item"], "label_visibility": "collapsed", "width": 210}
-    outcome = place.choose("Show", "show", _OUTCOMES, **look)
+    outcome = url_state.choose("Show", "show", _OUTCOMES, **look)
     tags = {
         f"{facet}:{name}": (facet, name)
         for facet in _FACETS
@@ -65,7 +70,7 @@ def _filtered(shown: Shown) -> list[str]:
     if tags:
         labels = {key: f"{facet.capitalize()}: {name}" for key, (facet, name) in tags.items()}
         options = {"any": "Any false candidate", **dict(sorted(labels.items()))}
-        chosen = place.choose("With", "tag", options, **look)
+        chosen = url_state.choose("With", "tag", options, **look)
     return questions_where(systems, outcome, shown.rule, tags.get(chosen))
 
 

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from coherence.runs.listing import list_runs
-from coherence.runs.presets import presets
+from coherence.evaluation.listing import list_runs
+from coherence.evaluation.presets import presets
+from coherence.features.responses.screen import mistakes, questions, twins
+from coherence.features.responses.screen.shown import Shown, accuracies, pick_rule
 from coherence.store.workspace import Workspace
 from coherence.ui.launch import run_button
 from coherence.ui.pickers import pick_dataset, pick_runs
-from coherence.ui.select import mistakes, questions, twins
-from coherence.ui.select.shown import Shown, accuracies, pick_rule
 from coherence.ui.toolbar import activity, toolbar
 
 

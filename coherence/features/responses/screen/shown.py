@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from coherence.evaluation.leaderboard import standings
+from coherence.evaluation.listing import run_labels
+from coherence.features.responses.selection.diagnosis import Attempts
+from coherence.features.responses.selection.metrics import ACCURACY
+from coherence.features.responses.selection.records import Rule
+from coherence.features.responses.selection.results import attempts_of
+from coherence.features.responses.selection.views import system_name
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
-from coherence.runs.listing import run_labels
-from coherence.runs.selections import attempts_of
-from coherence.runs.standings import standings
-from coherence.selection.diagnosis import Attempts
-from coherence.selection.metrics import ACCURACY
-from coherence.selection.records import Rule
 from coherence.store.workspace import Workspace
-from coherence.ui import place, screens
-from coherence.ui.outputs import metrics_of, remembered, stamp
+from coherence.ui import screens, url_state
+from coherence.ui.cache import metrics_of, remembered, stamp
 from coherence.views.leaderboard import brief
-from coherence.views.losses import system_name
 from coherence.views.markup import tag
 
 
@@ -51,7 +51,7 @@ def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> Rule:
             )
             return "sum"
     options = {"mean": "Mean loss", "sum": "Summed loss"}
-    return "sum" if place.choose("Loss", "loss", options, width=150) == "sum" else "mean"
+    return "sum" if url_state.choose("Loss", "loss", options, width=150) == "sum" else "mean"
 
 
 def accuracies(shown: Shown) -> None:

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from coherence.runs.generators import specify_ten, start_evaluations, start_ten
-from coherence.runs.registry import task_named
+from coherence.evaluation.tasks import task_named
+from coherence.features.responses.recipes.settings import TEN
+from coherence.features.responses.recipes.ten import specify_ten, start_evaluations, start_ten
 from coherence.store.workspace import Workspace
-from coherence.training.generator_settings import TEN
 from coherence.training.recipes import recipe_named
-from coherence.ui import place, screens
+from coherence.ui import screens, url_state
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
@@ -39,7 +39,7 @@ def _form(workspace: Workspace) -> None:
         with explained():
             specs = specify_ten(data, prefix, preset=preset, **others)
             if jobs := start_ten(workspace, specs):
-                place.put(training=jobs[0].id)
+                url_state.put(training=jobs[0].id)
                 st.rerun()
             st.info("These ten have been trained already.")
 

@@ -2,14 +2,19 @@
 
 import streamlit as st
 
+from coherence.features.responses.screen.shown import Shown
+from coherence.features.responses.selection.metrics import ACCURACY
+from coherence.features.responses.selection.results import (
+    match_twins,
+    twin_runs,
+    twins_of,
+    unmatched,
+)
 from coherence.records.jobs import Run
-from coherence.runs.selections import match_twins, twin_runs, twins_of, unmatched
-from coherence.selection.metrics import ACCURACY
-from coherence.ui import place, screens
+from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
 from coherence.ui.feedback import explained
 from coherence.ui.launch import follow_runs
-from coherence.ui.select.shown import Shown
 from coherence.views import numbers
 from coherence.views.bars import Bar, bar_chart
 from coherence.views.leaderboard import brief, gap_text
@@ -72,7 +77,7 @@ def curated_against_random(shown: Shown) -> None:
     chart(
         bar_chart(bars, metric.label),
         "curated-against-random",
-        lambda data: place.put(view="questions", runs=data[0], dataset=None, item=None),
+        lambda data: url_state.put(view="questions", runs=data[0], dataset=None, item=None),
     )
 
 

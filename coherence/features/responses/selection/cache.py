@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from coherence.features.responses.selection.records import Losses
 from coherence.records.fingerprints import fingerprint
-from coherence.selection.records import Losses
 from coherence.store.cache import cached
 from coherence.store.folders import cache_folder
 

@@ -7,10 +7,10 @@ from typing import Literal
 
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import ratio
+from coherence.features.responses.selection.metrics import compared, shares
+from coherence.features.responses.selection.records import Losses, Rule, SelectCase
 from coherence.records.figures import Estimate
 from coherence.records.items import Candidate, Question
-from coherence.selection.metrics import compared, shares
-from coherence.selection.records import Losses, Rule, SelectCase
 
 Facet = Literal["reason", "origin"]
 _PAIRWISE = ratio("pairwise", "GOLD preferred", "won", "pairs")

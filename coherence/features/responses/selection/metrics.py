@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from coherence.analysis.metric import EXACT, Floats, Metric, ratio
+from coherence.evaluation.truncation import truncation_rate
+from coherence.features.responses.selection.records import Losses, Rule
 from coherence.records.items import Question
 from coherence.records.jobs import Stats
-from coherence.selection.records import Losses, Rule
-from coherence.tasks.truncation import truncation_rate
 
 
 def _perplexity(sums: Floats) -> Floats:

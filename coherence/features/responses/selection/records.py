@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Question
-from coherence.tasks.task import Case
 
 Rule = Literal["mean", "sum"]
 """How a candidate's token losses become the one loss that is compared."""

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
+from coherence.evaluation.control import start_run
+from coherence.evaluation.figures import comparable_scores, paired_difference
+from coherence.evaluation.listing import list_runs
+from coherence.evaluation.variants import can_vary
+from coherence.features.responses.selection.diagnosis import Attempt, Attempts
+from coherence.features.responses.selection.records import SelectSettings
+from coherence.features.responses.selection.systems import BUILTINS
+from coherence.features.responses.selection.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.figures import Difference
 from coherence.records.jobs import Run
 from coherence.records.settings import parse_settings
-from coherence.runs.control import start_run
-from coherence.runs.figures import comparable_scores, paired_difference
-from coherence.runs.listing import list_runs
-from coherence.runs.variants import can_vary
-from coherence.selection.diagnosis import Attempt, Attempts
-from coherence.selection.records import SelectSettings
-from coherence.selection.systems import BUILTINS
-from coherence.selection.task import TASK
 from coherence.store.workspace import Workspace
 
 

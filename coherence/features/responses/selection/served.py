@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from coherence.backends.served import ServedScorer
+from coherence.backends.server_model import ServedScorer
 from coherence.backends.transcripts import reply_prompt
+from coherence.evaluation.task import Loaded
+from coherence.features.responses.selection.records import Losses, OptionLoss, SelectSettings
+from coherence.features.responses.selection.systems import Selector
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
-from coherence.selection.records import Losses, OptionLoss, SelectSettings
-from coherence.selection.systems import Selector
-from coherence.tasks.task import Loaded
 
 
 @dataclass(frozen=True)

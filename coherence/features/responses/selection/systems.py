@@ -10,9 +10,9 @@ from typing import Any, Protocol
 from coherence.backends.likelihood import Scorer
 from coherence.backends.tokens import as_text, turns_as_text
 from coherence.backends.transcripts import reply_prompt
+from coherence.features.responses.selection.cache import LossCache
+from coherence.features.responses.selection.records import Losses, OptionLoss
 from coherence.records.items import Turn
-from coherence.selection.cache import LossCache
-from coherence.selection.records import Losses, OptionLoss
 
 
 class Selector(Protocol):

@@ -6,26 +6,32 @@ from typing import ClassVar, cast, get_args
 from coherence.analysis.intervals import IS_EXACT
 from coherence.backends.likelihood import Scorer
 from coherence.backends.plugins import load_object
-from coherence.backends.served import for_each
+from coherence.backends.server_model import for_each
 from coherence.backends.transcripts import context_key, load_language_model
-from coherence.records.errors import InputError, NotFoundError
-from coherence.records.figures import Estimate
-from coherence.records.items import Question
-from coherence.records.jobs import Json, Run, Stats
-from coherence.records.orders import seeded
-from coherence.records.systems import SystemSpec
-from coherence.selection.cache import LossCache
-from coherence.selection.metrics import ACCURACY, METRICS, question_stats
-from coherence.selection.records import Losses, LossKind, OptionLoss, SelectCase, SelectSettings
-from coherence.selection.served import load_served
-from coherence.selection.systems import (
+from coherence.evaluation.task import Loaded, Lookup, Task
+from coherence.features.responses.selection.cache import LossCache
+from coherence.features.responses.selection.metrics import ACCURACY, METRICS, question_stats
+from coherence.features.responses.selection.records import (
+    Losses,
+    LossKind,
+    OptionLoss,
+    SelectCase,
+    SelectSettings,
+)
+from coherence.features.responses.selection.served import load_served
+from coherence.features.responses.selection.systems import (
     BUILTINS,
     ModelSelector,
     OwnSelector,
     Selector,
     finite_numbers,
 )
-from coherence.tasks.task import Loaded, Lookup, Task
+from coherence.records.errors import InputError, NotFoundError
+from coherence.records.figures import Estimate
+from coherence.records.items import Question
+from coherence.records.jobs import Json, Run, Stats
+from coherence.records.orders import seeded
+from coherence.records.systems import SystemSpec
 
 
 def with_origin(question: Question, origin: str) -> Question:

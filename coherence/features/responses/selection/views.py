@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from coherence.features.responses.selection.diagnosis import Attempt, Decoy
+from coherence.features.responses.selection.metrics import compared, shares
+from coherence.features.responses.selection.records import OptionLoss, Rule
 from coherence.records.items import Candidate, Question
-from coherence.selection.diagnosis import Attempt, Decoy
-from coherence.selection.metrics import compared, shares
-from coherence.selection.records import OptionLoss, Rule
 from coherence.views.markup import Html, badge, join, table_html, tag
 from coherence.views.palette import system_colour
 

@@ -2,11 +2,11 @@ import pytest
 
 from coherence import formats
 from coherence.backends import embeddings, hub
+from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.predictions import score_predictions
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue
-from coherence.runs.control import run_now, specify
-from coherence.runs.predictions import score_predictions
-from tests.selection.tiny import tiny_model, turns
+from tests.features.responses.selection.tiny import tiny_model, turns
 from tests.training import tiny
 
 TALKS = [Dialogue(id=str(k), turns=turns(f"tea {k}", "tea please")) for k in range(8)]

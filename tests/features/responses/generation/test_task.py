@@ -1,12 +1,12 @@
 import pytest
 
 from coherence import formats
+from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.predictions import run_rows, score_predictions
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
-from coherence.runs.control import run_now, specify
-from coherence.runs.predictions import run_rows, score_predictions
-from tests.selection.tiny import question, tiny_model, turns
+from tests.features.responses.selection.tiny import question, tiny_model, turns
 
 DIALOGUES = [
     Dialogue(id="seat", turns=turns("Is this seat free?", "Yes, it is free.")),

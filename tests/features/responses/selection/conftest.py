@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from tests.selection.tiny import tiny_model
+from tests.features.responses.selection.tiny import tiny_model
 
 
 @pytest.fixture

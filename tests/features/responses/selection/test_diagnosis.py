@@ -1,12 +1,22 @@
 import pytest
 
+from coherence.evaluation.control import run_now, specify
+from coherence.features.responses.selection.diagnosis import (
+    Attempt,
+    by_tag,
+    decoys,
+    questions_where,
+)
+from coherence.features.responses.selection.metrics import ACCURACY
+from coherence.features.responses.selection.records import Losses, OptionLoss, SelectCase
+from coherence.features.responses.selection.results import (
+    match_twins,
+    twin_runs,
+    twins_of,
+    unmatched,
+)
 from coherence.records.datasets import Source
-from coherence.runs.control import run_now, specify
-from coherence.runs.selections import match_twins, twin_runs, twins_of, unmatched
-from coherence.selection.diagnosis import Attempt, by_tag, decoys, questions_where
-from coherence.selection.metrics import ACCURACY
-from coherence.selection.records import Losses, OptionLoss, SelectCase
-from tests.selection.tiny import question
+from tests.features.responses.selection.tiny import question
 
 TENSE, TOPIC = {"reasons": ["wrong tense"]}, {"reasons": ["off topic"]}
 QUESTIONS = [

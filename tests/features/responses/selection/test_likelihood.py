@@ -7,7 +7,7 @@ from coherence.backends.likelihood import Scorer
 from coherence.backends.transcripts import load_language_model, reply_prompt
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
-from tests.selection.tiny import WINDOW, turns
+from tests.features.responses.selection.tiny import WINDOW, turns
 
 PROMPT = "A: Is this seat free?\nB:"
 REPLIES = [" Yes, go ahead.", " Yes, go ahead. It is warm in here.", " No", " Yes, é 你好 👋"]

@@ -4,9 +4,9 @@ import shutil
 import pytest
 from safetensors.torch import load_file, save_file
 
+from coherence.evaluation.tasks import task_named
 from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
-from coherence.runs.registry import task_named
 from tests.training import tiny
 
 
@@ -71,7 +71,7 @@ def test_an_adapter_that_lacks_a_weight_is_refused(tmp_path):
 
 def test_a_classifiers_adapter_classifies_and_scores_no_replies(tmp_path):
     from coherence.backends.tokens import encode
-    from coherence.entailment.text import transcript
+    from coherence.features.entailment.systems.text import transcript
 
     labels = {"id2label": {0: "entailment", 1: "neutral", 2: "contradiction"}}
     base, folder = tiny.decoder(tmp_path / "base"), tmp_path / "adapter"
@@ -112,8 +112,8 @@ def test_an_adapter_is_loaded_onto_the_revision_that_it_names(tmp_path, monkeypa
 
 
 def test_a_trained_adapter_is_refused_once_the_folder_under_it_has_changed(tmp_path):
+    from coherence.features.reconstruction.recipes.generative import LoraRecipe
     from coherence.training.settings import LoraSettings
-    from coherence.training.writers import LoraRecipe
 
     base, folder = tiny.decoder(tmp_path / "base"), tmp_path / "adapter"
     LoraRecipe(LoraSettings(model=str(base), precision="float32"), tiny.dialogues(), [], 0).save(
@@ -127,7 +127,7 @@ def test_a_trained_adapter_is_refused_once_the_folder_under_it_has_changed(tmp_p
 
 @pytest.mark.parametrize("task", ["generate", "answer", "reconstruct"])
 def test_a_models_own_generation_settings_change_nothing(task, tmp_path):
-    from tests.interview.scripts import demo_conversations
+    from tests.features.interview.scripts import demo_conversations
 
     folder, found = tiny.decoder(tmp_path, positions=4096), task_named(task)
     settings = {"generate": {"decoding": "sampling"}, "answer": {"answer_tokens": 8}}.get(task, {})

@@ -2,15 +2,15 @@ import csv
 
 import pytest
 
+from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.leaderboard import boards, metric_named, paired_tests, standings
+from coherence.evaluation.reported import reported_figures
+from coherence.evaluation.tasks import TASKS, task_named
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import NotAllowedError
-from coherence.runs.control import run_now, specify
-from coherence.runs.registry import TASKS, task_named
-from coherence.runs.reported import reported_figures
-from coherence.runs.standings import boards, metric_named, paired_tests, standings
-from coherence.views.sheets import Row, Sheet
-from tests.selection.tiny import question
+from coherence.views.tables import Row, Sheet
+from tests.features.responses.selection.tiny import question
 
 ACCURACY = metric_named("select", None)
 

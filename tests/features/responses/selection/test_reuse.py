@@ -7,10 +7,10 @@ import torch
 from coherence.backends.kernels import for_inference
 from coherence.backends.likelihood import Scorer
 from coherence.backends.models import load_fresh
+from coherence.evaluation.control import run_now, specify
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
-from coherence.runs.control import run_now, specify
-from tests.selection.tiny import question, tiny_model
+from tests.features.responses.selection.tiny import question, tiny_model
 
 
 def test_a_model_is_not_asked_twice_for_the_same_input(workspace, tmp_path, monkeypatch):

@@ -3,14 +3,14 @@ import json
 import pytest
 
 from coherence import formats
+from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.leaderboard import standings
+from coherence.evaluation.predictions import run_rows, score_predictions
+from coherence.features.responses.selection.metrics import ACCURACY
+from coherence.features.responses.selection.results import attempts_of
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
-from coherence.runs.control import run_now, specify
-from coherence.runs.predictions import run_rows, score_predictions
-from coherence.runs.selections import attempts_of
-from coherence.runs.standings import standings
-from coherence.selection.metrics import ACCURACY
-from tests.selection.tiny import question, tiny_model
+from tests.features.responses.selection.tiny import question, tiny_model
 
 QUESTIONS = [
     question("1", "The seat is free.", "No.", "I like boats very much indeed.", gold_position=2),

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Ids
-from coherence.interview.readers.config import ReaderConfig
-from coherence.interview.readers.encoding import Text
-from coherence.interview.readers.network import Logits, Network, SpanHeads
-from coherence.interview.requests import Ask
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.systems.readers.config import ReaderConfig
+from coherence.features.interview.systems.readers.encoding import Text
+from coherence.features.interview.systems.readers.network import Logits, Network, SpanHeads
 
 
 class Bert(Network):

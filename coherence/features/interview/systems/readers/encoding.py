@@ -10,7 +10,7 @@ from torch import Tensor
 
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Encoded, Ids, padded, passes, plain_ids
-from coherence.interview.requests import Span
+from coherence.features.interview.requests import Span
 from coherence.records.errors import InputError
 
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
-from coherence.interview.readers.config import ReaderConfig
-from coherence.interview.readers.encoding import Text
-from coherence.interview.readers.network import KINDS, Logits, Network, head
-from coherence.interview.requests import Ask
-from coherence.interview.words import content_words
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.systems.readers.config import ReaderConfig
+from coherence.features.interview.systems.readers.encoding import Text
+from coherence.features.interview.systems.readers.network import KINDS, Logits, Network, head
+from coherence.features.interview.words import content_words
 
 _REMEMBERED_TURNS = 256
 _REMEMBERED_PASSAGES = 32

@@ -8,10 +8,17 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
-from coherence.interview.readers.config import ReaderConfig
-from coherence.interview.readers.encoding import Text
-from coherence.interview.readers.network import FOLLOWUP, YESNO, Logits, Network, SpanHeads, head
-from coherence.interview.requests import Ask
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.systems.readers.config import ReaderConfig
+from coherence.features.interview.systems.readers.encoding import Text
+from coherence.features.interview.systems.readers.network import (
+    FOLLOWUP,
+    YESNO,
+    Logits,
+    Network,
+    SpanHeads,
+    head,
+)
 
 
 class Ham(Network):

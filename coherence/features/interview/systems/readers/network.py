@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Ids
-from coherence.interview.readers.config import ReaderConfig
-from coherence.interview.readers.encoding import Encoding
-from coherence.interview.requests import Ask
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.systems.readers.config import ReaderConfig
+from coherence.features.interview.systems.readers.encoding import Encoding
 
 KINDS = ("span", "unknown", "yes", "no")
 YESNO = ("x", "y", "n")

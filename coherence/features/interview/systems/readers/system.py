@@ -11,14 +11,20 @@ from torch import Tensor
 
 from coherence.backends import hub
 from coherence.backends.models import Pretrained, load_fresh
-from coherence.interview.readers.bert import Bert, Excord
-from coherence.interview.readers.config import Architecture, ReaderConfig
-from coherence.interview.readers.graphflow import GraphFlow
-from coherence.interview.readers.ham import Ham
-from coherence.interview.readers.network import FOLLOWUP, KINDS, YESNO, Logits, Network
-from coherence.interview.requests import Ask
-from coherence.interview.settings import QaSettings
-from coherence.interview.transcript import Reply
+from coherence.features.interview.requests import Ask
+from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.systems.readers.bert import Bert, Excord
+from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
+from coherence.features.interview.systems.readers.graphflow import GraphFlow
+from coherence.features.interview.systems.readers.ham import Ham
+from coherence.features.interview.systems.readers.network import (
+    FOLLOWUP,
+    KINDS,
+    YESNO,
+    Logits,
+    Network,
+)
+from coherence.features.interview.transcript import Reply
 from coherence.records.errors import InputError
 
 _NETWORKS: dict[Architecture, type[Network]] = {

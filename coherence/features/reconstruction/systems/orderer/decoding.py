@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from coherence.reconstruction.orderer.config import OrdererConfig
-from coherence.reconstruction.orderer.opinion import Opinion
+from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
+from coherence.features.reconstruction.systems.orderer.opinion import Opinion
 
 _CELLS_PER_PASS = 200_000
 

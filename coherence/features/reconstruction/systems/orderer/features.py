@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from coherence.reconstruction.orderer.encoder import EncodedTurn
+from coherence.features.reconstruction.systems.orderer.encoder import EncodedTurn
 from coherence.records.items import Turn
 
 TURN_TRAITS = 12

@@ -7,10 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from coherence.reconstruction.orderer.config import OrdererConfig
-from coherence.reconstruction.orderer.features import PAIR_TRAITS, TURN_TRAITS, Batch, match_kinds
-from coherence.reconstruction.orderer.opinion import Opinion
-from coherence.reconstruction.orderer.reading import IMPOSSIBLE, Reading
+from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
+from coherence.features.reconstruction.systems.orderer.features import (
+    PAIR_TRAITS,
+    TURN_TRAITS,
+    Batch,
+    match_kinds,
+)
+from coherence.features.reconstruction.systems.orderer.opinion import Opinion
+from coherence.features.reconstruction.systems.orderer.reading import IMPOSSIBLE, Reading
 
 _HEADS = 4
 _PROBES = 8

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from coherence.reconstruction.orderer.reading import Reading, Tables
+from coherence.features.reconstruction.systems.orderer.reading import Reading, Tables
 
 
 @dataclass(frozen=True)

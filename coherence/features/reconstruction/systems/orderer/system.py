@@ -9,11 +9,11 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from coherence.reconstruction.orderer.config import OrdererConfig
-from coherence.reconstruction.orderer.decoding import decode
-from coherence.reconstruction.orderer.encoder import EncodedTurn, TurnEncoder
-from coherence.reconstruction.orderer.features import Batcher
-from coherence.reconstruction.orderer.network import OrdererNetwork
+from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
+from coherence.features.reconstruction.systems.orderer.decoding import decode
+from coherence.features.reconstruction.systems.orderer.encoder import EncodedTurn, TurnEncoder
+from coherence.features.reconstruction.systems.orderer.features import Batcher
+from coherence.features.reconstruction.systems.orderer.network import OrdererNetwork
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 from coherence.records.orders import Order, identity

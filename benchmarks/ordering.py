@@ -23,12 +23,12 @@ def timed(spec: SystemSpec, cases: Sequence[Shuffled]) -> float:
     """Seconds to order the cases in the runner's batches, once the model is loaded and warm."""
     settings = Settings()
     loaded = TASK.load(spec, settings)
-    TASK.solve(loaded.system, cases[:1], settings, 0)
+    TASK.predict(loaded.system, cases[:1], settings, 0)
     started = time.perf_counter()
     outputs = [
         output
         for first in range(0, len(cases), loaded.batch_size)
-        for output in TASK.solve(
+        for output in TASK.predict(
             loaded.system, cases[first : first + loaded.batch_size], settings, 0
         )
     ]

@@ -20,7 +20,7 @@ from benchmarks.workspaces import workspace_with
 from coherence import Workbench, formats
 from coherence.features.curation.judging import settle
 from coherence.features.curation.questions import make_stems
-from coherence.records.curation import Judging, Mining, Reply
+from coherence.records.curation import CandidateReply, Judging, Mining
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server, chromium, new_page
@@ -46,7 +46,7 @@ def scripted_set(workspace: Workspace, judgements: int) -> Iterator[Json]:
     stems = make_stems(workspace.datasets.items(workspace.datasets.get("talks")), mining)
     keys = ["gold", *(f"c{k}" for k in range(1, REPLIES))]
     replies = [
-        Reply(id=0, key=key, rank=k, text=f"Reply {k}.", origin="written" if k else "gold")
+        CandidateReply(id=0, key=key, rank=k, text=f"Reply {k}.", origin="written" if k else "gold")
         for k, key in enumerate(keys)
     ]
     judging = Judging(ratings=RATERS + 1, votes=RATERS + 1, full_share=1)

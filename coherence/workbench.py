@@ -29,7 +29,7 @@ from coherence.report import exhibits, page, pins
 from coherence.store.workspace import Workspace
 from coherence.training import control as training_control
 from coherence.training.plans import Outcome
-from coherence.views.leaderboard import standings_sheet
+from coherence.views.leaderboard import leaderboard_table
 
 
 class Workbench:
@@ -131,9 +131,9 @@ class Workbench:
 
     def leaderboard(self, task: str, dataset: str, metric: str | None = None) -> pd.DataFrame:
         """Finished runs and their baselines, best first, with intervals."""
-        board = leaderboard.board_of(self._workspace, task, self._dataset(dataset))
+        board = leaderboard.leaderboard_of(self._workspace, task, self._dataset(dataset))
         ranked_by = leaderboard.metric_named(task, metric)
-        sheet = standings_sheet(board, leaderboard.standings(board.runs, ranked_by), ranked_by)
+        sheet = leaderboard_table(board, leaderboard.rank_runs(board.runs, ranked_by), ranked_by)
         return pd.DataFrame(row.values for row in sheet.rows)
 
     def correlate(self, dataset: str, aspect: str | None = None) -> Correlations:

@@ -14,7 +14,7 @@ _LONGEST_LABEL = 100
 
 
 @dataclass(frozen=True)
-class Thing:
+class WorkspaceEntry:
     table: Table
     id: int
     name: str
@@ -26,28 +26,28 @@ class Thing:
         return f"{_NOUNS[self.table]} {self.name}" + (f" ({self.about})" if self.about else "")
 
 
-def _of_job(job: Job) -> Thing:
+def _of_job(job: Job) -> WorkspaceEntry:
     spec = job.spec
     subject = re.fullmatch(r"dataset:(\d+)", job.subject or "")
     named = (subject and int(subject[1]), spec.get("validation_id"), *spec.get("keep_out", ()))
-    return Thing("jobs", job.id, job.name, job.title, frozenset(filter(None, named)))
+    return WorkspaceEntry("jobs", job.id, job.name, job.title, frozenset(filter(None, named)))
 
 
-def things(workspace: Workspace) -> list[Thing]:
+def list_entries(workspace: Workspace) -> list[WorkspaceEntry]:
     workspace.actor.require("rename or remove things")
     return [
-        *(Thing("datasets", one.id, one.name) for one in workspace.datasets.all()),
+        *(WorkspaceEntry("datasets", one.id, one.name) for one in workspace.datasets.all()),
         *(
-            Thing("sets", one.id, one.name, needs=frozenset(one.repositories))
+            WorkspaceEntry("sets", one.id, one.name, needs=frozenset(one.repositories))
             for one in workspace.sets.all()
         ),
-        *(Thing("rounds", one.id, one.name) for one in workspace.rounds.all()),
+        *(WorkspaceEntry("rounds", one.id, one.name) for one in workspace.rounds.all()),
         *map(_of_job, workspace.jobs.all("run", "train")),
     ]
 
 
-def thing_named(workspace: Workspace, name: str) -> Thing:
-    known = things(workspace)
+def entry_named(workspace: Workspace, name: str) -> WorkspaceEntry:
+    known = list_entries(workspace)
     for thing in known:
         if thing.name == name:
             return thing
@@ -55,7 +55,7 @@ def thing_named(workspace: Workspace, name: str) -> Thing:
     raise NotFoundError("dataset, set, round or run", name, names, "`coherence list` shows them.")
 
 
-def rename(workspace: Workspace, thing: Thing, name: str) -> None:
+def rename(workspace: Workspace, thing: WorkspaceEntry, name: str) -> None:
     """A run keeps its number; its new name is what charts and tables call it."""
     workspace.actor.require("rename things")
     name = " ".join(name.split())
@@ -72,9 +72,9 @@ def rename(workspace: Workspace, thing: Thing, name: str) -> None:
     workspace.jobs.retitle(job, title, job.summary | {"label": name})
 
 
-def dependents(workspace: Workspace, thing: Thing) -> list[Thing]:
+def dependents(workspace: Workspace, thing: WorkspaceEntry) -> list[WorkspaceEntry]:
     """What cannot stay without `thing`."""
-    others = things(workspace)
+    others = list_entries(workspace)
     if thing.table == "datasets":
         return [other for other in others if thing.id in other.needs]
     if thing.table == "jobs":
@@ -83,7 +83,7 @@ def dependents(workspace: Workspace, thing: Thing) -> list[Thing]:
     return []
 
 
-def described(workspace: Workspace, thing: Thing) -> str:
+def described(workspace: Workspace, thing: WorkspaceEntry) -> str:
     """With the judgements that would go with it."""
     if thing.table == "sets":
         return f"{thing}, with {workspace.sets.judgement_count(thing.id):,} judgements"
@@ -92,7 +92,7 @@ def described(workspace: Workspace, thing: Thing) -> str:
     return str(thing)
 
 
-def remove(workspace: Workspace, thing: Thing) -> Removal:
+def remove(workspace: Workspace, thing: WorkspaceEntry) -> Removal:
     """Its dependents go with it."""
     going = [thing, *dependents(workspace, thing)]
     ids = {table: {each.id for each in going if each.table == table} for table in _NOUNS}

@@ -8,14 +8,14 @@ from coherence.analysis.correlation_results import FEWEST_SYSTEMS
 from coherence.analysis.metric import Floats, ratio
 from coherence.analysis.ranks import interval, spearman
 from coherence.analysis.resampling import RESAMPLES, SEED
-from coherence.analysis.score_matrix import Panel
+from coherence.analysis.score_matrix import ScoreMatrix
 from coherence.records.figures import Estimate
 
 SPLITS = 100
 _MEAN = ratio("half", "Half of the raters", "rating", "replies")
 
 
-def split_half(panel: Panel, ratings: Sequence[Sequence[float]]) -> Estimate:
+def split_half(panel: ScoreMatrix, ratings: Sequence[Sequence[float]]) -> Estimate:
     """Mean rho over random halvings of each reply's ratings, given in the panel's order."""
     sizes = np.array([len(given) for given in ratings])
     if sizes.max() < 2:

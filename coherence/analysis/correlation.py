@@ -22,7 +22,7 @@ from coherence.analysis.intervals import from_sums, percentiles
 from coherence.analysis.metric import Floats, Metric
 from coherence.analysis.paired import holm
 from coherence.analysis.resampling import named_by_content, noise
-from coherence.analysis.score_matrix import Panel
+from coherence.analysis.score_matrix import ScoreMatrix
 from coherence.analysis.system_scores import FromRuns, Scores, mean_scores, metric_scores
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
@@ -52,7 +52,7 @@ def correlate(
     aspect = _chosen(aspect, aspects(replies))
     rated, contexts = _in_order(replies, aspect)
     ratings = [sorted(reply.ratings[aspect]) for reply in rated]
-    panel = Panel([reply.system for reply in rated], contexts)
+    panel = ScoreMatrix([reply.system for reply in rated], contexts)
     people = mean_scores(panel, "People", [fmean(given) for given in ratings])
     scores = metric_scores(panel, rated, from_runs)
 
@@ -114,7 +114,7 @@ def _chosen(aspect: str | None, known: Sequence[str]) -> str:
     raise NotFoundError("aspect", aspect, known)
 
 
-def _by_system(panel: Panel, people: Scores, metric: Scores) -> MetricCorrelation:
+def _by_system(panel: ScoreMatrix, people: Scores, metric: Scores) -> MetricCorrelation:
     from scipy.stats import spearmanr
 
     x, y = _known_pairs(people.systems, metric.systems)
@@ -158,7 +158,7 @@ def _by_system(panel: Panel, people: Scores, metric: Scores) -> MetricCorrelatio
     )
 
 
-def _by_reply(panel: Panel, people: Scores, metric: Scores) -> Correlation:
+def _by_reply(panel: ScoreMatrix, people: Scores, metric: Scores) -> Correlation:
     x, y = _known_pairs(people.replies, metric.replies)
     found = _coefficients(x, y, "reply")
     if found.spearman is None:
@@ -205,7 +205,9 @@ def _coefficients(people: Floats, metric: Floats, what: str) -> Correlation:
     )
 
 
-def _comparisons(panel: Panel, people: Scores, scores: dict[str, Scores]) -> tuple[Comparison, ...]:
+def _comparisons(
+    panel: ScoreMatrix, people: Scores, scores: dict[str, Scores]
+) -> tuple[Comparison, ...]:
     pairs = (_compare(panel, people, scores, *names) for names in combinations(scores, 2))
     found = [pair for pair in pairs if pair is not None]
     corrected = holm([pair.p for pair in found])
@@ -215,7 +217,7 @@ def _comparisons(panel: Panel, people: Scores, scores: dict[str, Scores]) -> tup
 
 
 def _compare(
-    panel: Panel, people: Scores, scores: dict[str, Scores], first: str, second: str
+    panel: ScoreMatrix, people: Scores, scores: dict[str, Scores], first: str, second: str
 ) -> Comparison | None:
     """The gap between two metrics' rho, on the systems that both score."""
     one, other = scores[first], scores[second]
@@ -257,7 +259,7 @@ def _gap(people: Floats, one: Floats, other: Floats) -> Floats:
     return ranks.spearman(people, one) - ranks.spearman(people, other)
 
 
-def _contexts_needed(panel: Panel, value: float, draws: Floats, steady: Floats) -> int | None:
+def _contexts_needed(panel: ScoreMatrix, value: float, draws: Floats, steady: Floats) -> int | None:
     """More contexts shrink only the variance that `draws` have beyond `steady`, in which systems
     alone are resampled. Where the rest is already too much, no number of contexts will do."""
     if not np.isfinite(steady).any():

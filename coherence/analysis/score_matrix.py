@@ -11,7 +11,7 @@ from coherence.analysis.resampling import RESAMPLES, SEED, Clusters, bundled, dr
 from coherence.records.figures import Estimate
 
 
-class Panel:
+class ScoreMatrix:
     """Every metric meets the same resamples, which is what pairs a comparison of two."""
 
     def __init__(self, systems: Sequence[str], contexts: Sequence[str]) -> None:
@@ -26,7 +26,7 @@ class Panel:
         self._counts = draw_counts(bundles, rng)
         self._picks = rng.integers(len(self.names), size=(RESAMPLES, len(self.names)))
 
-    def elsewhere(self, systems: Sequence[str], contexts: Sequence[str]) -> "Panel":
+    def elsewhere(self, systems: Sequence[str], contexts: Sequence[str]) -> "ScoreMatrix":
         """Some of the same systems on other items. It draws the same systems, and its own items."""
         other, places = copy(self), {name: place for place, name in enumerate(self.names)}
         other.contexts = Clusters(contexts)

@@ -9,7 +9,7 @@ import numpy as np
 from coherence.analysis.metric import Floats, Metric, ratio
 from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
 from coherence.analysis.resampling import named_by_content, table
-from coherence.analysis.score_matrix import Panel
+from coherence.analysis.score_matrix import ScoreMatrix
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.records.jobs import Score
@@ -38,7 +38,7 @@ class FromRuns:
 
 
 def metric_scores(
-    panel: Panel, rated: Sequence[RatedReply], from_runs: Sequence[FromRuns]
+    panel: ScoreMatrix, rated: Sequence[RatedReply], from_runs: Sequence[FromRuns]
 ) -> dict[str, Scores]:
     """The overlap metrics where there are references, the replies' own scores, then the runs'."""
     scores = {}
@@ -69,12 +69,12 @@ def metric_scores(
     return scores
 
 
-def mean_scores(panel: Panel, label: str, values: Sequence[float]) -> Scores:
+def mean_scores(panel: ScoreMatrix, label: str, values: Sequence[float]) -> Scores:
     known = np.isfinite(values)
     mean = ratio(label, label, "score", "replies", bounds=(None, None))
     return _scores(panel, mean, np.column_stack([np.where(known, values, 0.0), known]))
 
 
-def _scores(panel: Panel, metric: Metric, rows: Floats) -> Scores:
+def _scores(panel: ScoreMatrix, metric: Metric, rows: Floats) -> Scores:
     systems, draws = panel.scores(metric, rows)
     return Scores(metric.label, metric.combine(rows), systems, draws, panel.estimates(metric, rows))

@@ -25,7 +25,7 @@ class Prompt:
     ids: Ids
 
 
-class Guide(Protocol):
+class DecodingRule(Protocol):
     """Follows one answer, token by token."""
 
     @property
@@ -41,7 +41,7 @@ class Guide(Protocol):
     def advance(self, token: int) -> None: ...
 
 
-class Writer:
+class TextGenerator:
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
         self.tokenizer = tokenizer = pretrained.tokenizer
@@ -90,7 +90,7 @@ class Writer:
         """How many tokens an answer can have."""
         return self.pretrained.max_tokens - len(self._start or prompt.ids)
 
-    def write(self, prompts: Sequence[Prompt], guides: Sequence[Guide]) -> None:
+    def write(self, prompts: Sequence[Prompt], guides: Sequence[DecodingRule]) -> None:
         """Decode greedily, handing each token to its guide."""
         for prompt, guide in zip(prompts, guides, strict=True):
             require_room(self.pretrained, self.needed(prompt, guide.limit))
@@ -101,7 +101,7 @@ class Writer:
             for part in [group] if fits else [[k] for k in group]:
                 self._generate([prompts[k] for k in part], [guides[k] for k in part])
 
-    def _generate(self, prompts: Sequence[Prompt], guides: Sequence[Guide]) -> None:
+    def _generate(self, prompts: Sequence[Prompt], guides: Sequence[DecodingRule]) -> None:
         import torch
 
         def steer(_: Any, scores: Any) -> Any:

@@ -46,7 +46,7 @@ class Completion:
         return self
 
 
-class Served:
+class ServerModel:
     """Safe to call from many threads. Each reply is kept as it arrives, so a job that is tried
     again or resumed asks for nothing twice."""
 
@@ -125,7 +125,7 @@ class Served:
             raise
 
 
-class ServedChat(Served):
+class ServedChat(ServerModel):
     """Greedy, unless `sampling` gives a temperature and top_p."""
 
     def __init__(self, model: str, **sampling: float) -> None:
@@ -195,7 +195,7 @@ class ServedChat(Served):
                 )
 
 
-class ServedScorer(Served):
+class ServedScorer(ServerModel):
     def __init__(self, model: str) -> None:
         super().__init__(model)
         self._probe("echo", self._require_echo)
@@ -243,7 +243,7 @@ def concurrently(ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 def for_each(system: object, ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """All at once for a system that has a `served` model, and else in turn."""
-    is_served = isinstance(getattr(system, "served", None), Served)
+    is_served = isinstance(getattr(system, "served", None), ServerModel)
     return concurrently(ask, items) if is_served else list(map(ask, items))
 
 

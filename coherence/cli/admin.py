@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Reply
+from coherence.cli.output import CommandOutput
 from coherence.records.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
@@ -16,14 +16,14 @@ ThingName = Annotated[str, typer.Argument(help="A dataset, a set, a round or a r
 _LANES = ("runs", "background", "downloads", "live")
 
 
-def doctor() -> Reply:
+def doctor() -> CommandOutput:
     """Report what is installed, cached and reachable, and what to do about it."""
     from coherence.admin.doctor import checks
 
     return {"checks": [check.model_dump() for check in checks()]}
 
 
-def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) -> Reply:
+def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) -> CommandOutput:
     """Write the whole workspace to one file. The app may stay in use."""
     from coherence.admin.backups import back_up
     from coherence.store.workspace import Workspace
@@ -31,7 +31,9 @@ def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) ->
     return {"path": str(back_up(Workspace(), out))}
 
 
-def restore(file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")]) -> Reply:
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
+) -> CommandOutput:
     """Fill an empty or a damaged workspace, on either database, from a backup."""
     from coherence.store.database import database_url
     from coherence.store.folders import made_folder
@@ -45,26 +47,26 @@ def restore(file: Annotated[Path, typer.Argument(help="A file that `backup` wrot
 
 def rename(
     name: ThingName, new_name: Annotated[str, typer.Argument(help="Its new name.")]
-) -> Reply:
+) -> CommandOutput:
     """Rename something. A run keeps its number, and gets a new name in charts and tables."""
     from coherence.admin import entries
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    entries.rename(workspace, entries.thing_named(workspace, name), new_name)
+    entries.rename(workspace, entries.entry_named(workspace, name), new_name)
     return {"name": new_name}
 
 
 def remove(
     name: ThingName,
     yes: Annotated[bool, typer.Option("--yes", help="Also remove what depends on it.")] = False,
-) -> Reply:
+) -> CommandOutput:
     """Remove something. `undo` brings it back."""
     from coherence.admin import entries
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    thing = entries.thing_named(workspace, name)
+    thing = entries.entry_named(workspace, name)
     if not yes and (others := entries.dependents(workspace, thing)):
         listed = "; ".join(entries.described(workspace, other) for other in others)
         raise InputError(f"These depend on '{name}': {listed}. To remove them too, add --yes.")
@@ -75,7 +77,7 @@ def remove(
 def undo(
     removal: Annotated[str, typer.Argument(help="See `coherence list removals`.")],
     forget: Annotated[bool, typer.Option("--forget", help="Delete it for good instead.")] = False,
-) -> Reply:
+) -> CommandOutput:
     """Bring back what was removed."""
     from coherence.admin import entries
     from coherence.store.workspace import Workspace
@@ -86,7 +88,7 @@ def undo(
     return {"deleted" if forget else "restored": list(found.contents)}
 
 
-def describe_invitation(invitation: "Invitation") -> Reply:
+def describe_invitation(invitation: "Invitation") -> CommandOutput:
     until = f"{datetime.fromtimestamp(invitation.expires_at):%Y-%m-%d %H:%M}"
     return {
         "name": invitation.name,
@@ -103,7 +105,7 @@ def invite(
     address: Annotated[
         str, typer.Option(envvar="COHERENCE_PUBLIC_URL", help="Where people find the app.")
     ] = "",
-) -> Reply:
+) -> CommandOutput:
     """Make a link with which one person signs in."""
     from coherence.admin import access
     from coherence.store.workspace import Workspace
@@ -116,7 +118,7 @@ def invite(
 
 def revoke(
     name: Annotated[str, typer.Argument(help="`owner`, or see `coherence list invitations`.")],
-) -> Reply:
+) -> CommandOutput:
     """End a person's links, and any session that they have open. Their judgements stay."""
     from coherence.admin import access
     from coherence.records.actors import OWNER
@@ -131,7 +133,7 @@ def worker(
         list[str] | None,
         typer.Option(help=f"{', '.join(_LANES)}; may be repeated. By default the first two."),
     ] = None,
-) -> Reply:
+) -> CommandOutput:
     """Take jobs from the workspace's queue, beside the app's own workers, until Ctrl-C."""
     from coherence.jobs.worker import work_on
     from coherence.store.workspace import Workspace

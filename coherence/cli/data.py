@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, Reply, assigned, progress_bar
+from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
 from coherence.cli.runs import DatasetName, Seed
 
 NewName = Annotated[str, typer.Option(help="What to call it in the workspace.")]
@@ -20,7 +20,7 @@ def import_(
         list[str] | None,
         typer.Option(metavar="ROLE=HEADER", help="Say which column is which; may be repeated."),
     ] = None,
-) -> Reply:
+) -> CommandOutput:
     """Import a dataset."""
     from coherence.datasets.importing import import_file
     from coherence.store.workspace import Workspace
@@ -29,7 +29,9 @@ def import_(
     return import_file(Workspace(), file, name, format, part, columns).model_dump(mode="json")
 
 
-def pull(name: Annotated[str, typer.Argument(help="See `coherence list catalogue`.")]) -> Reply:
+def pull(
+    name: Annotated[str, typer.Argument(help="See `coherence list catalogue`.")],
+) -> CommandOutput:
     """Download a public dataset, check it and import it."""
     from coherence.datasets.pulling import pull_now
     from coherence.store.workspace import Workspace
@@ -38,7 +40,7 @@ def pull(name: Annotated[str, typer.Argument(help="See `coherence list catalogue
         return pull_now(Workspace(), name, watch).model_dump(mode="json")
 
 
-def filter_(dataset: DatasetName, name: NewName, settings: Assignments = None) -> Reply:
+def filter_(dataset: DatasetName, name: NewName, settings: Assignments = None) -> CommandOutput:
     """Make a dataset of the items that meet conditions.
 
     Settings: min_turns, max_turns, speakers, contains, without_repeats, not_in, sample, seed.
@@ -57,7 +59,7 @@ def split(
     dev: Annotated[float, typer.Option(help="The share for dev.")] = 0.1,
     test: Annotated[float, typer.Option(help="The share for test.")] = 0.1,
     seed: Seed = 0,
-) -> Reply:
+) -> CommandOutput:
     """Split a dataset into train, dev and test, keeping related dialogues together."""
     from coherence.datasets.splitting import save_split
     from coherence.store.workspace import Workspace
@@ -77,7 +79,7 @@ def export(
     name_raters: Annotated[
         bool, typer.Option("--name-raters", help="In a datasheet, names in place of pseudonyms.")
     ] = False,
-) -> Reply:
+) -> CommandOutput:
     """Write a dataset, a set or a run to a file."""
     from coherence.evaluation.exports import export_named
     from coherence.store.workspace import Workspace

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from coherence.cli.admin import describe_invitation
-from coherence.cli.output import Reply
+from coherence.cli.output import CommandOutput
 from coherence.records.errors import NotFoundError
 
 if TYPE_CHECKING:
     from coherence.store.workspace import Workspace
 
 
-def _datasets(workspace: "Workspace") -> list[Reply]:
+def _datasets(workspace: "Workspace") -> list[CommandOutput]:
     return [
         {"name": d.name, "kind": d.kind, "items": d.size, "source": d.source.description}
         for d in workspace.datasets.all()
     ]
 
 
-def _runs(workspace: "Workspace") -> list[Reply]:
+def _runs(workspace: "Workspace") -> list[CommandOutput]:
     from coherence.evaluation.listing import list_runs
 
     datasets = {dataset.id: dataset.name for dataset in workspace.datasets.all()}
@@ -40,7 +40,7 @@ def _runs(workspace: "Workspace") -> list[Reply]:
     ]
 
 
-def _jobs(workspace: "Workspace") -> list[Reply]:
+def _jobs(workspace: "Workspace") -> list[CommandOutput]:
     workspace.jobs.recover()
     return [
         {"name": job.name, **job.model_dump(include={"title", "status", "done", "total"})}
@@ -48,7 +48,7 @@ def _jobs(workspace: "Workspace") -> list[Reply]:
     ]
 
 
-def _sets(workspace: "Workspace") -> list[Reply]:
+def _sets(workspace: "Workspace") -> list[CommandOutput]:
     states = {curated.name: workspace.sets.states(curated.id) for curated in workspace.sets.all()}
     return [
         {"name": name, "questions": sum(found.values()), "states": found}
@@ -56,32 +56,32 @@ def _sets(workspace: "Workspace") -> list[Reply]:
     ]
 
 
-def _rounds(workspace: "Workspace") -> list[Reply]:
+def _rounds(workspace: "Workspace") -> list[CommandOutput]:
     return [
         {"name": one.name, "systems": len(one.runs), "aspect": one.settings.aspect}
         for one in workspace.rounds.all()
     ]
 
 
-def _invitations(workspace: "Workspace") -> list[Reply]:
+def _invitations(workspace: "Workspace") -> list[CommandOutput]:
     from coherence.admin.access import invitations
 
     return list(map(describe_invitation, invitations(workspace)))
 
 
-def _removals(workspace: "Workspace") -> list[Reply]:
+def _removals(workspace: "Workspace") -> list[CommandOutput]:
     from coherence.admin.entries import removals
 
     return [{"name": one.name, "contents": list(one.contents)} for one in removals(workspace)]
 
 
-def _pins(workspace: "Workspace") -> list[Reply]:
+def _pins(workspace: "Workspace") -> list[CommandOutput]:
     from coherence.report.pins import pins
 
     return [{"name": pin.id, "title": pin.title, "note": pin.note} for pin in pins(workspace)]
 
 
-def _systems(workspace: "Workspace") -> list[Reply]:
+def _systems(workspace: "Workspace") -> list[CommandOutput]:
     from coherence.evaluation.presets import available_systems
     from coherence.evaluation.tasks import TASKS, task_named
 
@@ -92,19 +92,19 @@ def _systems(workspace: "Workspace") -> list[Reply]:
     ]
 
 
-def _recipes(_: "Workspace") -> list[Reply]:
+def _recipes(_: "Workspace") -> list[CommandOutput]:
     from coherence.training.recipes import list_recipes
 
     return [recipe.model_dump(include={"name", "task", "description"}) for recipe in list_recipes()]
 
 
-def _catalogue(_: "Workspace") -> list[Reply]:
+def _catalogue(_: "Workspace") -> list[CommandOutput]:
     from coherence.datasets.catalogue import catalogue
 
     return [entry.model_dump() for entry in catalogue().values()]
 
 
-_LISTS: dict[str, Callable[["Workspace"], list[Reply]]] = {
+_LISTS: dict[str, Callable[["Workspace"], list[CommandOutput]]] = {
     "datasets": _datasets,
     "runs": _runs,
     "jobs": _jobs,
@@ -119,7 +119,7 @@ _LISTS: dict[str, Callable[["Workspace"], list[Reply]]] = {
 }
 
 
-def list_(what: Annotated[str, typer.Argument(help=", ".join(_LISTS))]) -> Reply:
+def list_(what: Annotated[str, typer.Argument(help=", ".join(_LISTS))]) -> CommandOutput:
     """List what the workspace holds, or what can be added to it."""
     from coherence.store.workspace import Workspace
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 import typer
 
 from coherence.cli import admin, data, listing, results, runs, serve, showing, training
-from coherence.cli.output import Reply, command
+from coherence.cli.output import CommandOutput, command
 from coherence.features.curation import commands
 from coherence.features.interview import commands
 from coherence.features.rating import commands
 
-_COMMANDS: dict[str, tuple[Callable[..., Reply], ...]] = {
+_COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Workspace": (
         serve.serve,
         serve.open_,
@@ -69,5 +69,5 @@ def main() -> None:
         app()
     except SystemExit as ended:
         if not ended.code:
-            distributed.shared(None)
+            distributed.broadcast(None)
         raise

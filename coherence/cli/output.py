@@ -13,7 +13,7 @@ import typer
 from coherence.jobs.progress import Progress
 from coherence.records.errors import InputError
 
-Reply = dict[str, Any]
+CommandOutput = dict[str, Any]
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated."),
@@ -26,7 +26,7 @@ _AS_JSON = inspect.Parameter(
 )
 
 
-def command(function: Callable[..., Reply]) -> Callable[..., None]:
+def command(function: Callable[..., CommandOutput]) -> Callable[..., None]:
     """Make a command of a function that returns its reply. A reply with an `error` exits 1."""
 
     @functools.wraps(function)

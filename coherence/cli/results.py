@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from coherence.cli.output import Reply, progress_bar
+from coherence.cli.output import CommandOutput, progress_bar
 from coherence.cli.runs import DatasetName, TaskName, warnings_of
 from coherence.records.errors import InputError
 
@@ -24,13 +24,13 @@ def correlate(
         typer.Option(help="Add embedding similarity by this model.", metavar="MODEL"),
     ] = None,
     out: TableFile = None,
-) -> Reply:
+) -> CommandOutput:
     """Check whether each metric ranks systems as people do."""
     from coherence.evaluation.unread import keep_unread
     from coherence.features.rating.checks import correlations
     from coherence.features.rating.jobs import start_similarity
     from coherence.features.rating.tables import by_system_sheet
-    from coherence.jobs.execution import perform_now
+    from coherence.jobs.execution import run_job_now
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -38,7 +38,7 @@ def correlate(
     if embedding_model:
         job = start_similarity(workspace, ratings, embedding_model, "foreground")
         with progress_bar() as watch:
-            if error := perform_now(workspace, job, watch).error:
+            if error := run_job_now(workspace, job, watch).error:
                 raise InputError(error)
     found = correlations(workspace, ratings, aspect)
     if out:
@@ -72,7 +72,7 @@ def match(
         list[str] | None,
         typer.Argument(metavar="SYSTEM=RUN...", help="Leave RUN empty to match with none."),
     ] = None,
-) -> Reply:
+) -> CommandOutput:
     """Say which run each rated system is, so that `correlate` can check selection accuracy."""
     from coherence.evaluation.listing import get_run
     from coherence.features.rating import matching
@@ -101,26 +101,31 @@ def leaderboard(
         list[str] | None, typer.Option(help="A run to leave out; may be repeated.", metavar="RUN")
     ] = None,
     out: TableFile = None,
-) -> Reply:
+) -> CommandOutput:
     """Rank a task's finished runs on a dataset, with baselines and paired tests."""
-    from coherence.evaluation.leaderboard import board_of, metric_named, paired_tests, standings
+    from coherence.evaluation.leaderboard import (
+        leaderboard_of,
+        metric_named,
+        paired_tests,
+        rank_runs,
+    )
     from coherence.evaluation.listing import get_run
     from coherence.evaluation.unread import keep_unread
     from coherence.store.workspace import Workspace
-    from coherence.views.leaderboard import standings_sheet, tests_sheet
+    from coherence.views.leaderboard import leaderboard_table, tests_table
 
     workspace = Workspace()
     ranked_by = metric_named(task, metric)
-    board = board_of(workspace, task, workspace.datasets.get(dataset))
+    board = leaderboard_of(workspace, task, workspace.datasets.get(dataset))
     hidden = {get_run(workspace, name).id for name in leave_out or ()}
     board = replace(board, runs=tuple(run for run in board.runs if run.id not in hidden))
     if not board.runs:
         raise InputError("Every run is left out. Drop a --leave-out.")
-    rows = standings(board.runs, ranked_by)
+    rows = rank_runs(board.runs, ranked_by)
     if out:
         keep_unread(workspace, out)
-        standings_sheet(board, rows, ranked_by).write(out)
-    tests = tests_sheet(paired_tests(workspace, board.runs, ranked_by), ranked_by)
+        leaderboard_table(board, rows, ranked_by).write(out)
+    tests = tests_table(paired_tests(workspace, board.runs, ranked_by), ranked_by)
     return {
         "metric": ranked_by.name,
         "systems": [

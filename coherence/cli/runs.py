@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, Reply, assigned, progress_bar
+from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
 
 if TYPE_CHECKING:
     from coherence.records.jobs import Job, Run
@@ -34,7 +34,7 @@ def warnings_of(runs: Iterable["Run"]) -> list[str]:
     return [f"{run.name}: {caveat}" for run in runs for caveat in run.caveats.values()]
 
 
-def describe_run(workspace: "Workspace", found: "Run") -> Reply:
+def describe_run(workspace: "Workspace", found: "Run") -> CommandOutput:
     from coherence.evaluation.figures import current_metrics
 
     return {
@@ -65,7 +65,7 @@ def run(
     seed: Seed = 0,
     settings: Assignments = None,
     engine: EngineName = "local",
-) -> Reply:
+) -> CommandOutput:
     """Run a system on a dataset."""
     from coherence.evaluation.control import run_now, specify
     from coherence.evaluation.presets import preset_settings
@@ -85,7 +85,7 @@ def score(
     limit: Limit = None,
     seed: Seed = 0,
     settings: Assignments = None,
-) -> Reply:
+) -> CommandOutput:
     """Make a run of outputs that were produced elsewhere."""
     from coherence.evaluation.predictions import score_predictions
     from coherence.store.workspace import Workspace
@@ -96,7 +96,7 @@ def score(
     return describe_run(workspace, scored)
 
 
-def _describe_job(workspace: "Workspace", job: "Job") -> Reply:
+def _describe_job(workspace: "Workspace", job: "Job") -> CommandOutput:
     from coherence.evaluation.listing import as_run
 
     if job.kind == "run":
@@ -104,7 +104,7 @@ def _describe_job(workspace: "Workspace", job: "Job") -> Reply:
     return {"run": job.name, "status": job.status, **job.summary, "error": job.error}
 
 
-def resume(run: RunName, engine: EngineName = "local") -> Reply:
+def resume(run: RunName, engine: EngineName = "local") -> CommandOutput:
     """Finish a run or a training that was stopped, or try a run's failed items again."""
     from coherence.evaluation.control import resume_now
     from coherence.evaluation.listing import get_job
@@ -116,7 +116,7 @@ def resume(run: RunName, engine: EngineName = "local") -> Reply:
     return _describe_job(workspace, job)
 
 
-def cancel(run: RunName) -> Reply:
+def cancel(run: RunName) -> CommandOutput:
     """Stop a run, keeping what it has saved."""
     from coherence.evaluation import control
     from coherence.evaluation.listing import get_job
@@ -126,7 +126,7 @@ def cancel(run: RunName) -> Reply:
     return _describe_job(workspace, control.cancel(workspace, get_job(workspace, run)))
 
 
-def compare(first: RunName, second: RunName) -> Reply:
+def compare(first: RunName, second: RunName) -> CommandOutput:
     """Test whether two runs differ: each metric is the first minus the second."""
     from coherence.evaluation import figures
     from coherence.evaluation.listing import get_run

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from coherence.cli.output import Reply
+from coherence.cli.output import CommandOutput
 from coherence.records.errors import InputError
 from coherence.records.resources import ROOT
 
@@ -38,7 +38,7 @@ def serve(
         str, typer.Option(help="0.0.0.0 lets in the people you invite, from other computers.")
     ] = "127.0.0.1",
     browser: Browser = True,
-) -> Reply:
+) -> CommandOutput:
     """Serve the app, with its workers, until Ctrl-C. It prints the link that signs the owner in."""
     from coherence.store.workspace import Workspace
 
@@ -55,7 +55,7 @@ def serve(
     return {"exit_code": subprocess.call(arguments)}
 
 
-def open_(browser: Browser = True) -> Reply:
+def open_(browser: Browser = True) -> CommandOutput:
     """Print the owner's link to the running app, and open it."""
     from coherence.admin import access, owner
     from coherence.store.folders import workspace_folder

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from coherence.cli.output import Reply, progress_bar
+from coherence.cli.output import CommandOutput, progress_bar
 
 
-def demo() -> Reply:
+def demo() -> CommandOutput:
     """Add the model-written demo, and do its runs."""
     from coherence.demo.loading import load_demo_now
     from coherence.store.workspace import Workspace
@@ -27,7 +27,7 @@ def pin(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Of one task and dataset.")],
     item: Annotated[str | None, typer.Option(help="An item's id; else the runs' chart.")] = None,
     note: Annotated[str, typer.Option(help="What people should notice.")] = "",
-) -> Reply:
+) -> CommandOutput:
     """Keep an example or a chart for the Present screen and the report."""
     from coherence.evaluation.listing import get_run
     from coherence.report.exhibits import exhibit_of
@@ -39,7 +39,7 @@ def pin(
     return {"name": add_pin(workspace, exhibit, note).id, "title": exhibit.title}
 
 
-def unpin(name: Annotated[str, typer.Argument(help="See `coherence list pins`.")]) -> Reply:
+def unpin(name: Annotated[str, typer.Argument(help="See `coherence list pins`.")]) -> CommandOutput:
     """Take a pin away."""
     from coherence.report import pins
     from coherence.store.workspace import Workspace
@@ -54,7 +54,7 @@ def report(
     everything: Annotated[
         bool, typer.Option("--all", help="Add every leaderboard, as is done without pins.")
     ] = False,
-) -> Reply:
+) -> CommandOutput:
     """Write the pins, with signatures and methods, to one file that opens without a network."""
     from coherence.report.page import write_report
     from coherence.store.workspace import Workspace

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, Reply, assigned, progress_bar
+from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
 from coherence.cli.runs import Seed
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def train(
     ] = None,
     seed: Seed = 0,
     settings: Assignments = None,
-) -> Reply:
+) -> CommandOutput:
     """Train a system, which every command and screen then knows by its name."""
     from coherence.store.workspace import Workspace
     from coherence.training.control import outcome_of, specify_training, train_now
@@ -68,7 +68,7 @@ def train(
     with progress_bar() as watch:
         job = train_now(workspace, spec, watch)
     outcome = outcome_of(job)
-    reply: Reply = {"name": spec.name, "system": outcome.system, "run": job.name}
+    reply: CommandOutput = {"name": spec.name, "system": outcome.system, "run": job.name}
     reply |= {"status": job.status, "overlap": [each.model_dump() for each in outcome.overlap]}
     if outcome.chosen is not None:
         chosen = outcome.trials[outcome.chosen].model_dump(exclude={"error"})
@@ -96,7 +96,7 @@ def train_ten(
     allow_overlap: AllowOverlap = None,
     seed: Seed = 0,
     settings: Assignments = None,
-) -> Reply:
+) -> CommandOutput:
     """Train a varied ten generators: GRUs, LSTMs and Transformers.
 
     If it is interrupted, the same command goes on with those that are missing.

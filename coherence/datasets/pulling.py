@@ -3,7 +3,7 @@
 from coherence import formats
 from coherence.datasets.catalogue import credit, entry_named, obtain
 from coherence.datasets.importing import Imported, save_parsed
-from coherence.jobs.execution import Watcher, Work, perform_now
+from coherence.jobs.execution import JobContext, ProgressCallback, run_job_now
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Lane
 from coherence.store.workspace import Workspace
@@ -25,14 +25,14 @@ def start_pull(workspace: Workspace, name: str, lane: Lane = "downloads") -> Job
     )
 
 
-def pull_now(workspace: Workspace, name: str, watch: Watcher | None = None) -> Imported:
-    job = perform_now(workspace, start_pull(workspace, name, "foreground"), watch)
+def pull_now(workspace: Workspace, name: str, watch: ProgressCallback | None = None) -> Imported:
+    job = run_job_now(workspace, start_pull(workspace, name, "foreground"), watch)
     if job.status != "done":
         raise InputError(job.error or "The download was cancelled. Pull it again.")
     return Imported.model_validate(job.summary)
 
 
-def download(work: Work) -> None:
+def download(work: JobContext) -> None:
     entry = entry_named(work.job.spec["name"])
     work.progress("Looking for the file")
     path = obtain(entry, work.workspace.cache("downloads"), work.progress)

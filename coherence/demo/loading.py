@@ -6,7 +6,7 @@ from coherence.backends import hub
 from coherence.evaluation.control import enqueue, specify
 from coherence.features.curation.jobs import start_set
 from coherence.features.curation.mining import plan_set
-from coherence.jobs.execution import Watcher, Work, perform
+from coherence.jobs.execution import JobContext, ProgressCallback, run_job
 from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset, Source
 from coherence.records.items import ITEM_TYPES, Kind
@@ -86,12 +86,12 @@ def load_demo(workspace: Workspace) -> None:
     _queue_models(workspace, ids, list(DOWNLOADS))
 
 
-def load_demo_now(workspace: Workspace, watch: Watcher | None = None) -> list[Job]:
+def load_demo_now(workspace: Workspace, watch: ProgressCallback | None = None) -> list[Job]:
     """Do the demo's jobs in this process, and return them."""
     before = {job.id for job in workspace.jobs.all()}
     load_demo(workspace)
     while waiting := [key for key, _ in workspace.jobs.waiting() if key not in before]:
-        perform(workspace, waiting[0], watch)
+        run_job(workspace, waiting[0], watch)
     return [job for job in reversed(workspace.jobs.all()) if job.id not in before]
 
 
@@ -116,7 +116,7 @@ def _add(workspace: Workspace, name: str, kind: Kind) -> Dataset:
     return workspace.datasets.add(workspace.free_name(f"demo-{name}"), kind, items, source)
 
 
-def add_models(work: Work) -> None:
+def add_models(work: JobContext) -> None:
     workspace, screens = work.workspace, work.job.spec["screens"]
     data = {name: workspace.datasets.get(key) for name, key in work.job.spec["datasets"].items()}
     work.progress("Looking for models")

@@ -9,7 +9,7 @@ from coherence.evaluation.listing import as_run, label_of, subject_of
 from coherence.evaluation.runner import evaluate
 from coherence.evaluation.systems import resolve_system
 from coherence.evaluation.tasks import task_named
-from coherence.jobs.execution import Watcher, ending_of, perform, perform_now
+from coherence.jobs.execution import ProgressCallback, ending_of, run_job, run_job_now
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Lane, Run, RunSpec
@@ -60,12 +60,15 @@ def start_run(workspace: Workspace, spec: RunSpec) -> Run:
 
 
 def run_now(
-    workspace: Workspace, spec: RunSpec, watch: Watcher | None = None, engine: str = "local"
+    workspace: Workspace,
+    spec: RunSpec,
+    watch: ProgressCallback | None = None,
+    engine: str = "local",
 ) -> Run:
     """Do a run in this process or, with the engine 'ray', drive it from here."""
     handler = partial(evaluate, engine=engine_named(engine))
     resolve_system(workspace, task_named(spec.task), spec.system, allow_code=True)
-    return as_run(perform_now(workspace, enqueue(workspace, spec, "foreground"), watch, handler))
+    return as_run(run_job_now(workspace, enqueue(workspace, spec, "foreground"), watch, handler))
 
 
 def cancel(workspace: Workspace, job: Job) -> Job:
@@ -102,12 +105,12 @@ def resume(workspace: Workspace, job: Job) -> None:
 
 
 def resume_now(
-    workspace: Workspace, job: Job, watch: Watcher | None = None, engine: str = "local"
+    workspace: Workspace, job: Job, watch: ProgressCallback | None = None, engine: str = "local"
 ) -> Job:
     """Finish a stopped or queued job in this process."""
     workspace.actor.require("resume runs")
     handler = partial(evaluate, engine=engine_named(engine)) if job.kind == "run" else None
     if can_resume(job) or job.status == "queued":
         workspace.jobs.requeue(job.id, "foreground")
-        perform(workspace, job.id, watch, handler)
+        run_job(workspace, job.id, watch, handler)
     return ending_of(workspace, job)

@@ -15,7 +15,7 @@ from coherence.backends.metering import UnansweredError
 from coherence.evaluation.task import AnyTask, Case, Loaded
 from coherence.evaluation.tasks import task_named
 from coherence.jobs.cluster import ray_pool
-from coherence.jobs.execution import describe
+from coherence.jobs.execution import describe_error
 from coherence.records.base import Record
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.systems import SystemSpec
@@ -28,30 +28,30 @@ Batch = Mapping[int, Case]
 
 
 @dataclass(frozen=True)
-class Solver:
+class Predictor:
     provenance: Mapping[str, str]
     batch_size: int
-    solve: Callable[[Iterable[Batch]], Iterable[tuple[Batch, list[Outcome]]]]
+    predict: Callable[[Iterable[Batch]], Iterable[tuple[Batch, list[Outcome]]]]
     """Batches may come back in any order."""
 
 
-Engine = Callable[[str, SystemSpec, Record, int], AbstractContextManager[Solver]]
+Engine = Callable[[str, SystemSpec, Record, int], AbstractContextManager[Predictor]]
 """Given a task's name, a system, the settings and a seed."""
 
 
-def solve_each(
+def predict_each(
     task: AnyTask, system: Any, cases: Sequence[Case], settings: Any, seed: int
 ) -> list[Outcome]:
     """Solve a batch. When it fails, its cases are tried alone, so only the guilty one is lost."""
     try:
-        outputs = task.solve(system, cases, settings, seed)
+        outputs = task.predict(system, cases, settings, seed)
         return [(output, None) for _, output in zip(cases, outputs, strict=True)]
     except (LeaseLostError, OperationalError):
         raise
     except Exception as error:
         if len(cases) == 1:
-            return [(None, error if isinstance(error, UnansweredError) else describe(error))]
-    return [solve_each(task, system, [case], settings, seed)[0] for case in cases]
+            return [(None, error if isinstance(error, UnansweredError) else describe_error(error))]
+    return [predict_each(task, system, [case], settings, seed)[0] for case in cases]
 
 
 def _load(task: str, system: SystemSpec, settings: Record) -> Loaded[Any]:
@@ -61,17 +61,19 @@ def _load(task: str, system: SystemSpec, settings: Record) -> Loaded[Any]:
     return replace(loaded, provenance={**loaded.provenance, **plugins.provenance(system.target)})
 
 
-def _solve(
+def _predict(
     task: str, settings: Record, seed: int, loaded: Loaded[Any], batch: Batch
 ) -> list[Outcome]:
-    return solve_each(task_named(task), loaded.system, list(batch.values()), settings, seed)
+    return predict_each(task_named(task), loaded.system, list(batch.values()), settings, seed)
 
 
 @contextmanager
-def locally(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterator[Solver]:
+def locally(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterator[Predictor]:
     loaded = _load(task, system, settings)
-    solve = partial(_solve, task, settings, seed, loaded)
-    yield Solver(loaded.provenance, loaded.batch_size, lambda some: ((b, solve(b)) for b in some))
+    predict = partial(_predict, task, settings, seed, loaded)
+    yield Predictor(
+        loaded.provenance, loaded.batch_size, lambda some: ((b, predict(b)) for b in some)
+    )
 
 
 def _load_with(objects: dict[str, Any], *arguments: Any) -> Loaded[Any]:
@@ -85,7 +87,7 @@ def _facts(loaded: Loaded[Any], _: object) -> tuple[dict[str, str], int]:
 
 
 @contextmanager
-def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterator[Solver]:
+def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterator[Predictor]:
     if any(str(value).startswith("openai:") for value in (system.text, *dict(settings).values())):
         raise InputError(
             "A model server's requests are counted and capped in one process. Leave out "
@@ -100,7 +102,9 @@ def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterat
                 f"The cluster's machines have different revisions of '{system.text}'. Give them "
                 "the same copy, or name a folder that they share."
             )
-        yield Solver(provenance, size, partial(pool.map, partial(_solve, task, settings, seed)))
+        yield Predictor(
+            provenance, size, partial(pool.map, partial(_predict, task, settings, seed))
+        )
 
 
 def engine_named(name: str) -> Engine:

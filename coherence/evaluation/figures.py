@@ -91,7 +91,7 @@ def summary_of(run: Run, cases: Sequence[Case], scores: Sequence[Score]) -> Json
     baselines = {}
     for name in task.baselines:
         system = task.load(SystemSpec(text=name, kind="builtin", target=name), settings).system
-        outputs = task.solve(system, cases, settings, spec.seed)
+        outputs = task.predict(system, cases, settings, spec.seed)
         stats = [task.stats(case, output) for case, output in zip(cases, outputs, strict=True)]
         baselines[name] = _dumped(_measure(task, stats, clusters, n))
     return _own_figures(run, scores) | {"baselines": baselines}

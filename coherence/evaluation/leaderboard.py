@@ -25,7 +25,7 @@ _UNMEASURED = Estimate(value=None, note="Undefined: this run did not measure it.
 
 
 @dataclass(frozen=True)
-class Board:
+class Leaderboard:
     """The runs of one task on one dataset that have reached their end, newest first."""
 
     task: str
@@ -34,7 +34,7 @@ class Board:
 
 
 @dataclass(frozen=True)
-class Standing:
+class LeaderboardRow:
     label: str
     metrics: dict[str, Estimate]
     run: Run
@@ -85,7 +85,7 @@ class PairedTest:
         return needed if needed > gap.n else None
 
 
-def boards(workspace: Workspace) -> list[Board]:
+def leaderboards(workspace: Workspace) -> list[Leaderboard]:
     """In the order of the tasks; within one, the dataset with the newest run first."""
     workspace.actor.require("see results", "viewer")
     found: dict[tuple[str, int], list[Run]] = defaultdict(list)
@@ -93,12 +93,12 @@ def boards(workspace: Workspace) -> list[Board]:
         if run.has_figures:
             found[run.spec.task, run.spec.dataset_id].append(run)
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
-    listed = [Board(task, datasets[id], tuple(runs)) for (task, id), runs in found.items()]
+    listed = [Leaderboard(task, datasets[id], tuple(runs)) for (task, id), runs in found.items()]
     return sorted(listed, key=lambda board: list(TASKS).index(board.task))
 
 
-def board_of(workspace: Workspace, task: str, dataset: Dataset) -> Board:
-    for board in boards(workspace):
+def leaderboard_of(workspace: Workspace, task: str, dataset: Dataset) -> Leaderboard:
+    for board in leaderboards(workspace):
         if (board.task, board.dataset.id) == (task, dataset.id):
             return board
     raise InputError(
@@ -115,7 +115,7 @@ def metric_named(task: str, name: str | None) -> Metric:
     return metrics[name or next(iter(metrics))]
 
 
-def standings(runs: Sequence[Run], metric: Metric) -> list[Standing]:
+def rank_runs(runs: Sequence[Run], metric: Metric) -> list[LeaderboardRow]:
     """Finished runs and their baselines, best first. Then come those that are not ranked."""
     labels = distinct_labels(runs)
     figures = {run.id: dict(run.metrics) for run in runs}
@@ -123,18 +123,18 @@ def standings(runs: Sequence[Run], metric: Metric) -> list[Standing]:
         for run_id, note in other_measures(runs, each).items():
             if old := figures[run_id].get(each.name):
                 figures[run_id][each.name] = Estimate(value=None, n=old.n, note=note)
-    rows = [Standing(labels[run.id], figures[run.id], run) for run in runs]
+    rows = [LeaderboardRow(labels[run.id], figures[run.id], run) for run in runs]
     rows += _baselines(rows, metric)
     sign = -1 if metric.higher_is_better else 1
 
-    def place(row: Standing) -> tuple[bool, float]:
+    def place(row: LeaderboardRow) -> tuple[bool, float]:
         value = row.figure(metric).value
         return not row.is_ranked, math.inf if value is None else sign * value
 
     return sorted(rows, key=place)
 
 
-def _baselines(rows: Sequence[Standing], metric: Metric) -> list[Standing]:
+def _baselines(rows: Sequence[LeaderboardRow], metric: Metric) -> list[LeaderboardRow]:
     """Each baseline once, unless runs on different items or settings gave it different figures."""
     known = [
         (row.run.spec.system, row.figure(metric).n, _rounded(row.figure(metric))) for row in rows
@@ -149,13 +149,13 @@ def _baselines(rows: Sequence[Standing], metric: Metric) -> list[Standing]:
     names = Counter(name for name, *_ in known)
     sizes = Counter((name, n) for name, n, _ in known)
 
-    def label(name: str, size: int, row: Standing) -> str:
+    def label(name: str, size: int, row: LeaderboardRow) -> str:
         if names[name] == 1:
             return name
         return f"{name}, n = {size:,}" if sizes[name, size] == 1 else f"{name}, beside {row.label}"
 
     return [
-        Standing(label(name, _size(metrics), row), metrics, row.run, name)
+        LeaderboardRow(label(name, _size(metrics), row), metrics, row.run, name)
         for name, metrics, row in found
     ]
 
@@ -173,7 +173,7 @@ def paired_tests(workspace: Workspace, runs: Sequence[Run], metric: Metric) -> l
     workspace.actor.require("see results", "viewer")
     rows = [
         row
-        for row in standings(runs, metric)
+        for row in rank_runs(runs, metric)
         if not (row.stored_baseline or row.run.saw_everything or row.figure(metric).value is None)
     ]
     scores = {row.run.id: comparable_scores(workspace, row.run) for row in rows}

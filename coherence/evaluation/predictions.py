@@ -13,7 +13,7 @@ from coherence.evaluation.runner import conclude, result_of
 from coherence.evaluation.signature import sign
 from coherence.evaluation.task import Case
 from coherence.evaluation.tasks import task_named
-from coherence.jobs.execution import Work, perform
+from coherence.jobs.execution import JobContext, run_job
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json, Result, Run, RunSpec
@@ -70,7 +70,7 @@ def store_run(
 ) -> Run:
     """Make a finished run of results that the runner did not produce."""
 
-    def store(work: Work) -> None:
+    def store(work: JobContext) -> None:
         total = sum(result.size for result in results)
         work.progress("Saving", total=total)
         sign(work, spec, cases, provenance)
@@ -78,7 +78,7 @@ def store_run(
         conclude(work, spec, cases)
 
     job = enqueue(workspace, spec, "foreground")
-    perform(workspace, job.id, handler=store)
+    run_job(workspace, job.id, handler=store)
     return get_run(workspace, job.id)
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from coherence.backends.metering import HaltError, UnansweredError
 from coherence.evaluation.cases import cases_of
-from coherence.evaluation.engines import Engine, Solver, locally
+from coherence.evaluation.engines import Engine, Predictor, locally
 from coherence.evaluation.figures import opening_summary, summary_of
 from coherence.evaluation.listing import as_run, system_label
 from coherence.evaluation.signature import sign
 from coherence.evaluation.systems import resolve_system
 from coherence.evaluation.task import AnyTask, Case
 from coherence.evaluation.tasks import task_named
-from coherence.jobs.execution import Work
+from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result, RunSpec
 from coherence.records.settings import parse_settings
@@ -21,7 +21,7 @@ from coherence.records.settings import parse_settings
 _MOST_NAMED = 20
 
 
-def evaluate(work: Work, engine: Engine = locally) -> None:
+def evaluate(work: JobContext, engine: Engine = locally) -> None:
     """Do what a run has not yet saved."""
     workspace, spec = work.workspace, RunSpec.model_validate(work.job.spec)
     task = task_named(spec.task)
@@ -30,11 +30,11 @@ def evaluate(work: Work, engine: Engine = locally) -> None:
     work.progress(f"Loading {system_label(spec.system)}", total=sum(map(task.size, cases)))
     allow_code = work.job.lane == "foreground"
     system = resolve_system(workspace, task, spec.system, allow_code=allow_code)
-    with engine(task.name, system, settings, spec.seed) as solver:
-        sign(work, spec, cases, solver.provenance)
+    with engine(task.name, system, settings, spec.seed) as predictor:
+        sign(work, spec, cases, predictor.provenance)
         work.summarise(**opening_summary(workspace, spec, cases))
         try:
-            solve_unsaved(work, task, solver, cases)
+            predict_unsaved(work, task, predictor, cases)
         except UnansweredError:
             if work.job.done:
                 conclude(work, spec, cases)
@@ -42,7 +42,9 @@ def evaluate(work: Work, engine: Engine = locally) -> None:
     conclude(work, spec, cases)
 
 
-def solve_unsaved(work: Work, task: AnyTask, solver: Solver, cases: Sequence[Case]) -> None:
+def predict_unsaved(
+    work: JobContext, task: AnyTask, predictor: Predictor, cases: Sequence[Case]
+) -> None:
     """An item that a server leaves unanswered is not saved, so it counts for nothing."""
     if work.job.failed:
         # Resuming a run that reached its end means trying its failures again. Before that, only
@@ -53,7 +55,7 @@ def solve_unsaved(work: Work, task: AnyTask, solver: Solver, cases: Sequence[Cas
     failed = sum(score.size for score in saved.values() if score.error)
     work.progress("Running", done)
     # Batches begin at fixed positions, so a resumed run pads and rounds as an unbroken one does.
-    places, size = range(len(cases)), solver.batch_size
+    places, size = range(len(cases)), predictor.batch_size
     batches = (
         {
             position: cases[position]
@@ -64,7 +66,7 @@ def solve_unsaved(work: Work, task: AnyTask, solver: Solver, cases: Sequence[Cas
     )
     unanswered: dict[str, str] = {}
     halt = None
-    for batch, outcomes in solver.solve(filter(None, batches)):
+    for batch, outcomes in predictor.predict(filter(None, batches)):
         results = []
         for (position, case), (output, error) in zip(batch.items(), outcomes, strict=True):
             if isinstance(error, HaltError):
@@ -105,7 +107,7 @@ def result_of(
     )
 
 
-def conclude(work: Work, spec: RunSpec, cases: Sequence[Case]) -> None:
+def conclude(work: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
     work.progress("Computing the figures")
     work.summarise(
         **summary_of(as_run(work.job), cases, work.workspace.results.scores(work.job.id))

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from coherence.evaluation.listing import get_run
 from coherence.evaluation.task import Case
 from coherence.evaluation.tasks import task_named
-from coherence.jobs.execution import Work
+from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.fingerprints import fingerprint
 from coherence.records.jobs import RunSpec
@@ -20,7 +20,7 @@ _LONGEST_VALUE = 48
 _VERSION = "task_version"
 
 
-def sign(work: Work, spec: RunSpec, cases: Sequence[Case], loaded: Mapping[str, str]) -> None:
+def sign(work: JobContext, spec: RunSpec, cases: Sequence[Case], loaded: Mapping[str, str]) -> None:
     """Record what is about to make results, once those already saved are known to belong."""
     version = str(task_named(spec.task).version)
     provenance = {**loaded, **_named_in_settings(work.workspace, spec), _VERSION: version}
@@ -44,7 +44,9 @@ def _named_in_settings(workspace: Workspace, spec: RunSpec) -> dict[str, str]:
     return hashes
 
 
-def _reconcile(work: Work, spec: RunSpec, cases: Sequence[Case], now: Mapping[str, str]) -> str:
+def _reconcile(
+    work: JobContext, spec: RunSpec, cases: Sequence[Case], now: Mapping[str, str]
+) -> str:
     """Keep the saved results, drop them, or refuse. Gives the task's versions that then remain."""
     before = work.job.summary.get("provenance", {})
     versions = before.get(_VERSION, "1").split("+")
@@ -76,7 +78,7 @@ def _reconcile(work: Work, spec: RunSpec, cases: Sequence[Case], now: Mapping[st
     return "+".join(versions)
 
 
-def _score_again(work: Work, spec: RunSpec, cases: Sequence[Case]) -> None:
+def _score_again(work: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
     task = task_named(spec.task)
     results = [
         each.model_copy(update={"stats": task.stats(cases[each.position], task.unpack(each)[1])})

@@ -75,7 +75,7 @@ class Task(ABC, Generic[S, C, O, M]):
         """Load a system, or raise InputError at once if it cannot do this task."""
 
     @abstractmethod
-    def solve(self, system: M, cases: Sequence[C], settings: S, seed: int) -> list[O]:
+    def predict(self, system: M, cases: Sequence[C], settings: S, seed: int) -> list[O]:
         """One output per case. If this raises, the runner tries each case alone."""
 
     @abstractmethod

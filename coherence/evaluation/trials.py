@@ -6,10 +6,10 @@ from typing import Any
 from coherence.evaluation.cases import WorkspaceLookup
 from coherence.evaluation.engines import locally
 from coherence.evaluation.listing import system_label
-from coherence.evaluation.runner import solve_unsaved
+from coherence.evaluation.runner import predict_unsaved
 from coherence.evaluation.systems import resolve_system
 from coherence.evaluation.tasks import task_named
-from coherence.jobs.execution import Work
+from coherence.jobs.execution import JobContext
 from coherence.records.items import ITEM_TYPES, Item, Kind
 from coherence.records.jobs import Job, Lane
 from coherence.records.settings import parse_settings
@@ -45,12 +45,12 @@ def start_trial(
     )
 
 
-def attempt(work: Work) -> None:
+def attempt(work: JobContext) -> None:
     spec, task = work.job.spec, task_named(work.job.spec["task"])
     settings = parse_settings(task.settings_type, spec["settings"])
     items = [ITEM_TYPES[spec["kind"]].model_validate(item) for item in spec["items"]]
     cases = task.cases(items, settings, spec["seed"], WorkspaceLookup(work.workspace))
     work.progress(f"Loading {system_label(spec['system'])}", total=sum(map(task.size, cases)))
     system = resolve_system(work.workspace, task, spec["system"])
-    with locally(task.name, system, settings, spec["seed"]) as solver:
-        solve_unsaved(work, task, solver, cases)
+    with locally(task.name, system, settings, spec["seed"]) as predictor:
+        predict_unsaved(work, task, predictor, cases)

@@ -21,7 +21,7 @@ from coherence.store.jobs import LeaseLostError
 from coherence.store.leases import HEARTBEAT_SECONDS
 from coherence.store.workspace import Workspace
 
-Watcher = Callable[[str, int, int], None]
+ProgressCallback = Callable[[str, int, int], None]
 """Told the stage, the amount done and the total, whenever they change."""
 
 _RELEASE_TRIES = 10
@@ -32,10 +32,12 @@ _LINGER_SECONDS = 10.0
 _log = logging.getLogger(__name__)
 
 
-class Work:
+class JobContext:
     """What a job's handler is given. Every method raises once the job has been cancelled."""
 
-    def __init__(self, workspace: Workspace, job: Job, lease: str, watch: Watcher | None) -> None:
+    def __init__(
+        self, workspace: Workspace, job: Job, lease: str, watch: ProgressCallback | None
+    ) -> None:
         self.workspace = workspace
         self.job = job
         self.meter = Meter(
@@ -86,13 +88,13 @@ class Work:
             self._watch(self.job.message, self.job.done, self.job.total)
 
 
-Handler = Callable[[Work], None]
+Handler = Callable[[JobContext], None]
 
 
-def perform(
+def run_job(
     workspace: Workspace,
     job_id: int,
-    watch: Watcher | None = None,
+    watch: ProgressCallback | None = None,
     handler: Handler | None = None,
 ) -> None:
     """Do a queued job in this process, unless another has taken it."""
@@ -100,7 +102,7 @@ def perform(
     if lease is None:
         return
     try:
-        _perform(Work(workspace, workspace.jobs.get(job_id), lease, watch), lease, handler)
+        _perform(JobContext(workspace, workspace.jobs.get(job_id), lease, watch), lease, handler)
     except OperationalError as error:
         # A full disk or a restarting server is no fault of the job's, which goes on afterwards.
         for _ in range(_RELEASE_TRIES):
@@ -111,7 +113,7 @@ def perform(
         raise
 
 
-def _perform(work: Work, lease: str, handler: Handler | None) -> None:
+def _perform(work: JobContext, lease: str, handler: Handler | None) -> None:
     workspace, job_id = work.workspace, work.job.id
     replies = Replies.of(work.meter.owner, workspace.folder)
     try:
@@ -131,7 +133,7 @@ def _perform(work: Work, lease: str, handler: Handler | None) -> None:
         workspace.jobs.finish(job_id, lease, "failed" if begun else "refused", str(error))
     except Exception as error:
         _log.exception("%s failed", work.job.name)
-        workspace.jobs.finish(job_id, lease, "failed", describe(error))
+        workspace.jobs.finish(job_id, lease, "failed", describe_error(error))
     except KeyboardInterrupt:
         workspace.jobs.finish(job_id, lease, "interrupted")
         raise
@@ -144,11 +146,14 @@ def _perform(work: Work, lease: str, handler: Handler | None) -> None:
         work.meter.close(_LINGER_SECONDS if work.job.lane == "foreground" else 0)
 
 
-def perform_now(
-    workspace: Workspace, job: Job, watch: Watcher | None = None, handler: Handler | None = None
+def run_job_now(
+    workspace: Workspace,
+    job: Job,
+    watch: ProgressCallback | None = None,
+    handler: Handler | None = None,
 ) -> Job:
     """Do a foreground job. One that is refused raises its message and leaves nothing behind."""
-    perform(workspace, job.id, watch, handler)
+    run_job(workspace, job.id, watch, handler)
     ended = ending_of(workspace, job)
     if ended.status == "refused":
         workspace.jobs.discard(job.id)
@@ -168,7 +173,7 @@ def ending_of(workspace: Workspace, job: Job) -> Job:
     return job if job.status == "done" or job.error else job.model_copy(update={"error": stopped})
 
 
-def describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     text = " ".join(str(error).split())[:500]
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
 

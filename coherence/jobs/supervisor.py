@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from coherence.jobs.execution import describe
+from coherence.jobs.execution import describe_error
 from coherence.records.jobs import Lane
 from coherence.store.workspace import Workspace
 
@@ -51,7 +51,7 @@ class Supervisor:
                 for lane in needed - living - {"foreground"}:
                     self._workers[lane] = self._spawn(lane)
             except (DBAPIError, OSError) as error:
-                _log.error("The workers could not be looked after: %s", describe(error))
+                _log.error("The workers could not be looked after: %s", describe_error(error))
                 self._stopping.wait(2)
 
     def _spawn(self, lane: Lane) -> subprocess.Popen[bytes]:

@@ -12,7 +12,7 @@ from typing import NoReturn
 import psutil
 from sqlalchemy.exc import OperationalError
 
-from coherence.jobs.execution import perform
+from coherence.jobs.execution import run_job
 from coherence.store.database import explain_outage
 from coherence.store.leases import HEARTBEAT_SECONDS
 from coherence.store.workspace import Workspace
@@ -39,7 +39,7 @@ def work_on(workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str]
                 workspace.jobs.recover()
                 recovered = time.monotonic()
             if waiting := [job_id for job_id, lane in workspace.jobs.waiting() if lane in lanes]:
-                perform(workspace, waiting[0])
+                run_job(workspace, waiting[0])
             elif modules:
                 importlib.import_module(modules.pop(0))
             else:

@@ -143,7 +143,7 @@ class CuratedSet(Record):
         return f"set:{self.id}"
 
 
-class Stem(Record):
+class QuestionBase(Record):
     """A question before it has candidates."""
 
     id: str
@@ -155,7 +155,7 @@ class Stem(Record):
     """The turns of its dialogue, up to 100 either side of GOLD. None may become a candidate."""
 
 
-class Reply(Record):
+class CandidateReply(Record):
     """GOLD or a candidate. Its text never changes: an edit is a new reply that replaces it."""
 
     id: int = 0
@@ -200,21 +200,21 @@ class Judgement(Record):
         return self
 
 
-class Sheet(Record):
+class QuestionState(Record):
     """A question with all its replies and all that has been said about them, oldest first."""
 
     position: int
-    stem: Stem
+    stem: QuestionBase
     rounds: int = 0
     """How many times candidates have been retrieved for it."""
     exhausted: bool = False
     state: State = "waiting"
     disputed: bool = False
-    replies: tuple[Reply, ...] = ()
+    replies: tuple[CandidateReply, ...] = ()
     judgements: tuple[Judgement, ...] = ()
 
     @property
-    def current(self) -> list[Reply]:
+    def current(self) -> list[CandidateReply]:
         """GOLD, then what a curator added, then the most similar first."""
         replaced = {reply.replaces for reply in self.replies}
         kept = [reply for reply in self.replies if reply.key not in replaced]

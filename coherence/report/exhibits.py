@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from coherence.evaluation.leaderboard import Board, metric_named, paired_tests, standings
+from coherence.evaluation.leaderboard import Leaderboard, metric_named, paired_tests, rank_runs
 from coherence.evaluation.listing import run_labels
 from coherence.evaluation.tasks import task_named
 from coherence.features.entailment.task import TASK as ENTAIL
@@ -25,9 +25,9 @@ from coherence.records.errors import InputError
 from coherence.records.jobs import Result, Run
 from coherence.store.workspace import Workspace
 from coherence.views.dialogue_columns import board_data
-from coherence.views.leaderboard import standings_chart, standings_sheet, tests_sheet
+from coherence.views.leaderboard import leaderboard_chart, leaderboard_table, tests_table
 from coherence.views.markup import Html, dialogue_html, tag
-from coherence.views.tables import Sheet
+from coherence.views.tables import Table
 
 
 class Block(Record):
@@ -54,7 +54,7 @@ def chart_block(figure: Any) -> Block:
     return Block(kind="chart", content=drawn)
 
 
-def sheet_block(sheet: Sheet) -> Block:
+def table_block(sheet: Table) -> Block:
     return html_block(tag("div", "", sheet.html(), tag("p", "co-muted", sheet.caption)))
 
 
@@ -67,19 +67,21 @@ def exhibit_of(workspace: Workspace, runs: Sequence[Run], item: str | None = Non
     if unfinished := [run.name for run in runs if not run.has_figures]:
         raise InputError(f"{unfinished[0]} has not finished. Resume it, or leave it out.")
     dataset = workspace.datasets.get(runs[0].spec.dataset_id)
-    return leaderboard(workspace, Board(runs[0].spec.task, dataset, tuple(runs)))
+    return leaderboard(workspace, Leaderboard(runs[0].spec.task, dataset, tuple(runs)))
 
 
-def leaderboard(workspace: Workspace, board: Board, metric_name: str | None = None) -> Exhibit:
+def leaderboard(
+    workspace: Workspace, board: Leaderboard, metric_name: str | None = None
+) -> Exhibit:
     metric = metric_named(board.task, metric_name)
-    rows, tests = standings(board.runs, metric), paired_tests(workspace, board.runs, metric)
+    rows, tests = rank_runs(board.runs, metric), paired_tests(workspace, board.runs, metric)
     sheets = [
-        standings_sheet(board, rows, metric),
-        *([tests_sheet(tests, metric)] if tests else ()),
+        leaderboard_table(board, rows, metric),
+        *([tests_table(tests, metric)] if tests else ()),
     ]
     return Exhibit(
         title=f"{task_named(board.task).title} on {_named(board.dataset)}",
-        blocks=(chart_block(standings_chart(rows, metric)), *map(sheet_block, sheets)),
+        blocks=(chart_block(leaderboard_chart(rows, metric)), *map(table_block, sheets)),
         runs=tuple(run.id for run in board.runs),
     )
 

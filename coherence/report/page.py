@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from coherence.evaluation.leaderboard import boards
+from coherence.evaluation.leaderboard import leaderboards
 from coherence.evaluation.listing import list_runs
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
@@ -36,7 +36,7 @@ def write_report(
     title = checked("title", title)
     shown: list[Exhibit] = list(pins(workspace))
     if everything or not shown:
-        shown += (exhibits.leaderboard(workspace, board) for board in boards(workspace))
+        shown += (exhibits.leaderboard(workspace, board) for board in leaderboards(workspace))
     if not shown:
         raise InputError(
             "There is nothing to report yet. Run a system, or try `coherence demo`, and ask again."

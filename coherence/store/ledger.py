@@ -7,18 +7,29 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from coherence.records.curation import CuratedSet, Judgement, Judging, Reply, Sheet, Stem
+from coherence.records.curation import (
+    CandidateReply,
+    CuratedSet,
+    Judgement,
+    Judging,
+    QuestionBase,
+    QuestionState,
+)
 from coherence.store.schema import candidates, judgements, questions, sets
 
 _PAGE = 500
 
 
-def read_sheets(connection: sa.Connection, set_id: int, positions: Sequence[int]) -> list[Sheet]:
+def read_sheets(
+    connection: sa.Connection, set_id: int, positions: Sequence[int]
+) -> list[QuestionState]:
     chosen = (candidates.c.set_id == set_id, candidates.c.position.in_(positions))
-    replies: dict[int, list[Reply]] = defaultdict(list)
-    query = sa.select(*candidates.c["position", *Reply.model_fields]).where(*chosen)
+    replies: dict[int, list[CandidateReply]] = defaultdict(list)
+    query = sa.select(*candidates.c["position", *CandidateReply.model_fields]).where(*chosen)
     for position, *values in connection.execute(query):
-        replies[position].append(Reply(**dict(zip(Reply.model_fields, values, strict=True))))
+        replies[position].append(
+            CandidateReply(**dict(zip(CandidateReply.model_fields, values, strict=True)))
+        )
     log: dict[int, list[Judgement]] = defaultdict(list)
     query = sa.select(candidates.c.position, *judgements.c[*Judgement.model_fields])
     query = query.join_from(candidates, judgements).where(*chosen).order_by(judgements.c.id)
@@ -28,7 +39,7 @@ def read_sheets(connection: sa.Connection, set_id: int, positions: Sequence[int]
         questions.c.set_id == set_id, questions.c.position.in_(positions)
     )
     found = {
-        row.position: Sheet(
+        row.position: QuestionState(
             position=row.position,
             stem=row.payload,
             rounds=row.rounds,
@@ -57,7 +68,7 @@ class Ledger:
         query = sa.select(sa.func.count()).where(questions.c.set_id == self.set.id)
         return self._connection.scalar(query) or 0
 
-    def sheets(self, positions: Iterable[int]) -> Iterable[Sheet]:
+    def sheets(self, positions: Iterable[int]) -> Iterable[QuestionState]:
         for page in _pages(positions):
             yield from read_sheets(self._connection, self.set.id, page)
 
@@ -76,7 +87,7 @@ class Ledger:
         self._connection.execute(update.values(judging=judging.model_dump(mode="json")))
         self.set = self.set.model_copy(update={"judging": judging})
 
-    def add_questions(self, stems: Sequence[Stem], *, exhausted: bool = False) -> range:
+    def add_questions(self, stems: Sequence[QuestionBase], *, exhausted: bool = False) -> range:
         """Returns their positions."""
         first = self.size()
         positions = range(first, first + len(stems))
@@ -88,7 +99,7 @@ class Ledger:
         self._insert(questions, rows)
         return positions
 
-    def add_replies(self, replies: Mapping[int, Sequence[Reply]]) -> None:
+    def add_replies(self, replies: Mapping[int, Sequence[CandidateReply]]) -> None:
         """`replies` maps a question's position to its new replies."""
         rows = [
             {"position": position, **reply.model_dump(exclude={"id"})}
@@ -108,7 +119,7 @@ class Ledger:
         self._insert(judgements, [{"created_at": now, **e.model_dump()} for e in fresh.values()])
         return list(fresh.values())
 
-    def update(self, before: Sheet, after: Sheet) -> None:
+    def update(self, before: QuestionState, after: QuestionState) -> None:
         """Write what has been worked out about a question, where that has changed."""
         fields = {"rounds", "exhausted", "state", "disputed"}
         if (values := after.model_dump(include=fields)) != before.model_dump(include=fields):

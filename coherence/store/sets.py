@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from coherence.records.curation import CuratedSet, Judging, Mining, SetSource, Sheet, State
+from coherence.records.curation import CuratedSet, Judging, Mining, QuestionState, SetSource, State
 from coherence.records.errors import NotFoundError
 from coherence.store import names
 from coherence.store.database import Database
@@ -61,7 +61,9 @@ class Sets:
         fix = "Make one on the Curate screen, or with `coherence mine`."
         raise NotFoundError("set", str(name_or_id), (s.name for s in self.all()), fix)
 
-    def sheets(self, set_id: int, positions: Sequence[int] | None = None) -> Iterator[Sheet]:
+    def sheets(
+        self, set_id: int, positions: Sequence[int] | None = None
+    ) -> Iterator[QuestionState]:
         """The questions at `positions`, or all of them, read a page at a time."""
         positions = self.positions(set_id) if positions is None else positions
         for first in range(0, len(positions), _PAGE):

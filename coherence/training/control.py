@@ -8,7 +8,7 @@ from typing import Any
 from coherence.analysis.metric import Metric
 from coherence.evaluation.listing import subject_of
 from coherence.evaluation.tasks import task_named
-from coherence.jobs.execution import Watcher, perform_now
+from coherence.jobs.execution import ProgressCallback, run_job_now
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane, Stats
@@ -120,9 +120,11 @@ def start_training(workspace: Workspace, spec: TrainingSpec) -> Job:
     return _enqueue(workspace, spec, "background")
 
 
-def train_now(workspace: Workspace, spec: TrainingSpec, watch: Watcher | None = None) -> Job:
+def train_now(
+    workspace: Workspace, spec: TrainingSpec, watch: ProgressCallback | None = None
+) -> Job:
     """Train in this process."""
-    return perform_now(workspace, _enqueue(workspace, spec, "foreground"), watch)
+    return run_job_now(workspace, _enqueue(workspace, spec, "foreground"), watch)
 
 
 def list_trainings(workspace: Workspace, task: str) -> list[Job]:

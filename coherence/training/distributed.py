@@ -16,7 +16,7 @@ from coherence.training.loop import Loop
 from coherence.training.recipes import recipe_named
 
 
-def shared(message: Any = None) -> Any:
+def broadcast(message: Any = None) -> Any:
     """The leader's message, in every process."""
     return broadcast_object_list([message])[0] if PartialState().num_processes > 1 else message
 
@@ -28,7 +28,7 @@ def leads() -> bool:
 
 def follow() -> None:
     """Take part in the leader's trials, until it sends None."""
-    while trial := shared():
+    while trial := broadcast():
         name, settings, train, validation, seed = trial
         recipe = recipe_named(name).implementation()(settings, train, validation, seed)
         # The leader meets the same error at the same step, and reports it.

@@ -8,23 +8,23 @@ from typing import Any
 from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus, Fingerprints
 from coherence.backends import hub
 from coherence.evaluation.seen import fingerprints_in
-from coherence.jobs.execution import Work
+from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result
 from coherence.records.systems import TrainedSystem
 from coherence.training.control import outcome_of
 from coherence.training.data import TrainingData, training_data
-from coherence.training.distributed import shared
+from coherence.training.distributed import broadcast
 from coherence.training.loop import KEPT, Loop, Recipe, Step, has_kept, seal
 from coherence.training.plans import TrainingSpec, Trial
 from coherence.training.recipes import recipe_named
-from coherence.training.validation import standing
+from coherence.training.validation import validation_score
 
 _POINTS_PER_CURVE = 300
 _POSITIONS_PER_TRIAL = 10_000_000
 
 
-def train(work: Work) -> None:
+def train(work: JobContext) -> None:
     """Do the trials that the job has not finished."""
     spec, job = TrainingSpec(**work.job.spec), work.job
     # The time tells this job from a discarded one that had the same number.
@@ -48,19 +48,19 @@ def train(work: Work) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _note(work: Work, **entries: Any) -> None:
+def _note(work: JobContext, **entries: Any) -> None:
     outcome = outcome_of(work.job)
     work.summarise(**outcome.model_validate(dict(outcome) | entries).model_dump(mode="json"))
 
 
-def _best(work: Work) -> int | None:
+def _best(work: JobContext) -> int | None:
     trials = outcome_of(work.job).trials
     finished = (number for number, trial in enumerate(trials) if trial.error is None)
-    return max(finished, key=lambda number: standing(trials[number].figures), default=None)
+    return max(finished, key=lambda number: validation_score(trials[number].figures), default=None)
 
 
 def _attempt(
-    work: Work, spec: TrainingSpec, data: TrainingData, number: int, folder: Path
+    work: JobContext, spec: TrainingSpec, data: TrainingData, number: int, folder: Path
 ) -> Trial:
     variations = spec.variations()
     changes, settings = variations[number], spec.settings_with(variations[number])
@@ -69,7 +69,7 @@ def _attempt(
     try:
         make = recipe_named(spec.recipe).implementation()
         recipe: Recipe = make(settings, data.train, data.validation, spec.seed)
-        shared((spec.recipe, settings, data.train, data.validation, spec.seed))
+        broadcast((spec.recipe, settings, data.train, data.validation, spec.seed))
         start = getattr(settings, "model", None)
         inherited = (start and fingerprints_in(start)) or Fingerprints()
         loop = Loop(recipe, settings, spec.seed, folder)
@@ -93,7 +93,7 @@ def _attempt(
 class _Curve:
     """Saves a trial's loss curve as the job's results. In a long one a point is a mean of steps."""
 
-    def __init__(self, work: Work, trial: int, message: str) -> None:
+    def __init__(self, work: JobContext, trial: int, message: str) -> None:
         self._work, self._trial, self._message = work, trial, message
         self._losses: list[float] = []
 
@@ -116,7 +116,7 @@ class _Curve:
         self._work.save(points, done=step.number)
 
 
-def _require_free(work: Work, spec: TrainingSpec) -> None:
+def _require_free(work: JobContext, spec: TrainingSpec) -> None:
     if work.workspace.systems.find(spec.name):
         raise InputError(
             f"Another training has made a system named '{spec.name}' in the meantime. Train "
@@ -124,7 +124,7 @@ def _require_free(work: Work, spec: TrainingSpec) -> None:
         )
 
 
-def _register(work: Work, spec: TrainingSpec, scratch: Path) -> None:
+def _register(work: JobContext, spec: TrainingSpec, scratch: Path) -> None:
     """Each step can be repeated, so a crash here loses nothing."""
     outcome, workspace = outcome_of(work.job), work.workspace
     folder, trial = workspace.systems.folder(spec.name), outcome.trials[outcome.chosen or 0]

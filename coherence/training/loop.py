@@ -24,7 +24,7 @@ from coherence.records.orders import seeded
 from coherence.store.archive import SIGNS_OF_DAMAGE
 from coherence.store.atomic import replacing
 from coherence.training.settings import LoopSettings
-from coherence.training.validation import Figures, Validation, standing
+from coherence.training.validation import Figures, Validation, validation_score
 
 KEPT = "kept"
 _CHECKPOINT = "checkpoint.pt"
@@ -172,7 +172,9 @@ class Loop:
         figures, state = self._recipe.validate(), self._state
         keep = epoch == self._settings.epochs
         if figures and epoch and self._settings.keep == "best":
-            keep = not state.kept_epoch or standing(figures) >= standing(state.figures)
+            keep = not state.kept_epoch or validation_score(figures) >= validation_score(
+                state.figures
+            )
         if keep:
             (self._folder / KEPT).mkdir(parents=True, exist_ok=True)
             self._recipe.save(self._folder / KEPT)

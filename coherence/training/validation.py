@@ -25,7 +25,7 @@ class Validation:
         if not self.cases:
             return {}
         task = self.task
-        outputs = task.solve(system, self.cases, task.settings_type(), self.seed)
+        outputs = task.predict(system, self.cases, task.settings_type(), self.seed)
         stats = [task.stats(case, found) for case, found in zip(self.cases, outputs, strict=True)]
         metrics = [metric for metric in task.metrics if metric.name in _METRICS]
         return estimates(metrics, stats, [case.cluster for case in self.cases])
@@ -36,7 +36,7 @@ class Validation:
         return {spec.text: self.measure(self.task.load(spec, settings).system) for spec in specs}
 
 
-def standing(figures: Figures) -> float:
+def validation_score(figures: Figures) -> float:
     """What epochs and settings are ranked by: the sum of the headline figures. A generator goes
     by its perplexity alone, which is far steadier than its accuracy."""
     if (perplexity := figures.get("perplexity")) and perplexity.value:

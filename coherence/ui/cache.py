@@ -20,12 +20,12 @@ from coherence.views.markup import table_html
 T = TypeVar("T")
 
 
-def stamp(run: Run) -> Hashable:
+def cache_key(run: Run) -> Hashable:
     """What changes whenever a run's results do, and differs between workspaces."""
     return run.id, run.job.created_at, run.job.done, run.job.failed
 
 
-def remembered(what: object, compute: Callable[[], T]) -> T:
+def cached(what: object, compute: Callable[[], T]) -> T:
     """`compute()`, kept for as long as `what` is among the things most recently asked for."""
     found: T = _remembered(repr(what), compute)
     return found
@@ -39,12 +39,12 @@ def _remembered(what: str, _compute: Callable[[], Any]) -> Any:
 def reduced(workspace: Workspace, run: Run, reduce: Callable[[Any, Any], T]) -> dict[str, T]:
     """`reduce(case, output)` for each item, by key. A run is read once, not at every step."""
     task, held = task_named(run.spec.task), _held(reduce.__qualname__, run.id, run.job.created_at)
-    found: dict[str, T] | None = held.get(stamp(run))
+    found: dict[str, T] | None = held.get(cache_key(run))
     if found is None:
         found = {r.key: reduce(*task.unpack(r)) for r in workspace.results.all(run.id)}
         # Only the latest is kept, or watching a long run would fill memory with its past.
         held.clear()
-        held[stamp(run)] = found
+        held[cache_key(run)] = found
     return found
 
 
@@ -56,15 +56,15 @@ def _held(reducer: str, run: int, created_at: float) -> dict[Hashable, Any]:
 def metrics_of(workspace: Workspace, run: Run) -> dict[str, Estimate]:
     if run.has_figures:
         return run.metrics
-    return remembered(("metrics", stamp(run)), partial(current_metrics, workspace, run))
+    return cached(("metrics", cache_key(run)), partial(current_metrics, workspace, run))
 
 
 def differences(workspace: Workspace, runs: Mapping[str, Run], metrics: Sequence[Metric]) -> None:
     """A table of the paired difference between each two of the runs, later minus earlier."""
     rows = []
     for (name, run), (later_name, later) in combinations(runs.items(), 2):
-        found = remembered(
-            ("compare", stamp(later), stamp(run)), partial(compare, workspace, later, run)
+        found = cached(
+            ("compare", cache_key(later), cache_key(run)), partial(compare, workspace, later, run)
         )
         rows += [(f"{later_name} − {name}", m.label, found[m.name]) for m in metrics]
     if not rows:

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.evaluation.leaderboard import Board
+from coherence.evaluation.leaderboard import Leaderboard
 from coherence.evaluation.tasks import task_named
 from coherence.records.jobs import Run
 from coherence.report import exhibits
@@ -56,7 +56,7 @@ def offer_example(
     )
 
 
-def offer_leaderboard(board: Board, metric: str) -> None:
+def offer_leaderboard(board: Leaderboard, metric: str) -> None:
     offers()[f"{task_named(board.task).title} on {board.dataset.name}"] = Offer(
         lambda: exhibits.leaderboard(session.workspace(), board, metric),
         tuple(run.id for run in board.runs),

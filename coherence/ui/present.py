@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.evaluation.leaderboard import boards
+from coherence.evaluation.leaderboard import leaderboards
 from coherence.records.texts import LONGEST
 from coherence.report import pins
 from coherence.report.page import USUAL_TITLE, write_report
@@ -26,7 +26,7 @@ _NO_CONTROLS = (
 
 
 def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
-    if not (pinned or boards(workspace)):
+    if not (pinned or leaderboards(workspace)):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if pinned:

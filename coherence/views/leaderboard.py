@@ -5,14 +5,14 @@ from typing import Any
 
 from coherence.analysis.intervals import IS_EXACT
 from coherence.analysis.metric import Metric
-from coherence.evaluation.leaderboard import Board, PairedTest, Standing
+from coherence.evaluation.leaderboard import Leaderboard, LeaderboardRow, PairedTest
 from coherence.evaluation.tasks import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
 from coherence.records.redaction import redacted
 from coherence.views import numbers
 from coherence.views.bars import Bar, bar_chart
-from coherence.views.tables import Row, Sheet
+from coherence.views.tables import Row, Table
 
 _MOST_COLUMNS = 4
 
@@ -37,7 +37,7 @@ def gap_text(gap: Estimate, rate: bool) -> str:
     return f"{value} ({interval})" + (" points" if rate else "")
 
 
-def standings_chart(rows: Sequence[Standing], metric: Metric) -> Any:
+def leaderboard_chart(rows: Sequence[LeaderboardRow], metric: Metric) -> Any:
     """A click on a bar gives its run's id, a colon, and the name of any stored baseline."""
     bars = [
         Bar(
@@ -52,12 +52,12 @@ def standings_chart(rows: Sequence[Standing], metric: Metric) -> Any:
     return bar_chart(bars, metric.label, rate=metric.is_rate)
 
 
-def standings_sheet(
-    board: Board,
-    rows: Sequence[Standing],
+def leaderboard_table(
+    board: Leaderboard,
+    rows: Sequence[LeaderboardRow],
     ranked_by: Metric,
     link: Callable[[Run], str] = lambda run: "",
-) -> Sheet:
+) -> Table:
     """People see `ranked_by` and the next few metrics that are defined; the CSV has them all."""
     task = task_named(board.task)
     others = (
@@ -67,7 +67,7 @@ def standings_sheet(
     )
     shown = [ranked_by, *others][:_MOST_COLUMNS]
 
-    def values(row: Standing) -> dict[str, Any]:
+    def values(row: LeaderboardRow) -> dict[str, Any]:
         found = {
             "system": row.label,
             "baseline": row.is_baseline,
@@ -82,7 +82,7 @@ def standings_sheet(
             return found
         return found | {"run": row.run.name, "signature": redacted(row.run.signature)}
 
-    def cells(row: Standing) -> list[str]:
+    def cells(row: LeaderboardRow) -> list[str]:
         failed = 0 if row.stored_baseline else row.run.job.failed - row.run.server_faults
         return [
             row.marked_label + (" (baseline)" if row.is_baseline else ""),
@@ -94,7 +94,7 @@ def standings_sheet(
     notes = dict.fromkeys(figure.note for figure in figures if figure.low is None and figure.note)
     runs = (row for row in rows if not row.stored_baseline)
     caveats = (f"{row.label}: {said}" for row in runs for said in row.run.caveats.values())
-    return Sheet(
+    return Table(
         " ".join([f"{task.title} on {board.dataset.name}, with 95% intervals.", *notes, *caveats]),
         ["System", "n", *(metric.label for metric in shown)],
         [
@@ -117,7 +117,7 @@ def _verdict(test: PairedTest, metric: Metric) -> str:
     return "Not settled" + (f"; needs about {float(f'{needed:.2g}'):,.0f} items" if needed else "")
 
 
-def tests_sheet(tests: Sequence[PairedTest], metric: Metric) -> Sheet:
+def tests_table(tests: Sequence[PairedTest], metric: Metric) -> Table:
     rows = [
         Row(
             [
@@ -139,7 +139,7 @@ def tests_sheet(tests: Sequence[PairedTest], metric: Metric) -> Sheet:
         )
         for test in tests
     ]
-    return Sheet(
+    return Table(
         f"{metric.label}: paired permutation tests on the items that count in both runs, with "
         "95% intervals and Holm's correction.",
         ["First", "Second", "n", "First minus second", "p (Holm)", "Finding"],

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from coherence.analysis.metric import Metric
 from coherence.evaluation.reported import ReportedFigure, ReportedStudy
-from coherence.views.tables import Row, Sheet
+from coherence.views.tables import Row, Table
 
 
-def figures_sheet(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) -> Sheet:
+def figures_table(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) -> Table:
     shown = [metric for metric in metrics if any(metric.name in one.metrics for one in figures)]
 
     def cell(figure: ReportedFigure, metric: Metric) -> str:
@@ -23,15 +23,15 @@ def figures_sheet(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) 
         return Row([system, figure.dataset, *(cell(figure, metric) for metric in shown)], values)
 
     sources = "; ".join(dict.fromkeys(figure.source for figure in figures))
-    return Sheet(
+    return Table(
         f"Reported, not measured here, and without intervals. From {sources}.",
         ["System", "The paper's data", *(f"{metric.label} (reported)" for metric in shown)],
         [row(figure) for figure in figures],
     )
 
 
-def study_sheet(study: ReportedStudy) -> Sheet:
-    return Sheet(
+def study_table(study: ReportedStudy) -> Table:
+    return Table(
         f"Reported, not measured here, on other systems and ratings. From {study.source}.",
         ["Metric", "n", "Spearman's rho (reported)", "p (reported)"],
         [

@@ -39,7 +39,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Table:
     caption: str
     header: Sequence[str]
     rows: Sequence[Row]

@@ -8,7 +8,7 @@ from coherence.admin import access, backups, entries
 from coherence.datasets import importing, pulling, splitting
 from coherence.demo import loading
 from coherence.evaluation import control, exports, figures, predictions
-from coherence.evaluation.leaderboard import boards
+from coherence.evaluation.leaderboard import leaderboards
 from coherence.features.curation import batches, board, deck, editing, freezing, judging, mining
 from coherence.features.interview import jobs
 from coherence.features.reconstruction import marks
@@ -25,14 +25,14 @@ def actions(workspace, tmp_path):
     talks = workspace.datasets.get("talks")
     spec = control.specify("reconstruct", talks, "random", limit=3)
     run, key = control.run_now(workspace, spec), workspace.datasets.keys(talks)[0]
-    thing, exhibit = entries.thing_named(workspace, "set"), exhibits.example(workspace, [run], key)
+    thing, exhibit = entries.entry_named(workspace, "set"), exhibits.example(workspace, [run], key)
     return {
         "rater": [
             lambda w: deck.next_cards(w, curated, "guest", 0),
             lambda w: judge(w, curated, 0, "c1", "wrong", "guest"),
         ],
         "viewer": [
-            boards,
+            leaderboards,
             pins.pins,
             lambda w: exports.export_dataset(w, talks, out),
             lambda w: exports.export_run(w, run, out),

@@ -18,7 +18,7 @@ def test_removal_takes_what_depends_and_undo_brings_back_every_row(any_workspace
     judge(workspace, make_set(workspace), 0, "c1", "wrong")
     run_now(workspace, specify("reconstruct", workspace.datasets.get("talks"), "random", limit=3))
     before = rows_of(workspace)
-    removal = entries.remove(workspace, entries.thing_named(workspace, "talks"))
+    removal = entries.remove(workspace, entries.entry_named(workspace, "talks"))
     assert "Set set, with 1 judgements" in removal.contents
     assert not any(rows_of(workspace).values())
     entries.undo(workspace, removal)
@@ -41,7 +41,7 @@ def test_the_command_names_what_depends_before_it_removes_anything(cli, workspac
 def test_a_run_does_not_come_back_without_its_dataset(workspace):
     run = run_now(workspace, specify("reconstruct", add_demo_dialogues(workspace), "random"))
     first, _ = (
-        entries.remove(workspace, entries.thing_named(workspace, n)) for n in (run.name, "talks")
+        entries.remove(workspace, entries.entry_named(workspace, n)) for n in (run.name, "talks")
     )
     with pytest.raises(InputError, match="Undo that first"):
         entries.undo(workspace, first)
@@ -67,15 +67,15 @@ def test_the_doctor_says_what_to_do_about_everything_that_is_missing(cli, monkey
 def test_an_undo_gives_no_two_things_one_name(any_workspace):
     workspace = any_workspace
     make_set(workspace)
-    removal = entries.remove(workspace, entries.thing_named(workspace, "set"))
+    removal = entries.remove(workspace, entries.entry_named(workspace, "set"))
     add_demo_dialogues(workspace, "set")
     with pytest.raises(InputError, match="a dataset is now named 'set'"):
         entries.undo(workspace, removal)
     with pytest.raises(InputError, match="already exists"):
         workspace.rounds.add("set", RoundSettings(), {}, [])
-    entries.rename(workspace, entries.thing_named(workspace, "set"), "other")
+    entries.rename(workspace, entries.entry_named(workspace, "set"), "other")
     entries.undo(workspace, removal)
-    assert [thing.name for thing in entries.things(workspace)] == ["talks", "other", "set"]
+    assert [thing.name for thing in entries.list_entries(workspace)] == ["talks", "other", "set"]
 
 
 @contextmanager
@@ -93,7 +93,7 @@ def killed_at_commit(workspace):
 def test_a_killed_removal_or_undo_is_all_or_nothing(any_workspace, monkeypatch):
     workspace = any_workspace
     judge(workspace, make_set(workspace), 0, "c1", "wrong")
-    before, talks = rows_of(workspace), entries.thing_named(workspace, "talks")
+    before, talks = rows_of(workspace), entries.entry_named(workspace, "talks")
     with killed_at_commit(workspace):
         entries.remove(workspace, talks)
     assert (rows_of(workspace), entries.removals(workspace)) == (before, [])
@@ -131,7 +131,7 @@ def test_a_version_s_number_is_never_given_out_again(any_workspace, noted, for_g
     if not noted:
         with workspace.database.write() as connection:
             connection.execute(sa.text("DELETE FROM notes"))
-    removal = entries.remove(workspace, entries.thing_named(workspace, "set-v2"))
+    removal = entries.remove(workspace, entries.entry_named(workspace, "set-v2"))
     if for_good:
         entries.forget(workspace, removal)
     make_ready(workspace, curated, 2)

@@ -15,7 +15,7 @@ def test_a_link_to_something_removed_opens_no_other(page, server, workspace):
     make_set(workspace, "kept")
     curated, dataset = make_set(workspace, "gone"), add_demo_dialogues(workspace, "other")
     kept, run = (Workbench().run("reconstruct", d, "random", limit=2) for d in ("talks", "other"))
-    for thing in entries.things(workspace):
+    for thing in entries.list_entries(workspace):
         if (thing.table, thing.id) in (("sets", curated.id), ("datasets", dataset.id)):
             entries.remove(workspace, thing)
     for link, noun in (

@@ -7,7 +7,7 @@ import pytest
 from coherence.evaluation.cases import cases_of
 from coherence.evaluation.control import enqueue, specify
 from coherence.evaluation.runner import result_of
-from coherence.jobs.execution import perform
+from coherence.jobs.execution import run_job
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue, Turn
 from tests.backends.server import ModelServer
@@ -49,7 +49,7 @@ def as_the_release_stored_it(cli, workspace, monkeypatch):
         work.save(results, done=COUNT, failed=COUNT - ANSWERED)
         work.summarise(metrics={k: v.model_dump() for k, v in measure(TASK, results).items()})
 
-    perform(workspace, enqueue(workspace, spec, "foreground").id, handler=store)
+    run_job(workspace, enqueue(workspace, spec, "foreground").id, handler=store)
 
 
 @pytest.fixture(params=[through_a_server, as_the_release_stored_it], autouse=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from coherence.evaluation.figures import compare, paired_difference
-from coherence.evaluation.leaderboard import metric_named, standings
+from coherence.evaluation.leaderboard import metric_named, rank_runs
 from coherence.evaluation.listing import as_run, get_run
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Score
@@ -51,7 +51,7 @@ def test_similarities_of_two_embedding_models_are_not_ranked_together(released):
 
     runs = [measured("run-7", "one", 0.3), measured("run-6", "other", 0.8)]
     metric = metric_named("generate", "similarity")
-    first, second = (row.figure(metric) for row in standings(runs, metric))
+    first, second = (row.figure(metric) for row in rank_runs(runs, metric))
     assert (first.value, second.value) == (0.3, None)
     assert (
         "with other, and not with one" in second.note == compare(released, *runs)["similarity"].note

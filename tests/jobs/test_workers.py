@@ -59,10 +59,10 @@ def test_a_run_that_meets_a_full_disk_goes_on_when_there_is_room(workspace, monk
         evaluate(job)
 
     with pytest.raises(OperationalError, match="disk is full"):
-        execution.perform(workspace, run.id, handler=on_a_full_disk)
+        execution.run_job(workspace, run.id, handler=on_a_full_disk)
     assert workspace.jobs.get(run.id).status == "queued"
     limit(10**6)
-    execution.perform(workspace, run.id)
+    execution.run_job(workspace, run.id)
     assert outputs(workspace, run) == outputs(workspace, run_now(workspace, spec))
 
 

@@ -5,7 +5,7 @@ from coherence.backends.embeddings import Embedder
 from coherence.evaluation.control import run_now, specify
 from coherence.features.curation.jobs import keep_supplied
 from coherence.features.curation.retrieval import repository as repositories
-from coherence.jobs.execution import perform
+from coherence.jobs.execution import run_job
 from coherence.records.curation import Mining
 from coherence.records.datasets import Source
 from tests.features.responses.selection.tiny import question, tiny_model
@@ -43,15 +43,15 @@ def test_nobody_waits_while_a_large_index_is_built_again(workspace, monkeypatch)
     earlier = workspace.jobs.add(
         "mine", "", {"set": curated.id}, lane="background", by="owner", subject=curated.subject
     )
-    perform(workspace, earlier.id)
+    run_job(workspace, earlier.id)
     zero_the_middle(index := next(workspace.cache("indexes").iterdir()))
     for key in ("c1", "c2"):
         judge(workspace, curated, 0, key, "acceptable")
     keep_supplied(workspace, curated, 0)
-    perform(workspace, workspace.jobs.waiting()[0][0])
+    run_job(workspace, workspace.jobs.waiting()[0][0])
     assert next(workspace.sets.sheets(curated.id)).current[-1].origin == "quick"
     ((rebuilding, lane),) = workspace.jobs.waiting()
-    perform(workspace, rebuilding)
+    run_job(workspace, rebuilding)
     assert (lane, index.read_bytes().count(bytes(16))) == ("background", 0)
 
 

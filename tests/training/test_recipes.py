@@ -48,7 +48,9 @@ def test_a_tiny_model_learns_a_few_examples_and_predicts_the_same_after_loading(
     defaults = check.task.settings_type()
     spec = SystemSpec(text="hf:kept", kind="hf", target=str(tmp_path / KEPT))
     loaded = check.task.load(spec, defaults).system
-    before, after = (check.task.solve(s, check.cases, defaults, 0) for s in (recipe.system, loaded))
+    before, after = (
+        check.task.predict(s, check.cases, defaults, 0) for s in (recipe.system, loaded)
+    )
     assert after == before
 
 

@@ -74,7 +74,7 @@ def audit(
         system = task.load(SystemSpec(text=name, kind="builtin", target=name), settings).system
         scores = [
             Score(position=0, key=case.id, cluster=case.cluster, stats=task.stats(case, output))
-            for case, output in zip(cases, task.solve(system, cases, settings, 0), strict=True)
+            for case, output in zip(cases, task.predict(system, cases, settings, 0), strict=True)
         ]
         found.append(_shortcut(name, label, scores))
     done = {

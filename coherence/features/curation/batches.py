@@ -25,10 +25,10 @@ from coherence.formats.numbers import number_or_none
 from coherence.records.bulk import collection_paused
 from coherence.records.curation import (
     VERDICT_LABELS,
+    CandidateReply,
     CuratedSet,
     Judgement,
-    Reply,
-    Sheet,
+    QuestionState,
     Verdict,
 )
 from coherence.records.errors import InputError
@@ -130,7 +130,9 @@ def filled_rows(
     return filled
 
 
-def _named(sheets: Mapping[str, Sheet], row: Cells, curated: CuratedSet) -> tuple[Sheet, Reply]:
+def _named(
+    sheets: Mapping[str, QuestionState], row: Cells, curated: CuratedSet
+) -> tuple[QuestionState, CandidateReply]:
     question, candidate = cell(row, "question"), cell(row, "candidate")
     if question not in sheets:
         raise InputError(
@@ -169,7 +171,7 @@ def _answer(row: Cells, curated: CuratedSet) -> tuple[Verdict | None, int | None
     raise InputError(f"{quoted(answer)} is no {name}. Write {choices}.")
 
 
-def _judgement(row: Cells, reply: Reply, curated: CuratedSet) -> Judgement:
+def _judgement(row: Cells, reply: CandidateReply, curated: CuratedSet) -> Judgement:
     verdict, score = _answer(row, curated)
     reasons = row.get("reasons")
     if not isinstance(reasons, list):

@@ -8,7 +8,14 @@ from coherence.features.curation.judging import code_of
 from coherence.features.curation.rules import Standing, is_disputed, standings
 from coherence.features.curation.words import WORD, content_words
 from coherence.records.base import Record
-from coherence.records.curation import CuratedSet, Judgement, Outcome, Reply, Sheet, State
+from coherence.records.curation import (
+    CandidateReply,
+    CuratedSet,
+    Judgement,
+    Outcome,
+    QuestionState,
+    State,
+)
 from coherence.store.workspace import Workspace
 
 Marked = tuple[str, ...]
@@ -74,14 +81,16 @@ def nearest(
     return found[0] if found else None
 
 
-def board_of(workspace: Workspace, curated: CuratedSet, sheet: Sheet, shown: Shown) -> Board:
+def board_of(
+    workspace: Workspace, curated: CuratedSet, sheet: QuestionState, shown: Shown
+) -> Board:
     workspace.actor.require("see which reply is GOLD")
     standing = standings(sheet, curated.judging.excluded)
     in_gold = set(content_words(sheet.gold))
     in_context = {word for turn in sheet.stem.context for word in content_words(turn.text)}
     offered = {word for r in sheet.current if not r.is_gold for word in content_words(r.text)}
 
-    def drawn(reply: Reply, said: Standing) -> BoardReply:
+    def drawn(reply: CandidateReply, said: Standing) -> BoardReply:
         return BoardReply(
             code=code_of(curated, reply.id, reply.text),
             marked=mark(reply.text, in_context | (offered if reply.is_gold else in_gold)),

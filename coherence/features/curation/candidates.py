@@ -7,14 +7,14 @@ from coherence.features.curation.form import uniform
 from coherence.features.curation.questions import fits
 from coherence.features.curation.retrieval.hits import Hit, Retriever
 from coherence.features.curation.words import is_near_copy
-from coherence.records.curation import Mining, Reply, Sheet
+from coherence.records.curation import CandidateReply, Mining, QuestionState
 from coherence.records.orders import seeded
 
 _FIRST_DEPTH = 5
 _DEEPEST = 2000
 
 
-def objection(text: str, sheet: Sheet, others: Iterable[str]) -> str | None:
+def objection(text: str, sheet: QuestionState, others: Iterable[str]) -> str | None:
     """Why `text` cannot be a candidate beside `others`, if it cannot."""
     if is_near_copy(text, sheet.gold):
         return "GOLD, or nearly"
@@ -25,7 +25,7 @@ def objection(text: str, sheet: Sheet, others: Iterable[str]) -> str | None:
     return None
 
 
-def admit(hits: Iterable[Hit], sheet: Sheet, mining: Mining, most: int) -> list[Hit]:
+def admit(hits: Iterable[Hit], sheet: QuestionState, mining: Mining, most: int) -> list[Hit]:
     """The first of `hits` that may join the question, in uniform form."""
     taken = [reply.text for reply in sheet.replies if not reply.is_gold]
     admitted: list[Hit] = []
@@ -40,11 +40,11 @@ def admit(hits: Iterable[Hit], sheet: Sheet, mining: Mining, most: int) -> list[
 
 
 class Found(NamedTuple):
-    sheet: Sheet
+    sheet: QuestionState
     hits: list[Hit]
 
 
-def retrieve(retriever: Retriever, sheets: Sequence[Sheet], mining: Mining) -> list[Found]:
+def retrieve(retriever: Retriever, sheets: Sequence[QuestionState], mining: Mining) -> list[Found]:
     """`k` new candidates for each question, searching deeper while too many are turned away."""
     depth = _FIRST_DEPTH * mining.k + max((len(sheet.replies) for sheet in sheets), default=0)
     found: dict[int, list[Hit]] = {}
@@ -60,15 +60,17 @@ def retrieve(retriever: Retriever, sheets: Sequence[Sheet], mining: Mining) -> l
     return [Found(sheet, found[sheet.position]) for sheet in sheets]
 
 
-def as_replies(sheet: Sheet, hits: Sequence[Hit], author: str | None = None) -> list[Reply]:
+def as_replies(
+    sheet: QuestionState, hits: Sequence[Hit], author: str | None = None
+) -> list[CandidateReply]:
     """The replies to add for `hits`, and GOLD if the question does not have it yet."""
     taken = sum(not reply.is_gold for reply in sheet.replies)
     replies = [
-        Reply(key=f"c{rank}", rank=rank, author=author, **hit._asdict())
+        CandidateReply(key=f"c{rank}", rank=rank, author=author, **hit._asdict())
         for rank, hit in enumerate(hits, taken + 1)
     ]
     if not sheet.replies:
-        replies.append(Reply(key="gold", rank=0, text=sheet.stem.gold, origin="gold"))
+        replies.append(CandidateReply(key="gold", rank=0, text=sheet.stem.gold, origin="gold"))
     # Ids are given out in this order, which must not tell which one is GOLD.
     seeded("ids", sheet.stem.id, sheet.stem.gold).shuffle(replies)
     return replies

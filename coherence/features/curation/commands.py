@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, Reply, assigned, progress_bar, stages
+from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar, stages
 from coherence.cli.runs import DatasetName, EngineName, Limit
 from coherence.records.errors import InputError
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SetName = Annotated[str, typer.Argument(metavar="SET", help="A set in the workspace.")]
 
 
-def _describe(workspace: "Workspace", curated: "CuratedSet") -> Reply:
+def _describe(workspace: "Workspace", curated: "CuratedSet") -> CommandOutput:
     sheets = workspace.sets.sheets(curated.id)
     counts = [sum(not reply.is_gold for reply in sheet.current) for sheet in sheets]
     return {
@@ -37,7 +37,7 @@ def mine(
     seed: Annotated[int, typer.Option(help="Decides the sample.")] = 0,
     settings: Assignments = None,
     engine: EngineName = "local",
-) -> Reply:
+) -> CommandOutput:
     """Make a set: cut questions from dialogues, and retrieve utterances like each GOLD.
 
     Settings: method (dense, bm25, hybrid, content-words), model, context_turns, gold (first, last,
@@ -55,7 +55,7 @@ def mine(
         return _describe(workspace, create_set_now(workspace, plan, progress, engine))
 
 
-def refill(name: SetName) -> Reply:
+def refill(name: SetName) -> CommandOutput:
     """Retrieve more candidates for the questions in which too few survived."""
     from coherence.features.curation.mining import fill_all
     from coherence.store.workspace import Workspace
@@ -66,7 +66,7 @@ def refill(name: SetName) -> Reply:
         return {"refilled": fill_all(workspace, curated, progress)} | _describe(workspace, curated)
 
 
-def rule(name: SetName, settings: Assignments = None) -> Reply:
+def rule(name: SetName, settings: Assignments = None) -> CommandOutput:
     """Show or change how a set is judged.
 
     Settings: rule (one-rater, three-raters, five-raters), scale (verdicts, scores), ratings, votes,
@@ -85,7 +85,7 @@ def judge(
     name: SetName,
     file: Annotated[Path, typer.Option(help="JSON Lines, or a filled CSV or XLSX batch.")],
     rater: Annotated[str, typer.Option(help="For rows that name no rater.")] = "",
-) -> Reply:
+) -> CommandOutput:
     """Add judgements from a file: question, candidate, rater, and a verdict or a score."""
     from coherence.features.curation.batches import read_judgements
     from coherence.store.workspace import Workspace
@@ -96,7 +96,7 @@ def judge(
     return added._asdict() | {"states": workspace.sets.states(curated.id)}
 
 
-def agreement(name: SetName) -> Reply:
+def agreement(name: SetName) -> CommandOutput:
     """Measure how well a set's raters agree."""
     from coherence.features.curation.raters import measure_agreement
     from coherence.store.workspace import Workspace
@@ -112,11 +112,11 @@ def audit(
     system: Annotated[
         str | None, typer.Option(help="Also try this hf: model without the context.")
     ] = None,
-) -> Reply:
+) -> CommandOutput:
     """Show how well shortcuts do on the questions that are ready to freeze."""
     from coherence.features.curation import audit as auditing
     from coherence.features.curation.freezing import require_ready
-    from coherence.jobs.execution import perform_now
+    from coherence.jobs.execution import run_job_now
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -125,7 +125,7 @@ def audit(
     if system:
         job = auditing.start_blind_model(workspace, curated, questions, system, "foreground")
         with progress_bar() as watch:
-            if error := perform_now(workspace, job, watch).error:
+            if error := run_job_now(workspace, job, watch).error:
                 raise InputError(error)
     found = auditing.audit(workspace, curated, questions)
     return {
@@ -138,7 +138,7 @@ def audit(
 def freeze(
     name: SetName,
     twin: Annotated[bool, typer.Option("--twin", help="Also make the random twin.")] = False,
-) -> Reply:
+) -> CommandOutput:
     """Make the set's next version: an unchangeable dataset for `select`."""
     from coherence.features.curation import freezing
     from coherence.features.curation.twins import build_twin

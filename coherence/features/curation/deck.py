@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from coherence.features.curation.judging import code_of
 from coherence.features.curation.rules import standings
 from coherence.records.base import Record
-from coherence.records.curation import CuratedSet, Judgement, Reply, Sheet
+from coherence.records.curation import CandidateReply, CuratedSet, Judgement, QuestionState
 from coherence.records.items import Turn
 from coherence.records.orders import seeded
 from coherence.store.workspace import Workspace
@@ -26,7 +26,7 @@ class Card(Record):
     text: str
 
 
-def card_of(curated: CuratedSet, sheet: Sheet, reply: Reply) -> Card:
+def card_of(curated: CuratedSet, sheet: QuestionState, reply: CandidateReply) -> Card:
     return Card(
         code=code_of(curated, reply.id, reply.text),
         position=sheet.position,
@@ -36,7 +36,9 @@ def card_of(curated: CuratedSet, sheet: Sheet, reply: Reply) -> Card:
     )
 
 
-def to_rate(curated: CuratedSet, sheet: Sheet, rater: str, *, skipped: bool = False) -> list[Reply]:
+def to_rate(
+    curated: CuratedSet, sheet: QuestionState, rater: str, *, skipped: bool = False
+) -> list[CandidateReply]:
     """What `rater` still has to rate in one question, in that rater's own order.
 
     Asking may stop early, so GOLD and the most similar candidates are shuffled as a first group.

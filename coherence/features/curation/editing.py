@@ -7,27 +7,29 @@ from coherence.features.curation.form import uniform
 from coherence.features.curation.judging import settle
 from coherence.features.curation.retrieval.hits import Hit
 from coherence.features.curation.words import is_near_copy, words
-from coherence.records.curation import CuratedSet, Judgement, Reply, Sheet
+from coherence.records.curation import CandidateReply, CuratedSet, Judgement, QuestionState
 from coherence.records.errors import InputError
 from coherence.records.texts import checked
 from coherence.store.ledger import Ledger
 from coherence.store.workspace import Workspace
 
 
-def _sheet(ledger: Ledger, position: int) -> Sheet:
+def _sheet(ledger: Ledger, position: int) -> QuestionState:
     for sheet in ledger.sheets([position]):
         return sheet
     raise InputError(f"'{ledger.set.name}' has no question {position + 1}. Reload the page.")
 
 
-def _reply(sheet: Sheet, key: str) -> Reply:
+def _reply(sheet: QuestionState, key: str) -> CandidateReply:
     for reply in sheet.current:
         if reply.key == key:
             return reply
     raise InputError("That reply has been edited since this page was drawn. Reload the page.")
 
 
-def _checked(text: str, sheet: Sheet, curated: CuratedSet, old: Reply | None = None) -> str:
+def _checked(
+    text: str, sheet: QuestionState, curated: CuratedSet, old: CandidateReply | None = None
+) -> str:
     text = uniform(checked("reply", text), curated.mining)
     others = [reply.text for reply in sheet.current if reply != old and not reply.is_gold]
     if not words(text):
@@ -65,7 +67,7 @@ def edit_reply(
         if text == old.text:
             return
         number = sum(reply.is_gold == old.is_gold for reply in sheet.replies) + 1
-        new = Reply(
+        new = CandidateReply(
             key=f"gold{number}" if old.is_gold else f"c{number}",
             rank=old.rank,
             text=text,
@@ -77,7 +79,7 @@ def edit_reply(
         settle(ledger, [position])
 
 
-def second_question_id(sheet: Sheet, reply: Reply) -> str:
+def second_question_id(sheet: QuestionState, reply: CandidateReply) -> str:
     return f"{sheet.stem.id}+{reply.key}"
 
 

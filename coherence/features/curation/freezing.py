@@ -7,7 +7,7 @@ from coherence.backends.transcripts import next_speaker
 from coherence.features.curation.datasheet import datasheet
 from coherence.features.curation.raters import measure_agreement
 from coherence.features.curation.rules import standings
-from coherence.records.curation import CuratedSet, Judging, Reply, Sheet
+from coherence.records.curation import CandidateReply, CuratedSet, Judging, QuestionState
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Question
@@ -23,7 +23,9 @@ class Frozen(NamedTuple):
     is_new: bool
 
 
-def _question(sheet: Sheet, replies: Iterable[Reply], judging: Judging) -> Question:
+def _question(
+    sheet: QuestionState, replies: Iterable[CandidateReply], judging: Judging
+) -> Question:
     standing = standings(sheet, judging.excluded)
     candidates = tuple(
         Candidate(

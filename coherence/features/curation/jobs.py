@@ -4,7 +4,7 @@ from coherence.evaluation.engines import embedding_on_ray, engine_named, on_ray
 from coherence.features.curation.candidates import admit
 from coherence.features.curation.mining import Plan, create_set, fill, fill_all
 from coherence.features.curation.retrieval.repository import open_repository
-from coherence.jobs.execution import Work
+from coherence.jobs.execution import JobContext
 from coherence.jobs.progress import Progress, unwatched
 from coherence.records.curation import CuratedSet
 from coherence.records.errors import InputError
@@ -36,7 +36,7 @@ def create_set_now(
     return create_set(workspace, plan, progress)
 
 
-def begin(work: Work) -> None:
+def begin(work: JobContext) -> None:
     plan = Plan.model_validate(work.job.spec)
     curated = work.workspace.sets.find(plan.name) if work.job.summary.get("begun") else None
     work.summarise(begun=True)
@@ -93,7 +93,7 @@ def start_search(workspace: Workspace, curated: CuratedSet, position: int, query
     return _queue(workspace, curated, "search", "live", position=position, query=query)
 
 
-def supply(work: Work) -> None:
+def supply(work: JobContext) -> None:
     workspace, spec = work.workspace, work.job.spec
     curated = workspace.sets.get(spec["set"])
     repository = open_repository(workspace, curated.repositories, curated.mining)
@@ -112,11 +112,11 @@ def supply(work: Work) -> None:
         _queue(workspace, curated, "mine", "background")
 
 
-def mine(work: Work) -> None:
+def mine(work: JobContext) -> None:
     fill_all(work.workspace, work.workspace.sets.get(work.job.spec["set"]), work.progress)
 
 
-def search(work: Work) -> None:
+def search(work: JobContext) -> None:
     workspace, spec = work.workspace, work.job.spec
     curated = workspace.sets.get(spec["set"])
     repository = open_repository(workspace, curated.repositories, curated.mining)

@@ -16,7 +16,14 @@ from coherence.features.curation.retrieval.repository import (
 )
 from coherence.jobs.progress import Progress, unwatched
 from coherence.records.base import Record
-from coherence.records.curation import CuratedSet, Judging, Mining, SetSource, Sheet, Stem
+from coherence.records.curation import (
+    CuratedSet,
+    Judging,
+    Mining,
+    QuestionBase,
+    QuestionState,
+    SetSource,
+)
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.settings import parse_settings
@@ -94,10 +101,10 @@ def create_set(
 
 
 def _first_candidates(
-    retriever: Retriever, stems: Sequence[Stem], mining: Mining, progress: Progress
+    retriever: Retriever, stems: Sequence[QuestionBase], mining: Mining, progress: Progress
 ) -> list[Found]:
     found: list[Found] = []
-    sheets = (Sheet(position=position, stem=stem) for position, stem in enumerate(stems))
+    sheets = (QuestionState(position=position, stem=stem) for position, stem in enumerate(stems))
     while batch := list(islice(sheets, BATCH)):
         progress("Retrieving candidates", len(found), len(stems))
         found += retrieve(retriever, batch, mining)

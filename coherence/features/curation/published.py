@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 
 from coherence.features.curation.judging import judging_from, settle
-from coherence.records.curation import CuratedSet, Judgement, Mining, Reply, SetSource, Stem
+from coherence.records.curation import (
+    CandidateReply,
+    CuratedSet,
+    Judgement,
+    Mining,
+    QuestionBase,
+    SetSource,
+)
 from coherence.records.datasets import Source
 from coherence.records.items import RatedQuestion
 from coherence.store.workspace import Workspace
@@ -47,18 +54,20 @@ def import_rated(
     return ledger.set
 
 
-def _stem(item: RatedQuestion) -> Stem:
+def _stem(item: RatedQuestion) -> QuestionBase:
     if item.question is None:
-        return Stem(id=item.id, group=item.group or item.id, context=(), gold="")
+        return QuestionBase(id=item.id, group=item.group or item.id, context=(), gold="")
     group = item.question.group or item.group or item.id
-    return Stem(id=item.id, group=group, context=item.question.context, gold=item.question.gold)
+    return QuestionBase(
+        id=item.id, group=group, context=item.question.context, gold=item.question.gold
+    )
 
 
-def _replies(item: RatedQuestion) -> list[Reply]:
+def _replies(item: RatedQuestion) -> list[CandidateReply]:
     texts = [""] * len(item.scores)
     if item.question is not None:
         texts = [item.question.gold, *(candidate.text for candidate in item.question.candidates)]
     return [
-        Reply(key=f"c{rank}" if rank else "gold", rank=rank, text=text, origin="published")
+        CandidateReply(key=f"c{rank}" if rank else "gold", rank=rank, text=text, origin="published")
         for rank, text in enumerate(texts)
     ]

@@ -5,7 +5,7 @@ from itertools import islice
 
 from coherence.features.curation.form import uniform
 from coherence.features.curation.words import length
-from coherence.records.curation import Mining, Stem
+from coherence.records.curation import Mining, QuestionBase
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded
 
@@ -43,7 +43,7 @@ def _cuts(dialogues: Iterable[Dialogue], mining: Mining) -> Iterator[tuple[Dialo
                 yield dialogue, place
 
 
-def make_stems(dialogues: Iterable[Dialogue], mining: Mining) -> list[Stem]:
+def make_stems(dialogues: Iterable[Dialogue], mining: Mining) -> list[QuestionBase]:
     if mining.sample and mining.limit:
         cuts = list(_cuts(dialogues, mining))
         chosen = seeded("sample", mining.seed).sample(
@@ -55,12 +55,12 @@ def make_stems(dialogues: Iterable[Dialogue], mining: Mining) -> list[Stem]:
     return [_stem(dialogue, place, mining) for dialogue, place in cuts]
 
 
-def _stem(dialogue: Dialogue, place: int, mining: Mining) -> Stem:
+def _stem(dialogue: Dialogue, place: int, mining: Mining) -> QuestionBase:
     *context, gold = (
         Turn(speaker=turn.speaker, text=uniform(turn.text, mining))
         for turn in dialogue.turns[place - mining.context_turns : place + 1]
     )
-    return Stem(
+    return QuestionBase(
         id=f"{dialogue.id}:{place + 1}" if mining.gold == "every" else dialogue.id,
         group=dialogue.group or dialogue.id,
         context=tuple(context),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from coherence.analysis.agreement import fleiss_kappa, krippendorff_alpha
 from coherence.features.curation.rules import is_rated_in_full, ratings_needed, standings, vote
 from coherence.records.base import Record
-from coherence.records.curation import VERDICT_LABELS, Judgement, Judging, Sheet
+from coherence.records.curation import VERDICT_LABELS, Judgement, Judging, QuestionState
 from coherence.records.figures import Estimate
 
 AGREEMENT_LABELS = {
@@ -47,7 +47,7 @@ class _Unit(NamedTuple):
     cluster: str
 
 
-def measure_agreement(sheets: Iterable[Sheet], judging: Judging) -> Agreement:
+def measure_agreement(sheets: Iterable[QuestionState], judging: Judging) -> Agreement:
     """Where asking stops early, only the share rated in full is used: elsewhere the later ratings
     go to disputed replies alone, which would bias the figures."""
     units: list[_Unit] = []

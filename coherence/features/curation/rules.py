@@ -4,7 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from coherence.records.curation import Judgement, Judging, Outcome, Reply, Sheet, State, Verdict
+from coherence.records.curation import (
+    CandidateReply,
+    Judgement,
+    Judging,
+    Outcome,
+    QuestionState,
+    State,
+    Verdict,
+)
 from coherence.records.orders import seeded
 
 RULES: dict[str, dict[str, object]] = {
@@ -32,7 +40,7 @@ class Standing:
         return [*self.ratings.values(), *([self.ruling] if self.ruling else [])]
 
 
-def standings(sheet: Sheet, excluded: Sequence[str] = ()) -> dict[int, Standing]:
+def standings(sheet: QuestionState, excluded: Sequence[str] = ()) -> dict[int, Standing]:
     """By reply id."""
     undone = {entry.undoes for entry in sheet.judgements}
     found = {reply.id: Standing() for reply in sheet.replies}
@@ -85,23 +93,23 @@ def ratings_needed(votes: Sequence[Verdict], is_gold: bool, judging: Judging) ->
     return next(settled, len(votes))
 
 
-def is_rated_in_full(sheet: Sheet, judging: Judging) -> bool:
+def is_rated_in_full(sheet: QuestionState, judging: Judging) -> bool:
     return judging.ratings > 1 and seeded("in full", sheet.stem.id).random() < judging.full_share
 
 
-def is_disputed(reply: Reply, standing: Standing) -> bool:
+def is_disputed(reply: CandidateReply, standing: Standing) -> bool:
     votes = {vote(entry, reply.is_gold) for entry in standing.ratings.values()}
     return standing.ruling is None and len(votes) > 1
 
 
-def _outcome(reply: Reply, standing: Standing, judging: Judging) -> Outcome:
+def _outcome(reply: CandidateReply, standing: Standing, judging: Judging) -> Outcome:
     if standing.ruling is not None:
         return vote(standing.ruling, reply.is_gold)
     votes = [vote(entry, reply.is_gold) for entry in standing.ratings.values()]
     return decide(votes, reply.is_gold, judging)
 
 
-def assess(sheet: Sheet, judging: Judging) -> Sheet:
+def assess(sheet: QuestionState, judging: Judging) -> QuestionState:
     """The sheet with its outcomes, its state, and what is still to be asked."""
     standing, current = standings(sheet, judging.excluded), sheet.current
     outcomes = {reply.id: _outcome(reply, standing[reply.id], judging) for reply in current}
@@ -112,7 +120,7 @@ def assess(sheet: Sheet, judging: Judging) -> Sheet:
     gold_matters = not enough or any(each.ratings for each in standing.values())
     in_full = is_rated_in_full(sheet, judging)
 
-    def wanted(reply: Reply) -> bool:
+    def wanted(reply: CandidateReply) -> bool:
         if reply.id not in outcomes:
             return False
         if in_full:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from coherence.features.curation.candidates import admit
 from coherence.features.curation.retrieval.hits import Hit
 from coherence.features.curation.retrieval.repository import open_repository
-from coherence.records.curation import CuratedSet, Sheet
+from coherence.records.curation import CuratedSet, QuestionState
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Question
@@ -33,7 +33,9 @@ def random_twin(
         if question := by_id.get(sheet.stem.id):
             wanted, rng = len(question.candidates), seeded("twin", curated.mining.seed, question.id)
             drawn = rng.sample(texts, min(wanted * _DRAWS_PER_CANDIDATE, len(texts)))
-            bare = Sheet(position=0, stem=sheet.stem.model_copy(update={"gold": question.gold}))
+            bare = QuestionState(
+                position=0, stem=sheet.stem.model_copy(update={"gold": question.gold})
+            )
             hits = admit((Hit(text, "random") for text in drawn), bare, curated.mining, wanted)
             candidates = tuple(
                 Candidate(id=f"c{k}", text=hit.text, origin="random")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import ratio
-from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.records.figures import Estimate
 
 _SHARE = ratio("share", "Share", "hits", "items")
@@ -38,7 +38,7 @@ Test = Callable[[Verdict, Verdict | None], bool]
 """Given a verdict, and the verdict on the same item in the original order."""
 
 
-def verdict_of(case: Asked, output: Judged | None) -> Verdict:
+def verdict_of(case: EntailCase, output: EntailOutput | None) -> Verdict:
     spans = output.spans if output else ()
     return Verdict(
         key=case.id,

@@ -1,7 +1,7 @@
 """Accuracy, label-order bias, and Storks and Chai's coherence over runs of turns."""
 
 from coherence.analysis.metric import ratio
-from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.records.jobs import Stats
 
 METRICS = (
@@ -39,7 +39,7 @@ METRICS = (
 )
 
 
-def judged_stats(case: Asked, output: Judged | None) -> Stats:
+def judged_stats(case: EntailCase, output: EntailOutput | None) -> Stats:
     right = output is not None and output.label == case.label
     given = {(start, end): label for start, end, label in output.spans} if output else {}
     runs = [given.get(run) == case.truth_of(*run) for run in case.runs]

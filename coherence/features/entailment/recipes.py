@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from coherence.features.entailment.records import Asked, Settings, asked
+from coherence.features.entailment.records import EntailCase, Settings, asked
 from coherence.features.entailment.systems.classifiers import Chooser
 from coherence.features.entailment.task import TASK
 from coherence.records.items import Claim
@@ -32,13 +32,13 @@ class ChoiceRecipe(FineTuning[ChoiceSettings]):
     def length(self, item: Claim) -> int:
         return max(len(row["input_ids"]) for row in self.system.encode(self.example(item, 0)))
 
-    def example(self, item: Claim, epoch: int) -> Asked:
+    def example(self, item: Claim, epoch: int) -> EntailCase:
         return asked([item], Settings(), self.seed)[0]
 
     def validation_on(self, items: Sequence[Claim]) -> Validation:
         return Validation(TASK, asked(items, Settings(), self.seed), self.seed)
 
-    def loss(self, batch: Sequence[Asked]) -> Tensor:
+    def loss(self, batch: Sequence[EntailCase]) -> Tensor:
         logits = self.system.logits([self.system.encode(case) for case in batch])
         labels = torch.tensor([int(case.label) for case in batch], device=logits.device)
         return nn.functional.cross_entropy(logits, labels)

@@ -76,7 +76,7 @@ class Settings(Record):
         return self
 
 
-class Asked(Case):
+class EntailCase(Case):
     turns: tuple[Turn, ...]
     """As presented to the system."""
     positions: Positions
@@ -108,7 +108,7 @@ class Asked(Case):
         return set(needed) <= set(self.positions[start : end + 1])
 
 
-class Judged(Record):
+class EntailOutput(Record):
     label: bool
     probability: float | None = None
     """That the hypothesis follows."""
@@ -122,7 +122,7 @@ class Judged(Record):
 
 def asked(
     claims: Sequence[Claim], settings: Settings, seed: int, orders: "Reconstructions | None" = None
-) -> list[Asked]:
+) -> list[EntailCase]:
     commonest = 2 * sum(claim.label for claim in claims) >= len(claims)
     first: dict[tuple[Turn, ...], Claim] = {}
     cases = []
@@ -135,7 +135,7 @@ def asked(
         original = first.setdefault(claim.turns, claim)
         marked = claim.annotated and (claim.evidence is not None or not claim.label)
         cases.append(
-            Asked(
+            EntailCase(
                 id=claim.id,
                 cluster=claim.group or original.group or original.id,
                 turns=tuple(claim.turns[position] for position in positions),

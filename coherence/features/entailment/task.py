@@ -8,8 +8,14 @@ from pydantic import ValidationError
 from coherence.backends.replies import without_reasoning
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.entailment.metrics import METRICS, judged_stats
-from coherence.features.entailment.records import Asked, Judged, Reconstructions, Settings, asked
-from coherence.features.entailment.systems.interface import Judge, majority, with_spans
+from coherence.features.entailment.records import (
+    EntailCase,
+    EntailOutput,
+    Reconstructions,
+    Settings,
+    asked,
+)
+from coherence.features.entailment.systems.interface import Classifier, majority, with_spans
 from coherence.features.entailment.systems.loading import load_model, load_own
 from coherence.features.entailment.systems.server import load_served
 from coherence.features.entailment.systems.text import read_label
@@ -23,7 +29,7 @@ _LABELS = {
 }
 
 
-class Entail(Task[Settings, Asked, Judged, Judge]):
+class Entail(Task[Settings, EntailCase, EntailOutput, Classifier]):
     name = "entail"
     title = "Entail"
     version = 2
@@ -33,17 +39,17 @@ class Entail(Task[Settings, Asked, Judged, Judge]):
     baselines = ("majority",)
     named_in_settings = {"orders": "run"}  # noqa: RUF012
     settings_type = Settings
-    case_type = Asked
-    output_type = Judged
+    case_type = EntailCase
+    output_type = EntailOutput
 
     def cases(
         self, items: Sequence[Claim], settings: Settings, seed: int, lookup: Lookup
-    ) -> list[Asked]:
+    ) -> list[EntailCase]:
         run = settings.orders
         orders = Reconstructions(run, lookup.results(run, "reconstruct")) if run else None
         return asked(items, settings, seed, orders)
 
-    def load(self, spec: SystemSpec, settings: Settings) -> Loaded[Judge]:
+    def load(self, spec: SystemSpec, settings: Settings) -> Loaded[Classifier]:
         if spec.kind == "builtin":
             return Loaded(majority, batch_size=500)
         if spec.kind == "py":
@@ -52,16 +58,16 @@ class Entail(Task[Settings, Asked, Judged, Judge]):
             return load_served(spec.target, settings)
         return load_model(spec.model, settings)
 
-    def solve(
-        self, system: Judge, cases: Sequence[Asked], settings: Settings, seed: int
-    ) -> list[Judged]:
+    def predict(
+        self, system: Classifier, cases: Sequence[EntailCase], settings: Settings, seed: int
+    ) -> list[EntailOutput]:
         answers = zip(cases, system(cases), strict=True)
         return [with_spans(system, case, whole) for case, whole in answers]
 
-    def stats(self, case: Asked, output: Judged | None) -> Stats:
+    def stats(self, case: EntailCase, output: EntailOutput | None) -> Stats:
         return judged_stats(case, output)
 
-    def rows(self, case: Asked, output: Judged | None) -> list[Json]:
+    def rows(self, case: EntailCase, output: EntailOutput | None) -> list[Json]:
         row: Json = {"id": case.id}
         if output is not None:
             row |= output.model_dump(mode="json", exclude_defaults=True)
@@ -69,14 +75,16 @@ class Entail(Task[Settings, Asked, Judged, Judge]):
         return [row | {"true_label": case.label, "hypothesis": case.hypothesis, "turns": turns}]
 
     def predicted(
-        self, case: Asked, predictions: Mapping[str, Json], settings: Settings
-    ) -> Judged | None:
+        self, case: EntailCase, predictions: Mapping[str, Json], settings: Settings
+    ) -> EntailOutput | None:
         row = predictions.get(case.id, {})
         if row.get("label") is None or not without_reasoning(str(row["label"])):
             return None
-        given = {name: row[name] for name in Judged.model_fields if row.get(name) not in (None, "")}
+        given = {
+            name: row[name] for name in EntailOutput.model_fields if row.get(name) not in (None, "")
+        }
         try:
-            return Judged.model_validate(given | {"label": _as_label(row["label"])})
+            return EntailOutput.model_validate(given | {"label": _as_label(row["label"])})
         except ValidationError as error:
             first = error.errors()[0]
             raise ValueError(f"'{first['loc'][0]}' cannot be {first['input']!r}") from None

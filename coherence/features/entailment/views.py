@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.records.jobs import Json
 from coherence.views.dialogue_columns import Badge, Column, State, board_data, cells_of
 from coherence.views.markup import Html, badge, table_html, tag
@@ -15,7 +15,7 @@ def word(label: bool) -> str:
     return "true" if label else "false"
 
 
-def hypothesis_html(case: Asked) -> Html:
+def hypothesis_html(case: EntailCase) -> Html:
     evidence = None
     if case.evidence:
         first, last = (position + 1 for position in case.evidence)
@@ -32,7 +32,7 @@ def hypothesis_html(case: Asked) -> Html:
     )
 
 
-def verdict_column(condition: str, case: Asked, output: Judged | None) -> Column:
+def verdict_column(condition: str, case: EntailCase, output: EntailOutput | None) -> Column:
     first, last = case.evidence or (0, -1)
     states: list[State] = ["evidence" if first <= k <= last else "" for k in case.positions]
     verdict, remarks = Badge("No answer", "wrong"), []
@@ -50,7 +50,7 @@ def verdict_column(condition: str, case: Asked, output: Judged | None) -> Column
     return Column(condition.capitalize(), cells, verdict, " · ".join(remarks))
 
 
-def runs_html(case: Asked, output: Judged) -> Html:
+def runs_html(case: EntailCase, output: EntailOutput) -> Html:
     """The answer for each run of consecutive turns, by its first and last turn."""
     said = {(start, end): label for start, end, label in output.spans}
     places = range(len(case.turns))
@@ -68,7 +68,7 @@ def runs_html(case: Asked, output: Judged) -> Html:
     )
 
 
-def conditions_board(answers: Mapping[str, tuple[Asked, Judged | None]]) -> Json:
+def conditions_board(answers: Mapping[str, tuple[EntailCase, EntailOutput | None]]) -> Json:
     shown = [condition for condition in _COLUMNS if condition in answers]
     columns = [verdict_column(condition, *answers[condition]) for condition in shown]
     return board_data(columns, shown.index("original") if "original" in shown else 0, fit=False)

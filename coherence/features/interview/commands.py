@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from coherence.cli import runs
-from coherence.cli.output import Assignments, Reply, assigned
+from coherence.cli.output import Assignments, CommandOutput, assigned
 from coherence.cli.runs import DatasetName, EngineName, Limit, Seed, SystemName, TaskName
 from coherence.records.errors import InputError
 
@@ -35,7 +35,7 @@ def run(
     log: Annotated[
         Path | None, _option("--qa_log", "FILE", "Add the interviews to this log.")
     ] = None,
-) -> Reply:
+) -> CommandOutput:
     """Run a system on a dataset."""
     if log is not None and task != "interview":
         raise InputError("--qa_log records interviews. Leave it out, or run the task 'interview'.")
@@ -72,7 +72,7 @@ def score(
     limit: Limit = None,
     seed: Seed = 0,
     settings: Assignments = None,
-) -> Reply:
+) -> CommandOutput:
     """Make a run of outputs that were produced elsewhere."""
     if task != "interview":
         return runs.score(task, dataset, predictions, limit, seed, settings)

@@ -29,7 +29,7 @@ def baseline_scores(workspace: Workspace, run: Run) -> dict[str, list[Score]]:
     found: dict[str, list[Score]] = {}
     for name in task.baselines:
         system = task.load(SystemSpec(text=name, kind="builtin", target=name), settings).system
-        outputs = task.solve(system, cases, settings, run.spec.seed)
+        outputs = task.predict(system, cases, settings, run.spec.seed)
         results = (result_of(task, k, cases[k], each, None) for k, each in enumerate(outputs))
         found[name] = [Score(**each.model_dump(exclude={"case", "output"})) for each in results]
     return found

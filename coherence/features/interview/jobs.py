@@ -32,7 +32,7 @@ from coherence.features.interview.systems.simple import BASELINES, Answerer, fro
 from coherence.features.interview.task import INTERVIEW, case_of
 from coherence.features.interview.transcript import Hint
 from coherence.features.interview.writers import Writer
-from coherence.jobs.execution import Work
+from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.records.jobs import Job, Run
@@ -216,7 +216,7 @@ def baseline_successes(conversation: Conversation, settings: InterviewSettings) 
     return found
 
 
-def answer(work: Work) -> None:
+def answer(work: JobContext) -> None:
     """The handler of jobs of kind 'ask'."""
     workspace, spec = work.workspace, work.job.spec
     session = get_session(workspace, spec["session"])
@@ -242,7 +242,7 @@ def answer(work: Work) -> None:
         _record(workspace, session.id, step)
 
 
-def _answerer(work: Work, opening: Opening) -> Answerer:
+def _answerer(work: JobContext, opening: Opening) -> Answerer:
     work.progress(f"Loading {system_label(opening.system)}")
     system = resolve_system(work.workspace, INTERVIEW, opening.system)
     return load_answerer(system, opening.settings).system

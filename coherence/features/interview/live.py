@@ -10,7 +10,7 @@ from coherence.features.interview.protocol import Sitting
 from coherence.features.interview.requests import Ask, HintWanted, Place, Review, span_of
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.task import case_of
-from coherence.features.interview.transcript import Attempt, Hint, Reply, Round, Transcript
+from coherence.features.interview.transcript import Attempt, Hint, Round, SystemAnswer, Transcript
 from coherence.records.base import Record
 from coherence.records.items import Conversation
 
@@ -33,7 +33,7 @@ class Opening(Record):
 class Answered(Record):
     step: Literal["answer"] = "answer"
     place: Place
-    reply: Reply
+    reply: SystemAnswer
 
 
 class Hinted(Record):

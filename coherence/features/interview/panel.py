@@ -12,7 +12,7 @@ from coherence.features.interview.rewrites import rewritten
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
 from coherence.features.interview.systems.generative import ServedAnswerer
 from coherence.features.interview.systems.simple import BASELINES, Answerer
-from coherence.features.interview.transcript import QaCase, Reply, Transcript
+from coherence.features.interview.transcript import QaCase, SystemAnswer, Transcript
 from coherence.features.interview.writers import Writer
 
 # Dialogues differ in length, so it takes more of them than threads to keep the threads busy.
@@ -24,7 +24,7 @@ class Panel:
     answerer: Answerer
     writer: Writer | None = None
 
-    def __call__(self, asks: Sequence[Ask]) -> list[Reply]:
+    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
         return self.answerer(asks)
 
     @property

@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterable, Iterator
 
 from coherence.features.interview.metrics import rounds_of
-from coherence.features.interview.transcript import Reply, Transcript
+from coherence.features.interview.transcript import SystemAnswer, Transcript
 from coherence.features.interview.words import tokens
 from coherence.records.items import Conversation
 
 Played = tuple[Conversation, Transcript | None]
 
 
-def _answers(played: Played) -> Iterator[tuple[int, str, Reply]]:
+def _answers(played: Played) -> Iterator[tuple[int, str, SystemAnswer]]:
     for turn, (exchange, each) in enumerate(rounds_of(*played), 1):
         if each.attempts:
             yield turn, exchange.id, each.attempts[0].reply

@@ -25,8 +25,8 @@ from coherence.features.interview.transcript import (
     Hint,
     QaCase,
     Rejection,
-    Reply,
     Round,
+    SystemAnswer,
     Transcript,
 )
 from coherence.features.interview.verdicts import judge
@@ -58,7 +58,7 @@ class Sitting:
     def _pairs(self) -> tuple[Pair, ...]:
         return tuple((question, answer.text) for question, answer in self._history)
 
-    def send(self, response: Reply | Hint | bool) -> None:
+    def send(self, response: SystemAnswer | Hint | bool) -> None:
         try:
             self.request = self._steps.send(response)
         except StopIteration:
@@ -117,10 +117,10 @@ class Sitting:
         elif ended.supplied:
             self._history.append((SUPPLYING_TURN, exchange.answer))
 
-    def _ask(self, place: Place, question: str) -> Steps[Reply]:
+    def _ask(self, place: Place, question: str) -> Steps[SystemAnswer]:
         conversation = self._conversation
         setting = (conversation.title, conversation.section, conversation.background)
-        reply: Reply = yield Ask(
+        reply: SystemAnswer = yield Ask(
             place,
             conversation.passage,
             self._pairs,
@@ -146,7 +146,7 @@ class Sitting:
         return fallback(wanted), rejected
 
 
-def gives_up(case: QaCase, attempt: int, reply: Reply, settings: InterviewSettings) -> bool:
+def gives_up(case: QaCase, attempt: int, reply: SystemAnswer, settings: InterviewSettings) -> bool:
     """The published rule by which abstaining after a hint fails the question at once."""
     published = settings.preset == "published"
     return published and attempt > 0 and abstains(case.conversation, reply.text)

@@ -8,7 +8,7 @@ from coherence.features.interview.metrics import rounds_of
 from coherence.features.interview.protocol import closed, gives_up
 from coherence.features.interview.references import located, references
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
-from coherence.features.interview.transcript import Attempt, QaCase, Reply, Round, Transcript
+from coherence.features.interview.transcript import Attempt, QaCase, Round, SystemAnswer, Transcript
 from coherence.features.interview.verdicts import judge
 from coherence.formats.fields import unpacked
 from coherence.records.items import Exchange
@@ -66,7 +66,7 @@ def _attempt(case: QaCase, exchange: Exchange, row: Any) -> Attempt:
     given = {name: row[name] for name in _REPLY_FIELDS if row.get(name) not in (None, "")}
     if (answer := without_reasoning(str(text))) != str(text):
         given |= {"raw": text, "unusable": not answer}
-    reply = Reply(text=answer, **given)
+    reply = SystemAnswer(text=answer, **given)
     start = -1 if reply.start is None else reply.start
     if (
         start < 0

@@ -45,7 +45,7 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
     def load(self, spec: SystemSpec, settings: S) -> Loaded[Answerer]:
         return seated(load_answerer(spec, settings), settings)
 
-    def solve(
+    def predict(
         self, system: Answerer, cases: Sequence[QaCase], settings: S, seed: int
     ) -> list[Transcript]:
         panel = system if isinstance(system, Panel) else Panel(system)

@@ -22,7 +22,7 @@ class QaCase(Case):
     """Self-contained questions, by the question's id."""
 
 
-class Reply(Answer):
+class SystemAnswer(Answer):
     raw: str | None = None
     """What a generative model wrote, before it was cut down to an answer."""
     truncated: bool = False
@@ -48,7 +48,7 @@ class Rejection(Record):
 class Attempt(Record):
     question: str
     """The question as it was put, or the hint."""
-    reply: Reply
+    reply: SystemAnswer
     by: str | None = None
     """Who wrote the hint; 'rewrite' for a self-contained question."""
     rejected: tuple[Rejection, ...] = ()

@@ -9,7 +9,7 @@ from contextvars import copy_context
 from coherence.backends import generation
 from coherence.backends.metering import HaltError, UnansweredError
 from coherence.backends.replies import Replies, digest, without_reasoning
-from coherence.backends.server_model import Served, ServedChat, concurrently
+from coherence.backends.server_model import ServedChat, ServerModel, concurrently
 from coherence.backends.server_requests import server_host
 from coherence.backends.usage import family_of
 from coherence.records.errors import InputError
@@ -70,7 +70,7 @@ class _Remote:
         """False if what is kept is to be replayed without knowing which model is there now."""
         try:
             # The first release's hints name no model. No request is paid for to learn one.
-            if not (kept.is_empty or kept.find(_FIRST) or Served(self._model).weights):
+            if not (kept.is_empty or kept.find(_FIRST) or ServerModel(self._model).weights):
                 return False
             self._connect()
         except UnansweredError:
@@ -101,7 +101,7 @@ class _Line:
 
     limit = _TOKENS
 
-    def __init__(self, writer: generation.Writer) -> None:
+    def __init__(self, writer: generation.TextGenerator) -> None:
         self._writer = writer
         self._ids: list[int] = []
         self.text, self.finished = "", False
@@ -123,7 +123,7 @@ class _Local:
                 f"'{model}' cannot write text. Choose a chat model, such as "
                 "hf:HuggingFaceTB/SmolLM2-360M-Instruct."
             )
-        self._writer = generation.Writer.load(model, family)
+        self._writer = generation.TextGenerator.load(model, family)
         self.origin = {"revision": self._writer.pretrained.revision}
         self.provenance = self._writer.pretrained.provenance
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, Reply, assigned
+from coherence.cli.output import Assignments, CommandOutput, assigned
 from coherence.records.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 RoundName = Annotated[str, typer.Argument(metavar="ROUND", help="A round in the workspace.")]
 
 
-def _describe(workspace: "Workspace", rated: "Round") -> Reply:
+def _describe(workspace: "Workspace", rated: "Round") -> CommandOutput:
     from coherence.features.rating.outcome import tally
 
     found = tally(workspace, rated)
@@ -34,7 +34,7 @@ def round_(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Runs of generate.")],
     name: Annotated[str, typer.Option(help="What to call the round.")],
     settings: Assignments = None,
-) -> Reply:
+) -> CommandOutput:
     """Make a round, in which people rate these runs' replies to the same contexts.
 
     Settings: contexts, aspect, question, guidelines, seed.
@@ -54,7 +54,7 @@ def rate(
     out: Annotated[Path | None, typer.Option(help="Write a blind sheet, .csv or .xlsx.")] = None,
     rater: Annotated[str, typer.Option(help="Whose sheet it is.")] = "",
     log: Annotated[Path | None, typer.Option(help="Write every entry, with its systems.")] = None,
-) -> Reply:
+) -> CommandOutput:
     """Show how far a round has come, write a rater's sheet, or add a filled one."""
     from coherence.evaluation.unread import keep_unread
     from coherence.features.rating.files import read_sheet, write_log, write_sheet
@@ -63,7 +63,7 @@ def rate(
 
     workspace = Workspace()
     rated = workspace.rounds.get(name)
-    reply: Reply = {}
+    reply: CommandOutput = {}
     if out and not rater.strip():
         raise InputError("A sheet is shuffled for one rater. Name them with --rater.")
     for path, other in ((out, log), (log, out)):
@@ -79,7 +79,7 @@ def rate(
     return _describe(workspace, rated) | reply
 
 
-def ratings(name: RoundName) -> Reply:
+def ratings(name: RoundName) -> CommandOutput:
     """Save a round's scores so far as a dataset, for `correlate`."""
     from coherence.features.rating.outcome import save_ratings
     from coherence.store.workspace import Workspace

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from coherence.backends.embeddings import Embedder
 from coherence.backends.similarity import SIMILARITY, USUAL_MODEL, similarity
 from coherence.evaluation.listing import subject_of, system_label
-from coherence.jobs.execution import Work
+from coherence.jobs.execution import JobContext
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import RatedReply
@@ -35,7 +35,7 @@ def start_similarity(
     )
 
 
-def measure(work: Work) -> None:
+def measure(work: JobContext) -> None:
     workspace, spec = work.workspace, work.job.spec
     items = workspace.datasets.items(workspace.datasets.get(spec["dataset"]))
     replies = [reply for reply in items if reply.references and not reply.is_reference]

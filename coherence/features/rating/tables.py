@@ -15,7 +15,7 @@ from coherence.records.items import RatedReply
 from coherence.views import numbers
 from coherence.views.leaderboard import brief, gap_text
 from coherence.views.markup import Html, dialogue_html, table_html, tag
-from coherence.views.tables import Row, Sheet
+from coherence.views.tables import Row, Table
 
 _COEFFICIENTS = ("Metric", "n", "Spearman's rho", "Kendall's tau", "Pearson's r")
 
@@ -36,7 +36,7 @@ def _needs(found: MetricCorrelation | Comparison) -> str:
     return f"; needs about {' or '.join(ways)}" if ways else ""
 
 
-def by_system_sheet(found: Correlations) -> Sheet:
+def by_system_sheet(found: Correlations) -> Table:
     rows = []
     for name, metric in found.metrics.items():
         finding = "Not settled" + _needs(metric)
@@ -55,7 +55,7 @@ def by_system_sheet(found: Correlations) -> Sheet:
             values | ceiling.model_dump(exclude={"value"}),
         )
     )
-    return Sheet(
+    return Table(
         f"Correlation with people's {found.aspect} ratings over systems. Chance is 0; the 95% "
         "intervals resample both systems and contexts.",
         [*_COEFFICIENTS, "p (permutation)", "p (Holm)", "Finding"],
@@ -63,8 +63,8 @@ def by_system_sheet(found: Correlations) -> Sheet:
     )
 
 
-def by_reply_sheet(found: Correlations) -> Sheet:
-    return Sheet(
+def by_reply_sheet(found: Correlations) -> Table:
+    return Table(
         f"Correlation with people's {found.aspect} ratings over single replies. Chance is 0; the "
         "95% intervals are over contexts.",
         _COEFFICIENTS,
@@ -79,7 +79,7 @@ def by_reply_sheet(found: Correlations) -> Sheet:
     )
 
 
-def comparisons_sheet(found: Correlations) -> Sheet:
+def comparisons_sheet(found: Correlations) -> Table:
     def row(pair: Comparison) -> Row:
         first, second = (found.metrics[name].label for name in (pair.first, pair.second))
         finding = f"{first} is better" if pair.is_settled else pair.note or "Not settled"
@@ -87,7 +87,7 @@ def comparisons_sheet(found: Correlations) -> Sheet:
         cells = [first, second, f"{pair.n:,}", gap_text(pair, False), numbers.p_value(pair.p_holm)]
         return Row([*cells, finding], {"first": pair.first, "second": pair.second} | dict(pair))
 
-    return Sheet(
+    return Table(
         "Differences in Spearman's rho between metrics, on the same resamples of systems and "
         "contexts, with 95% intervals and Holm's correction.",
         ["First", "Second", "n", "First minus second", "p (Holm)", "Finding"],
@@ -95,7 +95,7 @@ def comparisons_sheet(found: Correlations) -> Sheet:
     )
 
 
-def systems_sheet(found: Correlations, link: Callable[[str], str]) -> Sheet:
+def systems_sheet(found: Correlations, link: Callable[[str], str]) -> Table:
     def row(system: SystemScores) -> Row:
         figures = [("people", system.people), *system.metrics.items()]
         values: dict[str, object] = {"system": system.name, "n": system.n}
@@ -104,7 +104,7 @@ def systems_sheet(found: Correlations, link: Callable[[str], str]) -> Sheet:
         cells = [system.name, f"{system.n:,}", *(brief(figure, False) for _, figure in figures)]
         return Row(cells, values, link(system.name))
 
-    return Sheet(
+    return Table(
         f"Each system's mean {found.aspect} rating and its scores, with 95% intervals.",
         ["System", "n", "People", *(metric.label for metric in found.metrics.values())],
         [row(system) for system in found.systems],

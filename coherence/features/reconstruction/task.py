@@ -51,7 +51,7 @@ class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
             return load_served(spec.target, settings)
         return load_model(str(spec.folder or spec.target), settings)
 
-    def solve(
+    def predict(
         self, system: Reconstructor, cases: Sequence[Shuffled], settings: Settings, seed: int
     ) -> list[Ordering]:
         return system(cases, seed)

@@ -17,7 +17,7 @@ from coherence.views.text import plain
 
 
 def housekeeping_view(workspace: Workspace) -> None:
-    if known := {f"{thing.table}-{thing.id}": thing for thing in entries.things(workspace)}:
+    if known := {f"{thing.table}-{thing.id}": thing for thing in entries.list_entries(workspace)}:
         labels = {key: str(thing) for key, thing in known.items()}
         thing = known[url_state.choose("Dataset, set, round or run", "thing", labels)]
         left, right = st.columns(2, border=True)
@@ -33,7 +33,7 @@ def housekeeping_view(workspace: Workspace) -> None:
         _removed(workspace, removal)
 
 
-def _rename(workspace: Workspace, thing: entries.Thing) -> None:
+def _rename(workspace: Workspace, thing: entries.WorkspaceEntry) -> None:
     name = st.text_input("New name", key=f"name-{thing}")
     if st.button("Rename", icon=":material/edit:"):
         with explained():
@@ -41,7 +41,7 @@ def _rename(workspace: Workspace, thing: entries.Thing) -> None:
             st.rerun()
 
 
-def _remove(workspace: Workspace, thing: entries.Thing) -> None:
+def _remove(workspace: Workspace, thing: entries.WorkspaceEntry) -> None:
     going = (thing, *entries.dependents(workspace, thing))
     rows = ([entries.described(workspace, each)] for each in going)
     st.html(table_html(["Removing takes these, and can be undone"], rows))

@@ -9,12 +9,12 @@ import streamlit as st
 from coherence.analysis.metric import Metric
 from coherence.evaluation.leaderboard import (
     MOST_FOR_ALL_PAIRS,
-    Board,
-    Standing,
-    boards,
+    Leaderboard,
+    LeaderboardRow,
+    leaderboards,
     metric_named,
     paired_tests,
-    standings,
+    rank_runs,
 )
 from coherence.evaluation.listing import get_run, run_labels
 from coherence.evaluation.reported import reported_figures
@@ -23,16 +23,16 @@ from coherence.evaluation.variants import baseline_run
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
-from coherence.ui.cache import remembered, stamp
+from coherence.ui.cache import cache_key, cached
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import follow
-from coherence.ui.results.parts import pick_image_format, section, show_chart, show_sheet
+from coherence.ui.results.parts import pick_image_format, section, show_chart, show_table
 from coherence.ui.toolbar import toolbar
 from coherence.ui.welcome import offer_data
-from coherence.views.leaderboard import standings_chart, standings_sheet, tests_sheet
+from coherence.views.leaderboard import leaderboard_chart, leaderboard_table, tests_table
 from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
-from coherence.views.reported import figures_sheet
+from coherence.views.reported import figures_table
 from coherence.views.text import plain
 
 _FIRST_BOARDS = 4
@@ -70,9 +70,9 @@ def overview(workspace: Workspace) -> None:
         st.button(f"Show {hidden} more", on_click=url_state.put, kwargs={"all": 1})
 
 
-def _card(board: Board) -> None:
+def _card(board: Leaderboard) -> None:
     metric = metric_named(board.task, None)
-    rows = standings(board.runs, metric)
+    rows = rank_runs(board.runs, metric)
     shown = [row for k, row in enumerate(rows) if k < _MOST_IN_OVERVIEW or row.is_baseline]
     sizes = " or ".join(f"{n:,}" for n in sorted({row.figure(metric).n for row in shown}))
     more = f"; {len(rows) - len(shown)} more on the leaderboard" if len(shown) < len(rows) else ""
@@ -107,7 +107,7 @@ def leaderboard(workspace: Workspace) -> None:
         st.button("Show all runs", on_click=url_state.put, kwargs={"hide": None})
         return
 
-    rows = standings(runs, metric)
+    rows = rank_runs(runs, metric)
     st.caption(f"{plain(metric.description)} Click a bar or a name for its examples.")
     if len({row.figure(metric).n for row in rows}) > 1:
         st.warning(
@@ -115,17 +115,17 @@ def leaderboard(workspace: Workspace) -> None:
         )
     _chart(replace(board, runs=tuple(runs)), rows, metric)
     name = f"{board.task}-{board.dataset.name}"
-    show_sheet(standings_sheet(board, rows, metric, _address), name)
+    show_table(leaderboard_table(board, rows, metric, _address), name)
     _tests(workspace, runs, metric, name)
     with st.expander("Signatures: how each run was made"):
         signed = ([row.label, row.run.signature] for row in rows if not row.stored_baseline)
         st.html(tag("div", "co-signatures", table_html(["System", "Signature"], signed)))
     if figures := reported_figures(board.task):
         section("Reported in papers")
-        show_sheet(figures_sheet(figures, task.metrics), f"{board.task}-reported")
+        show_table(figures_table(figures, task.metrics), f"{board.task}-reported")
 
 
-def _pick_board(found: Sequence[Board]) -> Board:
+def _pick_board(found: Sequence[Leaderboard]) -> Leaderboard:
     titles = {board.task: task_named(board.task).title for board in found}
     named = url_state.get("runs").split(",")
     asked = [board for board in found if any(str(run.id) in named for run in board.runs)]
@@ -145,18 +145,18 @@ def _address(run: Run) -> str:
     return screens.address(screen, **where)
 
 
-def _chart(board: Board, rows: Sequence[Standing], metric: Metric) -> None:
+def _chart(board: Leaderboard, rows: Sequence[LeaderboardRow], metric: Metric) -> None:
     def clicked(mark: list[Any]) -> None:
         st.session_state[_CLICKED] = str(mark[0])
 
     on_screen.offer_leaderboard(board, metric.name)
-    show_chart(standings_chart(rows, metric), f"{board.task}-{board.dataset.name}", clicked)
+    show_chart(leaderboard_chart(rows, metric), f"{board.task}-{board.dataset.name}", clicked)
 
 
 def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str) -> None:
     section("Is the difference real?")
-    key = ("paired", metric.name, [stamp(run) for run in runs])
-    tests = remembered(key, lambda: paired_tests(workspace, runs, metric))
+    key = ("paired", metric.name, [cache_key(run) for run in runs])
+    tests = cached(key, lambda: paired_tests(workspace, runs, metric))
     if not tests:
         st.caption("A paired test takes two runs with this figure; clicking a baseline runs it.")
         screen, where = examples_of(runs[0])
@@ -167,12 +167,12 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
             f"With {count(len(runs), 'run')}, only the leader is tested against the others. Leave "
             f"out all but {MOST_FOR_ALL_PAIRS} to test every pair."
         )
-    show_sheet(tests_sheet(tests, metric), f"{name}-tests")
+    show_table(tests_table(tests, metric), f"{name}-tests")
 
 
-def _boards_or_offer(workspace: Workspace) -> list[Board]:
+def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:
     follow(workspace, workspace.jobs.all("run", active=True), most=1)
-    found = boards(workspace)
+    found = leaderboards(workspace)
     if found:
         return found
     need = "No run has finished yet. Each task's chart appears here when one does."

@@ -8,11 +8,11 @@ import streamlit as st
 from coherence.ui import url_state
 from coherence.ui.charts import chart
 from coherence.ui.downloads import download
-from coherence.views.tables import Sheet
+from coherence.views.tables import Table
 from coherence.views.text import plain
 
 
-def show_sheet(sheet: Sheet, name: str) -> None:
+def show_table(sheet: Table, name: str) -> None:
     """The table, its caption, and its files; `name` is theirs, and unique on the screen."""
     st.html(sheet.html())
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -10,7 +10,7 @@ from coherence.features.responses.generation.views import replies_html
 from coherence.records.jobs import Result, Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
-from coherence.ui.cache import remembered, stamp
+from coherence.ui.cache import cache_key, cached
 from coherence.ui.launch import run_button
 from coherence.ui.pickers import pick_dataset, pick_runs
 from coherence.ui.stepper import step_through
@@ -49,7 +49,7 @@ def generated_replies(workspace: Workspace) -> None:
 
 def _keys(workspace: Workspace, run: Run) -> list[str]:
     scores = workspace.results.scores
-    return remembered(("keys", stamp(run)), lambda: [score.key for score in scores(run.id)])
+    return cached(("keys", cache_key(run)), lambda: [score.key for score in scores(run.id)])
 
 
 def _show(workspace: Workspace, runs: Sequence[Run], key: str) -> None:

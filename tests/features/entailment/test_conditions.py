@@ -5,7 +5,7 @@ from coherence.features.entailment.conditions import (
     matching,
     verdict_of,
 )
-from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.features.entailment.views import verdict_column
 from coherence.records.items import Turn
 
@@ -15,12 +15,12 @@ TRUTH = {"a": True, "b": True, "c": False, "d": False}
 def case_of(key, positions=(0, 1, 2), **fields):
     turns = tuple(Turn(speaker="A", text=f"turn {k}") for k in positions)
     given = {"hypothesis": f"Claim {key}", "label": TRUTH[key], **fields}
-    return Asked(id=key, cluster=key, turns=turns, positions=positions, **given)
+    return EntailCase(id=key, cluster=key, turns=turns, positions=positions, **given)
 
 
 def verdicts(**said):
     return {
-        key: verdict_of(case_of(key), None if label is None else Judged(label=label))
+        key: verdict_of(case_of(key), None if label is None else EntailOutput(label=label))
         for key, label in said.items()
     }
 
@@ -49,7 +49,8 @@ def test_a_true_answer_for_turns_without_the_evidence_is_incoherent():
     sound = tuple((start, end, start <= 1 <= end) for start, end in case.runs)
     credulous = tuple((start, end, True) for start, end in case.runs)
     counts = [
-        verdict_of(case, Judged(label=True, spans=s)).misjudged_runs for s in (sound, credulous)
+        verdict_of(case, EntailOutput(label=True, spans=s)).misjudged_runs
+        for s in (sound, credulous)
     ]
     assert counts == [0, 2]
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.evaluation.figures import measure
-from coherence.features.entailment.records import Judged, Settings, asked
+from coherence.features.entailment.records import EntailOutput, Settings, asked
 from coherence.features.entailment.systems.loading import load_model
 from coherence.features.entailment.systems.prompted import Prompted
 from coherence.features.entailment.systems.text import transcript
@@ -103,14 +103,16 @@ def test_coherence_scores_every_run_of_turns(system, condition, strict, lenient,
 
 def test_lenient_coherence_is_zero_when_the_whole_dialogue_is_misjudged():
     (case,) = asked([MARKED], Settings(spans=True), 0)
-    output = Judged(label=False, spans=tuple((*run, False) for run in case.runs))
+    output = EntailOutput(label=False, spans=tuple((*run, False) for run in case.runs))
     assert TASK.stats(case, output)["lenient"] == TASK.stats(case, None)["lenient"] == 0
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=2, max_size=12), st.randoms())
 def test_metrics_do_not_depend_on_the_order_of_items(answers, rng):
     (case,) = asked([MARKED], Settings(spans=True), 0)
-    stats = [TASK.stats(case, Judged(label=label, flipped=flipped)) for label, flipped in answers]
+    stats = [
+        TASK.stats(case, EntailOutput(label=label, flipped=flipped)) for label, flipped in answers
+    ]
     scores = [
         Score(position=k, key=str(k), cluster=str(k // 2), stats=s) for k, s in enumerate(stats)
     ]
@@ -138,9 +140,9 @@ def test_speakers_are_named_as_the_hypothesis_names_them():
 
 
 def test_a_model_that_says_whichever_label_is_listed_first_is_seen_to_flip(tmp_path):
-    from coherence.backends.generation import Writer
+    from coherence.backends.generation import TextGenerator
 
-    class FirstListed(Writer):
+    class FirstListed(TextGenerator):
         def likelihoods(self, prompts, answers):
             return [[0, -2] if "True or False" in p.text else [-1, 0] for p in prompts]
 

@@ -9,7 +9,7 @@ from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.systems.generative import prompt_for
 from coherence.features.interview.systems.simple import abstain, overlap, plugged
 from coherence.features.interview.task import INTERVIEW
-from coherence.features.interview.transcript import Reply
+from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
 from tests.features.interview.scripts import NO, PASSAGE, demo_conversations, measured
@@ -59,7 +59,7 @@ def test_a_span_has_exact_offsets_wherever_the_windows_fall(finder):
     passages = ["👋  Sand é " * k + "Gold \n COIN" + ". sand" * (40 - k) for k in range(41)]
     replies = load(finder)([replace(ASK, passage=passage) for passage in passages])
     assert replies == [
-        Reply(text="Gold \n COIN", start=(start := passage.index("Gold")), end=start + 11)
+        SystemAnswer(text="Gold \n COIN", start=(start := passage.index("Gold")), end=start + 11)
         for passage in passages
     ]
 
@@ -68,9 +68,10 @@ def test_a_span_model_abstains_and_never_answers_from_the_question(finder):
     history = (("gold coin? " * 30, "gold coin"),)
     ask = replace(ASK, passage="sand " * 90, history=history, question="gold coin?")
     assert (
-        load(finder, prepend_history=True)([ask, replace(ask, passage=" ")]) == [Reply(text=NO)] * 2
+        load(finder, prepend_history=True)([ask, replace(ask, passage=" ")])
+        == [SystemAnswer(text=NO)] * 2
     )
-    assert load(finder, abstain_margin=99)([ask]) == [Reply(text="sand", start=0, end=4)]
+    assert load(finder, abstain_margin=99)([ask]) == [SystemAnswer(text="sand", start=0, end=4)]
 
 
 def test_a_span_model_reads_the_whole_question_and_no_history_unless_asked(finder):
@@ -156,12 +157,12 @@ def test_overlap_answers_with_the_closest_sentence():
 @pytest.mark.parametrize(
     ("returned", "expected"),
     [
-        ("Edda", Reply(text="Edda", start=0, end=4)),
-        (("the", 134, 137), Reply(text="the", start=134, end=137)),
-        (("Edda", 7, 9), Reply(text="Edda", start=0, end=4)),
-        ("Yes", Reply(text="Yes")),
-        ("Unknown.", Reply(text=NO)),
-        (None, Reply(text=NO)),
+        ("Edda", SystemAnswer(text="Edda", start=0, end=4)),
+        (("the", 134, 137), SystemAnswer(text="the", start=134, end=137)),
+        (("Edda", 7, 9), SystemAnswer(text="Edda", start=0, end=4)),
+        ("Yes", SystemAnswer(text="Yes")),
+        ("Unknown.", SystemAnswer(text=NO)),
+        (None, SystemAnswer(text=NO)),
     ],
 )
 def test_a_users_object_may_return_text_a_span_or_nothing(returned, expected):
@@ -175,7 +176,7 @@ def test_roberta_fails_less_than_abstaining_or_returning_the_whole_passage():
         pytest.skip(str(error))
 
     def whole(asks):
-        return [Reply(text=ask.passage) for ask in asks]
+        return [SystemAnswer(text=ask.passage) for ask in asks]
 
     conversations = demo_conversations()[:2]
     hinted = measured(roberta, conversations)

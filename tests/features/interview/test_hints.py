@@ -9,7 +9,7 @@ from coherence.features.interview.references import references
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.systems.simple import from_text, overlap
 from coherence.features.interview.task import INTERVIEW, case_of
-from coherence.features.interview.transcript import Hint, Reply
+from coherence.features.interview.transcript import Hint, SystemAnswer
 from coherence.features.interview.verdicts import judge
 from coherence.features.interview.words import tokens
 from tests.features.interview.scripts import (
@@ -30,7 +30,7 @@ def hinted(*drafts, **settings):
     sitting = Sitting(case, InterviewSettings(**settings))
 
     def miss():
-        sitting.send(Reply(text="a flood"))
+        sitting.send(SystemAnswer(text="a flood"))
         sitting.send(False)
 
     miss()
@@ -103,7 +103,9 @@ def test_repeating_words_of_the_hint_gains_under_two_percent(quac, part):
 
 def test_even_the_best_choice_of_a_hints_new_words_gains_under_two_percent(quac):
     settings, cases = InterviewSettings(), [case_of(each) for each in quac[:40]]
-    transcripts = conduct(lambda asks: [Reply(text="x")] * len(asks), cases, settings, seed=0)
+    transcripts = conduct(
+        lambda asks: [SystemAnswer(text="x")] * len(asks), cases, settings, seed=0
+    )
     won = []
     for case, transcript in zip(cases, transcripts, strict=True):
         for exchange, played in zip(case.conversation.exchanges, transcript.rounds, strict=True):

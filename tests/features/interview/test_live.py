@@ -6,7 +6,7 @@ from coherence.features.interview import jobs
 from coherence.features.interview.requests import HintWanted, Place
 from coherence.features.interview.review import overrule_run, replay_of, success_with_rulings
 from coherence.features.interview.task import INTERVIEW
-from coherence.jobs.execution import perform
+from coherence.jobs.execution import run_job
 from coherence.records.actors import Actor
 from coherence.records.errors import InputError, NotAllowedError
 from tests.features.interview.scripts import PASSAGE, PRICE, WHO, conversation
@@ -19,7 +19,7 @@ def act(workspace):
     def call(action, session, *arguments, **options):
         action(workspace, session, *arguments, **options)
         for job_id, _ in workspace.jobs.waiting():
-            perform(workspace, job_id)
+            run_job(workspace, job_id)
         return jobs.get_session(workspace, session.id)
 
     return call

@@ -8,7 +8,7 @@ from coherence.features.interview.metrics import answer_stats, interview_stats
 from coherence.features.interview.scoring import mark
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.task import ANSWER, INTERVIEW, case_of
-from coherence.features.interview.transcript import Attempt, Reply, Round, Transcript
+from coherence.features.interview.transcript import Attempt, Round, SystemAnswer, Transcript
 from tests.features.interview.scripts import NO, WHO, conversation
 
 
@@ -54,14 +54,16 @@ def test_quac_has_no_answer_when_at_least_half_say_so(references, abstaining, an
 
 def test_a_disputed_question_is_left_out_only_when_it_was_answered():
     asked = conversation(("What?", "rye bread", "plum cakes"))
-    attempt = Attempt(question="What?", reply=Reply(text="rye bread"))
+    attempt = Attempt(question="What?", reply=SystemAnswer(text="rye bread"))
     assert "scored" not in answer_stats(asked, Transcript(rounds=[Round(attempts=[attempt])]))
     assert answer_stats(asked, None)["scored"] == 1
 
 
 def test_the_authors_counts_give_their_qpr_and_pfr():
     def stats(verdicts):
-        attempts = [Attempt(question="?", reply=Reply(text="x"), right=each) for each in verdicts]
+        attempts = [
+            Attempt(question="?", reply=SystemAnswer(text="x"), right=each) for each in verdicts
+        ]
         return interview_stats(conversation(WHO), Transcript(rounds=[Round(attempts=attempts)]))
 
     rows = [stats([False] * 4)] * 148

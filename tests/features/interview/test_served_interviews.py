@@ -14,7 +14,7 @@ from coherence.evaluation.listing import get_run
 from coherence.features.interview import jobs
 from coherence.features.interview.prompts import question_in
 from coherence.features.interview.task import INTERVIEW
-from coherence.jobs.execution import perform
+from coherence.jobs.execution import run_job
 from coherence.records.datasets import Source
 from tests.backends.server import FAULTS, ModelServer
 from tests.features.interview.scripts import PASSAGE, SOLD, WHO, conversation
@@ -212,10 +212,10 @@ def test_pausing_a_hung_request_frees_the_worker_and_keeps_the_reply(
     server.reply, job = hanging, asking()
     with ThreadPoolExecutor() as worker:
         try:
-            worker.submit(perform, workspace, job).result(timeout=20)
+            worker.submit(run_job, workspace, job).result(timeout=20)
         finally:
             released.set()
-    perform(workspace, asking())
+    run_job(workspace, asking())
     state = jobs.get_session(workspace, session.id).state
     assert (state.transcript.rounds[0].answered_at(), len(server.prompts)) == (1, 2)
 
@@ -300,7 +300,7 @@ def test_a_person_is_interviewed_live_by_a_model(server, workspace):
     settings = {"interviewer": "openai:examiner"}
     session = jobs.start_session(workspace, conversation(WHO), jobs.PERSON, settings)
     jobs.give_answer(workspace, session, "a flood")
-    perform(workspace, jobs.get_session(workspace, session.id).job.id)
+    run_job(workspace, jobs.get_session(workspace, session.id).job.id)
     session = jobs.get_session(workspace, session.id)
     assert session.state.request.question.startswith("Clue")
     jobs.give_answer(workspace, session, "Edda Varga")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.backends.generation import Writer
+from coherence.backends.generation import TextGenerator
 from coherence.backends.tokens import encode
 from coherence.evaluation.control import run_now, specify
 from coherence.features.reconstruction.records import Settings, shuffled
@@ -102,7 +102,7 @@ def test_a_unigram_vocabulary_makes_no_special_token_of_text_either():
 def test_likelihoods_are_those_of_the_models_own_loss(models, model):
     import torch
 
-    writer = Writer.load(models[model], "encoder-decoder" if model == "bart" else "decoder")
+    writer = TextGenerator.load(models[model], "encoder-decoder" if model == "bart" else "decoder")
     prompts = [writer.prompt("tea or coffee " * n) for n in (10, 11)]
     for prompt, found in zip(prompts, writer.likelihoods(prompts, ["True", "No"]), strict=True):
         answer = writer.ids("True")

@@ -9,7 +9,7 @@ from coherence.evaluation.control import run_now, specify
 from coherence.evaluation.variants import alike, baseline_run, best_first, start_variant, studies_of
 from coherence.features.reconstruction import marks, own_orders
 from coherence.features.reconstruction.pasted import read_pasted, try_pasted
-from coherence.jobs.execution import perform
+from coherence.jobs.execution import run_job
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError, NotAllowedError
@@ -79,7 +79,7 @@ def test_a_persons_first_orders_become_a_run_without_the_repeats(workspace, data
     assert own_orders.progress_of(workspace.acting_as(COLLEAGUE), dataset) == ([], first)
 
     baseline = baseline_run(workspace, run, "random")
-    perform(workspace, baseline.id)
+    run_job(workspace, baseline.id)
     assert baseline_run(workspace, run, "random").metrics == run.baselines["random"]
 
 

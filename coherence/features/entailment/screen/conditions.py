@@ -12,7 +12,7 @@ from coherence.features.entailment.screen.selection import FILTERS, Selection
 from coherence.features.entailment.task import TASK
 from coherence.features.entailment.views import word
 from coherence.ui import screens
-from coherence.ui.cache import differences, metrics_of, remembered
+from coherence.ui.cache import cached, differences, metrics_of
 from coherence.ui.charts import chart
 from coherence.ui.toolbar import link, open_link
 from coherence.views import numbers
@@ -149,7 +149,7 @@ def _coherence(selection: Selection) -> None:
     bars += _bars(selection, "lenient_coherence", "incoherent", ", lenient")
     if bars:
         chart(bar_chart(bars, "Coherence"), "coherence", _open)
-    elif not remembered(
+    elif not cached(
         ("annotated", dataset.hash),
         lambda: any(claim.annotated for claim in workspace.datasets.items(dataset)),
     ):

@@ -7,7 +7,7 @@ from coherence.features.entailment.screen.selection import Selection
 from coherence.features.entailment.task import TASK
 from coherence.features.entailment.views import conditions_board, hypothesis_html, runs_html
 from coherence.ui import on_screen, url_state
-from coherence.ui.cache import remembered, stamp
+from coherence.ui.cache import cache_key, cached
 from coherence.ui.dialogue_columns import board
 from coherence.ui.stepper import step_through
 from coherence.ui.toolbar import toolbar
@@ -53,11 +53,11 @@ def examples_view(selection: Selection) -> None:
 
 
 def _filtered(selection: Selection) -> list[str]:
-    stamps = [stamp(run) for run in selection.runs.values()]
+    stamps = [cache_key(run) for run in selection.runs.values()]
 
     def keys(show: str, condition: str = "any", text: str = "") -> list[str]:
         names = [name for name in selection.runs if condition in ("any", name)]
-        return remembered(
+        return cached(
             (show, names, text, stamps),
             lambda: examples(
                 map(selection.verdicts, names), selection.verdicts("original"), show, text

@@ -5,7 +5,7 @@ from typing import Any
 
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Encoded, encode, padded, passes, require_room
-from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.features.entailment.systems.text import transcript
 from coherence.records.errors import InputError
 
@@ -16,7 +16,7 @@ def _pair(pretrained: Pretrained, premise: str, hypothesis: str) -> Encoded:
     return encoded
 
 
-def _shown(case: Asked) -> str:
+def _shown(case: EntailCase) -> str:
     return f"{transcript(case)}\n\n{case.hypothesis}"
 
 
@@ -39,7 +39,7 @@ class Nli:
         self._true = true[0]
         self._rivals = [k for k, _ in classes if k != self._true] if argmax else false
 
-    def __call__(self, cases: Sequence[Asked]) -> list[Judged]:
+    def __call__(self, cases: Sequence[EntailCase]) -> list[EntailOutput]:
         import torch
 
         rows = [_pair(self._pretrained, transcript(case), case.hypothesis) for case in cases]
@@ -51,7 +51,7 @@ class Nli:
             for k, own in zip(group, logits, strict=True):
                 chance = float((own[self._true] - own[self._rivals].max()).sigmoid())
                 shares = zip(self._names, own.softmax(-1).tolist(), strict=True)
-                judged[k] = Judged(
+                judged[k] = EntailOutput(
                     label=chance > 0.5,
                     probability=chance,
                     raw=", ".join(f"{name} {share:.1%}" for name, share in shares),
@@ -68,7 +68,7 @@ class Chooser:
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
 
-    def encode(self, case: Asked) -> list[Encoded]:
+    def encode(self, case: EntailCase) -> list[Encoded]:
         premise = transcript(case)
         return [_pair(self.pretrained, premise, f"{case.hypothesis} {c}") for c in self.CHOICES]
 
@@ -80,7 +80,7 @@ class Chooser:
         }
         return self.pretrained.model(**inputs).logits.float()
 
-    def __call__(self, cases: Sequence[Asked]) -> list[Judged]:
+    def __call__(self, cases: Sequence[EntailCase]) -> list[EntailOutput]:
         import torch
 
         encoded = [self.encode(case) for case in cases]
@@ -90,7 +90,7 @@ class Chooser:
                 found = self.logits([encoded[k] for k in group]).softmax(-1)[:, 1]
             chances |= zip(group, found.tolist(), strict=True)
         return [
-            Judged(
+            EntailOutput(
                 label=chances[k] > 0.5,
                 probability=chances[k],
                 raw=f"True {chances[k]:.1%}",

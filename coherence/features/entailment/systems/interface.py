@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.records import EntailCase, EntailOutput
 
 
-class Judge(Protocol):
-    def __call__(self, cases: Sequence[Asked], /) -> list[Judged]:
+class Classifier(Protocol):
+    def __call__(self, cases: Sequence[EntailCase], /) -> list[EntailOutput]:
         """An answer for each case, from its `turns` and `hypothesis`."""
 
 
-def majority(cases: Sequence[Asked]) -> list[Judged]:
-    return [Judged(label=case.commonest) for case in cases]
+def majority(cases: Sequence[EntailCase]) -> list[EntailOutput]:
+    return [EntailOutput(label=case.commonest) for case in cases]
 
 
-def with_spans(judge: Judge, case: Asked, whole: Judged) -> Judged:
+def with_spans(judge: Classifier, case: EntailCase, whole: EntailOutput) -> EntailOutput:
     """The answer for a whole dialogue, joined by those for each run of its turns."""
     labels = {(0, len(case.turns) - 1): whole.label}
     parts = [run for run in case.runs if run not in labels]

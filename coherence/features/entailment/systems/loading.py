@@ -1,21 +1,21 @@
 """From a system's name to an entailment system. A model's architecture says how to use it."""
 
-from coherence.backends.generation import HEADS, Writer
+from coherence.backends.generation import HEADS, TextGenerator
 from coherence.backends.models import load_config, load_fresh, load_pretrained
 from coherence.backends.plugins import load_object
 from coherence.backends.usage import family_of
 from coherence.evaluation.task import Loaded
-from coherence.features.entailment.records import Asked, Judged, Settings
+from coherence.features.entailment.records import EntailCase, EntailOutput, Settings
 from coherence.features.entailment.systems.classifiers import Chooser, Nli
-from coherence.features.entailment.systems.interface import Judge
+from coherence.features.entailment.systems.interface import Classifier
 from coherence.features.entailment.systems.prompted import Prompted
 from coherence.records.errors import InputError
 
 
-def load_model(name: str, settings: Settings) -> Loaded[Judge]:
+def load_model(name: str, settings: Settings) -> Loaded[Classifier]:
     family = family_of(name)
     if family in HEADS:
-        writer = Writer.load(name, family, settings.precision)
+        writer = TextGenerator.load(name, family, settings.precision)
         return Loaded(Prompted(writer, settings.prompt), writer.pretrained.provenance, 16)
     if family == "classifier":
         model = load_pretrained(name, "AutoModelForSequenceClassification", settings.precision)
@@ -34,11 +34,11 @@ def load_model(name: str, settings: Settings) -> Loaded[Judge]:
     return Loaded(Chooser(model), model.provenance | head, 32)
 
 
-def load_own(target: str) -> Loaded[Judge]:
+def load_own(target: str) -> Loaded[Classifier]:
     """An object whose `entails(turns, hypothesis)` gives True or False, or a probability."""
     system = load_object(target, "entails")
 
-    def one(case: Asked) -> Judged:
+    def one(case: EntailCase) -> EntailOutput:
         given = system.entails(list(case.turns), case.hypothesis)
         if not hasattr(given, "__float__") or not 0 <= float(given) <= 1:
             raise InputError(
@@ -46,6 +46,6 @@ def load_own(target: str) -> Loaded[Judge]:
             )
         chance = float(given)
         probability = None if chance in (0, 1) else chance
-        return Judged(label=chance > 0.5, probability=probability, raw=str(given))
+        return EntailOutput(label=chance > 0.5, probability=probability, raw=str(given))
 
     return Loaded(lambda cases: [one(case) for case in cases], batch_size=1)

@@ -3,20 +3,20 @@
 import math
 from collections.abc import Sequence
 
-from coherence.backends.generation import Prompt, Writer
+from coherence.backends.generation import Prompt, TextGenerator
 from coherence.backends.prompts import fill
-from coherence.features.entailment.records import Asked, Judged
+from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.features.entailment.systems.text import LABELS, listings, transcript
 
 
 class Prompted:
     """Asks with the labels in both orders, and goes by the mean of the two probabilities."""
 
-    def __init__(self, writer: Writer, template: str) -> None:
+    def __init__(self, writer: TextGenerator, template: str) -> None:
         self._writer, self._template = writer, template
         self._listings = listings(template)
 
-    def __call__(self, cases: Sequence[Asked]) -> list[Judged]:
+    def __call__(self, cases: Sequence[EntailCase]) -> list[EntailOutput]:
         prompts = [self._prompt(case, listing) for case in cases for listing in self._listings]
         scores = self._writer.likelihoods(prompts, LABELS)
         chances = [(1 + math.tanh((true - false) / 2)) / 2 for true, false in scores]
@@ -25,14 +25,14 @@ class Prompted:
             self._judged(prompts[k], chances[k : k + step]) for k in range(0, len(prompts), step)
         ]
 
-    def _prompt(self, case: Asked, listing: str) -> Prompt:
+    def _prompt(self, case: EntailCase, listing: str) -> Prompt:
         values = {"dialogue": transcript(case), "hypothesis": case.hypothesis, "labels": listing}
         return self._writer.prompt(fill(self._template, **values))
 
-    def _judged(self, prompt: Prompt, chances: Sequence[float]) -> Judged:
+    def _judged(self, prompt: Prompt, chances: Sequence[float]) -> EntailOutput:
         mean = sum(chances) / len(chances)
         asked = zip(self._listings, chances, strict=True)
-        return Judged(
+        return EntailOutput(
             label=mean > 0.5,
             probability=mean,
             flipped=len({chance > 0.5 for chance in chances}) > 1 if len(chances) > 1 else None,

@@ -3,7 +3,7 @@
 import re
 
 from coherence.backends.replies import without_reasoning
-from coherence.features.entailment.records import Asked
+from coherence.features.entailment.records import EntailCase
 
 LABELS = ("True", "False")
 _NAMED = re.compile(r"\bSpeaker[A-Z0-9]\b")
@@ -40,7 +40,7 @@ def listings(template: str) -> list[str]:
     return both if "{labels}" in template else both[:1]
 
 
-def transcript(case: Asked) -> str:
+def transcript(case: EntailCase) -> str:
     """A line for each turn. ConvEnt's hypotheses call the speaker 'A' 'SpeakerA': where a
     hypothesis does so, the transcript does too."""
     lead = "Speaker" if _NAMED.search(case.hypothesis) else ""

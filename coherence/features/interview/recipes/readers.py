@@ -43,7 +43,7 @@ class AnswerValidation(Validation):
     def measure(self, system: Any) -> Figures:
         if not self.cases:
             return {}
-        outputs = self.task.solve(system, self.cases, AnswerSettings(), self.seed)
+        outputs = self.task.predict(system, self.cases, AnswerSettings(), self.seed)
         stats = [self.task.stats(*pair) for pair in zip(self.cases, outputs, strict=True)]
         metrics = [metric for metric in self.task.metrics if metric.name in ("f1", "f1_answerable")]
         return estimates(metrics, stats, [case.cluster for case in self.cases])
@@ -93,16 +93,20 @@ class ReaderRecipe(FineTuning[S]):
         return torch.stack([self.loss_of(*pair) for pair in zip(batch, found, strict=True)]).mean()
 
     def loss_of(self, example: Example, logits: Logits) -> Tensor:
-        loss = _surprise(logits.kind, KINDS.index(example.kind))
+        loss = _cross_entropy(logits.kind, KINDS.index(example.kind))
         if words := self.model.encoding.passage(example.ask.passage).words_in(example.span):
-            loss = loss + (_surprise(logits.start, words[0]) + _surprise(logits.end, words[-1])) / 2
+            loss = (
+                loss
+                + (_cross_entropy(logits.start, words[0]) + _cross_entropy(logits.end, words[-1]))
+                / 2
+            )
         return loss
 
     def save(self, folder: Path) -> None:
         save_network(self.model, folder)
 
 
-def _surprise(logits: Tensor, target: int) -> Tensor:
+def _cross_entropy(logits: Tensor, target: int) -> Tensor:
     return -logits.log_softmax(-1)[target]
 
 
@@ -125,8 +129,8 @@ class GraphFlowRecipe(ReaderRecipe[GraphFlowSettings]):
 class HamRecipe(ReaderRecipe[HamSettings]):
     def loss_of(self, example: Example, logits: Logits) -> Tensor:
         assert logits.yesno is not None and logits.followup is not None
-        acts = _surprise(logits.yesno, YESNO.index(example.exchange.yesno))
-        acts = acts + _surprise(logits.followup, FOLLOWUP.index(example.exchange.followup))
+        acts = _cross_entropy(logits.yesno, YESNO.index(example.exchange.yesno))
+        acts = acts + _cross_entropy(logits.followup, FOLLOWUP.index(example.exchange.followup))
         return super().loss_of(example, logits) + self.settings.acts_loss * acts
 
 

@@ -24,7 +24,7 @@ from coherence.records.figures import Estimate
 from coherence.records.jobs import Run, Score
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
-from coherence.ui.cache import remembered, stamp
+from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import chart
 from coherence.ui.feedback import explained
 from coherence.ui.toolbar import link, open_link, toolbar
@@ -90,14 +90,14 @@ def _draw(figure: Any, key: str) -> None:
 
 
 def _scores(workspace: Workspace, run: Run) -> list[Score]:
-    return remembered(("scores", stamp(run)), lambda: counted_scores(workspace, run))
+    return cached(("scores", cache_key(run)), lambda: counted_scores(workspace, run))
 
 
 def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str, list[Score]]:
     """Those that are not on the chart already, as runs of their own."""
     with st.spinner("Measuring the baselines"):
-        found = remembered(
-            ("baselines", stamp(run)), lambda: figures.baseline_scores(workspace, run)
+        found = cached(
+            ("baselines", cache_key(run)), lambda: figures.baseline_scores(workspace, run)
         )
     systems = {each.spec.system for each in shown}
     note = "" if run.spec.settings.get("interviewer", RULES[0]) in RULES else ", built-in hints"

@@ -14,7 +14,7 @@ from coherence.features.interview.views import passage_html
 from coherence.records.items import Conversation
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
-from coherence.ui.cache import remembered
+from coherence.ui.cache import cached
 from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import pick_dataset, pick_system
@@ -53,7 +53,7 @@ def _pick_conversation(workspace: Workspace) -> Conversation | None:
     dataset = pick_dataset(workspace, ["qa"], task="interview")
     if dataset is None:
         return None
-    labels = remembered(
+    labels = cached(
         ("passages", dataset.hash),
         lambda: {
             each.id: f"{title_of(each)} ({count(len(each.exchanges), 'question')})"

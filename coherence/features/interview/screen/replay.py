@@ -24,7 +24,7 @@ from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
-from coherence.ui.cache import reduced, remembered, stamp
+from coherence.ui.cache import cache_key, cached, reduced
 from coherence.ui.components import component
 from coherence.ui.feedback import explained, problem
 from coherence.ui.stepper import step_through
@@ -117,8 +117,8 @@ def _side_by_side(replays: Mapping[str, Replay], focus: int) -> None:
 
 def _figures(workspace: Workspace, run: Run) -> str:
     headline = task_named(run.spec.task).metrics[0]
-    metrics = remembered(
-        ("metrics", stamp(run), run.job.status), lambda: current_metrics(workspace, run)
+    metrics = cached(
+        ("metrics", cache_key(run), run.job.status), lambda: current_metrics(workspace, run)
     )
     own = metrics[headline.name]
     parts = [run.marked(f"{headline.label}: {numbers.figure(own)}, n = {own.n:,}")]

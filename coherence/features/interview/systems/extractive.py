@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from coherence.backends.models import Pretrained
 from coherence.features.interview.requests import Ask
 from coherence.features.interview.settings import QaSettings
-from coherence.features.interview.transcript import Reply
+from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
 _WINDOWS_ON_GPU = 16
@@ -47,7 +47,7 @@ class Extractive:
         # One window already keeps a processor busy, so there a batch would only add padding.
         self._at_once = 1 if self._model.device.type == "cpu" else _WINDOWS_ON_GPU
 
-    def __call__(self, asks: Sequence[Ask]) -> list[Reply]:
+    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
         known = _recent.setdefault(self._model, OrderedDict())
         shape = (self._length, self._settings.answer_tokens)
         keys = [(shape, self._query(ask), ask.passage) for ask in asks]
@@ -135,7 +135,7 @@ class Extractive:
             no_answer=float(starts[nothing] + ends[nothing]),
         )
 
-    def _reply(self, ask: Ask, readings: Sequence[_Reading]) -> Reply:
+    def _reply(self, ask: Ask, readings: Sequence[_Reading]) -> SystemAnswer:
         if readings:
             best = max(readings, key=lambda reading: (reading.score, -reading.start))
             # A window without the answer rightly finds none, so the most doubtful one decides.
@@ -143,5 +143,5 @@ class Extractive:
             span = ask.passage[best.start : best.end]
             if (text := span.strip()) and no_answer - best.score <= self._settings.abstain_margin:
                 start = best.start + span.index(text)
-                return Reply(text=text, start=start, end=start + len(text))
-        return Reply(text=ask.abstention)
+                return SystemAnswer(text=text, start=start, end=start + len(text))
+        return SystemAnswer(text=ask.abstention)

@@ -14,7 +14,7 @@ from coherence.backends.tokens import as_text
 from coherence.features.interview.requests import Ask
 from coherence.features.interview.settings import QaSettings
 from coherence.features.interview.systems.simple import from_text
-from coherence.features.interview.transcript import Reply
+from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
 _PROMPTS_AT_ONCE = 4
@@ -34,7 +34,7 @@ def prompt_for(ask: Ask, settings: QaSettings, passage: str) -> str:
     return fill(settings.prompt, **fields)
 
 
-def _reply(ask: Ask, raw: str) -> Reply:
+def _reply(ask: Ask, raw: str) -> SystemAnswer:
     reply = from_text(ask, without_reasoning(raw).strip().partition("\n")[0] or raw)
     return reply.model_copy(update={"raw": raw})
 
@@ -43,14 +43,14 @@ class ServedAnswerer:
     def __init__(self, model: str, settings: QaSettings) -> None:
         self.served, self._settings = ServedChat(model), settings
 
-    def __call__(self, asks: Sequence[Ask]) -> list[Reply]:
+    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
         return concurrently(self._answer, asks)
 
-    def _answer(self, ask: Ask) -> Reply:
+    def _answer(self, ask: Ask) -> SystemAnswer:
         prompt = prompt_for(ask, self._settings, ask.passage)
         reply = self.served.chat(prompt, self._settings.answer_tokens)
         if reply.unusable:
-            return Reply(text="", raw=reply.raw, unusable=True)
+            return SystemAnswer(text="", raw=reply.raw, unusable=True)
         return _reply(ask, reply.raw)
 
 
@@ -64,11 +64,11 @@ class Generative:
         self._continues = not self._model.config.is_encoder_decoder
         self._room = pretrained.max_tokens - (settings.answer_tokens if self._continues else 0)
 
-    def __call__(self, asks: Sequence[Ask]) -> list[Reply]:
+    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
         windows = [
             (k, self._prompt(ask, part)) for k, ask in enumerate(asks) for part in self._parts(ask)
         ]
-        found: list[list[tuple[bool, float, Reply]]] = [[] for _ in asks]
+        found: list[list[tuple[bool, float, SystemAnswer]]] = [[] for _ in asks]
         for first in range(0, len(windows), _PROMPTS_AT_ONCE):
             places, prompts = zip(*windows[first : first + _PROMPTS_AT_ONCE], strict=True)
             for k, (raw, confidence) in zip(places, self._write(prompts), strict=True):

@@ -8,10 +8,10 @@ from typing import Any
 from coherence.backends.replies import without_reasoning
 from coherence.features.interview.references import located
 from coherence.features.interview.requests import Ask
-from coherence.features.interview.transcript import Reply
+from coherence.features.interview.transcript import SystemAnswer
 from coherence.features.interview.words import content_words, tokens
 
-Answerer = Callable[[Sequence[Ask]], list[Reply]]
+Answerer = Callable[[Sequence[Ask]], list[SystemAnswer]]
 
 # A full stop after a lone capital or a title does not end a sentence.
 _SENTENCE = re.compile(
@@ -21,11 +21,11 @@ _SENTENCE = re.compile(
 _ABSTENTIONS = (("cannotanswer",), ("unknown",), ("unanswerable",))
 
 
-def abstain(asks: Sequence[Ask]) -> list[Reply]:
-    return [Reply(text=ask.abstention) for ask in asks]
+def abstain(asks: Sequence[Ask]) -> list[SystemAnswer]:
+    return [SystemAnswer(text=ask.abstention) for ask in asks]
 
 
-def overlap(asks: Sequence[Ask]) -> list[Reply]:
+def overlap(asks: Sequence[Ask]) -> list[SystemAnswer]:
     """The sentence that shares most content words with the question; on a tie, the first."""
     return [_closest(ask) for ask in asks]
 
@@ -33,36 +33,36 @@ def overlap(asks: Sequence[Ask]) -> list[Reply]:
 BASELINES: dict[str, Answerer] = {"overlap": overlap, "abstain": abstain}
 
 
-def _closest(ask: Ask) -> Reply:
+def _closest(ask: Ask) -> SystemAnswer:
     asked = content_words(ask.question)
-    sentences = _sentences(ask.passage) or [(Reply(text=ask.abstention), set())]
+    sentences = _sentences(ask.passage) or [(SystemAnswer(text=ask.abstention), set())]
     return max(sentences, key=lambda sentence: len(sentence[1] & asked))[0]
 
 
 @lru_cache(maxsize=256)
-def _sentences(passage: str) -> list[tuple[Reply, set[str]]]:
+def _sentences(passage: str) -> list[tuple[SystemAnswer, set[str]]]:
     return [
-        (Reply(text=found[0], start=found.start(), end=found.end()), content_words(found[0]))
+        (SystemAnswer(text=found[0], start=found.start(), end=found.end()), content_words(found[0]))
         for found in _SENTENCE.finditer(passage)
     ]
 
 
-def from_text(ask: Ask, text: str) -> Reply:
+def from_text(ask: Ask, text: str) -> SystemAnswer:
     """Free text as a reply: either dataset's word for abstaining will do, and so will silence.
     Reasoning that comes to no answer is not silence."""
     raw, text = text, without_reasoning(text).strip()
     if raw.strip() and not text:
-        return Reply(text="", raw=raw, unusable=True)
+        return SystemAnswer(text="", raw=raw, unusable=True)
     if not text or tokens(text) in _ABSTENTIONS:
-        return Reply(text=ask.abstention)
+        return SystemAnswer(text=ask.abstention)
     found = located(ask.passage, text)
-    return Reply(text=text, start=found.start, end=found.end)
+    return SystemAnswer(text=text, start=found.start, end=found.end)
 
 
 def plugged(own: Any) -> Answerer:
     """An object with `answer(passage, history, question)`."""
 
-    def reply(ask: Ask) -> Reply:
+    def reply(ask: Ask) -> SystemAnswer:
         match own.answer(ask.passage, list(ask.history), ask.question):
             case None:
                 return from_text(ask, "")
@@ -70,7 +70,7 @@ def plugged(own: Any) -> Answerer:
                 return from_text(ask, text)
             case (str(text), int(start), int(end)):
                 if text and start >= 0 and ask.passage[start:end] == text:
-                    return Reply(text=text, start=start, end=start + len(text))
+                    return SystemAnswer(text=text, start=start, end=start + len(text))
                 return from_text(ask, text)
             case other:
                 raise TypeError(

@@ -17,20 +17,20 @@ from coherence.features.rating.matching import matchable_runs, matches, rated_sy
 from coherence.features.rating.screen.more_metrics import more_metrics_button
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
-from coherence.report.exhibits import chart_block, html_block, sheet_block
+from coherence.report.exhibits import chart_block, html_block, table_block
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
-from coherence.ui.cache import remembered, stamp
+from coherence.ui.cache import cache_key, cached
 from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import follow, unfinished
-from coherence.ui.results.parts import pick_image_format, section, show_chart, show_sheet
+from coherence.ui.results.parts import pick_image_format, section, show_chart, show_table
 from coherence.ui.toolbar import toolbar
 from coherence.views.leaderboard import brief
 from coherence.views.markup import tag
 from coherence.views.numbers import count
-from coherence.views.reported import study_sheet
-from coherence.views.tables import Sheet
+from coherence.views.reported import study_table
+from coherence.views.tables import Table
 from coherence.views.text import plain
 
 _TABLES = {
@@ -51,7 +51,7 @@ def metrics_against_people(workspace: Workspace) -> None:
         _offer_ratings(workspace)
     section("Reported in papers")
     for number, study in enumerate(reported_studies(), 1):
-        show_sheet(study_sheet(study), f"reported-correlations-{number}")
+        show_table(study_table(study), f"reported-correlations-{number}")
 
 
 def _offer_ratings(workspace: Workspace) -> None:
@@ -79,7 +79,7 @@ def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
     with toolbar("people"):
         labels = {key: dataset_label(dataset) for key, dataset in datasets.items()}
         dataset = datasets[url_state.choose("Ratings", "dataset", labels, resets=["system"])]
-        replies = remembered(("rated", dataset.hash), partial(rated_replies, workspace, dataset))
+        replies = cached(("rated", dataset.hash), partial(rated_replies, workspace, dataset))
         names = {name: name.replace("_", " ").capitalize() for name in aspects(replies)}
         aspect = url_state.choose("Aspect", "aspect", names, width=200) if names else None
         systems, measuring = rated_systems(replies), similarity_jobs(workspace, dataset)
@@ -87,8 +87,8 @@ def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
             matched = matches(workspace, dataset, systems)
             inputs = (*matchable_runs(workspace), *matched.values())
             ended = [job.id for job in measuring if job.status == "done"]
-            key = ("correlations", dataset.hash, aspect, ended, [*matched, *map(stamp, inputs)])
-            found = remembered(key, partial(correlations, workspace, dataset, aspect))
+            key = ("correlations", dataset.hash, aspect, ended, [*matched, *map(cache_key, inputs)])
+            found = cached(key, partial(correlations, workspace, dataset, aspect))
         metric = _pick_metric(found)
         pick_image_format()
         more_metrics_button(workspace, dataset, systems)
@@ -122,7 +122,7 @@ def _charts(found: Correlations, name: str) -> None:
         lambda: [
             html_block(tag("p", "", found.summary)),
             *(chart_block(draw(found, name)) for draw in (scatter_chart, rankings_chart)),
-            sheet_block(sheets.by_system_sheet(found)),
+            table_block(sheets.by_system_sheet(found)),
         ],
     )
     for column, (kind, draw) in zip(
@@ -153,7 +153,7 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
         here = {"view": "people", "dataset": dataset.id, "aspect": found.aspect}
         return screens.address("results", **here, system=system)
 
-    makers: dict[str, Callable[[Correlations], Sheet]] = {
+    makers: dict[str, Callable[[Correlations], Table]] = {
         "system": sheets.by_system_sheet,
         "reply": sheets.by_reply_sheet,
         "pairs": sheets.comparisons_sheet,
@@ -162,7 +162,7 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
     table = url_state.view(_TABLES, "table")
     sheet = makers[table](found)
     if sheet.rows:
-        show_sheet(sheet, f"{dataset.name}-{table}")
+        show_table(sheet, f"{dataset.name}-{table}")
     else:
         st.caption("There are too few metrics with a defined correlation for this table.")
     if table in ("system", "reply"):

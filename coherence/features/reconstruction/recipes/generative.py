@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from coherence.backends import hub
-from coherence.backends.generation import HEADS, Writer
+from coherence.backends.generation import HEADS, TextGenerator
 from coherence.backends.models import load_fresh
 from coherence.backends.tokens import require_room
 from coherence.backends.usage import Usage, family_of
@@ -47,7 +47,7 @@ class GenerationRecipe(_WriterRecipe[GenerationSettings]):
             settings.model, HEADS["encoder-decoder"], settings.layers, settings.freeze_embeddings
         )
         self.model = pretrained.model
-        self.system = Prompted(Writer(pretrained), settings.prompt, constrained=False)
+        self.system = Prompted(TextGenerator(pretrained), settings.prompt, constrained=False)
 
     def save(self, folder: Path) -> None:
         pretrained = self.system.writer.pretrained
@@ -82,7 +82,7 @@ class LoraRecipe(_WriterRecipe[LoraSettings]):
                 f"LoRA found nothing to adapt in '{settings.model}'. Set modules to some of: "
                 f"{' '.join(sorted(names))}."
             ) from None
-        writer = Writer(replace(pretrained, model=self.model))
+        writer = TextGenerator(replace(pretrained, model=self.model))
         self.system = Prompted(writer, settings.prompt, constrained=False)
 
     def save(self, folder: Path) -> None:

@@ -13,7 +13,7 @@ from coherence.features.reconstruction.task import TASK
 from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
 from coherence.records.items import Turn
 from coherence.ui import on_screen
-from coherence.ui.cache import remembered, stamp
+from coherence.ui.cache import cache_key, cached
 from coherence.ui.dialogue_columns import board
 from coherence.ui.stepper import step_through
 from coherence.ui.toolbar import toolbar
@@ -29,8 +29,8 @@ def inspector_view(selection: Selection) -> None:
     marks = marks_of(workspace, selection.dataset)
     with toolbar("examples"):
         query = choose_query(selection, marks)
-        keys = remembered(
-            (query, [stamp(run) for run in runs]),
+        keys = cached(
+            (query, [cache_key(run) for run in runs]),
             lambda: examples({run.id: selection.attempts(run) for run in runs}, query),
         )
         st.space("stretch")

@@ -13,7 +13,7 @@ from coherence.features.reconstruction.screen.scores import open_examples, score
 from coherence.features.reconstruction.screen.selection import Selection
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
-from coherence.ui.cache import remembered, stamp
+from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import chart
 from coherence.ui.toolbar import link
 from coherence.views.charts import (
@@ -56,8 +56,8 @@ def patterns_view(selection: Selection) -> None:
 
 
 def pattern(selection: Selection, run: Run, find: Callable[[Sequence[Attempt]], T]) -> T:
-    return remembered(
-        (find.__qualname__, stamp(run)), lambda: find(list(selection.attempts(run).values()))
+    return cached(
+        (find.__qualname__, cache_key(run)), lambda: find(list(selection.attempts(run).values()))
     )
 
 

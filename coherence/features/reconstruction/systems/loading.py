@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coherence.backends import hub
 from coherence.backends.devices import best_device
-from coherence.backends.generation import HEADS, Writer
+from coherence.backends.generation import HEADS, TextGenerator
 from coherence.backends.plugins import load_object
 from coherence.backends.usage import family_of, usage_of
 from coherence.evaluation.task import Loaded
@@ -34,7 +34,7 @@ def load_model(name: str, settings: Settings) -> Loaded[Reconstructor]:
             "decoder such as hf:HuggingFaceTB/SmolLM2-135M-Instruct, or train this one with "
             f"`coherence train bert-tokens --data DATASET --name NAME --set model={name}`."
         )
-    writer, prompt = Writer.load(name, family, precision), usage.chosen(settings, "prompt")
+    writer, prompt = TextGenerator.load(name, family, precision), usage.chosen(settings, "prompt")
     provenance = writer.pretrained.provenance | {"precision": precision, "prompt": prompt}
     return Loaded(Prompted(writer, prompt, constrained=constrained), provenance, 16)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, partial
 
-from coherence.backends.generation import Prompt, Writer
+from coherence.backends.generation import Prompt, TextGenerator
 from coherence.backends.prompts import fill
 from coherence.backends.tokens import Ids, require_room
 from coherence.features.reconstruction.records import Ordering, Shuffled
@@ -17,7 +17,7 @@ _SPARE_TOKENS = 32
 
 
 class Prompted:
-    def __init__(self, writer: Writer, template: str, *, constrained: bool) -> None:
+    def __init__(self, writer: TextGenerator, template: str, *, constrained: bool) -> None:
         self.writer = writer
         self._template, self._constrained = template, constrained
         self._word = cache(self._word_ids)

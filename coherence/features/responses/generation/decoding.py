@@ -8,7 +8,7 @@ from coherence.backends.replies import without_reasoning
 from coherence.backends.spans import Encoding, cut_left
 from coherence.backends.tokens import turns_as_text
 from coherence.backends.transcripts import recent, reply_prompt
-from coherence.features.responses.generation.records import GenerateSettings, Reply
+from coherence.features.responses.generation.records import GeneratedReply, GenerateSettings
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 
@@ -31,7 +31,9 @@ class ModelGenerator:
         self._room = pretrained.max_tokens - (settings.max_new_tokens if self._is_causal else 0)
         self._options = self._options_for(settings)
 
-    def __call__(self, context: Sequence[Turn], seed: int, speaker: str | None = None) -> Reply:
+    def __call__(
+        self, context: Sequence[Turn], seed: int, speaker: str | None = None
+    ) -> GeneratedReply:
         import torch
 
         turns = turns_as_text(self._tokenizer, context)
@@ -45,7 +47,7 @@ class ModelGenerator:
         )[0, ids.shape[1] if self._is_causal else 0 :]
         text = without_reasoning(self._tokenizer.decode(written, skip_special_tokens=True))
         text = text.split("\n")[0] if self._one_line else text
-        return Reply(text=text.strip(), prompt=prompt, truncated=prompt != whole)
+        return GeneratedReply(text=text.strip(), prompt=prompt, truncated=prompt != whole)
 
     def _options_for(self, settings: GenerateSettings) -> dict[str, Any]:
         decodings: dict[str, dict[str, Any]] = {

@@ -70,7 +70,7 @@ class GenerateCase(Case):
     """Whether the reply's similarity to the references is measured."""
 
 
-class Reply(Record):
+class GeneratedReply(Record):
     text: str
     prompt: str | None = None
     """Exactly what a language model read."""

@@ -2,7 +2,11 @@
 
 from coherence.backends.server_model import ServedChat
 from coherence.backends.transcripts import next_speaker, reply_prompt
-from coherence.features.responses.generation.records import GenerateCase, GenerateSettings, Reply
+from coherence.features.responses.generation.records import (
+    GenerateCase,
+    GeneratedReply,
+    GenerateSettings,
+)
 from coherence.records.errors import InputError
 
 _REQUEST = "Write the next turn of this dialogue. Reply with that speaker's words alone.\n\n"
@@ -17,8 +21,10 @@ class ServedGenerator:
         sampling = settings.model_dump(include={"temperature", "top_p"}) if self._samples else {}
         self.served = ServedChat(model, **sampling)
 
-    def __call__(self, case: GenerateCase, seed: int) -> Reply:
+    def __call__(self, case: GenerateCase, seed: int) -> GeneratedReply:
         settings, speaker = self._settings, next_speaker(case.context, case.speaker)
         prompt = _REQUEST + reply_prompt(case.context, speaker=speaker)[0]
         reply = self.served.chat(prompt, settings.max_new_tokens, seed if self._samples else None)
-        return Reply(text=reply.usable().text.removeprefix(f"{speaker}:").strip(), prompt=prompt)
+        return GeneratedReply(
+            text=reply.usable().text.removeprefix(f"{speaker}:").strip(), prompt=prompt
+        )

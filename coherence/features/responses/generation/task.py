@@ -14,7 +14,11 @@ from coherence.backends.transcripts import context_key, load_language_model, nex
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.evaluation.truncation import truncation_rate
 from coherence.features.responses.generation.decoding import ModelGenerator
-from coherence.features.responses.generation.records import GenerateCase, GenerateSettings, Reply
+from coherence.features.responses.generation.records import (
+    GenerateCase,
+    GeneratedReply,
+    GenerateSettings,
+)
 from coherence.features.responses.generation.repository import Repository
 from coherence.features.responses.generation.served import ServedGenerator
 from coherence.records.errors import InputError
@@ -25,17 +29,17 @@ from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
 from coherence.store.folders import cache_folder
 
-Generator = Callable[[GenerateCase, int], Reply]
+Generator = Callable[[GenerateCase, int], GeneratedReply]
 """From a case and its own seed to a reply."""
 
 _BUILTINS: dict[str, tuple[str, Generator]] = {
     "overlap": (
         "Replies with the turn of another dialogue that shares most words with the context.",
-        lambda case, seed: Reply(text=case.nearest),
+        lambda case, seed: GeneratedReply(text=case.nearest),
     ),
     "echo": (
         "Repeats the last turn.",
-        lambda case, seed: Reply(text=case.context[-1].text if case.context else ""),
+        lambda case, seed: GeneratedReply(text=case.context[-1].text if case.context else ""),
     ),
 }
 
@@ -78,11 +82,11 @@ def _turns(
 
 
 def _own(target: Any) -> Generator:
-    def reply(case: GenerateCase, seed: int) -> Reply:
+    def reply(case: GenerateCase, seed: int) -> GeneratedReply:
         text = target.reply(list(case.context))
         if not isinstance(text, str):
             raise InputError(f"`reply` gave {text!r:.80}. It must give a string.")
-        return Reply(text=without_reasoning(text))
+        return GeneratedReply(text=without_reasoning(text))
 
     return reply
 
@@ -110,7 +114,7 @@ class _Measures:
         self.provenance = {f"embedding_{key}": value for key, value in own.items() if value}
         self.provenance["meteor_synonyms"] = "yes"
 
-    def added(self, case: GenerateCase, reply: Reply) -> Reply:
+    def added(self, case: GenerateCase, reply: GeneratedReply) -> GeneratedReply:
         if self._embedder is None:
             return reply
         found = similarity(self._embedder, reply.text, case.references)
@@ -123,7 +127,7 @@ class System:
     measures: _Measures
 
 
-class Generate(Task[GenerateSettings, GenerateCase, Reply, System]):
+class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, System]):
     name = "generate"
     title = "Generate"
     version = 2
@@ -134,7 +138,7 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, System]):
     named_in_settings = {"repository": "dataset"}  # noqa: RUF012
     settings_type = GenerateSettings
     case_type = GenerateCase
-    output_type = Reply
+    output_type = GeneratedReply
 
     def cases(
         self, items: Sequence[Any], settings: GenerateSettings, seed: int, lookup: Lookup
@@ -158,16 +162,16 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, System]):
         provenance = {**loaded.provenance, **measures.provenance}
         return Loaded(System(loaded.system, measures), provenance, loaded.batch_size)
 
-    def solve(
+    def predict(
         self, system: System, cases: Sequence[GenerateCase], settings: Any, seed: int
-    ) -> list[Reply]:
-        def one(case: GenerateCase) -> Reply:
+    ) -> list[GeneratedReply]:
+        def one(case: GenerateCase) -> GeneratedReply:
             return system.generator(case, seeded("generate", seed, case.id).getrandbits(32))
 
         return list(map(system.measures.added, cases, for_each(system.generator, one, cases)))
 
-    def stats(self, case: GenerateCase, output: Reply | None) -> Stats:
-        reply = output or Reply(text="")
+    def stats(self, case: GenerateCase, output: GeneratedReply | None) -> Stats:
+        reply = output or GeneratedReply(text="")
         stats = reply_stats(reply.text, case.references)
         if case.embedded or reply.similarity is not None:
             stats |= {"similarity": reply.similarity or 0.0, "embedded": 1.0}
@@ -185,22 +189,25 @@ class Generate(Task[GenerateSettings, GenerateCase, Reply, System]):
         unknown = Estimate(value=None, n=figures["meteor"].n, note=note)
         return figures | {"meteor": unknown, "meteor_no_synonyms": figures["meteor"]}
 
-    def rows(self, case: GenerateCase, output: Reply | None) -> list[Json]:
+    def rows(self, case: GenerateCase, output: GeneratedReply | None) -> list[Json]:
         row = case.model_dump(mode="json", include={"id", "context", "references"})
         row["speaker"] = next_speaker(case.context, case.speaker)
         return [row | ({"reply": output.text} if output else {})]
 
     def predicted(
         self, case: GenerateCase, predictions: Mapping[str, Json], settings: GenerateSettings
-    ) -> Reply | None:
+    ) -> GeneratedReply | None:
         text = predictions.get(case.id, {}).get("reply")
         if isinstance(text, list | dict):
             raise ValueError("'reply' must be one text")
-        return None if text is None else Reply(text=without_reasoning(str(text)))
+        return None if text is None else GeneratedReply(text=without_reasoning(str(text)))
 
     def measure_predicted(
-        self, cases: Sequence[GenerateCase], outputs: list[Reply | None], settings: GenerateSettings
-    ) -> tuple[list[Reply | None], Mapping[str, str]]:
+        self,
+        cases: Sequence[GenerateCase],
+        outputs: list[GeneratedReply | None],
+        settings: GenerateSettings,
+    ) -> tuple[list[GeneratedReply | None], Mapping[str, str]]:
         measures, pairs = _Measures(settings), zip(cases, outputs, strict=True)
         return [reply and measures.added(case, reply) for case, reply in pairs], measures.provenance
 

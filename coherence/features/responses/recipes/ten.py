@@ -7,7 +7,7 @@ from coherence.evaluation.control import specify, start_run
 from coherence.evaluation.listing import list_runs
 from coherence.evaluation.tasks import task_named
 from coherence.features.responses.recipes.settings import TEN, Shape
-from coherence.jobs.execution import Watcher
+from coherence.jobs.execution import ProgressCallback
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Run
@@ -63,7 +63,7 @@ def start_ten(workspace: Workspace, specs: Sequence[TrainingSpec]) -> list[Job]:
 
 
 def train_ten_now(
-    workspace: Workspace, specs: Sequence[TrainingSpec], watch: Watcher | None = None
+    workspace: Workspace, specs: Sequence[TrainingSpec], watch: ProgressCallback | None = None
 ) -> list[Job]:
     """Train them in this process, until one is cancelled or fails."""
     jobs: list[Job] = []

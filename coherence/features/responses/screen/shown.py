@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from coherence.evaluation.leaderboard import standings
+from coherence.evaluation.leaderboard import rank_runs
 from coherence.evaluation.listing import run_labels
 from coherence.features.responses.selection.diagnosis import Attempts
 from coherence.features.responses.selection.metrics import ACCURACY
@@ -16,7 +16,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
-from coherence.ui.cache import metrics_of, remembered, stamp
+from coherence.ui.cache import cache_key, cached, metrics_of
 from coherence.views.leaderboard import brief
 from coherence.views.markup import tag
 
@@ -33,7 +33,7 @@ class Shown:
         return run_labels(self.runs)
 
     def attempts(self, run: Run) -> Attempts:
-        return remembered(("attempts", stamp(run)), lambda: attempts_of(self.workspace, run))
+        return cached(("attempts", cache_key(run)), lambda: attempts_of(self.workspace, run))
 
     def address(self, **changes: object) -> str:
         runs = ",".join(str(run.id) for run in self.runs)
@@ -60,7 +60,7 @@ def accuracies(shown: Shown) -> None:
         run.model_copy(update={"metrics": metrics_of(shown.workspace, run)}) for run in shown.runs
     ]
     parts = []
-    for row in standings(runs, metric):
+    for row in rank_runs(runs, metric):
         figure = row.figure(metric)
         name = (
             f"{row.marked_label} (baseline)"

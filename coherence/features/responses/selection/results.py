@@ -30,7 +30,7 @@ def baseline_attempts(name: str, run: Run, attempts: Attempts) -> Attempts:
     """A built-in system on the questions that `run` has done."""
     cases = [attempt.case for attempt in attempts.values()]
     settings = parse_settings(SelectSettings, run.spec.settings)
-    outputs = TASK.solve(BUILTINS[name][1], cases, settings, run.spec.seed)
+    outputs = TASK.predict(BUILTINS[name][1], cases, settings, run.spec.seed)
     return {case.id: Attempt(case, losses) for case, losses in zip(cases, outputs, strict=True)}
 
 

@@ -94,7 +94,7 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
             return load_served(spec.target, settings)
         raise self.unsupported(spec)
 
-    def solve(
+    def predict(
         self, system: Selector, cases: Sequence[SelectCase], settings: SelectSettings, seed: int
     ) -> list[Losses]:
         def one(case: SelectCase) -> Losses:

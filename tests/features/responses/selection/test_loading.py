@@ -136,7 +136,7 @@ def test_a_models_own_generation_settings_change_nothing(task, tmp_path):
     cases = found.cases(items[:1], parsed, 0, None)
 
     def outputs():
-        return found.solve(load(task, folder, **settings).system, cases, parsed, 0)
+        return found.predict(load(task, folder, **settings).system, cases, parsed, 0)
 
     plain = outputs()
     hidden = {"repetition_penalty": 5.0, "min_p": 0.9, "suppress_tokens": list(range(3, 200))}

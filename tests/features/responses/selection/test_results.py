@@ -3,13 +3,13 @@ import csv
 import pytest
 
 from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.leaderboard import boards, metric_named, paired_tests, standings
+from coherence.evaluation.leaderboard import leaderboards, metric_named, paired_tests, rank_runs
 from coherence.evaluation.reported import reported_figures
 from coherence.evaluation.tasks import TASKS, task_named
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import NotAllowedError
-from coherence.views.tables import Row, Sheet
+from coherence.views.tables import Row, Table
 from tests.features.responses.selection.tiny import question
 
 ACCURACY = metric_named("select", None)
@@ -26,7 +26,7 @@ def run(workspace):
 
 
 def test_a_leaderboard_lists_each_baseline_once_and_the_best_system_first(run):
-    rows = standings([run("shortest"), run("random"), run("longest")], ACCURACY)
+    rows = rank_runs([run("shortest"), run("random"), run("longest")], ACCURACY)
     assert [(row.label, row.is_baseline) for row in rows] == [
         ("longest", False),
         ("random", True),
@@ -36,7 +36,7 @@ def test_a_leaderboard_lists_each_baseline_once_and_the_best_system_first(run):
 
 
 def test_runs_on_different_items_each_keep_their_own_baselines(run):
-    rows = standings([run("longest"), run("shortest", limit=3)], ACCURACY)
+    rows = rank_runs([run("longest"), run("shortest", limit=3)], ACCURACY)
     chance = {row.label: row.figure(ACCURACY).value for row in rows}
     assert chance["random, n = 10"] == pytest.approx(5 / 12)
     assert chance["random, n = 3"] == pytest.approx(4 / 9)
@@ -51,7 +51,7 @@ def test_paired_tests_are_corrected_and_identical_runs_give_p_one(workspace, run
 
 def test_a_rater_cannot_see_the_results(workspace):
     with pytest.raises(NotAllowedError):
-        boards(workspace.acting_as(Actor(name="r", role="rater")))
+        leaderboards(workspace.acting_as(Actor(name="r", role="rater")))
 
 
 def test_the_leaderboard_command_saves_figures_with_their_signatures(cli, run, tmp_path):
@@ -68,7 +68,7 @@ def test_the_leaderboard_command_saves_figures_with_their_signatures(cli, run, t
 
 
 def test_latex_sets_a_name_as_typed():
-    sheet = Sheet("95%", ["System"], [Row(["[a]_b & \\input{x} $5 <b>"], {})])
+    sheet = Table("95%", ["System"], [Row(["[a]_b & \\input{x} $5 <b>"], {})])
     assert (
         r"{[}a]\_b \& \textbackslash{}input\{x\} \$5 \textless{}b\textgreater{} \\" in sheet.latex()
     )

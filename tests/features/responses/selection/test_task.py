@@ -4,7 +4,7 @@ import pytest
 
 from coherence import formats
 from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.leaderboard import standings
+from coherence.evaluation.leaderboard import rank_runs
 from coherence.evaluation.predictions import run_rows, score_predictions
 from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.results import attempts_of
@@ -148,7 +148,7 @@ def test_scores_without_token_counts_are_ranked_only_by_summed_loss(workspace, s
     assert outside.metrics["accuracy_sum"].value == pytest.approx(1 / 3)
     assert outside.metrics["accuracy"].value is None
     assert "token_counts" in outside.metrics["accuracy"].note
-    assert standings([outside, inside], ACCURACY["mean"])[-1].run == outside
+    assert rank_runs([outside, inside], ACCURACY["mean"])[-1].run == outside
 
 
 def test_chance_is_exact_and_has_no_interval(select):

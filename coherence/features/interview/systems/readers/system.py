@@ -24,7 +24,7 @@ from coherence.features.interview.systems.readers.network import (
     Logits,
     Network,
 )
-from coherence.features.interview.transcript import Reply
+from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
 _NETWORKS: dict[Architecture, type[Network]] = {
@@ -74,29 +74,29 @@ class Reader:
     def __init__(self, network: Network, settings: QaSettings) -> None:
         self.network, self._settings = network, settings
 
-    def __call__(self, asks: Sequence[Ask]) -> list[Reply]:
+    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
         readable = [bool(self.network.encoding.passage(ask.passage).firsts) for ask in asks]
         with torch.inference_mode():
             found = iter(self.network([a for a, ok in zip(asks, readable, strict=True) if ok]))
             return [
-                self._reply(ask, next(found)) if ok else Reply(text=ask.abstention)
+                self._reply(ask, next(found)) if ok else SystemAnswer(text=ask.abstention)
                 for ask, ok in zip(asks, readable, strict=True)
             ]
 
-    def _reply(self, ask: Ask, logits: Logits) -> Reply:
+    def _reply(self, ask: Ask, logits: Logits) -> SystemAnswer:
         scores = logits.kind.tolist()
         scores[KINDS.index("unknown")] -= self._settings.abstain_margin
         kind = KINDS[scores.index(max(scores))]
         if kind == "span":
             reply = self._span(ask, logits)
         else:
-            reply = Reply(text=ask.abstention if kind == "unknown" else kind)
+            reply = SystemAnswer(text=ask.abstention if kind == "unknown" else kind)
         if logits.yesno is None or logits.followup is None:
             return reply
         acts = YESNO[int(logits.yesno.argmax())], FOLLOWUP[int(logits.followup.argmax())]
         return reply.model_copy(update={"yesno": acts[0], "followup": acts[1]})
 
-    def _span(self, ask: Ask, logits: Logits) -> Reply:
+    def _span(self, ask: Ask, logits: Logits) -> SystemAnswer:
         passage, longest = self.network.encoding.passage(ask.passage), self._settings.answer_tokens
         firsts = torch.tensor(passage.firsts)
         # A row for each first word, and a column for each length.
@@ -106,4 +106,4 @@ class Reader:
         scores = scores.masked_fill(firsts[lasts] - firsts[:, None] >= longest, -torch.inf)
         first, length = divmod(int(scores.argmax()), scores.shape[1])
         start, end = passage.places[first][0], passage.places[int(lasts[first, length])][1]
-        return Reply(text=ask.passage[start:end], start=start, end=end)
+        return SystemAnswer(text=ask.passage[start:end], start=start, end=end)

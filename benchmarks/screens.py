@@ -17,7 +17,7 @@ from coherence.features.rating.rounds import create_round
 from coherence.report.exhibits import exhibit_of
 from coherence.report.pins import add_pin
 from coherence.store.workspace import Workspace
-from coherence.ui.screens import ICONS
+from coherence.ui.screens import all_screens
 from tests.browser.app import Server, chromium, new_page, visit
 
 RUNS = 50
@@ -58,7 +58,7 @@ def main() -> None:
             # This screen warms a worker up, whose imports would disturb the timing.
             visit(page, server, "interview")
             time.sleep(15)
-            for screen in ICONS:
+            for screen in all_screens():
                 first, usual = seconds_to_draw(page, server, "" if screen == "home" else screen)
                 print(
                     f"{screen}: {usual:.2f} s, {usual / peer:.2f} of the peer; first {first:.2f} s",

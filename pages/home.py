@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from coherence.demo.tour import tour
+from coherence.registry import long_jobs
 from coherence.ui.feedback import heading
-from coherence.ui.home import begin, task_cards
+from coherence.ui.home import begin, task_cards, tour
 from coherence.ui.progress import follow
 from coherence.ui.session import workspace
 from coherence.ui.welcome import missing_models
@@ -17,6 +17,6 @@ begin(here)
 task_cards(here)
 tour(here)
 missing_models(here)
-follow(here, here.jobs.all("run", "demo", "pull", "train", "new set", "mine", active=True))
+follow(here, here.jobs.all(*long_jobs(), active=True))
 if here.actor.role == "owner":
     st.caption(f"This workspace is kept in {plain(here.folder)}")

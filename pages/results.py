@@ -1,27 +1,29 @@
-"""The Results screen."""
+"""Results: which system is better, and how sure are we?"""
 
-from coherence.features.rating.screen import people
-from coherence.ui import session
-from coherence.ui.results import boards, replies
+from pkgutil import resolve_name
+
+from coherence.evaluation.listing import list_runs
+from coherence.ui import on_screen, screens, session
+from coherence.ui.results import boards
+from coherence.ui.results.examples import examples_view
 from coherence.ui.toolbar import title_row
-
-VIEWS = {
-    "overview": "Overview",
-    "leaderboard": "Leaderboard",
-    "people": "Metrics against people",
-    "replies": "Generated replies",
-}
 
 workspace = session.workspace()
 boards.open_clicked_run(workspace)
-default = "replies" if replies.asked_for(workspace) else "overview"
+added = {view.name: view for view in screens.results_views()}
+titles = {name: view.title for name, view in added.items()}
+views = {"overview": "Overview", "leaderboard": "Leaderboard"} | titles
 
-match title_row("Results", "Which system is better, and how sure are we?", VIEWS, default):
-    case "overview":
-        boards.overview(workspace)
-    case "leaderboard":
-        boards.leaderboard(workspace)
-    case "people":
-        people.metrics_against_people(workspace)
-    case "replies":
-        replies.generated_replies(workspace)
+named = on_screen.runs_in_url()
+tasks = {run.spec.task for run in list_runs(workspace) if run.id in named} if named else set()
+default = next((name for name, view in added.items() if view.task in tasks), "overview")
+
+chosen = title_row("Results", "Which system is better, and how sure are we?", views, default)
+if chosen == "overview":
+    boards.overview(workspace)
+elif chosen == "leaderboard":
+    boards.leaderboard(workspace)
+elif code := added[chosen].code:
+    resolve_name(code)(workspace)
+else:
+    examples_view(workspace, added[chosen].task)

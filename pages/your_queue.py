@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from coherence.features.curation.screen import judge
-from coherence.features.rating.screen import rating
+from coherence import registry
 from coherence.ui import session, url_state
 from coherence.ui.feedback import heading
 from coherence.views.text import plain
@@ -12,12 +11,10 @@ workspace = session.workspace()
 rater = workspace.actor.name
 heading("Your queue", f"Rating as {plain(rater)}")
 
-sets = {f"set-{one.id}": one for one in reversed(workspace.sets.all())}
-rounds = {f"round-{one.id}": one for one in reversed(workspace.rounds.all())}
-names = {key: one.name for key, one in sets.items()} | {k: one.name for k, one in rounds.items()}
-if not names:
-    st.info("There is nothing to rate yet. Come back when the owner has made a set or a round.")
-elif (chosen := url_state.choose("What to rate", "work", names, width=320)) in sets:
-    judge.deck(sets[chosen], rater)
+queues = {key: one for find in registry.loaded("queues") for key, one in find(workspace).items()}
+if queues:
+    names = {key: name for key, (name, _) in queues.items()}
+    _, deck = queues[url_state.choose("What to rate", "work", names, width=320)]
+    deck(rater)
 else:
-    rating.deck(rounds[chosen], rater)
+    st.info("There is nothing to rate yet. Come back when the owner has made a set or a round.")

@@ -15,7 +15,7 @@ from streamlit.testing.v1 import AppTest
 from typer.testing import CliRunner
 from coherence.cli.main import app
 from coherence.records.actors import OWNER
-from coherence.ui import session
+from coherence.ui import screens, session
 
 session.actor_of = lambda cookies: OWNER  # AppTest has no browser to sign in.
 assert ROOT.is_relative_to(sys.argv[1]), ROOT
@@ -24,7 +24,7 @@ bench = coherence.Workbench()
 bench.demo_data()
 bench.run("reconstruct", "demo-dialogues", "turn-taking")
 bench.report("report.html")
-for page in PAGES.glob("*.py"):
+for page in (PAGES / "your_queue.py", *(one.script for one in screens.all_screens().values())):
     drawn = AppTest.from_file(str(page), default_timeout=60).run()
     faults = drawn.exception
     assert not faults, (page, faults[0].message, faults[0].stack_trace)

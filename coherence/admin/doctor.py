@@ -3,7 +3,7 @@
 import os
 import platform
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from typing import Literal
 
@@ -12,7 +12,6 @@ from sqlalchemy.exc import OperationalError
 from coherence.backends import hub
 from coherence.backends.devices import best_device
 from coherence.backends.server_requests import Connection
-from coherence.demo.loading import DOWNLOADS
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.version import __version__
@@ -31,13 +30,13 @@ class Check(Record):
     fix: str = ""
 
 
-def checks() -> list[Check]:
+def checks(downloads: Sequence[tuple[str, int, str]]) -> list[Check]:
     where = f"{__version__} on Python {platform.python_version()}, {platform.system()}"
     return [
         Check(name="Coherence", status="ok", found=where),
         *_packages(),
         *_workspace(),
-        *_models(),
+        *_models(downloads),
         _server(),
     ]
 
@@ -82,10 +81,9 @@ def _workspace() -> Iterator[Check]:
         yield Check(name="Disk", status="problem", found=f"{free:.1f} GB free", fix=fix)
 
 
-def _models() -> Iterator[Check]:
-    downloads = list(dict.fromkeys(DOWNLOADS.values()))
+def _models(downloads: Sequence[tuple[str, int, str]]) -> Iterator[Check]:
     try:
-        hub.check_reachable(downloads[0].model)
+        hub.check_reachable(downloads[0][0])
         yield Check(name="Hugging Face", status="ok", found="Reachable")
     except InputError:
         fix = "Connect to the network, or use cached models, folders and the built-in systems."

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from coherence.evaluation.listing import as_run, subject_of
+from coherence.evaluation.task import task_named
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job
 from coherence.store.removals import Removal, Table
@@ -78,8 +79,12 @@ def dependents(workspace: Workspace, thing: WorkspaceEntry) -> list[WorkspaceEnt
     if thing.table == "datasets":
         return [other for other in others if thing.id in other.needs]
     if thing.table == "jobs":
-        runs = workspace.jobs.all("run")
-        return [_of_job(job) for job in runs if job.spec["settings"].get("orders") == thing.name]
+        return [
+            _of_job(job)
+            for job in workspace.jobs.all("run")
+            for setting, kind in task_named(job.spec["task"]).named_in_settings.items()
+            if kind == "run" and job.spec["settings"].get(setting) == thing.name
+        ]
     return []
 
 

@@ -19,8 +19,11 @@ _LANES = ("runs", "background", "downloads", "live")
 def doctor() -> CommandOutput:
     """Report what is installed, cached and reachable, and what to do about it."""
     from coherence.admin.doctor import checks
+    from coherence.demo.loading import DOWNLOADS
 
-    return {"checks": [check.model_dump() for check in checks()]}
+    return {
+        "checks": [check.model_dump() for check in checks(list(dict.fromkeys(DOWNLOADS.values())))]
+    }
 
 
 def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) -> CommandOutput:

@@ -1,10 +1,12 @@
 """The command that lists what there is."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from coherence import registry
 from coherence.cli.admin import describe_invitation
 from coherence.cli.output import CommandOutput
 from coherence.records.errors import NotFoundError
@@ -44,22 +46,8 @@ def _jobs(workspace: "Workspace") -> list[CommandOutput]:
     workspace.jobs.recover()
     return [
         {"name": job.name, **job.model_dump(include={"title", "status", "done", "total"})}
-        for job in reversed(workspace.jobs.all("train", "mine", "pull"))
-    ]
-
-
-def _sets(workspace: "Workspace") -> list[CommandOutput]:
-    states = {curated.name: workspace.sets.states(curated.id) for curated in workspace.sets.all()}
-    return [
-        {"name": name, "questions": sum(found.values()), "states": found}
-        for name, found in states.items()
-    ]
-
-
-def _rounds(workspace: "Workspace") -> list[CommandOutput]:
-    return [
-        {"name": one.name, "systems": len(one.runs), "aspect": one.settings.aspect}
-        for one in workspace.rounds.all()
+        for job in reversed(workspace.jobs.all(*registry.long_jobs()))
+        if job.kind != "run"
     ]
 
 
@@ -83,11 +71,11 @@ def _pins(workspace: "Workspace") -> list[CommandOutput]:
 
 def _systems(workspace: "Workspace") -> list[CommandOutput]:
     from coherence.evaluation.presets import available_systems
-    from coherence.evaluation.tasks import TASKS, task_named
+    from coherence.evaluation.task import task_named, task_names
 
     return [
         {"name": system.name, "task": task, "description": system.description}
-        for task in TASKS
+        for task in task_names()
         for system in available_systems(workspace, task_named(task))
     ]
 
@@ -108,8 +96,7 @@ _LISTS: dict[str, Callable[["Workspace"], list[CommandOutput]]] = {
     "datasets": _datasets,
     "runs": _runs,
     "jobs": _jobs,
-    "sets": _sets,
-    "rounds": _rounds,
+    **{name: resolve_name(code) for name, code in registry.merged("lists").items()},
     "pins": _pins,
     "invitations": _invitations,
     "removals": _removals,

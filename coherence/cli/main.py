@@ -5,11 +5,9 @@ from collections.abc import Callable
 
 import typer
 
+from coherence import registry
 from coherence.cli import admin, data, listing, results, runs, serve, showing, training
 from coherence.cli.output import CommandOutput, command
-from coherence.features.curation import commands
-from coherence.features.interview import commands
-from coherence.features.rating import commands
 
 _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Workspace": (
@@ -25,19 +23,9 @@ _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
         admin.restore,
     ),
     "Data": (data.import_, data.pull, data.filter_, data.split, data.export),
-    "Runs": (commands.run, commands.score, runs.resume, runs.cancel),
-    "Training": (training.train, training.train_ten),
-    "Results": (runs.compare, results.leaderboard, results.correlate, results.match),
-    "Curation": (
-        commands.mine,
-        commands.judge,
-        commands.refill,
-        commands.rule,
-        commands.agreement,
-        commands.audit,
-        commands.freeze,
-    ),
-    "Rating": (commands.round_, commands.rate, commands.ratings),
+    "Runs": (runs.run, runs.score, runs.resume, runs.cancel),
+    "Training": (training.train,),
+    "Results": (runs.compare, results.leaderboard),
     "Showing": (showing.pin, showing.unpin, showing.report),
     "Sharing": (admin.invite, admin.revoke, admin.worker),
 }
@@ -49,10 +37,14 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     pretty_exceptions_enable=False,
 )
-for panel, functions in _COMMANDS.items():
-    for function in functions:
-        name = function.__name__.rstrip("_").replace("_", "-")
-        app.command(name, rich_help_panel=panel)(command(function))
+_by_name = {
+    function.__name__.rstrip("_").replace("_", "-"): (panel, function)
+    for commands in (_COMMANDS, *registry.loaded("commands"))
+    for panel, functions in commands.items()
+    for function in functions
+}
+for name, (panel, function) in _by_name.items():
+    app.command(name, rich_help_panel=panel)(command(function))
 
 
 def main() -> None:

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from coherence import registry
 from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
 
 if TYPE_CHECKING:
     from coherence.records.jobs import Job, Run
     from coherence.store.workspace import Workspace
 
-TaskName = Annotated[
-    str, typer.Argument(help="reconstruct, entail, select, generate, answer or interview.")
-]
+TaskName = Annotated[str, typer.Argument(help=f"One of {', '.join(registry.merged('tasks'))}.")]
 DatasetName = Annotated[str, typer.Argument(help="A dataset in the workspace.")]
 RunName = Annotated[str, typer.Argument(help="A run, such as run-12.")]
 Limit = Annotated[int | None, typer.Option(help="Take only the first N items.", metavar="N")]

@@ -84,54 +84,8 @@ def train(
             }
             for number, trial in enumerate(outcome.trials)
         ]
-    return reply | {"warnings": _warnings(outcome.overlap), "error": job.error}
+    return reply | {"warnings": overlap_warnings(outcome.overlap), "error": job.error}
 
 
-def train_ten(
-    data: Data,
-    name: Annotated[str, typer.Option(help="What their names will begin with.")] = "",
-    preset: Preset = "small",
-    validation: ValidationData = None,
-    keep_out: KeepOut = None,
-    allow_overlap: AllowOverlap = None,
-    seed: Seed = 0,
-    settings: Assignments = None,
-) -> CommandOutput:
-    """Train a varied ten generators: GRUs, LSTMs and Transformers.
-
-    If it is interrupted, the same command goes on with those that are missing.
-    """
-    from coherence.features.responses.recipes.ten import specify_ten, train_ten_now
-    from coherence.store.workspace import Workspace
-    from coherence.training.plans import Overlap
-    from coherence.training.settings import typed
-
-    workspace = Workspace()
-    specs = specify_ten(
-        workspace.datasets.get(data),
-        name,
-        preset=preset,
-        settings={key: typed(value) for key, value in assigned(settings).items()},
-        validation=workspace.datasets.get(validation) if validation else None,
-        keep_out=[workspace.datasets.get(other) for other in keep_out or ()],
-        allow_overlap=[workspace.datasets.get(other) for other in allow_overlap or ()],
-        seed=seed,
-    )
-    with progress_bar() as watch:
-        jobs = train_ten_now(workspace, specs, watch)
-    systems = [system for spec in specs if (system := workspace.systems.find(spec.name))]
-    overlap = systems[0].details["overlap"] if systems else []
-    return {
-        "systems": [
-            {"name": system.name, "recipe": system.recipe}
-            | {metric: figure["value"] for metric, figure in system.details["validation"].items()}
-            for system in systems
-        ],
-        "overlap": overlap,
-        "warnings": _warnings([Overlap(**each) for each in overlap]),
-        "error": next((job.error for job in jobs if job.error), None),
-    }
-
-
-def _warnings(overlap: Sequence["Overlap"]) -> list[str]:
+def overlap_warnings(overlap: Sequence["Overlap"]) -> list[str]:
     return [each.outcome for each in overlap if each.items]

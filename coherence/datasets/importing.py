@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 
-from coherence import formats
+from coherence import formats, registry
 from coherence.datasets.catalogue import source_of
-from coherence.features.curation.published import import_rated
 from coherence.records.base import Record
 from coherence.records.bulk import collection_paused
 from coherence.records.datasets import Source
-from coherence.records.items import Kind, RatedQuestion
+from coherence.records.items import Kind
 from coherence.store.workspace import Workspace
 
 
@@ -39,7 +39,7 @@ def import_file(
 def save_parsed(
     workspace: Workspace, parsed: formats.Parsed, name: str, source: Source
 ) -> Imported:
-    """Store what was read. Published ratings of candidates become a set, and all else a dataset."""
+    """Store what was read. It becomes a dataset, unless a feature takes that kind of item."""
     workspace.actor.require("import files")
     imported = Imported(
         name=name,
@@ -50,9 +50,8 @@ def save_parsed(
     )
     details = source.details | imported.model_dump(mode="json", include={"skipped", "warnings"})
     source = source.model_copy(update={"format": parsed.format, "details": details})
-    if parsed.kind == "judgements":
-        rated = [item for item in parsed.items if isinstance(item, RatedQuestion)]
-        import_rated(workspace, name, rated, source)
+    if importer := registry.merged("importers").get(parsed.kind):
+        resolve_name(importer)(workspace, name, parsed.items, source)
     else:
         workspace.datasets.add(name, parsed.kind, parsed.items, source)
     return imported

@@ -1,21 +1,29 @@
 """Which rows of a filled file are news, for a set's batches and a round's sheets alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from coherence import registry
+from coherence.formats.limits import MEGABYTE
+from coherence.formats.rows import readable_rows
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import Judgement
 from coherence.records.errors import InputError
 from coherence.records.rounds import Rating
+from coherence.store.workspace import Workspace
 
 E = TypeVar("E", Judgement, Rating)
 Cells = Mapping[str, Any]
 Rows = Sequence[tuple[str, Cells]]
 """Each row with its place in the file."""
 Status = Literal["new", "unchanged", "outdated", "conflict"]
+
+
+_LARGEST_SHEET = 64 * MEGABYTE
+"""Nobody fills more by hand, and reading a larger file would slow every export."""
 
 
 class Added(NamedTuple):
@@ -132,3 +140,33 @@ def news(
 
 def answered(rows: Rows, *columns: str) -> Rows:
     return [(place, cells) for place, cells in rows if any(cell(cells, c) for c in columns)]
+
+
+@dataclass(frozen=True)
+class SheetKind:
+    """A layout of sheet that a feature gives to raters."""
+
+    columns: Sequence[str]
+    owners: Callable[[Workspace], Sequence[Any]]
+    """The sets or rounds that such a sheet could belong to."""
+    read: Callable[[Workspace, Any, Path, Rows], Sequence[FilledRow[Any]]]
+    command: str
+    """The words of the command that reads one in."""
+
+
+def keep_unread(workspace: Workspace, path: Path) -> None:
+    """Refuse `path` as an output if it is a filled sheet that has not been read in."""
+    if not path.is_file() or path.stat().st_size > _LARGEST_SHEET:
+        return
+    for kind in registry.loaded("sheets"):
+        unread = bool(rows := answered(readable_rows(path, kind.columns), "verdict", "score"))
+        for owner in kind.owners(workspace):
+            with suppress(InputError):
+                unread = unread and not all(
+                    r.was_read for r in kind.read(workspace, owner, path, rows)
+                )
+        if unread:
+            raise InputError(
+                f"{path} holds judgements that have not been read in, and is left as it is. Add "
+                f"them with `coherence {kind.command} --file {path.name}`, or write elsewhere."
+            )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from coherence.evaluation.listing import get_run
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Kind

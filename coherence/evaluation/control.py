@@ -8,7 +8,7 @@ from coherence.evaluation.engines import engine_named
 from coherence.evaluation.listing import as_run, label_of, subject_of
 from coherence.evaluation.runner import evaluate
 from coherence.evaluation.systems import resolve_system
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.jobs.execution import ProgressCallback, ending_of, run_job, run_job_now
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError

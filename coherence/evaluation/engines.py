@@ -12,8 +12,7 @@ from sqlalchemy.exc import OperationalError
 from coherence.backends import plugins
 from coherence.backends.embeddings import Embedder, Vectors, encode, load_encoder
 from coherence.backends.metering import UnansweredError
-from coherence.evaluation.task import AnyTask, Case, Loaded
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import AnyTask, Case, Loaded, task_named
 from coherence.jobs.cluster import ray_pool
 from coherence.jobs.execution import describe_error
 from coherence.records.base import Record

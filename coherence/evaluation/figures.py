@@ -6,8 +6,7 @@ from coherence.analysis.intervals import estimates
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import difference
 from coherence.evaluation.seen import fingerprints_of, seen_keys
-from coherence.evaluation.task import AnyTask, Case
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import AnyTask, Case, task_named
 from coherence.records.errors import InputError
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Json, Run, RunSpec, Score, Stats

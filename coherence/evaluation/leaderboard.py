@@ -13,7 +13,7 @@ from coherence.analysis.paired import holm
 from coherence.analysis.ranks import DETECTABLE
 from coherence.evaluation.figures import comparable_scores, other_measures, paired_difference
 from coherence.evaluation.listing import distinct_labels, list_runs
-from coherence.evaluation.tasks import TASKS, task_named
+from coherence.evaluation.task import task_named, task_names
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Difference, Estimate
@@ -94,7 +94,7 @@ def leaderboards(workspace: Workspace) -> list[Leaderboard]:
             found[run.spec.task, run.spec.dataset_id].append(run)
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
     listed = [Leaderboard(task, datasets[id], tuple(runs)) for (task, id), runs in found.items()]
-    return sorted(listed, key=lambda board: list(TASKS).index(board.task))
+    return sorted(listed, key=lambda board: task_names().index(board.task))
 
 
 def leaderboard_of(workspace: Workspace, task: str, dataset: Dataset) -> Leaderboard:

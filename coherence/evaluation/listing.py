@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import PurePath
 
 from coherence.evaluation.figures import recounted
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job, Run, RunSpec

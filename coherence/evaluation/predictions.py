@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from coherence import formats
-from coherence.evaluation.cases import cases_of
+from coherence.evaluation.cases import cases_of, first_items
 from coherence.evaluation.control import enqueue, specify
 from coherence.evaluation.listing import get_run
 from coherence.evaluation.runner import conclude, result_of
 from coherence.evaluation.signature import sign
-from coherence.evaluation.task import Case
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import Case, task_named
 from coherence.jobs.execution import JobContext, run_job
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -34,8 +32,12 @@ def score_predictions(
 ) -> Run:
     """An item without a prediction counts as failed, and so as wrong."""
     workspace.actor.require("import files")
-    spec = specify(task_name, dataset, f"file:{path.name}", settings, seed, limit)
-    task, predictions = task_named(task_name), formats.read_predictions(path)
+    task, system = task_named(task_name), f"file:{path.name}"
+    specify(task_name, dataset, system, settings, seed, limit)  # Refuse before reading the file.
+    predictions, implied = task.read_predictions(
+        path, lambda: first_items(workspace, dataset, None)
+    )
+    spec = specify(task_name, dataset, system, {**implied, **(settings or {})}, seed, limit)
     parsed = parse_settings(task.settings_type, spec.settings)
     cases = cases_of(workspace, spec)
     outputs = []

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from coherence import registry
 from coherence.backends.hub import is_downloaded
 from coherence.evaluation.task import AnyTask
 from coherence.records.base import Record
@@ -47,6 +48,11 @@ def available_systems(workspace: Workspace, task: AnyTask) -> list[Offer]:
         *(
             Offer(name=system.name, description=f"Trained here with the recipe {system.recipe}.")
             for system in workspace.systems.all(task.name)
+        ),
+        *(
+            Offer(name=system.name, description=system.description)
+            for system in registry.listed("systems")
+            if system.task == task.name
         ),
         *presets(task.name),
     ]

@@ -11,8 +11,7 @@ from coherence.evaluation.figures import opening_summary, summary_of
 from coherence.evaluation.listing import as_run, system_label
 from coherence.evaluation.signature import sign
 from coherence.evaluation.systems import resolve_system
-from coherence.evaluation.task import AnyTask, Case
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import AnyTask, Case, task_named
 from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result, RunSpec

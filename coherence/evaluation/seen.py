@@ -6,7 +6,7 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus, Fingerprints
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.errors import InputError
 from coherence.records.jobs import RunSpec
 from coherence.records.resources import MODELS

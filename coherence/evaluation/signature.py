@@ -7,8 +7,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from coherence.evaluation.listing import get_run
-from coherence.evaluation.task import Case
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import Case, task_named
 from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.fingerprints import fingerprint

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from coherence import registry
 from coherence.evaluation.task import AnyTask
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.systems import SystemSpec
@@ -31,9 +32,12 @@ def resolve_system(
         if system.name == text:
             folder = workspace.systems.folder(text)
             return SystemSpec(text=text, kind="trained", target=text, trained=system, folder=folder)
+    installed = {one.name: one.code for one in registry.listed("systems") if one.task == task.name}
+    if text in installed:
+        return SystemSpec(text=text, kind="py", target=installed[text])
     if problem := workspace.systems.damaged().get(text):
         raise InputError(problem)
-    known = [*task.builtins, *(system.name for system in trained)]
+    known = [*task.builtins, *installed, *(system.name for system in trained)]
     example = text if "/" in text else "MODEL_OR_FOLDER"
     fix = f"Name a Hugging Face model as hf:{example}."
     raise NotFoundError(f"system for '{task.name}'", text, known, fix)

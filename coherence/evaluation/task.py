@@ -1,13 +1,16 @@
 """The one interface between a task and the runner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
+from coherence import formats, registry
 from coherence.analysis.metric import Metric
 from coherence.records.base import Record
-from coherence.records.errors import InputError
+from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Estimate
 from coherence.records.items import Kind
 from coherence.records.jobs import Json, Result, Run, Stats
@@ -62,6 +65,17 @@ class Task(ABC, Generic[S, C, O, M]):
     """Built-in systems that need no model. They are measured beside every run."""
     named_in_settings: ClassVar[Mapping[str, Literal["dataset", "run"]]] = {}
     """The settings whose values `cases` looks up. What they name joins the signature, by hash."""
+    action: ClassVar[str] = "were evaluated"
+    """What systems do in it, as a report's methods say: 'put shuffled turns back in order'."""
+    citation: ClassVar[str] = ""
+    stated_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that a report's methods state even at their defaults."""
+    predictions_help: ClassVar[str] = "Each line has an `id`, and the keys of a run's export."
+    """What a file of predictions holds, in Markdown."""
+    presentation_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that decide what an item looks like, and so matter for such a file."""
+    validated_by: ClassVar[str | None] = None
+    """The task that measures a system in training, if it is not this one."""
     settings_type: type[S]
     case_type: type[C]
     output_type: type[O]
@@ -89,6 +103,12 @@ class Task(ABC, Generic[S, C, O, M]):
     @abstractmethod
     def predicted(self, case: C, predictions: Mapping[str, Json], settings: S) -> O | None:
         """The output that a predictions file gives for a case, if any. ValueError if malformed."""
+
+    def read_predictions(
+        self, path: Path, items: Callable[[], Sequence[Any]]
+    ) -> tuple[Mapping[str, Json], Json]:
+        """A file's rows by id, and any settings that it implies. `items` gives the dataset's."""
+        return formats.read_predictions(path), {}
 
     def measure_predicted(
         self, cases: Sequence[C], outputs: list[O | None], settings: S
@@ -121,3 +141,16 @@ class Task(ABC, Generic[S, C, O, M]):
 
 
 AnyTask = Task[Any, Any, Any, Any]
+
+
+def task_names() -> list[str]:
+    """Every installed task, in the order of lists."""
+    return list(registry.merged("tasks"))
+
+
+def task_named(name: str) -> AnyTask:
+    """The task of that name. Its code is imported when it is first asked for."""
+    if name not in (tasks := registry.merged("tasks")):
+        raise NotFoundError("task", name, tasks)
+    task: AnyTask = resolve_name(tasks[name])
+    return task

@@ -8,7 +8,7 @@ from coherence.evaluation.engines import locally
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.runner import predict_unsaved
 from coherence.evaluation.systems import resolve_system
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.jobs.execution import JobContext
 from coherence.records.items import ITEM_TYPES, Item, Kind
 from coherence.records.jobs import Job, Lane

@@ -1,17 +1,13 @@
 """Runs that differ from another in a setting or two, and so can stand beside it."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from coherence.evaluation.control import specify, start_run
-from coherence.evaluation.listing import label_of, list_runs
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.listing import list_runs
+from coherence.evaluation.task import task_named
 from coherence.records.jobs import Run, RunSpec
 from coherence.store.workspace import Workspace
-
-CONDITIONS = ("original", "shuffled", "reconstructed")
-_VARIED_IN_A_STUDY = ("condition", "orders", "spans")
 
 
 def can_vary(run: Run) -> bool:
@@ -35,11 +31,11 @@ def baseline_run(workspace: Workspace, run: Run, baseline: str) -> Run:
 
 def alike(runs: Iterable[Run], run: Run, *settings: str) -> list[Run]:
     """Those of `runs` that differ from `run` in nothing but these settings."""
-    wanted = _without(run.spec, settings)
-    return [other for other in runs if _without(other.spec, settings) == wanted]
+    wanted = without_settings(run.spec, settings)
+    return [other for other in runs if without_settings(other.spec, settings) == wanted]
 
 
-def _without(spec: RunSpec, settings: Sequence[str]) -> RunSpec:
+def without_settings(spec: RunSpec, settings: Sequence[str]) -> RunSpec:
     defaults = task_named(spec.task).settings_type().model_dump(mode="json")
     kept = {key: value for key, value in spec.settings.items() if key not in settings}
     return spec.model_copy(update={"settings": defaults | kept})
@@ -57,41 +53,3 @@ def best_first(runs: Sequence[Run]) -> list[Run]:
     for run in sorted(ranked, key=lambda run: (not run.metrics, "(" in run.label)):
         plainest.setdefault(run.spec.system, run)
     return sorted(ranked, key=lambda run: plainest[run.spec.system] is not run)
-
-
-@dataclass(frozen=True)
-class Study:
-    """One entailment system, asked the same items in up to three conditions."""
-
-    runs: Mapping[str, Run]
-    """By condition, in the order of CONDITIONS."""
-
-    @property
-    def key(self) -> str:
-        return ",".join(str(run.id) for run in self.runs.values())
-
-    @property
-    def first(self) -> Run:
-        return next(iter(self.runs.values()))
-
-    @property
-    def label(self) -> str:
-        spec = _without(self.first.spec, _VARIED_IN_A_STUDY)
-        return label_of(spec) + (f", first {spec.limit:,}" if spec.limit else "")
-
-
-def studies_of(runs: Sequence[Run]) -> list[Study]:
-    """A study for each system and source of orders. Of two runs that fit, the earlier in `runs`
-    is taken."""
-    studies, left = [], list(runs)
-    while left:
-        family = alike(left, left[0], *_VARIED_IN_A_STUDY)
-        left = [run for run in left if run not in family]
-        slots: dict[tuple[str, str | None], Run] = {}
-        for run in family:
-            slots.setdefault((run.spec.settings["condition"], run.spec.settings["orders"]), run)
-        sources: list[str | None] = [orders for _, orders in slots if orders]
-        for source in sources or [None]:
-            wanted = zip(CONDITIONS, (None, None, source), strict=True)
-            studies.append(Study({slot[0]: slots[slot] for slot in wanted if slot in slots}))
-    return studies

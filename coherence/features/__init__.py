@@ -1,0 +1,1 @@
+"""One folder for each feature. Each exports a `FEATURE`, and imports no other."""

@@ -12,9 +12,9 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from coherence.backends.metering import Meter, UnansweredError, metered
 from coherence.backends.replies import Replies
-from coherence.evaluation.tasks import handler_for
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Result
+from coherence.registry import job_handler
 from coherence.store.database import explain_outage
 from coherence.store.folders import working_in
 from coherence.store.jobs import LeaseLostError
@@ -122,7 +122,7 @@ def _perform(work: JobContext, lease: str, handler: Handler | None) -> None:
             metered(work.meter),
             working_in(workspace.folder),
         ):
-            (handler or handler_for(work.job.kind))(work)
+            (handler or job_handler(work.job.kind))(work)
     except LeaseLostError:
         return
     except OperationalError:

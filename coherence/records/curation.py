@@ -223,3 +223,13 @@ class QuestionState(Record):
     @property
     def gold(self) -> str:
         return next((reply.text for reply in self.current if reply.is_gold), self.stem.gold)
+
+
+class Card(Record):
+    """All that a rater is told about a reply."""
+
+    code: str
+    position: int
+    context: tuple[Turn, ...]
+    speaker: str
+    text: str

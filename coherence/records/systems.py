@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from coherence import registry
 from coherence.records.base import Record
 
 
@@ -21,9 +22,8 @@ class TrainedSystem(Record):
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        """A generator also gives losses, and so can select; a reader can be interviewed."""
-        others = {"generate": ("select",), "answer": ("interview",)}
-        return (self.task, *others.get(self.task, ()))
+        """The task that it was trained for, and the others that it can therefore do."""
+        return (self.task, *registry.merged("also_trained_for").get(self.task, ()))
 
 
 class SystemSpec(Record):

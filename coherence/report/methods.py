@@ -4,42 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from coherence.evaluation.listing import changed_settings, system_label
-from coherence.evaluation.tasks import TASKS, task_named
+from coherence.evaluation.task import task_named, task_names
 from coherence.records.datasets import KIND_LABELS, Dataset
 from coherence.records.jobs import Run
 from coherence.records.version import __version__
 from coherence.store.workspace import Workspace
-
-_STUDY = (
-    "Chan, Jain and Narayanan. Assessing Coherence via Dialogue Reconstruction Tasks. "
-    "University of Michigan."
-)
-_METHODS = {
-    "reconstruct": ("put shuffled turns back in order", _STUDY),
-    "entail": ("judged whether a hypothesis follows from a dialogue", _STUDY),
-    "select": (
-        "chose, among the true reply and false candidates, the one with the lowest loss",
-        "Sato, Akama, Ouchi, Suzuki and Inui (2020). Evaluating Dialogue Generation Systems via "
-        "Response Selection. ACL.",
-    ),
-    "generate": ("wrote the next turn, which was compared with the references", ""),
-    "answer": ("answered a series of questions about a passage", ""),
-    "interview": (
-        "answered questions about a passage, with hints after a wrong answer",
-        "Li et al. (2023). Interview Evaluation: A Novel Approach for Automatic Evaluation of "
-        "Conversational Question Answering Models. EMNLP.",
-    ),
-}
-_ALWAYS_STATED = (
-    "shuffles",
-    "tags",
-    "decoding",
-    "condition",
-    "history",
-    "interviewer",
-    "hints",
-    "threshold",
-)
 
 
 def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[str]]:
@@ -52,18 +21,17 @@ def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[
         return f" [{cited.index(work) + 1}]" if work else ""
 
     def place(run: Run) -> tuple[int, int]:
-        return list(TASKS).index(run.spec.task), run.spec.dataset_id
+        return task_names().index(run.spec.task), run.spec.dataset_id
 
     paragraphs = []
     for (_, dataset_id), group in groupby(sorted(runs, key=place), place):
         own, dataset = list(group), workspace.datasets.get(dataset_id)
         task = task_named(own[0].spec.task)
-        action, source = _METHODS[task.name]
         common = [s for s in _settings(own[0]) if all(s in _settings(run) for run in own)]
         systems = dict.fromkeys(_system(run, common) for run in own)
         sentences = [
             f"On {_data(dataset)}{cite(dataset.source.citation)}, {_listed(systems)} "
-            f"{action}{cite(source)}.",
+            f"{task.action}{cite(task.citation)}.",
             *([f"The settings were {_listed(common)}."] if common else ()),
             f"The headline measure is '{task.metrics[0].label}', with {_listed(task.baselines)} "
             "for comparison.",
@@ -88,7 +56,7 @@ def _settings(run: Run) -> list[str]:
     # A system can overrule a setting, as the orderer does free decoding.
     used = {key: run.provenance.get(key, value) for key, value in run.spec.settings.items()}
     spec = run.spec
-    stated = [f"{key}={used[key]}" for key in _ALWAYS_STATED if key in used]
+    stated = [f"{key}={used[key]}" for key in task_named(spec.task).stated_settings if key in used]
     limit = [f"the first {spec.limit:,} items"] if spec.limit else []
     return list(dict.fromkeys([*stated, *changed_settings(spec), *limit, f"seed={spec.seed}"]))
 

@@ -15,11 +15,12 @@ from coherence.records.jobs import Run
 from coherence.records.redaction import redacted, without_system_folders
 from coherence.records.texts import checked
 from coherence.report import exhibits
-from coherence.report.exhibits import Block, Exhibit
+from coherence.report.exhibits import Exhibit
 from coherence.report.methods import methods
 from coherence.report.pins import Pin, pins
 from coherence.store.atomic import replacing
 from coherence.store.workspace import Workspace
+from coherence.views.blocks import Block
 from coherence.views.markup import SCRIPTS, Html, join, stylesheet, table_html, tag
 
 USUAL_TITLE = "Evaluation report"

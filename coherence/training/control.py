@@ -5,9 +5,10 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from coherence import registry
 from coherence.analysis.metric import Metric
 from coherence.evaluation.listing import subject_of
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.jobs.execution import ProgressCallback, run_job_now
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -107,9 +108,9 @@ def _enqueue(workspace: Workspace, spec: TrainingSpec, lane: Lane) -> Job:
 def taken_names(workspace: Workspace, task: str) -> set[str]:
     """Those of built-in and trained systems, and of systems that are being trained."""
     workspace.jobs.recover()
+    tasks = (task, *registry.merged("also_trained_for").get(task, ()))
     return {
-        *task_named(task).builtins,
-        *(task_named("select").builtins if task == "generate" else ()),
+        *(name for each in tasks for name in task_named(each).builtins),
         *(system.name for system in workspace.systems.all()),
         *(job.spec["name"] for job in workspace.jobs.all("train", active=True)),
     }
@@ -134,8 +135,8 @@ def list_trainings(workspace: Workspace, task: str) -> list[Job]:
 
 
 def validation_metrics(task: str) -> Sequence[Metric]:
-    """A generator is validated by selecting, which takes no decoding."""
-    return task_named("select" if task == "generate" else task).metrics
+    """The metrics by which a training for this task is measured."""
+    return task_named(task_named(task).validated_by or task).metrics
 
 
 def outcome_of(job: Job) -> Outcome:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from coherence.analysis.leaks import Corpus
 from coherence.evaluation.listing import subject_of
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Kind

@@ -8,17 +8,13 @@ import torch
 from torch import nn
 
 from coherence.backends.models import Pretrained, load_config, load_fresh
-from coherence.features.reconstruction.records import Settings, Shuffled, shuffled
-from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
-from coherence.records.items import Dialogue
 from coherence.records.orders import seeded
 from coherence.training.loop import decayed
-from coherence.training.settings import ModelSettings, OrderingSettings
+from coherence.training.settings import ModelSettings
 from coherence.training.validation import Figures, Validation
 
 S = TypeVar("S", bound=ModelSettings)
-OS = TypeVar("OS", bound=OrderingSettings)
 
 _DEPTHS = ("encoder_layers", "decoder_layers", "num_decoder_layers", "num_hidden_layers")
 _BATCHES_SORTED_TOGETHER = 20
@@ -108,23 +104,3 @@ class FineTuning(ABC, Generic[S]):
             except InputError as error:
                 skipped[item.id] = str(error)
         return found
-
-
-class OrderingFineTuning(FineTuning[OS]):
-    @abstractmethod
-    def tokens(self, case: Shuffled) -> int:
-        """TooLongError if the model cannot take the case."""
-
-    def length(self, item: Dialogue) -> int:
-        if len(item.turns) < 2:
-            raise InputError("The dialogue has one turn, and so no order to learn.")
-        return self.tokens(self.example(item, 0))
-
-    def example(self, item: Dialogue, epoch: int) -> Shuffled:
-        if self.settings.reshuffle and epoch:
-            seed = seeded("epoch", self.seed, epoch).getrandbits(32)
-            return shuffled([item], Settings(shuffles="new"), seed)[0]
-        return shuffled([item], Settings(), self.seed)[0]
-
-    def validation_on(self, items: Sequence[Dialogue]) -> Validation:
-        return Validation(TASK, shuffled(items, Settings(), self.seed), self.seed)

@@ -6,13 +6,11 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
+from coherence import registry
 from coherence.records.base import Record
 from coherence.records.errors import NotFoundError
-from coherence.records.resources import MODELS
 from coherence.records.settings import parse_settings
 from coherence.training.settings import LoopSettings
-
-_FOLDER = MODELS / "recipes"
 
 
 class Preset(Record):
@@ -25,16 +23,14 @@ class RecipeInfo(Record):
     task: str
     title: str
     description: str
-    rank: int
-    """Its place in lists."""
     code: str
     settings_code: str
-    """Both are `module:Class`, within this package."""
+    """Both are `module:Class`."""
     presets: dict[str, Preset]
 
     @property
     def settings_type(self) -> type[LoopSettings]:
-        found: type[LoopSettings] = resolve_name(f"coherence.training.{self.settings_code}")
+        found: type[LoopSettings] = resolve_name(self.settings_code)
         return found
 
     def settings(self, preset: str, changes: Mapping[str, Any] | None = None) -> LoopSettings:
@@ -46,16 +42,16 @@ class RecipeInfo(Record):
 
     def implementation(self) -> Any:
         """The class that is a `Recipe`. Importing it loads torch."""
-        return resolve_name(f"coherence.training.{self.code}")
+        return resolve_name(self.code)
 
 
 @cache
 def _recipes() -> dict[str, RecipeInfo]:
     found = (
         RecipeInfo(name=path.stem, **tomllib.loads(path.read_text(encoding="utf-8")))
-        for path in sorted(_FOLDER.glob("*.toml"))
+        for path in registry.listed("recipes")
     )
-    return {recipe.name: recipe for recipe in sorted(found, key=lambda recipe: recipe.rank)}
+    return {recipe.name: recipe for recipe in found}
 
 
 def recipe_named(name: str) -> RecipeInfo:

@@ -10,7 +10,7 @@ import streamlit as st
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
 from coherence.evaluation.figures import compare, current_metrics
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace

@@ -1,11 +1,13 @@
 """Drawing a chart, and learning which mark was clicked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import streamlit as st
 
 from coherence.ui import on_screen
+from coherence.ui.dialogue_columns import board
+from coherence.views.blocks import Block
 
 
 def chart(
@@ -43,3 +45,14 @@ def chart(
     st.plotly_chart(
         figure, key=f"{key}-{clicks}", config=config, on_select=clicked, selection_mode="points"
     )
+
+
+def draw_blocks(blocks: Sequence[Block], key: str) -> None:
+    """Draw an exhibit's markup, charts and dialogue columns."""
+    for number, block in enumerate(blocks):
+        if block.kind == "html":
+            st.html(block.content)
+        elif block.kind == "chart":
+            chart(block.content, f"{key}-{number}", pinnable=False)
+        else:
+            board(block.content, f"slide-{number}")

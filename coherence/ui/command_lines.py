@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from coherence.evaluation.presets import preset_settings
-from coherence.evaluation.tasks import task_named
-from coherence.records.curation import CuratedSet, Judging, Mining
+from coherence.evaluation.task import task_named
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.training.plans import TrainingSpec
@@ -17,7 +16,9 @@ def command(*words: object) -> str:
     return shlex.join(["coherence", *map(str, words)])
 
 
-def _changes(values: Mapping[str, Any], usual: Mapping[str, Any], unset: str = "") -> Iterator[str]:
+def changed_options(
+    values: Mapping[str, Any], usual: Mapping[str, Any], unset: str = ""
+) -> Iterator[str]:
     for key, value in values.items():
         if value != usual.get(key):
             text = ",".join(map(str, value)) if isinstance(value, list) else value
@@ -37,7 +38,7 @@ def run_command(workspace: Workspace, run: Run) -> str:
         usual |= preset_settings(spec.task, spec.system)
     words += ["--limit", spec.limit] if spec.limit else []
     words += ["--seed", spec.seed] if spec.seed else []
-    return command(*words, *_changes(spec.settings, usual))
+    return command(*words, *changed_options(spec.settings, usual))
 
 
 def training_command(workspace: Workspace, spec: TrainingSpec) -> str:
@@ -52,17 +53,4 @@ def training_command(workspace: Workspace, spec: TrainingSpec) -> str:
     for key, values in spec.grid.items():
         words += ["--grid", f"{key}={','.join(map(str, values))}"]
     usual = recipe_named(spec.recipe).settings(spec.preset).model_dump(mode="json")
-    return command(*words, *_changes(spec.settings, usual, "none"))
-
-
-def set_command(workspace: Workspace, curated: CuratedSet) -> str:
-    def name(key: int | None, then: str) -> str:
-        return found.name if key and (found := workspace.datasets.find(key)) else then
-
-    first, *repositories = (name(s.dataset_id, s.name) for s in curated.sources)
-    if not repositories:
-        return command("import", "human_scores.jsonl", "--name", curated.name)
-    values = curated.mining.model_dump(mode="json") | curated.judging.model_dump(mode="json")
-    usual = Mining().model_dump(mode="json") | Judging().model_dump(mode="json") | {"limit": None}
-    flags = (word for repository in repositories for word in ("--repository", repository))
-    return command("mine", first, *flags, "--name", curated.name, *_changes(values, usual))
+    return command(*words, *changed_options(spec.settings, usual, "none"))

@@ -6,7 +6,11 @@ from coherence.records.jobs import Json
 from coherence.ui.components import component
 from coherence.views.markup import SCRIPTS
 
-_FILES = (SCRIPTS / "board.css", SCRIPTS / "board.js", Path(__file__).with_name("mount.js"))
+_FILES = (
+    SCRIPTS / "board.css",
+    SCRIPTS / "board.js",
+    Path(__file__).with_name("dialogue_columns.js"),
+)
 
 
 def board(data: Json, key: str) -> None:

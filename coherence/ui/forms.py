@@ -44,7 +44,7 @@ def settings_form(
     columns: int = 2,
 ) -> dict[str, Any]:
     """A widget per field, labelled by its `title` and explained by its `description`."""
-    names = [name for name in only or record.model_fields if name not in skip]
+    names = [name for name in (record.model_fields if only is None else only) if name not in skip]
     start = {
         name: (values or {}).get(name, record.model_fields[name].get_default()) for name in names
     }

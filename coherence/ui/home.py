@@ -5,21 +5,11 @@ from collections import Counter
 import streamlit as st
 
 from coherence.demo.loading import DOWNLOADS, has_demo
+from coherence.demo.tour import STOPS
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
 from coherence.ui.welcome import ways_to_begin
 from coherence.views.numbers import count
-
-_TASKS = {
-    "data": "Import your own files or a public set, check them, and split them.",
-    "reconstruct": "Shuffle dialogues, have systems put them back, and see where they go wrong.",
-    "entail": "Ask whether a hypothesis follows from the original, shuffled and restored order.",
-    "curate": "Retrieve replies that resemble the true one, and keep those that are wrong.",
-    "select": "See which false candidates fool which language model.",
-    "rate": "Have people rate the replies of several systems, blind and shuffled.",
-    "interview": "Question a model about a passage, with hints after a wrong answer.",
-    "results": "Rank systems with intervals, and check metrics against people's ratings.",
-}
 
 
 def begin(workspace: Workspace) -> None:
@@ -35,17 +25,26 @@ def begin(workspace: Workspace) -> None:
 
 
 def task_cards(workspace: Workspace) -> None:
-    done = [job for job in workspace.jobs.all("run") if job.status == "done"]
-    runs = Counter(screens.TASK_SCREENS[job.spec["task"]] for job in done)
-    holdings = {screen: count(runs[screen], "run") for screen in _TASKS}
-    holdings["curate"] = count(len(workspace.sets.all()), "set")
-    holdings["results"] = f"{count(len(done), 'run')} in all"
-    holdings["rate"] = count(len(workspace.rounds.all()), "round")
-    holdings["data"] = count(len(workspace.datasets.all()), "dataset")
-    names = list(_TASKS)
-    for row in (names[:4], names[4:]):
-        for cell, screen in zip(st.columns(4), row, strict=True):
+    runs = Counter(job.spec["task"] for job in workspace.jobs.all("run") if job.status == "done")
+    cards = [screen for screen in screens.all_screens().values() if screen.summary]
+    for first in range(0, len(cards), 4):
+        for cell, screen in zip(st.columns(4), cards[first : first + 4], strict=False):
             with cell.container(border=True, height="stretch", gap="xsmall"):
-                screens.link(screen, f"**{screen.title()}**")
-                st.write(_TASKS[screen])
-                st.caption(holdings[screen])
+                screens.link(screen.name, f"**{screen.name.title()}**")
+                st.write(screen.summary)
+                if screen.holds:
+                    noun, held = screen.holds
+                    st.caption(count(len(held(workspace)), noun))
+                else:
+                    st.caption(count(sum(runs[task] for task in screen.tasks), "run"))
+
+
+def tour(workspace: Workspace) -> None:
+    for demo in workspace.jobs.all("demo", most=1):
+        with (
+            st.expander("A tour of the demo, in six stops", expanded=True),
+            st.container(gap="xsmall", key="co-tour"),
+        ):
+            for number, (screen, data, where, what) in enumerate(STOPS, 1):
+                dataset = {"dataset": demo.spec["datasets"][data]} if data else {}
+                screens.link(screen, f"{number}\\. {what}", **dataset, **where)

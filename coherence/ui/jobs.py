@@ -10,7 +10,7 @@ import streamlit as st
 from coherence.evaluation import control
 from coherence.evaluation.exports import export_run
 from coherence.evaluation.listing import as_run
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.jobs import Job, Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
@@ -20,7 +20,6 @@ from coherence.ui.toolbar import show_caveats
 from coherence.views import numbers
 from coherence.views.markup import badge, table_html, tag
 
-LONG_WORK = ("run", "train", "pull", "new set", "mine", "demo")
 _MOST_LISTED = 200
 _TONES = {"done": "right", "failed": "wrong", "interrupted": "wrong"}
 
@@ -67,9 +66,7 @@ def _run(workspace: Workspace, run: Run) -> None:
     st.code(run.signature, language=None, wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("See its examples", icon=":material/visibility:"):
-            screens.go(
-                screens.TASK_SCREENS[run.spec.task], dataset=run.spec.dataset_id, runs=run.id
-            )
+            screens.go(screens.screen_of(run.spec.task), dataset=run.spec.dataset_id, runs=run.id)
         download("Its outputs", f"{run.name}.jsonl", partial(export_run, workspace, run))
         st.caption(f"{numbers.count(run.job.done, 'item')} in {numbers.duration(run.job.seconds)}")
 

@@ -8,7 +8,7 @@ import streamlit as st
 from coherence.evaluation.control import specify, start_run
 from coherence.evaluation.listing import subject_of
 from coherence.evaluation.presets import preset_settings
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace

@@ -7,14 +7,15 @@ from typing import Any
 import streamlit as st
 
 from coherence.evaluation.leaderboard import Leaderboard
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.jobs import Run
 from coherence.report import exhibits
-from coherence.report.exhibits import Block, Exhibit
+from coherence.report.exhibits import Exhibit
 from coherence.store.workspace import Workspace
 from coherence.ui import session, url_state
+from coherence.views.blocks import Block, chart_block
 
-_KEY = "on-screen"
+_KEY, _COMMANDS = "on-screen", "on-screen-commands"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,16 @@ class Offer:
 
 
 def clear() -> None:
-    st.session_state[_KEY] = {}
+    st.session_state[_KEY], st.session_state[_COMMANDS] = {}, list
+
+
+def offer_commands(make: Callable[[], Sequence[str]]) -> None:
+    """Say which commands repeat this view. By default, those of the runs in it."""
+    st.session_state[_COMMANDS] = make
+
+
+def offered_commands() -> list[str]:
+    return list(st.session_state[_COMMANDS]())
 
 
 def offers() -> dict[str, Offer]:
@@ -45,7 +55,7 @@ def offer(title: str, draw: Callable[[], Sequence[Block]]) -> None:
 
 def offer_chart(figure: Any, key: str) -> None:
     title = key.replace("-", " ").replace("_", " ").capitalize()
-    offer(f"Chart: {title}", lambda: [exhibits.chart_block(figure)])
+    offer(f"Chart: {title}", lambda: [chart_block(figure)])
 
 
 def offer_example(

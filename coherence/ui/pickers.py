@@ -6,7 +6,7 @@ import streamlit as st
 
 from coherence.evaluation.listing import get_run, list_runs, run_labels
 from coherence.evaluation.presets import available_systems
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import KIND_LABELS, Dataset
 from coherence.records.items import Kind
 from coherence.records.jobs import Run

@@ -12,8 +12,7 @@ from coherence.report.page import USUAL_TITLE, write_report
 from coherence.report.pins import Pin
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
-from coherence.ui.charts import chart
-from coherence.ui.dialogue_columns import board
+from coherence.ui.charts import draw_blocks
 from coherence.ui.downloads import download
 from coherence.ui.feedback import callback
 from coherence.ui.forms import saved
@@ -89,12 +88,6 @@ def slides(pinned: Sequence[Pin]) -> None:
     title.html(tag("h1", "co-title", pin.title))
     if pin.note:
         st.html(tag("p", "co-note", pin.note, dir="auto"))
-    for number, block in enumerate(pin.blocks):
-        if block.kind == "html":
-            st.html(block.content)
-        elif block.kind == "chart":
-            chart(block.content, f"{pin.id}-{number}", pinnable=False)
-        else:
-            board(block.content, f"slide-{number}")
+    draw_blocks(pin.blocks, pin.id)
     if pin.address:
         st.html(tag("a", "co-link co-muted", "Open it in the workbench", href=f"./{pin.address}"))

@@ -12,8 +12,7 @@ from coherence.evaluation.cases import cases_of
 from coherence.evaluation.control import specify
 from coherence.evaluation.listing import run_labels
 from coherence.evaluation.predictions import run_rows, score_predictions
-from coherence.evaluation.tasks import task_named
-from coherence.features.interview.files import score_interviews
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run, RunSpec
 from coherence.store.workspace import Workspace
@@ -23,27 +22,6 @@ from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
 from coherence.views.text import plain
-
-_FORMS = {
-    "reconstruct": (
-        "Each line has an `id` and an `order`: the numbers of the turns as shown, from 1, in the "
-        "order in which they were spoken.",
-        ("shuffles", "repeats", "tags", "distinct"),
-    ),
-    "entail": (
-        "Each line has an `id` and a `label`, true or false.",
-        ("condition", "orders"),
-    ),
-    "answer": (
-        "Give a file made for QuAC's or CoQA's scorer, or lines with an `id` and an `answer`.",
-        ("history",),
-    ),
-    "interview": (
-        "Give the authors' log, or lines with an `id`, an `answer` and its `attempts`.",
-        ("history", "preset"),
-    ),
-}
-"""For each task, what a line holds, and the settings that decide what its items look like."""
 
 
 def files_menu(
@@ -79,11 +57,9 @@ def _write_items(workspace: Workspace, spec: RunSpec, path: Path) -> None:
 def _score_form(workspace: Workspace, task: str | Mapping[str, str], dataset: Dataset) -> None:
     if not isinstance(task, str):
         task = st.radio("The file holds", list(task), format_func=task.__getitem__)
-    line, deciding = _FORMS[task]
+    line, deciding = task_named(task).predictions_help, task_named(task).presentation_settings
     st.write(f"Outputs for **{plain(dataset.name)}** become a run like any other. {line}")
-    upload = st.file_uploader(
-        "Log or predictions" if task == "interview" else "Predictions (JSON Lines, JSON or CSV)"
-    )
+    upload = st.file_uploader("Predictions")
     with st.expander("How the items were presented"):
         settings = settings_form(task_named(task).settings_type, f"score-{task}", only=deciding)
         left, right = st.columns(2)
@@ -102,9 +78,6 @@ def _score_form(workspace: Workspace, task: str | Mapping[str, str], dataset: Da
             with TemporaryDirectory() as folder, st.spinner("Scoring"):
                 path = Path(folder) / Path(upload.name).name
                 path.write_bytes(upload.getvalue())
-                if task == "interview":
-                    run = score_interviews(workspace, dataset, path, settings, seed, limit)
-                else:
-                    run = score_predictions(workspace, task, dataset, path, settings, seed, limit)
+                run = score_predictions(workspace, task, dataset, path, settings, seed, limit)
             url_state.put(runs=f"{run.id},{url_state.get('runs')}".rstrip(","))
             st.rerun()

@@ -1,4 +1,4 @@
-"""What the server has besides its pages: the gate, the workers and the judging routes."""
+"""What the server has besides its pages: the gate, the workers and the features' routes."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,9 +8,8 @@ from threading import Thread
 import streamlit as st
 from starlette.middleware import Middleware
 
+from coherence import registry
 from coherence.admin import access, owner
-from coherence.features.curation import routes as curating
-from coherence.features.rating import routes as rating
 from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
 from coherence.ui import progress, session, sharing
@@ -20,7 +19,7 @@ __all__ = ["MIDDLEWARE", "ROUTES", "SHELL", "expect_live_work", "lifespan"]
 
 SHELL = Path(__file__).with_name("shell.py")
 MIDDLEWARE = [Middleware(Gate)]
-ROUTES = [*curating.ROUTES, *rating.ROUTES, *progress.ROUTES]
+ROUTES = [route for routes in (*registry.loaded("routes"), progress.ROUTES) for route in routes]
 
 _WELCOME = """
   Coherence is serving {folder}

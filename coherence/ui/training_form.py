@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.store.workspace import Workspace
 from coherence.training.control import (
@@ -87,8 +87,8 @@ def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, dict[str, Any]]
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
     usable = [key for key in datasets if datasets[key].kind in task_named(task).kinds]
     evaluated = {run.spec.dataset_id for run in list_runs(workspace, task)}
-    if task == "generate":
-        evaluated |= {key for key in usable if datasets[key].kind == "selection"}
+    if other := task_named(task).validated_by:
+        evaluated |= {key for key in usable if datasets[key].kind in task_named(other).kinds}
 
     def label(key: int) -> str:
         return dataset_label(datasets[key])

@@ -1,10 +1,11 @@
 """Trainings of one task: their progress, curves, results, and the systems that came of them."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from coherence.evaluation.control import specify, start_run
-from coherence.evaluation.tasks import task_named
-from coherence.features.responses.screen.ten import run_all_button, ten_button
+from coherence.evaluation.task import task_named
 from coherence.records.jobs import Job
 from coherence.store.workspace import Workspace
 from coherence.training.control import list_trainings, loss_curve, outcome_of, validation_metrics
@@ -15,7 +16,7 @@ from coherence.ui.charts import chart
 from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import follow, unfinished
-from coherence.ui.training.form import train_button
+from coherence.ui.training_form import train_button
 from coherence.ui.welcome import offer_data
 from coherence.views import training as views
 from coherence.views.markup import table_html
@@ -23,7 +24,10 @@ from coherence.views.numbers import count
 from coherence.views.text import plain
 
 
-def training_view(workspace: Workspace, task: str) -> None:
+def training_view(
+    workspace: Workspace, task: str, buttons: Callable[[bool], None] | None = None
+) -> None:
+    """`buttons` draws a screen's own, and is told whether anything has been trained."""
     if not workspace.datasets.all(*task_named(task).kinds):
         offer_data(workspace, "Training needs data, and there is none yet.")
         return
@@ -33,9 +37,9 @@ def training_view(workspace: Workspace, task: str) -> None:
     if not jobs:
         st.write("Nothing has been trained yet. A trained system can be run like any other.")
         with st.container(horizontal=True):
-            if task == "generate":
-                ten_button(workspace, primary=True)
-            train_button(workspace, task, primary=task != "generate")
+            if buttons:
+                buttons(False)
+            train_button(workspace, task, primary=not buttons)
         recipes = ((recipe.title, recipe.description) for recipe in list_recipes(task))
         st.html(table_html(("Recipe", "What it trains"), recipes))
         return
@@ -44,10 +48,8 @@ def training_view(workspace: Workspace, task: str) -> None:
             key: f"{job.title.removeprefix('Train ')} ({job.status})" for key, job in jobs.items()
         }
         job = jobs[url_state.choose("Training", "training", labels)]
-        if task == "generate":
-            if workspace.systems.all(task):
-                run_all_button(workspace)
-            ten_button(workspace)
+        if buttons:
+            buttons(True)
         elif system := outcome_of(job).system:
             _evaluate_button(workspace, task, system)
         train_button(workspace, task)

@@ -7,18 +7,15 @@ from coherence.evaluation.listing import list_runs
 from coherence.store.workspace import Workspace
 from coherence.training.plans import TrainingSpec
 from coherence.ui import on_screen, url_state
-from coherence.ui.command_lines import command, run_command, set_command, training_command
+from coherence.ui.command_lines import command, run_command, training_command
 
 _OTHERWISE: dict[str, tuple[str, ...]] = {
     "home": ("demo",),
     "data": ("import", "FILE", "--name", "NAME"),
-    "curate": ("mine", "DATASET", "--repository", "DATASET", "--name", "SET"),
-    "rate": ("round", "RUN", "RUN", "--name", "ROUND"),
     "results": ("list", "runs"),
     "runs": ("list", "runs"),
     "present": ("report", "--out", "report.html"),
 }
-_SET_VIEWS = {"raters": "agreement", "audit": "audit", "freeze": "freeze", "rules": "rule"}
 _UPKEEP: dict[str, list[tuple[str, ...]]] = {
     "people": [("invite", "NAME", "--role", "rater"), ("revoke", "NAME")],
     "tidy": [("rename", "NAME", "NEW_NAME"), ("remove", "NAME"), ("list", "removals")],
@@ -28,7 +25,7 @@ _UPKEEP: dict[str, list[tuple[str, ...]]] = {
 
 def commands_for(workspace: Workspace, screen: str) -> list[str]:
     otherwise = _OTHERWISE.get(screen, ("run", screen, "DATASET", "--system", "SPEC"))
-    return list(_exact(workspace, screen)) or [command(*otherwise)]
+    return on_screen.offered_commands() or list(_exact(workspace, screen)) or [command(*otherwise)]
 
 
 def _exact(workspace: Workspace, screen: str) -> Iterator[str]:
@@ -46,15 +43,6 @@ def _exact(workspace: Workspace, screen: str) -> Iterator[str]:
     elif screen == "data" and dataset and view != "import":
         yield from [command("pull", dataset.name)] if dataset.name in catalogue() else ()
         yield command("export", dataset.name, "--out", f"{dataset.name}.jsonl")
-    elif screen == "curate" and (curated := workspace.sets.find(url_state.number("set") or 0)):
-        yield set_command(workspace, curated)
-        judge = ("judge", curated.name, "--file", "judgements.jsonl")
-        yield command(_SET_VIEWS[view], curated.name) if view in _SET_VIEWS else command(*judge)
-    elif screen == "rate" and (key := url_state.number("round")) and view != "new":
-        name = workspace.rounds.get(key).name
-        yield from (command("rate", name), command("ratings", name))
-    elif view == "people" and dataset:
-        yield command("correlate", dataset.name, "--aspect", url_state.get("aspect"))
     else:
         yield from _of_runs(workspace)
         if view == "leaderboard" and dataset:

@@ -6,7 +6,7 @@ from typing import Any
 from coherence.analysis.intervals import IS_EXACT
 from coherence.analysis.metric import Metric
 from coherence.evaluation.leaderboard import Leaderboard, LeaderboardRow, PairedTest
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
 from coherence.records.redaction import redacted

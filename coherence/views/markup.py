@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from coherence.records.items import Turn
-from coherence.views.palette import COLOURS, RIGHT, WRONG, speaker_numbers
+from coherence.views.palette import COLOURS, RIGHT, WRONG, speaker_numbers, system_colour
 from coherence.views.text import escape
 
 SCRIPTS = Path(__file__).with_name("scripts")
@@ -66,3 +66,8 @@ def table_html(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Ht
     body = (tag("tr", "", *(tag("td", "", cell, dir="auto") for cell in row)) for row in rows)
     table = tag("table", "co-table", tag("thead", "", head), tag("tbody", "", *body))
     return tag("div", "co-scroll", table)
+
+
+def system_name(label: str, system: str) -> Html:
+    swatch = tag("span", "co-swatch", style=f"background: {system_colour(system)}")
+    return tag("span", "co-system", swatch, label)

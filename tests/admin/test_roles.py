@@ -10,6 +10,7 @@ from coherence.demo import loading
 from coherence.evaluation import control, exports, figures, predictions
 from coherence.evaluation.leaderboard import leaderboards
 from coherence.features.curation import batches, board, deck, editing, freezing, judging, mining
+from coherence.features.curation.exports import export_set
 from coherence.features.interview import jobs
 from coherence.features.reconstruction import marks
 from coherence.records.actors import Actor
@@ -47,8 +48,8 @@ def actions(workspace, tmp_path):
             lambda w: judge(w, curated, 0, "c1", "wrong", "someone else"),
             lambda w: judge(w, curated, 0, "c1", "wrong", "guest", kind="ruling"),
             lambda w: board.board_of(w, curated, sheet_at(workspace, curated), "all"),
-            lambda w: exports.export_set(w, curated, out),
-            lambda w: exports.export_set(w, curated, out, "judgements"),
+            lambda w: export_set(w, curated, out),
+            lambda w: export_set(w, curated, out, "judgements"),
             lambda w: batches.read_judgements(w, curated, DEMO_DIALOGUES),
             lambda w: editing.add_candidate(w, curated, 0, "Mine.", "written", "guest"),
             lambda w: judging.change_judging(w, curated, {"ratings": 3}),

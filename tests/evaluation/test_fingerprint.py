@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from coherence import Workbench
 from coherence.evaluation import control
 from coherence.evaluation.listing import get_run
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue
 from coherence.store.schema import results

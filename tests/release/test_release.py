@@ -15,7 +15,7 @@ import sqlalchemy as sa
 import coherence
 from coherence import formats
 from coherence.admin import access
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.features.interview import jobs
 from coherence.features.reconstruction import marks
 from coherence.records.resources import ROOT

@@ -9,14 +9,14 @@ from tests.training import tiny
 
 def screen():
     from coherence.store.workspace import Workspace
-    from coherence.ui.training import training_view
+    from coherence.ui.training_view import training_view
 
     training_view(Workspace(), "reconstruct")
 
 
 def form():
     from coherence.store.workspace import Workspace
-    from coherence.ui.training.form import training_form
+    from coherence.ui.training_form import training_form
 
     training_form(Workspace(), "reconstruct")
 
@@ -58,8 +58,8 @@ def test_a_finished_training_shows_its_curves_and_can_be_evaluated(workspace, tm
 
 def test_the_view_and_both_tasks_load_without_torch():
     code = (
-        "import sys, coherence.ui.training, coherence.reconstruction.task;"
-        "import coherence.entailment.task;"
+        "import sys, coherence.ui.training_view, coherence.features.reconstruction.task;"
+        "import coherence.features.entailment.task;"
         "sys.exit('torch' in sys.modules or 'transformers' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

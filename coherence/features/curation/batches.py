@@ -7,17 +7,18 @@ from itertools import islice
 from pathlib import Path
 
 from coherence import formats
-from coherence.features.curation.deck import to_rate
-from coherence.features.curation.filled import (
+from coherence.datasets.rater_sheets import (
     Added,
     Cells,
     FilledRow,
     Rows,
+    SheetKind,
     answered,
     at,
     cell,
     news,
 )
+from coherence.features.curation.deck import to_rate
 from coherence.features.curation.judging import code_of, record
 from coherence.features.curation.rules import standings
 from coherence.formats.names import quoted
@@ -186,3 +187,6 @@ def _judgement(row: Cells, reply: CandidateReply, curated: CuratedSet) -> Judgem
         reasons=tuple(filter(None, checked_tags([str(reason).lower() for reason in reasons]))),
         note=checked("note", cell(row, "note")),
     )
+
+
+BATCHES = SheetKind(COLUMNS, lambda workspace: workspace.sets.all(), filled_rows, "judge SET")

@@ -158,3 +158,14 @@ def freeze(
         "changes": frozen.dataset.source.details["changes"],
         "twin": build_twin(workspace, curated, frozen.dataset).name if twin else None,
     }
+
+
+def list_sets(workspace: "Workspace") -> list[CommandOutput]:
+    states = {curated.name: workspace.sets.states(curated.id) for curated in workspace.sets.all()}
+    return [
+        {"name": name, "questions": sum(found.values()), "states": found}
+        for name, found in states.items()
+    ]
+
+
+COMMANDS = {"Curation": (mine, judge, refill, rule, agreement, audit, freeze)}

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from coherence.features.curation.judging import code_of
 from coherence.features.curation.rules import standings
-from coherence.records.base import Record
-from coherence.records.curation import CandidateReply, CuratedSet, Judgement, QuestionState
-from coherence.records.items import Turn
+from coherence.records.curation import CandidateReply, Card, CuratedSet, Judgement, QuestionState
 from coherence.records.orders import seeded
 from coherence.store.workspace import Workspace
 
@@ -14,16 +12,6 @@ _QUESTIONS_AHEAD = 16
 _UNDO_DEPTH = 30
 _PACE_ENTRIES = 200
 _LONGEST_PAUSE = 60.0
-
-
-class Card(Record):
-    """All that a rater is told about a reply."""
-
-    code: str
-    position: int
-    context: tuple[Turn, ...]
-    speaker: str
-    text: str
 
 
 def card_of(curated: CuratedSet, sheet: QuestionState, reply: CandidateReply) -> Card:

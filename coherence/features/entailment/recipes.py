@@ -11,11 +11,11 @@ from coherence.features.entailment.systems.classifiers import Chooser
 from coherence.features.entailment.task import TASK
 from coherence.records.items import Claim
 from coherence.training.pretrained import FineTuning, starting_model
-from coherence.training.settings import ChoiceSettings
+from coherence.training.settings import EncoderSettings
 from coherence.training.validation import Validation
 
 
-class ChoiceRecipe(FineTuning[ChoiceSettings]):
+class ChoiceRecipe(FineTuning[EncoderSettings]):
     system: Chooser
 
     def build(self) -> None:

@@ -32,6 +32,14 @@ _LABELS = {
 class Entail(Task[Settings, EntailCase, EntailOutput, Classifier]):
     name = "entail"
     title = "Entail"
+    action = "judged whether a hypothesis follows from a dialogue"
+    citation = (
+        "Chan, Jain and Narayanan. Assessing Coherence via Dialogue Reconstruction Tasks. "
+        "University of Michigan."
+    )
+    stated_settings = ("condition",)
+    presentation_settings = ("condition", "orders")
+    predictions_help = "Each line has an `id` and a `label`, true or false."
     version = 2
     kinds = ("entailment",)
     metrics = METRICS

@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 
 from coherence.features.entailment.records import EntailCase, EntailOutput
+from coherence.features.entailment.task import TASK
+from coherence.records.datasets import Dataset
 from coherence.records.jobs import Json
+from coherence.store.workspace import Workspace
+from coherence.views.blocks import Block, LabelledResults, html_block
 from coherence.views.dialogue_columns import Badge, Column, State, board_data, cells_of
 from coherence.views.markup import Html, badge, table_html, tag
 
@@ -72,3 +76,17 @@ def conditions_board(answers: Mapping[str, tuple[EntailCase, EntailOutput | None
     shown = [condition for condition in _COLUMNS if condition in answers]
     columns = [verdict_column(condition, *answers[condition]) for condition in shown]
     return board_data(columns, shown.index("original") if "original" in shown else 0, fit=False)
+
+
+def example(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
+    """One hypothesis, with a board for each system."""
+    blocks = [html_block(hypothesis_html(TASK.unpack(found[0][2])[0]))]
+    for system in dict.fromkeys(run.spec.system for _, run, _ in found):
+        answers = {
+            run.spec.settings["condition"]: TASK.unpack(result)
+            for _, run, result in found
+            if run.spec.system == system
+        }
+        blocks.append(html_block(tag("div", "co-label", system)))
+        blocks.append(Block(kind="board", content=conditions_board(answers)))
+    return blocks

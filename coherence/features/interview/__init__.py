@@ -1,1 +1,29 @@
-"""Conversational question answering: plain answering, and interviews with hints."""
+"""Conversational question answering, and interviews with hints after a wrong answer."""
+
+from pathlib import Path
+
+from coherence.records.resources import MODELS
+from coherence.registry import Feature, Screen
+
+FEATURE = Feature(
+    position=6,
+    tasks={"answer": f"{__name__}.task:ANSWER", "interview": f"{__name__}.task:INTERVIEW"},
+    examples=dict.fromkeys(["answer", "interview"], f"{__name__}.views:example"),
+    recipes=[
+        MODELS / "recipes" / f"{name}.toml" for name in ("bert", "graphflow", "ham", "excord")
+    ],
+    also_trained_for={"answer": ["interview"]},
+    jobs={"ask": f"{__name__}.jobs:answer"},
+    commands=f"{__name__}.commands:COMMANDS",
+    exporter=f"{__name__}.files:export",
+    screens=[
+        Screen(
+            "interview",
+            "forum",
+            Path(__file__).with_name("screen") / "page.py",
+            "Question a model about a passage, with hints after a wrong answer.",
+            tasks=["answer", "interview"],
+            uses={"qa": "Interview a model"},
+        )
+    ],
+)

@@ -1,4 +1,4 @@
-"""`run` and `score`, with the options and the log of the interview authors' program added."""
+"""`run`, with the options and the log of the interview authors' program added."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from coherence.cli import runs
-from coherence.cli.output import Assignments, CommandOutput, assigned
+from coherence.cli.output import Assignments, CommandOutput
 from coherence.cli.runs import DatasetName, EngineName, Limit, Seed, SystemName, TaskName
 from coherence.records.errors import InputError
 
@@ -65,21 +65,4 @@ def _history(ground_truth: str | None) -> str | None:
     return "reference" if ground_truth.lower() == "true" else "predicted"
 
 
-def score(
-    task: TaskName,
-    dataset: DatasetName,
-    predictions: Annotated[Path, typer.Option(help="A file of outputs, one for each item.")],
-    limit: Limit = None,
-    seed: Seed = 0,
-    settings: Assignments = None,
-) -> CommandOutput:
-    """Make a run of outputs that were produced elsewhere."""
-    if task != "interview":
-        return runs.score(task, dataset, predictions, limit, seed, settings)
-    from coherence.features.interview.files import score_interviews
-    from coherence.store.workspace import Workspace
-
-    workspace = Workspace()
-    found = workspace.datasets.get(dataset)
-    scored = score_interviews(workspace, found, predictions, assigned(settings), seed, limit)
-    return runs.describe_run(workspace, scored)
+COMMANDS = {"Runs": (run,)}

@@ -8,7 +8,7 @@ from coherence.analysis.metric import Metric
 from coherence.evaluation.cases import cases_of
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.runner import result_of
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.evaluation.variants import alike, start_variant
 from coherence.features.interview.metrics import f1_at_turn, success_within
 from coherence.features.interview.settings import RULES, InterviewSettings

@@ -1,9 +1,11 @@
 """The tasks `answer` and `interview`. A case is a conversation, and counts its questions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TypeVar, cast
 
 from coherence.evaluation.task import Loaded, Lookup, Task
+from coherence.features.interview.authors_log import is_log, read_log
 from coherence.features.interview.metrics import (
     ANSWER_METRICS,
     INTERVIEW_METRICS,
@@ -16,6 +18,8 @@ from coherence.features.interview.settings import AnswerSettings, InterviewSetti
 from coherence.features.interview.systems.loading import BUILTINS, load_answerer
 from coherence.features.interview.systems.simple import Answerer
 from coherence.features.interview.transcript import QaCase, Transcript
+from coherence.formats.files.decoding import decode
+from coherence.formats.files.members import members_of
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.records.jobs import Json, Stats
@@ -70,6 +74,11 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
 class AnswerTask(_QaTask[AnswerSettings]):
     name = "answer"
     title = "Answer"
+    action = "answered a series of questions about a passage"
+    stated_settings = presentation_settings = ("history",)
+    predictions_help = (
+        "Give a file made for QuAC's or CoQA's scorer, or lines with an `id` and an `answer`."
+    )
     metrics = ANSWER_METRICS
     named_in_settings = {"rewrites": "dataset"}  # noqa: RUF012
     settings_type = AnswerSettings
@@ -102,6 +111,16 @@ class AnswerTask(_QaTask[AnswerSettings]):
 class InterviewTask(_QaTask[InterviewSettings]):
     name = "interview"
     title = "Interview"
+    action = "answered questions about a passage, with hints after a wrong answer"
+    citation = (
+        "Li et al. (2023). Interview Evaluation: A Novel Approach for Automatic Evaluation of "
+        "Conversational Question Answering Models. EMNLP."
+    )
+    stated_settings = ("history", "interviewer", "hints", "threshold")
+    presentation_settings = ("history", "preset")
+    predictions_help = (
+        "Give the authors' log, or lines with an `id`, an `answer` and its `attempts`."
+    )
     metrics = INTERVIEW_METRICS
     settings_type = InterviewSettings
 
@@ -110,6 +129,20 @@ class InterviewTask(_QaTask[InterviewSettings]):
 
     def rows(self, case: QaCase, output: Transcript | None) -> list[Json]:
         return rows_of(case, output, attempts=True)
+
+    def read_predictions(
+        self, path: Path, items: Callable[[], Sequence[Conversation]]
+    ) -> tuple[Mapping[str, Json], Json]:
+        """The authors' log keeps its verdicts, and covers its passages from first to last."""
+        members = members_of(path)
+        text = decode(members[0].load(), path.name, lambda _: None) if len(members) == 1 else ""
+        if not is_log(text):
+            return super().read_predictions(path, items)
+        conversations = items()
+        logged = read_log(text, path.name, conversations)
+        whole = min(logged) == 0 and max(logged) == len(conversations) - 1
+        covered = {} if whole else {"start_i": min(logged), "end_i": max(logged) + 1}
+        return {row["id"]: row for rows in logged.values() for row in rows}, covered
 
 
 ANSWER = AnswerTask()

@@ -4,9 +4,19 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from coherence.features.interview.live import FREE_ABSTENTION
-from coherence.features.interview.references import KIND_LABELS, abstains, kind_of, references
+from coherence.features.interview.references import (
+    KIND_LABELS,
+    abstains,
+    kind_of,
+    references,
+    target,
+)
+from coherence.features.interview.review import replay_of
 from coherence.features.interview.transcript import FAULTS, Attempt, Hint, Round, Transcript
+from coherence.records.datasets import Dataset
 from coherence.records.items import Answer, Conversation
+from coherence.store.workspace import Workspace
+from coherence.views.blocks import Block, LabelledResults, side_by_side
 from coherence.views.markup import Html, badge, join, tag
 
 _AUTHORS = {
@@ -162,3 +172,19 @@ def _said(conversation: Conversation | None, text: str) -> str:
 def _line(style: str, who: str, text: str, *after: object) -> Html:
     said = tag("span", "co-text", text, dir="auto")
     return tag("div", f"co-qa-line co-qa-{style}", tag("span", "co-qa-who", who), said, *after)
+
+
+def example(
+    workspace: Workspace, dataset: Dataset, found: LabelledResults, question: int = 0
+) -> list[Block]:
+    """One passage beside its transcripts, with one question in focus."""
+    replays = {
+        label: replay
+        for label, run, result in found
+        if (replay := replay_of(workspace, run, result.key))
+    }
+    conversation = next(iter(replays.values())).conversation
+    reference = target(conversation, conversation.exchanges[question])
+    passage = passage_html(conversation.passage, reference, (), conversation)
+    transcripts = {label: replay.transcript for label, replay in replays.items()}
+    return [side_by_side(passage, replay_html(conversation, transcripts, question))]

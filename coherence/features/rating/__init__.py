@@ -1,1 +1,32 @@
-"""People rate generated replies: making a round, its deck, and what comes of it."""
+"""People's ratings of generated replies, and metrics checked against them."""
+
+from pathlib import Path
+
+from coherence.registry import Feature, ResultsView, Screen
+
+FEATURE = Feature(
+    position=5,
+    jobs={"similarity": f"{__name__}.jobs:measure"},
+    commands=f"{__name__}.commands:COMMANDS",
+    lists={"rounds": f"{__name__}.commands:list_rounds"},
+    sheets=f"{__name__}.files:SHEETS",
+    screens=[
+        Screen(
+            "rate",
+            "star",
+            Path(__file__).with_name("screen") / "page.py",
+            "Have people rate the replies of several systems, blind and shuffled.",
+            holds=("round", lambda workspace: workspace.rounds.all()),
+        )
+    ],
+    results_views=[
+        ResultsView(
+            "people",
+            "Metrics against people",
+            f"{__name__}.screen.people:metrics_against_people",
+            uses={"ratings": "Check metrics against people"},
+        )
+    ],
+    routes=f"{__name__}.routes:ROUTES",
+    queues=f"{__name__}.screen.rating:queues",
+)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, CommandOutput, assigned
+from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
+from coherence.cli.results import TableFile
 from coherence.records.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def rate(
     log: Annotated[Path | None, typer.Option(help="Write every entry, with its systems.")] = None,
 ) -> CommandOutput:
     """Show how far a round has come, write a rater's sheet, or add a filled one."""
-    from coherence.evaluation.unread import keep_unread
+    from coherence.datasets.rater_sheets import keep_unread
     from coherence.features.rating.files import read_sheet, write_log, write_sheet
     from coherence.store.atomic import check_output
     from coherence.store.workspace import Workspace
@@ -87,3 +88,93 @@ def ratings(name: RoundName) -> CommandOutput:
     workspace = Workspace()
     dataset = save_ratings(workspace, workspace.rounds.get(name))
     return {"name": dataset.name, "kind": dataset.kind, "items": dataset.size}
+
+
+Ratings = Annotated[str, typer.Argument(help="A dataset of people's ratings.")]
+
+
+def correlate(
+    dataset: Ratings,
+    aspect: Annotated[str | None, typer.Option(help="What people rated, if several.")] = None,
+    embedding_model: Annotated[
+        str | None,
+        typer.Option(help="Add embedding similarity by this model.", metavar="MODEL"),
+    ] = None,
+    out: TableFile = None,
+) -> CommandOutput:
+    """Check whether each metric ranks systems as people do."""
+    from coherence.datasets.rater_sheets import keep_unread
+    from coherence.features.rating.checks import correlations
+    from coherence.features.rating.jobs import start_similarity
+    from coherence.features.rating.tables import by_system_sheet
+    from coherence.jobs.execution import run_job_now
+    from coherence.store.workspace import Workspace
+
+    workspace = Workspace()
+    ratings = workspace.datasets.get(dataset)
+    if embedding_model:
+        job = start_similarity(workspace, ratings, embedding_model, "foreground")
+        with progress_bar() as watch:
+            if error := run_job_now(workspace, job, watch).error:
+                raise InputError(error)
+    found = correlations(workspace, ratings, aspect)
+    if out:
+        keep_unread(workspace, out)
+        by_system_sheet(found).write(out)
+    return {
+        "summary": found.summary,
+        "aspect": found.aspect,
+        "systems": len(found.systems),
+        "ceiling": found.ceiling.model_dump(),
+        "metrics": {
+            name: metric.model_dump(exclude={"by_reply", "label"})
+            for name, metric in found.metrics.items()
+        },
+        "by_reply": {name: one.by_reply.model_dump() for name, one in found.metrics.items()},
+        "comparisons": [
+            {"first": pair.first, "second": pair.second} | pair.model_dump()
+            for pair in found.comparisons
+        ],
+        "scores": [
+            {"system": system.name, "n": system.n, "people": system.people.value}
+            | {name: figure.value for name, figure in system.metrics.items()}
+            for system in found.systems
+        ],
+    }
+
+
+def match(
+    dataset: Ratings,
+    pairs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="SYSTEM=RUN...", help="Leave RUN empty to match with none."),
+    ] = None,
+) -> CommandOutput:
+    """Say which run each rated system is, so that `correlate` can check selection accuracy."""
+    from coherence.evaluation.listing import get_run
+    from coherence.features.rating import matching
+    from coherence.features.rating.checks import rated_replies
+    from coherence.store.workspace import Workspace
+
+    workspace, chosen = Workspace(), {}
+    ratings = workspace.datasets.get(dataset)
+    for pair in pairs or ():
+        system, equals, run = pair.rpartition("=")
+        if not equals:
+            raise InputError(f"'{pair}' names no run. Write SYSTEM=RUN, as in 'GPT-2=run-12'.")
+        chosen[system] = get_run(workspace, run) if run else None
+    if chosen:
+        matching.match(workspace, ratings, chosen)
+    systems = matching.rated_systems(rated_replies(workspace, ratings))
+    found = {name: run.name for name, run in matching.matches(workspace, ratings, systems).items()}
+    return {"matches": [{"system": system, "run": found.get(system)} for system in systems]}
+
+
+def list_rounds(workspace: "Workspace") -> list[CommandOutput]:
+    return [
+        {"name": one.name, "systems": len(one.runs), "aspect": one.settings.aspect}
+        for one in workspace.rounds.all()
+    ]
+
+
+COMMANDS = {"Rating": (round_, rate, ratings), "Results": (correlate, match)}

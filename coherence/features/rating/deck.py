@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from coherence.backends.transcripts import next_speaker
-from coherence.features.curation.deck import Card
+from coherence.records.curation import Card
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.orders import seeded
 from coherence.records.rounds import Rating, Round

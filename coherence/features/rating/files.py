@@ -4,7 +4,16 @@ import secrets
 from pathlib import Path
 
 from coherence import formats
-from coherence.features.curation.filled import Added, FilledRow, Rows, answered, at, cell, news
+from coherence.datasets.rater_sheets import (
+    Added,
+    FilledRow,
+    Rows,
+    SheetKind,
+    answered,
+    at,
+    cell,
+    news,
+)
 from coherence.features.rating.deck import cards_of, queue, record, standing
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
@@ -79,3 +88,6 @@ def write_log(workspace: Workspace, rated: Round, path: Path) -> int:
     )
     header = (*Rating.model_fields, "stands", "item", "reply", "systems")
     return formats.write_table(header, rows, path)
+
+
+SHEETS = SheetKind(COLUMNS, lambda workspace: workspace.rounds.all(), filled_rows, "rate ROUND")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from coherence.backends.embeddings import Embedder
-from coherence.backends.similarity import SIMILARITY, USUAL_MODEL, similarity
 from coherence.evaluation.listing import subject_of, system_label
+from coherence.evaluation.similarity import SIMILARITY, USUAL_MODEL, similarity
 from coherence.jobs.execution import JobContext
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from coherence.analysis.metric import Metric
 from coherence.analysis.system_scores import FromRuns
 from coherence.evaluation.figures import counted_scores, other_measures
+from coherence.evaluation.leaderboard import metric_named
 from coherence.evaluation.listing import changed_settings, list_runs, subject_of, system_label
-from coherence.evaluation.tasks import task_named
-from coherence.features.responses.selection.metrics import ACCURACY
+from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
@@ -89,9 +89,9 @@ def measured_elsewhere(
         parts = [p for p in changed_settings(spec) if p.startswith(("origin=", "context="))]
         where = ", ".join([where, *parts, *([f"first {spec.limit}"] if spec.limit else [])])
         # Where some system has no mean loss, only the sums compare them all.
-        metric = ACCURACY[
-            "sum" if other_measures(list(runs.values()), ACCURACY["mean"]) else "mean"
-        ]
+        metric = metric_named(task, "accuracy")
+        if other_measures(list(runs.values()), metric):
+            metric = metric_named(task, "accuracy_sum")
         name, label = f"{metric.name} on {where}", f"Selection {metric.label.lower()} on {where}"
         found.append(FromRuns(name, label, metric, scores))
     return found

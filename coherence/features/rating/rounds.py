@@ -7,8 +7,7 @@ from typing import Any
 
 from coherence.evaluation.cases import WorkspaceLookup
 from coherence.evaluation.listing import distinct_labels
-from coherence.features.responses.generation.records import GenerateCase
-from coherence.features.responses.generation.task import TASK
+from coherence.evaluation.task import task_named
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
 from coherence.records.orders import seeded
@@ -54,11 +53,13 @@ def create_round(
     return workspace.rounds.add(name.strip(), settings, systems, replies)
 
 
-def _answered_by_all(workspace: Workspace, runs: Sequence[Run]) -> dict[GenerateCase, list[str]]:
+def _answered_by_all(workspace: Workspace, runs: Sequence[Run]) -> dict[Any, list[str]]:
+    """Each case of `generate` that every run answered, with their replies."""
+    task = task_named("generate")
     texts = defaultdict(list)
     for run in runs:
         for case, reply in map(
-            TASK.unpack, WorkspaceLookup(workspace).results(run.name, TASK.name)
+            task.unpack, WorkspaceLookup(workspace).results(run.name, task.name)
         ):
             if reply:
                 texts[case.model_copy(update={"nearest": ""})].append(reply.text.strip())

@@ -21,6 +21,17 @@ from coherence.records.systems import SystemSpec
 class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
     name = "reconstruct"
     title = "Reconstruct"
+    action = "put shuffled turns back in order"
+    citation = (
+        "Chan, Jain and Narayanan. Assessing Coherence via Dialogue Reconstruction Tasks. "
+        "University of Michigan."
+    )
+    stated_settings = ("shuffles", "tags", "decoding")
+    presentation_settings = ("shuffles", "repeats", "tags", "distinct")
+    predictions_help = (
+        "Each line has an `id` and an `order`: the numbers of the turns as shown, from 1, in the "
+        "order in which they were spoken."
+    )
     version = 2
     kinds = ("dialogues", "entailment")
     metrics = METRICS

@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from coherence.features.reconstruction.mistakes import MISTAKES
 from coherence.features.reconstruction.patterns import attempt_of
 from coherence.features.reconstruction.records import Ordering, Shuffled
+from coherence.features.reconstruction.task import TASK
+from coherence.records.datasets import Dataset
 from coherence.records.items import Turn
 from coherence.records.orders import inverse
-from coherence.views.dialogue_columns import Badge, Cell, Column, cells_of
+from coherence.store.workspace import Workspace
+from coherence.views.blocks import Block, LabelledResults
+from coherence.views.dialogue_columns import Badge, Cell, Column, board_data, cells_of
 from coherence.views.numbers import count
 from coherence.views.palette import system_colour
 
@@ -89,3 +93,15 @@ def _reconstruction(true: Sequence[Cell], answer: Answer, coherent: Collection[o
     remark = ", ".join(names).capitalize()
     verdict = Badge(f"{attempt.placed}/{length}", "wrong" if attempt.mistakes else "right")
     return Column(answer.label, cells, verdict, remark, system_colour(answer.system))
+
+
+def example(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
+    """One dialogue, with a board for each shuffle that the runs were given."""
+    answers = [
+        Answer(label, run.spec.system, *TASK.unpack(result), result.error)
+        for label, run, result in found
+    ]
+    dialogue = workspace.datasets.item(dataset, answers[0].case.dialogue_id)
+    assert dialogue is not None
+    boards = (order_columns(dialogue.turns, group) for group in by_shuffle(answers))
+    return [Block(kind="board", content=board_data(columns)) for columns in boards]

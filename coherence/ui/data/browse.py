@@ -7,7 +7,7 @@ import streamlit as st
 
 from coherence.datasets.filtering import DIALOGUE_KINDS, Filter, filtered, save_filtered
 from coherence.datasets.splitting import save_split
-from coherence.evaluation.exports import export_dataset
+from coherence.evaluation.exports import export_any
 from coherence.records.datasets import Dataset
 from coherence.records.items import Kind
 from coherence.records.settings import parse_settings
@@ -23,14 +23,6 @@ from coherence.views.items import items_html
 from coherence.views.text import plain
 
 _PAGE = 6
-_USES: dict[Kind, tuple[tuple[str, str, dict[str, str]], ...]] = {
-    "dialogues": (("reconstruct", "Reconstruct", {}), ("curate", "Curate a set", {"view": "new"})),
-    "entailment": (("entail", "Test entailment", {}), ("reconstruct", "Reconstruct", {})),
-    "utterances": (("curate", "Use as a repository", {"view": "new"}),),
-    "selection": (("select", "Score a model", {}),),
-    "qa": (("interview", "Interview a model", {}),),
-    "ratings": (("results", "Check metrics against people", {"view": "people"}),),
-}
 
 
 def browse_view(workspace: Workspace) -> None:
@@ -42,14 +34,14 @@ def browse_view(workspace: Workspace) -> None:
     st.caption(" · ".join(plain(part) for part in about if part))
     show_remarks(source.details.get("warnings", []), source.details.get("skipped", []))
     with st.container(horizontal=True):
-        for screen, label, where in _USES.get(dataset.kind, ()):
-            if st.button(label, icon=f":material/{screens.ICONS[screen]}:"):
-                screens.go(screen, dataset=dataset.id, **where)
+        for screen, label, where in screens.uses_of(dataset.kind):
+            if st.button(label, icon=f":material/{screen.icon}:"):
+                screens.go(screen.name, dataset=dataset.id, **where)
         if st.button("Filter", icon=":material/filter_alt:"):
             open_dialog("Filter into a new dataset", _filter, workspace, dataset)
         if st.button("Split", icon=":material/call_split:"):
             open_dialog("Split into train, dev and test", _split, workspace, dataset, width="small")
-        export = partial(export_dataset, workspace, dataset)
+        export = partial(export_any, workspace, dataset)
         download("JSON Lines", f"{dataset.name}.jsonl", export)
         if dataset.kind in DIALOGUE_KINDS:
             download("Excel", f"{dataset.name}.xlsx", export)

@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from coherence.features.curation.deck import Card
 from coherence.records.base import Record
+from coherence.records.curation import Card
 from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.jobs import Json
 from coherence.store.database import explain_outage

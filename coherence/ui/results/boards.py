@@ -18,7 +18,7 @@ from coherence.evaluation.leaderboard import (
 )
 from coherence.evaluation.listing import get_run, run_labels
 from coherence.evaluation.reported import reported_figures
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named, task_names
 from coherence.evaluation.variants import baseline_run
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
@@ -42,7 +42,7 @@ _CLICKED = "results-clicked-run"
 
 def examples_of(run: Run) -> tuple[str, dict[str, object]]:
     """The screen that shows a run's items, and the place on it."""
-    return screens.TASK_SCREENS[run.spec.task], {"dataset": run.spec.dataset_id, "runs": run.id}
+    return screens.screen_of(run.spec.task), {"dataset": run.spec.dataset_id, "runs": run.id}
 
 
 def open_clicked_run(workspace: Workspace) -> None:
@@ -182,7 +182,7 @@ def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:
     with st.container(border=True):
         st.write(need)
         with st.container(horizontal=True):
-            for screen in dict.fromkeys(screens.TASK_SCREENS.values()):
+            for screen in dict.fromkeys(map(screens.screen_of, task_names())):
                 if screen != "results" and st.button(f"Run a system in {screen.title()}"):
                     screens.go(screen)
     return []

@@ -1,67 +1,51 @@
-"""The replies that generators wrote, one context at a time."""
-
-from collections.abc import Sequence
+"""The examples of a task that has no screen of its own, one item at a time."""
 
 import streamlit as st
 
-from coherence.evaluation.listing import list_runs, run_labels
-from coherence.features.responses.generation.task import TASK
-from coherence.features.responses.generation.views import replies_html
-from coherence.records.jobs import Result, Run
+from coherence.evaluation.listing import list_runs
+from coherence.evaluation.task import task_named
+from coherence.records.jobs import Run
+from coherence.report import exhibits
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen, screens, url_state
+from coherence.ui import on_screen, screens
 from coherence.ui.cache import cache_key, cached
+from coherence.ui.charts import draw_blocks
 from coherence.ui.launch import run_button
 from coherence.ui.pickers import pick_dataset, pick_runs
+from coherence.ui.run_files import files_menu
 from coherence.ui.stepper import step_through
 from coherence.ui.toolbar import activity, toolbar
-from coherence.views.verbatim import verbatim
 
 
-def asked_for(workspace: Workspace) -> bool:
-    """Whether the URL names runs of `generate`, whose examples are on this screen."""
-    named = url_state.get("runs").split(",")
-    return any(named) and any(str(run.id) in named for run in list_runs(workspace, TASK.name))
-
-
-def generated_replies(workspace: Workspace) -> None:
-    with toolbar("replies"):
-        dataset = pick_dataset(workspace, TASK.kinds, task=TASK.name)
+def examples_view(
+    workspace: Workspace, task: str, action: str = "Run a system", noun: str = "Example"
+) -> tuple[list[Run], str] | None:
+    """Returns the runs and the item in view. `action` labels the button that starts a run."""
+    with toolbar("examples"):
+        dataset = pick_dataset(workspace, task_named(task).kinds, task=task)
         if dataset is None:
-            return
-        available = list_runs(workspace, TASK.name, dataset)
+            return None
+        available = list_runs(workspace, task, dataset)
         runs = pick_runs(available) if available else []
-        run_button(workspace, TASK.name, dataset, label="Generate replies", primary=not available)
-    activity(workspace, dataset, runs, TASK.name)
+        run_button(workspace, task, dataset, label=action, primary=not available)
+        files_menu(workspace, task, dataset, runs)
+    activity(workspace, dataset, runs, task)
     keys = list(dict.fromkeys(key for run in runs for key in _keys(workspace, run)))
     if not available:
-        st.info("No system has replied to this dataset yet. Press **Generate replies**.")
+        st.info(f"No system has been run on this dataset yet. Press **{action}**.")
     elif not runs:
         st.info("Choose the systems to compare.")
-    elif keys:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            key = step_through(keys, "Context")
-            where = {"view": "leaderboard", "task": TASK.name, "dataset": dataset.id}
-            screens.link("results", "See the leaderboard", **where)
-        _show(workspace, runs, key)
-        on_screen.offer_example(workspace, runs, key)
+    if not keys:
+        return None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        key = step_through(keys, noun)
+        where = {"view": "leaderboard", "task": task, "dataset": dataset.id}
+        screens.link("results", "See the leaderboard", **where)
+    draw_blocks(exhibits.example(workspace, runs, key).blocks, "example")
+    on_screen.offer_example(workspace, runs, key)
+    return runs, key
 
 
 def _keys(workspace: Workspace, run: Run) -> list[str]:
     scores = workspace.results.scores
     return cached(("keys", cache_key(run)), lambda: [score.key for score in scores(run.id)])
-
-
-def _show(workspace: Workspace, runs: Sequence[Run], key: str) -> None:
-    labels = run_labels(runs)
-    results: list[tuple[str, Run, Result]] = [
-        (labels[run.id], run, result)
-        for run in runs
-        if (result := workspace.results.find(run.id, key))
-    ]
-    st.html(replies_html(results))
-    outputs = ((label, TASK.unpack(result)[1]) for label, _, result in results)
-    if prompts := {label: output.prompt for label, output in outputs if output and output.prompt}:
-        with st.expander("What the models read"):
-            for label, prompt in prompts.items():
-                st.html(verbatim(label, prompt=prompt))

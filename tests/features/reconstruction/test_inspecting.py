@@ -6,7 +6,8 @@ import pytest
 from openpyxl import load_workbook
 
 from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.variants import alike, baseline_run, best_first, start_variant, studies_of
+from coherence.evaluation.variants import alike, baseline_run, best_first, start_variant
+from coherence.features.entailment.studies import studies_of
 from coherence.features.reconstruction import marks, own_orders
 from coherence.features.reconstruction.pasted import read_pasted, try_pasted
 from coherence.jobs.execution import run_job

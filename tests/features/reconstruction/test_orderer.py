@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from coherence.features.reconstruction.recipes.orderer import OrdererRecipe
+from coherence.features.reconstruction.recipes.settings import OrdererSettings
 from coherence.features.reconstruction.systems.orderer import variation
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.features.reconstruction.systems.orderer.decoding import decode, safest
@@ -16,7 +17,6 @@ from coherence.features.reconstruction.systems.orderer.system import CONFIG_FILE
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import arranged, is_permutation, seeded, shown_turns, shuffle_of
-from coherence.training.settings import OrdererSettings
 
 SCRIPTS = (
     "Hello there. | Hi, can I help? | One tea, please. | With milk? | No, thanks.",

@@ -3,10 +3,11 @@
 import streamlit as st
 
 from coherence.evaluation import control
-from coherence.features.curation.screen.judge import pick_rater
-from coherence.records.curation import CuratedSet
+from coherence.records.curation import CuratedSet, Judging, Mining
 from coherence.store.workspace import Workspace
-from coherence.ui import url_state
+from coherence.ui import on_screen, url_state
+from coherence.ui.command_lines import changed_options, command
+from coherence.ui.deck.widgets import pick_rater
 from coherence.ui.progress import follow, unfinished
 
 _VIEWS = {
@@ -17,6 +18,9 @@ _VIEWS = {
     "freeze": "Freeze",
     "rules": "Rules",
 }
+
+
+_VIEW_COMMANDS = {"raters": "agreement", "audit": "audit", "freeze": "freeze", "rules": "rule"}
 
 
 def wants_new_set(workspace: Workspace) -> bool:
@@ -49,3 +53,22 @@ def follow_retrieval(workspace: Workspace, curated: CuratedSet) -> None:
     for job in (*building, *(job for job in last if job.error)):
         if control.can_resume(job):
             unfinished(workspace, job)
+
+
+def set_command(workspace: Workspace, curated: CuratedSet) -> str:
+    def name(key: int | None, then: str) -> str:
+        return found.name if key and (found := workspace.datasets.find(key)) else then
+
+    first, *repositories = (name(s.dataset_id, s.name) for s in curated.sources)
+    if not repositories:
+        return command("import", "human_scores.jsonl", "--name", curated.name)
+    values = curated.mining.model_dump(mode="json") | curated.judging.model_dump(mode="json")
+    usual = Mining().model_dump(mode="json") | Judging().model_dump(mode="json") | {"limit": None}
+    flags = (word for repository in repositories for word in ("--repository", repository))
+    return command("mine", first, *flags, "--name", curated.name, *changed_options(values, usual))
+
+
+def offer_set_commands(workspace: Workspace, curated: CuratedSet, view: str) -> None:
+    judge = ("judge", curated.name, "--file", "judgements.jsonl")
+    then = (_VIEW_COMMANDS[view], curated.name) if view in _VIEW_COMMANDS else judge
+    on_screen.offer_commands(lambda: [set_command(workspace, curated), command(*then)])

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.evaluation.exports import export_dataset
 from coherence.features.curation.audit import audit
 from coherence.features.curation.datasheet import datasheet_of
+from coherence.features.curation.exports import export_questions
 from coherence.features.curation.freezing import changes_between, freeze, ready_questions, versions
 from coherence.features.curation.screen.audit import nothing_ready, verdict_on
 from coherence.features.curation.screen.whole import read_whole
@@ -75,7 +75,7 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
 
 
 def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> None:
-    details, export = version.source.details, partial(export_dataset, workspace, version)
+    details, export = version.source.details, partial(export_questions, workspace, version)
     size = numbers.count(version.size, "question")
     st.markdown(f"**{plain(version.name)}** · {size} · hash `{version.hash[:12]}`")
     first = next(workspace.datasets.items(version, stop=1))

@@ -5,9 +5,8 @@ from tempfile import TemporaryDirectory
 
 import streamlit as st
 
-from coherence.evaluation.exports import export_set
 from coherence.features.curation.batches import read_judgements, write_batch
-from coherence.features.curation.filled import Added
+from coherence.features.curation.exports import export_set
 from coherence.features.curation.judging import change_judging
 from coherence.features.curation.raters import AGREEMENT_LABELS, Agreement, measure_agreement
 from coherence.features.curation.rules import describe_rule
@@ -16,6 +15,7 @@ from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import CuratedSet
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
+from coherence.ui.deck.widgets import describe_added
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
 from coherence.ui.forms import merged, saved
@@ -142,13 +142,3 @@ def _outside(workspace: Workspace, curated: CuratedSet) -> None:
             st.rerun()
     if message := st.session_state.pop("batch-added", None):
         st.success(message)
-
-
-def describe_added(added: Added, noun: str) -> str:
-    text = (
-        f"Added {numbers.count(added.added, noun)}; {added.unchanged:,} were here already, and "
-        f"{numbers.count(added.blank, 'row')} had no answer."
-    )
-    if added.outdated:
-        text += f" Left out {numbers.count(added.outdated, 'row')} whose answer was changed later."
-    return text

@@ -8,7 +8,8 @@ import streamlit as st
 from coherence.evaluation.control import specify, start_run
 from coherence.evaluation.listing import list_runs, run_labels
 from coherence.evaluation.presets import preset_settings
-from coherence.evaluation.variants import CONDITIONS, Study, best_first, can_vary, start_variant
+from coherence.evaluation.variants import best_first, can_vary, start_variant
+from coherence.features.entailment.studies import CONDITIONS, Study
 from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.store.workspace import Workspace

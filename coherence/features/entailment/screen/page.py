@@ -5,7 +5,7 @@ from coherence.features.entailment.screen.examples import examples_view
 from coherence.features.entailment.screen.selection import choose_study
 from coherence.ui import session, url_state
 from coherence.ui.toolbar import title_row
-from coherence.ui.training import training_view
+from coherence.ui.training_view import training_view
 
 VIEWS = {"conditions": "Conditions", "examples": "Examples", "train": "Train"}
 

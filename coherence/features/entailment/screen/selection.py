@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import streamlit as st
 
 from coherence.evaluation.listing import list_runs, run_labels
-from coherence.evaluation.variants import Study, studies_of
 from coherence.features.entailment.conditions import Verdict, verdict_of
 from coherence.features.entailment.screen.launch import conditions_button
+from coherence.features.entailment.studies import Study, studies_of
 from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run

@@ -17,13 +17,13 @@ from coherence.features.interview.transcript import FAULTS, Hint
 from coherence.features.interview.views import live_html, passage_html
 from coherence.records.items import Conversation
 from coherence.records.texts import LONGEST
-from coherence.report.exhibits import side_by_side
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained, problem
 from coherence.ui.progress import follow
 from coherence.ui.server import expect_live_work
+from coherence.views.blocks import side_by_side
 from coherence.views.markup import Html
 from coherence.views.numbers import count
 from coherence.views.text import plain

@@ -7,7 +7,7 @@ from coherence.features.interview.screen.replay import show_replay
 from coherence.ui import url_state
 from coherence.ui.session import workspace
 from coherence.ui.toolbar import title_row
-from coherence.ui.training import training_view
+from coherence.ui.training_view import training_view
 
 here = workspace()
 view = title_row(

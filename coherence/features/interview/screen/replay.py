@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from coherence.evaluation.figures import current_metrics
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.features.interview import jobs
 from coherence.features.interview.outcomes import DIFFER, OUTCOMES, outcomes_of, questions_with
 from coherence.features.interview.references import target

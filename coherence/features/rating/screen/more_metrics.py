@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from coherence.backends.similarity import USUAL_MODEL
+from coherence.evaluation.similarity import USUAL_MODEL
 from coherence.features.rating.jobs import start_similarity
 from coherence.features.rating.matching import match, matchable_runs, matches
 from coherence.records.datasets import Dataset

@@ -5,8 +5,8 @@ from itertools import count
 import streamlit as st
 
 from coherence.evaluation.listing import list_runs, run_labels
+from coherence.evaluation.task import task_named
 from coherence.features.rating.rounds import create_round
-from coherence.features.responses.generation.task import TASK
 from coherence.records.rounds import RoundSettings
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
@@ -23,15 +23,15 @@ def new_round(workspace: Workspace) -> None:
         "shuffled. It takes two systems, and checking a metric against the ratings takes five."
     )
     with toolbar("round"):
-        dataset = pick_dataset(workspace, TASK.kinds, task=TASK.name)
+        dataset = pick_dataset(workspace, task_named("generate").kinds, task="generate")
         if dataset is None:
             return
-        every = list_runs(workspace, TASK.name, dataset)
+        every = list_runs(workspace, "generate", dataset)
         runs = {run.id: run for run in reversed(every) if run.job.status == "done"}
-        run_button(workspace, TASK.name, dataset, label="Generate replies", primary=len(runs) < 2)
+        run_button(workspace, "generate", dataset, label="Generate replies", primary=len(runs) < 2)
         if st.button("Import ratings made elsewhere", icon=":material/upload_file:"):
             screens.go("data", view="import")
-    activity(workspace, dataset, [], TASK.name)
+    activity(workspace, dataset, [], "generate")
     if len(runs) < 2:
         so_far = "Only one system has" if runs else "No system has"
         st.info(f"{so_far} replied to this dataset yet. Press **Generate replies**.")

@@ -17,15 +17,16 @@ from coherence.features.rating.matching import matchable_runs, matches, rated_sy
 from coherence.features.rating.screen.more_metrics import more_metrics_button
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
-from coherence.report.exhibits import chart_block, html_block, table_block
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.cache import cache_key, cached
+from coherence.ui.command_lines import command
 from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import follow, unfinished
 from coherence.ui.results.parts import pick_image_format, section, show_chart, show_table
 from coherence.ui.toolbar import toolbar
+from coherence.views.blocks import chart_block, html_block, table_block
 from coherence.views.leaderboard import brief
 from coherence.views.markup import tag
 from coherence.views.numbers import count
@@ -47,6 +48,8 @@ def metrics_against_people(workspace: Workspace) -> None:
     if datasets:
         with explained():
             _check(workspace, datasets)
+            name, aspect = datasets[url_state.get("dataset")].name, url_state.get("aspect")
+            on_screen.offer_commands(lambda: [command("correlate", name, "--aspect", aspect)])
     else:
         _offer_ratings(workspace)
     section("Reported in papers")

@@ -6,12 +6,12 @@ from tempfile import TemporaryDirectory
 
 import streamlit as st
 
-from coherence.features.curation.screen.raters import describe_added
 from coherence.features.rating.files import read_sheet, write_log, write_sheet
 from coherence.features.rating.outcome import save_ratings, tally
 from coherence.records.rounds import SCALE, Round
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
+from coherence.ui.deck.widgets import describe_added
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
 from coherence.views import numbers

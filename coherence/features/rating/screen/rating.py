@@ -1,15 +1,16 @@
 """The row above a round, and its deck."""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
-from coherence.features.curation.screen.judge import DECK, outbox_settings, pick_rater
 from coherence.features.rating.routes import PREFIX
 from coherence.records.rounds import SCALE, Round
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.components import component
+from coherence.ui.deck.widgets import DECK, Queues, outbox_settings, pick_rater
 
 _VIEWS = {"deck": "Deck", "progress": "Progress and results"}
 
@@ -39,3 +40,8 @@ def deck(rated: Round, rater: str) -> None:
         "reasons": (),
     }
     component("rating", *DECK, Path(__file__).with_name("rating.js"))(data=settings, key="rating")
+
+
+def queues(workspace: Workspace) -> Queues:
+    rounds = reversed(workspace.rounds.all())
+    return {f"round-{one.id}": (one.name, partial(deck, one)) for one in rounds}

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.models import load_config
+from coherence.features.reconstruction.recipes.fine_tuning import OrderingFineTuning
+from coherence.features.reconstruction.recipes.settings import PlacerSettings
 from coherence.features.reconstruction.records import Shuffled
 from coherence.features.reconstruction.systems.classifiers import Placer
 from coherence.records.errors import InputError
-from coherence.training.pretrained import OrderingFineTuning, starting_model
-from coherence.training.settings import PlacerSettings
+from coherence.training.pretrained import starting_model
 
 
 class _PlacerRecipe(OrderingFineTuning[PlacerSettings]):

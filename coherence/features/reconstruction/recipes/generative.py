@@ -12,11 +12,12 @@ from coherence.backends.generation import HEADS, TextGenerator
 from coherence.backends.models import load_fresh
 from coherence.backends.tokens import require_room
 from coherence.backends.usage import Usage, family_of
+from coherence.features.reconstruction.recipes.fine_tuning import OS, OrderingFineTuning
+from coherence.features.reconstruction.recipes.settings import GenerationSettings, LoraSettings
 from coherence.features.reconstruction.records import Shuffled
 from coherence.features.reconstruction.systems.prompted import Prompted
 from coherence.records.errors import InputError
-from coherence.training.pretrained import OS, OrderingFineTuning, starting_model
-from coherence.training.settings import GenerationSettings, LoraSettings
+from coherence.training.pretrained import starting_model
 
 
 class _WriterRecipe(OrderingFineTuning[OS]):

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.devices import best_device
+from coherence.features.reconstruction.recipes.settings import OrdererSettings
 from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
 from coherence.features.reconstruction.systems.orderer import variation
 from coherence.features.reconstruction.systems.orderer.encoder import EncodedTurn
@@ -18,7 +19,6 @@ from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded
 from coherence.training.loop import decayed
-from coherence.training.settings import OrdererSettings
 from coherence.training.validation import Figures, Validation
 
 Examples = Sequence[Sequence[Turn]]

@@ -8,7 +8,7 @@ from coherence.features.reconstruction.screen.selection import choose_dataset, c
 from coherence.features.reconstruction.screen.variations import variations_view
 from coherence.ui import session
 from coherence.ui.toolbar import title_row
-from coherence.ui.training import training_view
+from coherence.ui.training_view import training_view
 
 VIEWS = {
     "inspect": "Inspect",

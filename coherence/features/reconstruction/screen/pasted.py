@@ -11,12 +11,12 @@ from coherence.features.reconstruction.task import TASK
 from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
-from coherence.report.exhibits import Block
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.feedback import explained, problem
 from coherence.ui.progress import follow
 from coherence.ui.server import expect_live_work
+from coherence.views.blocks import Block
 from coherence.views.dialogue_columns import board_data
 
 _HINT = "A: Is this seat taken?\nB: Only by my coat.\nA: Does it mind sharing?"

@@ -9,8 +9,8 @@ from coherence.backends.embeddings import Embedder
 from coherence.backends.plugins import load_object
 from coherence.backends.replies import without_reasoning
 from coherence.backends.server_model import for_each
-from coherence.backends.similarity import SIMILARITY, similarity
 from coherence.backends.transcripts import context_key, load_language_model, next_speaker
+from coherence.evaluation.similarity import SIMILARITY, similarity
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.evaluation.truncation import truncation_rate
 from coherence.features.responses.generation.decoding import ModelGenerator
@@ -130,6 +130,11 @@ class System:
 class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, System]):
     name = "generate"
     title = "Generate"
+    action = "wrote the next turn, which was compared with the references"
+    stated_settings = ("decoding",)
+    presentation_settings = ("context_turns",)
+    predictions_help = "Each line has an `id` and a `reply`."
+    validated_by = "select"
     version = 2
     kinds = ("dialogues", "selection")
     metrics = (*OVERLAP_METRICS, SIMILARITY, truncation_rate("referenced"))

@@ -8,9 +8,11 @@ import numpy as np
 from coherence.analysis.metric import Metric
 from coherence.features.responses.generation.records import GenerateCase
 from coherence.features.responses.generation.task import TASK
-from coherence.features.responses.selection.views import system_name
+from coherence.records.datasets import Dataset
 from coherence.records.jobs import Result, Run
-from coherence.views.markup import Html, badge, dialogue_html, join, table_html, tag
+from coherence.store.workspace import Workspace
+from coherence.views.blocks import Block, LabelledResults, html_block
+from coherence.views.markup import Html, badge, dialogue_html, join, system_name, table_html, tag
 from coherence.views.numbers import number
 
 
@@ -51,3 +53,8 @@ def _block(
         tag("div", "", tag("div", "co-label", "Context"), dialogue_html(case.context)),
         table_html(["", "Reply", *labels], [*references, *systems]),
     )
+
+
+def example(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
+    """One context, with its references and each system's reply."""
+    return [html_block(replies_html(found))]

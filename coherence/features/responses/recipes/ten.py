@@ -5,7 +5,7 @@ from typing import Any
 
 from coherence.evaluation.control import specify, start_run
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.features.responses.recipes.settings import TEN, Shape
 from coherence.jobs.execution import ProgressCallback
 from coherence.records.datasets import Dataset

@@ -11,11 +11,11 @@ from coherence.features.responses.selection.diagnosis import (
     questions_where,
     tags_of,
 )
-from coherence.features.responses.selection.views import losses_html, system_name, token_losses_html
+from coherence.features.responses.selection.views import losses_html, token_losses_html
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.feedback import problem
 from coherence.ui.stepper import step_through
-from coherence.views.markup import Html, dialogue_html, tag
+from coherence.views.markup import Html, dialogue_html, system_name, tag
 from coherence.views.verbatim import verbatim
 
 _OUTCOMES = {

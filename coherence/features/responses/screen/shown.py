@@ -11,14 +11,13 @@ from coherence.features.responses.selection.diagnosis import Attempts
 from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.records import Rule
 from coherence.features.responses.selection.results import attempts_of
-from coherence.features.responses.selection.views import system_name
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.cache import cache_key, cached, metrics_of
 from coherence.views.leaderboard import brief
-from coherence.views.markup import tag
+from coherence.views.markup import system_name, tag
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.features.responses.recipes.settings import TEN
 from coherence.features.responses.recipes.ten import specify_ten, start_evaluations, start_ten
 from coherence.store.workspace import Workspace
@@ -11,7 +11,7 @@ from coherence.ui import screens, url_state
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
-from coherence.ui.training.form import pick_data
+from coherence.ui.training_form import pick_data
 from coherence.views.numbers import count
 from coherence.views.text import plain
 
@@ -57,3 +57,9 @@ def run_all_button(workspace: Workspace) -> None:
                 if chosen.kind == "selection":
                     screens.go("select", dataset=chosen.id)
                 screens.go("results", view="replies", dataset=chosen.id)
+
+
+def ten_buttons(workspace: Workspace, has_trainings: bool) -> None:
+    if has_trainings and workspace.systems.all("generate"):
+        run_all_button(workspace)
+    ten_button(workspace, primary=not has_trainings)

@@ -48,6 +48,13 @@ def with_origin(question: Question, origin: str) -> Question:
 class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
     name = "select"
     title = "Select"
+    action = "chose, among the true reply and false candidates, the one with the lowest loss"
+    citation = (
+        "Sato, Akama, Ouchi, Suzuki and Inui (2020). Evaluating Dialogue Generation Systems via "
+        "Response Selection. ACL."
+    )
+    presentation_settings = ("origin",)
+    predictions_help = "Each line has an `id`, its `loglikelihoods` and, if known, `token_counts`."
     version = 2
     kinds = ("selection",)
     metrics = METRICS

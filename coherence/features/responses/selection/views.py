@@ -5,16 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from coherence.features.responses.selection.diagnosis import Attempt, Decoy
 from coherence.features.responses.selection.metrics import compared, shares
 from coherence.features.responses.selection.records import OptionLoss, Rule
+from coherence.features.responses.selection.task import TASK
+from coherence.records.datasets import Dataset
 from coherence.records.items import Candidate, Question
-from coherence.views.markup import Html, badge, join, table_html, tag
-from coherence.views.palette import system_colour
+from coherence.store.workspace import Workspace
+from coherence.views.blocks import Block, LabelledResults, side_by_side
+from coherence.views.markup import Html, badge, dialogue_html, join, system_name, table_html, tag
 
 _DARKEST_LOSS = 12.0
-
-
-def system_name(label: str, system: str) -> Html:
-    swatch = tag("span", "co-swatch", style=f"background: {system_colour(system)}")
-    return tag("span", "co-system", swatch, label)
 
 
 def _options(question: Question) -> list[Candidate | None]:
@@ -115,3 +113,17 @@ def decoys_html(decoys: Sequence[Decoy], link: Callable[[Question], str]) -> Htm
 
     header = ["False candidate", "GOLD", "Last turn of the context", "Fools"]
     return table_html(header, map(cells, decoys))
+
+
+def example(
+    workspace: Workspace, dataset: Dataset, found: LabelledResults, rule: Rule = "mean"
+) -> list[Block]:
+    """One question, with each system's losses by the mean or the sum."""
+    question = workspace.datasets.item(dataset, found[0][2].key)
+    assert question is not None
+    attempts = {
+        system_name(label, run.spec.system): Attempt(*TASK.unpack(result), result.error)
+        for label, run, result in found
+    }
+    context = tag("div", "", tag("div", "co-label", "Context"), dialogue_html(question.context))
+    return [side_by_side(context, losses_html(question, attempts, rule))]

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from safetensors.torch import load_file, save_file
 
-from coherence.evaluation.tasks import task_named
+from coherence.evaluation.task import task_named
 from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
 from tests.training import tiny
@@ -113,7 +113,7 @@ def test_an_adapter_is_loaded_onto_the_revision_that_it_names(tmp_path, monkeypa
 
 def test_a_trained_adapter_is_refused_once_the_folder_under_it_has_changed(tmp_path):
     from coherence.features.reconstruction.recipes.generative import LoraRecipe
-    from coherence.training.settings import LoraSettings
+    from coherence.features.reconstruction.recipes.settings import LoraSettings
 
     base, folder = tiny.decoder(tmp_path / "base"), tmp_path / "adapter"
     LoraRecipe(LoraSettings(model=str(base), precision="float32"), tiny.dialogues(), [], 0).save(

@@ -5,7 +5,7 @@ import pytest
 from coherence.evaluation.control import run_now, specify
 from coherence.evaluation.leaderboard import leaderboards, metric_named, paired_tests, rank_runs
 from coherence.evaluation.reported import reported_figures
-from coherence.evaluation.tasks import TASKS, task_named
+from coherence.evaluation.task import task_named, task_names
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import NotAllowedError
@@ -77,10 +77,15 @@ def test_latex_sets_a_name_as_typed():
 
 def test_every_reported_figure_names_a_metric_of_its_task():
     named = {
-        (task, name) for task in TASKS for one in reported_figures(task) for name in one.metrics
+        (task, name)
+        for task in task_names()
+        for one in reported_figures(task)
+        for name in one.metrics
     }
     assert named
-    assert named <= {(task, metric.name) for task in TASKS for metric in task_named(task).metrics}
+    assert named <= {
+        (task, metric.name) for task in task_names() for metric in task_named(task).metrics
+    }
 
 
 def test_correlate_gives_the_reference_values_on_zhaos_ratings(cli, shared):

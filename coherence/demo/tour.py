@@ -1,11 +1,6 @@
 """A short tour of the demo."""
 
-import streamlit as st
-
-from coherence.store.workspace import Workspace
-from coherence.ui import screens
-
-_STOPS: tuple[tuple[str, str, dict[str, str], str], ...] = (
+STOPS: tuple[tuple[str, str, dict[str, str], str], ...] = (
     (
         "reconstruct",
         "dialogues",
@@ -20,12 +15,4 @@ _STOPS: tuple[tuple[str, str, dict[str, str], str], ...] = (
 )
 
 
-def tour(workspace: Workspace) -> None:
-    for demo in workspace.jobs.all("demo", most=1):
-        with (
-            st.expander("A tour of the demo, in six stops", expanded=True),
-            st.container(gap="xsmall", key="co-tour"),
-        ):
-            for number, (screen, data, where, what) in enumerate(_STOPS, 1):
-                dataset = {"dataset": demo.spec["datasets"][data]} if data else {}
-                screens.link(screen, f"{number}\\. {what}", **dataset, **where)
+"""Each is a screen, its demo dataset, the rest of its address, and what to do there."""

@@ -1,0 +1,36 @@
+"""What the recipes that fine-tune a Hugging Face model to order turns have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TypeVar
+
+from coherence.features.reconstruction.recipes.settings import OrderingSettings
+from coherence.features.reconstruction.records import Settings, Shuffled, shuffled
+from coherence.features.reconstruction.task import TASK
+from coherence.records.errors import InputError
+from coherence.records.items import Dialogue
+from coherence.records.orders import seeded
+from coherence.training.pretrained import FineTuning
+from coherence.training.validation import Validation
+
+OS = TypeVar("OS", bound=OrderingSettings)
+
+
+class OrderingFineTuning(FineTuning[OS]):
+    @abstractmethod
+    def tokens(self, case: Shuffled) -> int:
+        """TooLongError if the model cannot take the case."""
+
+    def length(self, item: Dialogue) -> int:
+        if len(item.turns) < 2:
+            raise InputError("The dialogue has one turn, and so no order to learn.")
+        return self.tokens(self.example(item, 0))
+
+    def example(self, item: Dialogue, epoch: int) -> Shuffled:
+        if self.settings.reshuffle and epoch:
+            seed = seeded("epoch", self.seed, epoch).getrandbits(32)
+            return shuffled([item], Settings(shuffles="new"), seed)[0]
+        return shuffled([item], Settings(), self.seed)[0]
+
+    def validation_on(self, items: Sequence[Dialogue]) -> Validation:
+        return Validation(TASK, shuffled(items, Settings(), self.seed), self.seed)

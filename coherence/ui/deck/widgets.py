@@ -1,0 +1,69 @@
+"""What every screen with a deck shares: its scripts, the rater's name and the outbox."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from coherence.datasets.rater_sheets import Added
+from coherence.records.actors import LONGEST_NAME
+from coherence.records.jobs import Json
+from coherence.records.texts import LONGEST
+from coherence.store.workspace import Workspace
+from coherence.ui import session, url_state
+from coherence.views import numbers
+
+_HERE = Path(__file__).parent
+
+
+JUDGING = (_HERE / "judging.css", _HERE / "outbox.js", _HERE / "judging.js")
+
+
+DECK = (*JUDGING, _HERE / "deck.js")
+
+
+Queues = dict[str, tuple[str, Callable[[str], None]]]
+"""By key in the address: a name, and what draws the deck for a rater."""
+
+
+def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
+    if workspace.actor.role != "owner":
+        return workspace.actor.name
+    # The board and the deck read the name from this container.
+    with st.container(key="co-rater", width=150):
+        typed = url_state.text(
+            label,
+            "rater",
+            default=st.session_state.get("rater", workspace.actor.name),
+            max_chars=LONGEST_NAME,
+            help="Every judgement is recorded under this name.",
+        )
+    rater = " ".join(typed.split())[:LONGEST_NAME] or workspace.actor.name
+    # Kept for the session too, or a visit to another screen would quietly change the name.
+    st.session_state["rater"] = rater
+    if rater != workspace.actor.name:
+        url_state.put(rater=rater)
+    return rater
+
+
+def outbox_settings(api: str, rater: str, *owner: object) -> Json:
+    actor = session.workspace().actor
+    return {
+        "api": api,
+        # Another workspace served on the same port, or another guest, must not send this outbox.
+        "identity": hashlib.sha256(repr([*owner, actor]).encode()).hexdigest()[:16],
+        "rater": rater,
+        "actor": actor.name,
+        "longestNote": LONGEST["note"],
+    }
+
+
+def describe_added(added: Added, noun: str) -> str:
+    text = (
+        f"Added {numbers.count(added.added, noun)}; {added.unchanged:,} were here already, and "
+        f"{numbers.count(added.blank, 'row')} had no answer."
+    )
+    if added.outdated:
+        text += f" Left out {numbers.count(added.outdated, 'row')} whose answer was changed later."
+    return text

@@ -20,13 +20,38 @@ def import_(
         list[str] | None,
         typer.Option(metavar="ROLE=HEADER", help="Say which column is which; may be repeated."),
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="Such as cp1252, if accents are wrong.")
+    ] = None,
+    grouping: Annotated[
+        str | None,
+        typer.Option(help="What parts dialogues: column, turn-numbers, empty-lines or none."),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(help="What not to leave out, such as 'system messages'; may be repeated."),
+    ] = None,
 ) -> CommandOutput:
     """Import a dataset."""
     from coherence.datasets.importing import import_file
     from coherence.store.workspace import Workspace
 
-    columns = assigned(column) or None
-    return import_file(Workspace(), file, name, format, part, columns).model_dump(mode="json")
+    columns: dict[str, list[str]] = {}
+    for assignment in column or ():
+        for role, header in assigned([assignment]).items():
+            columns.setdefault(role, []).append(header)
+    imported = import_file(
+        Workspace(),
+        file,
+        name,
+        format,
+        part,
+        columns,
+        encoding=encoding,
+        grouping=grouping,
+        keep=keep or (),
+    )
+    return imported.model_dump(mode="json")
 
 
 def pull(

@@ -1,6 +1,6 @@
 """From a file to a dataset, all or nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -19,6 +19,7 @@ class Imported(Record):
     items: int
     skipped: tuple[dict[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
+    read_as: formats.ReadAs | None = None
 
 
 @collection_paused()
@@ -28,11 +29,23 @@ def import_file(
     name: str,
     format: str | None = None,
     part: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    *,
+    encoding: str | None = None,
+    grouping: str | None = None,
+    keep: Sequence[str] = (),
 ) -> Imported:
     workspace.actor.require("import files")
     workspace.check_name(name)
-    parsed = formats.read(path, format=format, part=part, columns=columns)
+    parsed = formats.read(
+        path,
+        format=format,
+        part=part,
+        columns=columns,
+        encoding=encoding,
+        grouping=grouping,
+        keep=keep,
+    )
     return save_parsed(workspace, parsed, name, source_of(path))
 
 
@@ -47,8 +60,11 @@ def save_parsed(
         items=len(parsed.items),
         skipped=tuple(row.model_dump() for row in parsed.skipped),
         warnings=tuple(parsed.warnings),
+        read_as=parsed.read_as,
     )
-    details = source.details | imported.model_dump(mode="json", include={"skipped", "warnings"})
+    details = source.details | imported.model_dump(
+        mode="json", include={"skipped", "warnings", "read_as"}
+    )
     source = source.model_copy(update={"format": parsed.format, "details": details})
     if importer := registry.merged("importers").get(parsed.kind):
         resolve_name(importer)(workspace, name, parsed.items, source)

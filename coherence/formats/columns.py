@@ -1,52 +1,95 @@
 """A person's own account of which column is which."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from coherence.formats.fields import Row
+from coherence.formats.fields import META, Row, unpacked
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.readers import roles
-from coherence.formats.readers.rating_rows import score_columns
 from coherence.records.errors import ColumnsNeededError, NotFoundError
 
 _OTHER_ROLE_NAMES = {"id": "dialogue_id", "turn": "turn_number", "dialogue": "whole_dialogue"}
+_KEEP_THEIR_NAMES = ("metric", "output")
 _ROWS_SHOWN = 5
+_ABSENT = object()
+
+
+Columns = Mapping[str, str | Sequence[str]]
+"""For each role, its column or columns. 'author.name' reaches into a nested record."""
 
 
 class ColumnMap:
-    def __init__(self, columns: Mapping[str, str]) -> None:
-        self.names: dict[str, str] = {}
-        """For each role, the name of its column."""
-        for given, name in columns.items():
+    def __init__(self, columns: Columns) -> None:
+        self.names: dict[str, tuple[str, ...]] = {}
+        """For each role, the names of its columns."""
+        for given, named in columns.items():
             role = _OTHER_ROLE_NAMES.get(snake(given), snake(given))
             if role not in roles.COLUMN_ROLES:
                 raise NotFoundError("column role", given, roles.COLUMN_ROLES)
-            if name:
-                self.names[role] = name
+            if names := tuple(filter(None, [named] if isinstance(named, str) else named)):
+                self.names[role] = self.names.get(role, ()) + names
 
-    def missing(self, header: Iterable[str]) -> list[str]:
-        present = set(map(squashed, header))
-        return [name for name in self.names.values() if squashed(name) not in present]
+    def missing(self, record: Iterable[str]) -> list[str]:
+        """The chosen columns that a record, or a header, lacks."""
+        row = Row(record if isinstance(record, dict) else dict.fromkeys(record))
+        return [n for names in self.names.values() for n in names if _reach(row, n) is _ABSENT]
 
     def applied(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for place, value in entries:
             yield place, self.renamed(value) if isinstance(value, dict) else value
 
     def renamed(self, value: dict[str, Any]) -> dict[str, Any]:
-        """Other columns are dropped, except in a table of ratings, where they may be metrics."""
+        """A role's one column takes the role's name, and its rivals for the role become meta.
+
+        Where a role has several columns, they keep their names, and the reader finds them in
+        `Choices.columns`. Several columns that name the dialogue are joined.
+        """
         row = Row(value)
-        named = {role: row.get(name) for role, name in self.names.items()}
-        if "score" not in named:
-            return named
-        used = set(map(squashed, self.names.values()))
-        rivals = {*map(squashed, roles.SCORE), *score_columns(row)}
+        named: dict[str, Any] = {}
+        for role, names in self.names.items():
+            cells = [None if (cell := _reach(row, n)) is _ABSENT else cell for n in names]
+            if role == "meta":
+                named |= {META + name: cell for name, cell in zip(names, cells, strict=True)}
+            elif role == "dialogue_id" and len(names) > 1:
+                named[role] = "/".join(str(cell) for cell in cells if cell not in (None, ""))
+            elif len(names) > 1 or role in _KEEP_THEIR_NAMES:
+                named |= zip(names, cells, strict=True)
+            else:
+                named[role] = cells[0]
+        used = {squashed(name) for names in self.names.values() for name in names}
+        rivals = {squashed(n) for role in self.names for n in roles.NAMES.get(role, (role,))}
         others = {
-            f"{name} (other)" if squashed(name) in rivals else name: cell
+            META + name if squashed(name) in rivals - {"meta"} else name: cell
             for name, cell in value.items()
             if squashed(name) not in used
         }
         return others | named
+
+
+def _reach(row: Row, path: str) -> Any:
+    """The field of that name, or the value at a dotted path. A list gives a value for each entry."""
+    if row.has(path):
+        return row.peek(path)
+    for dot in (index for index, character in enumerate(path) if character == "."):
+        if row.has(path[:dot]):
+            return _within(unpacked(row.peek(path[:dot])), path[dot + 1 :])
+    return _ABSENT
+
+
+def _within(value: Any, path: str) -> Any:
+    if isinstance(value, dict):
+        return _reach(Row(value), path)
+    if not isinstance(value, list):
+        return _ABSENT
+    first, _, rest = path.partition(".")
+    if re.fullmatch(r"-?[0-9]{1,9}", first):
+        if not -len(value) <= int(first) < len(value):
+            return _ABSENT
+        return _within(value[int(first)], rest) if rest else value[int(first)]
+    found = [inner for each in value if (inner := _within(each, path)) is not _ABSENT]
+    return found or _ABSENT
 
 
 def columns_needed(

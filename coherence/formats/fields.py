@@ -8,6 +8,9 @@ from coherence.formats.files.literals import parse_value
 from coherence.formats.names import quoted, squashed
 from coherence.formats.numbers import number_or_none
 
+META = "meta."
+"""In front of a column's name, this says that the column has no role."""
+
 _TRUE = {"true", "t", "yes", "y", "entailment", "entailed", "entails", "wahr", "vrai", "verdadero"}
 _FALSE = {"false", "f", "no", "n", "contradiction", "neutral", "falsch", "faux", "falso"}
 _FALSE |= {"notentailment", "nonentailment", "notentailed"}
@@ -18,9 +21,12 @@ class RowError(Exception):
 
 
 class Row:
-    """Fields found by any of several names, whatever their case and spacing."""
+    """Fields found by any of several names, whatever their case and spacing.
 
-    __slots__ = ("_cells", "raw")
+    It remembers which fields were read, so that the others can be kept as an item's `meta`.
+    """
+
+    __slots__ = ("_cells", "raw", "used")
 
     def __init__(self, value: object) -> None:
         if isinstance(value, Damaged):
@@ -29,6 +35,8 @@ class Row:
             raise RowError(f"Expected an object with named fields, but found {quoted(value)}.")
         self.raw: dict[str, Any] = value
         self._cells = {squashed(name): cell for name, cell in value.items()}
+        self.used: dict[str, str] = {}
+        """The role of each field that was read, by its squashed name."""
 
     def has(self, *names: str) -> bool:
         """Whether any of the names is a field, filled or not."""
@@ -42,12 +50,22 @@ class Row:
         return None
 
     def get(self, *names: str) -> Any:
-        """The first of these fields that is filled, or None."""
+        """The first of these fields that is filled, or None. Its role is the first name."""
         for key in _all_squashed(names):
             value = self._cells.get(key)
             if value is not None and value != "":
+                self.used.setdefault(key, names[0])
                 return value
         return None
+
+    def peek(self, name: str) -> Any:
+        """A field's value, without giving the field a role."""
+        return self._cells.get(squashed(name))
+
+    def use(self, name: str, role: str) -> Any:
+        """A field's value, which then has this role."""
+        self.used[squashed(name)] = role
+        return self.peek(name)
 
     def need(self, *names: str) -> Any:
         if (value := self.get(*names)) is None:

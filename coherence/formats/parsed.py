@@ -1,15 +1,17 @@
 """The result of reading, and the notes gathered on the way to it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from coherence.formats.checks import GOLD_REPEATED, check_lengths, gold_is_repeated
-from coherence.formats.fields import RowError
+from coherence.formats.fields import META, Row, RowError, unpacked
 from coherence.formats.files.entries import Damaged, Entry
+from coherence.formats.names import squashed
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation, Item, Kind
@@ -22,6 +24,31 @@ class Skipped(Record):
     reason: str
 
 
+class ReadAs(Record):
+    """How a file was read. `formats.read` has an argument that overrules each choice."""
+
+    format: str = ""
+    encoding: str | None = None
+    """None for workbooks and Parquet files."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """The role of each column, by the file's name for it; 'meta' where it has none."""
+    grouping: str | None = None
+    """How rows or lines became dialogues. None where each was an item."""
+    left_out: dict[str, int] = Field(default_factory=dict)
+    """How many there were of each thing that is in no item."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the person said about how to read the file."""
+
+    encoding: str | None = None
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each role, its columns."""
+    grouping: str | None = None
+    keep: tuple[str, ...] = ()
+
+
 @dataclass
 class Parsed:
     kind: Kind
@@ -29,13 +56,19 @@ class Parsed:
     items: list[Item]
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    read_as: ReadAs = field(default_factory=ReadAs)
 
 
 class Collector:
     """Gathers one file's items, skipped rows and warnings."""
 
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, choices: Choices | None = None) -> None:
         self.label = label
+        self.choices = choices or Choices()
+        self.encoding: str | None = None
+        self.grouping: str | None = None
+        self.roles: dict[str, str] = {}
+        self.left_out: Counter[str] = Counter()
         self.place = ""
         """Where the reader is now; warnings and errors name it."""
         self.items: list[Item] = []
@@ -52,6 +85,26 @@ class Collector:
 
     def skip(self, place: str, reason: str) -> None:
         self.skipped.append(Skipped(place=place, reason=reason))
+
+    def leaves_out(self, what: str, count: int = 1) -> bool:
+        """Count something as left out, unless the person asked to keep it."""
+        if what in self.choices.keep:
+            return False
+        self.left_out[what] += count
+        return True
+
+    def meta_of(self, row: Row) -> dict[str, Any]:
+        """The filled fields that were not read. Call it last: it also notes each field's role."""
+        own = unpacked(row.peek("meta"))
+        meta = {k: v for k, v in own.items() if v is not None} if isinstance(own, dict) else {}
+        for name, cell in row.raw.items():
+            if role := row.used.get(squashed(name)):
+                self.roles[name] = role
+            elif cell is not None and cell != "":
+                self.roles.setdefault(name, "meta")
+                if not (isinstance(own, dict) and squashed(name) == "meta"):
+                    meta[name.removeprefix(META)] = cell
+        return meta
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
@@ -102,7 +155,22 @@ class Collector:
             self.refuse_skipped()
             raise InputError(f"{self.label} holds no items. Choose a file with at least one.")
         warnings = [_with_places(message, places) for message, places in self._warnings.items()]
-        return Parsed(kind, format, self.items, self.skipped, warnings)
+        return Parsed(kind, format, self.items, self.skipped, warnings, self._read_as(format))
+
+    def _read_as(self, format: str) -> ReadAs:
+        chosen = {name: role for role, names in self.choices.columns.items() for name in names}
+        found = {
+            name.removeprefix(META): role
+            for name, role in self.roles.items()
+            if name not in self.choices.columns
+        }
+        return ReadAs(
+            format=format,
+            encoding=self.encoding,
+            columns=found | chosen,
+            grouping=self.grouping,
+            left_out=dict(self.left_out + Counter({"unreadable rows": len(self.skipped)})),
+        )
 
 
 def _renamed(item: Item, id: str) -> Item:

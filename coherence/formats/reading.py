@@ -1,17 +1,17 @@
 """Reads a dataset from a file, folder or archive."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from coherence.formats import limits
-from coherence.formats.columns import ColumnMap
+from coherence.formats.columns import ColumnMap, Columns
 from coherence.formats.detection import Detector
 from coherence.formats.files.documents import Document, open_document
 from coherence.formats.files.entries import Damaged, Entry
 from coherence.formats.files.members import Member, members_of, on_disk
 from coherence.formats.files.parts import choose, is_named, parts_of
-from coherence.formats.parsed import Collector, Parsed
+from coherence.formats.parsed import Choices, Collector, Parsed
 from coherence.formats.readers.human_scores import COMPANION_SUFFIXES, attach_companions
 from coherence.formats.registry import FORMATS, TEXT_LAYOUTS
 from coherence.records.bulk import collection_paused
@@ -28,26 +28,33 @@ def read(
     *,
     format: str | None = None,
     part: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    grouping: str | None = None,
+    keep: Sequence[str] = (),
 ) -> Parsed:
-    """The dataset in `source`. Bad input raises InputError, and nothing else."""
+    """The dataset in `source`. Bad input raises InputError, and nothing else.
+
+    The arguments overrule what `read_as` reports; `keep` names entries of its `left_out`.
+    """
+    mapped = ColumnMap(columns) if columns and any(columns.values()) else None
+    choices = Choices(encoding or None, mapped.names if mapped else {}, grouping, tuple(keep))
     with suppress(MemoryError):
-        return _read(Path(source), format, part, columns)
+        return _read(Path(source), format, part, mapped, choices)
     raise InputError(f"{Path(source).name} does not fit in memory. Split it into smaller files.")
 
 
 def _read(
-    source: Path, format: str | None, part: str | None, columns: Mapping[str, str] | None
+    source: Path, format: str | None, part: str | None, mapped: ColumnMap | None, choices: Choices
 ) -> Parsed:
     if format in _CONTAINERS:
         format = None
     elif format is not None and format not in FORMATS:
         raise NotFoundError("format", format, FORMATS, f"The formats are: {', '.join(FORMATS)}.")
-    mapped = ColumnMap(columns) if columns and any(columns.values()) else None
 
     members = members_of(source)
     files = _chosen(members, part or None, source.name)
-    out = Collector(files[0].label if len(files) == 1 else source.name)
+    out = Collector(files[0].label if len(files) == 1 else source.name, choices)
     if len(files) == 1:
         is_text = format in [layout.format for layout in TEXT_LAYOUTS]
         is_text |= format == "utterances" and files[0].suffix == ".txt"

@@ -1,6 +1,6 @@
 """The items that datasets hold: one record for each kind of dataset."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,6 +18,11 @@ class Item(Record):
     id: str
     group: str | None = None
     """Shared by related items, which splits keep together and intervals resample together."""
+    meta: dict[str, Any] = Field(default_factory=dict, exclude_if=lambda meta: not meta)
+    """The file's other columns, under their own names. No system is shown them."""
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
 
 class Dialogue(Item):

@@ -32,6 +32,24 @@ CONTEXT = ("context", "history", "prompt")
 REPLY = ("reply", "response", "output")
 REFERENCE = ("reference", "references", "gold")
 
+NAMES = {
+    "dialogue_id": ID,
+    "speaker": SPEAKER_IN_TABLE,
+    "text": TEXT,
+    "turn_number": TURN_NUMBER,
+    "whole_dialogue": WHOLE_DIALOGUE,
+    "hypothesis": HYPOTHESIS,
+    "label": LABEL,
+    "system": SYSTEM,
+    "score": SCORE,
+    "aspect": ASPECT,
+    "rater": RATER,
+    "context": CONTEXT,
+    "reply": REPLY,
+    "reference": REFERENCE,
+}
+"""The names by which each role is recognised."""
+
 COLUMN_ROLES = {
     "dialogue_id": "Names the dialogue, or the rated context, that a row belongs to",
     "speaker": "Who speaks the turn",
@@ -47,4 +65,5 @@ COLUMN_ROLES = {
     "context": "The turns that the rated reply answers",
     "reply": "The rated reply",
     "reference": "A reference reply",
+    "meta": "No role: kept with the item, under its own name",
 }

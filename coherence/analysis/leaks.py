@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from coherence.records.items import (
+    Context,
     Conversation,
     Dialogue,
     Item,
@@ -230,6 +231,8 @@ def _turns_of(item: Item | None) -> tuple[Turns, Turns]:
         return turns, context or turns
     if isinstance(item, Dialogue):
         texts = [turn.text for turn in item.turns]
+    elif isinstance(item, Context):
+        texts = [turn.text for turn in item.context]
     elif isinstance(item, RatedReply):
         texts = [turn.text for turn in item.context] or [item.reply]
     elif isinstance(item, Conversation):

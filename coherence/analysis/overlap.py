@@ -3,6 +3,7 @@
 import threading
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from io import BytesIO, TextIOWrapper
@@ -32,7 +33,7 @@ def _bleu(sums: Floats) -> Floats:
 
 _UNIGRAMS = ("referenced", "reference_length", "unigram_matches", "unigrams")
 
-OVERLAP_METRICS: tuple[Metric, ...] = (
+_METRICS = (
     Metric(
         "bleu1",
         "BLEU-1",
@@ -61,6 +62,9 @@ OVERLAP_METRICS: tuple[Metric, ...] = (
         "referenced",
         description="F1 of the longest sequence of words shared with the closest reference.",
     ),
+)
+OVERLAP_METRICS: tuple[Metric, ...] = tuple(
+    replace(metric, undefined="these items have no references") for metric in _METRICS
 )
 
 

@@ -54,6 +54,24 @@ def import_(
     return imported.model_dump(mode="json")
 
 
+def add_metric(
+    dataset: Annotated[str, typer.Argument(help="A dataset of people's ratings.")],
+    file: Annotated[Path, typer.Argument(help="Scores, by id, by system and reply, or by system.")],
+    name: NewName,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADER", help="A column to add; by default, each numeric one."),
+    ] = None,
+) -> CommandOutput:
+    """Make a dataset of these ratings, with a metric's scores from a file added."""
+    from coherence.datasets.metric_columns import add_metrics
+    from coherence.store.workspace import Workspace
+
+    workspace = Workspace()
+    ratings = workspace.datasets.get(dataset)
+    return add_metrics(workspace, ratings, file, name, column or ()).model_dump(mode="json")
+
+
 def pull(
     name: Annotated[str, typer.Argument(help="See `coherence list catalogue`.")],
 ) -> CommandOutput:

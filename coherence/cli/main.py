@@ -22,7 +22,7 @@ _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
         admin.backup,
         admin.restore,
     ),
-    "Data": (data.import_, data.pull, data.filter_, data.split, data.export),
+    "Data": (data.import_, data.add_metric, data.pull, data.filter_, data.split, data.export),
     "Runs": (runs.run, runs.score, runs.resume, runs.cancel),
     "Training": (training.train,),
     "Results": (runs.compare, results.leaderboard),

@@ -81,6 +81,9 @@ def score(
     task: TaskName,
     dataset: DatasetName,
     predictions: Annotated[Path, typer.Option(help="A file of outputs, one for each item.")],
+    name: Annotated[
+        str | None, typer.Option(help="What to call the system; by default, the file's name.")
+    ] = None,
     limit: Limit = None,
     seed: Seed = 0,
     settings: Assignments = None,
@@ -91,7 +94,9 @@ def score(
 
     workspace = Workspace()
     found = workspace.datasets.get(dataset)
-    scored = score_predictions(workspace, task, found, predictions, assigned(settings), seed, limit)
+    scored = score_predictions(
+        workspace, task, found, predictions, assigned(settings), seed, limit, name
+    )
     return describe_run(workspace, scored)
 
 

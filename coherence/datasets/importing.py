@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
+from pydantic import Field
+
 from coherence import formats, registry
 from coherence.datasets.catalogue import source_of
 from coherence.records.base import Record
@@ -20,6 +22,8 @@ class Imported(Record):
     skipped: tuple[dict[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
     read_as: formats.ReadAs | None = None
+    runs: dict[str, str] = Field(default_factory=dict, exclude_if=lambda runs: not runs)
+    """For a table of outputs, each system's run."""
 
 
 @collection_paused()
@@ -66,7 +70,11 @@ def save_parsed(
         mode="json", include={"skipped", "warnings", "read_as"}
     )
     source = source.model_copy(update={"format": parsed.format, "details": details})
-    if importer := registry.merged("importers").get(parsed.kind):
+    importer = registry.merged("importers").get(parsed.kind)
+    if importer and parsed.outputs:
+        runs = resolve_name(importer)(workspace, name, parsed.items, source, parsed.outputs)
+        return imported.model_copy(update={"runs": runs})
+    if importer:
         resolve_name(importer)(workspace, name, parsed.items, source)
     else:
         workspace.datasets.add(name, parsed.kind, parsed.items, source)

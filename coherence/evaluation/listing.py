@@ -23,7 +23,9 @@ def subject_of(dataset: Dataset) -> str:
 
 def system_label(system: str) -> str:
     """A system's short name: 'hf:distilbert/distilgpt2' is 'distilgpt2'."""
-    if system.startswith(("hf:", "file:")):
+    if system.startswith("file:"):
+        return system.removeprefix("file:") or system
+    if system.startswith("hf:"):
         return PurePath(system.partition(":")[2]).name or system
     return system.rpartition(":")[2] if system.startswith("py:") else system
 

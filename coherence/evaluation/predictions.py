@@ -16,6 +16,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json, Result, Run, RunSpec
 from coherence.records.settings import parse_settings
+from coherence.records.texts import checked
 from coherence.store.workspace import Workspace
 
 _MISSING = "The file has no prediction for this item."
@@ -29,15 +30,35 @@ def score_predictions(
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     limit: int | None = None,
+    name: str | None = None,
 ) -> Run:
-    """An item without a prediction counts as failed, and so as wrong."""
+    """Make a run of a file's outputs. `name` is the system's, and by default the file's."""
     workspace.actor.require("import files")
-    task, system = task_named(task_name), f"file:{path.name}"
+    task, system = task_named(task_name), named_system(name or path.name)
     specify(task_name, dataset, system, settings, seed, limit)  # Refuse before reading the file.
     predictions, implied = task.read_predictions(
         path, lambda: first_items(workspace, dataset, None)
     )
     spec = specify(task_name, dataset, system, {**implied, **(settings or {})}, seed, limit)
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    return store_predictions(workspace, spec, predictions, path.name, digest)
+
+
+def named_system(name: str) -> str:
+    """What a run calls a system whose outputs were made elsewhere."""
+    if not (name := checked("title", name)):
+        raise InputError("The system's name is empty. Give it one, or leave the name out.")
+    return f"file:{name}"
+
+
+def store_predictions(
+    workspace: Workspace, spec: RunSpec, predictions: Mapping[str, Json], label: str, digest: str
+) -> Run:
+    """Make a run of rows by item id. An item without one counts as failed, and so as wrong.
+
+    `label` names their source in messages, and `digest` is its hash, which joins the signature.
+    """
+    task, dataset = task_named(spec.task), workspace.datasets.get(spec.dataset_id)
     parsed = parse_settings(task.settings_type, spec.settings)
     cases = cases_of(workspace, spec)
     outputs = []
@@ -46,11 +67,11 @@ def score_predictions(
             outputs.append(task.predicted(case, predictions, parsed))
         except (ValueError, TypeError) as error:
             raise InputError(
-                f"{path.name}, item '{case.id}': {error}. Correct it, and score the file again."
+                f"{label}, item '{case.id}': {error}. Correct it, and score the file again."
             ) from None
     if all(output is None for output in outputs):
         raise InputError(
-            f"{path.name} has no prediction for any item of '{dataset.name}'. Its ids look like "
+            f"{label} has no prediction for any item of '{dataset.name}'. Its ids look like "
             f"'{next(iter(predictions), '')}', and the dataset's like "
             f"'{task.rows(cases[0], None)[0]['id']}'. Check that the two belong together."
         )
@@ -59,8 +80,7 @@ def score_predictions(
         result_of(task, position, case, output, _MISSING if output is None else None)
         for position, (case, output) in enumerate(zip(cases, outputs, strict=True))
     ]
-    file = {"predictions": hashlib.sha256(path.read_bytes()).hexdigest()[:12]}
-    return store_run(workspace, spec, cases, results, {**file, **provenance})
+    return store_run(workspace, spec, cases, results, {"predictions": digest[:12], **provenance})
 
 
 def store_run(

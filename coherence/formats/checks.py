@@ -3,6 +3,7 @@
 from coherence.formats import limits
 from coherence.records.errors import InputError
 from coherence.records.items import (
+    Context,
     Conversation,
     Dialogue,
     Item,
@@ -51,7 +52,7 @@ def _counts(item: Item) -> list[tuple[str, int, int]]:
             return [("turns", len(item.turns), limits.TURNS)]
         case Conversation():
             return [("questions", len(item.exchanges), limits.TURNS)]
-        case Question() | RatedReply():
+        case Question() | RatedReply() | Context():
             offered = len(item.candidates) if isinstance(item, Question) else 0
             return [
                 ("turns of context", len(item.context), limits.TURNS),
@@ -73,6 +74,8 @@ def _turn_texts(item: Item) -> list[str]:
             return [turn.text for turn in item.turns]
         case Question():
             return [*(turn.text for turn in item.context), *item.options, *item.references]
+        case Context():
+            return [*(turn.text for turn in item.context), *item.references]
         case RatedReply():
             return [*(turn.text for turn in item.context), item.reply, *item.references]
         case Conversation():

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from coherence.formats.fields import META, Row, unpacked
+from coherence.formats.fields import LABELLED_ROLES, META, Row, unpacked
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.readers import roles
 from coherence.records.errors import ColumnsNeededError, NotFoundError
 
 _OTHER_ROLE_NAMES = {"id": "dialogue_id", "turn": "turn_number", "dialogue": "whole_dialogue"}
-_KEEP_THEIR_NAMES = ("metric", "output")
+_KEEP_THEIR_NAMES = ("score", "metric", "output")
 _ROWS_SHOWN = 5
 _ABSENT = object()
 
@@ -43,8 +43,8 @@ class ColumnMap:
     def renamed(self, value: dict[str, Any]) -> dict[str, Any]:
         """A role's one column takes the role's name, and its rivals for the role become meta.
 
-        Where a role has several columns, they keep their names, and the reader finds them in
-        `Choices.columns`. Several columns that name the dialogue are joined.
+        Where a role has several columns, they keep their names, behind the role's if it is one of
+        LABELLED_ROLES. Several columns that name the dialogue are joined.
         """
         row = Row(value)
         named: dict[str, Any] = {}
@@ -54,12 +54,15 @@ class ColumnMap:
                 named |= {META + name: cell for name, cell in zip(names, cells, strict=True)}
             elif role == "dialogue_id" and len(names) > 1:
                 named[role] = "/".join(str(cell) for cell in cells if cell not in (None, ""))
-            elif len(names) > 1 or role in _KEEP_THEIR_NAMES:
+            elif role in _KEEP_THEIR_NAMES or (len(names) > 1 and role in LABELLED_ROLES):
+                named |= {f"{role}.{name}": cell for name, cell in zip(names, cells, strict=True)}
+            elif len(names) > 1:
                 named |= zip(names, cells, strict=True)
             else:
                 named[role] = cells[0]
         used = {squashed(name) for names in self.names.values() for name in names}
-        rivals = {squashed(n) for role in self.names for n in roles.NAMES.get(role, (role,))}
+        single = [role for role in self.names if role not in _KEEP_THEIR_NAMES]
+        rivals = {squashed(name) for role in single for name in roles.NAMES.get(role, (role,))}
         others = {
             META + name if squashed(name) in rivals - {"meta"} else name: cell
             for name, cell in value.items()
@@ -69,7 +72,7 @@ class ColumnMap:
 
 
 def _reach(row: Row, path: str) -> Any:
-    """The field of that name, or the value at a dotted path. A list gives a value for each entry."""
+    """The field of that name, or the value at a dotted path. A list gives one for each entry."""
     if row.has(path):
         return row.peek(path)
     for dot in (index for index, character in enumerate(path) if character == "."):

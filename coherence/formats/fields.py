@@ -11,6 +11,9 @@ from coherence.formats.numbers import number_or_none
 META = "meta."
 """In front of a column's name, this says that the column has no role."""
 
+LABELLED_ROLES = ("score", "metric", "output", "context", "reference")
+"""Roles that several columns may have. Each can stand in front of a name, as META does."""
+
 _TRUE = {"true", "t", "yes", "y", "entailment", "entailed", "entails", "wahr", "vrai", "verdadero"}
 _FALSE = {"false", "f", "no", "n", "contradiction", "neutral", "falsch", "faux", "falso"}
 _FALSE |= {"notentailment", "nonentailment", "notentailed"}
@@ -100,6 +103,12 @@ class Row:
 
     def _missing(self, names: tuple[str, ...]) -> RowError:
         return RowError(f"'{self.first_of(names) or names[0]}' is missing or empty.")
+
+
+def labelled(row: Row, role: str) -> dict[str, str]:
+    """The columns that state their role, such as 'metric.BLEU', each with its own name."""
+    label = f"{role}."
+    return {name: name.removeprefix(label) for name in row.raw if name.startswith(label)}
 
 
 @lru_cache(maxsize=1024)

@@ -57,6 +57,8 @@ class Parsed:
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     read_as: ReadAs = field(default_factory=ReadAs)
+    outputs: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For a table of outputs: each system's replies, by item id."""
 
 
 class Collector:
@@ -73,6 +75,7 @@ class Collector:
         """Where the reader is now; warnings and errors name it."""
         self.items: list[Item] = []
         self.skipped: list[Skipped] = []
+        self.outputs: dict[str, dict[str, str]] = {}
         self._warnings: dict[str, list[str]] = {}
         self._copies: dict[str, int] = {}
 
@@ -155,12 +158,13 @@ class Collector:
             self.refuse_skipped()
             raise InputError(f"{self.label} holds no items. Choose a file with at least one.")
         warnings = [_with_places(message, places) for message, places in self._warnings.items()]
-        return Parsed(kind, format, self.items, self.skipped, warnings, self._read_as(format))
+        read_as = self._read_as(format)
+        return Parsed(kind, format, self.items, self.skipped, warnings, read_as, self.outputs)
 
     def _read_as(self, format: str) -> ReadAs:
         chosen = {name: role for role, names in self.choices.columns.items() for name in names}
         found = {
-            name.removeprefix(META): role
+            name.removeprefix(META).removeprefix(f"{role}."): role
             for name, role in self.roles.items()
             if name not in self.choices.columns
         }

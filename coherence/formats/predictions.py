@@ -1,4 +1,4 @@
-"""Outputs made elsewhere: our run exports, and QuAC's and CoQA's prediction files."""
+"""Outputs made elsewhere: our run exports, lm-eval's logs, and QuAC's and CoQA's predictions."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +11,7 @@ from coherence.formats.files.json_values import unwrapped
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector
+from coherence.formats.readers import roles
 from coherence.formats.rows import entries_with, open_single
 from coherence.records.errors import InputError
 
@@ -24,6 +25,8 @@ def is_prediction(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     row = Row(value)
+    if _is_lm_eval_sample(value):
+        return True
     is_keyed = row.has("id", "qid") or len(value) == 1
     return is_keyed and row.has("best_span_str", *OUTPUTS) and not row.has("text")
 
@@ -33,7 +36,10 @@ def read_predictions(source: Path) -> dict[str, dict[str, Any]]:
     document, out = open_single(source)
     predictions: dict[str, dict[str, Any]] = {}
     places: dict[str, str] = {}
-    for number, (place, value) in enumerate(_entries(document, out)):
+    entries = _entries(document, out)
+    if entries and _is_lm_eval_sample(entries[0][1]):
+        entries = _lm_eval_rows(entries, out)
+    for number, (place, value) in enumerate(entries):
         with out.at(place):
             for id, fields in _predictions(Row(value), str(number)):
                 if id in predictions:
@@ -52,13 +58,57 @@ def _entries(document: Document, out: Collector) -> list[Entry]:
     if values := document.values:
         first = values[0][1]
         is_row = isinstance(first, dict) and Row(first).has(
-            "best_span_str", "correct_order", *OUTPUTS
+            "best_span_str", "correct_order", "filtered_resps", *OUTPUTS, *roles.REPLY
         )
         return values if is_row else unwrapped(values) or values
-    for name in OUTPUTS:
-        if any(name in map(squashed, cells) for grid in document.grids for _, cells in grid.top):
+    for name in (*OUTPUTS, *roles.REPLY):
+        if any(
+            squashed(name) in map(squashed, cells)
+            for grid in document.grids
+            for _, cells in grid.top
+        ):
             return entries_with(document, [name], out)
     return []
+
+
+def _is_lm_eval_sample(value: Any) -> bool:
+    return isinstance(value, dict) and Row(value).has("filtered_resps") and Row(value).has("doc_id")
+
+
+def _lm_eval_rows(entries: list[Entry], out: Collector) -> list[Entry]:
+    """The lines that lm-eval writes with --log_samples, as rows of predictions.
+
+    A task with several filters logs a document once for each. Its unfiltered text then counts.
+    """
+    filters = [str(value.get("filter")) for _, value in entries if isinstance(value, dict)]
+    key = "filtered_resps" if len(set(filters)) == 1 else "resps"
+    rows: list[Entry] = []
+    for place, value in entries:
+        with out.at(place):
+            if str(Row(value).raw.get("filter")) == filters[0]:
+                rows.append((place, _lm_eval_row(Row(value), key)))
+    return rows
+
+
+def _lm_eval_row(sample: Row, key: str) -> dict[str, Any]:
+    doc = Row(unpacked(sample.get("doc")) or {})
+    row: dict[str, Any] = {"id": doc.optional(*roles.ID, "qid") or sample.text("doc_id")}
+    responses = sample.values(key)
+    if key == "resps":
+        responses = [each[0] if isinstance(each, list) and each else each for each in responses]
+    if len(responses) == 1 and isinstance(responses[0], str):
+        return row | {"reply": responses[0], "answer": responses[0]}
+    if not responses or not all(isinstance(each, list) and len(each) == 2 for each in responses):
+        raise RowError(f"'{key}' should hold one text, or a log-likelihood for each choice.")
+    requests = Row(unpacked(sample.get("arguments")) or {}).raw.values()
+    choices = [Row(request).optional("arg_1") for request in requests]
+    choices = choices or list(doc.texts("choices", "options"))
+    target = sample.optional("target")
+    place = int(target) if target.isdecimal() and len(target) < 9 else None
+    if place is None and target in choices:
+        place = choices.index(target)
+    totals = [each[0] for each in responses]
+    return row | {"loglikelihoods": totals, "lm_eval": {"choices": choices, "target": place}}
 
 
 def _predictions(row: Row, number: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -76,6 +126,8 @@ def _predictions(row: Row, number: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for name in ("order", "loglikelihoods"):
             if name in fields:
                 fields[name] = _numbers(unpacked(fields[name]), whole=name == "order")
+        if not row.has(*OUTPUTS, "correct_order") and (other := row.first_of(roles.REPLY)):
+            fields["reply"] = row.peek(other)
         fields.pop("id", None)
         yield row.optional("id") or number, fields
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from coherence.formats.fields import Row
+from coherence.formats.fields import Row, unpacked
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import squashed
 from coherence.formats.parsed import Collector
@@ -12,6 +12,7 @@ from coherence.formats.readers import (
     dialogues,
     exports,
     human_scores,
+    outputs,
     plain_text,
     qa,
     rating_rows,
@@ -22,7 +23,7 @@ from coherence.formats.readers import (
     study,
     turn_rows,
 )
-from coherence.records.items import Conversation, Kind, RatedQuestion, RatedReply, Rewrite
+from coherence.records.items import Context, Conversation, Kind, RatedQuestion, Rewrite
 
 FORMATS = {
     "jsonl": "Coherence's own JSON Lines export, of any kind of dataset",
@@ -43,6 +44,7 @@ FORMATS = {
     "rated-replies": "Zhao's and Gupta's ratings of system replies",
     "usr": "USR's ratings of system replies",
     "ratings-table": "A table of ratings: a row for each rating, or a score for each system",
+    "outputs-table": "Systems' replies to contexts: a row for each, or a column for each system",
     "human-scores": "Sato et al.'s ratings of selection candidates (human_scores.jsonl)",
 }
 
@@ -121,9 +123,10 @@ def _has_question_columns(row: Row) -> bool:
     return bool(has_context and selection.columns_like(row, selection.CANDIDATE_COLUMN))
 
 
-def _is_rating(row: Row) -> bool:
-    is_a_turn = row.has(*roles.SPEAKER) and row.has(*roles.TEXT)
-    return bool(rating_rows.score_columns(row)) and not is_a_turn
+def _is_exported_context(row: Row) -> bool:
+    turns = row.peek("context")
+    is_ours = _named(row) <= {*Context.model_fields, "datasetlicence", "datasetcitation"}
+    return is_ours and type(turns) is list and all(type(t) is dict and "text" in t for t in turns)
 
 
 def _is_dialogsum(row: Row) -> bool:
@@ -159,6 +162,14 @@ LAYOUTS = (
         _having("context", "positive_responses"),
         selection.read_dailydialog_plus_plus,
     ),
+    Layout(
+        "ratings-table",
+        "ratings",
+        _having(roles.SYSTEM, also=ratings.is_ratings_sheet),
+        ratings.read_exported_ratings,
+    ),
+    Layout("jsonl", "contexts", _having(also=_is_exported_context), exports.reader_of(Context)),
+    Layout("outputs-table", "contexts", _having(also=outputs.is_outputs), outputs.read_outputs),
     Layout("usr", "ratings", _having("context", listing="responses"), ratings.read_usr),
     Layout(
         "rated-replies",
@@ -169,7 +180,18 @@ LAYOUTS = (
     Layout("human-scores", "judgements", human_scores.is_scores, human_scores.read_human_scores),
     Layout("jsonl", "qa", _having("passage", "exchanges"), exports.reader_of(Conversation)),
     Layout("jsonl", "rewrites", _having("question", "rewrite"), exports.reader_of(Rewrite)),
-    Layout("jsonl", "ratings", _having("system", "ratings"), exports.reader_of(RatedReply)),
+    Layout(
+        "jsonl",
+        "ratings",
+        _having("system", also=lambda row: isinstance(unpacked(row.peek("ratings")), dict)),
+        ratings.read_exported_ratings,
+    ),
+    Layout(
+        "ratings-table",
+        "ratings",
+        _having(roles.SYSTEM, also=rating_rows.is_rating),
+        rating_rows.read_rating_rows,
+    ),
     Layout(
         "jsonl",
         "selection",
@@ -189,12 +211,6 @@ LAYOUTS = (
     Layout("chat", "dialogues", _is_list_of_turns, dialogues.read_dialogues),
     Layout(
         "dialogsum", "dialogues", _having("dialogue", also=_is_dialogsum), dialogues.read_dialogues
-    ),
-    Layout(
-        "ratings-table",
-        "ratings",
-        _having(roles.SYSTEM, also=_is_rating),
-        rating_rows.read_rating_rows,
     ),
     Layout(
         "table",

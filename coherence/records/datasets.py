@@ -18,6 +18,7 @@ KIND_LABELS: dict[Kind, str] = {
     "rewrites": "rewritten questions",
     "ratings": "rated replies",
     "judgements": "rated questions",
+    "contexts": "contexts",
 }
 
 

@@ -96,6 +96,13 @@ class Question(Item):
         return tuple(texts)
 
 
+class Context(Item):
+    """Turns that await a reply, with any references for it."""
+
+    context: tuple[Turn, ...] = Field(min_length=1)
+    references: tuple[str, ...] = ()
+
+
 class Answer(Record):
     """An answer to a question about a passage; start and end are character offsets into it."""
 
@@ -166,7 +173,15 @@ class RatedQuestion(Item):
 
 
 Kind = Literal[
-    "dialogues", "entailment", "utterances", "selection", "qa", "rewrites", "ratings", "judgements"
+    "dialogues",
+    "entailment",
+    "utterances",
+    "selection",
+    "qa",
+    "rewrites",
+    "ratings",
+    "judgements",
+    "contexts",
 ]
 
 ITEM_TYPES: dict[Kind, type[Item]] = {
@@ -178,4 +193,5 @@ ITEM_TYPES: dict[Kind, type[Item]] = {
     "rewrites": Rewrite,
     "ratings": RatedReply,
     "judgements": RatedQuestion,
+    "contexts": Context,
 }

@@ -2,6 +2,7 @@
 
 from coherence.records.items import (
     Claim,
+    Context,
     Conversation,
     Dialogue,
     Item,
@@ -35,6 +36,9 @@ def _body(item: Item) -> Html:
             return tag("div", "co-text", item.text, dir="auto")
         case Question():
             return _question(item)
+        case Context():
+            references = (_line("Reference", text, "right") for text in item.references)
+            return join([dialogue_html(item.context), *references])
         case Conversation():
             rows = ((exchange.question, exchange.answer.text) for exchange in item.exchanges)
             passage = tag("p", "co-text co-muted", item.passage, dir="auto")

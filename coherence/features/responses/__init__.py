@@ -17,6 +17,7 @@ FEATURE = Feature(
     },
     recipes=[MODELS / "recipes" / f"{name}.toml" for name in ("gru", "lstm", "transformer")],
     also_trained_for={"generate": ["select"]},
+    importers={"contexts": f"{__name__}.generation.importing:import_outputs"},
     commands=f"{__name__}.commands:COMMANDS",
     screens=[
         Screen(

@@ -1,129 +1,232 @@
 """Ratings in a table: a row for each rating, or a score for each system."""
 
-import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
 
-from coherence.formats.fields import Row, RowError, as_number
+from coherence.formats.fields import META, Row, RowError, as_truth, labelled
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import quoted, snake, squashed
-from coherence.formats.numbers import DecimalMarks, number_or_none
+from coherence.formats.numbers import DecimalMarks
 from coherence.formats.parsed import Collector
 from coherence.formats.readers import roles
+from coherence.formats.readers import score_columns as scores
+from coherence.formats.readers.contexts import (
+    ITEM,
+    context_columns,
+    context_of,
+    merged_meta,
+    reference_columns,
+    references_of,
+    reply_text,
+)
 from coherence.formats.readers.ratings import names_the_reference
 from coherence.formats.readers.spellings import Spellings
-from coherence.formats.readers.turns import turns_of
-from coherence.records.items import RatedReply
+from coherence.records.errors import ColumnsNeededError
+from coherence.records.items import RatedReply, Turn
 
-_DEFAULT_ASPECT = "overall"
-_ASPECTS = {
-    *("overall", "appropriateness", "quality", "relevance", "fluency", "coherence", "grammar"),
-    *("naturalness", "engagingness", "informativeness", "consistency", "adequacy"),
-}
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
-_ONE_RATER = re.compile(r"(rater|annotator|judge|rating|score|human)\d+")
-_ITEM = (*roles.DIALOGUE_ID, "context_id", "item_id", "question_id", "item", "question", "dialogue")
+_STATUS = ("assignment_status", "submission_status", "status")
+_REJECTED = {"rejected", "returned", "timedout"}
 _DESCRIBING = {
     squashed(name)
-    for name in (
-        *(*roles.SYSTEM, *roles.ASPECT, *roles.RATER, *roles.CONTEXT, *roles.REPLY),
-        *(*roles.REFERENCE, *_ITEM, *roles.ROW_INDEX, "id"),
-    )
+    for name in (*roles.SYSTEM, *roles.ASPECT, *roles.RATER, *roles.REPLY, *ITEM, *roles.ROW_INDEX)
 }
 
 
 @dataclass
 class _Draft:
     place: str
-    first: Row
     system: str
-    context: str
-    ratings: dict[str, list[float]] = field(default_factory=dict)
+    item: object
+    """What the replies to one context share."""
+    context: tuple[Turn, ...]
+    reply: str
+    references: dict[str, None] = field(default_factory=dict)
+    ratings: dict[str, dict[object, list[float]]] = field(default_factory=dict)
+    """By aspect and then by rater."""
     metrics: dict[str, list[float]] = field(default_factory=dict)
+    metas: list[dict[str, Any]] = field(default_factory=list)
 
 
-def score_columns(row: Row) -> list[str]:
-    """The columns that hold people's ratings."""
-    names = list(map(squashed, row.raw))
-    plain = [name for name in map(squashed, roles.SCORE) if name in names]
-    # A 'score' beside a 'human' column is a metric's.
-    people = [name for name in plain if name != "score"] or plain
-    return (
-        [name for name in names if _ONE_RATER.fullmatch(name)]
-        or people[:1]
-        or [name for name in names if name in _ASPECTS]
-    )
+def is_rating(row: Row) -> bool:
+    is_a_turn = row.has(*roles.SPEAKER) and row.has(*roles.TEXT)
+    if is_a_turn or labelled(row, "output"):
+        return False
+    cells = [row.peek(name) for name in scores.rating_columns(row)]
+    # A column of sentences that is named 'human' is a person's reply, and no rating.
+    return any(len(str(cell).split()) < 3 or scores.numbers_in(cell)[0] for cell in cells)
 
 
 def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
-    drafts: dict[tuple[str, ...], _Draft] = {}
-    odd_cells: list[tuple[str, str]] = []
+    entries = list(entries)
+    people, metrics = _choose_columns([v for _, v in entries if isinstance(v, dict)], out)
+    aspects = {name: scores.aspect_of(name, alone=len(people) == 1) for name in people}
+    drafts: dict[tuple[object, ...], _Draft] = {}
     spellings, marks = Spellings(out), DecimalMarks()
     for place, value in entries:
         with out.at(place):
             row = Row(value)
+            if _is_rejected(row) and out.leaves_out("rejected work"):
+                continue
             system = spellings.of(row.text(*roles.SYSTEM))
             if squashed(system) in _TOTALS:
                 raise RowError(f"{quoted(system)} is a summary of the rows, not a system.")
-            columns = score_columns(row)
-            scores = _scores(row, columns)
-            context = row.optional(*_ITEM) or str(row.get(*roles.CONTEXT) or "")
-            context = context or ("" if row.has(*roles.REPLY) else row.optional("id"))
-            reply = row.optional(*roles.REPLY)
-            key = (
-                (system, context, reply) if context or reply or row.has(*roles.ASPECT) else (place,)
-            )
-            draft = drafts.setdefault(key, _Draft(place, row, system, context))
-            for aspect, score in scores:
-                draft.ratings.setdefault(aspect, []).append(score)
-            for name, cell in row.raw.items():
-                if squashed(name) in _DESCRIBING or cell in ("", None):
-                    continue
-                marks.note(cell, place)
-                if squashed(name) in columns:
-                    continue
-                if (number := number_or_none(cell)) is None:
-                    odd_cells.append((snake(name), place))
-                else:
-                    draft.metrics.setdefault(snake(name), []).append(number)
+            for name in (*people, *metrics):
+                marks.note(row.peek(name), place)
+            draft = _draft_of(row, system, drafts, out)
+            _add_ratings(row, aspects, draft, out)
+            draft.references |= dict.fromkeys(references_of(row))
+            for name, number in scores.metrics_of(row, metrics, out).items():
+                draft.metrics.setdefault(name, []).append(number)
+            draft.metas.append(_meta_of(row, out))
     marks.check(out.label)
-    metrics = {name for draft in drafts.values() for name in draft.metrics}
-    for name, place in odd_cells:
-        if name in metrics:
-            out.warn(f"A value of {quoted(name)} is no number, and was left out", place)
-    groups: dict[str, str] = {}
-    for index, draft in enumerate(drafts.values()):
+    out.grouping = "rows with the same system, context and reply rate one reply"
+    groups: dict[object, str] = {}
+    for draft in drafts.values():
         with out.at(draft.place):
-            group = groups.setdefault(draft.context, str(index)) if draft.context else None
-            out.add(_reply(draft, str(index), group, out))
+            if not draft.ratings:
+                raise RowError("The row has no rating.")
+            id = str(len(out.items))
+            out.add(_reply(draft, id, groups.setdefault(draft.item, id) if draft.item else None))
 
 
-def _scores(row: Row, columns: list[str]) -> list[tuple[str, float]]:
-    aspect = snake(row.optional(*roles.ASPECT)) or _DEFAULT_ASPECT
-    scores = [
-        (name if name in _ASPECTS else aspect, as_number(row.get(name), name))
-        for name in columns
-        if row.get(name) is not None
-    ]
-    if not scores:
-        raise RowError("The row has no rating.")
-    return scores
+def _choose_columns(
+    records: Sequence[dict[str, Any]], out: Collector
+) -> tuple[list[str], list[str]]:
+    """People's columns and the metrics'. Any other numeric column is meta, with a warning."""
+    header = Row(dict.fromkeys(name for record in records for name in record))
+    texts = {*map(squashed, (*context_columns(header), *reference_columns(header))), *_DESCRIBING}
+    numeric = {
+        name: {number for cell in cells for number in scores.numbers_in(cell)[0]}
+        for name in header.raw
+        if squashed(name) not in texts and not name.startswith(META)
+        if scores.is_numeric(cells := [record.get(name) for record in records])
+    }
+    metrics = [*labelled(header, "metric")]
+    if not (people := [*labelled(header, "score")]):
+        named = [n for n in scores.rating_columns(header) if n in numeric and n not in metrics]
+        people, unclear = _peoples(named, numeric)
+        metrics += [name for name in named if name not in people]
+        if unclear or not people:
+            raise _asking(unclear, records, out)
+    for name in numeric:
+        if name in people or name in metrics:
+            continue
+        if scores.names_a_metric(name) and not scores.names_people(name):
+            metrics.append(name)
+        elif not scores.is_bookkeeping(name):
+            out.warn(
+                f"{quoted(name)} holds numbers, and was kept as meta. To use it, give it the "
+                "role metric or score",
+                "",
+            )
+    return people, metrics
 
 
-def _reply(draft: _Draft, id: str, group: str | None, out: Collector) -> RatedReply:
-    row = draft.first
-    context = row.get(*roles.CONTEXT) or ""
+def _peoples(named: list[str], numeric: dict[str, set[float]]) -> tuple[list[str], list[str]]:
+    """Of columns named like ratings, those that are people's, and those that could be either."""
+    sure = [name for name in named if scores.names_people(name)]
+    whole = [name for name in named if all(number.is_integer() for number in numeric[name])]
+    shares = [n for n in named if n not in whole and all(abs(v) <= 1 for v in numeric[n])]
+    others = [name for name in named if name not in sure]
+    if any("human" in snake(name) or "people" in snake(name) for name in sure):
+        # Beside a column that says it is people's, the others are not, unless they look alike.
+        return sure, [name for name in others if name in whole and scores.names_an_aspect(name)]
+    likely = [name for name in others if name not in shares]
+    if sure:
+        likely = [name for name in likely if scores.names_an_aspect(name)]
+    people = [name for name in named if name in sure or name in likely]
+    if not people:
+        return others, [name for name in others if scores.names_an_aspect(name)]
+    averaged = [name for name in likely if name not in whole and scores.names_an_aspect(name)]
+    return people, averaged if set(whole) & set(people) else []
+
+
+def _asking(
+    unclear: list[str], records: Sequence[dict[str, Any]], out: Collector
+) -> ColumnsNeededError:
+    header = list(dict.fromkeys(name for record in records[:25] for name in record))
+    problem = "no column holds people's ratings as numbers"
+    if unclear:
+        problem = (
+            f"{', '.join(map(quoted, unclear))} could be people's ratings or a metric's scores"
+        )
+    return ColumnsNeededError(
+        f"{out.label}: {problem}. Name each column of ratings with --column score=HEADER, and "
+        "each metric with --column metric=HEADER.",
+        header,
+        [[str(record.get(name, ""))[:500] for name in header] for record in records[:5]],
+    )
+
+
+def _is_rejected(row: Row) -> bool:
+    if (cancelled := row.peek("was_cancelled")) not in (None, ""):
+        return as_truth(cancelled, "was_cancelled")
+    return any(squashed(str(row.peek(name))[:40]) in _REJECTED for name in _STATUS)
+
+
+def _peeked(row: Row, names: Sequence[str]) -> str:
+    """A field that stays in the item's meta, as the item has no other place for it."""
+    return next((str(cell) for name in names if (cell := row.peek(name)) not in (None, "")), "")
+
+
+def _meta_of(row: Row, out: Collector) -> dict[str, Any]:
+    """The rater and the item have roles, and stay in meta too, under the file's names for them."""
+    meta = out.meta_of(row)
+    for names, role in ((roles.RATER, "rater"), (ITEM, "dialogue_id")):
+        if role in meta and len(chosen := out.choices.columns.get(role, ())) == 1:
+            meta[chosen[0]] = meta.pop(role)
+        elif name := row.first_of(names):
+            out.roles |= {key: role for key in row.raw if squashed(key) == squashed(name)}
+    return meta
+
+
+def _draft_of(
+    row: Row, system: str, drafts: dict[tuple[object, ...], _Draft], out: Collector
+) -> _Draft:
+    context = context_of(row, out)
+    reply = reply_text(row.get(*roles.REPLY), "reply")
+    named = _peeked(row, ITEM) or ("" if context else _peeked(row, ("question", "dialogue")))
+    item = named or context or ("" if row.has(*roles.REPLY) else _peeked(row, ["id"]))
+    key = (system, item, reply) if item or reply or row.has(*roles.ASPECT) else (out.place,)
+    if key in drafts and context and drafts[key].context not in ((), context):
+        key = (*key, context)
+    draft = drafts.setdefault(key, _Draft(out.place, system, item, context, reply))
+    draft.context = draft.context or context
+    return draft
+
+
+def _add_ratings(row: Row, aspects: dict[str, str | None], draft: _Draft, out: Collector) -> None:
+    stated = snake(row.optional(*roles.ASPECT)) or scores.OVERALL
+    rater = _peeked(row, roles.RATER) if draft.item or draft.reply else ""
+    for name, aspect in aspects.items():
+        given = scores.ratings_in(row.use(name, "score"), name.removeprefix("score."), out)
+        for index, number in enumerate(given):
+            by_rater = draft.ratings.setdefault(aspect or stated, defaultdict(list))
+            own = by_rater[(rater, name, index) if rater else len(by_rater)]
+            own.append(number)
+            if len(own) > 1:
+                out.left_out["repeated ratings by one rater"] += 1
+                out.warn("A rater rated one reply more than once, and counts once, by their mean")
+
+
+def _reply(draft: _Draft, id: str, group: str | None) -> RatedReply:
     return RatedReply(
         id=id,
         group=group,
         system=draft.system,
-        context=turns_of(context if isinstance(context, list) else str(context), out),
-        reply=row.optional(*roles.REPLY),
-        references=row.texts(*roles.REFERENCE),
+        context=draft.context,
+        reply=draft.reply,
+        references=tuple(draft.references),
         is_reference=names_the_reference(draft.system),
-        ratings={aspect: tuple(scores) for aspect, scores in draft.ratings.items()},
-        metrics={
-            name: values[0] if len(set(values)) == 1 else sum(v / len(values) for v in values)
-            for name, values in draft.metrics.items()
-        },
+        ratings={name: tuple(map(_mean, by.values())) for name, by in draft.ratings.items()},
+        metrics={name: _mean(values) for name, values in draft.metrics.items()},
+        meta=merged_meta(draft.metas),
     )
+
+
+def _mean(values: list[float]) -> float:
+    return values[0] if len(set(values)) == 1 else fmean(values)

@@ -1,17 +1,25 @@
-"""Published ratings of system replies: Zhao's and Gupta's layout, and USR's."""
+"""A rated reply in each record: Zhao's and Gupta's layout, USR's, and our own exports."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from coherence.formats.fields import Row, RowError, as_number, unpacked
+from coherence.formats.fields import META, Row, RowError, as_truth, labelled, unpacked
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import snake, squashed
+from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector
 from coherence.formats.readers import roles
+from coherence.formats.readers import score_columns as scores
+from coherence.formats.readers.contexts import context_of, references_of, reply_text
 from coherence.formats.readers.turns import alternating
 from coherence.records.items import RatedReply, Turn
 
+SHEET_RATING = re.compile(r"rating \d+\.(.+)", re.DOTALL)
+"""The header of a column in our own spreadsheet, such as 'rating 2.fluency'."""
+
 _REFERENCE_SYSTEMS = {"groundtruth", "originalgroundtruth", "reference", "gold"}
+_SPOKEN_BY = re.compile(r"(user|system|human|bot|assistant|speaker ?\w|[ab]): ", re.IGNORECASE)
 
 
 def names_the_reference(system: str) -> bool:
@@ -23,20 +31,22 @@ def read_annotated_replies(entries: Iterable[Entry], out: Collector) -> None:
 
     def build(value: Any, number: str) -> RatedReply:
         row = Row(value)
-        id, system, context = (
-            row.optional(*roles.ID) or number,
-            row.text(*roles.SYSTEM),
-            _context(row),
-        )
+        id, system = row.optional(*roles.ID) or number, row.text(*roles.SYSTEM)
+        context, reply = _context(row, out), reply_text(row.get(*roles.REPLY), "reply")
+        if context and context[0].speaker != "A" and (tag := _SPOKEN_BY.match(reply)):
+            reply = reply[tag.end() :]
+        ratings = _ratings(_annotations(row), out)
         return RatedReply(
             id=id,
             group=groups.setdefault(context, id) if context else None,
             system=system,
             context=context,
-            reply=row.optional(*roles.REPLY),
-            references=row.texts(*roles.REFERENCE),
+            reply=reply,
+            references=references_of(row),
             is_reference=names_the_reference(system),
-            ratings=_ratings(Row(unpacked(row.need("annotations"))).raw),
+            ratings=_with_chosen({snake(k): v for k, v in ratings.items()}, row, out),
+            metrics=_metrics(row, out),
+            meta=out.meta_of(row),
         )
 
     out.each(entries, build)
@@ -47,37 +57,132 @@ def read_usr(entries: Iterable[Entry], out: Collector) -> None:
     for number, (place, value) in enumerate(entries):
         with out.at(place):
             row = Row(value)
-            context = _context(row)
+            context = _context(row, out)
             replies = [Row(reply) for reply in row.values("responses")]
-            truths = [each for each in replies if names_the_reference(each.optional("model"))]
-            references = tuple(truth.text("response") for truth in truths)
+            truths = [each for each in replies if names_the_reference(each.optional(*roles.SYSTEM))]
+            references = references_of(row) + tuple(truth.text(*roles.REPLY) for truth in truths)
+            shared = out.meta_of(row)
             for index, reply in enumerate(replies):
                 with out.at(f"{place}, reply {index + 1}"):
-                    scores = {name: each for name, each in reply.raw.items() if type(each) is list}
+                    lists = {snake(k): reply.use(k, "score") for k in usr_aspects(reply)}
                     item = RatedReply(
                         id=f"{number}-{index}",
                         group=groups.setdefault(context, str(number)),
-                        system=reply.text("model"),
+                        system=reply.text(*roles.SYSTEM),
                         context=context,
-                        reply=reply.optional("response"),
+                        reply=reply.optional(*roles.REPLY),
                         references=references,
                         is_reference=reply in truths,
-                        ratings=_ratings(scores),
+                        ratings=_with_chosen(_ratings(lists, out), reply, out),
+                        metrics=_metrics(reply, out),
+                        meta=shared | out.meta_of(reply),
                     )
                     out.add(item)
 
 
-def _context(row: Row) -> tuple[Turn, ...]:
-    lines = (line for text in row.texts("context") for line in text.split("\n"))
-    return alternating(line for line in lines if line.strip())
+def usr_aspects(reply: Row) -> list[str]:
+    """The fields of a reply that hold people's ratings."""
+    named = scores.rating_columns(reply)
+    lists = [k for k, cell in reply.raw.items() if type(cell) is list and scores.is_numeric(cell)]
+    return lists or named
 
 
-def _ratings(aspects: dict[str, Any]) -> dict[str, tuple[float, ...]]:
-    ratings = {}
-    for aspect, given in aspects.items():
-        scores = given if isinstance(given, list) else [given]
-        if filled := [as_number(score, aspect) for score in scores if score is not None]:
-            ratings[snake(aspect)] = tuple(filled)
-    if not ratings:
+def read_exported_ratings(entries: Iterable[Entry], out: Collector) -> None:
+    """Our own JSON Lines and spreadsheets, with whatever has been added to them."""
+
+    def build(value: Any, number: str) -> RatedReply:
+        row = Row(value)
+        given: dict[str, Any] = dict(Row(unpacked(row.get("ratings")) or {}).raw)
+        for name in row.raw:
+            if column := SHEET_RATING.fullmatch(name):
+                given.setdefault(column[1], []).append(row.use(name, "score"))
+        system, marked = row.text(*roles.SYSTEM), row.get("is_reference")
+        context, listed = unpacked(row.get("context")), unpacked(row.get("references"))
+        return RatedReply(
+            id=row.optional("reply_id", "id") or number,
+            group=row.optional("group") or None,
+            system=system,
+            context=_own_turns(context) or context_of(row, out),
+            reply=row.optional(*roles.REPLY),
+            references=row.texts("references") if type(listed) is list else references_of(row),
+            is_reference=marked is not None and as_truth(marked, "is_reference"),
+            ratings=_with_chosen(_ratings(given, out), row, out),
+            metrics=_metrics(row, out),
+            meta=out.meta_of(row),
+        )
+
+    out.each(entries, build)
+
+
+def is_ratings_sheet(row: Row) -> bool:
+    return any(map(SHEET_RATING.fullmatch, row.raw))
+
+
+def _own_turns(value: Any) -> tuple[Turn, ...]:
+    """Turns as we write them, which are taken as they are: none is empty by mistake."""
+    if type(value) is list and all(type(t) is dict and {*t} == {"speaker", "text"} for t in value):
+        return tuple(map(Turn.model_validate, value))
+    return ()
+
+
+def _context(row: Row, out: Collector) -> tuple[Turn, ...]:
+    """These files put a turn on each line, and a colon in one names no speaker."""
+    text = row.peek("context")
+    if isinstance(text, str) and "\n" in text and not _SPOKEN_BY.match(text.lstrip()):
+        return alternating(line for line in row.text("context").split("\n") if line.strip())
+    return context_of(row, out)
+
+
+def _annotations(row: Row) -> dict[str, list[Any]]:
+    """Every rating, by aspect. The field maps aspects to ratings, or lists a map for each rater."""
+    given = unpacked(row.need("annotations"))
+    row.use("annotations", "score")
+    found: dict[str, list[Any]] = {}
+    for each in given if isinstance(given, list) else [given]:
+        for aspect, cell in (each if isinstance(each, dict) else {scores.OVERALL: each}).items():
+            if squashed(aspect) in map(squashed, (*roles.RATER, "id")):
+                row.raw.setdefault(META + aspect, []).append(cell)
+            else:
+                found.setdefault(aspect, []).append(cell)
+    return found
+
+
+def _ratings(aspects: dict[str, Any], out: Collector) -> dict[str, tuple[float, ...]]:
+    found = {name: tuple(scores.ratings_in(cell, name, out)) for name, cell in aspects.items()}
+    return {name: numbers for name, numbers in found.items() if numbers}
+
+
+def _with_chosen(
+    ratings: dict[str, tuple[float, ...]], row: Row, out: Collector
+) -> dict[str, tuple[float, ...]]:
+    """With the fields that the person named as ratings."""
+    chosen = {snake(name): row.use(key, "score") for key, name in labelled(row, "score").items()}
+    if not (ratings := ratings | _ratings(chosen, out)):
         raise RowError("It has no ratings.")
     return ratings
+
+
+def _metrics(row: Row, out: Collector) -> dict[str, float]:
+    """People's ratings have their own place in these files, so a score beside them is not one."""
+    named = [(row, key, name) for key, name in labelled(row, "metric").items()]
+    for holder in ("metrics", "scores"):
+        if isinstance(held := unpacked(row.peek(holder)), dict):
+            row.use(holder, "metric")
+            named += [(Row({name: cell}), name, name) for name, cell in held.items()]
+    found = {
+        name: number
+        for fields, key, name in named
+        for number in scores.metrics_of(fields, [key], out).values()
+    }
+    added = [
+        name
+        for name, cell in row.raw.items()
+        if squashed(name) not in row.used and not scores.is_bookkeeping(name)
+        if number_or_none(cell) is not None and not scores.names_people(name)
+        if scores.names_a_metric(name) or scores.names_an_aspect(name) or _is_fraction(cell)
+    ]
+    return found | scores.metrics_of(row, added, out)
+
+
+def _is_fraction(cell: Any) -> bool:
+    return isinstance(cell, float) or (isinstance(cell, str) and bool({".", ","} & set(cell)))

@@ -21,7 +21,10 @@ LABEL = ("label", "entailment", "entails", "entailed")
 GROUP = ("group", "dialog_source")
 ROW_INDEX = ("index", "unnamed0", "row", "no", "nr")
 
-SYSTEM = ("system", "model", "system_name", "model_name", "system_id", "generator")
+SYSTEM = (
+    *("system", "model", "system_name", "model_name", "system_id", "generator", "model_id"),
+    *("dialog_model", "dialogue_model", "input_system", "input_model"),
+)
 SCORE = (
     *("score", "rating", "human", "human_score", "human_rating", "human_mean", "mean_score"),
     *("mean_rating", "people"),
@@ -29,7 +32,10 @@ SCORE = (
 ASPECT = ("aspect", "dimension", "criterion")
 RATER = ("rater", "rater_id", "annotator", "annotator_id", "judge", "worker", "worker_id")
 CONTEXT = ("context", "history", "prompt")
-REPLY = ("reply", "response", "output")
+REPLY = (
+    *("reply", "response", "output", "completion", "generation", "prediction", "model_output"),
+    *("model_response", "system_response", "generated_response", "input_reply", "input_response"),
+)
 REFERENCE = ("reference", "references", "gold")
 
 NAMES = {
@@ -58,12 +64,14 @@ COLUMN_ROLES = {
     "whole_dialogue": "A whole dialogue in one cell, a turn on each line",
     "hypothesis": "A statement that does or does not follow from the dialogue",
     "label": "Whether the hypothesis follows: true or false",
-    "system": "The system whose reply was rated",
+    "system": "The system that gave the reply",
     "score": "People's rating",
+    "metric": "A metric's score for the rated reply",
     "aspect": "What the rating is of, such as fluency",
     "rater": "Who gave the rating",
-    "context": "The turns that the rated reply answers",
-    "reply": "The rated reply",
+    "context": "The turns that the reply answers",
+    "reply": "The system's reply",
+    "output": "One system's replies, in a table with a column for each system",
     "reference": "A reference reply",
     "meta": "No role: kept with the item, under its own name",
 }

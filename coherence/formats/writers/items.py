@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 from coherence.formats.readers.selection_tsv import CONTEXT_TURNS, FALSE_CANDIDATES
 from coherence.formats.writers.jsonl import item_rows, json_line, write_jsonl
+from coherence.formats.writers.ratings import write_ratings
 from coherence.formats.writers.tables import write_table
 from coherence.records.errors import InputError, NotFoundError
-from coherence.records.items import Claim, Dialogue, Item, Question
+from coherence.records.items import Claim, Dialogue, Item, Question, RatedReply
 from coherence.records.orders import shown_turns, shuffle_of
 from coherence.store.atomic import replacing
 
@@ -18,8 +19,8 @@ EXPORT_FORMATS = {
     "jsonl": "JSON Lines: any kind of dataset, with nothing lost",
     "tsv": "The published selection layout: three context turns, GOLD, three false candidates",
     "study": "The reconstruction study's JSON: dialogues or hypotheses",
-    "csv": "A row for each turn of dialogues or hypotheses",
-    "xlsx": "A row for each turn of dialogues or hypotheses, as an Excel workbook",
+    "csv": "A row for each turn of dialogues or hypotheses, or for each rated reply",
+    "xlsx": "The same rows as csv, in an Excel workbook",
 }
 
 
@@ -34,6 +35,8 @@ def write_items(items: Iterable[Item], path: Path, format: str = "jsonl") -> int
         questions = _all_of(Question, held, "The tsv format holds only selection questions")
         with replacing(path, "tsv") as file:
             file.writelines(_tsv_line(question).encode() for question in questions)
+    elif format != "study" and held and isinstance(held[0], RatedReply):
+        write_ratings(_all_of(RatedReply, held, "A table holds one kind of item"), path, format)
     else:
         dialogues = _all_of(Dialogue, held, f"The {format} format holds only dialogues")
         if format == "study":

@@ -72,6 +72,8 @@ class GenerateCase(Case):
 
 class GeneratedReply(Record):
     text: str
+    reasoning: str = Field(default="", exclude_if=lambda reasoning: not reasoning)
+    """What the model wrote before its reply, which no metric and no rater sees."""
     prompt: str | None = None
     """Exactly what a language model read."""
     truncated: bool = False

@@ -1,5 +1,6 @@
 """The `generate` task."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -23,7 +24,7 @@ from coherence.features.responses.generation.repository import Repository
 from coherence.features.responses.generation.served import ServedGenerator
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
-from coherence.records.items import Dialogue, Question
+from coherence.records.items import Context, Dialogue, Question, Turn
 from coherence.records.jobs import Json, Run, Stats
 from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
@@ -44,10 +45,37 @@ _BUILTINS: dict[str, tuple[str, Generator]] = {
 }
 
 
-def _bare_cases(items: Sequence[Dialogue | Question], after: int | None) -> Iterator[GenerateCase]:
+_ANSWERED_BY = {"user": "assistant", "human": "gpt"}
+
+
+def _assistant_after(turns: Sequence[Turn]) -> str | None:
+    """Who replies, if this is a chat with an assistant that ends in the user's turn."""
+    user = turns[-1].speaker
+    others = {turn.speaker for turn in turns if turn.speaker not in (user, "system", "tool")}
+    if user.lower() in _ANSWERED_BY and {o.lower() for o in others} <= {*_ANSWERED_BY.values()}:
+        return min(others, default=_ANSWERED_BY[user.lower()])
+    return None
+
+
+def _apart(raw: str) -> GeneratedReply:
+    """A reply, with any reasoning around it kept apart."""
+    text = without_reasoning(raw)
+    rest = "".join(raw.rsplit(text, 1)) if text else raw
+    return GeneratedReply(text=text, reasoning=re.sub(r"^\s*<\w+>|</\w+>\s*$", "", rest).strip())
+
+
+def _bare_cases(
+    items: Sequence[Dialogue | Question | Context], after: int | None
+) -> Iterator[GenerateCase]:
+    references: tuple[str, ...]
     for item in items:
         if isinstance(item, Question):
             context, speaker, references = item.context, item.speaker, (item.gold, *item.references)
+        elif isinstance(item, Context):
+            context, references = item.context, item.references
+            speaker = _assistant_after(context)
+        elif not after and (speaker := _assistant_after(item.turns)):
+            context, references = item.turns, ()
         elif 0 < (place := after or len(item.turns) - 1) < len(item.turns):
             reply = item.turns[place]
             context, speaker, references = item.turns[:place], reply.speaker, (reply.text,)
@@ -86,7 +114,7 @@ def _own(target: Any) -> Generator:
         text = target.reply(list(case.context))
         if not isinstance(text, str):
             raise InputError(f"`reply` gave {text!r:.80}. It must give a string.")
-        return GeneratedReply(text=without_reasoning(text))
+        return _apart(text)
 
     return reply
 
@@ -136,7 +164,7 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, System]):
     predictions_help = "Each line has an `id` and a `reply`."
     validated_by = "select"
     version = 2
-    kinds = ("dialogues", "selection")
+    kinds = ("dialogues", "selection", "contexts")
     metrics = (*OVERLAP_METRICS, SIMILARITY, truncation_rate("referenced"))
     builtins: ClassVar[Mapping[str, str]] = {name: text for name, (text, _) in _BUILTINS.items()}
     baselines = tuple(_BUILTINS)
@@ -197,15 +225,20 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, System]):
     def rows(self, case: GenerateCase, output: GeneratedReply | None) -> list[Json]:
         row = case.model_dump(mode="json", include={"id", "context", "references"})
         row["speaker"] = next_speaker(case.context, case.speaker)
+        if output and output.reasoning:
+            row["reasoning"] = output.reasoning
         return [row | ({"reply": output.text} if output else {})]
 
     def predicted(
         self, case: GenerateCase, predictions: Mapping[str, Json], settings: GenerateSettings
     ) -> GeneratedReply | None:
-        text = predictions.get(case.id, {}).get("reply")
-        if isinstance(text, list | dict):
+        row = predictions.get(case.id, {})
+        if isinstance(text := row.get("reply"), list | dict):
             raise ValueError("'reply' must be one text")
-        return None if text is None else GeneratedReply(text=without_reasoning(str(text)))
+        if text is None:
+            return None
+        reply, given = _apart(str(text)), row.get("reasoning") or row.get("reasoning_content")
+        return reply.model_copy(update={"reasoning": str(given)}) if given else reply
 
     def measure_predicted(
         self,

@@ -45,6 +45,29 @@ def with_origin(question: Question, origin: str) -> Question:
     )
 
 
+def _places_in_log(question: Question, row: Json) -> list[int]:
+    """Where an lm-eval log has each option: a task may shuffle them, and rewrite their spacing."""
+    choices = [
+        "".join(filter(str.isalnum, text)) or text.strip() for text in row.get("choices", ())
+    ]
+    places = list(range(len(question.options)))
+    if len(choices) != len(places) or all(len(choice) == 1 for choice in choices):
+        # Without the options' text, only GOLD's place is known.
+        if row["target"] in places:
+            places.insert(question.gold_position, places.pop(row["target"]))
+        return places
+    found: list[int] = []
+    for option in question.options:
+        text = "".join(filter(str.isalnum, option)) or option.strip()
+        # A speaker's tag may have moved from the options into the prompt.
+        fitting = [k for k in places if k not in found and text.endswith(choices[k])]
+        if not fitting:
+            raise ValueError(f"the log has no choice like {option[:40]!r}")
+        exact = [k for k in fitting if row["choices"][k].strip() == option.strip()]
+        found.append(max(exact or fitting, key=lambda k: len(choices[k])))
+    return found
+
+
 class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
     name = "select"
     title = "Select"
@@ -156,6 +179,8 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
         if row.get("loglikelihoods") in (None, ""):
             return None
         totals = finite_numbers(row["loglikelihoods"], count, "'loglikelihoods'")
+        if isinstance(log := row.get("lm_eval"), dict):
+            totals = [totals[place] for place in _places_in_log(case.question, log)]
         lengths: list[int | None] = [None] * count
         if given := row.get("token_counts"):
             # A spreadsheet's cell holds the list as text.

@@ -34,6 +34,8 @@ def run_command(workspace: Workspace, run: Run) -> str:
     usual = task_named(spec.task).settings_type().model_dump(mode="json")
     if kind == "file":
         words = ["score", spec.task, dataset, "--predictions", name]
+        if not name.endswith((".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".gz")):
+            words[-1:] = ["FILE", "--name", name]
     else:
         usual |= preset_settings(spec.task, spec.system)
     words += ["--limit", spec.limit] if spec.limit else []

@@ -93,3 +93,18 @@ def test_contexts_come_back_the_same_from_an_export(save, tmp_path, table):
     items = read(save("t.csv", table)).items
     write_items(items, tmp_path / "out.jsonl")
     assert read(tmp_path / "out.jsonl").items == items
+
+
+def test_rows_that_differ_only_in_spacing_or_stored_accents_belong_together(save):
+    table = (
+        "context,model,reply{0}\nA café?,a,A café.{1}\nA\xa0cafe\u0301?,{2},A\xa0cafe\u0301.{1}\n"
+    )
+    assert len(read(save("outputs.csv", table.format("", "", "b"))).items) == 1
+    (rated,) = read(save("rated.csv", table.format(",score", ",4", "a"))).items
+    assert rated.ratings == {"overall": (4, 4)}
+
+
+def test_a_label_or_a_metric_beside_the_outputs_is_no_rating(save):
+    table = "prompt,model,reply,quality,correct,bert_score\nTea?,a,Yes.,good,1,0.5\n"
+    (item,) = read(save("t.csv", table)).items
+    assert item.meta == {"quality": "good", "correct": "1", "bert_score": "0.5"}

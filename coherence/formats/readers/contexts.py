@@ -1,6 +1,7 @@
 """The context and references of a reply, in tables of outputs and of ratings."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -75,6 +76,12 @@ def reply_text(value: Any, name: str) -> str:
     if isinstance(value, dict) and Row(value).has(*roles.TEXT, *roles.REPLY):
         value = Row(value).get(*roles.TEXT, *roles.REPLY)
     return as_text(value, name)
+
+
+def compared(said: str | tuple[Turn, ...]) -> tuple[str, ...]:
+    """A reply or a context as rows are matched by it: spacing and how accents are stored aside."""
+    texts = [said] if isinstance(said, str) else [turn.text for turn in said]
+    return tuple(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
 
 
 def merged_meta(metas: Iterable[dict[str, Any]]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from coherence.formats.parsed import Collector
 from coherence.formats.readers import roles
 from coherence.formats.readers.contexts import (
     ITEM,
+    compared,
     context_columns,
     context_of,
     merged_meta,
@@ -201,7 +202,7 @@ def _read_row(row: Row, cells: dict[str, Any], out: Collector) -> _Row:
 def _grouped(rows: list[_Row], out: Collector) -> list[_Draft]:
     """The rows of each context. A system's second reply to one starts another item."""
     ids = [row.id for row in rows if row.id]
-    contexts = [row.context for row in rows if row.context]
+    contexts = [compared(row.context) for row in rows if row.context]
     # Ids that number the rows, and not the contexts, cannot pair the systems.
     by_id = len(set(ids)) < len(ids) or len(set(contexts)) == len(contexts)
     out.grouping = f"rows with the same {'id and ' if by_id and ids else ''}context are one item"
@@ -213,7 +214,7 @@ def _grouped(rows: list[_Row], out: Collector) -> list[_Draft]:
         if not by_id and row.id:
             row.meta[row.id_column], row.id = row.id, ""
             out.roles[row.id_column] = "meta"
-        copies = drafts.setdefault((row.id, row.context), [])
+        copies = drafts.setdefault((row.id, compared(row.context)), [])
         draft = next((each for each in copies if each.systems.isdisjoint(row.replies)), None)
         if draft is None:
             if copies:

@@ -15,6 +15,7 @@ from coherence.formats.readers import roles
 from coherence.formats.readers import score_columns as scores
 from coherence.formats.readers.contexts import (
     ITEM,
+    compared,
     context_columns,
     context_of,
     merged_meta,
@@ -56,12 +57,14 @@ def is_rating(row: Row) -> bool:
     if is_a_turn or labelled(row, "output"):
         return False
     cells = [row.peek(name) for name in scores.rating_columns(row)]
-    # A column of sentences that is named 'human' is a person's reply, and no rating.
-    return any(len(str(cell).split()) < 3 or scores.numbers_in(cell)[0] for cell in cells)
+    # A column of words that is named 'human' or 'quality' is no rating.
+    is_scored = any(scores.is_missing(cell) or scores.numbers_in(cell)[0] for cell in cells)
+    return is_scored or bool(labelled(row, "score"))
 
 
 def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
-    entries = list(entries)
+    if not (entries := list(entries)):
+        return
     people, metrics = _choose_columns([v for _, v in entries if isinstance(v, dict)], out)
     aspects = {name: scores.aspect_of(name, alone=len(people) == 1) for name in people}
     drafts: dict[tuple[object, ...], _Draft] = {}
@@ -190,10 +193,11 @@ def _draft_of(
     context = context_of(row, out)
     reply = reply_text(row.get(*roles.REPLY), "reply")
     named = _peeked(row, ITEM) or ("" if context else _peeked(row, ("question", "dialogue")))
-    item = named or context or ("" if row.has(*roles.REPLY) else _peeked(row, ["id"]))
-    key = (system, item, reply) if item or reply or row.has(*roles.ASPECT) else (out.place,)
-    if key in drafts and context and drafts[key].context not in ((), context):
-        key = (*key, context)
+    item = named or compared(context) or ("" if row.has(*roles.REPLY) else _peeked(row, ["id"]))
+    is_named = item or reply or row.has(*roles.ASPECT)
+    key: tuple[object, ...] = (system, item, compared(reply)) if is_named else (out.place,)
+    if key in drafts and context and compared(drafts[key].context) not in ((), compared(context)):
+        key = (*key, compared(context))
     draft = drafts.setdefault(key, _Draft(out.place, system, item, context, reply))
     draft.context = draft.context or context
     return draft

@@ -19,7 +19,7 @@ SHEET_RATING = re.compile(r"rating \d+\.(.+)", re.DOTALL)
 """The header of a column in our own spreadsheet, such as 'rating 2.fluency'."""
 
 _REFERENCE_SYSTEMS = {"groundtruth", "originalgroundtruth", "reference", "gold"}
-_SPOKEN_BY = re.compile(r"(user|system|human|bot|assistant|speaker ?\w|[ab]): ", re.IGNORECASE)
+_SPOKEN_BY = re.compile(r"(user|system|human|bot|assistant|speaker ?\w|[ab]):\s", re.IGNORECASE)
 
 
 def names_the_reference(system: str) -> bool:

@@ -16,9 +16,9 @@ _ASPECT = re.compile(
     r"overall(quality)?|quality|appropriate(ness)?|relevan(ce|t)|fluen(cy|t)|coheren(ce|t)"
     r"|grammar|grammaticality|natural(ness)?|engag(ing|ingness|ement)|informative(ness)?"
     r"|consisten(cy|t)|adequacy|empath(y|etic)|safe(ty)?|helpful(ness)?|harmless(ness)?|honesty"
-    r"|correct(ness)?|specific(ity)?|sensible(ness)?|interesting(ness)?|human(ness|likeness)"
+    r"|correctness|specific(ity)?|sensible(ness)?|interesting(ness)?|human(ness|likeness)"
     r"|grounded(ness)?|factual(ity)?|faithful(ness)?|understand(able|ability|ing)|clarity"
-    r"|polite(ness)?|useful(ness)?|satisfaction|lik(e)?ab(le|ility)|creativity|complete(ness)?"
+    r"|polite(ness)?|useful(ness)?|satisfaction|lik(e)?ab(le|ility)|creativity|completeness"
     r"|concise(ness)?|readability|truthful(ness)?"
 )
 _RATER_WORDS = re.compile(r"raters?|annotators?|humans?|people|workers?|ratings?|mos|likert")
@@ -141,8 +141,12 @@ def metric_name(column: str) -> str:
     return snake(column.removeprefix("metric."))
 
 
+def is_missing(cell: Any) -> bool:
+    return cell in (None, "") or bool(_MISSING.fullmatch(str(cell)[:40]))
+
+
 def is_numeric(cells: Iterable[Any]) -> bool:
     """Whether most of a column's filled cells hold numbers."""
-    filled = [c for c in cells if c not in (None, "") and not _MISSING.fullmatch(str(c)[:40])]
+    filled = [cell for cell in cells if not is_missing(cell)]
     counted = sum(type(cell) is not bool and bool(numbers_in(cell)[0]) for cell in filled)
     return counted > 0 and 2 * counted >= len(filled)

@@ -29,5 +29,5 @@ test: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install --quiet --no-compile -r requirements-dev.txt
+	$(BIN)/pip install --quiet --no-compile --no-deps -r requirements-dev.txt
 	touch $@

@@ -4,7 +4,8 @@ from coherence.formats.numbers import parse_number
 from coherence.formats.parsed import Parsed, ReadAs, Skipped
 from coherence.formats.predictions import read_predictions
 from coherence.formats.readers.roles import COLUMN_ROLES
-from coherence.formats.reading import read
+from coherence.formats.reading import read, read_text
+from coherence.formats.readers.turn_rows import GROUPINGS
 from coherence.formats.registry import FORMATS
 from coherence.formats.rows import read_rows
 from coherence.formats.writers.items import EXPORT_FORMATS, write_items
@@ -15,6 +16,7 @@ __all__ = [
     "COLUMN_ROLES",
     "EXPORT_FORMATS",
     "FORMATS",
+    "GROUPINGS",
     "Parsed",
     "ReadAs",
     "Skipped",
@@ -22,6 +24,7 @@ __all__ = [
     "read",
     "read_predictions",
     "read_rows",
+    "read_text",
     "write_items",
     "write_jsonl",
     "write_table",

@@ -14,6 +14,8 @@ from coherence.formats.files.json_values import split_lists, unwrapped
 from coherence.formats.files.parts import choose
 from coherence.formats.files.tables import Grid
 from coherence.formats.names import quoted, squashed
+from coherence.formats.fields import Row
+from coherence.formats.readers.messages import is_message
 from coherence.formats.parsed import Collector
 from coherence.formats.predictions import is_prediction
 from coherence.formats.readers import roles
@@ -23,6 +25,7 @@ from coherence.records.errors import InputError
 from coherence.records.items import Kind
 
 _SAMPLE = 25
+_LONGEST_NAME = 60
 _ROLE_NAMES = {
     squashed(name)
     for name in (
@@ -74,7 +77,8 @@ class Detector:
         within = self._layout([value for _, value in inner[:_SAMPLE]])
         if not whole:
             self._refuse_predictions(entries[0][1])
-        if within and (not whole or _is_wrapper(entries[0][1], whole, within)):
+        if within and (not whole or _is_wrapper(entries[0][1], whole, inner)):
+            self._count_wrapping(entries[0][1], inner)
             return self._apply(within, inner)
         if whole:
             return self._apply(whole, entries)
@@ -91,11 +95,17 @@ class Detector:
             '{"id": "d1", "turns": [{"speaker": "A", "text": "Hello."}]}.'
         )
 
+    def _count_wrapping(self, wrapper: dict[str, Any], inner: list[Entry]) -> None:
+        if inner[0][0] == "item 1":
+            self.out.left_out["fields outside the list of records"] += len(wrapper) - 1
+
     def _text(self, document: Document, suffix: str) -> tuple[Kind, str]:
         is_table = suffix in _TABLE_SUFFIXES or self.columns is not None
         fitting = next((each for each in TEXT_LAYOUTS if each.fits(document.text)), None)
         asked = next((e for e in (*TEXT_LAYOUTS, UTTERANCE_LINES) if e.format == self.format), None)
-        if asked is None or (asked is UTTERANCE_LINES and is_table):
+        # The fields of ParlAI's first line would pass for a header.
+        is_keyed = fitting is not None and fitting.format == "parlai" and not self.columns
+        if (asked is None and not is_keyed) or (asked is UTTERANCE_LINES and is_table):
             ways = [(grid, False) for grid in document.grids]
             # A table of one column is best split at the delimiter that it does not contain.
             ways += [(document.grids[-1], True)] if is_table and document.grids[0].width < 3 else []
@@ -124,6 +134,7 @@ class Detector:
         for grid in grids:
             if grid.name not in tables:
                 self.out.warn("A sheet whose columns were not recognised was left out", grid.name)
+                self.out.left_out["sheets"] += 1
         return self._table(*choose(tables, None, self.out.label))
 
     def _header(self, grid: Grid, *, lone: bool) -> tuple[int, Layout] | None:
@@ -138,6 +149,9 @@ class Detector:
             is_sure = self.columns or len(_ROLE_NAMES & set(map(squashed, sample))) > 1
             if (len(sample) == 1) != lone or not (is_sure or grid.could_open_at(index)):
                 continue
+            # Only a table shows a column's role by its cells alone, and prose is no header.
+            if not is_sure and any(len(name) > _LONGEST_NAME for name in sample):
+                continue
             if lone and any(mark in name for name in sample for mark in DELIMITERS):
                 continue
             if layout := self._layout([sample]):
@@ -149,6 +163,7 @@ class Detector:
     def _table(self, grid: Grid, header_at: int, layout: Layout) -> tuple[Kind, str]:
         for place, _ in grid.top[:header_at]:
             self.out.warn("Text above the header was read as a title", place)
+            self.out.left_out["rows above the header"] += 1
         return self._apply(layout, grid.entries(header_at, self.out))
 
     def _headless(self, grid: Grid) -> tuple[Kind, str]:
@@ -182,9 +197,13 @@ class Detector:
             )
 
 
-def _is_wrapper(value: Any, whole: Layout, within: Layout) -> bool:
-    """{"conversations": [...]} is one dialogue if it lists turns, and a dataset otherwise."""
-    return whole.format == "chat" and within.format != "table" and "messages" not in value
+def _is_wrapper(value: Any, whole: Layout, inner: list[Entry]) -> bool:
+    """{"data": [...]} is one dialogue if it lists the turns of one, and a dataset otherwise."""
+    rows = [Row(each) for _, each in inner if isinstance(each, dict)]
+    if len({str(row.get(*roles.DIALOGUE_ID)) for row in rows}) > 1:
+        return whole.format == "chat"
+    lists_turns = any(is_message(row.raw) for row in rows[:_SAMPLE])
+    return whole.format == "chat" and not lists_turns and value.keys().isdisjoint(("messages", "chosen"))
 
 
 def _is_regular(grid: Grid) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from coherence.formats import limits
@@ -13,6 +14,7 @@ from coherence.formats.files.members import Member, members_of, on_disk
 from coherence.formats.files.parts import choose, is_named, parts_of
 from coherence.formats.parsed import Choices, Collector, Parsed
 from coherence.formats.readers.human_scores import COMPANION_SUFFIXES, attach_companions
+from coherence.formats.readers.turn_rows import GROUPINGS
 from coherence.formats.registry import FORMATS, TEXT_LAYOUTS
 from coherence.records.bulk import collection_paused
 from coherence.records.errors import InputError, NotFoundError
@@ -37,22 +39,47 @@ def read(
 
     The arguments overrule what `read_as` reports; `keep` names entries of its `left_out`.
     """
-    mapped = ColumnMap(columns) if columns and any(columns.values()) else None
-    choices = Choices(encoding or None, mapped.names if mapped else {}, grouping, tuple(keep))
     with suppress(MemoryError):
-        return _read(Path(source), format, part, mapped, choices)
+        source = Path(source)
+        options = (format, part, columns, Choices(encoding or None, {}, grouping, tuple(keep)))
+        return _read(source, members_of(source), *options)
     raise InputError(f"{Path(source).name} does not fit in memory. Split it into smaller files.")
 
 
-def _read(
-    source: Path, format: str | None, part: str | None, mapped: ColumnMap | None, choices: Choices
+def read_text(
+    text: str,
+    *,
+    format: str | None = None,
+    columns: Columns | None = None,
+    grouping: str | None = None,
+    keep: Sequence[str] = (),
 ) -> Parsed:
+    """Pasted text, read as a file would be. Lines without speakers are turns by A and B."""
+    member = Member("pasted", "The pasted text", lambda: text.encode(errors="replace"))
+    choices = Choices("utf-8", {}, grouping, tuple(keep))
+    parsed = _read(Path(member.name), [member], format, None, columns, choices)
+    if parsed.format == "utterances" and format is None:
+        return _read(Path(member.name), [member], "transcript", None, None, choices)
+    return parsed
+
+
+def _read(
+    source: Path,
+    members: list[Member],
+    format: str | None,
+    part: str | None,
+    columns: Columns | None,
+    choices: Choices,
+) -> Parsed:
+    mapped = ColumnMap(columns) if columns and any(columns.values()) else None
+    choices = replace(choices, columns=mapped.names if mapped else {})
+    if choices.grouping not in (None, *GROUPINGS):
+        raise NotFoundError("grouping", str(choices.grouping), GROUPINGS)
     if format in _CONTAINERS:
         format = None
     elif format is not None and format not in FORMATS:
         raise NotFoundError("format", format, FORMATS, f"The formats are: {', '.join(FORMATS)}.")
 
-    members = members_of(source)
     files = _chosen(members, part or None, source.name)
     out = Collector(files[0].label if len(files) == 1 else source.name, choices)
     if len(files) == 1:
@@ -65,6 +92,11 @@ def _read(
     kind, found = Detector(out, format, inner_part, mapped).read(document, files[0].suffix)
     if found == "human-scores":
         attach_companions(_neighbours(source, members), len(document.values), out)
+    if choices.grouping not in (None, out.grouping):
+        out.warn(f"The grouping '{choices.grouping}' does not apply to this format", "")
+    for what in choices.keep:
+        if out.left_out[what]:
+            out.warn(f"No item has a place for {what}, so they were still left out", "")
     return out.finish(kind, found)
 
 

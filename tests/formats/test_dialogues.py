@@ -46,7 +46,7 @@ def test_chat_roles_stay_and_the_system_prompt_is_left_out(save, said):
     ]
     parsed = read(save("chat.jsonl", [{"messages": messages}]))
     assert said(parsed) == [["user: Tea?", "assistant: Yes."]]
-    assert "system prompt" in parsed.warnings[0]
+    assert parsed.read_as.left_out == {"system messages": 1}
 
 
 def test_sharegpt_is_read(save, said):
@@ -142,9 +142,9 @@ def test_rows_that_do_not_fit_are_reported_by_line(save):
     ]
 
 
-def test_two_turns_with_one_number_are_refused(save):
-    with pytest.raises(InputError, match=r"line 3: dialogue 'x' already has a turn 1, at line 2"):
-        read(save("twice.csv", "id,turn,text\nx,1,Tea?\nx,1,Yes\n"))
+def test_turn_numbers_that_begin_again_within_a_dialogue_are_asked_about(save):
+    with pytest.raises(InputError, match=r"line 4: the turn numbers of dialogue 'x' begin again"):
+        read(save("twice.csv", "id,turn,text\nx,1,Tea?\nx,2,Yes\nx,1,Milk?\nx,2,No\n"))
 
 
 def test_ids_that_differ_only_in_case_are_warned_of(save):

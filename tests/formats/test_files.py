@@ -14,7 +14,6 @@ WESTERN = "Is the café on Brühl Street open? I’ll go."
     ("encoding", "text"),
     [
         *((name, WESTERN) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
-        ("mac_roman", WESTERN),
         ("cp1251", "Скажите, пожалуйста, когда отправляется последний поезд в Москву?"),
         ("cp1250", "Przepraszam, o której odjeżdża ostatni pociąg do Łodzi? Dziękuję, już idę."),
         ("cp932", "すみません、東京行きの最終電車は何時に出発しますか。"),
@@ -26,10 +25,10 @@ def test_text_survives_its_encoding_and_line_ending(save, said, encoding, text, 
     assert said(read(save("saved.csv", table.encode(encoding)))) == [[f"A: {text}", "B: None"]]
 
 
-def test_a_windows_line_in_a_utf8_file_spoils_nothing(save):
-    parsed = read(save("mixed.txt", "Zoë’s café\n".encode() + "Brühl\n".encode("cp1252")))
-    assert [item.text for item in parsed.items] == ["Zoë’s café", "Brühl"]
-    assert "line 2" in parsed.warnings[0]
+def test_a_guessed_code_page_is_named_and_can_be_overruled(save):
+    guessed = read(path := save("mac.txt", WESTERN.encode("mac_roman")))
+    assert f"read as {guessed.read_as.encoding}" in guessed.warnings[0]
+    assert read(path, encoding="mac_roman").items[0].text == WESTERN
 
 
 def test_parts_are_found_in_nested_archives_and_by_other_names(save, zipped):

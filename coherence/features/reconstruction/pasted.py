@@ -6,7 +6,7 @@ from coherence.evaluation.presets import preset_settings
 from coherence.evaluation.systems import resolve_system
 from coherence.evaluation.trials import start_trial
 from coherence.features.reconstruction.task import TASK
-from coherence.formats.readers.turns import alternating, joined, tagged
+from coherence.formats import read_text
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
@@ -18,10 +18,9 @@ MOST_TURNS = 60
 
 def read_pasted(text: str) -> Dialogue:
     """A turn on each line. Without names such as 'A:', two speakers take turns."""
-    lines = [line for line in checked("dialogue", text).splitlines() if line.strip()]
-    opened = tagged(lines)
-    named = len(lines) > 1 and opened[0] and any(opened[1:])
-    turns = [turn for turn in (joined(lines, opened) if named else alternating(lines)) if turn.text]
+    text = checked("dialogue", text)
+    items = read_text(text, grouping="none").items if text.strip() else []
+    turns = [turn for item in items if isinstance(item, Dialogue) for turn in item.turns]
     if not 2 <= len(turns) <= MOST_TURNS:
         raise InputError(
             f"A dialogue to try needs from 2 to {MOST_TURNS} turns, and this has {len(turns)}. "

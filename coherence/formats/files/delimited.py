@@ -23,7 +23,7 @@ def delimited_rows(
     """Every row that has a filled cell."""
     mark = re.escape(delimiter)
     cell = re.compile(rf'(?: *+"((?:[^"]++|"")*+)" *+|([^{mark}\n]*+))({mark}|\n|\Z)')
-    position, line = 0, 1
+    position, line, width = 0, 1, 0
     while position < len(text):
         if empty := _EMPTY_LINES.match(text, position):
             position, line = empty.end(), line + len(empty[0])
@@ -41,7 +41,23 @@ def delimited_rows(
                 if ending != delimiter:
                     position = match.end()
                     break
+            if not text.startswith('"') and _are_rows(text[start:position], delimiter, width):
+                cells, position = text[start:end].split(delimiter), end + 1
+                if stray_quote:
+                    stray_quote(place)
+        width = len(cells)
         line += text.count("\n", start, position)
         cells = [unescaped(unguarded(each.strip())).strip() for each in cells]
         if any(cells):
             yield place, cells
+
+
+def _are_rows(record: str, delimiter: str, width: int) -> bool:
+    """Whether the lines between two quotation marks are whole rows, with ids like the first's."""
+    first, *others = (line.split(delimiter) for line in record.rstrip("\n").split("\n"))
+    if not others or width < 2 or any(len(cells) != width for cells in (first, *others)):
+        return False
+    return any(
+        column[0] and '"' not in column[0] and len({re.sub(r"\d+", "0", c) for c in column}) == 1
+        for column in zip(first, *others, strict=True)
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from coherence.formats import limits
 from coherence.formats.files import json_values
-from coherence.formats.files.decoding import decode
+from coherence.formats.files.decoding import decode, encoding_of
 from coherence.formats.files.entries import Entry
 from coherence.formats.files.members import Member, is_workbook
 from coherence.formats.files.parquet import is_parquet, parquet_entries
@@ -62,4 +62,8 @@ def _text(data: bytes, label: str, out: Collector) -> str:
     for signature, what in _UNREADABLE.items():
         if start.startswith(signature):
             raise InputError(f"{label} is {what}.")
-    return decode(data, label, lambda message: out.warn(message, ""))
+    out.encoding = out.choices.encoding or encoding_of(data, label)
+    if not (out.choices.encoding or out.encoding.startswith("utf")):
+        guess = f"The file is not UTF-8, and was read as {out.encoding}"
+        out.warn(f"{guess}. If accents look wrong, name another encoding", "")
+    return decode(data, label, lambda message: out.warn(message, ""), out.encoding)

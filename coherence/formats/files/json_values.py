@@ -7,8 +7,9 @@ from typing import Any
 
 from coherence.formats import limits
 from coherence.formats.files.entries import Damaged, Entry
-from coherence.formats.files.literals import TooDeepError, next_value, parse_value
+from coherence.formats.files.literals import TooDeepError, parse_value
 from coherence.formats.names import SPLITS
+from coherence.formats.readers.roles import TEXT
 from coherence.records.errors import InputError
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -16,7 +17,6 @@ SUFFIXES = (".json", ".jsonl", ".ndjson")
 _OPENING = re.compile(r"""\s*+(?:\{\s*+["']|(?:\[\s*+)++(?:["'{]|[0-9]\s*+,))""")
 _PREAMBLE = re.compile(r"(?:\s*+(?://|#|```)[^\n]*+)++")
 _LINE = re.compile(r"\S[^\n]*")
-_BETWEEN = re.compile(r"[\s,]*")
 
 
 def looks_like_json(text: str) -> bool:
@@ -26,7 +26,8 @@ def looks_like_json(text: str) -> bool:
 def json_entries(text: str, label: str) -> list[Entry]:
     """One entry for each line of JSON Lines, or for each element of a JSON list."""
     try:
-        return _entries(_without_wrapping(text), label)
+        text = _without_wrapping(text)
+        return _entries(text, label) if text.strip() else []
     except TooDeepError:
         raise InputError(
             f"{label} nests lists and objects more than {limits.JSON_DEPTH} deep, which is "
@@ -46,8 +47,11 @@ def unwrapped(entries: list[Entry]) -> list[Entry]:
     if len(lists) == 1:
         return _numbered(lists[0])
     values = wrapper.values()
+    if len(lists) == len(wrapper):
+        return [(f"item '{key}'", {"id": key, "messages": each}) for key, each in wrapper.items()]
     if all(isinstance(value, dict) for value in values):
-        if len(wrapper) == 1 and (inner := unwrapped([("", value) for value in values])):
+        inner = unwrapped([("", value) for value in values])
+        if inner and not (isinstance(first := inner[0][1], dict) and first.keys() & set(TEXT)):
             return inner
         return [(f"item '{key}'", {"id": key, **value}) for key, value in wrapper.items()]
     return []
@@ -110,30 +114,20 @@ def _by_line(text: str) -> list[Entry]:
 
 
 def _whole(text: str, label: str) -> list[Entry]:
-    values: list[Any] = []
-    position = start = len(text) - len(text.lstrip())
     try:
-        while position < len(text):
-            value, position = next_value(text, position)
-            values.append(value)
-            position += len(gap[0]) if (gap := _BETWEEN.match(text, position)) else 0
+        value = parse_value(text)
     except TooDeepError:
         raise
     except ValueError as error:
-        try:
-            values = [parse_value(text.strip())]
-        except ValueError:
-            line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-            raise InputError(
-                f"{label}{line}: not valid JSON: {_fault(error)}. Correct it there, or get the "
-                "file again if it was cut short."
-            ) from None
-    if len(values) == 1 and isinstance(values[0], list) and not _is_one_record(values[0]):
-        return _numbered(values[0])
-    if len(values) == 1:
-        first_line = text.count("\n", 0, start) + 1
-        return [(f"line {first_line}", values[0])]
-    return _numbered(values)
+        line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(
+            f"{label}{line}: not valid JSON: {_fault(error)}. It should be one value, or a value "
+            "on each line. Correct it there, or get the file again if it was cut short."
+        ) from None
+    if isinstance(value, list) and not _is_one_record(value):
+        return _numbered(value)
+    first_line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
+    return [(f"line {first_line}", value)]
 
 
 def _is_one_record(values: list[Any]) -> bool:

@@ -21,34 +21,25 @@ class TooDeepError(ValueError):
 def parse_value(text: str) -> Any:
     """Raises ValueError, which is a JSONDecodeError where there is a place to report."""
     try:
-        value, end = next_value(text, 0)
-        if text[end:].strip():
-            raise json.JSONDecodeError("Extra data", text, end)
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise TooDeepError from None
     except json.JSONDecodeError as error:
         if len(text) > _LONGEST_LITERAL:
             raise
         try:
             with warnings.catch_warnings(action="ignore"):
-                as_json = json.dumps(ast.literal_eval(text))
+                text = json.dumps(ast.literal_eval(text.strip()))
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, OverflowError):
             raise error from None
-        return next_value(as_json, 0)[0]
-    return value
-
-
-def next_value(text: str, start: int) -> tuple[Any, int]:
-    """The JSON value that begins at `start`, and where it ends."""
-    try:
-        value, end = _DECODER.raw_decode(text, start)
-    except RecursionError:
-        raise TooDeepError from None
-    if text.count("[", start, end) + text.count("{", start, end) > limits.JSON_DEPTH:
+        value = _DECODER.decode(text)
+    if text.count("[") + text.count("{") > limits.JSON_DEPTH:
         _check_depth(value)
-    if _SURROGATE_ESCAPE.search(text, start, end):
+    if _SURROGATE_ESCAPE.search(text):
         # Half of an emoji, left by cutting text short, could be neither stored nor shown.
         whole = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
         value = _DECODER.decode(whole.decode("utf-16", "replace"))
-    return value, end
+    return value
 
 
 def _check_depth(value: Any) -> None:

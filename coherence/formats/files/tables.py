@@ -67,6 +67,9 @@ class Grid:
                 yield place, Damaged(f"{reason} Text that holds the delimiter needs quotes.")
             else:
                 cells = cells + [""] * (len(header) - len(cells))
+                if len(named) < len(header):
+                    unnamed = _filled(cells) - _filled([cells[index] for index in named])
+                    out.left_out["cells in columns without a name"] += unnamed
                 yield place, {header[index]: cells[index] for index in named}
 
 

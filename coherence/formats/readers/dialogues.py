@@ -1,30 +1,71 @@
 """A dialogue in each record: our exports, DialogSum, ConvEnt and chat logs."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from coherence.formats.fields import Row, RowError, as_truth
+from coherence.formats.fields import META, Row, RowError, as_truth, unpacked
 from coherence.formats.files.entries import Entry
 from coherence.formats.parsed import Collector
 from coherence.formats.readers import roles
-from coherence.formats.readers.turns import turns_of
-from coherence.records.items import Claim, Dialogue, Turn
+from coherence.formats.readers.turns import is_tree, is_verbatim, tagged, turns_of
+from coherence.formats.readers.messages import is_message
+from coherence.formats.names import squashed
+from coherence.records.items import Claim, Dialogue, Item, Turn
+
+Build = Callable[[Row, str, tuple[Turn, ...]], Item]
+
+_ID = (*roles.ID, "uuid")
+_PROMPT = ("prompt", "question", "instruction", "input", "context", "history")
 
 
 def read_dialogues(entries: Iterable[Entry], out: Collector) -> None:
-    def build(value: Any, number: str) -> Dialogue:
-        row = Row({"messages": value} if isinstance(value, list) else value)
-        return dialogue_from(row, row.optional(*roles.ID) or number, _turns(row, out))
-
-    out.each(entries, build)
+    _read(entries, out, dialogue_from)
 
 
 def read_claims(entries: Iterable[Entry], out: Collector) -> None:
-    def build(value: Any, number: str) -> Claim:
-        row = Row(value)
-        return claim_from(row, row.optional(*roles.ID) or number, _turns(row, out))
+    _read(entries, out, claim_from)
 
-    out.each(entries, build)
+
+def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
+    column: str | None = None
+
+    def item(value: Any, number: str) -> Item:
+        nonlocal column
+        row = Row({"messages": value} if isinstance(value, list) else value)
+        # A dialogue of one turn does not show its column, but the rows above it did.
+        column = dialogue_column(row) or column
+        meta: dict[str, Any] = {}
+        turns = _turns(row, column, meta, out)
+        built = build(row, row.optional(*_ID) or number, turns)
+        return built.model_copy(update={"meta": out.meta_of(row) | meta})
+
+    out.each(entries, item)
+
+
+def dialogue_column(row: Row) -> str | None:
+    """The field that holds the turns: by its name, or else the only one whose content does."""
+    named = [name for name in roles.WHOLE_DIALOGUE if row.peek(name) not in (None, "")]
+    # Beside a list of turns, 'dialogue' or 'conversation' is only a name.
+    if found := [name for name in named if isinstance(row.peek(name), list)] or named:
+        return next(name for name in row.raw if squashed(name) == squashed(found[0]))
+    others = {*map(squashed, (*roles.CONTEXT, *roles.REPLY, "chosen", "rejected"))}
+    found = [
+        name
+        for name, cell in row.raw.items()
+        if squashed(name) not in others and not name.startswith(META) and "\n" not in name
+        if _holds_turns(cell)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _holds_turns(cell: Any) -> bool:
+    if isinstance(cell := unpacked(cell), str):
+        opened = tagged([line for line in cell.split("\n", 200) if line.strip()])
+        speakers = [message.speaker for message in opened if message]
+        recur = len(set(speakers)) <= max(2, 0.8 * len(speakers))
+        return len(speakers) >= max(2, 0.4 * len(opened)) and recur
+    return any(map(is_message, cell[:25])) if isinstance(cell, list) else is_tree(cell)
 
 
 def dialogue_from(row: Row, id: str, turns: tuple[Turn, ...]) -> Dialogue:
@@ -52,16 +93,37 @@ def claim_from(row: Row, id: str, turns: tuple[Turn, ...]) -> Claim:
     )
 
 
-def _turns(row: Row, out: Collector) -> tuple[Turn, ...]:
+def _turns(row: Row, column: str | None, meta: dict[str, Any], out: Collector) -> tuple[Turn, ...]:
     if row.has("dialog_text_list"):
         speakers, texts = row.values("dialog_speaker_list"), row.values("dialog_text_list")
         if len(speakers) != len(texts):
             raise RowError(f"There are {len(speakers)} speakers for {len(texts)} turns.")
         return turns_of([list(pair) for pair in zip(speakers, texts, strict=True)], out)
-    # Beside a list of turns, 'dialogue' or 'conversation' is only a name.
-    lists = [name for name in roles.WHOLE_DIALOGUE if isinstance(row.get(name), list)]
-    value = row.get(*lists, *roles.WHOLE_DIALOGUE, "premise", "text")
+    is_pair = row.has("chosen") and row.has("rejected")
+    column = column or row.first_of(_PROMPT if is_pair else ("premise", "text"))
+    value = row.use(column, "whole_dialogue") if column else None
+    if is_pair:
+        value = _with_reply(value, row.use("chosen", "reply"))
     if value is None:
         raise RowError("The dialogue has no turns.")
-    numbered = "turns" in lists or row.has("correct_order", "evidence", "conflict_pair")
-    return turns_of(value, out, keep_empty=numbered)
+    numbered = row.has("correct_order", "evidence", "conflict_pair")
+    numbered |= column == "turns" and row.has("id") and is_verbatim(value)
+    last = row.peek("current_node")
+    return turns_of(value, out, keep_empty=numbered, meta=meta, column=column or "chosen", last=last)
+
+
+def _with_reply(prompt: Any, chosen: Any) -> Any:
+    """A preference pair's prompt and chosen reply. Some files repeat the prompt in the reply."""
+    prompt, chosen = unpacked(prompt), unpacked(chosen)
+    if not prompt:
+        return chosen
+    if isinstance(prompt, str) and isinstance(chosen, str):
+        if chosen.startswith(prompt):
+            return chosen
+        if re.search(r"\n\w+:\s*$", prompt):
+            return f"{prompt.rstrip()} {chosen.lstrip()}"
+    before = prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}]
+    if not isinstance(chosen, list):
+        chosen = [{"role": "assistant", "content": chosen} if isinstance(chosen, str) else chosen]
+    repeats = chosen[: len(before)] == before or (isinstance(prompt, str) and len(chosen) > 1)
+    return chosen if repeats else before + chosen

@@ -1,6 +1,7 @@
 """The kinds of our own exports that no other layout resembles."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from coherence.formats.fields import Row
@@ -10,17 +11,18 @@ from coherence.formats.parsed import Collector
 from coherence.records.items import Item, Utterance
 
 # Keys inside these fields are the data's own names for aspects and metrics.
-_FREE_KEYS = ("ratings", "metrics")
+_FREE_KEYS = ("ratings", "metrics", "meta")
 
 
 def reader_of(record: type[Item]) -> Callable[[Iterable[Entry], Collector], None]:
-    def build(value: Any, number: str) -> Item:
+    def build(value: Any, number: str, out: Collector) -> Item:
         row = Row(value)
-        fields = {name: row.get(name) for name in record.model_fields}
+        fields = {name: row.get(name) for name in record.model_fields if name != "meta"}
         fields |= {name: "" for name in record.model_fields if row.raw.get(name) == ""}
-        return record.model_validate({**_filled(fields), "id": row.optional("id") or number})
+        own = {"id": row.optional("id") or number, "meta": out.meta_of(row)}
+        return record.model_validate(_filled(fields) | own)
 
-    return lambda entries, out: out.each(entries, build)
+    return lambda entries, out: out.each(entries, partial(build, out=out))
 
 
 def read_utterance_records(entries: Iterable[Entry], out: Collector) -> None:
@@ -30,6 +32,7 @@ def read_utterance_records(entries: Iterable[Entry], out: Collector) -> None:
             id=row.optional("id") or number,
             group=row.optional("group") or None,
             text=row.text("text", "utterance", "sentence"),
+            meta=out.meta_of(row),
         )
 
     out.each(entries, build)

@@ -10,6 +10,7 @@ from coherence.formats.parsed import Collector
 from coherence.records.items import Answer, Conversation, Exchange, Rewrite
 
 _QUAC_ABSTENTION = "CANNOTANSWER"
+_FURTHER = "offsets and other fields of further references"
 
 
 def read_quac(entries: Iterable[Entry], out: Collector) -> None:
@@ -23,6 +24,23 @@ def read_quac(entries: Iterable[Entry], out: Collector) -> None:
                     number = str(next(numbers))
                     row = Row(paragraph)
                     out.add(_quac(article, row, row.values("qas"), number, out))
+
+
+def read_question_rows(entries: Iterable[Entry], out: Collector) -> None:
+    """The hub's export of SQuAD: a row for each question, which repeats its passage."""
+    out.grouping = "context"
+    passages: dict[str, tuple[str, Row, list[Any]]] = {}
+    for place, value in entries:
+        with out.at(place):
+            row = Row(value)
+            passage = Row({"context": _passage(row, "context"), "title": row.optional("title")})
+            if isinstance(answers := unpacked(row.get("answers")) or [], dict):
+                answers = _aligned(**{name: as_list(v, name) for name, v in answers.items()})
+            asked = row.unread() | {"answers": answers}
+            passages.setdefault(str(passage.raw), (place, passage, []))[2].append(asked)
+    for number, (place, passage, qas) in enumerate(passages.values()):
+        with out.at(place):
+            out.add(_quac(passage, passage, qas, str(number), out))
 
 
 def read_hub_quac(entries: Iterable[Entry], out: Collector) -> None:
@@ -39,13 +57,15 @@ def read_hub_quac(entries: Iterable[Entry], out: Collector) -> None:
             ),
             answers=[_aligned(text=as_list(each, "texts")) for each in others.values("texts")],
         )
+        starts = others.get("answer_starts") or []
+        out.left_out[_FURTHER] += sum(len(each) for each in starts if isinstance(each, list)) if isinstance(starts, list) else 0
         return _quac(row, row, columns, number, out)
 
     out.each(entries, build)
 
 
 def read_coqa(entries: Iterable[Entry], out: Collector) -> None:
-    out.each(entries, _coqa)
+    out.each(entries, lambda value, number: _coqa(Row(value), number, out))
 
 
 def read_canard(entries: Iterable[Entry], out: Collector) -> None:
@@ -57,6 +77,7 @@ def read_canard(entries: Iterable[Entry], out: Collector) -> None:
             group=dialogue,
             question=row.text("question"),
             rewrite=row.text("rewrite"),
+            meta=out.meta_of(row),
         )
 
     out.each(entries, build)
@@ -65,21 +86,13 @@ def read_canard(entries: Iterable[Entry], out: Collector) -> None:
 def _quac(article: Row, row: Row, qas: list[Any], number: str, out: Collector) -> Conversation:
     id = row.optional("id", "dialogue_id") or number
     passage = _passage(row, "context").removesuffix(_QUAC_ABSTENTION).rstrip()
-    exchanges = []
-    for index, asked in enumerate(map(Row, qas)):
-        answers = [Row(answer) for answer in asked.values("answers")]
-        if not answers:
-            raise RowError(f"Question {index + 1} has no answer.")
-        given = Row(asked.get("orig_answer") or answers[0].raw)
-        exchange = {
-            "id": asked.optional("id") or f"{id}_q#{index}",
-            "question": asked.text("question"),
-            "answer": _span(given, passage, out),
-            "references": tuple(answer.optional("text") for answer in answers),
-            "yesno": asked.optional("yesno") or "x",
-            "followup": asked.optional("followup") or "m",
-        }
-        exchanges.append(Exchange.model_validate(exchange))
+    place, exchanges, questions = out.place, [], []
+    for index, value in enumerate(qas):
+        with out.at(f"{place}, question {index + 1}"):
+            exchanges.append(_exchange(asked := Row(value), f"{id}_q#{index}", passage, out))
+            questions.append(asked)
+    out.place = place
+    own = {} if row is article else {f"paragraphs.{k}": v for k, v in row.unread().items()}
     return Conversation(
         id=id,
         style="quac",
@@ -88,7 +101,24 @@ def _quac(article: Row, row: Row, qas: list[Any], number: str, out: Collector) -
         title=article.optional("title", "wikipedia_page_title"),
         section=article.optional("section_title"),
         background=article.optional("background"),
+        meta=out.meta_of(article) | own | _unread("qas", questions),
     )
+
+
+def _exchange(asked: Row, id: str, passage: str, out: Collector) -> Exchange:
+    """SQuAD gives an unanswerable question an empty list of answers."""
+    answers = [Row(answer) for answer in asked.values("answers") or [{"text": _QUAC_ABSTENTION}]]
+    given = Row(asked.get("orig_answer")) if asked.get("orig_answer") else answers[0]
+    exchange = {
+        "id": asked.optional("id") or id,
+        "question": asked.text("question"),
+        "answer": _span(given, passage, out),
+        "references": tuple(answer.optional("text") for answer in answers),
+        "yesno": asked.optional("yesno") or "x",
+        "followup": asked.optional("followup") or "m",
+    }
+    out.left_out[_FURTHER] += sum(len(each.unread()) for each in answers if each.raw != given.raw)
+    return Exchange.model_validate(exchange)
 
 
 def _span(given: Row, passage: str, out: Collector) -> Answer:
@@ -105,8 +135,7 @@ def _span(given: Row, passage: str, out: Collector) -> Answer:
     )
 
 
-def _coqa(value: Any, number: str) -> Conversation:
-    row = Row(value)
+def _coqa(row: Row, number: str, out: Collector) -> Conversation:
     id = row.optional("id") or number
     passage = _passage(row, "story")
     questions = _by_turn(row.values("questions"), "questions")
@@ -116,7 +145,8 @@ def _coqa(value: Any, number: str) -> Conversation:
     exchanges = []
     for turn, question in questions.items():
         if turn not in answers:
-            raise RowError(f"Question {turn} has no answer.")
+            out.skip(f"{out.place}, question {turn}", "It has no answer.")
+            continue
         references = [
             each[turn].optional("input_text") for each in (answers, *others) if turn in each
         ]
@@ -127,7 +157,18 @@ def _coqa(value: Any, number: str) -> Conversation:
             references=tuple(references),
         )
         exchanges.append(exchange)
-    return Conversation(id=id, style="coqa", passage=passage, exchanges=tuple(exchanges))
+    kept = [turn for turn in questions if turn in answers]
+    meta = out.meta_of(row) | _unread("questions", [questions[turn] for turn in kept])
+    meta |= _unread("answers", [answers[turn] for turn in kept])
+    out.left_out[_FURTHER] += sum(len(each.unread()) for other in others for each in other.values())
+    return Conversation(id=id, style="coqa", passage=passage, exchanges=tuple(exchanges), meta=meta)
+
+
+def _unread(column: str, rows: list[Row]) -> dict[str, list[Any]]:
+    """For each further field of the questions, its value in each of them."""
+    rests = [row.unread() for row in rows]
+    names = dict.fromkeys(name for rest in rests for name in rest)
+    return {f"{column}.{name}": [rest.get(name) for rest in rests] for name in names}
 
 
 def _by_turn(value: Any, name: str) -> dict[int, Row]:

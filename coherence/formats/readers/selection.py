@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
-from coherence.formats.fields import Row, RowError, as_text
+from coherence.formats.fields import Row, RowError, as_text, as_truth
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import natural, quoted, squashed
 from coherence.formats.parsed import Collector
 from coherence.formats.readers.groups import group_repeats
-from coherence.formats.readers.turns import alternating, turns_of
+from coherence.formats.readers.turns import alternating, is_verbatim, turns_of
 from coherence.records.items import Candidate, Question, Turn
 
-GOLD = ("gold", "gold_reply", "gold_response", "ground_truth")
+GOLD = ("gold", "gold_reply", "gold_response", "ground_truth", "ground_truth_utterance")
+REPLY = ("reply", "response", "utterance", "candidate")
 CONTEXT_COLUMN = re.compile(r"(context|turn|contextturn)\d+")
 CANDIDATE_COLUMN = re.compile(r"(false|candidate|falsecandidate|distractor|negative|wrong)\d+")
 
@@ -33,36 +35,69 @@ def read_question_columns(entries: Iterable[Entry], out: Collector) -> None:
             speaker=row.optional("speaker") or None,
             gold=row.text(*GOLD),
             candidates=candidates_of(_cells(row, CANDIDATE_COLUMN)),
+            meta=out.meta_of(row),
         )
 
     out.each(entries, build)
     group_repeats(out.items)
 
 
+def read_labelled_replies(entries: Iterable[Entry], out: Collector) -> None:
+    """A row for each candidate, labelled 1 if it is right. Rows with one context are a question."""
+    out.grouping = "context"
+    questions: dict[tuple[Turn, ...], list[tuple[str, bool, str, dict[str, Any]]]] = {}
+    for place, value in entries:
+        with out.at(place):
+            row = Row(value)
+            context = turns_of(row.need("context"), out)
+            reply = (place, as_truth(row.need("label"), "label"), row.text(*REPLY), out.meta_of(row))
+            questions.setdefault(context, []).append(reply)
+    for number, (context, replies) in enumerate(questions.items()):
+        places, labels, texts, metas = zip(*replies, strict=True)
+        if all(labels) or not any(labels):
+            for place in places:
+                out.skip(place, f"No reply to its context is labelled {int(not labels[0])}.")
+            continue
+        gold, *references = compress(texts, labels)
+        with out.at(places[0]):
+            question = Question(
+                id=str(number),
+                context=context,
+                gold=gold,
+                candidates=candidates_of(compress(texts, (not label for label in labels))),
+                gold_position=labels.index(True),
+                references=tuple(references),
+                meta={name: [each.get(name) for each in metas] for m in metas for name in m},
+            )
+            out.add(question)
+
+
 def read_mutual(entries: Iterable[Entry], out: Collector) -> None:
-    out.each(entries, _mutual_question)
+    out.each(entries, lambda value, number: _mutual_question(Row(value), number, out))
     group_repeats(out.items)
 
 
 def read_dailydialog_plus_plus(entries: Iterable[Entry], out: Collector) -> None:
-    out.each(entries, _plus_plus_question)
+    out.each(entries, lambda value, number: _plus_plus_question(Row(value), number, out))
     group_repeats(out.items)
 
 
 def question_from(row: Row, number: str, out: Collector) -> Question:
+    context, meta = row.need("context"), dict[str, Any]()
     offered = enumerate(row.values("candidates"), 1)
-    candidates = tuple(_candidate(value, f"c{place}") for place, value in offered)
+    candidates = tuple(_candidate(value, f"c{place}", out) for place, value in offered)
     if len({candidate.id for candidate in candidates}) < len(candidates):
         raise RowError("Two candidates have the same id.")
     return Question(
         id=row.optional("id") or number,
         group=row.optional("group") or None,
-        context=turns_of(row.need("context"), out, keep_empty=True),
+        context=turns_of(context, out, keep_empty=is_verbatim(context), meta=meta, column="context"),
         speaker=row.optional("speaker") or None,
         gold=row.text(*GOLD),
         candidates=candidates,
         gold_position=row.integer("gold_position") if row.get("gold_position") else 0,
         references=row.texts("references"),
+        meta=out.meta_of(row) | meta,
     )
 
 
@@ -78,18 +113,19 @@ def _cells(row: Row, pattern: re.Pattern[str]) -> list[str]:
     return [text for name in columns_like(row, pattern) if (text := row.optional(name))]
 
 
-def _candidate(value: Any, id: str) -> Candidate:
+def _candidate(value: Any, id: str, out: Collector) -> Candidate:
     row = Row(value if isinstance(value, dict) else {"text": value})
-    return Candidate(
+    candidate = Candidate(
         id=row.optional("id") or id,
         text=row.text("text"),
         origin=row.optional("origin") or None,
         reasons=row.texts("reasons"),
     )
+    out.left_out["further fields of candidates"] += len(row.unread())
+    return candidate
 
 
-def _mutual_question(value: Any, number: str) -> Question:
-    row = Row(value)
+def _mutual_question(row: Row, number: str, out: Collector) -> Question:
     options = [as_text(option, "options") for option in row.values("options")]
     if not (letter := row.optional("answers", "answer").upper()):
         raise RowError("It has no answer. MuTual's test split has none: use dev or train.")
@@ -110,11 +146,11 @@ def _mutual_question(value: Any, number: str) -> Question:
             if place != position
         ),
         gold_position=position,
+        meta=out.meta_of(row),
     )
 
 
-def _plus_plus_question(value: Any, number: str) -> Question:
-    row = Row(value)
+def _plus_plus_question(row: Row, number: str, out: Collector) -> Question:
     if not (positives := row.texts("positive_responses")):
         raise RowError("'positive_responses' is missing or empty.")
     return Question(
@@ -127,4 +163,5 @@ def _plus_plus_question(value: Any, number: str) -> Question:
             for origin in ("adversarial", "random")
             for place, text in enumerate(row.texts(f"{origin}_negative_responses"), 1)
         ),
+        meta=out.meta_of(row),
     )

@@ -9,7 +9,7 @@ from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector
 from coherence.formats.readers.groups import group_repeats
 from coherence.formats.readers.plain_text import first_lines, numbered_lines
-from coherence.formats.readers.selection import candidates_of
+from coherence.formats.readers.selection import candidates_of, read_labelled_replies
 from coherence.formats.readers.turns import alternating
 from coherence.records.items import Question
 
@@ -45,6 +45,22 @@ def read_selection_tsv(text: str, out: Collector) -> None:
         out.warn("The quotation marks that a spreadsheet put around cells were removed", "")
         rows = [(place, list(map(_unquoted, cells))) for place, cells in rows]
     read_selection_rows(rows, out)
+
+
+def is_labelled_tsv(text: str) -> bool:
+    """The Ubuntu and Douban layout: 1 or 0, the turns of a context, and a reply."""
+    lines = first_lines(text, 30)
+    rows = [cells for cells in map(_cells, lines) if len(cells) > 2 and cells[0] in ("0", "1")]
+    has_sentences = any(" " in cells[1] or len(cells[1]) > 8 or not cells[1].isascii() for cells in rows)
+    contexts = {tuple(cells[1:-1]) for cells in rows}
+    is_shared = len({tuple(cells[:-1]) for cells in rows}) > len(contexts)
+    return len(rows) >= 0.8 * len(lines) and is_shared and (has_sentences or len(contexts) != 2)
+
+
+def read_labelled_tsv(text: str, out: Collector) -> None:
+    rows = ((place, _cells(line)) for place, line in numbered_lines(text))
+    entries = ((at, {"label": c[0], "context": c[1:-1], "reply": c[-1]}) for at, c in rows)
+    read_labelled_replies(entries, out)
 
 
 def read_selection_rows(rows: Iterable[Entry], out: Collector) -> None:

@@ -9,27 +9,29 @@ from coherence.formats.files.entries import Entry
 from coherence.formats.names import quoted
 from coherence.formats.parsed import Collector
 from coherence.formats.readers import roles
-from coherence.formats.readers.dialogues import claim_from, dialogue_from
+from coherence.formats.readers.dialogues import Build, claim_from, dialogue_from
 from coherence.formats.readers.groups import group_repeats
-from coherence.records.items import Dialogue, Turn
+from coherence.records.items import Item, Turn
 from coherence.records.orders import arranged, is_permutation
 
 _NUMBER = re.compile(r"[0-9]+\) ?")
 
 
 def read_shuffles(entries: Iterable[Entry], out: Collector) -> None:
-    def build(value: Any, number: str) -> Dialogue:
-        return dialogue_from(row := Row(value), row.optional(*roles.ID) or number, _turns(row))
-
-    out.each(entries, build)
-    group_repeats(out.items)
+    _read(entries, out, dialogue_from)
 
 
 def read_study_claims(entries: Iterable[Entry], out: Collector) -> None:
-    def build(value: Any, number: str) -> Dialogue:
-        return claim_from(row := Row(value), row.optional(*roles.ID) or number, _turns(row))
+    _read(entries, out, claim_from)
 
-    out.each(entries, build)
+
+def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
+    def item(value: Any, number: str) -> Item:
+        built = build(row := Row(value), row.optional(*roles.ID) or number, _turns(row))
+        row.use("items", "turn_count")
+        return built.model_copy(update={"meta": out.meta_of(row)})
+
+    out.each(entries, item)
     group_repeats(out.items)
 
 

@@ -1,32 +1,71 @@
 """A turn in each row."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 
-from coherence.formats.fields import Row, RowError, as_number
+from coherence.formats.fields import META, Row, RowError
 from coherence.formats.files.entries import Entry
-from coherence.formats.names import quoted
+from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import number_or_none
-from coherence.formats.parsed import Collector
+from coherence.formats.parsed import CREDIT, Collector
 from coherence.formats.readers import roles
-from coherence.formats.readers.dialogues import claim_from, dialogue_from
+from coherence.formats.readers.dialogues import Build, claim_from, dialogue_from
+from coherence.formats.readers.messages import (
+    MESSAGE_ID,
+    PARENT,
+    TIME,
+    Message,
+    as_turns,
+    fields_by_turn,
+    in_order,
+    message_from,
+    spoken,
+)
 from coherence.formats.readers.spellings import Spellings
-from coherence.formats.readers.turns import speaker_named
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Turn
 
-DIALOGUE = (
-    *roles.DIALOGUE_ID,
-    *("dialogue", "dialog", "conversation", "session", "ticket", "thread", "id"),
+GROUPINGS = {
+    "column": "Rows with the same dialogue id",
+    "turn-numbers": "A new dialogue begins where the turn numbers begin again",
+    "empty-lines": "An empty line begins a new dialogue",
+    "replies": "A message and all that reply to it",
+    "none": "The whole file is one dialogue",
+}
+
+_DIALOGUE = (*roles.DIALOGUE_ID, "dialogue", "dialog", "conversation")
+_CONTAINER = re.compile(
+    r"(season|episode|scene|movie|film|chapter|session|ticket|thread|call|meeting|interview|"
+    r"room|chat|conv|convo|dialog|dialogue|conversation|story|(message)?tree)"
+    r"(id|no|nr|num|number|idx|index|name|key|uuid)?"
 )
+_NAMES_NO_DIALOGUE = {
+    *map(squashed, (*roles.SPEAKER_IN_TABLE, *roles.TEXT, *roles.TURN_NUMBER, *roles.ROW_INDEX)),
+    *map(squashed, (*TIME, *PARENT, *MESSAGE_ID)),
+}
 
 
-@dataclass
-class _Draft:
+
+@dataclass(slots=True)
+class _Line:
     place: str
-    first: Row
-    turns: list[tuple[float, str, str]] = field(default_factory=list)
-    numbers: dict[float, str] = field(default_factory=dict)
+    row: Row
+    number: float | None
+
+
+def is_turn_row(row: Row) -> bool:
+    if not row.has(*roles.TEXT):
+        return False
+    if row.has(*_DIALOGUE, "session", "ticket", "thread"):
+        return True
+    has_speaker = row.has(*roles.SPEAKER_IN_TABLE)
+    if row.has("id", *roles.TURN_NUMBER):
+        return has_speaker or row.has(*roles.TURN_NUMBER)
+    # Any further column might be the one that names the dialogue.
+    further = [n for n in row.raw if squashed(n) not in _NAMES_NO_DIALOGUE and META not in n]
+    return has_speaker and bool(_containers(row) or not further)
 
 
 def read_turn_rows(entries: Iterable[Entry], out: Collector) -> None:
@@ -37,69 +76,173 @@ def read_turn_claims(entries: Iterable[Entry], out: Collector) -> None:
     _read(entries, out, claim_from)
 
 
-def _read(
-    entries: Iterable[Entry], out: Collector, build: Callable[[Row, str, tuple[Turn, ...]], Item]
-) -> None:
-    drafts = _drafts(entries, out)
-    if len(drafts) > 2 and all(len(draft.turns) == 1 for draft in drafts.values()):
-        out.warn("Every dialogue has one turn: check which column names the dialogue", "")
-    for id, draft in drafts.items():
-        draft.turns.sort(key=lambda turn: turn[0])
-        turns = tuple(
-            Turn(speaker=speaker or "AB"[index % 2], text=text)
-            for index, (_, speaker, text) in enumerate(draft.turns)
-        )
-        with out.at(draft.place):
-            out.add(build(draft.first, id, turns))
-
-
-def _drafts(entries: Iterable[Entry], out: Collector) -> dict[str, _Draft]:
-    drafts: dict[str, _Draft] = {}
-    spellings = Spellings(out)
-    id = ""
+def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
+    lines = []
     for place, value in entries:
         with out.at(place):
             row = Row(value)
-            # The id is noted first, as a row without text may still head the rows below it.
-            above, id = id, spellings.of(_dialogue_of(row, id, drafts, out))
-            text = row.text(*roles.TEXT)
-            number = _number(row)
-            speaker = speaker_named(row.optional(*roles.SPEAKER_IN_TABLE))
-            if not speaker and row.has(*roles.SPEAKER_IN_TABLE):
-                out.warn("A turn has no speaker, and was given A or B by its place")
-            if number is None and id != above and id in drafts:
-                out.warn("A dialogue's id returns after other rows, and its turns were joined")
-            draft = drafts.get(id) or drafts.setdefault(id, _Draft(place, row))
-            if number is not None and draft.numbers.setdefault(number, place) != place:
-                raise InputError(
-                    f"{out.label}, {place}: dialogue {quoted(id)} already has a turn {number:g}, "
-                    f"at {draft.numbers[number]}. Give each turn its own number."
-                )
-            draft.turns.append((number or 0, speaker, text))
-            if row.get(*roles.HYPOTHESIS) and not draft.first.get(*roles.HYPOTHESIS):
-                draft.first = row
-    return drafts
+            name = row.first_of(roles.TURN_NUMBER)
+            lines.append(_Line(place, row, number_or_none(row.peek(name)) if name else None))
+    dialogues = _grouped(lines, out) if lines else {}
+    if len(dialogues) > 2 and all(len(each) == 1 for each in dialogues.values()):
+        out.warn("Every dialogue has one turn: check which column names the dialogue", "")
+    for id, own in dialogues.items():
+        numbered = _by_number(id, own, out)
+        messages = []
+        for line in numbered or own:
+            with out.at(line.place):
+                messages.append(_message(line.row, out))
+        if not messages:
+            continue
+        with out.at(own[0].place):
+            # What holds for the whole dialogue may stand in any one of its rows.
+            first = Row({k: v for m in reversed(messages) for k, v in m.rest.items()})
+            messages = spoken(messages if numbered else in_order(messages, out), out)
+            item = build(first, id, as_turns(messages))
+            meta = {}
+            for name, cells in fields_by_turn(messages).items():
+                is_same = all(cell == cells[0] for cell in cells)
+                is_own = squashed(name) in first.used or name in CREDIT
+                if not (is_own and all(cell in (None, first.peek(name)) for cell in cells)):
+                    meta[name.removeprefix(META)] = cells[0] if is_same else cells
+            out.meta_of(first)
+            out.add(item.model_copy(update={"meta": meta}))
 
 
-def _dialogue_of(row: Row, above: str, drafts: dict[str, _Draft], out: Collector) -> str:
-    name = row.first_of(DIALOGUE)
-    if name is None:
-        if _number(row) is None:
+def _message(row: Row, out: Collector) -> Message:
+    message = message_from(row, out, roles.SPEAKER_IN_TABLE)
+    out.roles |= {name: role for name in row.raw if (role := row.used.get(squashed(name)))}
+    if not message.text and not message.is_a:
+        raise RowError(f"'{row.first_of(roles.TEXT) or 'text'}' is missing or empty.")
+    if not message.speaker and row.has(*roles.SPEAKER_IN_TABLE):
+        out.warn("A turn has no speaker, and was given A or B by its place")
+    return message
+
+
+def _by_number(id: str, lines: list[_Line], out: Collector) -> list[_Line]:
+    """In the order of their turn numbers; nothing where those do not give an order."""
+    numbers = [line.number for line in lines if line.number is not None]
+    runs = [number for number, _ in groupby(numbers)]
+    if len(runs) - len(set(runs)) > 1:
+        seen: dict[float | None, _Line] = {}
+        again = next(line for line in lines if seen.setdefault(line.number, line) is not line)
+        raise InputError(
+            f"{out.label}, {again.place}: the turn numbers of dialogue {quoted(id)} begin again. "
+            "Name every column that tells dialogues apart with --column dialogue_id=NAME, or use "
+            "--grouping turn-numbers."
+        )
+    if len(numbers) < len(lines) or len(runs) > len(set(runs)):
+        if numbers:
+            message = "A turn number is missing or repeated, so the file's order was kept"
+            out.warn(message, lines[0].place)
+        return []
+    for line in lines:
+        line.row.use(line.row.first_of(roles.TURN_NUMBER) or "", "turn_number")
+    return sorted(lines, key=lambda line: line.number or 0)
+
+
+def _grouped(lines: list[_Line], out: Collector) -> dict[str, list[_Line]]:
+    names = _id_columns(lines)
+    gaps = [_is_gap(above, line) for above, line in pairwise(lines)]
+    grouping = out.choices.grouping
+    if grouping is None and names:
+        grouping = "column"
+    elif grouping is None and any(line.row.has(*PARENT) for line in lines[:2]):
+        grouping = "replies"
+    elif grouping is None and any(line.number is not None for line in lines):
+        grouping = "turn-numbers"
+    elif grouping is None:
+        grouping = "empty-lines" if any(gaps) and not all(gaps) else "none"
+        if grouping == "none":
             out.warn("No column names the dialogue, so all rows were read as one", "")
-            return "0"
-        restarts = above not in drafts or _number(row) in drafts[above].numbers
-        return str(len(drafts)) if restarts else above
-    if id := row.optional(name):
-        return id
-    if not above:
-        raise RowError(f"'{name}' is missing or empty.")
-    out.warn("A row without a dialogue id was joined to the dialogue above it")
-    return above
+    out.grouping = grouping
+    if grouping == "column":
+        if not names:
+            raise InputError(f"{out.label}: say which column, with --column dialogue_id=NAME.")
+        return _by_columns(lines, names, out)
+    if grouping == "replies":
+        return _by_root(lines)
+    starts = [False] * len(gaps)
+    if grouping == "empty-lines":
+        starts = gaps
+    elif grouping == "turn-numbers":
+        starts = [_restarts(above, line) for above, line in pairwise(lines)]
+    groups = [[lines[0]]]
+    for line, is_start in zip(lines[1:], starts, strict=True):
+        if is_start:
+            groups.append([])
+        groups[-1].append(line)
+    return {str(number): group for number, group in enumerate(groups)}
 
 
-def _number(row: Row) -> float | None:
-    name = row.first_of(roles.TURN_NUMBER)
-    # A turn's id need not be a number, and then says nothing of the order.
-    if name is None or (name.endswith("_id") and number_or_none(row.get(name)) is None):
-        return None
-    return as_number(row.need(name), name)
+def _by_root(lines: list[_Line]) -> dict[str, list[_Line]]:
+    from scipy.cluster.hierarchy import DisjointSet
+
+    ids = [str(line.row.peek(line.row.first_of(MESSAGE_ID) or "")) for line in lines]
+    threads = DisjointSet(ids)
+    for id, line in zip(ids, lines, strict=True):
+        if (parent := str(line.row.peek(line.row.first_of(PARENT) or ""))) in threads:
+            threads.merge(id, parent)
+    groups: dict[str, list[_Line]] = {}
+    for id, line in zip(ids, lines, strict=True):
+        groups.setdefault(threads[id], []).append(line)
+    return {str(number): group for number, group in enumerate(groups.values())}
+
+
+def _restarts(above: _Line, line: _Line) -> bool:
+    return above.number is not None and line.number is not None and line.number < above.number
+
+
+def _is_gap(above: _Line, line: _Line) -> bool:
+    first, second = (number_or_none(each.place.rpartition(" ")[2]) or 0 for each in (above, line))
+    if second - first < 2:
+        return False
+    breaks = sum(cell.count("\n") for cell in above.row.raw.values() if isinstance(cell, str))
+    return second - first > 1 + breaks * line.place.startswith("line")
+
+
+def _containers(row: Row) -> list[str]:
+    return [name for name in row.raw if _CONTAINER.fullmatch(squashed(name))]
+
+
+def _id_columns(lines: list[_Line]) -> list[str]:
+    """A dialogue's id, with its season and episode if the id alone comes round again."""
+    row = max((line.row for line in lines[:25]), key=lambda row: len(row.raw))
+    if not (name := row.first_of(_DIALOGUE)):
+        if containers := _containers(row):
+            return containers
+        ids = [str(line.row.peek("id")) for line in lines]
+        names_rows = len(set(ids)) == len(ids) > 1
+        names_rows &= lines[0].number is not None or row.has(*PARENT, *TIME)
+        return ["id"] if row.has("id") and not names_rows else []
+    others = [each for each in _containers(row) if squashed(each) != squashed(name)]
+
+    def count(names: Sequence[str]) -> int:
+        return len({tuple(str(line.row.peek(each)) for each in names) for line in lines})
+
+    turns = {(str(line.row.peek(name)), line.number) for line in lines}
+    if others and len(turns) < len(lines) and count([*others, name]) > count([name]):
+        return [*others, name]
+    return [name]
+
+
+def _by_columns(lines: list[_Line], names: list[str], out: Collector) -> dict[str, list[_Line]]:
+    dialogues: dict[str, list[_Line]] = {}
+    spellings = Spellings(out)
+    cells = [""] * len(names)
+    for line in lines:
+        with out.at(line.place):
+            own = [line.row.optional(name) for name in names]
+            for name in names:
+                line.row.use(name, "dialogue_id")
+            above, cells = cells, [cell or last for cell, last in zip(own, cells, strict=True)]
+            if not any(cells):
+                raise RowError(f"'{snake(names[0])}' is missing or empty.")
+            if not all(own):
+                out.warn("A row without a dialogue id was joined to the dialogue above it")
+            id = spellings.of("/".join(cells))
+            is_ordered = line.number is not None or line.row.has(*TIME, *PARENT)
+            if cells != above and id in dialogues and not is_ordered:
+                out.warn("A dialogue's id returns after other rows, and its turns were joined")
+            dialogues.setdefault(id, []).append(line)
+    return dialogues

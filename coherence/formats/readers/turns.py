@@ -6,133 +6,188 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from coherence.formats.fields import Row, RowError, as_text, unpacked
+from coherence.formats.fields import RowError, unpacked
 from coherence.formats.files.json_values import looks_like_json
 from coherence.formats.parsed import Collector
-from coherence.formats.readers import roles
+from coherence.formats.readers.messages import (
+    Message,
+    as_turns,
+    fields_by_turn,
+    in_order,
+    is_message,
+    messages_in,
+    speaker_named,
+    spoken,
+)
 from coherence.records.items import Turn
 
 END_OF_UTTERANCE = "__eou__"
+_END_OF_TURN = "__eot__"
 
-_PERSON = re.compile(r"#person ?(\w)#", re.IGNORECASE)
 _PERSON_TAG = re.compile(r"#person ?(\w)# ?:", re.IGNORECASE)
-_TAG = re.compile(r"\s*+([^\W\d_][\w\u0300-\u036f.'’ \xa0-]{0,39}?|[1-9](?=: ))\s?[:：](?!//)")
+_DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}\.?"
+_TIME = rf"(?:{_DATE}[,T\s]\s?)?\d{{1,2}}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?Z?(?:\s?[AaPp]\.?[Mm]\b\.?)?"
+_TIME_FIRST = re.compile(rf"[\[(]?({_TIME}(?:, {_DATE})?)(?:[\])]\s*|\s+)(?:[-–|]\s+)?")
+_TAG = re.compile(
+    rf"(?:\*\*)?(?P<name>[^:：]{{1,40}}?)(?:\s?[\[(](?P<time>{_TIME})[\])])?"
+    r"(?:(?:\*\*)?\s?[:：](?!//)(?:\*\*(?=\s))?|(?<=>)\s)"
+)
 
 
-def turns_of(value: Any, out: Collector, *, keep_empty: bool = False) -> tuple[Turn, ...]:
-    """`keep_empty` is for files that refer to turns by their number."""
+def turns_of(
+    value: Any,
+    out: Collector,
+    *,
+    keep_empty: bool = False,
+    meta: dict[str, Any] | None = None,
+    column: str = "turns",
+    last: object = None,
+) -> tuple[Turn, ...]:
+    """The turns in a list, a tree of messages, or a text.
+
+    Args:
+        value: The cell or field.
+        out: Counts what is no turn.
+        keep_empty: The file refers to turns by their number, so every one stays in its place.
+        meta: Gets the messages' further fields, as '<column>.<field>'. Else they are left out.
+        column: The name of the cell or field.
+        last: The id of the message that ends the current branch of a tree.
+    """
     if isinstance(value, str) and looks_like_json(value):
         value = unpacked(value)
+    if is_message(value):
+        value = [value]
+    elif is_tree(value):
+        value = [{"id": id} | node for id, node in value.items()]
     if isinstance(value, str):
-        turns = _from_text(value, out)
+        messages = _from_text(value, out)
     elif not isinstance(value, list):
         raise RowError("The turns should be a list, or text with a turn on each line.")
     elif all(isinstance(each, str) for each in value):
-        turns = _from_strings(value)
+        opened = tagged(value)
+        messages = list(filter(None, opened)) if all(opened) else _unnamed(value)
     else:
-        turns = _from_objects(value, out)
-    if all(turn.text for turn in turns):
-        return tuple(turns)
-    out.warn("A turn is empty" if keep_empty else "An empty turn was left out")
-    return tuple(turn for turn in turns if turn.text or keep_empty)
+        messages = messages_in(value, out)
+    for index, message in enumerate(messages):
+        message.speaker = message.speaker or "AB"[index % 2]
+    if not keep_empty:
+        messages = spoken(in_order(messages, out, last), out)
+    elif not all(message.text for message in messages):
+        out.warn("A turn is empty")
+    if meta is not None:
+        meta |= fields_by_turn(messages, f"{column}.")
+    else:
+        out.left_out["further fields of turns"] += sum(len(each.rest) for each in messages)
+    return as_turns(messages)
+
+
+def is_tree(value: Any) -> bool:
+    """Whether it holds messages by their ids."""
+    if not isinstance(value, dict) or not all(isinstance(v, dict) for v in value.values()):
+        return False
+    return any(map(is_message, value.values()))
+
+
+def is_verbatim(value: Any) -> bool:
+    """Whether turns are spelt as in our own exports, which are read back exactly."""
+    return isinstance(value, list) and all(
+        isinstance(each, dict) and each.keys() == {"speaker", "text"} for each in value
+    )
 
 
 def alternating(texts: Iterable[str]) -> tuple[Turn, ...]:
-    return tuple(Turn(speaker="AB"[k % 2], text=text.strip()) for k, text in enumerate(texts))
+    return as_turns(_unnamed(texts))
 
 
-def speaker_named(name: str) -> str:
-    """DialogSum's #Person1# is A."""
-    name = unicodedata.normalize("NFC", name)
-    person = _PERSON.fullmatch(name)
-    return "ABCDEFGHI"[int(person[1]) - 1] if person and person[1] in "123456789" else name
-
-
-def tagged(lines: Sequence[str]) -> list[Turn | None]:
-    """The turn that each line opens, if it begins with a speaker's name and a colon."""
-    tags = [_PERSON_TAG.match(line.lstrip()) or _TAG.match(line.lstrip()) for line in lines]
-    names = [tag[0][:-1].strip() if tag else "" for tag in tags]
-    counts = Counter(names)
+def tagged(lines: Sequence[str]) -> list[Message | None]:
+    """The message that each line opens, if it begins with a speaker, or a time and a speaker."""
+    found = [_tag(line.lstrip().lstrip("\u200e\u200f")) for line in lines]
+    counts = Counter(each.speaker for each in found if each)
     return [
-        Turn(speaker=speaker_named(name), text=line.lstrip()[tag.end() :].strip())
-        if tag and _is_name(name, counts[name])
-        else None
-        for line, tag, name in zip(lines, tags, names, strict=True)
+        each if each and (each.rest or _is_name(each.speaker, counts[each.speaker])) else None
+        for each in found
     ]
 
 
-def joined(lines: Sequence[str], opened: Sequence[Turn | None]) -> list[Turn]:
-    """A line without a speaker continues the turn before it. The first line must have one."""
-    groups: list[tuple[Turn, list[str]]] = []
-    for line, turn in zip(lines, opened, strict=True):
-        if turn:
-            groups.append((turn, [turn.text]))
+def is_notice(line: str) -> bool:
+    """In a chat app's log, a line that has a time but no speaker."""
+    return bool(_TIME_FIRST.match(line.lstrip().lstrip("\u200e\u200f")))
+
+
+def joined(lines: Sequence[str], opened: Sequence[Message | None]) -> list[Message]:
+    """A line without a speaker continues the message before it. The first line must have one."""
+    groups: list[tuple[Message, list[str]]] = []
+    for line, message in zip(lines, opened, strict=True):
+        if message:
+            groups.append((message, [message.text]))
         else:
             groups[-1][1].append(line.rstrip())
-    return [
-        turn if len(texts) == 1 else Turn(speaker=turn.speaker, text="\n".join(texts).strip())
-        for turn, texts in groups
-    ]
+    return [Message(m.speaker, "\n".join(texts).strip(), m.rest, m.is_a) for m, texts in groups]
+
+
+def _tag(line: str) -> Message | None:
+    if person := _PERSON_TAG.match(line):
+        return Message(speaker_named(person[0][:-1].strip()), line[person.end() :].strip())
+    first = _TIME_FIRST.match(line)
+    if not (tag := _TAG.match(line, first.end() if first else 0)):
+        return None
+    name, text = tag["name"].strip(), line[tag.end() :].strip()
+    time = first[1] if first else tag["time"]
+    if name.isdigit() and not tag.string[tag.end() :].startswith(" "):
+        return None
+    if name.endswith(">"):
+        if not (time and name.startswith("<")):
+            return None
+        name = name[1:-1]
+    elif time and len(name.split()) > 4:
+        return None
+    return Message(speaker_named(name), text, {"time": time} if time else {}) if name else None
 
 
 def _is_name(name: str, count: int) -> bool:
-    """'Dr. Lee' and 'speaker 2' are names; 'Note to self' is not."""
+    """'Dr. Lee', 'speaker 2' and 'ग्राहक' are names; 'Note to self' is not."""
+    if _PERSON_TAG.match(f"{name}:") or (len(name) == 1 and name in "123456789"):
+        return True
+    if not name[0].isalpha() or not all(map(_is_in_names, name)):
+        return False
     words = name.split()
     if len(words) == 1 or (len(words) == 2 and (count > 1 or len(words[1]) == 1)):
         return True
-    return len(words) <= 4 and not any(word[0].islower() for word in words)
+    # A script without capitals shows a name only by its coming again.
+    has_case = name.lower() != name.upper()
+    return len(words) <= 4 and (has_case or count > 1) and not any(w[0].islower() for w in words)
 
 
-def _from_text(text: str, out: Collector) -> Sequence[Turn]:
-    if END_OF_UTTERANCE in text:
-        return alternating(text.strip().removesuffix(END_OF_UTTERANCE).split(END_OF_UTTERANCE))
+def _is_in_names(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LMN" or character in "_.'’ \xa0-·・\u200c\u200d"
+
+
+def _unnamed(texts: Iterable[str]) -> list[Message]:
+    return [Message("", text.strip()) for text in texts]
+
+
+def _from_text(text: str, out: Collector) -> list[Message]:
+    for mark in (_END_OF_TURN, END_OF_UTTERANCE):
+        if mark in text:
+            turns = text.strip().removesuffix(mark).split(mark)
+            return _unnamed(re.sub(rf"\s*{END_OF_UTTERANCE}", "", turn) for turn in turns)
     if _PERSON_TAG.match(text.lstrip()):
         return _from_person_tags(text, out)
     lines = [line for line in re.split(r"[\r\n]", text) if line.strip()]
     opened = tagged(lines)
     if lines and opened[0] and (len(lines) < 2 or any(opened[1:])):
         return joined(lines, opened)
-    return alternating(lines)
+    return _unnamed(lines)
 
 
-def _from_person_tags(text: str, out: Collector) -> list[Turn]:
+def _from_person_tags(text: str, out: Collector) -> list[Message]:
     pieces = _PERSON_TAG.split(text)
-    turns: list[Turn] = []
+    messages: list[Message] = []
     for person, said in zip(pieces[1::2], pieces[2::2], strict=True):
         if person in "123456789":
             speaker = speaker_named(f"#Person{person}#")
         else:
-            speaker = "B" if turns and turns[-1].speaker == "A" else "A"
+            speaker = "B" if messages and messages[-1].speaker == "A" else "A"
             out.warn("A speaker tag has no number, and was read as the other speaker's")
-        turns.append(Turn(speaker=speaker, text=said.strip()))
-    return turns
-
-
-def _from_strings(texts: list[str]) -> Sequence[Turn]:
-    opened = tagged(texts)
-    return [turn for turn in opened if turn] if all(opened) else alternating(texts)
-
-
-def _from_objects(values: list[Any], out: Collector) -> list[Turn]:
-    turns = [_from_object(value, index) for index, value in enumerate(values)]
-    # Beside an assistant, 'system' is an instruction; elsewhere it is a speaker like any other.
-    is_chat = any(isinstance(value, dict) and Row(value).has("role", "from") for value in values)
-    speakers = {turn.speaker.lower() for turn in turns} if is_chat else set()
-    if speakers & {"assistant", "gpt"} and speakers & {"system", "developer"}:
-        out.warn("A system prompt was left out, as it is no turn of the dialogue")
-        return [turn for turn in turns if turn.speaker.lower() not in ("system", "developer")]
-    return turns
-
-
-def _from_object(value: Any, index: int) -> Turn:
-    if isinstance(value, list) and len(value) == 2:
-        value = {"speaker": value[0], "text": value[1]}
-    row = Row(value)
-    if not row.has(*roles.TEXT):
-        raise RowError(f"Turn {index + 1} has no 'text'.")
-    text = row.get(*roles.TEXT)
-    if isinstance(text, list):
-        parts = (part if isinstance(part, str) else Row(part).optional("text") for part in text)
-        text = "\n".join(filter(None, parts))
-    speaker = row.optional(*roles.SPEAKER, "name") or "AB"[index % 2]
-    return Turn(speaker=speaker_named(speaker), text=as_text(text, "text"))
+        messages.append(Message(speaker, said.strip()))
+    return messages

@@ -1,0 +1,226 @@
+"""The messages of a chat log or a table: which of them are turns, and in which order."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import Any
+
+from coherence.formats.fields import Row, as_text
+from coherence.formats.names import squashed
+from coherence.formats.numbers import number_or_none
+from coherence.formats.parsed import Collector
+from coherence.formats.readers import roles
+from coherence.records.items import Turn
+
+TIME = (
+    *("time", "timestamp", "timestamp_ms", "created_at", "create_time", "created_utc"),
+    *("created_date", "sent_at", "datetime", "date", "ts"),
+)
+PARENT = ("reply_to", "parent", "parent_id", "in_reply_to", "reply_to_id", "parent_message_uuid")
+MESSAGE_ID = ("message_id", "id", "uuid", "utterance_id")
+FILE_ORDER = "file order"
+
+_SPEAKER = (*roles.SPEAKER_IN_TABLE, "user", "agent", "from_id", "user_id")
+_TEXT = (*roles.TEXT, "parts")
+_USERS = {"user", "human", "prompter"}
+_ASSISTANTS = {"assistant", "gpt", "chatgpt", "model", "bot", "ai"}
+_SYSTEM = {"system", "developer"}
+_TOOL = re.compile(r"(tool|function)(call|use|result|response|calloutput)?s?|observation|ipython")
+_NOTICE = re.compile(r"service|notice|join|leave|pinned|recipient(add|remove)", re.IGNORECASE)
+_PERSON = re.compile(r"#person ?([1-9])#", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Message:
+    speaker: str
+    """Empty where the file names none."""
+    text: str
+    rest: dict[str, Any] = field(default_factory=dict)
+    """Its other filled fields."""
+    is_a: str = ""
+    """What it is if its own fields show it to be no turn, such as 'service notices'."""
+
+
+def speaker_named(name: str) -> str:
+    """DialogSum's #Person1# is A."""
+    name = unicodedata.normalize("NFC", name)
+    return "ABCDEFGHI"[int(person[1]) - 1] if (person := _PERSON.fullmatch(name)) else name
+
+
+def is_message(value: Any) -> bool:
+    """Whether an object has a speaker and a text, or holds one that has."""
+    if not isinstance(value, dict):
+        return False
+    row = Row(value)
+    return (row.has(*_SPEAKER) and row.has(*_TEXT)) or is_message(row.peek("message"))
+
+
+def messages_in(values: Sequence[Any], out: Collector) -> list[Message]:
+    """From objects, [speaker, text] pairs, strings, or exchanges such as {"user":…, "bot":…}."""
+    messages: list[Message] = []
+    for value in values:
+        if isinstance(value, list) and len(value) == 2:
+            value = {"speaker": value[0], "text": value[1]}
+        elif not isinstance(value, dict):
+            value = {"text": value}
+        elif isinstance(inner := value.get("message", ""), dict | None):
+            value = (inner or {}) | {name: v for name, v in value.items() if name != "message"}
+        sides = [name for name in value if name.lower() in _USERS | _ASSISTANTS]
+        if len(sides) == 2 and not Row(value).has(*_TEXT):
+            rest = {name: cell for name, cell in value.items() if name not in sides}
+            sides.sort(key=lambda name: name.lower() not in _USERS)
+            messages += [Message(name, _text(value[name], out), rest) for name in sides]
+        else:
+            messages.append(message_from(Row(value), out))
+    return messages
+
+
+def message_from(row: Row, out: Collector, speakers: Sequence[str] = _SPEAKER) -> Message:
+    who = row.get(*speakers)
+    name = Row(who).get("role", "name", "username", "id") if isinstance(who, dict) else who
+    speaker = "" if isinstance(name, list | dict) else as_text(name, "speaker")
+    text = _text(row.get(*_TEXT), out)
+    if row.has("sender_name") and row.has("timestamp_ms"):
+        speaker, text = _from_escaped_bytes(speaker), _from_escaped_bytes(text)
+    rest = {
+        name: cell
+        for name, cell in row.raw.items()
+        if cell is not None and cell != ""
+        if squashed(name) not in row.used or (cell is who and isinstance(who, dict))
+    }
+    message = Message(speaker_named(speaker), text, rest)
+    if rest:
+        kind = str(row.peek("subtype") or row.peek("type") or "")
+        calls = not text and row.has("tool_calls", "function_call")
+        if calls or row.peek("recipient") in ("python", "browser", "web", "bio"):
+            message.is_a = "tool messages"
+        elif _TOOL.fullmatch(squashed(kind[:40])):
+            message.is_a = "tool messages"
+        elif _NOTICE.search(kind) and (not text or row.has(*TIME)):
+            message.is_a = "service notices"
+    return message
+
+
+def _text(value: Any, out: Collector) -> str:
+    """Styled pieces run on; the parts of a model's message each begin a line."""
+    if isinstance(value, dict):
+        value = value.get("parts", [value])
+    if not isinstance(value, list):
+        return _text([value], out) if isinstance(value, dict) else as_text(value, "text")
+    texts, styled = [], False
+    for piece in value:
+        kind = str(piece.get("type", "text")) if isinstance(piece, dict) else "text"
+        text = piece.get("text") if isinstance(piece, dict) else piece
+        if isinstance(text, str):
+            texts.append(text)
+            styled |= not kind.endswith("text") or kind == "plain"
+        else:
+            is_tool = _TOOL.fullmatch(squashed(kind[:40]))
+            out.left_out["tool calls" if is_tool else "parts of messages that are not text"] += 1
+    return ("" if styled else "\n").join(filter(None, texts)).strip()
+
+
+def _from_escaped_bytes(text: str) -> str:
+    """Meta's exports escape each byte of UTF-8 as if it were a character."""
+    with suppress(UnicodeError):
+        return text.encode("latin-1").decode()
+    return text
+
+
+def in_order(messages: list[Message], out: Collector, last: object = None) -> list[Message]:
+    """As the replies or else the times order them. Of a tree, one branch is the dialogue.
+
+    That is the branch which ends at the message `last`, or else the longest.
+    """
+    if FILE_ORDER in out.choices.keep or len(messages) < 2 or not messages[-1].rest:
+        return messages
+    rows = [Row(message.rest) for message in messages]
+    order = list(range(len(messages)))
+    times = [time for row in rows if (time := _seconds(row.get(*TIME))) is not None]
+    if len(times) == len(rows) and times != sorted(times):
+        newest_first = all(a >= b for a, b in pairwise(times))
+        order = order[::-1] if newest_first else sorted(order, key=times.__getitem__)
+    if branch := _branch(rows, order, last):
+        others = len(rows) - len(branch)
+        if not others or out.leaves_out("messages on other branches", others):
+            order = branch
+    if order != sorted(order):
+        out.warn(f"Turns were ordered by their times or replies; --keep '{FILE_ORDER}' undoes it")
+    return [messages[index] for index in order]
+
+
+def _branch(rows: list[Row], order: list[int], last: object) -> list[int]:
+    """Nothing, unless every message but one replies to another."""
+    if not rows[-1].has(*PARENT) and not rows[0].has(*PARENT):
+        return []
+    places = {str(row.get(*MESSAGE_ID)): k for k, row in enumerate(rows) if row.get(*MESSAGE_ID)}
+    parents = [places.get(str(row.get(*PARENT))) for row in rows]
+    if parents.count(None) != 1:
+        return []
+    children: dict[int | None, list[int]] = {}
+    for index in order:
+        children.setdefault(parents[index], []).append(index)
+    reached = children[None]
+    for index in reached:
+        reached += children.get(index, ())
+    if len(reached) < len(rows):
+        return []
+    branch = [places.get(str(last), reached[-1])]
+    while (parent := parents[branch[-1]]) is not None:
+        branch.append(parent)
+    return branch[::-1]
+
+
+def _seconds(value: object) -> float | None:
+    """Only a number or an ISO date says for sure what came first."""
+    if (number := number_or_none(value)) is not None and abs(number) > 1e6:
+        return number
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(str(value))
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return number if not isinstance(value, str) or value.isdigit() else None
+
+
+def spoken(messages: list[Message], out: Collector) -> list[Message]:
+    """Without instructions, tools' messages, notices and messages that have no text.
+
+    'System' is a speaker like any other where it answers a user and no assistant does.
+    """
+    names = [squashed(message.speaker[:40]) for message in messages]
+    is_chat = not (_USERS | _ASSISTANTS).isdisjoint(names)
+    opening = next((k for k, name in enumerate(names) if name not in _SYSTEM), len(names))
+    instructs = not _ASSISTANTS.isdisjoint(names) or _SYSTEM.isdisjoint(names[opening:])
+    kept = []
+    for message, name in zip(messages, names, strict=True):
+        what = message.is_a
+        if is_chat and instructs and name in _SYSTEM:
+            what = "system messages"
+        elif is_chat and _TOOL.fullmatch(name):
+            what = "tool messages"
+        if not message.text:
+            out.left_out["turns without text"] += 1
+            if not what:
+                out.warn("An empty turn was left out")
+        elif not (what and out.leaves_out(what)):
+            kept.append(message)
+    return kept
+
+
+def as_turns(messages: Sequence[Message]) -> tuple[Turn, ...]:
+    return tuple(
+        Turn(speaker=message.speaker or "AB"[index % 2], text=message.text)
+        for index, message in enumerate(messages)
+    )
+
+
+def fields_by_turn(messages: Sequence[Message], prefix: str = "") -> dict[str, list[Any]]:
+    """For each further field of the messages, its value in each of them."""
+    names = dict.fromkeys(name for message in messages for name in message.rest)
+    return {
+        prefix + name: [message.rest.get(name) for message in messages]
+        for name in names
+    }

@@ -69,7 +69,7 @@ def save_parsed(
     details = source.details | imported.model_dump(
         mode="json", include={"skipped", "warnings", "read_as"}
     )
-    source = source.model_copy(update={"format": parsed.format, "details": details})
+    source = source.model_copy(update=parsed.credit | {"format": parsed.format, "details": details})
     importer = registry.merged("importers").get(parsed.kind)
     if importer and parsed.outputs:
         runs = resolve_name(importer)(workspace, name, parsed.items, source, parsed.outputs)

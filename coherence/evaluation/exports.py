@@ -65,7 +65,8 @@ def export_dataset(
     workspace.actor.require("export datasets", "viewer")
     if (format := format_of(path, format)) not in formats.EXPORT_FORMATS:
         raise NotFoundError("export format", format, formats.EXPORT_FORMATS)
-    return formats.write_items(workspace.datasets.items(dataset), path, format)
+    credit = dataset.source.model_dump(include={"licence", "citation"})
+    return formats.write_items(workspace.datasets.items(dataset), path, format, credit)
 
 
 def export_run(workspace: Workspace, run: Run, path: Path, format: str | None = None) -> int:

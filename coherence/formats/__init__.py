@@ -4,8 +4,8 @@ from coherence.formats.numbers import parse_number
 from coherence.formats.parsed import Parsed, ReadAs, Skipped
 from coherence.formats.predictions import read_predictions
 from coherence.formats.readers.roles import COLUMN_ROLES
-from coherence.formats.reading import read, read_text
 from coherence.formats.readers.turn_rows import GROUPINGS
+from coherence.formats.reading import read, read_text
 from coherence.formats.registry import FORMATS
 from coherence.formats.rows import read_rows
 from coherence.formats.writers.items import EXPORT_FORMATS, write_items

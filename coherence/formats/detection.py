@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from coherence.formats.columns import ColumnMap, columns_needed
+from coherence.formats.fields import Row
 from coherence.formats.files.delimited import DELIMITERS
 from coherence.formats.files.documents import Document
 from coherence.formats.files.entries import Damaged, Entry
@@ -14,11 +15,10 @@ from coherence.formats.files.json_values import split_lists, unwrapped
 from coherence.formats.files.parts import choose
 from coherence.formats.files.tables import Grid
 from coherence.formats.names import quoted, squashed
-from coherence.formats.fields import Row
-from coherence.formats.readers.messages import is_message
 from coherence.formats.parsed import Collector
 from coherence.formats.predictions import is_prediction
 from coherence.formats.readers import roles
+from coherence.formats.readers.messages import is_message
 from coherence.formats.readers.selection_tsv import has_selection_shape, read_selection_rows
 from coherence.formats.registry import LAYOUTS, TEXT_LAYOUTS, UTTERANCE_LINES, Layout
 from coherence.records.errors import InputError
@@ -115,6 +115,9 @@ class Detector:
         grid = document.grids[0]
         if asked is None and (self.format or self.columns):
             raise self._unrecognised(grid)
+        # A cell of several lines is a table's, however much those lines look like a transcript.
+        if is_table and grid.width > 1 and any("\n" in c for _, row in grid.top for c in row):
+            fitting = fitting if fitting and fitting.format != "transcript" else None
         if asked is None and fitting is None and (is_table or _is_regular(grid)):
             return self._headless(grid)
         layout = asked or fitting or UTTERANCE_LINES
@@ -203,7 +206,11 @@ def _is_wrapper(value: Any, whole: Layout, inner: list[Entry]) -> bool:
     if len({str(row.get(*roles.DIALOGUE_ID)) for row in rows}) > 1:
         return whole.format == "chat"
     lists_turns = any(is_message(row.raw) for row in rows[:_SAMPLE])
-    return whole.format == "chat" and not lists_turns and value.keys().isdisjoint(("messages", "chosen"))
+    return (
+        whole.format == "chat"
+        and not lists_turns
+        and value.keys().isdisjoint(("messages", "chosen"))
+    )
 
 
 def _is_regular(grid: Grid) -> bool:

@@ -70,6 +70,14 @@ class Row:
         self.used[squashed(name)] = role
         return self.peek(name)
 
+    def unread(self) -> dict[str, Any]:
+        """The filled fields that have not been read."""
+        return {
+            name: cell
+            for name, cell in self.raw.items()
+            if cell is not None and cell != "" and squashed(name) not in self.used
+        }
+
     def need(self, *names: str) -> Any:
         if (value := self.get(*names)) is None:
             raise self._missing(names)

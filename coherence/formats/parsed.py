@@ -16,6 +16,9 @@ from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation, Item, Kind
 
+CREDIT = {"dataset_licence": "licence", "dataset_citation": "citation"}
+"""The columns in which an export names its dataset's licence and citation."""
+
 _PLACES_SHOWN = 5
 
 
@@ -57,6 +60,8 @@ class Parsed:
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     read_as: ReadAs = field(default_factory=ReadAs)
+    credit: dict[str, str] = field(default_factory=dict)
+    """The 'licence' and 'citation' that the file names."""
     outputs: dict[str, dict[str, str]] = field(default_factory=dict)
     """For a table of outputs: each system's replies, by item id."""
 
@@ -69,6 +74,7 @@ class Collector:
         self.choices = choices or Choices()
         self.encoding: str | None = None
         self.grouping: str | None = None
+        self.credit: dict[str, str] = {}
         self.roles: dict[str, str] = {}
         self.left_out: Counter[str] = Counter()
         self.place = ""
@@ -103,6 +109,9 @@ class Collector:
         for name, cell in row.raw.items():
             if role := row.used.get(squashed(name)):
                 self.roles[name] = role
+            elif name in CREDIT:
+                self.roles[name] = CREDIT[name]
+                self.credit |= {CREDIT[name]: str(cell)} if cell else {}
             elif cell is not None and cell != "":
                 self.roles.setdefault(name, "meta")
                 if not (isinstance(own, dict) and squashed(name) == "meta"):
@@ -159,7 +168,9 @@ class Collector:
             raise InputError(f"{self.label} holds no items. Choose a file with at least one.")
         warnings = [_with_places(message, places) for message, places in self._warnings.items()]
         read_as = self._read_as(format)
-        return Parsed(kind, format, self.items, self.skipped, warnings, read_as, self.outputs)
+        return Parsed(
+            kind, format, self.items, self.skipped, warnings, read_as, self.credit, self.outputs
+        )
 
     def _read_as(self, format: str) -> ReadAs:
         chosen = {name: role for role, names in self.choices.columns.items() for name in names}

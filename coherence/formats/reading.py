@@ -8,6 +8,7 @@ from pathlib import Path
 from coherence.formats import limits
 from coherence.formats.columns import ColumnMap, Columns
 from coherence.formats.detection import Detector
+from coherence.formats.files import json_values
 from coherence.formats.files.documents import Document, open_document
 from coherence.formats.files.entries import Damaged, Entry
 from coherence.formats.files.members import Member, members_of, on_disk
@@ -85,6 +86,7 @@ def _read(
     if len(files) == 1:
         is_text = format in [layout.format for layout in TEXT_LAYOUTS]
         is_text |= format == "utterances" and files[0].suffix == ".txt"
+        is_text &= files[0].suffix not in json_values.SUFFIXES
         document = open_document(files[0], out, as_text=is_text)
     else:
         document = Document(values=_one_value_each(files, out))

@@ -7,6 +7,7 @@ from typing import Any
 from coherence.formats.fields import Row, unpacked
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import squashed
+from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector
 from coherence.formats.readers import (
     dialogues,
@@ -30,6 +31,10 @@ FORMATS = {
     "table": "A table of dialogues, hypotheses or questions: a row for each, or for each turn",
     "chat": "Chat logs: messages, ShareGPT conversations, or lists of strings",
     "transcript": "Text with 'Speaker: turn' on each line, and an empty line between dialogues",
+    "speaker-tab-text": "Text with a speaker, a tab and a turn on each line, and no header",
+    "numbered": "Numbered lines that begin again with each dialogue, as in PersonaChat and bAbI",
+    "parlai": "ParlAI's text layout, with text:, labels: and episode_done:",
+    "labelled-replies": "A context, a reply and 1 or 0 in each row, as in Ubuntu and Douban",
     "utterances": "Text with one utterance on each line",
     "dialogsum": "DialogSum, as published or as the Hugging Face hub exports it",
     "dailydialog": "DailyDialog: a dialogue on each line, its turns ending in __eou__",
@@ -38,7 +43,7 @@ FORMATS = {
     "selection-tsv": "Three context turns, GOLD and three false candidates, parted by tabs",
     "mutual": "MuTual: an article, four options and the right letter",
     "dailydialog++": "DailyDialog++: acceptable, adversarial and random replies to a context",
-    "quac": "QuAC, as published or as the Hugging Face hub exports it",
+    "quac": "QuAC or SQuAD, as published or as the Hugging Face hub exports it",
     "coqa": "CoQA, as published or as the Hugging Face hub exports it",
     "canard": "CANARD's self-contained rewrites of QuAC questions",
     "rated-replies": "Zhao's and Gupta's ratings of system replies",
@@ -88,7 +93,8 @@ def _having(
 
 
 def _holds_a_list(row: Row) -> bool:
-    return any(isinstance(row.get(name), list) for name in roles.WHOLE_DIALOGUE)
+    column = dialogues.dialogue_column(row)
+    return column is not None and isinstance(row.peek(column), list | dict)
 
 
 def _is_list_of_turns(value: Any) -> bool:
@@ -96,14 +102,19 @@ def _is_list_of_turns(value: Any) -> bool:
 
 
 def _is_turn(row: Row) -> bool:
-    if _holds_a_list(row) or not row.has(*roles.TEXT):
-        return False
-    if row.has(*turn_rows.DIALOGUE[:-1]):
+    return turn_rows.is_turn_row(row) and not _holds_a_list(row)
+
+
+def _is_dialogue(row: Row) -> bool:
+    if row.has("whole_dialogue"):
         return True
-    if row.has("id", *roles.TURN_NUMBER):
-        return row.has(*roles.SPEAKER_IN_TABLE, *roles.TURN_NUMBER)
-    # Any further column might be the one that names the dialogue.
-    return row.has(*roles.SPEAKER_IN_TABLE) and len(_named(row)) == 2
+    is_named = row.has(*roles.WHOLE_DIALOGUE)
+    return (is_named or bool(dialogues.dialogue_column(row))) and not row.has(*roles.SPEAKER)
+
+
+def _is_labelled_reply(row: Row) -> bool:
+    is_binary = number_or_none(row.peek("label")) in (0, 1)
+    return is_binary and not row.has(*roles.SYSTEM, *roles.HYPOTHESIS, *roles.SPEAKER)
 
 
 def _is_utterance(row: Row) -> bool:
@@ -112,10 +123,6 @@ def _is_utterance(row: Row) -> bool:
 
 def _named(row: Row) -> set[str]:
     return set(map(squashed, row.raw)) - set(roles.ROW_INDEX)
-
-
-def _text_is_a_dialogue(row: Row) -> bool:
-    return isinstance(text := row.get("text"), str) and plain_text.is_transcript(text)
 
 
 def _has_question_columns(row: Row) -> bool:
@@ -153,7 +160,15 @@ LAYOUTS = (
     Layout("convent", "entailment", _having("dialog_text_list", *_CLAIM), dialogues.read_claims),
     Layout("quac", "qa", _having("paragraphs"), qa.read_quac),
     Layout("quac", "qa", _having("context", "questions", "orig_answers"), qa.read_hub_quac),
+    Layout("quac", "qa", _having("context", "question", "answers"), qa.read_question_rows),
     Layout("coqa", "qa", _having("story", "questions"), qa.read_coqa),
+    Layout("chat", "dialogues", _having("chosen", "rejected"), dialogues.read_dialogues),
+    Layout(
+        "labelled-replies",
+        "selection",
+        _having("context", selection.REPLY, also=_is_labelled_reply),
+        selection.read_labelled_replies,
+    ),
     Layout("canard", "rewrites", _having("quac_dialog_id", "rewrite"), qa.read_canard),
     Layout("mutual", "selection", _having("article", "options"), selection.read_mutual),
     Layout(
@@ -226,13 +241,7 @@ LAYOUTS = (
         _having((*roles.WHOLE_DIALOGUE, "premise", "text"), *_CLAIM),
         dialogues.read_claims,
     ),
-    Layout(
-        "table",
-        "dialogues",
-        _having(roles.WHOLE_DIALOGUE, also=lambda row: not row.has(*roles.SPEAKER)),
-        dialogues.read_dialogues,
-    ),
-    Layout("table", "dialogues", _having(also=_text_is_a_dialogue), dialogues.read_dialogues),
+    Layout("table", "dialogues", _having(also=_is_dialogue), dialogues.read_dialogues),
     Layout(
         "utterances",
         "utterances",
@@ -242,6 +251,14 @@ LAYOUTS = (
 )
 
 TEXT_LAYOUTS = (
+    TextLayout("parlai", "dialogues", plain_text.is_parlai, plain_text.read_parlai),
+    TextLayout("numbered", "dialogues", plain_text.is_numbered, plain_text.read_numbered),
+    TextLayout(
+        "labelled-replies",
+        "selection",
+        selection_tsv.is_labelled_tsv,
+        selection_tsv.read_labelled_tsv,
+    ),
     TextLayout("dailydialog", "dialogues", plain_text.is_dailydialog, plain_text.read_dailydialog),
     TextLayout(
         "selection-tsv",
@@ -250,5 +267,11 @@ TEXT_LAYOUTS = (
         selection_tsv.read_selection_tsv,
     ),
     TextLayout("transcript", "dialogues", plain_text.is_transcript, plain_text.read_transcript),
+    TextLayout(
+        "speaker-tab-text",
+        "dialogues",
+        plain_text.is_speaker_tab_text,
+        plain_text.read_speaker_tab_text,
+    ),
 )
 UTTERANCE_LINES = TextLayout("utterances", "utterances", bool, plain_text.read_utterances)

@@ -41,7 +41,9 @@ def node(parent, role, text):
         ("stray_quotes_swallow_rows.csv", ["1 2", "3 4", "5 6"], "And to you."),
     ],
 )
-def test_each_sample_gives_its_dialogues_and_survives_export(shared, tmp_path, name, speakers, last):
+def test_each_sample_gives_its_dialogues_and_survives_export(
+    shared, tmp_path, name, speakers, last
+):
     parsed = read(shared / "samples/misread" / name)
     assert [" ".join(turn.speaker for turn in item.turns) for item in parsed.items] == speakers
     assert (parsed.items[-1].turns[-1].text, parsed.skipped) == (last, [])
@@ -83,8 +85,15 @@ def test_each_sample_gives_its_dialogues_and_survives_export(shared, tmp_path, n
         ("odd.csv", "id;turn;speaker;text\nx;1;Ann;Tea?\nx;N/A;Bob;Yes, please."),
         ("exchange.csv", "id;turn;speaker;text\nx;1;Ann;Tea?\nx;1;Bob;Yes, please."),
         ("tabs.txt", "Ann\tTea?\nBob\tYes, please.\n"),
-        ("ios.txt", "\u200e[3/2/24, 9:14:05\u202fAM] Ann: Tea?\n[3/2/24, 9:15:10] Bob: Yes, please."),
-        ("android.txt", "3.2.24, 09:13 - Ann joined\n3.2.24, 09:14 - Ann: Tea?\n3.2.24, 09:15 - Bob: Yes, please."),
+        (
+            "ios.txt",
+            "\u200e[3/2/24, 9:14:05\u202fAM] Ann: Tea?\n[3/2/24, 9:15:10] Bob: Yes, please.",
+        ),
+        (
+            "android.txt",
+            "3.2.24, 09:13 - Ann joined\n3.2.24, 09:14 - Ann: Tea?\n"
+            "3.2.24, 09:15 - Bob: Yes, please.",
+        ),
         ("irc.txt", "[09:14] <Ann> Tea?\n[09:15] <Bob> Yes, please."),
         ("after.txt", "Ann (09:14): Tea?\nBob (09:15): Yes, please."),
         ("bold.txt", "**Ann:** Tea?\n**Bob**: Yes, please."),
@@ -168,7 +177,9 @@ def test_the_reading_is_stated_and_can_be_overruled(save):
 
 
 def test_a_mapping_reaches_into_nested_records(save, said):
-    rows = [{"t": 1, "by": {"nick": t["speaker"]}, "b": [{"s": t["text"]}]} for t in (ASKED, ANSWERED)]
+    rows = [
+        {"t": 1, "by": {"nick": t["speaker"]}, "b": [{"s": t["text"]}]} for t in (ASKED, ANSWERED)
+    ]
     columns = {"dialogue_id": "t", "speaker": "by.nick", "text": "b.0.s"}
     assert said(read(save("nested.jsonl", rows), columns=columns)) == [TEA]
 
@@ -197,7 +208,14 @@ def test_numbered_lines_and_parlai_keep_personas_as_meta(save, said):
     ("name", "content"),
     [
         ("douban.txt", "0\tis it cool\tno\ta goat\n1\tis it cool\tno\tso wait\n"),
-        ("ubuntu.csv", "Context,Utterance,Label\n" + "".join(f"is it cool __eou__ __eot__ no __eou__ __eot__,{r}\n" for r in ("a goat,0", "so wait,1.0"))),
+        (
+            "ubuntu.csv",
+            "Context,Utterance,Label\n"
+            + "".join(
+                f"is it cool __eou__ __eot__ no __eou__ __eot__,{r}\n"
+                for r in ("a goat,0", "so wait,1.0")
+            ),
+        ),
     ],
 )
 def test_labelled_replies_to_one_context_are_a_question(save, name, content):
@@ -211,7 +229,11 @@ def test_squads_unanswerable_question_is_an_abstention(save):
     qas = [{"question": "When?", "answers": [span]}, {"question": "Who?", "answers": []}]
     official = {"data": [{"paragraphs": [{"context": "At nine.", "qas": [*qas, {}]}]}]}
     hub = [
-        {"context": "At nine.", "question": q["question"], "answers": {key: [a[key] for a in q["answers"]] for key in span}}
+        {
+            "context": "At nine.",
+            "question": q["question"],
+            "answers": {key: [a[key] for a in q["answers"]] for key in span},
+        }
         for q in qas
     ]
     for path in (save("squad.json", official), save("hub.jsonl", hub)):
@@ -222,7 +244,9 @@ def test_squads_unanswerable_question_is_an_abstention(save):
 @pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx", "study"])
 def test_meta_and_credit_come_back_from_an_export(tmp_path, format):
     meta = {"topic": "tea", "mood": ["glad", "=sad"], "system": "m", "score": "3", "text": "t"}
-    item = Dialogue(id="0", turns=(Turn(**ASKED), Turn(**ANSWERED)), correct_order=(2, 1), meta=meta)
+    item = Dialogue(
+        id="0", turns=(Turn(**ASKED), Turn(**ANSWERED)), correct_order=(2, 1), meta=meta
+    )
     credit = {"licence": "CC BY 4.0", "citation": "Ann, 2020"}
     write_items([item], tmp_path / f"out.{format}", format, credit)
     parsed = read(tmp_path / f"out.{format}")
@@ -240,7 +264,9 @@ def folder(tmp_path_factory):
 @given(
     shape=st.sampled_from(["rows", "messages", "cell", "question", "passage"]),
     further=st.lists(st.sampled_from(FURTHER), unique=True, max_size=3),
-    speakers=st.lists(st.sampled_from(["user", "assistant", "system", "tool"]), min_size=2, max_size=4),
+    speakers=st.lists(
+        st.sampled_from(["user", "assistant", "system", "tool"]), min_size=2, max_size=4
+    ),
     as_csv=st.booleans(),
 )
 def test_no_cell_is_dropped_unless_it_is_counted(folder, shape, further, speakers, as_csv):
@@ -266,7 +292,9 @@ def test_no_cell_is_dropped_unless_it_is_counted(folder, shape, further, speaker
         records = [record(paragraphs=[record(context=cell(), qas=qas)])]
     with (path := folder / ("in.csv" if as_csv else "in.jsonl")).open("w", newline="") as file:
         if as_csv:
-            rows = [[c if isinstance(c, str) else json.dumps(c) for c in r.values()] for r in records]
+            rows = [
+                [c if isinstance(c, str) else json.dumps(c) for c in r.values()] for r in records
+            ]
             csv.writer(file).writerows([list(records[0]), *rows])
         else:
             file.writelines(json.dumps(each) + "\n" for each in records)

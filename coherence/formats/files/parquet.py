@@ -23,7 +23,9 @@ def parquet_entries(data: bytes, label: str) -> list[Entry]:
         for batch in file.iter_batches(batch_size=256, use_threads=False):
             limits.check_size(label, size := size + batch.nbytes, unpacked=True)
             # As JSON has them: a time is text, and a number that is not finite is null.
-            rows += json.loads(json.dumps(batch.to_pylist(), default=str), parse_constant=lambda _: None)
+            rows += json.loads(
+                json.dumps(batch.to_pylist(), default=str), parse_constant=lambda _: None
+            )
     except (OSError, ValueError, NotImplementedError, OverflowError):
         raise InputError(f"{label} is a damaged Parquet file. Get it again.") from None
     return [(f"row {number}", row) for number, row in enumerate(rows, 1)]

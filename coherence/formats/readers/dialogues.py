@@ -6,11 +6,11 @@ from typing import Any
 
 from coherence.formats.fields import META, Row, RowError, as_truth, unpacked
 from coherence.formats.files.entries import Entry
+from coherence.formats.names import squashed
 from coherence.formats.parsed import Collector
 from coherence.formats.readers import roles
-from coherence.formats.readers.turns import is_tree, is_verbatim, tagged, turns_of
 from coherence.formats.readers.messages import is_message
-from coherence.formats.names import squashed
+from coherence.formats.readers.turns import is_tree, is_verbatim, tagged, turns_of
 from coherence.records.items import Claim, Dialogue, Item, Turn
 
 Build = Callable[[Row, str, tuple[Turn, ...]], Item]
@@ -109,7 +109,9 @@ def _turns(row: Row, column: str | None, meta: dict[str, Any], out: Collector) -
     numbered = row.has("correct_order", "evidence", "conflict_pair")
     numbered |= column == "turns" and row.has("id") and is_verbatim(value)
     last = row.peek("current_node")
-    return turns_of(value, out, keep_empty=numbered, meta=meta, column=column or "chosen", last=last)
+    return turns_of(
+        value, out, keep_empty=numbered, meta=meta, column=column or "chosen", last=last
+    )
 
 
 def _with_reply(prompt: Any, chosen: Any) -> Any:

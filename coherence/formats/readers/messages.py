@@ -86,19 +86,15 @@ def message_from(row: Row, out: Collector, speakers: Sequence[str] = _SPEAKER) -
     text = _text(row.get(*_TEXT), out)
     if row.has("sender_name") and row.has("timestamp_ms"):
         speaker, text = _from_escaped_bytes(speaker), _from_escaped_bytes(text)
-    rest = {
-        name: cell
-        for name, cell in row.raw.items()
-        if cell is not None and cell != ""
-        if squashed(name) not in row.used or (cell is who and isinstance(who, dict))
-    }
+    rest = row.unread()
+    if isinstance(who, dict):
+        rest |= {name: cell for name, cell in row.raw.items() if cell is who}
     message = Message(speaker_named(speaker), text, rest)
     if rest:
         kind = str(row.peek("subtype") or row.peek("type") or "")
         calls = not text and row.has("tool_calls", "function_call")
-        if calls or row.peek("recipient") in ("python", "browser", "web", "bio"):
-            message.is_a = "tool messages"
-        elif _TOOL.fullmatch(squashed(kind[:40])):
+        calls |= speaker == "assistant" and row.peek("recipient") not in (None, "", "all", "user")
+        if calls or _TOOL.fullmatch(squashed(kind[:40])):
             message.is_a = "tool messages"
         elif _NOTICE.search(kind) and (not text or row.has(*TIME)):
             message.is_a = "service notices"
@@ -220,7 +216,4 @@ def as_turns(messages: Sequence[Message]) -> tuple[Turn, ...]:
 def fields_by_turn(messages: Sequence[Message], prefix: str = "") -> dict[str, list[Any]]:
     """For each further field of the messages, its value in each of them."""
     names = dict.fromkeys(name for message in messages for name in message.rest)
-    return {
-        prefix + name: [message.rest.get(name) for message in messages]
-        for name in names
-    }
+    return {prefix + name: [message.rest.get(name) for message in messages] for name in names}

@@ -11,7 +11,7 @@ from coherence.formats.parsed import Collector
 from coherence.formats.readers.dialogues import read_dialogues
 from coherence.formats.readers.messages import Message, as_turns, fields_by_turn, spoken
 from coherence.formats.readers.turn_rows import read_turn_rows
-from coherence.formats.readers.turns import END_OF_UTTERANCE, joined, is_notice, tagged
+from coherence.formats.readers.turns import END_OF_UTTERANCE, is_notice, joined, tagged
 from coherence.records.items import Dialogue, Utterance
 
 _RULE = re.compile(r"\s*+([-=*_#]{3,}+\s*+)?")
@@ -74,7 +74,11 @@ def read_transcript(text: str, out: Collector) -> None:
     if is_log:
         # A chat app stamps every message, so any other line belongs to the message above.
         opened = [
-            m if m and m.rest else Message("", line, is_a="service notices") if is_notice(line) else None
+            m
+            if m and m.rest
+            else Message("", line, is_a="service notices")
+            if is_notice(line)
+            else None
             for line, m in zip(lines, opened, strict=True)
         ]
     blocks = _blocks(lines, gap=1)
@@ -220,6 +224,8 @@ def _is_persona(line: str, meta: dict[str, Any]) -> bool:
 
 def _exchange(said: str, reply: str, rest: dict[str, Any]) -> list[Message]:
     messages = [Message("A", said), Message("B", reply)]
-    messages = [each for each in messages if each.text and each.text not in _SILENCE] or messages[1:]
+    messages = [each for each in messages if each.text and each.text not in _SILENCE] or messages[
+        1:
+    ]
     messages[-1].rest = rest
     return messages

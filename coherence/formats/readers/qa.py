@@ -58,7 +58,11 @@ def read_hub_quac(entries: Iterable[Entry], out: Collector) -> None:
             answers=[_aligned(text=as_list(each, "texts")) for each in others.values("texts")],
         )
         starts = others.get("answer_starts") or []
-        out.left_out[_FURTHER] += sum(len(each) for each in starts if isinstance(each, list)) if isinstance(starts, list) else 0
+        out.left_out[_FURTHER] += (
+            sum(len(each) for each in starts if isinstance(each, list))
+            if isinstance(starts, list)
+            else 0
+        )
         return _quac(row, row, columns, number, out)
 
     out.each(entries, build)

@@ -6,8 +6,18 @@ DIALOGUE_ID = (
 )
 ID = ("id", *DIALOGUE_ID)
 SPEAKER = ("speaker", "role", "from", "speaker_id", "speaker_name", "author", "sender", "who")
-SPEAKER_IN_TABLE = (*SPEAKER, "participant", "character", "person", "name")
-TEXT = ("text", "utterance", "content", "message", "value", "turn_text", "sentence")
+SPEAKER_IN_TABLE = (
+    *SPEAKER,
+    "sender_name",
+    "author_name",
+    "speaker_idx",
+    "username",
+    "participant",
+    "character",
+    "person",
+    "name",
+)
+TEXT = ("text", "utterance", "content", "message", "value", "turn_text", "sentence", "body")
 TURN_NUMBER = (
     *("turn_number", "turn", "turn_no", "turn_num", "turn_id", "turn_index", "turn_idx"),
     *("utterance_id", "utterance_idx", "utterance_number", "position", "order"),

@@ -50,7 +50,12 @@ def read_labelled_replies(entries: Iterable[Entry], out: Collector) -> None:
         with out.at(place):
             row = Row(value)
             context = turns_of(row.need("context"), out)
-            reply = (place, as_truth(row.need("label"), "label"), row.text(*REPLY), out.meta_of(row))
+            reply = (
+                place,
+                as_truth(row.need("label"), "label"),
+                row.text(*REPLY),
+                out.meta_of(row),
+            )
             questions.setdefault(context, []).append(reply)
     for number, (context, replies) in enumerate(questions.items()):
         places, labels, texts, metas = zip(*replies, strict=True)
@@ -91,7 +96,9 @@ def question_from(row: Row, number: str, out: Collector) -> Question:
     return Question(
         id=row.optional("id") or number,
         group=row.optional("group") or None,
-        context=turns_of(context, out, keep_empty=is_verbatim(context), meta=meta, column="context"),
+        context=turns_of(
+            context, out, keep_empty=is_verbatim(context), meta=meta, column="context"
+        ),
         speaker=row.optional("speaker") or None,
         gold=row.text(*GOLD),
         candidates=candidates,

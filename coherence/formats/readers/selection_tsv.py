@@ -51,7 +51,9 @@ def is_labelled_tsv(text: str) -> bool:
     """The Ubuntu and Douban layout: 1 or 0, the turns of a context, and a reply."""
     lines = first_lines(text, 30)
     rows = [cells for cells in map(_cells, lines) if len(cells) > 2 and cells[0] in ("0", "1")]
-    has_sentences = any(" " in cells[1] or len(cells[1]) > 8 or not cells[1].isascii() for cells in rows)
+    has_sentences = any(
+        " " in cells[1] or len(cells[1]) > 8 or not cells[1].isascii() for cells in rows
+    )
     contexts = {tuple(cells[1:-1]) for cells in rows}
     is_shared = len({tuple(cells[:-1]) for cells in rows}) > len(contexts)
     return len(rows) >= 0.8 * len(lines) and is_shared and (has_sentences or len(contexts) != 2)

@@ -1,11 +1,11 @@
 """A turn in each row."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from coherence.formats.fields import META, Row, RowError
+from coherence.formats.fields import META, Row, RowError, unpacked
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import number_or_none
@@ -25,7 +25,6 @@ from coherence.formats.readers.messages import (
 )
 from coherence.formats.readers.spellings import Spellings
 from coherence.records.errors import InputError
-from coherence.records.items import Item, Turn
 
 GROUPINGS = {
     "column": "Rows with the same dialogue id",
@@ -45,7 +44,6 @@ _NAMES_NO_DIALOGUE = {
     *map(squashed, (*roles.SPEAKER_IN_TABLE, *roles.TEXT, *roles.TURN_NUMBER, *roles.ROW_INDEX)),
     *map(squashed, (*TIME, *PARENT, *MESSAGE_ID)),
 }
-
 
 
 @dataclass(slots=True)
@@ -105,6 +103,8 @@ def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
                 is_own = squashed(name) in first.used or name in CREDIT
                 if not (is_own and all(cell in (None, first.peek(name)) for cell in cells)):
                     meta[name.removeprefix(META)] = cells[0] if is_same else cells
+            if isinstance(unpacked(meta.get("meta")), dict):
+                meta = out.meta_of(Row({"meta": meta.pop("meta")})) | meta
             out.meta_of(first)
             out.add(item.model_copy(update={"meta": meta}))
 

@@ -1,9 +1,13 @@
 """Datasets, in each format that they can be exported as."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from coherence.formats.fields import META
+from coherence.formats.names import squashed
+from coherence.formats.parsed import CREDIT
 from coherence.formats.readers.selection_tsv import CONTEXT_TURNS, FALSE_CANDIDATES
 from coherence.formats.writers.jsonl import item_rows, json_line, write_jsonl
 from coherence.formats.writers.ratings import write_ratings
@@ -24,27 +28,39 @@ EXPORT_FORMATS = {
 }
 
 
-def write_items(items: Iterable[Item], path: Path, format: str = "jsonl") -> int:
-    """Write the items, and return how many there were."""
+def write_items(
+    items: Iterable[Item],
+    path: Path,
+    format: str = "jsonl",
+    credit: Mapping[str, str | None] | None = None,
+) -> int:
+    """Write the items, and return how many there were.
+
+    `credit` has the dataset's 'licence' and 'citation', which go with every row but in a TSV.
+    """
     if format not in EXPORT_FORMATS:
         raise NotFoundError("export format", format, EXPORT_FORMATS)
     held = list(items)
+    named = {column: text for column, key in CREDIT.items() if (text := (credit or {}).get(key))}
     if format == "jsonl":
-        write_jsonl(item_rows(held), path)
+        write_jsonl((row | named for row in item_rows(held)), path)
     elif format == "tsv":
         questions = _all_of(Question, held, "The tsv format holds only selection questions")
         with replacing(path, "tsv") as file:
             file.writelines(_tsv_line(question).encode() for question in questions)
     elif format != "study" and held and isinstance(held[0], RatedReply):
-        write_ratings(_all_of(RatedReply, held, "A table holds one kind of item"), path, format)
+        write_ratings(
+            _all_of(RatedReply, held, "A table holds one kind of item"), path, format, named
+        )
     else:
         dialogues = _all_of(Dialogue, held, f"The {format} format holds only dialogues")
         if format == "study":
             with replacing(path, "json", format) as file:
-                lines = ",\n".join(json_line(_study_item(dialogue)) for dialogue in dialogues)
+                rows = (_study_item(d) | ({"meta": d.meta} if d.meta else {}) for d in dialogues)
+                lines = ",\n".join(json_line(row | named) for row in rows)
                 file.write(f"[\n{lines}\n]\n".encode())
         else:
-            _write_turn_rows(dialogues, path, format)
+            _write_turn_rows(dialogues, path, format, named)
     return len(held)
 
 
@@ -99,20 +115,44 @@ def _study_item(dialogue: Dialogue) -> dict[str, Any]:
     }
 
 
-def _write_turn_rows(dialogues: Sequence[Dialogue], path: Path, format: str) -> None:
+def _write_turn_rows(
+    dialogues: Sequence[Dialogue], path: Path, format: str, credit: Mapping[str, str]
+) -> None:
     extras = [
         name
         for name in ("group", "correct_order", "hypothesis", "label", "evidence", "annotated")
         if any(getattr(dialogue, name, None) not in _unset(name) for dialogue in dialogues)
     ]
+    # Meta that a cell would not give back as it is shares one column, as JSON.
+    keys = list(dict.fromkeys(key for dialogue in dialogues for key in dialogue.meta))
+    alike = Counter(map(squashed, keys))
+    odd = {key for each in dialogues for key in each.meta if not _fits_cells(each, key)}
+    odd |= {
+        key for key in keys if alike[squashed(key)] > 1 or not squashed(key) or key != key.strip()
+    }
+    plain = [key for key in keys if key not in odd]
 
     def rows() -> Iterator[list[Any]]:
         for dialogue in dialogues:
             shared = [getattr(dialogue, name, None) for name in extras]
-            for number, turn in enumerate(dialogue.turns, 1):
-                yield [dialogue.id, number, turn.speaker, turn.text, *shared]
+            values = [dialogue.meta.get(key) for key in plain]
+            others = {key: value for key, value in dialogue.meta.items() if key in odd}
+            for index, turn in enumerate(dialogue.turns):
+                meta = [value[index] if isinstance(value, list) else value for value in values]
+                meta += [others or None] if odd else []
+                said = [dialogue.id, index + 1, turn.speaker, turn.text]
+                yield [*said, *shared, *meta, *credit.values()]
 
-    write_table(["dialogue_id", "turn", "speaker", "text", *extras], rows(), path, format)
+    header = ["dialogue_id", "turn", "speaker", "text", *extras, *(META + key for key in plain)]
+    write_table([*header, *(["meta"] if odd else []), *credit], rows(), path, format)
+
+
+def _fits_cells(dialogue: Dialogue, key: str) -> bool:
+    """Whether the value is a text, or a text for each turn."""
+    value = dialogue.meta[key]
+    by_turn = isinstance(value, list) and len(value) == len(dialogue.turns)
+    cells = value if by_turn and any(each != value[0] for each in value) else [value]
+    return all(c is None or (isinstance(c, str) and c and c == c.strip()) for c in cells)
 
 
 def _unset(name: str) -> tuple[object, ...]:

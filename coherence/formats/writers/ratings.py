@@ -1,7 +1,7 @@
 """Ratings as a spreadsheet, a row for each reply, from which the same items are read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,9 @@ from coherence.formats.writers.tables import write_table
 from coherence.records.items import RatedReply
 
 
-def write_ratings(replies: Sequence[RatedReply], path: Path, format: str) -> None:
+def write_ratings(
+    replies: Sequence[RatedReply], path: Path, format: str, credit: Mapping[str, str]
+) -> None:
     """Each rating and each metric has a column. Meta that is not text shares one, as JSON."""
     keys = list(dict.fromkeys(key for reply in replies for key in reply.meta))
     alike = Counter(map(squashed, keys))
@@ -21,7 +23,7 @@ def write_ratings(replies: Sequence[RatedReply], path: Path, format: str) -> Non
         if squashed(key) and alike[squashed(key)] == 1 and _is_plain(key)
         if all(_is_plain(reply.meta[key]) for reply in replies if key in reply.meta)
     }
-    rows = [_row(reply, plain) for reply in replies]
+    rows = [_row(reply, plain) | dict(credit) for reply in replies]
     order = ("rating ", "metric.", "meta")
     header = sorted(
         dict.fromkeys(name for row in rows for name in row),

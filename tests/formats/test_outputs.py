@@ -108,3 +108,10 @@ def test_a_label_or_a_metric_beside_the_outputs_is_no_rating(save):
     table = "prompt,model,reply,quality,correct,bert_score\nTea?,a,Yes.,good,1,0.5\n"
     (item,) = read(save("t.csv", table)).items
     assert item.meta == {"quality": "good", "correct": "1", "bert_score": "0.5"}
+
+
+def test_a_terse_or_silent_system_keeps_its_column_and_a_doubtful_one_is_named(save):
+    table = "context,alpha,task_tuned,size\nwhen is it,,no idea,big\nwhere,up there,here,small\n"
+    parsed = read(save("t.csv", table))
+    assert list(parsed.outputs) == ["alpha", "task_tuned"]
+    assert "'size' was kept as meta" in parsed.warnings[0]

@@ -210,3 +210,15 @@ def test_the_sample_ratings_are_read_rightly(
 def test_the_sample_with_extra_aspects_has_one_metric(shared):
     first = read(shared / "samples/misread/extra_aspects.csv").items[0]
     assert ([*first.ratings], [*first.metrics]) == (["fluency", "empathy", "safety"], ["bleu"])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"human_scores": {"fluency": [3], "safety": [5]}, "metrics": {"bleu": 0.1}},
+        {"scores": {"fluency": 3, "safety": 5, "bleu": 0.1}},
+    ],
+)
+def test_aspects_and_metrics_inside_one_field_stay_apart(save, fields):
+    (item,) = read(save("r.jsonl", [{"system": "m", "reply": "Hi."} | fields])).items
+    assert (item.ratings, item.metrics) == ({"fluency": (3,), "safety": (5,)}, {"bleu": 0.1})

@@ -29,7 +29,7 @@ from coherence.formats.readers.spellings import Spellings
 from coherence.records.items import Context, Turn
 
 _ID = ("id", *ITEM)
-_REPLY = (*roles.REPLY, "answer")
+_REPLY = (*roles.REPLY, "answer", "text")
 _NESTED = ("outputs", "responses", "replies", "generations", "completions", "predictions")
 _OTHER_KINDS = (
     *("annotations", "ratings", "candidates", "options", "choices", "chosen", "rejected"),
@@ -85,7 +85,9 @@ def is_outputs(row: Row) -> bool:
     ):
         # Sentences beside a whole dialogue are more often about it than replies to it.
         return sum(map(_names_an_output, columns)) > 1
-    return len(columns) > 1 or bool(reference_columns(row))
+    # This is one row, in which a system may have said nothing.
+    silent = [name for name, cell in row.raw.items() if cell in (None, "") and not _describes(name)]
+    return len(columns) > 1 or bool(columns and silent) or bool(reference_columns(row))
 
 
 def _awaits_a_reply(row: Row, name: str) -> bool:
@@ -101,6 +103,8 @@ def read_outputs(entries: Iterable[Entry], out: Collector) -> None:
     is_long = header.has(*_REPLY) and not labelled(header, "output")
     system_column = _system_column(header) if is_long else None
     columns = {} if system_column else _output_columns(records)
+    if columns and not labelled(header, "output"):
+        _warn_of_other_text(records, columns, header, out)
     spellings = Spellings(out)
     rows: list[_Row] = []
     for place, value in entries:
@@ -116,6 +120,16 @@ def read_outputs(entries: Iterable[Entry], out: Collector) -> None:
     for draft in _grouped(rows, out) if system_column else [_Draft([row]) for row in rows]:
         with out.at(draft.rows[0].place):
             _add(draft.rows, out)
+
+
+def _warn_of_other_text(
+    records: Sequence[dict[str, Any]], columns: dict[str, str], header: Row, out: Collector
+) -> None:
+    """A system that answers in single words looks like a column of labels."""
+    for name in _text_columns(records, header):
+        if name not in columns:
+            advice = "If it holds a system's replies, give each system's column the role output"
+            out.warn(f"{quoted(name)} was kept as meta. {advice}", "")
 
 
 def _system_column(row: Row) -> str | None:
@@ -150,21 +164,33 @@ def _output_columns(records: Sequence[dict[str, Any]]) -> dict[str, str]:
     header = Row(dict.fromkeys(name for record in records for name in record))
     if chosen := labelled(header, "output"):
         return chosen
-    taken = (*context_columns(header), *reference_columns(header), *roles.SYSTEM, *_ID, *_NESTED)
     found: dict[str, str] = {}
-    for name in header.raw:
-        cells = [cell for record in records if (cell := record.get(name)) not in (None, "")]
-        texts = [c for c in cells if isinstance(c, str) and number_or_none(c) is None]
-        if squashed(name) in map(squashed, taken) or name.startswith(META):
-            continue
-        if 2 * len(texts) < len(cells) or any(map(_DESCRIPTIVE.fullmatch, words_of(name))):
-            continue
+    for name, texts in _text_columns(records, header).items():
         named = _NAMED_OUTPUT.fullmatch(name)
-        # Detection sees one row, in which a system's cell may be empty.
-        if (_names_an_output(name) and (texts or len(records) == 1)) or _are_sentences(texts):
+        if _names_an_output(name) or _are_sentences(texts):
             system = next(filter(None, named.groups())) if named else name
             found[name] = name if system in found.values() else system
     return found
+
+
+def _text_columns(records: Sequence[dict[str, Any]], header: Row) -> dict[str, list[str]]:
+    """The columns of text that have no other role, and are not named like a description."""
+    taken = (*context_columns(header), *reference_columns(header), *roles.SYSTEM, *_ID, *_NESTED)
+    found = {}
+    for name in header.raw:
+        if squashed(name) in map(squashed, taken) or name.startswith(META) or _describes(name):
+            continue
+        cells = [cell for record in records if (cell := record.get(name)) not in (None, "")]
+        texts = [cell for cell in cells if isinstance(cell, str) and number_or_none(cell) is None]
+        if texts and 2 * len(texts) >= len(cells):
+            found[name] = texts
+    return found
+
+
+def _describes(name: str) -> bool:
+    """'source', 'user persona' and 'summary 2' say something about the context."""
+    words = [word for word in words_of(name) if not word.isdecimal()]
+    return bool(words and _DESCRIPTIVE.fullmatch(words[-1]))
 
 
 def _names_an_output(name: str) -> bool:
@@ -176,7 +202,9 @@ def _are_sentences(texts: Sequence[str]) -> bool:
     """Unlike labels, replies end as sentences do, or are several words and seldom the same."""
     ended = sum(bool(re.search(r"[.!?…。！？।؟][\"'”’)]*$", text)) for text in texts)
     several = sum(" " in text or (len(text) > 7 and not text.isascii()) for text in texts)
-    return 2 * ended > len(texts) or (2 * several > len(texts) < 2 * len(set(texts)))
+    return 2 * ended > len(texts) or (
+        0 < len(texts) <= 2 * several and len(texts) < 2 * len(set(texts))
+    )
 
 
 def _read_row(row: Row, cells: dict[str, Any], out: Collector) -> _Row:

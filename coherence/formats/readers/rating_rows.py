@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from coherence.formats.fields import META, Row, RowError, as_truth, labelled
+from coherence.formats.fields import META, Row, RowError, as_truth, labelled, unpacked
 from coherence.formats.files.entries import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import DecimalMarks
@@ -63,7 +63,7 @@ def is_rating(row: Row) -> bool:
 
 
 def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
-    if not (entries := list(entries)):
+    if not (entries := [(place, _spread(value)) for place, value in entries]):
         return
     people, metrics = _choose_columns([v for _, v in entries if isinstance(v, dict)], out)
     aspects = {name: scores.aspect_of(name, alone=len(people) == 1) for name in people}
@@ -96,6 +96,27 @@ def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
             out.add(_reply(draft, id, groups.setdefault(draft.item, id) if draft.item else None))
 
 
+def _spread(record: Any) -> Any:
+    """A field such as {"fluency": 3, "bleu": 0.1} gives a column for each of its entries."""
+    if not isinstance(record, dict):
+        return record
+    spread = dict(record)
+    for name, cell in record.items():
+        if not isinstance(held := unpacked(cell), dict):
+            continue
+        if name.startswith("score.") or scores.names_people(name):
+            # Its keys may also be raters, or a labelling tool's own.
+            label = "score." if any(map(scores.names_an_aspect, held)) else None
+        elif squashed(name) in ("score", "scores"):
+            label = "" if record.keys().isdisjoint(held) and not Row(held).has("value") else None
+        else:
+            label = "metric." if scores.names_a_metric(name) else None
+        if label is not None:
+            del spread[name]
+            spread |= {label + key: each for key, each in held.items()}
+    return spread
+
+
 def _choose_columns(
     records: Sequence[dict[str, Any]], out: Collector
 ) -> tuple[list[str], list[str]]:
@@ -107,6 +128,7 @@ def _choose_columns(
         for name in header.raw
         if squashed(name) not in texts and not name.startswith(META)
         if scores.is_numeric(cells := [record.get(name) for record in records])
+        or (scores.names_people(name) and any(scores.numbers_in(cell)[0] for cell in cells))
     }
     metrics = [*labelled(header, "metric")]
     if not (people := [*labelled(header, "score")]):

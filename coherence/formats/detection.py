@@ -19,7 +19,12 @@ from coherence.formats.parsed import Collector
 from coherence.formats.predictions import is_prediction
 from coherence.formats.readers import roles
 from coherence.formats.readers.messages import is_message
-from coherence.formats.readers.selection_tsv import has_selection_shape, read_selection_rows
+from coherence.formats.readers.selection_tsv import (
+    has_labelled_shape,
+    has_selection_shape,
+    read_labelled_rows,
+    read_selection_rows,
+)
 from coherence.formats.registry import LAYOUTS, TEXT_LAYOUTS, UTTERANCE_LINES, Layout
 from coherence.records.errors import InputError
 from coherence.records.items import Kind
@@ -64,6 +69,9 @@ class Detector:
         if columns := self.columns:
             objects = [value for value in values if isinstance(value, dict)]
             values = [columns.renamed(value) for value in objects if not columns.missing(value)]
+        if self.out.choices.grouping or "text" in self.out.choices.columns:
+            # The person has said how rows make dialogues, so no column needs to.
+            values = [{"dialogue_id": ""} | v if is_message(v) else v for v in values]
         votes = Counter(next((each for each in layouts if each.fits(v)), None) for v in values)
         return next((layout for layout, _ in votes.most_common() if layout), None)
 
@@ -121,6 +129,8 @@ class Detector:
         if asked is None and fitting is None and (is_table or _is_regular(grid)):
             return self._headless(grid)
         layout = asked or fitting or UTTERANCE_LINES
+        if not (asked or fitting) and 2 * sum(": " in c[-1] for _, c in grid.top) > len(grid.top):
+            self.out.warn("Most lines have a colon, but no speakers were found in them", "")
         layout.read(document.text, self.out)
         return layout.kind, layout.format
 
@@ -145,8 +155,9 @@ class Detector:
         found: list[tuple[int, Layout]] = []
         for index in grid.possible_headers():
             cells = grid.top[index][1]
-            below = [cells for _, cells in grid.top[index + 1 : index + 2]] or [[]]
-            pairs = zip_longest(cells, below[0][: len(cells)], fillvalue="")
+            below = zip_longest(*(row for _, row in grid.top[index + 1 :]), fillvalue="")
+            firsts = [next(filter(None, column), "") for column in below]
+            pairs = zip_longest(cells, firsts[: len(cells)], fillvalue="")
             sample = {name: cell for name, cell in pairs if squashed(name)}
             # One known word among the data, such as a topic called 'chat', makes no header.
             is_sure = self.columns or len(_ROLE_NAMES & set(map(squashed, sample))) > 1
@@ -174,6 +185,9 @@ class Detector:
         if shaped and not self.columns and self.format in (None, "selection-tsv"):
             read_selection_rows(grid.rows(), self.out)
             return "selection", "selection-tsv"
+        if not (self.columns or self.format) and has_labelled_shape([c for _, c in grid.top]):
+            read_labelled_rows(grid.rows(), self.out)
+            return "selection", "labelled-replies"
         raise self._unrecognised(grid)
 
     def _unrecognised(self, grid: Grid) -> InputError:
@@ -216,9 +230,9 @@ def _is_wrapper(value: Any, whole: Layout, inner: list[Entry]) -> bool:
 def _is_regular(grid: Grid) -> bool:
     """Whether a text file is a table. Prose has commas too, but not as many on every line."""
     widths = {len(cells) for _, cells in grid.top}
+    if grid.name == "\t" and len(grid.top) > 1:
+        return grid.width > 1
     if len(widths) != 1 or len(grid.top) < 2:
         return False
-    if grid.name == "\t":
-        return min(widths) > 1
     is_sentence = grid.top[0][1][-1].endswith((".", "?", "!"))
     return min(widths) > 2 and len(grid.top) > 4 and not is_sentence

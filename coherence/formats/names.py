@@ -1,6 +1,7 @@
 """Names of columns, keys and files, compared as people mean them."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 SPLITS = {"train": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "test": 2}
@@ -18,6 +19,11 @@ def snake(name: str) -> str:
 def squashed(name: str) -> str:
     """The name without case, spacing or punctuation."""
     return snake(name).replace("_", "")
+
+
+def loosely(name: str) -> str:
+    """What is left of a name that was typed in another case or width, or with a full stop."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def natural(name: str) -> list[tuple[int, str]]:

@@ -84,6 +84,9 @@ def test_each_sample_gives_its_dialogues_and_survives_export(
         ("times.csv", "time;speaker;text\n2024-01-02;Bob;Yes, please.\n2024-01-01;Ann;Tea?"),
         ("odd.csv", "id;turn;speaker;text\nx;1;Ann;Tea?\nx;N/A;Bob;Yes, please."),
         ("exchange.csv", "id;turn;speaker;text\nx;1;Ann;Tea?\nx;1;Bob;Yes, please."),
+        ("duration.csv", "id;speaker;text;time\nx;Ann;Tea?;30\nx;Bob;Yes, please.;12"),
+        ("hub.jsonl", [{"turns": {key: [ASKED[key], ANSWERED[key]] for key in ASKED}}]),
+        ("pandas.json", {key: {"0": ASKED[key], "1": ANSWERED[key]} for key in ASKED}),
         ("tabs.txt", "Ann\tTea?\nBob\tYes, please.\n"),
         (
             "ios.txt",
@@ -158,6 +161,18 @@ def test_several_columns_name_a_dialogue_together(save):
     assert len(read(path, columns={"dialogue_id": ["Folge", "Szene"]}).items) == 2
 
 
+def test_a_column_that_may_name_dialogues_is_used_or_asked_about(save):
+    rows = ",speaker,text\n1,A,a\n1,B,b\n2,A,c\n2,B,d"
+    assert len(read(save("id.csv", f"Exchange_ID{rows}")).items) == 2
+    with pytest.raises(ColumnsNeededError, match="mood"):
+        read(path := save("mood.csv", f"mood{rows}"))
+    assert [item.meta for item in read(path, grouping="none").items] == [{"mood": list("1122")}]
+
+
+def test_speakers_that_differ_only_in_case_are_warned_of():
+    assert "nearly the same" in read_text("Ann: a\nBob: b\nANN: c\nBob: d").warnings[0]
+
+
 def test_the_reading_is_stated_and_can_be_overruled(save):
     path = save("t.csv", "speaker,text,time\nA,café,1\nB,b,2\n\nA,c,3\nB,d,4".encode("cp850"))
     parsed = read(path, encoding="cp850")
@@ -207,6 +222,7 @@ def test_numbered_lines_and_parlai_keep_personas_as_meta(save, said):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
+        ("saved.csv", "0.0;is it cool;no;a goat\n1.0;is it cool;no;so wait\n"),
         ("douban.txt", "0\tis it cool\tno\ta goat\n1\tis it cool\tno\tso wait\n"),
         (
             "ubuntu.csv",

@@ -8,7 +8,7 @@ from typing import Any
 from coherence.formats import limits
 from coherence.formats.files.entries import Damaged, Entry
 from coherence.formats.files.literals import TooDeepError, parse_value
-from coherence.formats.names import SPLITS
+from coherence.formats.names import SPLITS, snake
 from coherence.formats.readers.roles import TEXT
 from coherence.records.errors import InputError
 
@@ -55,6 +55,21 @@ def unwrapped(entries: list[Entry]) -> list[Entry]:
             return inner
         return [(f"item '{key}'", {"id": key, **value}) for key, value in wrapper.items()]
     return []
+
+
+def transposed(value: Any) -> list[dict[str, Any]]:
+    """The rows of turns that are stored by column, as pandas and the Hugging Face hub do."""
+    if not isinstance(value, dict) or set(map(snake, value)).isdisjoint(TEXT):
+        return []
+    columns = [
+        list(each.values()) if isinstance(each, dict) and all(map(str.isdigit, each)) else each
+        for each in value.values()
+    ]
+    if not all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns):
+        return []
+    rows = [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+    is_turn = rows and any(snake(k) in TEXT and isinstance(v, str) for k, v in rows[0].items())
+    return rows if is_turn else []
 
 
 def split_lists(entries: list[Entry]) -> dict[str, list[Entry]]:
@@ -126,6 +141,8 @@ def _whole(text: str, label: str) -> list[Entry]:
         ) from None
     if isinstance(value, list) and not _is_one_record(value):
         return _numbered(value)
+    if rows := transposed(value):
+        return _numbered(rows)
     first_line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
     return [(f"line {first_line}", value)]
 

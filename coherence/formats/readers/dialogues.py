@@ -46,9 +46,12 @@ def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
 def dialogue_column(row: Row) -> str | None:
     """The field that holds the turns: by its name, or else the only one whose content does."""
     named = [name for name in roles.WHOLE_DIALOGUE if row.peek(name) not in (None, "")]
+    named += [name for name in ("log", "lines") if isinstance(row.peek(name), list)]
     # Beside a list of turns, 'dialogue' or 'conversation' is only a name.
     if found := [name for name in named if isinstance(row.peek(name), list)] or named:
         return next(name for name in row.raw if squashed(name) == squashed(found[0]))
+    if is_message(row.raw) and any(_is_a_line(row.peek(name)) for name in roles.TEXT):
+        return None
     others = {*map(squashed, (*roles.CONTEXT, *roles.REPLY, "chosen", "rejected"))}
     found = [
         name
@@ -57,6 +60,10 @@ def dialogue_column(row: Row) -> str | None:
         if _holds_turns(cell)
     ]
     return found[0] if len(found) == 1 else None
+
+
+def _is_a_line(cell: Any) -> bool:
+    return isinstance(cell, str) and not _holds_turns(cell)
 
 
 def _holds_turns(cell: Any) -> bool:

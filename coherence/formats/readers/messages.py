@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from coherence.formats.fields import Row, as_text
-from coherence.formats.names import squashed
+from coherence.formats.names import loosely, squashed
 from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector
 from coherence.formats.readers import roles
@@ -24,7 +24,7 @@ PARENT = ("reply_to", "parent", "parent_id", "in_reply_to", "reply_to_id", "pare
 MESSAGE_ID = ("message_id", "id", "uuid", "utterance_id")
 FILE_ORDER = "file order"
 
-_SPEAKER = (*roles.SPEAKER_IN_TABLE, "user", "agent", "from_id", "user_id")
+_SPEAKER = (*roles.SPEAKER_IN_TABLE, "agent", "from_id", "user_id")
 _TEXT = (*roles.TEXT, "parts")
 _USERS = {"user", "human", "prompter"}
 _ASSISTANTS = {"assistant", "gpt", "chatgpt", "model", "bot", "ai"}
@@ -47,7 +47,7 @@ class Message:
 
 def speaker_named(name: str) -> str:
     """DialogSum's #Person1# is A."""
-    name = unicodedata.normalize("NFC", name)
+    name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
     return "ABCDEFGHI"[int(person[1]) - 1] if (person := _PERSON.fullmatch(name)) else name
 
 
@@ -137,7 +137,9 @@ def in_order(messages: list[Message], out: Collector, last: object = None) -> li
     rows = [Row(message.rest) for message in messages]
     order = list(range(len(messages)))
     times = [time for row in rows if (time := _seconds(row.get(*TIME))) is not None]
-    if len(times) == len(rows) and times != sorted(times):
+    # Small numbers in a column named 'time' may be durations.
+    is_clock = not rows[0].has("time") or max(times, default=0) > 1e6
+    if is_clock and len(times) == len(rows) and times != sorted(times):
         newest_first = all(a >= b for a, b in pairwise(times))
         order = order[::-1] if newest_first else sorted(order, key=times.__getitem__)
     if branch := _branch(rows, order, last):
@@ -190,6 +192,9 @@ def spoken(messages: list[Message], out: Collector) -> list[Message]:
     is_chat = not (_USERS | _ASSISTANTS).isdisjoint(names)
     opening = next((k for k, name in enumerate(names) if name not in _SYSTEM), len(names))
     instructs = not _ASSISTANTS.isdisjoint(names) or _SYSTEM.isdisjoint(names[opening:])
+    speakers = {message.speaker for message in messages}
+    if len({loosely(speaker) for speaker in speakers}) < len(speakers):
+        out.warn("Speakers whose names are nearly the same were kept apart")
     kept = []
     for message, name in zip(messages, names, strict=True):
         what = message.is_a
@@ -199,7 +204,7 @@ def spoken(messages: list[Message], out: Collector) -> list[Message]:
             what = "tool messages"
         if not message.text:
             out.left_out["turns without text"] += 1
-            if not what:
+            if not what and not message.rest:
                 out.warn("An empty turn was left out")
         elif not (what and out.leaves_out(what)):
             kept.append(message)

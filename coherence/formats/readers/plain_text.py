@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from coherence.formats.checks import check_lengths
+from coherence.formats.files.delimited import delimited_rows
 from coherence.formats.files.entries import Entry
 from coherence.formats.parsed import Collector
 from coherence.formats.readers.dialogues import read_dialogues
@@ -14,9 +15,9 @@ from coherence.formats.readers.turn_rows import read_turn_rows
 from coherence.formats.readers.turns import END_OF_UTTERANCE, is_notice, joined, tagged
 from coherence.records.items import Dialogue, Utterance
 
-_RULE = re.compile(r"\s*+([-=*_#]{3,}+\s*+)?")
-_NUMBERED = re.compile(r"([0-9]{1,4}) (.*)")
-_PERSONA = re.compile(r"((?:your|partner's) persona): ?(.*)")
+_RULE = re.compile(r"\s*+([-=*_#]{3,}+\s*+|```\w*+\s*+)?")
+_NUMBERED = re.compile(r"([0-9]{1,4})[ \xa0](.*)")
+_PERSONA = re.compile(r"((?:your|partner's)\spersona):\s?(.*)")
 _SILENCE = ("__SILENCE__", "<SILENCE>")
 
 
@@ -60,7 +61,8 @@ def is_transcript(text: str) -> bool:
     lines = first_lines(text)
     opened = list(filter(None, tagged(lines)))
     speakers = [message.speaker for message in opened]
-    recur = len(set(speakers)) <= max(2, 0.8 * len(speakers)) or all(m.rest for m in opened)
+    recur = len(set(speakers)) <= max(2, 0.8 * len(speakers))
+    recur |= sum(bool(message.rest) for message in opened) > 1
     recur |= {"user", "assistant"} <= {speaker.lower() for speaker in speakers}
     return len(speakers) > 1 and recur and len(speakers) >= 0.4 * len(lines)
 
@@ -130,8 +132,8 @@ def is_speaker_tab_text(text: str) -> bool:
     """A few short names, which take turns and come again, before a tab."""
     lines = first_lines(text)
     rows = [cells for line in lines if len(cells := line.rstrip().split("\t")) > 1]
-    names = [cells[0].strip() for cells in rows]
-    if len(rows) < max(2, 0.8 * len(lines)) or (names.count(names[0]) < 2 < len(names)):
+    names = [cells[0].strip().casefold() for cells in rows]
+    if len(rows) < max(2, 0.6 * len(lines)) or (names.count(names[0]) < 2 < len(names)):
         return False
     changes = sum(a != b for a, b in pairwise(names))
     return (
@@ -144,8 +146,7 @@ def is_speaker_tab_text(text: str) -> bool:
 
 def read_speaker_tab_text(text: str, out: Collector) -> None:
     def entries() -> Iterator[Entry]:
-        for place, line in numbered_lines(text):
-            cells = [cell.strip() for cell in line.split("\t")]
+        for place, cells in delimited_rows(text, "\t"):
             further = (f"column {number}" for number in range(3, len(cells) + 1))
             yield place, dict(zip(("speaker", "text", *further), cells, strict=False))
 

@@ -12,6 +12,7 @@ SPEAKER_IN_TABLE = (
     "author_name",
     "speaker_idx",
     "username",
+    "user",
     "participant",
     "character",
     "person",

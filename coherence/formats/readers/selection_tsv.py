@@ -48,20 +48,27 @@ def read_selection_tsv(text: str, out: Collector) -> None:
 
 
 def is_labelled_tsv(text: str) -> bool:
+    return has_labelled_shape([_cells(line) for line in first_lines(text, 30)])
+
+
+def has_labelled_shape(rows: list[list[str]]) -> bool:
     """The Ubuntu and Douban layout: 1 or 0, the turns of a context, and a reply."""
-    lines = first_lines(text, 30)
-    rows = [cells for cells in map(_cells, lines) if len(cells) > 2 and cells[0] in ("0", "1")]
-    has_sentences = any(
-        " " in cells[1] or len(cells[1]) > 8 or not cells[1].isascii() for cells in rows
-    )
-    contexts = {tuple(cells[1:-1]) for cells in rows}
-    is_shared = len({tuple(cells[:-1]) for cells in rows}) > len(contexts)
-    return len(rows) >= 0.8 * len(lines) and is_shared and (has_sentences or len(contexts) != 2)
+    fitting = [cells for cells in rows if len(cells) > 2 and number_or_none(cells[0]) in (0, 1)]
+    contexts = {tuple(cells[1:-1]) for cells in fitting}
+    is_shared = len({tuple(cells[:-1]) for cells in fitting}) > len(contexts)
+    # Dialogues numbered 0 and 1 with a speaker and a text have this shape too, as has a header.
+    is_text = any(" " in turn or not turn.isascii() for context in contexts for turn in context)
+    has_header = bool(rows) and all(cell.isidentifier() for cell in rows[0]) and len(rows[0]) > 2
+    return 2 * len(fitting) > len(rows) and is_shared and is_text and not has_header
 
 
 def read_labelled_tsv(text: str, out: Collector) -> None:
-    rows = ((place, _cells(line)) for place, line in numbered_lines(text))
-    entries = ((at, {"label": c[0], "context": c[1:-1], "reply": c[-1]}) for at, c in rows)
+    read_labelled_rows(((place, _cells(line)) for place, line in numbered_lines(text)), out)
+
+
+def read_labelled_rows(rows: Iterable[Entry], out: Collector) -> None:
+    filled = ((place, [cells[0], *filter(None, cells[1:])]) for place, cells in rows)
+    entries = ((at, {"label": c[0], "context": c[1:-1], "reply": c[-1]}) for at, c in filled)
     read_labelled_replies(entries, out)
 
 

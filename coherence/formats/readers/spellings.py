@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from coherence.formats.names import quoted
+from coherence.formats.names import loosely, quoted
 from coherence.formats.parsed import Collector
 
 
@@ -14,8 +14,7 @@ class Spellings:
     def of(self, name: str) -> str:
         """The name with its accents composed. One that nearly repeats another is warned of."""
         name = unicodedata.normalize("NFC", name)
-        loose = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        if (first := self._first.setdefault(loose, name)) != name:
+        if (first := self._first.setdefault(loosely(name), name)) != name:
             self._out.warn(
                 f"Names that are nearly the same were kept apart: {quoted(first)}, {quoted(name)}"
             )

@@ -40,9 +40,10 @@ _CONTAINER = re.compile(
     r"room|chat|conv|convo|dialog|dialogue|conversation|story|(message)?tree)"
     r"(id|no|nr|num|number|idx|index|name|key|uuid)?"
 )
+_OF_A_TURN = re.compile("user|author|sender|from|agent|actor|char|line|row|msg|post|utt", re.I)
 _NAMES_NO_DIALOGUE = {
     *map(squashed, (*roles.SPEAKER_IN_TABLE, *roles.TEXT, *roles.TURN_NUMBER, *roles.ROW_INDEX)),
-    *map(squashed, (*TIME, *PARENT, *MESSAGE_ID)),
+    *map(squashed, (*TIME, *PARENT, *MESSAGE_ID, "type", "subtype")),
 }
 
 
@@ -153,8 +154,6 @@ def _grouped(lines: list[_Line], out: Collector) -> dict[str, list[_Line]]:
         grouping = "turn-numbers"
     elif grouping is None:
         grouping = "empty-lines" if any(gaps) and not all(gaps) else "none"
-        if grouping == "none":
-            out.warn("No column names the dialogue, so all rows were read as one", "")
     out.grouping = grouping
     if grouping == "column":
         if not names:
@@ -172,6 +171,8 @@ def _grouped(lines: list[_Line], out: Collector) -> dict[str, list[_Line]]:
         if is_start:
             groups.append([])
         groups[-1].append(line)
+    if len(groups) == 1 and not out.choices.grouping:
+        out.warn("No column names the dialogue, so all rows were read as one", "")
     return {str(number): group for number, group in enumerate(groups)}
 
 
@@ -202,7 +203,12 @@ def _is_gap(above: _Line, line: _Line) -> bool:
 
 
 def _containers(row: Row) -> list[str]:
-    return [name for name in row.raw if _CONTAINER.fullmatch(squashed(name))]
+    """The columns that name a scene or the like, or else the only id of anything unknown."""
+    if known := [name for name in row.raw if _CONTAINER.fullmatch(squashed(name))]:
+        return known
+    ids = [n for n in row.raw if snake(n).endswith("_id") and not n.startswith(META)]
+    ids = [n for n in ids if squashed(n) not in _NAMES_NO_DIALOGUE and not _OF_A_TURN.search(n)]
+    return ids if len(ids) == 1 and not row.has("id", *_DIALOGUE) else []
 
 
 def _id_columns(lines: list[_Line]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from coherence.formats.fields import RowError, unpacked
-from coherence.formats.files.json_values import looks_like_json
+from coherence.formats.files.json_values import looks_like_json, transposed
 from coherence.formats.parsed import Collector
 from coherence.formats.readers.messages import (
     Message,
@@ -26,7 +26,7 @@ _END_OF_TURN = "__eot__"
 
 _PERSON_TAG = re.compile(r"#person ?(\w)# ?:", re.IGNORECASE)
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}\.?"
-_TIME = rf"(?:{_DATE}[,T\s]\s?)?\d{{1,2}}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?Z?(?:\s?[AaPp]\.?[Mm]\b\.?)?"
+_TIME = rf"(?:{_DATE}[,T\s]\s{{0,3}})?\d{{1,2}}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?Z?(?:\s?[AaPp]\.?[Mm]\b\.?)?"
 _TIME_FIRST = re.compile(rf"[\[(]?({_TIME}(?:, {_DATE})?)(?:[\])]\s*|\s+)(?:[-–|]\s+)?")
 _TAG = re.compile(
     rf"(?:\*\*)?(?P<name>[^:：]{{1,40}}?)(?:\s?[\[(](?P<time>{_TIME})[\])])?"
@@ -55,6 +55,7 @@ def turns_of(
     """
     if isinstance(value, str) and looks_like_json(value):
         value = unpacked(value)
+    value = transposed(value) or value
     if is_message(value):
         value = [value]
     elif is_tree(value):

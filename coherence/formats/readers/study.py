@@ -18,16 +18,16 @@ _NUMBER = re.compile(r"[0-9]+\) ?")
 
 
 def read_shuffles(entries: Iterable[Entry], out: Collector) -> None:
-    _read(entries, out, dialogue_from)
+    _read_study(entries, out, dialogue_from)
 
 
 def read_study_claims(entries: Iterable[Entry], out: Collector) -> None:
-    _read(entries, out, claim_from)
+    _read_study(entries, out, claim_from)
 
 
-def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
+def _read_study(entries: Iterable[Entry], out: Collector, build: Build) -> None:
     def item(value: Any, number: str) -> Item:
-        built = build(row := Row(value), row.optional(*roles.ID) or number, _turns(row))
+        built = build(row := Row(value), row.optional(*roles.ID) or number, _study_turns(row))
         row.use("items", "turn_count")
         return built.model_copy(update={"meta": out.meta_of(row)})
 
@@ -35,21 +35,21 @@ def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
     group_repeats(out.items)
 
 
-def _turns(row: Row) -> tuple[Turn, ...]:
+def _study_turns(row: Row) -> tuple[Turn, ...]:
     if not row.has("permuted_sentences"):
-        return tuple(_turn(as_text(line, "conversation")) for line in row.values("conversation"))
+        return tuple(_study_turn(as_text(line, "conversation")) for line in row.values("conversation"))
     lines = [as_text(line, "permuted_sentences") for line in row.values("permuted_sentences")]
     order = row.integers("correct_order")
     if not is_permutation(order, len(lines)):
         raise RowError(f"'correct_order' must hold each number from 1 to {len(lines)} once.")
-    shown = [_turn(line[tag.end() :] if (tag := _NUMBER.match(line)) else line) for line in lines]
+    shown = [_study_turn(line[tag.end() :] if (tag := _NUMBER.match(line)) else line) for line in lines]
     turns = arranged(shown, order)
-    if row.get("original") and tuple(map(_turn, row.texts("original"))) != turns:
+    if row.get("original") and tuple(map(_study_turn, row.texts("original"))) != turns:
         raise RowError("'correct_order' does not put the shuffled turns in the 'original' order.")
     return turns
 
 
-def _turn(line: str) -> Turn:
+def _study_turn(line: str) -> Turn:
     speaker, colon, text = line.partition(":")
     if not colon:
         raise RowError(f"The turn {quoted(line)} does not begin with a speaker such as 'A:'.")

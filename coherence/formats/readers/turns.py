@@ -26,7 +26,8 @@ _END_OF_TURN = "__eot__"
 
 _PERSON_TAG = re.compile(r"#person ?(\w)# ?:", re.IGNORECASE)
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}\.?"
-_TIME = rf"(?:{_DATE}[,T\s]\s{{0,3}})?\d{{1,2}}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?Z?(?:\s?[AaPp]\.?[Mm]\b\.?)?"
+_CLOCK = r"\d{1,2}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?Z?(?:\s?[AaPp]\.?[Mm]\b\.?)?"
+_TIME = rf"(?:{_DATE}[,T\s]\s{{0,3}})?{_CLOCK}"
 _TIME_FIRST = re.compile(rf"[\[(]?({_TIME}(?:, {_DATE})?)(?:[\])]\s*|\s+)(?:[-–|]\s+)?")
 _TAG = re.compile(
     rf"(?:\*\*)?(?P<name>[^:：]{{1,40}}?)(?:\s?[\[(](?P<time>{_TIME})[\])])?"

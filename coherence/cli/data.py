@@ -25,7 +25,9 @@ def import_(
     ] = None,
     grouping: Annotated[
         str | None,
-        typer.Option(help="What parts dialogues: column, turn-numbers, empty-lines or none."),
+        typer.Option(
+            help="What parts dialogues: column, turn-numbers, empty-lines, replies, none."
+        ),
     ] = None,
     keep: Annotated[
         list[str] | None,

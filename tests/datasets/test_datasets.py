@@ -97,6 +97,20 @@ def test_an_exported_dataset_imports_with_the_same_hash(cli, workspace, tmp_path
     assert workspace.datasets.get("again").hash == talks.hash
 
 
+def test_an_import_says_how_it_read_and_credit_travels_with_an_export(cli, workspace, tmp_path):
+    table = "Folge,Szene,speaker,text,dataset_licence\n1,2,system,Hm,CC0\n1,2,user,café,CC0\n"
+    (path := tmp_path / "in.csv").write_bytes(table.encode("cp850"))
+    ids = ("--column", "dialogue_id=Folge", "--column", "dialogue_id=Szene")
+    read_as = cli("import", path, "--name", "old", "--encoding", "cp850", *ids)["read_as"]
+    assert (read_as["encoding"], read_as["left_out"]) == ("cp850", {"system messages": 1})
+    cli("export", "old", "--out", tmp_path / "out.jsonl")
+    cli("import", tmp_path / "out.jsonl", "--name", "again")
+    old, again = map(workspace.datasets.get, ("old", "again"))
+    assert (again.source.licence, again.hash) == ("CC0", old.hash)
+    (item,) = workspace.datasets.items(again)
+    assert (item.id, item.turns[0].text, item.meta) == ("1/2", "café", {})
+
+
 def test_a_filter_keeps_what_meets_every_condition(cli, workspace):
     kept = dialogue("kept", "Tea or coffee?", "Tea.", "Milk?")
     seen = dialogue("seen", "More tea for you?", "Half a cup.", "Say when.")

@@ -37,12 +37,16 @@ def _read_study(entries: Iterable[Entry], out: Collector, build: Build) -> None:
 
 def _study_turns(row: Row) -> tuple[Turn, ...]:
     if not row.has("permuted_sentences"):
-        return tuple(_study_turn(as_text(line, "conversation")) for line in row.values("conversation"))
+        return tuple(
+            _study_turn(as_text(line, "conversation")) for line in row.values("conversation")
+        )
     lines = [as_text(line, "permuted_sentences") for line in row.values("permuted_sentences")]
     order = row.integers("correct_order")
     if not is_permutation(order, len(lines)):
         raise RowError(f"'correct_order' must hold each number from 1 to {len(lines)} once.")
-    shown = [_study_turn(line[tag.end() :] if (tag := _NUMBER.match(line)) else line) for line in lines]
+    shown = [
+        _study_turn(line[tag.end() :] if (tag := _NUMBER.match(line)) else line) for line in lines
+    ]
     turns = arranged(shown, order)
     if row.get("original") and tuple(map(_study_turn, row.texts("original"))) != turns:
         raise RowError("'correct_order' does not put the shuffled turns in the 'original' order.")

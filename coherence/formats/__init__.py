@@ -9,8 +9,7 @@ from coherence.formats.reading import read, read_text
 from coherence.formats.registry import FORMATS
 from coherence.formats.rows import read_rows
 from coherence.formats.writers.items import EXPORT_FORMATS, write_items
-from coherence.formats.writers.jsonl import write_jsonl
-from coherence.formats.writers.tables import write_table
+from coherence.formats.writers.rows import write_jsonl, write_table
 
 __all__ = [
     "COLUMN_ROLES",

@@ -8,12 +8,11 @@ from typing import Any
 
 from coherence.formats.columns import ColumnMap, columns_needed
 from coherence.formats.fields import Row
-from coherence.formats.files.delimited import DELIMITERS
 from coherence.formats.files.documents import Document
 from coherence.formats.files.entries import Damaged, Entry
 from coherence.formats.files.json_values import split_lists, unwrapped
-from coherence.formats.files.parts import choose
-from coherence.formats.files.tables import Grid
+from coherence.formats.files.members import choose
+from coherence.formats.files.tables import DELIMITERS, Grid
 from coherence.formats.names import quoted, squashed
 from coherence.formats.parsed import Collector
 from coherence.formats.predictions import is_prediction

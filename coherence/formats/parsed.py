@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from coherence.formats.checks import GOLD_REPEATED, check_lengths, gold_is_repeated
 from coherence.formats.fields import META, Row, RowError, unpacked
 from coherence.formats.files.entries import Damaged, Entry
+from coherence.formats.limits import GOLD_REPEATED, check_lengths, gold_is_repeated
 from coherence.formats.names import squashed
 from coherence.records.base import Record
 from coherence.records.errors import InputError

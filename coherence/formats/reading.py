@@ -11,8 +11,7 @@ from coherence.formats.detection import Detector
 from coherence.formats.files import json_values
 from coherence.formats.files.documents import Document, open_document
 from coherence.formats.files.entries import Damaged, Entry
-from coherence.formats.files.members import Member, members_of, on_disk
-from coherence.formats.files.parts import choose, is_named, parts_of
+from coherence.formats.files.members import Member, choose, is_named, members_of, on_disk, parts_of
 from coherence.formats.parsed import Choices, Collector, Parsed
 from coherence.formats.readers.human_scores import COMPANION_SUFFIXES, attach_companions
 from coherence.formats.readers.turn_rows import GROUPINGS

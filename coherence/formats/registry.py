@@ -21,7 +21,6 @@ from coherence.formats.readers import (
     roles,
     selection,
     selection_tsv,
-    study,
     turn_rows,
 )
 from coherence.records.items import Context, Conversation, Kind, RatedQuestion, Rewrite
@@ -143,13 +142,15 @@ def _is_dialogsum(row: Row) -> bool:
 _CLAIM = (roles.HYPOTHESIS, roles.LABEL)
 
 LAYOUTS = (
-    Layout("study", "entailment", _having("permuted_sentences", *_CLAIM), study.read_study_claims),
-    Layout("study", "dialogues", _having("permuted_sentences"), study.read_shuffles),
+    Layout(
+        "study", "entailment", _having("permuted_sentences", *_CLAIM), dialogues.read_study_claims
+    ),
+    Layout("study", "dialogues", _having("permuted_sentences"), dialogues.read_shuffles),
     Layout(
         "study",
         "entailment",
         _having("items", *_CLAIM, listing="conversation"),
-        study.read_study_claims,
+        dialogues.read_study_claims,
     ),
     Layout(
         "convent",

@@ -1,5 +1,8 @@
 """The one way to open a file: as JSON values, as sheets, or as text."""
 
+import importlib
+import io
+import json
 from dataclasses import dataclass, field
 
 from coherence.formats import limits
@@ -7,11 +10,32 @@ from coherence.formats.files import json_values
 from coherence.formats.files.decoding import decode, encoding_of
 from coherence.formats.files.entries import Entry
 from coherence.formats.files.members import Member, is_workbook
-from coherence.formats.files.parquet import is_parquet, parquet_entries
-from coherence.formats.files.tables import Grid, sheet_grid, text_grids
-from coherence.formats.files.workbooks import workbook_sheets
+from coherence.formats.files.tables import Grid, sheet_grid, text_grids, workbook_sheets
 from coherence.formats.parsed import Collector
 from coherence.records.errors import InputError
+
+
+def is_parquet(data: bytes) -> bool:
+    return data.startswith(b"PAR1") and data.endswith(b"PAR1")
+
+
+def parquet_entries(data: bytes, label: str) -> list[Entry]:
+    parquet = importlib.import_module("pyarrow.parquet")
+    rows: list[object] = []
+    size = 0
+    try:
+        file = parquet.ParquetFile(io.BytesIO(data))
+        limits.check_rows(label, file.metadata.num_rows, "rows")
+        for batch in file.iter_batches(batch_size=256, use_threads=False):
+            limits.check_size(label, size := size + batch.nbytes, unpacked=True)
+            # As JSON has them: a time is text, and a number that is not finite is null.
+            rows += json.loads(
+                json.dumps(batch.to_pylist(), default=str), parse_constant=lambda _: None
+            )
+    except (OSError, ValueError, NotImplementedError, OverflowError):
+        raise InputError(f"{label} is a damaged Parquet file. Get it again.") from None
+    return [(f"row {number}", row) for number, row in enumerate(rows, 1)]
+
 
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as XLSX or CSV",

@@ -1,15 +1,101 @@
-"""Tables with a header somewhere near the top."""
+"""Tables: delimited text and workbooks, their headers, and the escapes that keep a cell text.
 
+The `csv` module either stops at a stray quotation mark or lets it swallow the rows that follow.
+Here a cell counts as quoted only when it is quoted from end to end; any other mark is text.
+"""
+
+import datetime
+import io
+import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from coherence.formats import limits
-from coherence.formats.files.delimited import DELIMITERS, Line, delimited_rows
 from coherence.formats.files.entries import Damaged, Entry
 from coherence.formats.names import quoted, squashed
 from coherence.formats.parsed import Collector
 from coherence.records.errors import InputError
+
+_FORMULA = re.compile(r"'*+\s*+[=+\-@＝＋－＠]")
+# Excel's own spelling of characters that a workbook cannot hold, such as _x000D_.
+_CODE = r"x(00[01][0-9A-F]|005F|FFF[EF])_"
+_UNWRITABLE = re.compile(rf"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?={_CODE[:-1]})")
+_ESCAPE = re.compile(f"_{_CODE}")
+
+
+def guarded(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would take the text for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def escaped(text: str) -> str:
+    return _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+
+
+def unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text) if "_x" in text else text
+
+
+DELIMITERS = ("\t", ";", ",", "|")
+
+_EMPTY_LINES = re.compile(r"\n+")
+
+Line = tuple[str, list[str]]
+"""A row's place, and its cells without outer whitespace."""
+
+
+def delimited_rows(
+    text: str, delimiter: str, stray_quote: Callable[[str], None] | None = None
+) -> Iterator[Line]:
+    """Every row that has a filled cell."""
+    mark = re.escape(delimiter)
+    cell = re.compile(rf'(?: *+"((?:[^"]++|"")*+)" *+|([^{mark}\n]*+))({mark}|\n|\Z)')
+    position, line, width = 0, 1, 0
+    while position < len(text):
+        if empty := _EMPTY_LINES.match(text, position):
+            position, line = empty.end(), line + len(empty[0])
+        end = text.find("\n", position) % (len(text) + 1)
+        start, place = position, f"line {line}"
+        if text.find('"', position, end) < 0:
+            cells, position = text[position:end].split(delimiter), end + 1
+        else:
+            cells = []
+            for match in cell.finditer(text, position):
+                inside, bare, ending = match.groups()
+                cells.append(bare if inside is None else inside.replace('""', '"'))
+                if stray_quote and inside is None and bare.startswith('"'):
+                    stray_quote(place)
+                if ending != delimiter:
+                    position = match.end()
+                    break
+            if not text.startswith('"') and _are_rows(text[start:position], delimiter, width):
+                cells, position = text[start:end].split(delimiter), end + 1
+                if stray_quote:
+                    stray_quote(place)
+        width = len(cells)
+        line += text.count("\n", start, position)
+        cells = [unescaped(unguarded(each.strip())).strip() for each in cells]
+        if any(cells):
+            yield place, cells
+
+
+def _are_rows(record: str, delimiter: str, width: int) -> bool:
+    """Whether the lines between two quotation marks are whole rows, with ids like the first's."""
+    first, *others = (line.split(delimiter) for line in record.rstrip("\n").split("\n"))
+    if not others or width < 2 or any(len(cells) != width for cells in (first, *others)):
+        return False
+    return any(
+        column[0] and '"' not in column[0] and len({re.sub(r"\d+", "0", c) for c in column}) == 1
+        for column in zip(first, *others, strict=True)
+    )
+
 
 REPEATED_HEADER = Damaged("The row repeats the header.")
 
@@ -118,3 +204,50 @@ def _check_header(header: list[str], where: str) -> None:
         if squashed(name) in seen:
             raise InputError(f"{where}: two columns are named {quoted(name)}. Rename one.")
         seen.add(squashed(name))
+
+
+_EXCEL_ROWS = 1_048_576
+
+
+def workbook_sheets(data: bytes, label: str) -> dict[str, list[Line]]:
+    """The visible sheets that are not empty, by name."""
+    from openpyxl import load_workbook
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            sheets = {s.title: _rows(s) for s in book.worksheets if s.sheet_state == "visible"}
+    # openpyxl lets through whatever its XML and zip parsers raise.
+    except Exception:
+        raise InputError(
+            f"{label} is not a workbook that can be read. Open it in a spreadsheet program and "
+            "save it again as XLSX or CSV."
+        ) from None
+    return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _rows(sheet: Any) -> list[Line]:
+    # Some programs declare too small a sheet, which would lose rows without a word.
+    sheet.reset_dimensions()
+    rows: list[Line] = []
+    for number, values in enumerate(sheet.iter_rows(max_row=_EXCEL_ROWS, values_only=True), 1):
+        cells = [_as_shown(value) for value in values[: limits.COLUMNS + 1]]
+        if any(cells):
+            rows.append((f"row {number}", cells))
+    return rows
+
+
+def _as_shown(value: object) -> str:
+    """What was typed, for cells that Excel turned into a number, a time or a date."""
+    match value:
+        case None:
+            return ""
+        case str():
+            return unescaped(value).strip()
+        case float() if value.is_integer():
+            return str(int(value))
+        case datetime.time(second=0):
+            return value.isoformat("minutes")
+        case datetime.datetime(hour=0, minute=0, second=0):
+            return value.date().isoformat()
+    return str(value)

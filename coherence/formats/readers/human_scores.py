@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from coherence.formats.checks import GOLD_REPEATED, gold_is_repeated
 from coherence.formats.fields import RowError, as_integer, as_list
 from coherence.formats.files.documents import open_document
 from coherence.formats.files.entries import Entry
 from coherence.formats.files.members import Member
+from coherence.formats.limits import GOLD_REPEATED, gold_is_repeated
 from coherence.formats.parsed import Collector
 from coherence.formats.readers.plain_text import numbered_lines
 from coherence.formats.readers.selection_tsv import is_selection_tsv, read_selection_tsv

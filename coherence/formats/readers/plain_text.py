@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import Any
 
-from coherence.formats.checks import check_lengths
-from coherence.formats.files.delimited import delimited_rows
 from coherence.formats.files.entries import Entry
+from coherence.formats.files.tables import delimited_rows
+from coherence.formats.limits import check_lengths
 from coherence.formats.parsed import Collector
 from coherence.formats.readers.dialogues import read_dialogues
 from coherence.formats.readers.messages import Message, as_turns, fields_by_turn, spoken

@@ -1,6 +1,12 @@
 """Tables of contexts and systems' replies."""
 
+import csv
+import json
+import re
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from coherence.formats import read, write_items
 
@@ -115,3 +121,57 @@ def test_a_terse_or_silent_system_keeps_its_column_and_a_doubtful_one_is_named(s
     parsed = read(save("t.csv", table))
     assert list(parsed.outputs) == ["alpha", "task_tuned"]
     assert "'size' was kept as meta" in parsed.warnings[0]
+
+
+FURTHER = ["topic", "Notes", "label", "name", "value", "time", "rater", "item", "gold", "question"]
+
+
+@given(
+    shape=st.sampled_from(["long", "wide", "nested", "table", "annotations", "usr", "export"]),
+    further=st.lists(st.sampled_from(FURTHER), unique=True, max_size=3),
+    systems=st.lists(st.sampled_from(["a", "b", "gold"]), min_size=2, max_size=3),
+    as_chat=st.booleans(),
+    as_csv=st.booleans(),
+)
+def test_no_cell_of_outputs_or_ratings_is_dropped_unless_it_is_counted(
+    tmp_path_factory, shape, further, systems, as_chat, as_csv
+):
+    cells = []
+
+    def cell():
+        cells.append(f"<{len(cells)}>.")
+        return cells[-1]
+
+    def record(**fields):
+        return fields | {name: cell() for name in further}
+
+    context = cell()
+    if as_chat:
+        context = [{"role": "system", "content": cell()}, {"role": "user", "content": context}]
+    rated = {
+        "long": {},
+        "table": {"score": 3},
+        "annotations": {"annotations": {"overall": [3]}},
+        "export": {"ratings": {"overall": [3]}},
+    }
+    if shape in rated:
+        records = [record(context=context, system=s, reply=cell(), **rated[shape]) for s in systems]
+    elif shape == "wide":
+        records = [record(context=context, alpha=cell(), beta=cell())]
+    else:
+        scores = {"Overall": [3]} if shape == "usr" else {}
+        replies = [record(model=system, response=cell(), **scores) for system in systems]
+        records = [record(context=context, responses=replies)]
+    as_csv &= shape != "usr"
+    path = tmp_path_factory.getbasetemp() / ("cells.csv" if as_csv else "cells.jsonl")
+    with path.open("w", newline="") as file:
+        if as_csv:
+            rows = [[c if type(c) is str else json.dumps(c) for c in r.values()] for r in records]
+            csv.writer(file).writerows([list(records[0]), *rows])
+        else:
+            file.writelines(json.dumps(each) + "\n" for each in records)
+    parsed = read(path)
+    kept = set(re.findall(r"<\d+>\.", repr((parsed.items, parsed.outputs))))
+    assert parsed.kind == ("contexts" if shape in ("long", "wide", "nested") else "ratings")
+    assert (parsed.skipped, set(cells) - kept) == ([], {cells[1]} if as_chat else set())
+    assert bool(parsed.read_as.left_out) == as_chat

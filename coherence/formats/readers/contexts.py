@@ -58,23 +58,27 @@ def context_of(row: Row, out: Collector) -> tuple[Turn, ...]:
     return tuple(turns)
 
 
-def references_of(row: Row) -> tuple[str, ...]:
+def references_of(row: Row, out: Collector) -> tuple[str, ...]:
     """From every reference column. A cell may list several, or part them by tabs or |||."""
     found: list[str] = []
     for name in reference_columns(row):
         value = unpacked(row.use(name, "reference"))
         if isinstance(value, str):
             value = _REFERENCE_SEPARATOR.split(value)
-        found += (reply_text(each, name) for each in (value if type(value) is list else [value]))
+        found += (
+            reply_text(each, name, out) for each in (value if type(value) is list else [value])
+        )
     return tuple(filter(None, found))
 
 
-def reply_text(value: Any, name: str) -> str:
+def reply_text(value: Any, name: str, out: Collector) -> str:
     """A reply given as text, as a chat message, or as a list of one of those."""
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
-    if isinstance(value, dict) and Row(value).has(*roles.TEXT, *roles.REPLY):
-        value = Row(value).get(*roles.TEXT, *roles.REPLY)
+    if isinstance(value, dict) and (message := Row(value)).has(*roles.TEXT, *roles.REPLY):
+        further = len(value) - 1 - message.has(*roles.SPEAKER, *roles.SYSTEM)
+        out.left_out["further fields of turns"] += further
+        value = message.get(*roles.TEXT, *roles.REPLY)
     return as_text(value, name)
 
 

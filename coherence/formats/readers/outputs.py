@@ -77,8 +77,8 @@ def is_outputs(row: Row) -> bool:
         return False
     if _system_column(row) and row.has(*_REPLY):
         return not is_rating(row)
-    if _nested(row):
-        return True
+    if _nested(row) or isinstance(unpacked(row.peek("responses")), list):
+        return bool(_nested(row))
     columns = _output_columns([row.raw])
     if (first := context_columns(row)[0]) in roles.WHOLE_DIALOGUE and not _awaits_a_reply(
         row, first
@@ -210,10 +210,10 @@ def _are_sentences(texts: Sequence[str]) -> bool:
 def _read_row(row: Row, cells: dict[str, Any], out: Collector) -> _Row:
     id_column = next((k for n in _ID for k in row.raw if squashed(k) == squashed(n)), "id")
     id = as_text(row.use(id_column, "dialogue_id"), "id")
-    context, references, replies = context_of(row, out), references_of(row), {}
+    context, references, replies = context_of(row, out), references_of(row, out), {}
     for system, cell in cells.items():
         try:
-            text = reply_text(cell, system)
+            text = reply_text(cell, system, out)
         except RowError:
             out.left_out["outputs that are no text"] += 1
             out.warn(f"An output of {quoted(system)} is not one text, and counts as missing")

@@ -81,7 +81,7 @@ def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
                 marks.note(row.peek(name), place)
             draft = _draft_of(row, system, drafts, out)
             _add_ratings(row, aspects, draft, out)
-            draft.references |= dict.fromkeys(references_of(row))
+            draft.references |= dict.fromkeys(references_of(row, out))
             for name, number in scores.metrics_of(row, metrics, out).items():
                 draft.metrics.setdefault(name, []).append(number)
             draft.metas.append(_meta_of(row, out))
@@ -213,7 +213,7 @@ def _draft_of(
     row: Row, system: str, drafts: dict[tuple[object, ...], _Draft], out: Collector
 ) -> _Draft:
     context = context_of(row, out)
-    reply = reply_text(row.get(*roles.REPLY), "reply")
+    reply = reply_text(row.get(*roles.REPLY), "reply", out)
     named = _peeked(row, ITEM) or ("" if context else _peeked(row, ("question", "dialogue")))
     item = named or compared(context) or ("" if row.has(*roles.REPLY) else _peeked(row, ["id"]))
     is_named = item or reply or row.has(*roles.ASPECT)

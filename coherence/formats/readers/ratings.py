@@ -32,7 +32,7 @@ def read_annotated_replies(entries: Iterable[Entry], out: Collector) -> None:
     def build(value: Any, number: str) -> RatedReply:
         row = Row(value)
         id, system = row.optional(*roles.ID) or number, row.text(*roles.SYSTEM)
-        context, reply = _context(row, out), reply_text(row.get(*roles.REPLY), "reply")
+        context, reply = _context(row, out), reply_text(row.get(*roles.REPLY), "reply", out)
         if context and context[0].speaker != "A" and (tag := _SPOKEN_BY.match(reply)):
             reply = reply[tag.end() :]
         ratings = _ratings(_annotations(row), out)
@@ -42,7 +42,7 @@ def read_annotated_replies(entries: Iterable[Entry], out: Collector) -> None:
             system=system,
             context=context,
             reply=reply,
-            references=references_of(row),
+            references=references_of(row, out),
             is_reference=names_the_reference(system),
             ratings=_with_chosen({snake(k): v for k, v in ratings.items()}, row, out),
             metrics=_metrics(row, out),
@@ -60,7 +60,9 @@ def read_usr(entries: Iterable[Entry], out: Collector) -> None:
             context = _context(row, out)
             replies = [Row(reply) for reply in row.values("responses")]
             truths = [each for each in replies if names_the_reference(each.optional(*roles.SYSTEM))]
-            references = references_of(row) + tuple(truth.text(*roles.REPLY) for truth in truths)
+            references = references_of(row, out) + tuple(
+                truth.text(*roles.REPLY) for truth in truths
+            )
             shared = out.meta_of(row)
             for index, reply in enumerate(replies):
                 with out.at(f"{place}, reply {index + 1}"):
@@ -75,7 +77,11 @@ def read_usr(entries: Iterable[Entry], out: Collector) -> None:
                         is_reference=reply in truths,
                         ratings=_with_chosen(_ratings(lists, out), reply, out),
                         metrics=_metrics(reply, out),
-                        meta=shared | out.meta_of(reply),
+                        meta=shared
+                        | {
+                            f"responses.{name}" if name in shared else name: cell
+                            for name, cell in out.meta_of(reply).items()
+                        },
                     )
                     out.add(item)
 
@@ -104,7 +110,7 @@ def read_exported_ratings(entries: Iterable[Entry], out: Collector) -> None:
             system=system,
             context=_own_turns(context) or context_of(row, out),
             reply=row.optional(*roles.REPLY),
-            references=row.texts("references") if type(listed) is list else references_of(row),
+            references=row.texts("references") if type(listed) is list else references_of(row, out),
             is_reference=marked is not None and as_truth(marked, "is_reference"),
             ratings=_with_chosen(_ratings(given, out), row, out),
             metrics=_metrics(row, out),

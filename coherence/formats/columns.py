@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from coherence.formats.fields import LABELLED_ROLES, META, Row, unpacked
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.readers import roles
 from coherence.records.errors import ColumnsNeededError, NotFoundError

@@ -9,8 +9,7 @@ from typing import Any
 from coherence.formats.columns import ColumnMap, columns_needed
 from coherence.formats.fields import Row
 from coherence.formats.files.documents import Document
-from coherence.formats.files.entries import Damaged, Entry
-from coherence.formats.files.json_values import split_lists, unwrapped
+from coherence.formats.files.json_values import Damaged, Entry, split_lists, unwrapped
 from coherence.formats.files.members import choose
 from coherence.formats.files.tables import DELIMITERS, Grid
 from coherence.formats.names import quoted, squashed

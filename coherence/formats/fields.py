@@ -3,8 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from coherence.formats.files.entries import Damaged
-from coherence.formats.files.literals import parse_value
+from coherence.formats.files.json_values import Damaged, parse_value
 from coherence.formats.names import quoted, squashed
 from coherence.formats.numbers import number_or_none
 

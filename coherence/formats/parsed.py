@@ -1,7 +1,8 @@
 """The result of reading, and the notes gathered on the way to it."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,12 +10,12 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from coherence.formats.fields import META, Row, RowError, unpacked
-from coherence.formats.files.entries import Damaged, Entry
+from coherence.formats.files.json_values import Damaged, Entry
 from coherence.formats.limits import GOLD_REPEATED, check_lengths, gold_is_repeated
-from coherence.formats.names import squashed
+from coherence.formats.names import loosely, quoted, squashed
 from coherence.records.base import Record
 from coherence.records.errors import InputError
-from coherence.records.items import Conversation, Item, Kind
+from coherence.records.items import Conversation, Dialogue, Item, Kind, Question
 
 CREDIT = {"dataset_licence": "licence", "dataset_citation": "citation"}
 """The columns in which an export names its dataset's licence and citation."""
@@ -204,3 +205,31 @@ def _with_places(message: str, places: list[str]) -> str:
         return f"{message}."
     more = f" and {len(places) - _PLACES_SHOWN:,} more" if len(places) > _PLACES_SHOWN else ""
     return f"{message} ({'; '.join(places[:_PLACES_SHOWN])}{more})."
+
+
+class Spellings:
+    def __init__(self, out: Collector) -> None:
+        self._out = out
+        self._first: dict[str, str] = {}
+
+    def of(self, name: str) -> str:
+        """The name with its accents composed. One that nearly repeats another is warned of."""
+        name = unicodedata.normalize("NFC", name)
+        if (first := self._first.setdefault(loosely(name), name)) != name:
+            self._out.warn(
+                f"Names that are nearly the same were kept apart: {quoted(first)}, {quoted(name)}"
+            )
+        return name
+
+
+def group_repeats(items: list[Item]) -> None:
+    """Give items with the same turns, or the same context, the first one's id as their group."""
+    places: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for place, item in enumerate(items):
+        if item.group is None and isinstance(item, Dialogue | Question):
+            turns = item.turns if isinstance(item, Dialogue) else item.context
+            places[tuple(turn.text for turn in turns)].append(place)
+    for same in places.values():
+        if len(same) > 1:
+            for place in same:
+                items[place] = items[place].model_copy(update={"group": items[same[0]].id})

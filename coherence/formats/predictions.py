@@ -6,8 +6,7 @@ from typing import Any
 
 from coherence.formats.fields import Row, RowError, as_text, unpacked
 from coherence.formats.files.documents import Document
-from coherence.formats.files.entries import Entry
-from coherence.formats.files.json_values import unwrapped
+from coherence.formats.files.json_values import Entry, unwrapped
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector

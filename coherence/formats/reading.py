@@ -10,7 +10,7 @@ from coherence.formats.columns import ColumnMap, Columns
 from coherence.formats.detection import Detector
 from coherence.formats.files import json_values
 from coherence.formats.files.documents import Document, open_document
-from coherence.formats.files.entries import Damaged, Entry
+from coherence.formats.files.json_values import Damaged, Entry
 from coherence.formats.files.members import Member, choose, is_named, members_of, on_disk, parts_of
 from coherence.formats.parsed import Choices, Collector, Parsed
 from coherence.formats.readers.human_scores import COMPANION_SUFFIXES, attach_companions

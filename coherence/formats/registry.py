@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from coherence.formats.fields import Row, unpacked
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import squashed
 from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector

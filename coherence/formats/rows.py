@@ -6,8 +6,7 @@ from typing import Any
 
 from coherence.formats.fields import Row, RowError
 from coherence.formats.files.documents import Document, open_document
-from coherence.formats.files.entries import Entry
-from coherence.formats.files.json_values import unwrapped
+from coherence.formats.files.json_values import Entry, unwrapped
 from coherence.formats.files.members import members_of
 from coherence.formats.files.tables import REPEATED_HEADER
 from coherence.formats.names import quoted, snake, squashed

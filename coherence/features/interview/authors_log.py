@@ -14,7 +14,7 @@ from typing import Any
 from coherence.features.interview.metrics import rounds_of
 from coherence.features.interview.protocol import SUPPLYING, SUPPLYING_TURN
 from coherence.features.interview.transcript import Transcript
-from coherence.formats.files.literals import parse_value
+from coherence.formats.files.json_values import parse_value
 from coherence.records.errors import InputError
 from coherence.records.items import Answer, Conversation
 from coherence.records.jobs import Json

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from coherence.formats import limits
 from coherence.formats.files import json_values
 from coherence.formats.files.decoding import decode, encoding_of
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.files.members import Member, is_workbook
 from coherence.formats.files.tables import Grid, sheet_grid, text_grids, workbook_sheets
 from coherence.formats.parsed import Collector

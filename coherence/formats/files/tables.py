@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Any
 
 from coherence.formats import limits
-from coherence.formats.files.entries import Damaged, Entry
+from coherence.formats.files.json_values import Damaged, Entry
 from coherence.formats.names import quoted, squashed
 from coherence.formats.parsed import Collector
 from coherence.records.errors import InputError

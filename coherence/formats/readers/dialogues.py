@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from coherence.formats.fields import META, Row, RowError, as_text, as_truth, unpacked
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import quoted, squashed
-from coherence.formats.parsed import Collector
+from coherence.formats.parsed import Collector, group_repeats
 from coherence.formats.readers import roles
-from coherence.formats.readers.groups import group_repeats
 from coherence.formats.readers.messages import is_message
 from coherence.formats.readers.turns import is_tree, is_verbatim, tagged, turns_of
 from coherence.records.items import Claim, Dialogue, Item, Turn

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from coherence.formats.fields import Row
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import snake
 from coherence.formats.parsed import Collector
 from coherence.records.items import Item, Utterance

@@ -5,7 +5,7 @@ from typing import Any
 
 from coherence.formats.fields import RowError, as_integer, as_list
 from coherence.formats.files.documents import open_document
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.files.members import Member
 from coherence.formats.limits import GOLD_REPEATED, gold_is_repeated
 from coherence.formats.parsed import Collector

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from coherence.formats.fields import META, Row, RowError, as_text, labelled, unpacked
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import number_or_none
-from coherence.formats.parsed import Collector
+from coherence.formats.parsed import Collector, Spellings
 from coherence.formats.readers import roles
 from coherence.formats.readers.contexts import (
     ITEM,
@@ -25,7 +25,6 @@ from coherence.formats.readers.rating_rows import is_rating
 from coherence.formats.readers.ratings import names_the_reference, usr_aspects
 from coherence.formats.readers.score_columns import words_of
 from coherence.formats.readers.selection import CANDIDATE_COLUMN, columns_like
-from coherence.formats.readers.spellings import Spellings
 from coherence.records.items import Context, Turn
 
 _ID = ("id", *ITEM)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import Any
 
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.files.tables import delimited_rows
 from coherence.formats.limits import check_lengths
 from coherence.formats.parsed import Collector

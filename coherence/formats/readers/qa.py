@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from coherence.formats.fields import Row, RowError, as_integer, as_list, as_text, unpacked
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.parsed import Collector
 from coherence.records.items import Answer, Conversation, Exchange, Rewrite
 

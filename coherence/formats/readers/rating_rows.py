@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any
 
 from coherence.formats.fields import META, Row, RowError, as_truth, labelled, unpacked
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import DecimalMarks
-from coherence.formats.parsed import Collector
+from coherence.formats.parsed import Collector, Spellings
 from coherence.formats.readers import roles
 from coherence.formats.readers import score_columns as scores
 from coherence.formats.readers.contexts import (
@@ -24,7 +24,6 @@ from coherence.formats.readers.contexts import (
     reply_text,
 )
 from coherence.formats.readers.ratings import names_the_reference
-from coherence.formats.readers.spellings import Spellings
 from coherence.records.errors import ColumnsNeededError
 from coherence.records.items import RatedReply, Turn
 

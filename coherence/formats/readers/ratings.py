@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from coherence.formats.fields import META, Row, RowError, as_truth, labelled, unpacked
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import snake, squashed
 from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector

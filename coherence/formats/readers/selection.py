@@ -6,10 +6,9 @@ from itertools import compress
 from typing import Any
 
 from coherence.formats.fields import Row, RowError, as_text, as_truth
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import natural, quoted, squashed
-from coherence.formats.parsed import Collector
-from coherence.formats.readers.groups import group_repeats
+from coherence.formats.parsed import Collector, group_repeats
 from coherence.formats.readers.turns import alternating, is_verbatim, turns_of
 from coherence.records.items import Candidate, Question, Turn
 

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from coherence.formats.fields import RowError
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.numbers import number_or_none
-from coherence.formats.parsed import Collector
-from coherence.formats.readers.groups import group_repeats
+from coherence.formats.parsed import Collector, group_repeats
 from coherence.formats.readers.plain_text import first_lines, numbered_lines
 from coherence.formats.readers.selection import candidates_of, read_labelled_replies
 from coherence.formats.readers.turns import alternating

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from coherence.formats.fields import META, Row, RowError, unpacked
-from coherence.formats.files.entries import Entry
+from coherence.formats.files.json_values import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import number_or_none
-from coherence.formats.parsed import CREDIT, Collector
+from coherence.formats.parsed import CREDIT, Collector, Spellings
 from coherence.formats.readers import roles
 from coherence.formats.readers.dialogues import Build, claim_from, dialogue_from
 from coherence.formats.readers.messages import (
@@ -23,7 +23,6 @@ from coherence.formats.readers.messages import (
     message_from,
     spoken,
 )
-from coherence.formats.readers.spellings import Spellings
 from coherence.records.errors import InputError
 
 GROUPINGS = {

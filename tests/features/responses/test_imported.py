@@ -79,9 +79,9 @@ def test_a_chat_that_ends_in_the_users_turn_keeps_it_as_context(cli, save, tmp_p
     run = cli("run", "generate", "c", "--system", "echo")["run"]
     cli("export", run, "--out", tmp_path / "out.jsonl")
     assert [(r["reply"], r["references"], r["speaker"]) for r in lines(tmp_path / "out.jsonl")] == [
-        ("Hi", [], "assistant"),
         ("Hi", ["Hello"], "assistant"),
         ("Tea?", [], "assistant"),
+        ("Hi", [], "assistant"),
     ]
 
 

@@ -68,7 +68,8 @@ def _bare_cases(
     items: Sequence[Dialogue | Question | Context], after: int | None
 ) -> Iterator[GenerateCase]:
     references: tuple[str, ...]
-    for item in items:
+    # Lone prompts come last: the first release left them out, and its runs resume by position.
+    for item in sorted(items, key=lambda each: isinstance(each, Dialogue) and len(each.turns) < 2):
         if isinstance(item, Question):
             context, speaker, references = item.context, item.speaker, (item.gold, *item.references)
         elif isinstance(item, Context):

@@ -19,7 +19,7 @@ class Item(Record):
     group: str | None = None
     """Shared by related items, which splits keep together and intervals resample together."""
     meta: dict[str, Any] = Field(default_factory=dict, exclude_if=lambda meta: not meta)
-    """The file's other columns, under their own names. No system is shown them."""
+    """The file's other columns, under their own names."""
 
     def __hash__(self) -> int:
         return hash(self.id)

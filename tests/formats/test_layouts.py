@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coherence.features.reconstruction.pasted import read_pasted
 from coherence.formats import read, read_text, write_items
 from coherence.records.errors import ColumnsNeededError, InputError
 from coherence.records.items import Dialogue, Turn
@@ -208,6 +209,12 @@ def test_pasted_text_loses_its_times_and_needs_no_speakers(said):
     assert said(read_text("[10:02] Bob: Hi\n[10:03] Ann: Hello")) == [["Bob: Hi", "Ann: Hello"]]
     assert said(read_text("Hi\nHello")) == [["A: Hi", "B: Hello"]]
     assert said(read_text(json.dumps([ASKED, ANSWERED]))) == [TEA]
+
+
+def test_a_dialogue_to_try_loses_no_line_in_silence():
+    assert read_pasted("[10:02] Ann: Tea?\n\n[10:03] Bob: Yes, please.").turns[0] == Turn(**ASKED)
+    with pytest.raises(InputError, match="line 1: The line has no speaker"):
+        read_pasted("Hi\nA: one\nB: two")
 
 
 def test_numbered_lines_and_parlai_keep_personas_as_meta(save, said):

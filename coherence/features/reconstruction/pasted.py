@@ -19,7 +19,11 @@ MOST_TURNS = 60
 def read_pasted(text: str) -> Dialogue:
     """A turn on each line. Without names such as 'A:', two speakers take turns."""
     text = checked("dialogue", text)
-    items = read_text(text, grouping="none").items if text.strip() else []
+    parsed = read_text(text, grouping="none") if text.strip() else None
+    if parsed and parsed.skipped:
+        first = parsed.skipped[0]
+        raise InputError(f"The pasted text, {first.place}: {first.reason} Correct or remove it.")
+    items = parsed.items if parsed else []
     turns = [turn for item in items if isinstance(item, Dialogue) for turn in item.turns]
     if not 2 <= len(turns) <= MOST_TURNS:
         raise InputError(

@@ -1,7 +1,9 @@
-PYTHON ?= python3
+# The first Python that will do, or else python3, which then says why it will not.
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name scripts/check_platform.py 2>/dev/null && echo $$name && exit; done; echo python3)
 BIN := .venv/bin
 
-.PHONY: run open test
+.PHONY: run open lint check test
 
 # Compiling every installed file takes minutes, so pip leaves that to a module's first import.
 unexport PYTHONDONTWRITEBYTECODE
@@ -12,16 +14,23 @@ run: .venv/installed
 open: .venv/installed
 	$(BIN)/coherence open $(ARGS)
 
-# Two test processes with one thread each are quicker than one with two.
-test: .venv/installed-dev
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# Two test processes with one thread each are quicker than one with two.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
+check: lint
+	$(PYTEST) -m "not slow and not browser" $(ARGS)
+
+test: lint
+	$(PYTEST) $(ARGS)
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Coherence needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.11")'
+	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-compile -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .

@@ -26,3 +26,7 @@ def server(workspace):
     with Server(workspace.folder) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
+
+
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.browser)

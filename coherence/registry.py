@@ -1,9 +1,13 @@
 """What a feature offers, and the features that are installed.
 
-A feature names its code as `module:attribute`, so that listing it imports nothing heavy.
+A feature names its code as `module:attribute`, so that listing it imports nothing heavy. A plug-in
+is a feature of another package. One that is faulty is left out with a message, and stops nothing.
 """
 
-from collections.abc import Callable, Mapping, Sequence, Sized
+import logging
+import tomllib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -21,6 +25,8 @@ _SHARED_JOBS = {
     "pull": "coherence.datasets.pulling:download",
     "demo": "coherence.demo.loading:add_models",
 }
+_SHARED_SCREENS = ("home", "data", "results", "present", "runs", "workspace")
+_SHARED_VIEWS = ("overview", "leaderboard")
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,8 @@ class Feature:
     long_jobs: Sequence[str] = ()
     """The kinds that Home and Runs list."""
     commands: str = ""
-    """A mapping from headings of `--help` to functions. One may replace a shared command."""
+    """A mapping from headings of `--help` to functions. Only a feature of Coherence's own may
+    replace a shared command."""
     lists: Mapping[str, str] = field(default_factory=dict)
     """For `coherence list NAME`: from the workspace to rows."""
     importers: Mapping[str, str] = field(default_factory=dict)
@@ -106,21 +113,112 @@ class Feature:
     """From the workspace to what an invited rater can work on: by key, a name and its deck."""
 
 
+@dataclass
+class _Installed:
+    features: list[Feature]
+    plugins: dict[int, str] = field(default_factory=dict)
+    """By the `id` of a plug-in's feature, what messages call it."""
+    problems: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def guarding(self, plugin: str | None, part: str = "") -> Iterator[None]:
+        """Turn a plug-in's fault into a message. A fault of Coherence's own is raised."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            if plugin is None:
+                raise
+            cause = error if isinstance(error, _PluginError) else f"{type(error).__name__}: {error}"
+            what = f"The part `{part}` of the plug-in" if part else "The plug-in"
+            problem = f"{what} {plugin} is left out ({cause}). Correct the package or uninstall it."
+            if problem not in self.problems:
+                self.problems.append(problem)
+                logging.getLogger(__name__).warning(problem)
+
+
+class _PluginError(Exception):
+    """A plug-in imports, but cannot be used as it is."""
+
+
 @cache
-def features() -> tuple[Feature, ...]:
-    """Each folder of `coherence/features`, and each entry point of an installed package."""
+def _installed() -> _Installed:
     folders = iter_modules([str(Path(__file__).with_name("features"))])
-    found = [import_module(f"coherence.features.{each.name}").FEATURE for each in folders]
-    found += [point.load() for point in entry_points(group=ENTRY_POINT_GROUP)]
-    return tuple(sorted(found, key=lambda feature: feature.position))
+    found = _Installed([import_module(f"coherence.features.{f.name}").FEATURE for f in folders])
+    for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
+        plugin = f"'{point.name}' of {point.dist.name if point.dist else point.module}"
+        with found.guarding(plugin):
+            _check(feature := point.load(), found.features)
+            found.features.append(feature)
+            found.plugins[id(feature)] = plugin
+    found.features.sort(key=lambda feature: feature.position)
+    return found
+
+
+def _names(feature: Feature) -> set[str]:
+    named: dict[str, Iterable[str]] = {
+        "task": feature.tasks,
+        "example of": feature.examples,
+        "system": [f"{system.task}/{system.name}" for system in feature.systems],
+        "recipe": [path.stem for path in feature.recipes],
+        "job": feature.jobs,
+        "importer": feature.importers,
+        "screen": [screen.name for screen in feature.screens],
+        "view": [view.name for view in feature.results_views],
+    }
+    return {f"the {kind} '{name}'" for kind, names in named.items() for name in names}
+
+
+def _check(plugin: object, others: Sequence[Feature]) -> None:
+    """Refuse a taken name, and try now what every screen would load: tasks and recipes."""
+    if not isinstance(plugin, Feature):
+        raise _PluginError("its entry point must name a coherence.Feature")
+    taken = _names(Feature(jobs=_SHARED_JOBS)).union(*map(_names, others))
+    taken |= {f"the screen '{name}'" for name in _SHARED_SCREENS}
+    taken |= {f"the view '{name}'" for name in _SHARED_VIEWS}
+    tasks = {name: code for each in (plugin, *others) for name, code in each.tasks.items()}
+    for task in {system.task for system in plugin.systems} & set(tasks):
+        taken |= {f"the system '{task}/{name}'" for name in resolve_name(tasks[task]).builtins}
+    _refuse(_names(plugin) & taken)
+    for name, code in plugin.tasks.items():
+        if isinstance(task := resolve_name(code), type) or task.name != name:
+            raise _PluginError(f"{code} must be an instance of a Task whose name is '{name}'")
+    for path in plugin.recipes:
+        tomllib.loads(path.read_text(encoding="utf-8"))
+    for screen in plugin.screens:
+        screen.script.resolve(strict=True)
+
+
+def _refuse(taken: set[str]) -> None:
+    if taken:
+        raise _PluginError(f"the name is taken: {', '.join(sorted(taken))}")
+
+
+def features() -> list[Feature]:
+    """Each folder of `coherence/features`, and each sound plug-in."""
+    return _installed().features
+
+
+def problems() -> list[str]:
+    """Why each plug-in, or part of one, was left out."""
+    return _installed().problems
+
+
+def extended(
+    shared: Mapping[str, Any], part: str, added: Callable[[Feature], Mapping[str, Any]]
+) -> dict[str, Any]:
+    """`shared`, with what each feature has `added`, such as commands. A plug-in replaces none."""
+    found, installed = dict(shared), _installed()
+    for feature in sorted(features(), key=lambda feature: id(feature) in installed.plugins):
+        with installed.guarding(plugin := installed.plugins.get(id(feature)), part):
+            new = added(feature)
+            _refuse({f"'{name}'" for name in new if plugin and name in found})
+            found |= new
+    return found
 
 
 def merged(part: str) -> dict[str, Any]:
-    """One mapping of all features, such as `tasks`. The first to take a name keeps it."""
-    found: dict[str, Any] = {}
-    for feature in features():
-        found |= {key: code for key, code in getattr(feature, part).items() if key not in found}
-    return found
+    """One mapping of all features, such as `tasks`."""
+    return {key: code for feature in features() for key, code in getattr(feature, part).items()}
 
 
 def listed(part: str) -> list[Any]:
@@ -130,7 +228,11 @@ def listed(part: str) -> list[Any]:
 
 def loaded(part: str) -> list[Any]:
     """The code that features name under `part`, such as `routes`, imported."""
-    return [resolve_name(code) for feature in features() if (code := getattr(feature, part))]
+
+    def imported(feature: Feature) -> dict[str, Any]:
+        return {code: resolve_name(code)} if (code := getattr(feature, part)) else {}
+
+    return list(extended({}, part, imported).values())
 
 
 def job_handler(kind: str) -> Callable[[Any], None]:

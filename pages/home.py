@@ -7,12 +7,13 @@ from coherence.ui.feedback import heading
 from coherence.ui.home import begin, task_cards, tour
 from coherence.ui.progress import follow
 from coherence.ui.session import workspace
-from coherence.ui.welcome import missing_models
+from coherence.ui.welcome import missing_models, missing_plugins
 from coherence.views.text import plain
 
 here = workspace()
 heading("Coherence", "A workbench for evaluating dialogue models")
 
+missing_plugins(here)
 begin(here)
 task_cards(here)
 tour(here)

@@ -7,6 +7,7 @@ from coherence.ui import on_screen, screens, session
 from coherence.ui.results import boards
 from coherence.ui.results.examples import examples_view
 from coherence.ui.toolbar import title_row
+from coherence.ui.welcome import missing_plugins
 
 workspace = session.workspace()
 boards.open_clicked_run(workspace)
@@ -20,6 +21,7 @@ default = next((name for name, view in added.items() if view.task in tasks), "ov
 
 chosen = title_row("Results", "Which system is better, and how sure are we?", views, default)
 if chosen == "overview":
+    missing_plugins(workspace)
     boards.overview(workspace)
 elif chosen == "leaderboard":
     boards.leaderboard(workspace)

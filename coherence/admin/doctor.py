@@ -9,6 +9,7 @@ from typing import Literal
 
 from sqlalchemy.exc import OperationalError
 
+from coherence import registry
 from coherence.backends import hub
 from coherence.backends.devices import best_device
 from coherence.backends.server_requests import Connection
@@ -35,6 +36,10 @@ def checks(downloads: Sequence[tuple[str, int, str]]) -> list[Check]:
     return [
         Check(name="Coherence", status="ok", found=where),
         *_packages(),
+        *(
+            Check(name="Plug-in", status="problem", found="Left out", fix=why)
+            for why in registry.problems()
+        ),
         *_workspace(),
         *_models(downloads),
         _server(),

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from coherence.evaluation.listing import as_run, subject_of
-from coherence.evaluation.task import task_named
+from coherence.evaluation.listing import subject_of
+from coherence.evaluation.task import task_named, task_names
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job
 from coherence.store.removals import Removal, Table
@@ -68,8 +68,8 @@ def rename(workspace: Workspace, thing: WorkspaceEntry, name: str) -> None:
         raise InputError("A training is known by its system's name, which cannot be changed.")
     if not 0 < len(name) <= _LONGEST_LABEL:
         raise InputError(f"Give the run a name of 1 to {_LONGEST_LABEL} characters.")
-    task, _, rest = job.title.partition(": ")
-    title = f"{task}: {name}{rest.removeprefix(as_run(job).label)}"
+    dataset = workspace.datasets.get(job.spec["dataset_id"])
+    title = f"{job.title.partition(': ')[0]}: {name} on {dataset.name}"
     workspace.jobs.retitle(job, title, job.summary | {"label": name})
 
 
@@ -82,6 +82,7 @@ def dependents(workspace: Workspace, thing: WorkspaceEntry) -> list[WorkspaceEnt
         return [
             _of_job(job)
             for job in workspace.jobs.all("run")
+            if job.spec["task"] in task_names()
             for setting, kind in task_named(job.spec["task"]).named_in_settings.items()
             if kind == "run" and job.spec["settings"].get(setting) == thing.name
         ]

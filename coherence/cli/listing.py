@@ -96,7 +96,6 @@ _LISTS: dict[str, Callable[["Workspace"], list[CommandOutput]]] = {
     "datasets": _datasets,
     "runs": _runs,
     "jobs": _jobs,
-    **{name: resolve_name(code) for name, code in registry.merged("lists").items()},
     "pins": _pins,
     "invitations": _invitations,
     "removals": _removals,
@@ -104,6 +103,9 @@ _LISTS: dict[str, Callable[["Workspace"], list[CommandOutput]]] = {
     "recipes": _recipes,
     "catalogue": _catalogue,
 }
+_LISTS = registry.extended(
+    _LISTS, "lists", lambda feature: {name: resolve_name(at) for name, at in feature.lists.items()}
+)
 
 
 def list_(what: Annotated[str, typer.Argument(help=", ".join(_LISTS))]) -> CommandOutput:

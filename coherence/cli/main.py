@@ -1,7 +1,9 @@
 """The `coherence` command."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from pkgutil import resolve_name
+from typing import Any
 
 import typer
 
@@ -37,13 +39,21 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     pretty_exceptions_enable=False,
 )
-_by_name = {
-    function.__name__.rstrip("_").replace("_", "-"): (panel, function)
-    for commands in (_COMMANDS, *registry.loaded("commands"))
-    for panel, functions in commands.items()
-    for function in functions
-}
-for name, (panel, function) in _by_name.items():
+
+
+def _by_name(panels: Mapping[str, Iterable[Callable[..., CommandOutput]]]) -> dict[str, Any]:
+    return {
+        function.__name__.rstrip("_").replace("_", "-"): (panel, function)
+        for panel, functions in panels.items()
+        for function in functions
+    }
+
+
+def _added(feature: registry.Feature) -> dict[str, Any]:
+    return _by_name(resolve_name(feature.commands) if feature.commands else {})
+
+
+for name, (panel, function) in registry.extended(_by_name(_COMMANDS), "commands", _added).items():
     app.command(name, rich_help_panel=panel)(command(function))
 
 

@@ -92,9 +92,15 @@ def can_resume(job: Job) -> bool:
     return not job.active and (job.status != "done" or job.failed > 0)
 
 
+def _require_resumable(workspace: Workspace, job: Job) -> None:
+    workspace.actor.require("resume runs")
+    if job.kind == "run":
+        task_named(job.spec["task"])  # Without its task, the run stays as it is.
+
+
 def resume(workspace: Workspace, job: Job) -> None:
     """Hand a stopped job back to the app's worker."""
-    workspace.actor.require("resume runs")
+    _require_resumable(workspace, job)
     if job.kind == "run" and job.spec["system"].startswith("py:"):
         raise InputError(
             f"{job.name} runs your own code. Continue it with `coherence resume {job.name}`."
@@ -108,7 +114,7 @@ def resume_now(
     workspace: Workspace, job: Job, watch: ProgressCallback | None = None, engine: str = "local"
 ) -> Job:
     """Finish a stopped or queued job in this process."""
-    workspace.actor.require("resume runs")
+    _require_resumable(workspace, job)
     handler = partial(evaluate, engine=engine_named(engine)) if job.kind == "run" else None
     if can_resume(job) or job.status == "queued":
         workspace.jobs.requeue(job.id, "foreground")

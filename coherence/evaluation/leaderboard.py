@@ -90,7 +90,7 @@ def leaderboards(workspace: Workspace) -> list[Leaderboard]:
     workspace.actor.require("see results", "viewer")
     found: dict[tuple[str, int], list[Run]] = defaultdict(list)
     for run in list_runs(workspace):
-        if run.has_figures:
+        if run.has_figures and run.spec.task in task_names():
             found[run.spec.task, run.spec.dataset_id].append(run)
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
     listed = [Leaderboard(task, datasets[id], tuple(runs)) for (task, id), runs in found.items()]

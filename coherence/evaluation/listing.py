@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import PurePath
 
 from coherence.evaluation.figures import recounted
-from coherence.evaluation.task import task_named
+from coherence.evaluation.task import default_settings, task_named, task_names
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job, Run, RunSpec
@@ -29,7 +29,7 @@ def system_label(system: str) -> str:
 
 
 def changed_settings(spec: RunSpec) -> list[str]:
-    defaults = task_named(spec.task).settings_type().model_dump(mode="json")
+    defaults = default_settings(spec.task)
     return [
         f"{key}={value}" if len(str(value)) <= _LONGEST_SETTING else f"own {key}"
         for key, value in spec.settings.items()
@@ -57,7 +57,7 @@ def distinct_labels(runs: Sequence[Run]) -> dict[int, str]:
 def as_run(job: Job) -> Run:
     spec = RunSpec.model_validate(job.spec)
     run = Run(job=job, spec=spec, **({"label": label_of(spec)} | job.summary))
-    if "task_version" in run.provenance:
+    if "task_version" in run.provenance or spec.task not in task_names():
         return run
     restated = partial(task_named(spec.task).restated, run)
     baselines = {name: restated(name, figures) for name, figures in run.baselines.items()}
@@ -92,6 +92,12 @@ def get_run(workspace: Workspace, name: str | int) -> Run:
     if job.kind != "run":
         raise NotFoundError("run", str(name), fix=_WHERE)
     return as_run(job)
+
+
+def missing_tasks(workspace: Workspace) -> Counter[str]:
+    """How many runs the workspace holds of each task that is not installed."""
+    installed, tasks = task_names(), (job.spec["task"] for job in workspace.jobs.all("run"))
+    return Counter(task for task in tasks if task not in installed)
 
 
 def list_runs(

@@ -148,9 +148,14 @@ def task_names() -> list[str]:
     return list(registry.merged("tasks"))
 
 
+def default_settings(name: str) -> Json:
+    """Of a task whose package is not installed, none are known."""
+    return task_named(name).settings_type().model_dump(mode="json") if name in task_names() else {}
+
+
 def task_named(name: str) -> AnyTask:
     """The task of that name. Its code is imported when it is first asked for."""
     if name not in (tasks := registry.merged("tasks")):
-        raise NotFoundError("task", name, tasks)
+        raise NotFoundError("task", name, tasks, "If a package adds it, install that package.")
     task: AnyTask = resolve_name(tasks[name])
     return task

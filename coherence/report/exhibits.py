@@ -11,18 +11,19 @@ from coherence.evaluation.task import task_named
 from coherence.records.base import Record
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
-from coherence.records.jobs import Run
+from coherence.records.items import Turn
+from coherence.records.jobs import Json, Run
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import (
     Block,
     LabelledResults,
     chart_block,
-    html_block,
+    side_by_side,
     table_block,
 )
 from coherence.views.items import items_html
 from coherence.views.leaderboard import leaderboard_chart, leaderboard_table, tests_table
-from coherence.views.markup import join, table_html
+from coherence.views.markup import Html, dialogue_html, join, table_html
 
 
 class Exhibit(Record):
@@ -84,14 +85,30 @@ def example(workspace: Workspace, runs: Sequence[Run], key: str, **options: Any)
 
 
 def _exported_rows(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
+    """The runs' rows beside what they were given: the case's turns, or else the dataset's item."""
     task = task_named(found[0][1].spec.task)
-    rows = [
-        {"system": label} | row | ({"error": result.error} if result.error else {})
-        for label, _, result in found
-        for row in task.rows(*task.unpack(result))
-    ]
-    header = [key for key in dict.fromkeys(key for row in rows for key in row) if key != "id"]
-    cells = ([row.get(key, "") for key in header] for row in rows)
-    titles = [key.replace("_", " ").capitalize() for key in header]
-    item = workspace.datasets.item(dataset, found[0][2].key)
-    return [html_block(join([item and items_html([item]), table_html(titles, cells)]))]
+    by_case: dict[tuple[Html, tuple[str, ...]], list[Json]] = {}
+    for label, _, result in found:
+        case, output = task.unpack(result)
+        dialogues = {name: value for name, value in case if _is_dialogue(value)}
+        item = None if dialogues else workspace.datasets.item(dataset, result.key)
+        given = join([item and items_html([item]), *map(_numbered, dialogues.values())])
+        error = {"error": result.error} if result.error else {}
+        rows = by_case.setdefault((given, ("id", *dialogues)), [])
+        rows += ({"system": label} | row | error for row in task.rows(case, output))
+    blocks = []
+    for (given, drawn), rows in by_case.items():
+        header = list(dict.fromkeys(key for row in rows for key in row if key not in drawn))
+        cells = ([row.get(key, "") for key in header] for row in rows)
+        titles = [key.replace("_", " ").capitalize() for key in header]
+        blocks.append(side_by_side(given, table_html(titles, cells)))
+    return blocks
+
+
+def _is_dialogue(value: object) -> bool:
+    return isinstance(value, list | tuple) and any(isinstance(turn, Turn) for turn in value)
+
+
+def _numbered(turns: Sequence[Turn]) -> Html:
+    labelled = [Turn(speaker=t.speaker, text=f"{k}. {t.text}") for k, t in enumerate(turns, 1)]
+    return dialogue_html(labelled)

@@ -23,7 +23,11 @@ def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[
     def place(run: Run) -> tuple[int, int]:
         return task_names().index(run.spec.task), run.spec.dataset_id
 
-    paragraphs = []
+    paragraphs = [
+        f"The task '{name}' is not installed here, so only signatures describe its runs."
+        for name in sorted({run.spec.task for run in runs} - set(task_names()))
+    ]
+    runs = [run for run in runs if run.spec.task in task_names()]
     for (_, dataset_id), group in groupby(sorted(runs, key=place), place):
         own, dataset = list(group), workspace.datasets.get(dataset_id)
         task = task_named(own[0].spec.task)

@@ -16,7 +16,7 @@ from coherence.records.jobs import Job, Json, Lane, Stats
 from coherence.store.workspace import Workspace
 from coherence.training.data import comparable_kinds, find_test_sets
 from coherence.training.plans import Outcome, TrainingSpec
-from coherence.training.recipes import recipe_named
+from coherence.training.recipes import list_recipes, recipe_named
 
 _MOST_TRIALS = 64
 SAME_FOR_ALL_TRIALS = ("holdout", "max_validation", "vocabulary")
@@ -131,7 +131,8 @@ def train_now(
 def list_trainings(workspace: Workspace, task: str) -> list[Job]:
     """Newest first."""
     workspace.jobs.recover()
-    return [job for job in workspace.jobs.all("train") if TrainingSpec(**job.spec).task == task]
+    recipes = {recipe.name for recipe in list_recipes() if recipe.task == task}
+    return [job for job in workspace.jobs.all("train") if job.spec["recipe"] in recipes]
 
 
 def validation_metrics(task: str) -> Sequence[Metric]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from coherence.evaluation.presets import preset_settings
-from coherence.evaluation.task import task_named
+from coherence.evaluation.task import default_settings
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.training.plans import TrainingSpec
@@ -31,7 +31,7 @@ def run_command(workspace: Workspace, run: Run) -> str:
     if kind == "person":
         return command("export", run.name, "--out", f"{run.name}.jsonl")
     words: list[object] = ["run", spec.task, dataset, "--system", spec.system]
-    usual = task_named(spec.task).settings_type().model_dump(mode="json")
+    usual = default_settings(spec.task)
     if kind == "file":
         words = ["score", spec.task, dataset, "--predictions", name]
     else:

@@ -10,7 +10,7 @@ import streamlit as st
 from coherence.evaluation import control
 from coherence.evaluation.exports import export_run
 from coherence.evaluation.listing import as_run
-from coherence.evaluation.task import task_named
+from coherence.evaluation.task import task_named, task_names
 from coherence.records.jobs import Job, Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
@@ -27,6 +27,8 @@ _TONES = {"done": "right", "failed": "wrong", "interrupted": "wrong"}
 def _headline(job: Job) -> str:
     if job.kind != "run" or not (run := as_run(job)).has_figures:
         return ""
+    if run.spec.task not in task_names():
+        return "Its task is not installed"
     metric = task_named(job.spec["task"]).metrics[0]
     return run.marked(f"{metric.label}: {numbers.figure(run.metrics[metric.name], metric.is_rate)}")
 
@@ -64,6 +66,8 @@ def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
 def _run(workspace: Workspace, run: Run) -> None:
     show_caveats([run])
     st.code(run.signature, language=None, wrap_lines=True)
+    if run.spec.task not in task_names():
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("See its examples", icon=":material/visibility:"):
             screens.go(screens.screen_of(run.spec.task), dataset=run.spec.dataset_id, runs=run.id)

@@ -2,10 +2,13 @@
 
 import streamlit as st
 
+from coherence import registry
 from coherence.demo.loading import has_demo, load_demo, missing_downloads, retry_downloads
+from coherence.evaluation.listing import missing_tasks
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
 from coherence.ui.feedback import callback
+from coherence.views.numbers import count
 from coherence.views.text import plain
 
 
@@ -32,6 +35,18 @@ def offer_data(workspace: Workspace, need: str) -> None:
     with st.container(border=True):
         st.write(need)
         ways_to_begin(workspace)
+
+
+def missing_plugins(workspace: Workspace) -> None:
+    """Say which plug-ins were left out, and which runs lack their task."""
+    notes = list(registry.problems()) if workspace.actor.role == "owner" else []
+    notes += (
+        f"This workspace holds {count(runs, 'run')} of the task '{task}', which is not installed. "
+        "Nothing is lost: install its package and start the app again to see the results."
+        for task, runs in missing_tasks(workspace).items()
+    )
+    for note in notes:
+        st.warning(plain(note), icon=":material/extension_off:")
 
 
 def missing_models(workspace: Workspace, screen: str | None = None) -> None:

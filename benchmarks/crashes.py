@@ -5,6 +5,7 @@ Afterwards every acknowledged judgement must be there, and every run must equal 
 Run, as root, which mounts a small disk: python -m benchmarks.crashes
 """
 
+import argparse
 import subprocess
 import time
 from collections.abc import Callable
@@ -88,6 +89,7 @@ def full_disk(workspace: Workspace, server: Server, keep_busy: Callable[[], None
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with workspace_with("dailydialog-test") as workspace:
         endure(f"{KILLS} kills", workspace, kills)
     with TemporaryDirectory() as disk:

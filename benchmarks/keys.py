@@ -3,6 +3,7 @@
 Run: python -m benchmarks.keys
 """
 
+import argparse
 import time
 from pathlib import Path
 
@@ -49,6 +50,7 @@ def press(page: Page, selector: str) -> float:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with workspace_with("dailydialog-train", "dailydialog-test") as workspace:
         dialogues, repository = workspace.datasets.all()
         sets = []

@@ -6,6 +6,7 @@ by the quick encoder. The queries are turns of DialogSum test that are not among
 Run: python -m benchmarks.large_index
 """
 
+import argparse
 import multiprocessing
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -67,6 +68,7 @@ def ours(path: Path, queries: Vectors) -> tuple[Any, ...]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     import faiss
 
     from coherence.backends.embeddings import load_encoder

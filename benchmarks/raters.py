@@ -5,6 +5,7 @@ Each gives about one judgement a second. The peer is one such rater alone, besid
 Run, as root: python -m benchmarks.raters
 """
 
+import argparse
 import time
 
 import numpy as np
@@ -45,6 +46,7 @@ def measure(label: str, url: str | None) -> None:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     measure("SQLite", None)
     with postgres() as server:
         measure("PostgreSQL", server.url)

@@ -3,6 +3,7 @@
 Run: COHERENCE_DATA_MIRROR=FOLDER python -m benchmarks.screens
 """
 
+import argparse
 import os
 import time
 from itertools import cycle, islice
@@ -46,6 +47,7 @@ def fill(workspace: Workspace) -> None:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     files = {path.name for path in Path(os.environ["COHERENCE_DATA_MIRROR"]).rglob("*")}
     names = [name for name, entry in catalogue().items() if entry.file in files]
     with workspace_with(*names) as workspace, chromium() as browser:

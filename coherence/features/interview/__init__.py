@@ -13,9 +13,9 @@ FEATURE = Feature(
         MODELS / "recipes" / f"{name}.toml" for name in ("bert", "graphflow", "ham", "excord")
     ],
     also_trained_for={"answer": ["interview"]},
-    jobs={"ask": f"{__name__}.jobs:answer"},
+    jobs={"ask": f"{__name__}.jobs:run_live_job"},
     commands=f"{__name__}.commands:COMMANDS",
-    exporter=f"{__name__}.files:export",
+    exporter=f"{__name__}.exports:export",
     screens=[
         Screen(
             "interview",

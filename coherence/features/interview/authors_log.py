@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import Any
 
 from coherence.features.interview.metrics import rounds_of
-from coherence.features.interview.protocol import SUPPLYING, SUPPLYING_TURN
+from coherence.features.interview.protocol import ALTERNATIVE_PREFIX, ALTERNATIVE_QUESTION
 from coherence.features.interview.transcript import Transcript
 from coherence.formats.files.literals import parse_value
 from coherence.records.errors import InputError
@@ -23,7 +23,7 @@ _VERDICTS = re.compile(r"###\s*\[(?:\s*(?:True|False)\s*,?)*\s*\]\s*$")
 
 
 @dataclass(frozen=True)
-class _Logged:
+class _LoggedQuestion:
     """One question of a line."""
 
     attempts: list[tuple[str, Answer]]
@@ -34,13 +34,13 @@ def log_line(conversation: Conversation, transcript: Transcript | None) -> str:
     entries, verdicts = [], []
     # CoQA's own ids count turns from 1; those in QuAC's layout, from 0.
     first = int(conversation.style == "coqa")
-    for turn, (exchange, played) in enumerate(rounds_of(conversation, transcript), first):
-        said: list[tuple[str, Answer]] = [(each.question, each.reply) for each in played.attempts]
-        verdicts.append(played.answered_at() is not None)
+    for turn, (exchange, round_) in enumerate(rounds_of(conversation, transcript), first):
+        said: list[tuple[str, Answer]] = [(each.question, each.reply) for each in round_.attempts]
+        verdicts.append(round_.answered_at() is not None)
         if not verdicts[-1]:
             said[-1:] = [(said[-1][0] if said else exchange.question, exchange.answer)]
-        elif played.supplied:
-            said.append((SUPPLYING_TURN, exchange.answer))
+        elif round_.supplied:
+            said.append((ALTERNATIVE_QUESTION, exchange.answer))
         entries += [(turn, asked, (given.text, given.start, given.end)) for asked, given in said]
     return f"{entries!r}###{verdicts!r}"
 
@@ -86,7 +86,7 @@ def read_log(text: str, name: str, conversations: Sequence[Conversation]) -> dic
     return found
 
 
-def _parsed(line: str) -> list[_Logged]:
+def _parsed(line: str) -> list[_LoggedQuestion]:
     ending = _VERDICTS.search(line)
     if ending is None:
         raise ValueError("it does not end in ### and a list of booleans")
@@ -96,14 +96,14 @@ def _parsed(line: str) -> list[_Logged]:
     except ValueError:
         raise ValueError("what comes before ### is not a Python literal") from None
     turns = [_entry(entry) for entry in (entries if isinstance(entries, list) else [entries])]
-    counted = (turn for turn in turns if not turn[1].startswith(SUPPLYING))
+    counted = (turn for turn in turns if not turn[1].startswith(ALTERNATIVE_PREFIX))
     questions = [
         [(asked, given) for _, asked, given in group]
         for _, group in groupby(counted, key=lambda turn: turn[0])
     ]
     if len(questions) != len(verdicts):
         raise ValueError(f"it has {len(questions)} questions, but {len(verdicts)} booleans")
-    return [_Logged(*pair) for pair in zip(questions, verdicts, strict=True)]
+    return [_LoggedQuestion(*pair) for pair in zip(questions, verdicts, strict=True)]
 
 
 def _entry(entry: Any) -> tuple[int, str, Answer]:
@@ -124,7 +124,7 @@ def _same_questions(own: Sequence[str], asked: Sequence[str]) -> bool:
     return len(own) == len(asked) and all(a in b for a, b in zip(own, asked, strict=True))
 
 
-def _row(key: str, logged: _Logged) -> Json:
+def _row(key: str, logged: _LoggedQuestion) -> Json:
     attempts: list[Json] = [
         {
             "question": asked,

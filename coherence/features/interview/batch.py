@@ -3,38 +3,38 @@
 from collections.abc import Sequence
 
 from coherence.features.interview.interviewers import write_hints
-from coherence.features.interview.protocol import Sitting
-from coherence.features.interview.requests import Ask, HintWanted, Review, Write
+from coherence.features.interview.protocol import ProtocolState
+from coherence.features.interview.requests import AnswerRequest, HintRequest, ReviewRequest, Generate
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
 from coherence.features.interview.systems.simple import Answerer
 from coherence.features.interview.transcript import QaCase, Transcript
 
 
-def conduct(
+def run_protocol(
     answerer: Answerer,
     cases: Sequence[QaCase],
     settings: AnswerSettings | InterviewSettings,
     seed: int,
-    write: Write | None = None,
+    generate: Generate | None = None,
 ) -> list[Transcript]:
     """`write` is the model that gives the hints, where the settings name one."""
-    sittings = [Sitting(case, settings) for case in cases]
-    while asking := [(each, each.request) for each in sittings if isinstance(each.request, Ask)]:
-        for (sitting, _), reply in zip(asking, answerer([ask for _, ask in asking]), strict=True):
-            sitting.send(reply)
-            if isinstance(sitting.request, Review):
-                sitting.send(False)
+    protocols = [ProtocolState(case, settings) for case in cases]
+    while asking := [(each, each.request) for each in protocols if isinstance(each.request, AnswerRequest)]:
+        for (protocol, _), reply in zip(asking, answerer([request for _, request in asking]), strict=True):
+            protocol.send(reply)
+            if isinstance(protocol.request, ReviewRequest):
+                protocol.send(False)
         if isinstance(settings, InterviewSettings):
-            _give_hints(sittings, settings, seed, write)
-    return [sitting.transcript for sitting in sittings]
+            _give_hints(protocols, settings, seed, generate)
+    return [protocol.transcript for protocol in protocols]
 
 
 def _give_hints(
-    sittings: Sequence[Sitting], settings: InterviewSettings, seed: int, write: Write | None
+    protocols: Sequence[ProtocolState], settings: InterviewSettings, seed: int, generate: Generate | None
 ) -> None:
     while due := [
-        (each, each.request) for each in sittings if isinstance(each.request, HintWanted)
+        (each, each.request) for each in protocols if isinstance(each.request, HintRequest)
     ]:
-        hints = write_hints(settings, [wanted for _, wanted in due], seed, write)
-        for (sitting, _), hint in zip(due, hints, strict=True):
-            sitting.send(hint)
+        hints = write_hints(settings, [request for _, request in due], seed, generate)
+        for (protocol, _), hint in zip(due, hints, strict=True):
+            protocol.send(hint)

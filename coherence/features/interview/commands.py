@@ -40,10 +40,10 @@ def run(
     if log is not None and task != "interview":
         raise InputError("--qa_log records interviews. Leave it out, or run the task 'interview'.")
     if log is not None:
-        from coherence.features.interview.files import QA_ENDINGS
+        from coherence.features.interview.files import QA_EXTENSIONS
         from coherence.store.atomic import check_output
 
-        check_output(log, *QA_ENDINGS)
+        check_output(log, *QA_EXTENSIONS)
     added = {"history": _history(ground_truth), "start_i": start, "end_i": end}
     given = [f"{key}={value}" for key, value in added.items() if value is not None]
     reply = runs.run(task, dataset, system, limit, seed, [*(settings or ()), *given], engine)

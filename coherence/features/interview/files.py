@@ -11,7 +11,7 @@ from coherence.store.atomic import replacing
 from coherence.store.workspace import Workspace
 
 QA_FORMATS = ("quac", "coqa", "qa-log")
-QA_ENDINGS = ("json", "jsonl", *QA_FORMATS)
+QA_EXTENSIONS = ("json", "jsonl", *QA_FORMATS)
 
 
 def write_qa_run(
@@ -25,14 +25,14 @@ def write_qa_run(
             f"{run.spec.task}. Export it as jsonl."
         )
     unpacked = map(INTERVIEW.unpack, workspace.results.all(run.id))
-    played = [(case.conversation, transcript) for case, transcript in unpacked]
+    results = [(case.conversation, transcript) for case, transcript in unpacked]
     if format == "qa-log":
-        text = "".join(log_line(*each) + "\n" for each in played)
+        text = "".join(log_line(*each) + "\n" for each in results)
     else:
-        text = {"quac": quac_file, "coqa": coqa_file}[format](played)
-    with replacing(path, *QA_ENDINGS) as file:
+        text = {"quac": quac_file, "coqa": coqa_file}[format](results)
+    with replacing(path, *QA_EXTENSIONS) as file:
         file.write((path.read_bytes() if append and path.is_file() else b"") + text.encode())
-    return sum(len(conversation.exchanges) for conversation, _ in played)
+    return sum(len(conversation.exchanges) for conversation, _ in results)
 
 
 def export(

@@ -4,18 +4,18 @@ import re
 from collections.abc import Sequence
 
 from coherence.features.interview.references import references
-from coherence.features.interview.requests import HintWanted
-from coherence.features.interview.transcript import Fault, Hint
-from coherence.features.interview.words import FUNCTION_WORDS, shared, tokens
+from coherence.features.interview.requests import HintRequest
+from coherence.features.interview.transcript import HintFault, Hint
+from coherence.features.interview.words import FUNCTION_WORDS, count_common, tokens
 
-DRAFTS = 3
+MAX_DRAFTS = 3
 """How many drafts of one hint an interviewer may offer before a neutral hint replaces it."""
 
-_GIVEN_AWAY = 0.5
+_LEAK_F1 = 0.5
 _TYPOGRAPHY = re.compile("[“”‘’«»…]")
 
 
-def spoken(text: str) -> tuple[str, ...]:
+def _hint_tokens(text: str) -> tuple[str, ...]:
     """As `tokens`, except that curly quotation marks cannot hide a word."""
     return tokens(_TYPOGRAPHY.sub("", text))
 
@@ -25,34 +25,34 @@ def gives_away(hint: str, question: str, reference: str) -> bool:
 
     Function words alone tell nothing, and nor does what the question had already offered.
     """
-    offered, asked, wanted = spoken(hint), spoken(question), spoken(reference)
-    telling = (set(wanted) - FUNCTION_WORDS or set(wanted)).intersection(offered)
-    if not telling or not _suffices(offered, wanted):
+    offered, asked, answer = _hint_tokens(hint), _hint_tokens(question), _hint_tokens(reference)
+    telling = (set(answer) - FUNCTION_WORDS or set(answer)).intersection(offered)
+    if not telling or not _would_pass(offered, answer):
         return False
-    return bool(telling.difference(asked)) or not _suffices(asked, wanted)
+    return bool(telling.difference(asked)) or not _would_pass(asked, answer)
 
 
-def _suffices(offered: Sequence[str], wanted: Sequence[str]) -> bool:
-    common = shared(offered, wanted)
-    return 2 * common / (common + len(wanted)) > _GIVEN_AWAY
+def _would_pass(offered: Sequence[str], answer: Sequence[str]) -> bool:
+    common = count_common(offered, answer)
+    return 2 * common / (common + len(answer)) > _LEAK_F1
 
 
-def fault_of(hint: Hint, wanted: HintWanted, *, allow_leaks: bool) -> Fault | None:
+def find_fault(hint: Hint, request: HintRequest, *, allow_leaks: bool) -> HintFault | None:
     if hint.by == "repeat":
         # Asking again is all that this control is for.
         return None
     if not hint.text.strip():
         return "empty"
-    accepted = references(wanted.conversation, wanted.exchange)
-    question = wanted.exchange.question
+    accepted = references(request.conversation, request.exchange)
+    question = request.exchange.question
     if not allow_leaks and any(gives_away(hint.text, question, text) for text in accepted):
         return "leak"
-    if any(spoken(hint.text) == spoken(earlier.question) for earlier in wanted.attempts[1:]):
+    if any(_hint_tokens(hint.text) == _hint_tokens(earlier.question) for earlier in request.attempts[1:]):
         return "repeat"
     return None
 
 
-def fallback(wanted: HintWanted) -> Hint:
+def fallback_hint(request: HintRequest) -> Hint:
     """A hint that tells nothing, and differs from one attempt to the next."""
-    again = ", ".join(["Again"] + ["again"] * (wanted.place.attempt - 1))
-    return Hint(text=f"{again}: {wanted.exchange.question}", by="fallback")
+    again = ", ".join(["Again"] + ["again"] * (request.place.attempt - 1))
+    return Hint(text=f"{again}: {request.exchange.question}", by="fallback")

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Callable, Sequence
 
-from coherence.features.interview.hint_checks import spoken
-from coherence.features.interview.prompts import hint_prompt, question_in
-from coherence.features.interview.references import references, target
-from coherence.features.interview.requests import HintWanted, Write
+from coherence.features.interview.hint_checks import _hint_tokens
+from coherence.features.interview.prompts import hint_prompt, extract_question
+from coherence.features.interview.references import references, target_answer
+from coherence.features.interview.requests import HintRequest, Generate
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.transcript import Hint
 from coherence.records.items import Conversation, Exchange
 from coherence.records.orders import seeded
 
 _QUOTED_WORDS = 6
-_EDGES = " ,;:.!?\"'()"
-_DOUBTS = (
+_PUNCTUATION = " ,;:.!?\"'()"
+_UNANSWERABLE_HINTS = (
     "Does the passage really tell you? {question}",
     "Going only by what is written: {question}",
     "If the passage is silent, say so. {question}",
@@ -22,40 +22,40 @@ _DOUBTS = (
 
 
 def write_hints(
-    settings: InterviewSettings, due: Sequence[HintWanted], seed: int, write: Write | None = None
+    settings: InterviewSettings, due: Sequence[HintRequest], seed: int, generate: Generate | None = None
 ) -> list[Hint]:
     """`write` is the model that the settings name, if they name one."""
-    if write is None:
-        texts = [_INTERVIEWERS[settings.interviewer](wanted, seed) for wanted in due]
+    if generate is None:
+        texts = [_INTERVIEWERS[settings.interviewer](request, seed) for request in due]
     else:
-        written = write([hint_prompt(settings.hint_prompt, wanted) for wanted in due])
-        texts = [question_in(text) for text in written]
+        written = generate([hint_prompt(settings.hint_prompt, request) for request in due])
+        texts = [extract_question(text) for text in written]
     return [Hint(text=text, by=settings.interviewer) for text in texts]
 
 
-def _built_in(wanted: HintWanted, seed: int) -> str:
+def _built_in(request: HintRequest, seed: int) -> str:
     """Quote the passage around the answer. A retry blanks the references' words, and a second
     one also moves on to the next form of hint."""
-    retries = len(wanted.rejected)
-    level = wanted.place.attempt - 1 + max(retries - 1, 0)
-    return _hint_for(wanted.conversation, wanted.exchange, level, blank=retries > 0)
+    retries = len(request.rejected)
+    level = request.place.attempt - 1 + max(retries - 1, 0)
+    return _hint_for(request.conversation, request.exchange, level, blank=retries > 0)
 
 
-def _repeat(wanted: HintWanted, seed: int) -> str:
-    return wanted.exchange.question
+def _repeat(request: HintRequest, seed: int) -> str:
+    return request.exchange.question
 
 
-def _mismatched(wanted: HintWanted, seed: int) -> str:
-    conversation, own = wanted.conversation, wanted.exchange
+def _mismatched(request: HintRequest, seed: int) -> str:
+    conversation, own = request.conversation, request.exchange
     others = [other for other in conversation.exchanges if other.answer != own.answer]
     if not others:
         return ""
     seeded("mismatched", seed, own.id).shuffle(others)
-    other = others[len(wanted.rejected) % len(others)]
-    return _hint_for(conversation, other, wanted.place.attempt - 1, blank=False)
+    other = others[len(request.rejected) % len(others)]
+    return _hint_for(conversation, other, request.place.attempt - 1, blank=False)
 
 
-_INTERVIEWERS: dict[str, Callable[[HintWanted, int], str]] = {
+_INTERVIEWERS: dict[str, Callable[[HintRequest, int], str]] = {
     "built-in": _built_in,
     "repeat": _repeat,
     "mismatched": _mismatched,
@@ -64,14 +64,14 @@ _INTERVIEWERS: dict[str, Callable[[HintWanted, int], str]] = {
 
 def _hint_for(conversation: Conversation, exchange: Exchange, level: int, *, blank: bool) -> str:
     """Three forms take turns, and each later set of three quotes more."""
-    lap, form = divmod(level, 3)
+    cycle, form = divmod(level, 3)
     question, span = exchange.question, _span(conversation, exchange)
     if span is None:
-        return _DOUBTS[form].format(question=question)
-    reach = _QUOTED_WORDS + 3 * lap
-    hidden = set(spoken(" ".join(references(conversation, exchange)))) if blank else set()
-    before = _quoted(conversation.passage[: span[0]].split()[-reach:], hidden)
-    after = _quoted(conversation.passage[span[1] :].lstrip(_EDGES).split()[:reach], hidden)
+        return _UNANSWERABLE_HINTS[form].format(question=question)
+    length = _QUOTED_WORDS + 3 * cycle
+    hidden = set(_hint_tokens(" ".join(references(conversation, exchange)))) if blank else set()
+    before = _quoted(conversation.passage[: span[0]].split()[-length:], hidden)
+    after = _quoted(conversation.passage[span[1] :].lstrip(_PUNCTUATION).split()[:length], hidden)
     if form == 0:
         return f"{question} " + (f'What follows "{before}"?' if before else "How does it begin?")
     if form == 1:
@@ -81,7 +81,7 @@ def _hint_for(conversation: Conversation, exchange: Exchange, level: int, *, bla
 
 def _span(conversation: Conversation, exchange: Exchange) -> tuple[int, int] | None:
     """Where the answer is. CoQA marks a rationale, which may or may not hold its words."""
-    answer = target(conversation, exchange)
+    answer = target_answer(conversation, exchange)
     if answer.start is None or answer.end is None:
         return None
     words = re.compile(rf"(?<!\w){re.escape(answer.text)}(?!\w)", re.IGNORECASE)
@@ -90,5 +90,5 @@ def _span(conversation: Conversation, exchange: Exchange) -> tuple[int, int] | N
 
 
 def _quoted(words: Sequence[str], hidden: set[str]) -> str:
-    shown = ("..." if hidden.intersection(spoken(word)) else word for word in words)
-    return " ".join(shown).strip(_EDGES)
+    shown = ("..." if hidden.intersection(_hint_tokens(word)) else word for word in words)
+    return " ".join(shown).strip(_PUNCTUATION)

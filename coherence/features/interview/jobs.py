@@ -10,28 +10,28 @@ from typing import Any
 from coherence import formats
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.systems import resolve_system
-from coherence.features.interview.batch import conduct
+from coherence.features.interview.batch import run_protocol
 from coherence.features.interview.interviewers import write_hints
 from coherence.features.interview.live import (
-    STEP,
-    Answered,
-    Asked,
-    Hinted,
-    Opening,
-    Ruled,
-    State,
-    Step,
-    replay,
+    STEP_PARSER,
+    AnswerStep,
+    QuestionStep,
+    HintStep,
+    SessionSetup,
+    VerdictStep,
+    SessionState,
+    LiveStep,
+    rebuild_state,
     steps_until,
 )
-from coherence.features.interview.requests import Ask, HintWanted, Place
-from coherence.features.interview.rows import flat
+from coherence.features.interview.requests import AnswerRequest, HintRequest, AttemptIndex
+from coherence.features.interview.rows import attempt_row
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.systems.loading import load_answerer
-from coherence.features.interview.systems.simple import BASELINES, Answerer, from_text
+from coherence.features.interview.systems.simple import BASELINES, Answerer, parse_answer
 from coherence.features.interview.task import INTERVIEW, case_of
 from coherence.features.interview.transcript import Hint
-from coherence.features.interview.writers import Writer
+from coherence.features.interview.writers import QuestionGenerator
 from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
@@ -43,15 +43,15 @@ from coherence.store.workspace import Workspace
 PERSON = "person"
 """In place of a system: whoever is at the screen answers."""
 
-_OPENINGS = "interviews"
-_STEPS = "interview-steps"
+_SETUP_TOPIC = "interviews"
+_STEP_TOPIC = "interview-steps"
 
 
 @dataclass(frozen=True)
-class Session:
+class LiveSession:
     id: str
-    opening: Opening
-    state: State
+    setup: SessionSetup
+    state: SessionState
     job: Job | None
     """The latest job that was asked to answer."""
 
@@ -61,7 +61,7 @@ class Session:
 
     @property
     def person_answers(self) -> bool:
-        return self.opening.system == PERSON
+        return self.setup.system == PERSON
 
 
 def start_session(
@@ -69,8 +69,8 @@ def start_session(
     subject: Conversation | str,
     system: str,
     settings: Mapping[str, Any] | None = None,
-    steps: Iterable[Step] = (),
-) -> Session:
+    steps: Iterable[LiveStep] = (),
+) -> LiveSession:
     """`subject` is a conversation to follow, or a passage to ask about freely."""
     workspace.actor.require("hold interviews")
     if isinstance(subject, str) and not checked("passage", subject):
@@ -78,17 +78,17 @@ def start_session(
     if isinstance(subject, str) and system == PERSON:
         raise InputError("A pasted passage has no questions for you to answer. Choose a system.")
     chosen = parse_settings(InterviewSettings, settings or {})
-    opening = Opening(
+    setup = SessionSetup(
         system=system if system == PERSON else resolve_system(workspace, INTERVIEW, system).text,
         # A control makes sense only over many dialogues.
-        settings=chosen.model_copy(update={"interviewer": chosen.writer or "built-in"}),
+        settings=chosen.model_copy(update={"interviewer": chosen.generator_name or "built-in"}),
         subject=subject,
     )
     key = secrets.token_hex(6)
     for step in steps:
         _record(workspace, key, step)
     # Last, so that a session is never found with only some of its first steps.
-    workspace.notes.add(_OPENINGS, key, opening.model_dump(mode="json"), by=workspace.actor.name)
+    workspace.notes.add(_SETUP_TOPIC, key, setup.model_dump(mode="json"), by=workspace.actor.name)
     return get_session(workspace, key)
 
 
@@ -96,7 +96,7 @@ def can_take_over(run: Run) -> bool:
     return run.spec.task == INTERVIEW.name and not run.spec.system.startswith(("file:", "py:"))
 
 
-def take_over(workspace: Workspace, run: Run, dialogue: str, question: int) -> Session:
+def take_over(workspace: Workspace, run: Run, dialogue: str, question: int) -> LiveSession:
     """A live session that follows a run as far as its first attempt at a question, from 0."""
     result = workspace.results.find(run.id, dialogue) if can_take_over(run) else None
     case, transcript = INTERVIEW.unpack(result) if result else (None, None)
@@ -105,42 +105,42 @@ def take_over(workspace: Workspace, run: Run, dialogue: str, question: int) -> S
             f"{run.name} holds no interview of '{dialogue}' that the app can go on with. "
             "Start a live interview instead."
         )
-    steps = steps_until(transcript, Place(question, 0))
+    steps = steps_until(transcript, AttemptIndex(question, 0))
     return start_session(workspace, case.conversation, run.spec.system, run.spec.settings, steps)
 
 
-def openings(workspace: Workspace) -> dict[str, Opening]:
+def session_setups(workspace: Workspace) -> dict[str, SessionSetup]:
     """Every session, newest first."""
-    notes = reversed(workspace.notes.all(_OPENINGS))
-    return {note.key: Opening.model_validate(note.value) for note in notes}
+    notes = reversed(workspace.notes.all(_SETUP_TOPIC))
+    return {note.key: SessionSetup.model_validate(note.value) for note in notes}
 
 
-def get_session(workspace: Workspace, key: str) -> Session:
-    notes = workspace.notes.all(_OPENINGS, key)
+def get_session(workspace: Workspace, key: str) -> LiveSession:
+    notes = workspace.notes.all(_SETUP_TOPIC, key)
     if not notes:
         raise InputError("This workspace has no such interview. Check the link, or start one.")
     # The job is read first: if it has ended by then, all its answers are among the steps.
     jobs = workspace.jobs.all("ask", subject=f"interview:{key}", most=1)
-    opening = Opening.model_validate(notes[0].value)
-    steps = [STEP.validate_python(note.value) for note in workspace.notes.all(_STEPS, key)]
-    return Session(key, opening, replay(opening, steps), jobs[0] if jobs else None)
+    setup = SessionSetup.model_validate(notes[0].value)
+    steps = [STEP_PARSER.validate_python(note.value) for note in workspace.notes.all(_STEP_TOPIC, key)]
+    return LiveSession(key, setup, rebuild_state(setup, steps), jobs[0] if jobs else None)
 
 
-def ask(workspace: Workspace, session: Session, *, play: bool = False) -> None:
+def request_answer(workspace: Workspace, session: LiveSession, *, play: bool = False) -> None:
     """Have the system answer the question that `session` shows as next. With `play` it goes on
     to the end, with its interviewer's hints, unless the job is cancelled."""
     workspace.actor.require("hold interviews")
     request = session.state.request
     if request is None or get_session(workspace, session.id).busy:
         return
-    if session.person_answers and isinstance(request, Ask):
+    if session.person_answers and isinstance(request, AnswerRequest):
         return
     for ended in workspace.jobs.all("ask", subject=f"interview:{session.id}"):
         # The notes are the record; a job for each answer would only crowd the queue.
         workspace.jobs.discard(ended.id)
     workspace.jobs.add(
         "ask",
-        f"Interviewing {system_label(session.opening.system)}",
+        f"Interviewing {system_label(session.setup.system)}",
         {"session": session.id, "place": list(request.place), "play": play},
         lane="live",
         by=workspace.actor.name,
@@ -148,61 +148,61 @@ def ask(workspace: Workspace, session: Session, *, play: bool = False) -> None:
     )
 
 
-def give_hint(workspace: Workspace, session: Session, text: str | None = None) -> None:
+def give_hint(workspace: Workspace, session: LiveSession, text: str | None = None) -> None:
     """Give the hint that `session` shows as due: `text`, or else its interviewer's.
     A hint that passes the checks is put to the system."""
     workspace.actor.require("hold interviews")
-    wanted = session.state.request
-    if not isinstance(wanted, HintWanted):
+    request = session.state.request
+    if not isinstance(request, HintRequest):
         raise InputError("No hint is due. Ask the next question first.")
-    if text is None and session.opening.settings.writer:
-        ask(workspace, session)
+    if text is None and session.setup.settings.generator_name:
+        request_answer(workspace, session)
     elif text is None:
         session = _hint_by_rule(workspace, session)
     elif not text.strip():
         raise InputError("The hint is empty. Type a question that leads to the answer.")
     else:
         hint = Hint(text=checked("hint", text), by="person")
-        session = _offer(workspace, session.id, wanted, hint)
-    if isinstance(session.state.request, Ask) and session.state.request.place == wanted.place:
-        ask(workspace, session)
+        session = _offer(workspace, session.id, request, hint)
+    if isinstance(session.state.request, AnswerRequest) and session.state.request.place == request.place:
+        request_answer(workspace, session)
 
 
-def give_answer(workspace: Workspace, session: Session, text: str) -> None:
+def give_answer(workspace: Workspace, session: LiveSession, text: str) -> None:
     """A person's answer to what `session` shows as asked; no text abstains. After a wrong one
     the interviewer gives its hint."""
     workspace.actor.require("hold interviews")
     request = session.state.request
-    if not (session.person_answers and isinstance(request, Ask)):
+    if not (session.person_answers and isinstance(request, AnswerRequest)):
         raise InputError("No question is waiting for your answer.")
-    reply = from_text(request, checked("answer", text))
-    _record(workspace, session.id, Answered(place=request.place, reply=reply))
+    reply = parse_answer(request, checked("answer", text))
+    _record(workspace, session.id, AnswerStep(place=request.place, reply=reply))
     session = get_session(workspace, session.id)
-    if isinstance(session.state.request, HintWanted):
+    if isinstance(session.state.request, HintRequest):
         give_hint(workspace, session)
 
 
-def ask_freely(workspace: Workspace, session: Session, text: str) -> None:
+def ask_freely(workspace: Workspace, session: LiveSession, text: str) -> None:
     workspace.actor.require("hold interviews")
     if not text.strip():
         raise InputError("The question is empty. Type a question about the passage.")
-    place = Place(len(session.state.transcript.rounds), 0)
-    _record(workspace, session.id, Asked(place=place, text=checked("question", text)))
-    ask(workspace, get_session(workspace, session.id))
+    place = AttemptIndex(len(session.state.transcript.rounds), 0)
+    _record(workspace, session.id, QuestionStep(place=place, text=checked("question", text)))
+    request_answer(workspace, get_session(workspace, session.id))
 
 
-def overrule(workspace: Workspace, session: Session, place: Place, overruled: bool = True) -> None:
+def overrule(workspace: Workspace, session: LiveSession, place: AttemptIndex, overruled: bool = True) -> None:
     """Reverse the rule's verdict on an attempt, or let it stand again."""
     workspace.actor.require("overrule verdicts")
-    _record(workspace, session.id, Ruled(place=place, overruled=overruled))
+    _record(workspace, session.id, VerdictStep(place=place, overruled=overruled))
 
 
-def write_session(session: Session, path: Path) -> int:
+def write_session(session: LiveSession, path: Path) -> int:
     """As a run's export. Free questions have no ids, and are numbered from 0."""
-    subject, transcript = session.opening.subject, session.state.transcript
+    subject, transcript = session.setup.subject, session.state.transcript
     if isinstance(subject, Conversation):
         return formats.write_jsonl(INTERVIEW.rows(case_of(subject), transcript), path)
-    rows = ({"id": str(k), **flat(each.attempts[0])} for k, each in enumerate(transcript.rounds))
+    rows = ({"id": str(k), **attempt_row(each.attempts[0])} for k, each in enumerate(transcript.rounds))
     return formats.write_jsonl(rows, path)
 
 
@@ -211,55 +211,55 @@ def baseline_successes(conversation: Conversation, settings: InterviewSettings) 
     settings = settings.model_copy(update={"interviewer": "built-in"})
     found = {}
     for name, answerer in BASELINES.items():
-        (transcript,) = conduct(answerer, [case_of(conversation)], settings, seed=0)
-        found[name] = sum(bool(played.answered_at()) for played in transcript.rounds)
+        (transcript,) = run_protocol(answerer, [case_of(conversation)], settings, seed=0)
+        found[name] = sum(bool(round_.answered_at()) for round_ in transcript.rounds)
     return found
 
 
-def answer(work: JobContext) -> None:
+def run_live_job(context: JobContext) -> None:
     """The handler of jobs of kind 'ask'."""
-    workspace, spec = work.workspace, work.job.spec
+    workspace, spec = context.workspace, context.job.spec
     session = get_session(workspace, spec["session"])
-    settings = session.opening.settings
+    settings = session.setup.settings
     # Each is loaded when it is first needed: a person may give every hint, or every answer.
-    answerer = cache(partial(_answerer, work, session.opening))
-    writer = cache(lambda: Writer(settings.writer) if settings.writer else None)
+    answerer = cache(partial(_answerer, context, session.setup))
+    generator = cache(lambda: QuestionGenerator(settings.generator_name) if settings.generator_name else None)
     while request := (session := get_session(workspace, session.id)).state.request:
         if not (spec["play"] or request.place == (*spec["place"],)):
             return
-        if isinstance(request, HintWanted):
-            work.progress(f"Writing a hint for question {request.place.question + 1}")
-            (hint,) = write_hints(settings, [request], 0, writer())
-            step: Step = Hinted(place=request.place, draft=len(request.rejected), hint=hint)
+        if isinstance(request, HintRequest):
+            context.progress(f"Writing a hint for question {request.place.question + 1}")
+            (hint,) = write_hints(settings, [request], 0, generator())
+            step: LiveStep = HintStep(place=request.place, draft=len(request.rejected), hint=hint)
         elif session.person_answers:
             return
         else:
             system = answerer()
-            work.progress(f"Answering question {request.place.question + 1}")
-            step = Answered(place=request.place, reply=system([request])[0])
+            context.progress(f"Answering question {request.place.question + 1}")
+            step = AnswerStep(place=request.place, reply=system([request])[0])
         # This raises after a pause, when the person has taken over from what they last saw.
-        work.progress(work.job.message)
+        context.progress(context.job.message)
         _record(workspace, session.id, step)
 
 
-def _answerer(work: JobContext, opening: Opening) -> Answerer:
-    work.progress(f"Loading {system_label(opening.system)}")
-    system = resolve_system(work.workspace, INTERVIEW, opening.system)
-    return load_answerer(system, opening.settings).system
+def _answerer(context: JobContext, setup: SessionSetup) -> Answerer:
+    context.progress(f"Loading {system_label(setup.system)}")
+    system = resolve_system(context.workspace, INTERVIEW, setup.system)
+    return load_answerer(system, setup.settings).system
 
 
-def _hint_by_rule(workspace: Workspace, session: Session) -> Session:
+def _hint_by_rule(workspace: Workspace, session: LiveSession) -> LiveSession:
     due = session.state.request.place if session.state.request else None
-    while isinstance(wanted := session.state.request, HintWanted) and wanted.place == due:
-        (hint,) = write_hints(session.opening.settings, [wanted], seed=0)
-        session = _offer(workspace, session.id, wanted, hint)
+    while isinstance(request := session.state.request, HintRequest) and request.place == due:
+        (hint,) = write_hints(session.setup.settings, [request], seed=0)
+        session = _offer(workspace, session.id, request, hint)
     return session
 
 
-def _offer(workspace: Workspace, key: str, wanted: HintWanted, hint: Hint) -> Session:
-    _record(workspace, key, Hinted(place=wanted.place, draft=len(wanted.rejected), hint=hint))
+def _offer(workspace: Workspace, key: str, request: HintRequest, hint: Hint) -> LiveSession:
+    _record(workspace, key, HintStep(place=request.place, draft=len(request.rejected), hint=hint))
     return get_session(workspace, key)
 
 
-def _record(workspace: Workspace, key: str, step: Step) -> None:
-    workspace.notes.add(_STEPS, key, step.model_dump(mode="json"), by=workspace.actor.name)
+def _record(workspace: Workspace, key: str, step: LiveStep) -> None:
+    workspace.notes.add(_STEP_TOPIC, key, step.model_dump(mode="json"), by=workspace.actor.name)

@@ -6,18 +6,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from coherence.features.interview.protocol import Sitting
-from coherence.features.interview.requests import Ask, HintWanted, Place, Review, span_of
+from coherence.features.interview.protocol import ProtocolState
+from coherence.features.interview.requests import AnswerRequest, HintRequest, AttemptIndex, ReviewRequest, span_of
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.task import case_of
-from coherence.features.interview.transcript import Attempt, Hint, Round, SystemAnswer, Transcript
+from coherence.features.interview.transcript import AnswerAttempt, Hint, Round, SystemAnswer, Transcript
 from coherence.records.base import Record
 from coherence.records.items import Conversation
 
 FREE_ABSTENTION = "CANNOTANSWER"
 
 
-class Opening(Record):
+class SessionSetup(Record):
     """How a session begins: with a conversation to follow, or a passage to ask about freely."""
 
     system: str
@@ -30,120 +30,120 @@ class Opening(Record):
 
 
 # Each step names its place, so one that comes late or twice can land nowhere else.
-class Answered(Record):
+class AnswerStep(Record):
     step: Literal["answer"] = "answer"
-    place: Place
+    place: AttemptIndex
     reply: SystemAnswer
 
 
-class Hinted(Record):
+class HintStep(Record):
     step: Literal["hint"] = "hint"
-    place: Place
+    place: AttemptIndex
     draft: int
     hint: Hint
 
 
-class Ruled(Record):
+class VerdictStep(Record):
     step: Literal["verdict"] = "verdict"
-    place: Place
+    place: AttemptIndex
     overruled: bool
 
 
-class Asked(Record):
+class QuestionStep(Record):
     step: Literal["question"] = "question"
-    place: Place
+    place: AttemptIndex
     text: str
 
 
-Step = Answered | Hinted | Ruled | Asked
-STEP: TypeAdapter[Step] = TypeAdapter(Annotated[Step, Field(discriminator="step")])
+LiveStep = AnswerStep | HintStep | VerdictStep | QuestionStep
+STEP_PARSER: TypeAdapter[LiveStep] = TypeAdapter(Annotated[LiveStep, Field(discriminator="step")])
 
 
 @dataclass(frozen=True)
-class State:
+class SessionState:
     transcript: Transcript
-    request: Ask | HintWanted | None
+    request: AnswerRequest | HintRequest | None
     """What the session waits for; None at the end, or until a free question is typed."""
     hint: Hint | None = None
     """The hint that `request` puts to the system."""
 
 
-def replay(opening: Opening, steps: Sequence[Step]) -> State:
-    if isinstance(opening.subject, str):
-        return _free(opening.subject, steps)
-    sitting, hint = Sitting(case_of(opening.subject), opening.settings), None
+def rebuild_state(setup: SessionSetup, steps: Sequence[LiveStep]) -> SessionState:
+    if isinstance(setup.subject, str):
+        return _free_form_state(setup.subject, steps)
+    protocol, hint = ProtocolState(case_of(setup.subject), setup.settings), None
     for position, step in enumerate(steps):
-        request = sitting.request
+        request = protocol.request
         if request is None or request.place != step.place:
             continue
-        if isinstance(step, Answered) and isinstance(request, Ask):
-            sitting.send(step.reply)
-            if isinstance(sitting.request, Review):
-                sitting.send(_overruled_at_once(step.place, steps[position + 1 :]))
+        if isinstance(step, AnswerStep) and isinstance(request, AnswerRequest):
+            protocol.send(step.reply)
+            if isinstance(protocol.request, ReviewRequest):
+                protocol.send(_overruled_in_time(step.place, steps[position + 1 :]))
             hint = None
         elif (
-            isinstance(step, Hinted)
-            and isinstance(request, HintWanted)
+            isinstance(step, HintStep)
+            and isinstance(request, HintRequest)
             and step.draft == len(request.rejected)
         ):
-            sitting.send(step.hint)
+            protocol.send(step.hint)
             hint = step.hint
-    waiting = sitting.request if isinstance(sitting.request, Ask | HintWanted) else None
-    if not isinstance(waiting, Ask):
+    waiting = protocol.request if isinstance(protocol.request, AnswerRequest | HintRequest) else None
+    if not isinstance(waiting, AnswerRequest):
         hint = None
     elif hint and hint.text != waiting.question:
         hint = Hint(text=waiting.question, by="fallback")
-    rulings = {step.place: step.overruled for step in steps if isinstance(step, Ruled)}
-    return State(with_rulings(sitting.transcript, rulings), waiting, hint)
+    overruled = {step.place: step.overruled for step in steps if isinstance(step, VerdictStep)}
+    return SessionState(with_overruled_verdicts(protocol.transcript, overruled), waiting, hint)
 
 
-def _overruled_at_once(place: Place, later: Sequence[Step]) -> bool:
+def _overruled_in_time(place: AttemptIndex, later: Sequence[LiveStep]) -> bool:
     """A ruling steers the interview until the next hint or answer; after that it only counts."""
     overruled = False
     for step in later:
-        if isinstance(step, Ruled):
+        if isinstance(step, VerdictStep):
             overruled = step.overruled if step.place == place else overruled
         elif step.place > place:
             break
     return overruled
 
 
-def with_rulings(transcript: Transcript, rulings: Mapping[Place, bool]) -> Transcript:
+def with_overruled_verdicts(transcript: Transcript, overruled: Mapping[AttemptIndex, bool]) -> Transcript:
     rounds = []
-    for index, played in enumerate(transcript.rounds):
+    for index, round_ in enumerate(transcript.rounds):
         attempts = tuple(
-            attempt.model_copy(update={"overruled": rulings.get(Place(index, number), False)})
-            for number, attempt in enumerate(played.attempts)
+            attempt.model_copy(update={"overruled": overruled.get(AttemptIndex(index, number), False)})
+            for number, attempt in enumerate(round_.attempts)
         )
-        rounds.append(played.model_copy(update={"attempts": attempts}))
+        rounds.append(round_.model_copy(update={"attempts": attempts}))
     return Transcript(rounds=tuple(rounds))
 
 
-def _free(passage: str, steps: Sequence[Step]) -> State:
-    attempts: list[Attempt] = []
+def _free_form_state(passage: str, steps: Sequence[LiveStep]) -> SessionState:
+    attempts: list[AnswerAttempt] = []
     waiting = None
     for step in steps:
-        if step.place != Place(len(attempts), 0):
+        if step.place != AttemptIndex(len(attempts), 0):
             continue
-        if isinstance(step, Asked) and waiting is None:
+        if isinstance(step, QuestionStep) and waiting is None:
             history = tuple((each.question, each.reply.text) for each in attempts)
             spans = tuple(span_of(each.reply) for each in attempts)
-            waiting = Ask(step.place, passage, history, step.text, FREE_ABSTENTION, spans=spans)
-        elif isinstance(step, Answered) and waiting:
-            attempts.append(Attempt(question=waiting.question, reply=step.reply))
+            waiting = AnswerRequest(step.place, passage, history, step.text, FREE_ABSTENTION, spans=spans)
+        elif isinstance(step, AnswerStep) and waiting:
+            attempts.append(AnswerAttempt(question=waiting.question, reply=step.reply))
             waiting = None
-    return State(Transcript(rounds=tuple(Round(attempts=(each,)) for each in attempts)), waiting)
+    return SessionState(Transcript(rounds=tuple(Round(attempts=(each,)) for each in attempts)), waiting)
 
 
-def steps_until(transcript: Transcript, last: Place) -> Iterator[Step]:
+def steps_until(transcript: Transcript, last: AttemptIndex) -> Iterator[LiveStep]:
     """The steps that lead through a finished transcript, up to and including an attempt."""
-    for index, played in enumerate(transcript.rounds):
-        for number, attempt in enumerate(played.attempts):
-            if (place := Place(index, number)) > last:
+    for index, round_ in enumerate(transcript.rounds):
+        for number, attempt in enumerate(round_.attempts):
+            if (place := AttemptIndex(index, number)) > last:
                 return
             drafts = [rejection.hint for rejection in attempt.rejected]
             if attempt.by and attempt.by != "fallback":
                 drafts.append(Hint(text=attempt.question, by=attempt.by))
             for draft, hint in enumerate(drafts):
-                yield Hinted(place=place, draft=draft, hint=hint)
-            yield Answered(place=place, reply=attempt.reply)
+                yield HintStep(place=place, draft=draft, hint=hint)
+            yield AnswerStep(place=place, reply=attempt.reply)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from coherence.analysis.metric import Floats, Metric, ratio
-from coherence.features.interview.references import abstains, kind_of
-from coherence.features.interview.scoring import mark
+from coherence.features.interview.references import abstains, question_kind
+from coherence.features.interview.scoring import score_answer
 from coherence.features.interview.transcript import Round, Transcript
 from coherence.records.items import Conversation, Exchange
 from coherence.records.jobs import Stats
@@ -160,29 +160,29 @@ def rounds_of(
 def answer_stats(conversation: Conversation, transcript: Transcript | None) -> Stats:
     """The official scores, of each question's first attempt."""
     stats: Stats = defaultdict(float)
-    for turn, (exchange, played) in enumerate(rounds_of(conversation, transcript), 1):
-        answer = played.attempts[0].reply.text if played.attempts else None
-        marks = mark(conversation, exchange, answer)
+    for turn, (exchange, round_) in enumerate(rounds_of(conversation, transcript), 1):
+        answer = round_.attempts[0].reply.text if round_.attempts else None
+        scores = score_answer(conversation, exchange, answer)
         stats["questions"] += 1
-        stats["f1_all"] += marks.f1
-        if played.attempts and played.attempts[0].reply.unusable:
+        stats["f1_all"] += scores.f1
+        if round_.attempts and round_.attempts[0].reply.unusable:
             stats["unusable"] += 1
-        if not marks.counted:
+        if not scores.counted:
             continue
         for prefix in ("", f"turn_{turn}_"):
             stats[f"{prefix}scored"] += 1
-            stats[f"{prefix}f1"] += marks.f1
-        stats["em"] += marks.em
-        if kind_of(conversation, exchange) != "unanswerable":
+            stats[f"{prefix}f1"] += scores.f1
+        stats["em"] += scores.em
+        if question_kind(conversation, exchange) != "unanswerable":
             stats["answerable"] += 1
-            stats["f1_answerable"] += marks.f1
+            stats["f1_answerable"] += scores.f1
         if conversation.style == "quac":
             stats["quac_scored"] += 1
-            stats["heq_q"] += answer is not None and marks.f1 >= marks.human_f1
+            stats["heq_q"] += answer is not None and scores.f1 >= scores.human_f1
         if len(exchange.references) > 1:
             stats["human_scored"] += 1
-            stats["human_f1"] += marks.human_f1
-            stats["human_em"] += marks.human_em
+            stats["human_f1"] += scores.human_f1
+            stats["human_em"] += scores.human_em
     if conversation.style == "quac":
         stats["quac_dialogues"] = 1.0
         stats["heq_d"] = float(stats["heq_q"] == stats["quac_scored"])
@@ -191,18 +191,18 @@ def answer_stats(conversation: Conversation, transcript: Transcript | None) -> S
 
 def interview_stats(conversation: Conversation, transcript: Transcript | None) -> Stats:
     stats: Stats = defaultdict(float, answer_stats(conversation, transcript))
-    for exchange, played in rounds_of(conversation, transcript):
-        kind, at = kind_of(conversation, exchange), played.answered_at()
+    for exchange, round_ in rounds_of(conversation, transcript):
+        kind, answered_at = question_kind(conversation, exchange), round_.answered_at()
         stats[f"{kind}_questions"] += 1
-        stats["answered" if at else "never"] += 1
-        if at:
-            stats["attempts"] += at
-            stats[f"at_{at}"] += 1
-            stats[f"{kind}_at_{at}"] += 1
-        if played.attempts and at != 1 and abstains(conversation, played.attempts[0].reply.text):
+        stats["answered" if answered_at else "never"] += 1
+        if answered_at:
+            stats["attempts"] += answered_at
+            stats[f"at_{answered_at}"] += 1
+            stats[f"{kind}_at_{answered_at}"] += 1
+        if round_.attempts and answered_at != 1 and abstains(conversation, round_.attempts[0].reply.text):
             stats["wrong_abstentions"] += 1
-            stats["converted"] += at is not None
-        for hinted in played.attempts[1:]:
+            stats["converted"] += answered_at is not None
+        for hinted in round_.attempts[1:]:
             stats["hints"] += 1
             stats["hints_retried"] += bool(hinted.rejected)
             stats["hints_replaced"] += hinted.by == "fallback"

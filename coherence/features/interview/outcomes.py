@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from coherence.features.interview.metrics import rounds_of
-from coherence.features.interview.references import abstains, kind_of, references
+from coherence.features.interview.references import abstains, question_kind, references
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.transcript import QaCase, Round, Transcript
-from coherence.features.interview.verdicts import judge
+from coherence.features.interview.verdicts import judge_answer
 from coherence.records.items import Conversation, Exchange
 
 OUTCOMES = {
@@ -45,17 +45,17 @@ def questions_with(runs: Sequence[Mapping[str, Outcomes]], outcome: str) -> dict
     return {key: questions for key, questions in found.items() if questions}
 
 
-def _outcomes(conversation: Conversation, exchange: Exchange, played: Round) -> set[str]:
+def _outcomes(conversation: Conversation, exchange: Exchange, round_: Round) -> set[str]:
     """Keys of OUTCOMES, with 'right' for any success. A plain answer has no verdict of its own,
     so it gets the one that an interview would give."""
-    at, first = played.answered_at(), played.attempts[0] if played.attempts else None
+    answered_at, first = round_.answered_at(), round_.attempts[0] if round_.attempts else None
     if first and first.right is None:
         accepted = references(conversation, exchange)
-        at = int(judge(conversation, first.reply.text, accepted, InterviewSettings())[0])
-    found = {"all", kind_of(conversation, exchange)}
-    found |= {"right", "first" if at == 1 else "hinted"} if at else {"never"}
-    if first and at != 1 and abstains(conversation, first.reply.text):
+        answered_at = int(judge_answer(conversation, first.reply.text, accepted, InterviewSettings())[0])
+    found = {"all", question_kind(conversation, exchange)}
+    found |= {"right", "first" if answered_at == 1 else "hinted"} if answered_at else {"never"}
+    if first and answered_at != 1 and abstains(conversation, first.reply.text):
         found.add("abstained")
-    if any(attempt.rejected for attempt in played.attempts):
+    if any(attempt.rejected for attempt in round_.attempts):
         found.add("rejected")
     return found

@@ -6,58 +6,58 @@ from dataclasses import dataclass
 from coherence.backends.server_model import concurrently
 from coherence.backends.server_requests import limits
 from coherence.evaluation.task import Loaded
-from coherence.features.interview.batch import conduct
-from coherence.features.interview.requests import Ask
-from coherence.features.interview.rewrites import rewritten
+from coherence.features.interview.batch import run_protocol
+from coherence.features.interview.requests import AnswerRequest
+from coherence.features.interview.rewrites import add_rewrites
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
-from coherence.features.interview.systems.generative import ServedAnswerer
+from coherence.features.interview.systems.generative import ServerAnswerer
 from coherence.features.interview.systems.simple import BASELINES, Answerer
 from coherence.features.interview.transcript import QaCase, SystemAnswer, Transcript
-from coherence.features.interview.writers import Writer
+from coherence.features.interview.writers import QuestionGenerator
 
 # Dialogues differ in length, so it takes more of them than threads to keep the threads busy.
 _DIALOGUES_PER_THREAD = 2
 
 
 @dataclass(frozen=True)
-class Panel:
+class QaSystem:
     answerer: Answerer
-    writer: Writer | None = None
+    generator: QuestionGenerator | None = None
 
-    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
-        return self.answerer(asks)
+    def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
+        return self.answerer(requests)
 
     @property
-    def only_waits(self) -> bool:
+    def is_remote_only(self) -> bool:
         """Whether there is a server, and no model or code that works in this process."""
-        served = isinstance(self.answerer, ServedAnswerer)
-        if self.writer is None:
+        served = isinstance(self.answerer, ServerAnswerer)
+        if self.generator is None:
             return served
-        return self.writer.remote and (served or self.answerer in BASELINES.values())
+        return self.generator.remote and (served or self.answerer in BASELINES.values())
 
-    def conduct(
+    def run_protocol(
         self, cases: Sequence[QaCase], settings: AnswerSettings | InterviewSettings, seed: int
     ) -> list[Transcript]:
-        if self.writer and isinstance(settings, AnswerSettings):
-            cases = rewritten(cases, settings, self.writer)
-        if not self.only_waits:
-            return conduct(self.answerer, cases, settings, seed, self.writer)
+        if self.generator and isinstance(settings, AnswerSettings):
+            cases = add_rewrites(cases, settings, self.generator)
+        if not self.is_remote_only:
+            return run_protocol(self.answerer, cases, settings, seed, self.generator)
         # Each dialogue goes at its own pace, so a slow reply holds up no other.
         return concurrently(
-            lambda case: conduct(self.answerer, [case], settings, seed, self.writer)[0], cases
+            lambda case: run_protocol(self.answerer, [case], settings, seed, self.generator)[0], cases
         )
 
 
-def seated(
+def with_question_generator(
     loaded: Loaded[Answerer], settings: AnswerSettings | InterviewSettings
 ) -> Loaded[Answerer]:
     """The answerer, with the other model that the settings name."""
     role = "interviewer" if isinstance(settings, InterviewSettings) else "rewriter"
-    panel = Panel(loaded.system, Writer(settings.writer) if settings.writer else None)
+    qa_system = QaSystem(loaded.system, QuestionGenerator(settings.generator_name) if settings.generator_name else None)
     provenance, size = dict(loaded.provenance), loaded.batch_size
-    if panel.writer:
-        provenance |= {f"{role}_{key}": value for key, value in panel.writer.provenance.items()}
-        size = size if panel.writer.remote else 1
-    if panel.only_waits:
+    if qa_system.generator:
+        provenance |= {f"{role}_{key}": value for key, value in qa_system.generator.provenance.items()}
+        size = size if qa_system.generator.remote else 1
+    if qa_system.is_remote_only:
         size = _DIALOGUES_PER_THREAD * limits().concurrency
-    return Loaded(panel, provenance, size)
+    return Loaded(qa_system, provenance, size)

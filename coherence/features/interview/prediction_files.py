@@ -8,22 +8,22 @@ from coherence.features.interview.transcript import SystemAnswer, Transcript
 from coherence.features.interview.words import tokens
 from coherence.records.items import Conversation
 
-Played = tuple[Conversation, Transcript | None]
+_ConversationResult = tuple[Conversation, Transcript | None]
 
 
-def _answers(played: Played) -> Iterator[tuple[int, str, SystemAnswer]]:
-    for turn, (exchange, each) in enumerate(rounds_of(*played), 1):
+def _answers(result: _ConversationResult) -> Iterator[tuple[int, str, SystemAnswer]]:
+    for turn, (exchange, each) in enumerate(rounds_of(*result), 1):
         if each.attempts:
             yield turn, exchange.id, each.attempts[0].reply
 
 
-def quac_file(conversations: Iterable[Played]) -> str:
+def quac_file(conversations: Iterable[_ConversationResult]) -> str:
     """The scorer requires dialogue acts, which only HAM predicts. Otherwise `followup` is
     'm', and `yesno` is 'x' unless the answer is the word yes or no."""
     acts: dict[tuple[str, ...], str] = {("yes",): "y", ("no",): "n"}
     lines = []
-    for played in conversations:
-        if answers := list(_answers(played)):
+    for result in conversations:
+        if answers := list(_answers(result)):
             line = {
                 "qid": [key for _, key, _ in answers],
                 "best_span_str": [reply.text for _, _, reply in answers],
@@ -34,11 +34,11 @@ def quac_file(conversations: Iterable[Played]) -> str:
     return "".join(lines)
 
 
-def coqa_file(conversations: Iterable[Played]) -> str:
+def coqa_file(conversations: Iterable[_ConversationResult]) -> str:
     rows = []
-    for played in conversations:
-        for turn, key, reply in _answers(played):
+    for result in conversations:
+        for turn, key, reply in _answers(result):
             own = key.rpartition("_q#")[2]
             number = int(own) if own.isdecimal() else turn
-            rows.append({"id": played[0].id, "turn_id": number, "answer": reply.text})
+            rows.append({"id": result[0].id, "turn_id": number, "answer": reply.text})
     return json.dumps(rows, indent=1) + "\n"

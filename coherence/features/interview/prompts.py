@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from coherence.backends.prompts import fill
 from coherence.backends.replies import without_reasoning
-from coherence.features.interview.references import abstains, target
-from coherence.features.interview.requests import HintWanted, Pair
+from coherence.features.interview.references import abstains, target_answer
+from coherence.features.interview.requests import HintRequest, Pair
 from coherence.features.interview.transcript import FAULTS
 from coherence.records.items import Conversation
 
@@ -18,19 +18,19 @@ def _lines(pairs: Iterable[Pair]) -> str:
     return "".join(f"Question: {asked}\nAnswer: {given}\n" for asked, given in pairs)
 
 
-def hint_prompt(template: str, wanted: HintWanted) -> str:
-    conversation, tries = wanted.conversation, len(wanted.attempts)
-    reference = target(conversation, wanted.exchange).text
+def hint_prompt(template: str, request: HintRequest) -> str:
+    conversation, tries = request.conversation, len(request.attempts)
+    reference = target_answer(conversation, request.exchange).text
     return fill(
         template,
         passage=conversation.passage,
-        history=_lines(wanted.history[:-tries][-_EARLIER_TURNS:]),
-        attempts=_lines(wanted.history[-tries:]),
-        question=wanted.exchange.question,
+        history=_lines(request.history[:-tries][-_EARLIER_TURNS:]),
+        attempts=_lines(request.history[-tries:]),
+        question=request.exchange.question,
         reference="The passage does not say." if abstains(conversation, reference) else reference,
         rejected="".join(
             f"This draft {FAULTS[each.fault]}, so write another: {each.hint.text}\n"
-            for each in wanted.rejected
+            for each in request.rejected
         ),
     )
 
@@ -46,7 +46,7 @@ def rewrite_prompt(template: str, conversation: Conversation, index: int) -> str
     )
 
 
-def question_in(reply: str) -> str:
+def extract_question(reply: str) -> str:
     """The first line that asks something, or else the first, without a label or quotation marks."""
     lines = [line.strip() for line in without_reasoning(reply).splitlines() if line.strip()]
     line = _LABEL.sub("", next((each for each in lines if "?" in each), "".join(lines[:1])))

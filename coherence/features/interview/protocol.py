@@ -7,21 +7,21 @@ and a live session can be rebuilt by sending its recorded steps again.
 from collections.abc import Generator
 from typing import Any, TypeVar
 
-from coherence.features.interview.hint_checks import DRAFTS, fallback, fault_of
+from coherence.features.interview.hint_checks import MAX_DRAFTS, fallback_hint, find_fault
 from coherence.features.interview.references import abstains, references
 from coherence.features.interview.requests import (
-    Ask,
-    HintWanted,
+    AnswerRequest,
+    HintRequest,
     Pair,
-    Place,
+    AttemptIndex,
     Request,
-    Review,
+    ReviewRequest,
     span_of,
 )
-from coherence.features.interview.rewrites import replacement
+from coherence.features.interview.rewrites import rewrite_to_ask
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
 from coherence.features.interview.transcript import (
-    Attempt,
+    AnswerAttempt,
     Hint,
     QaCase,
     Rejection,
@@ -29,17 +29,17 @@ from coherence.features.interview.transcript import (
     SystemAnswer,
     Transcript,
 )
-from coherence.features.interview.verdicts import judge
+from coherence.features.interview.verdicts import judge_answer
 from coherence.records.items import Answer
 
 T = TypeVar("T")
-Steps = Generator[Request, Any, T]
+_Coroutine = Generator[Request, Any, T]
 
-SUPPLYING = "Your answer is right"
-SUPPLYING_TURN = f"{SUPPLYING}. What is another answer?"
+ALTERNATIVE_PREFIX = "Your answer is right"
+ALTERNATIVE_QUESTION = f"{ALTERNATIVE_PREFIX}. What is another answer?"
 
 
-class Sitting:
+class ProtocolState:
     """One system's way through one conversation. `request` is None once it is over."""
 
     def __init__(self, case: QaCase, settings: AnswerSettings | InterviewSettings) -> None:
@@ -64,7 +64,7 @@ class Sitting:
         except StopIteration:
             self.request = None
 
-    def _questions(self, settings: AnswerSettings | InterviewSettings) -> Steps[None]:
+    def _questions(self, settings: AnswerSettings | InterviewSettings) -> _Coroutine[None]:
         for index, exchange in enumerate(self._conversation.exchanges):
             earlier = len(self._history)
             if isinstance(settings, InterviewSettings):
@@ -75,29 +75,29 @@ class Sitting:
                 # Only now: while the question is open, its reference must stay hidden.
                 self._history[earlier:] = [(exchange.question, exchange.answer)]
 
-    def _answer(self, index: int, settings: AnswerSettings) -> Steps[None]:
-        rewrite = replacement(self._case, index, self._pairs, settings)
+    def _answer(self, index: int, settings: AnswerSettings) -> _Coroutine[None]:
+        rewrite = rewrite_to_ask(self._case, index, self._pairs, settings)
         question = rewrite or self._conversation.exchanges[index].question
-        reply = yield from self._ask(Place(index, 0), question)
-        attempt = Attempt(question=question, reply=reply, by="rewrite" if rewrite else None)
+        reply = yield from self._ask(AttemptIndex(index, 0), question)
+        attempt = AnswerAttempt(question=question, reply=reply, by="rewrite" if rewrite else None)
         self._rounds.append(Round(attempts=(attempt,)))
 
-    def _interview(self, index: int, settings: InterviewSettings) -> Steps[None]:
+    def _interview(self, index: int, settings: InterviewSettings) -> _Coroutine[None]:
         conversation = self._conversation
         exchange = conversation.exchanges[index]
-        attempts: tuple[Attempt, ...] = ()
+        attempts: tuple[AnswerAttempt, ...] = ()
         for number in range(settings.hints + 1):
-            place, hint = Place(index, number), None
+            place, hint = AttemptIndex(index, number), None
             rejected: tuple[Rejection, ...] = ()
             if number:
                 hint, rejected = yield from self._hint(place, attempts, settings)
             question = hint.text if hint else exchange.question
             reply = yield from self._ask(place, question)
-            right, f1 = judge(
+            right, f1 = judge_answer(
                 conversation, reply.text, references(conversation, exchange), settings
             )
             gave_up = gives_up(self._case, number, reply, settings)
-            attempt = Attempt(
+            attempt = AnswerAttempt(
                 question=question,
                 reply=reply,
                 by=hint.by if hint else None,
@@ -105,22 +105,22 @@ class Sitting:
                 right=right and not gave_up,
                 f1=f1,
             )
-            if (yield Review(place)):
+            if (yield ReviewRequest(place)):
                 attempt = attempt.model_copy(update={"overruled": True})
             attempts += (attempt,)
             self._rounds[index:] = [Round(attempts=attempts)]
             if attempt.accepted or gave_up:
                 break
-        self._rounds[index] = ended = closed(self._case, index, attempts, settings)
+        self._rounds[index] = ended = finish_round(self._case, index, attempts, settings)
         if ended.revealed:
             self._history[-1] = (attempts[-1].question, exchange.answer)
         elif ended.supplied:
-            self._history.append((SUPPLYING_TURN, exchange.answer))
+            self._history.append((ALTERNATIVE_QUESTION, exchange.answer))
 
-    def _ask(self, place: Place, question: str) -> Steps[SystemAnswer]:
+    def _ask(self, place: AttemptIndex, question: str) -> _Coroutine[SystemAnswer]:
         conversation = self._conversation
         setting = (conversation.title, conversation.section, conversation.background)
-        reply: SystemAnswer = yield Ask(
+        reply: SystemAnswer = yield AnswerRequest(
             place,
             conversation.passage,
             self._pairs,
@@ -133,17 +133,17 @@ class Sitting:
         return reply
 
     def _hint(
-        self, place: Place, attempts: tuple[Attempt, ...], settings: InterviewSettings
-    ) -> Steps[tuple[Hint, tuple[Rejection, ...]]]:
+        self, place: AttemptIndex, attempts: tuple[AnswerAttempt, ...], settings: InterviewSettings
+    ) -> _Coroutine[tuple[Hint, tuple[Rejection, ...]]]:
         rejected: tuple[Rejection, ...] = ()
-        for _ in range(DRAFTS):
-            wanted = HintWanted(place, self._conversation, self._pairs, attempts, rejected)
-            hint: Hint = yield wanted
-            fault = fault_of(hint, wanted, allow_leaks=settings.preset == "published")
+        for _ in range(MAX_DRAFTS):
+            request = HintRequest(place, self._conversation, self._pairs, attempts, rejected)
+            hint: Hint = yield request
+            fault = find_fault(hint, request, allow_leaks=settings.preset == "published")
             if fault is None:
                 return hint, rejected
             rejected += (Rejection(hint=hint, fault=fault),)
-        return fallback(wanted), rejected
+        return fallback_hint(request), rejected
 
 
 def gives_up(case: QaCase, attempt: int, reply: SystemAnswer, settings: InterviewSettings) -> bool:
@@ -152,12 +152,12 @@ def gives_up(case: QaCase, attempt: int, reply: SystemAnswer, settings: Intervie
     return published and attempt > 0 and abstains(case.conversation, reply.text)
 
 
-def closed(
-    case: QaCase, index: int, attempts: tuple[Attempt, ...], settings: InterviewSettings
+def finish_round(
+    case: QaCase, index: int, attempts: tuple[AnswerAttempt, ...], settings: InterviewSettings
 ) -> Round:
     """A question after its last attempt, with whether the dialogue's own answer must be given."""
     if not attempts[-1].accepted:
         return Round(attempts=attempts, revealed=True)
     built_on = case.conversation.exchanges[index].answer.text
-    same, _ = judge(case.conversation, attempts[-1].reply.text, [built_on], settings)
+    same, _ = judge_answer(case.conversation, attempts[-1].reply.text, [built_on], settings)
     return Round(attempts=attempts, supplied=not same)

@@ -27,22 +27,22 @@ def references(conversation: Conversation, exchange: Exchange) -> tuple[str, ...
     return spans if 2 * len(spans) > len(exchange.references) else (conversation.abstention,)
 
 
-def located(passage: str, text: str) -> Answer:
+def locate_answer(passage: str, text: str) -> Answer:
     """`text` with the offsets of its first occurrence, if it has one."""
     start = passage.find(text) if text else -1
     return Answer(text=text) if start < 0 else Answer(text=text, start=start, end=start + len(text))
 
 
-def target(conversation: Conversation, exchange: Exchange) -> Answer:
+def target_answer(conversation: Conversation, exchange: Exchange) -> Answer:
     """The reference that hints lead to: the dialogue's own answer, unless it lost the vote."""
     accepted = references(conversation, exchange)
     if abstains(conversation, exchange.answer.text) == abstains(conversation, accepted[0]):
         return exchange.answer
-    return located(conversation.passage, accepted[0])
+    return locate_answer(conversation.passage, accepted[0])
 
 
-def kind_of(conversation: Conversation, exchange: Exchange) -> QuestionKind:
-    text = target(conversation, exchange).text
+def question_kind(conversation: Conversation, exchange: Exchange) -> QuestionKind:
+    text = target_answer(conversation, exchange).text
     if abstains(conversation, text):
         return "unanswerable"
     return "yesno" if exchange.yesno != "x" or tokens(text) in (("yes",), ("no",)) else "span"

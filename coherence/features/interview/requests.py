@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from coherence.features.interview.transcript import Attempt, Rejection
+from coherence.features.interview.transcript import AnswerAttempt, Rejection
 from coherence.records.items import Answer, Conversation, Exchange
 
 Pair = tuple[str, str]
 """A question and its answer."""
-Write = Callable[[Sequence[str]], list[str]]
+Generate = Callable[[Sequence[str]], list[str]]
 """From prompts to what a model wrote for each."""
 Span = tuple[int, int]
 """Characters of a passage, without the last."""
@@ -19,7 +19,7 @@ def span_of(answer: Answer) -> Span | None:
     return None if answer.start is None or answer.end is None else (answer.start, answer.end)
 
 
-class Place(NamedTuple):
+class AttemptIndex(NamedTuple):
     """An attempt at a question, both counted from 0."""
 
     question: int
@@ -27,10 +27,10 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ask:
+class AnswerRequest:
     """All that an answerer is shown. It is met with a `Reply`."""
 
-    place: Place
+    place: AttemptIndex
     passage: str
     history: tuple[Pair, ...]
     question: str
@@ -39,7 +39,7 @@ class Ask:
     spans: tuple[Span | None, ...] = ()
     """Where each answer of the history is in the passage."""
 
-    def as_at(self, turn: int) -> "Ask":
+    def at_turn(self, turn: int) -> "AnswerRequest":
         """As it was when a turn of the history, counted from 0, was the question."""
         if turn == len(self.history):
             return self
@@ -51,13 +51,13 @@ class Ask:
 
 
 @dataclass(frozen=True)
-class HintWanted:
+class HintRequest:
     """All that an interviewer is shown. It is met with a `Hint`."""
 
-    place: Place
+    place: AttemptIndex
     conversation: Conversation
     history: tuple[Pair, ...]
-    attempts: tuple[Attempt, ...]
+    attempts: tuple[AnswerAttempt, ...]
     rejected: tuple[Rejection, ...]
     """The drafts of this hint that were turned down."""
 
@@ -67,10 +67,10 @@ class HintWanted:
 
 
 @dataclass(frozen=True)
-class Review:
+class ReviewRequest:
     """The chance to overrule a verdict before it takes effect. It is met with True to do so."""
 
-    place: Place
+    place: AttemptIndex
 
 
-Request = Ask | HintWanted | Review
+Request = AnswerRequest | HintRequest | ReviewRequest

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from coherence.evaluation.figures import counted_scores, measure
 from coherence.evaluation.listing import list_runs
-from coherence.features.interview.live import Ruled, with_rulings
+from coherence.features.interview.live import VerdictStep, with_overruled_verdicts
 from coherence.features.interview.metrics import SUCCESS
-from coherence.features.interview.requests import Place
+from coherence.features.interview.requests import AttemptIndex
 from coherence.features.interview.settings import CONTROLS
 from coherence.features.interview.task import INTERVIEW
 from coherence.features.interview.transcript import Transcript
@@ -20,7 +20,7 @@ QA_TASKS = ("interview", "answer")
 
 
 @dataclass(frozen=True)
-class Replay:
+class DialogueReplay:
     conversation: Conversation
     transcript: Transcript | None
     error: str | None
@@ -35,33 +35,33 @@ def qa_runs(workspace: Workspace, dataset: Dataset) -> list[Run]:
 
 
 def overrule_run(
-    workspace: Workspace, run: Run, dialogue: str, place: Place, overruled: bool = True
+    workspace: Workspace, run: Run, dialogue: str, place: AttemptIndex, overruled: bool = True
 ) -> None:
     """The run's own figures stay as they are; `success_with_rulings` gives the other."""
     workspace.actor.require("overrule verdicts")
-    ruling = Ruled(place=place, overruled=overruled).model_dump(mode="json")
+    ruling = VerdictStep(place=place, overruled=overruled).model_dump(mode="json")
     workspace.notes.add(f"verdicts:{run.id}", dialogue, ruling, by=workspace.actor.name)
 
 
-def replay_of(workspace: Workspace, run: Run, dialogue: str) -> Replay | None:
+def replay_of(workspace: Workspace, run: Run, dialogue: str) -> DialogueReplay | None:
     result = workspace.results.find(run.id, dialogue)
     if result is None:
         return None
     case, transcript = INTERVIEW.unpack(result)
     notes = workspace.notes.all(f"verdicts:{run.id}", dialogue)
-    rulings = {each.place: each.overruled for each in (Ruled(**note.value) for note in notes)}
-    ruled = with_rulings(transcript, rulings) if transcript else None
-    return Replay(case.conversation, ruled, result.error)
+    overruled = {each.place: each.overruled for each in (VerdictStep(**note.value) for note in notes)}
+    ruled = with_overruled_verdicts(transcript, overruled) if transcript else None
+    return DialogueReplay(case.conversation, ruled, result.error)
 
 
-def success_with_rulings(workspace: Workspace, run: Run) -> Estimate | None:
+def success_after_overruling(workspace: Workspace, run: Run) -> Estimate | None:
     """The run's success where people's verdicts replace the rule's; None if none differs."""
     changed = {}
     for dialogue in {note.key for note in workspace.notes.all(f"verdicts:{run.id}")}:
         found = replay_of(workspace, run, dialogue)
         rounds = found.transcript.rounds if found and found.transcript else ()
-        if any(attempt.overruled for played in rounds for attempt in played.attempts):
-            answered = sum(bool(played.answered_at(overruling=True)) for played in rounds)
+        if any(attempt.overruled for round_ in rounds for attempt in round_.attempts):
+            answered = sum(bool(round_.answered_at(overruling=True)) for round_ in rounds)
             changed[dialogue] = {"answered": float(answered)}
     if not changed:
         return None

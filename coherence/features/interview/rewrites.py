@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from coherence.features.interview.prompts import question_in, rewrite_prompt
-from coherence.features.interview.requests import Pair, Write
+from coherence.features.interview.prompts import extract_question, rewrite_prompt
+from coherence.features.interview.requests import Pair, Generate
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.transcript import QaCase
 from coherence.features.interview.words import content_words
 
 
-def rewritten(cases: Sequence[QaCase], settings: AnswerSettings, write: Write) -> list[QaCase]:
+def add_rewrites(cases: Sequence[QaCase], settings: AnswerSettings, generate: Generate) -> list[QaCase]:
     """With a model's rewrite of each question that has a history and no rewrite yet."""
     prompts = {
         (number, exchange.id): rewrite_prompt(settings.rewrite_prompt, case.conversation, index)
@@ -18,15 +18,15 @@ def rewritten(cases: Sequence[QaCase], settings: AnswerSettings, write: Write) -
         if index and exchange.id not in case.rewrites
     }
     rewrites = [dict(case.rewrites) for case in cases]
-    for (number, key), text in zip(prompts, write(list(prompts.values())), strict=True):
+    for (number, key), text in zip(prompts, generate(list(prompts.values())), strict=True):
         # A reply that asks nothing is an answer or a remark, and no rewrite.
-        if "?" in (question := question_in(text)):
+        if "?" in (question := extract_question(text)):
             rewrites[number][key] = question
     pairs = zip(cases, rewrites, strict=True)
     return [case.model_copy(update={"rewrites": own}) for case, own in pairs]
 
 
-def replacement(
+def rewrite_to_ask(
     case: QaCase, index: int, history: Sequence[Pair], settings: AnswerSettings
 ) -> str | None:
     """A question is unresolved when its rewrite takes a word from an earlier reference, and

@@ -5,11 +5,11 @@ from typing import Any
 
 from coherence.backends.replies import without_reasoning
 from coherence.features.interview.metrics import rounds_of
-from coherence.features.interview.protocol import closed, gives_up
-from coherence.features.interview.references import located, references
+from coherence.features.interview.protocol import finish_round, gives_up
+from coherence.features.interview.references import locate_answer, references
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
-from coherence.features.interview.transcript import Attempt, QaCase, Round, SystemAnswer, Transcript
-from coherence.features.interview.verdicts import judge
+from coherence.features.interview.transcript import AnswerAttempt, QaCase, Round, SystemAnswer, Transcript
+from coherence.features.interview.verdicts import judge_answer
 from coherence.formats.fields import unpacked
 from coherence.records.items import Exchange
 from coherence.records.jobs import Json
@@ -20,19 +20,19 @@ _REPLY_FIELDS = ("start", "end", "raw", "truncated", "unusable", "yesno", "follo
 def rows_of(case: QaCase, transcript: Transcript | None, *, attempts: bool) -> list[Json]:
     """`answer` is the first attempt's, which is the one that the official scores read."""
     rows = []
-    for exchange, played in rounds_of(case.conversation, transcript):
+    for exchange, round_ in rounds_of(case.conversation, transcript):
         row: Json = {"id": exchange.id, "question": exchange.question, "answer": None}
-        if played.attempts and attempts:
-            row["answer"] = played.attempts[0].reply.text
-            row["answered_at"] = played.answered_at()
-            row["attempts"] = [flat(attempt) for attempt in played.attempts]
-        elif played.attempts:
-            row |= flat(played.attempts[0])
+        if round_.attempts and attempts:
+            row["answer"] = round_.attempts[0].reply.text
+            row["answered_at"] = round_.answered_at()
+            row["attempts"] = [attempt_row(attempt) for attempt in round_.attempts]
+        elif round_.attempts:
+            row |= attempt_row(round_.attempts[0])
         rows.append(row)
     return rows
 
 
-def flat(attempt: Attempt) -> Json:
+def attempt_row(attempt: AnswerAttempt) -> Json:
     fields = attempt.model_dump(mode="json", exclude_defaults=True)
     reply = fields.pop("reply")
     return {"question": fields.pop("question"), "answer": reply.pop("text"), **reply, **fields}
@@ -52,13 +52,13 @@ def transcript_of(
             if not isinstance(given, list):
                 raise ValueError(f"the attempts of '{exchange.id}' are not a list")
             judged = (_judged(case, exchange, k, each, settings) for k, each in enumerate(given))
-            rounds.append(closed(case, index, tuple(judged), settings))
+            rounds.append(finish_round(case, index, tuple(judged), settings))
         else:
             rounds.append(Round(attempts=(_attempt(case, exchange, row),)))
     return Transcript(rounds=tuple(rounds)) if any(each.attempts for each in rounds) else None
 
 
-def _attempt(case: QaCase, exchange: Exchange, row: Any) -> Attempt:
+def _attempt(case: QaCase, exchange: Exchange, row: Any) -> AnswerAttempt:
     text = row.get("answer") if isinstance(row, dict) else None
     if isinstance(text, bool) or not isinstance(text, str | int | float):
         raise ValueError(f"an answer to '{exchange.id}' is not text")
@@ -74,8 +74,8 @@ def _attempt(case: QaCase, exchange: Exchange, row: Any) -> Attempt:
         or passage[start : reply.end] != reply.text
     ):
         # Offsets that are missing, or that count tokens, give way to the text's own place.
-        reply = reply.model_copy(update=located(passage, reply.text).model_dump())
-    return Attempt(
+        reply = reply.model_copy(update=locate_answer(passage, reply.text).model_dump())
+    return AnswerAttempt(
         question=row.get("question") or exchange.question,
         reply=reply,
         by=row.get("by") or None,
@@ -85,10 +85,10 @@ def _attempt(case: QaCase, exchange: Exchange, row: Any) -> Attempt:
 
 def _judged(
     case: QaCase, exchange: Exchange, number: int, row: Any, settings: InterviewSettings
-) -> Attempt:
+) -> AnswerAttempt:
     attempt, conversation = _attempt(case, exchange, row), case.conversation
     accepted = references(conversation, exchange)
-    right, f1 = judge(conversation, attempt.reply.text, accepted, settings)
+    right, f1 = judge_answer(conversation, attempt.reply.text, accepted, settings)
     right = right and not gives_up(case, number, attempt.reply, settings)
     if isinstance(row.get("right"), bool):
         right = row["right"]

@@ -9,13 +9,13 @@ from coherence.features.interview.references import references
 from coherence.features.interview.words import tokens, word_f1
 from coherence.records.items import Conversation, Exchange
 
-LEAST_AGREEMENT = 0.4
+MIN_HUMAN_F1 = 0.4
 
 Measure = Callable[[str, str], float]
 
 
 @dataclass(frozen=True)
-class Marks:
+class AnswerScores:
     f1: float
     em: float
     human_f1: float
@@ -24,16 +24,16 @@ class Marks:
     """False where QuAC leaves the question out, because its annotators agree too little."""
 
 
-def mark(conversation: Conversation, exchange: Exchange, answer: str | None) -> Marks:
+def score_answer(conversation: Conversation, exchange: Exchange, answer: str | None) -> AnswerScores:
     """`answer` is None when there is no prediction, which scores 0 and is never left out."""
     accepted, f1 = references(conversation, exchange), partial(_f1, conversation)
-    human_f1 = _human(f1, accepted)
-    return Marks(
+    human_f1 = _human_score(f1, accepted)
+    return AnswerScores(
         f1=0.0 if answer is None else _leaving_one_out(f1, answer, accepted),
         em=0.0 if answer is None else _leaving_one_out(_exact, answer, accepted),
         human_f1=human_f1,
-        human_em=_human(_exact, accepted),
-        counted=answer is None or conversation.style == "coqa" or human_f1 >= LEAST_AGREEMENT,
+        human_em=_human_score(_exact, accepted),
+        counted=answer is None or conversation.style == "coqa" or human_f1 >= MIN_HUMAN_F1,
     )
 
 
@@ -56,7 +56,7 @@ def _leaving_one_out(measure: Measure, answer: str, accepted: Sequence[str]) -> 
     return _mean([max(scores[:k] + scores[k + 1 :]) for k in range(len(scores))])
 
 
-def _human(measure: Measure, accepted: Sequence[str]) -> float:
+def _human_score(measure: Measure, accepted: Sequence[str]) -> float:
     if len(accepted) == 1:
         return 1.0
     return _mean(

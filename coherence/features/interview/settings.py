@@ -29,7 +29,7 @@ REWRITE_PROMPT = (
 
 History = Literal["predicted", "reference"]
 CONTROLS = ("repeat", "mismatched")
-RULES = ("built-in", *CONTROLS)
+RULE_INTERVIEWERS = ("built-in", *CONTROLS)
 """The interviewers that need no model."""
 
 _HISTORY = "Whether earlier questions come with the system's own answers or with the references."
@@ -138,7 +138,7 @@ class AnswerSettings(QaSettings):
         return name
 
     @property
-    def writer(self) -> str | None:
+    def generator_name(self) -> str | None:
         return self.rewriter
 
 
@@ -176,11 +176,11 @@ class InterviewSettings(QaSettings):
     @field_validator("interviewer")
     @classmethod
     def _interviewer_is_known(cls, name: str) -> str:
-        if name not in RULES and not _names_a_model(name):
-            raise ValueError(f"Choose {', '.join(RULES)}, hf:MODEL_OR_FOLDER or openai:MODEL")
+        if name not in RULE_INTERVIEWERS and not _names_a_model(name):
+            raise ValueError(f"Choose {', '.join(RULE_INTERVIEWERS)}, hf:MODEL_OR_FOLDER or openai:MODEL")
         return name
 
     @property
-    def writer(self) -> str | None:
+    def generator_name(self) -> str | None:
         """The model that gives the hints, if one does."""
-        return None if self.interviewer in RULES else self.interviewer
+        return None if self.interviewer in RULE_INTERVIEWERS else self.interviewer

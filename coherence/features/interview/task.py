@@ -12,7 +12,7 @@ from coherence.features.interview.metrics import (
     answer_stats,
     interview_stats,
 )
-from coherence.features.interview.panel import Panel, seated
+from coherence.features.interview.panel import QaSystem, with_question_generator
 from coherence.features.interview.rows import rows_of, transcript_of
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
 from coherence.features.interview.systems.loading import BUILTINS, load_answerer
@@ -47,13 +47,13 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         return [case_of(item) for item in items[settings.start_i : settings.end_i]]
 
     def load(self, spec: SystemSpec, settings: S) -> Loaded[Answerer]:
-        return seated(load_answerer(spec, settings), settings)
+        return with_question_generator(load_answerer(spec, settings), settings)
 
     def predict(
         self, system: Answerer, cases: Sequence[QaCase], settings: S, seed: int
     ) -> list[Transcript]:
-        panel = system if isinstance(system, Panel) else Panel(system)
-        return panel.conduct(cases, settings, seed)
+        qa_system = system if isinstance(system, QaSystem) else QaSystem(system)
+        return qa_system.run_protocol(cases, settings, seed)
 
     def predicted(
         self, case: QaCase, predictions: Mapping[str, Json], settings: S
@@ -61,7 +61,7 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         return transcript_of(case, predictions, settings)
 
     def baseline_settings(self, settings: S) -> S:
-        if not settings.writer:
+        if not settings.generator_name:
             return settings
         hinted = isinstance(settings, InterviewSettings)
         own = {"interviewer": "built-in"} if hinted else {"rewriter": None}

@@ -8,8 +8,8 @@ from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Answer, Conversation
 
-Fault = Literal["leak", "repeat", "empty"]
-FAULTS: dict[Fault, str] = {
+HintFault = Literal["leak", "repeat", "empty"]
+FAULTS: dict[HintFault, str] = {
     "leak": "gives the answer away",
     "repeat": "repeats an earlier hint",
     "empty": "is empty",
@@ -42,10 +42,10 @@ class Hint(Record):
 
 class Rejection(Record):
     hint: Hint
-    fault: Fault
+    fault: HintFault
 
 
-class Attempt(Record):
+class AnswerAttempt(Record):
     question: str
     """The question as it was put, or the hint."""
     reply: SystemAnswer
@@ -66,7 +66,7 @@ class Attempt(Record):
 class Round(Record):
     """One question's attempts. There are none when a predictions file lacks the question."""
 
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[AnswerAttempt, ...] = ()
     revealed: bool = False
     supplied: bool = False
     """The answer was right, but the next question builds on another, which was then given."""

@@ -9,7 +9,7 @@ from coherence.features.interview.words import tokens, word_f1
 from coherence.records.items import Conversation
 
 
-def judge(
+def judge_answer(
     conversation: Conversation, answer: str, accepted: Iterable[str], settings: InterviewSettings
 ) -> tuple[bool, float]:
     """The verdict, and the best F1 against a reference."""

@@ -7,19 +7,19 @@ from coherence.features.interview.live import FREE_ABSTENTION
 from coherence.features.interview.references import (
     KIND_LABELS,
     abstains,
-    kind_of,
+    question_kind,
     references,
-    target,
+    target_answer,
 )
 from coherence.features.interview.review import replay_of
-from coherence.features.interview.transcript import FAULTS, Attempt, Hint, Round, Transcript
+from coherence.features.interview.transcript import FAULTS, AnswerAttempt, Hint, Round, Transcript
 from coherence.records.datasets import Dataset
 from coherence.records.items import Answer, Conversation
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, LabelledResults, side_by_side
 from coherence.views.markup import Html, badge, join, tag
 
-_AUTHORS = {
+_HINT_LABELS = {
     "person": "Your hint",
     "repeat": "Asked again",
     "mismatched": "Another's hint",
@@ -73,21 +73,21 @@ def live_html(
     conversation: Conversation | None,
     transcript: Transcript,
     pending: Hint | str | None,
-    concealed: int | None = None,
+    hidden_question: int | None = None,
 ) -> Html:
     """The conversation so far, scrolled to its end. `pending` awaits the system's answer.
     Nothing is shown that would give away the answer to the question `concealed`."""
     blocks = []
-    for index, played in enumerate(transcript.rounds):
-        heading = _question(index, played.attempts[0].question)
-        if index == concealed:
-            attempts = (each.model_copy(update={"rejected": ()}) for each in played.attempts)
-            played = Round(attempts=tuple(attempts))
+    for index, round_ in enumerate(transcript.rounds):
+        heading = _question(index, round_.attempts[0].question)
+        if index == hidden_question:
+            attempts = (each.model_copy(update={"rejected": ()}) for each in round_.attempts)
+            round_ = Round(attempts=tuple(attempts))
         elif conversation:
-            heading = _asked(conversation, index)
-        blocks.append(tag("div", "co-qa-round", heading, _round(conversation, index, played)))
+            heading = _question_with_references(conversation, index)
+        blocks.append(tag("div", "co-qa-round", heading, _round(conversation, index, round_)))
     if isinstance(pending, Hint):
-        blocks.append(_line("hint", _AUTHORS.get(pending.by, "Hint"), pending.text))
+        blocks.append(_line("hint", _HINT_LABELS.get(pending.by, "Hint"), pending.text))
     elif pending:
         blocks.append(tag("div", "co-qa-round", _question(len(blocks), pending)))
     empty = tag("div", "co-muted", "Nothing has been asked yet.")
@@ -107,7 +107,7 @@ def replay_html(
         )
         style = "co-qa-round co-qa-focus" if index == focus else "co-qa-round"
         blocks.append(
-            tag("div", style, _asked(conversation, index), tag("div", "co-qa-sides", *sides))
+            tag("div", style, _question_with_references(conversation, index), tag("div", "co-qa-sides", *sides))
         )
     return join([names, tag("div", "co-qa-talk", *blocks, tabindex=0)])
 
@@ -116,11 +116,11 @@ def _question(index: int, text: str, *after: object) -> Html:
     return _line("question", f"Question {index + 1}", text, *after)
 
 
-def _asked(conversation: Conversation, index: int) -> Html:
+def _question_with_references(conversation: Conversation, index: int) -> Html:
     exchange = conversation.exchanges[index]
-    kind = kind_of(conversation, exchange)
+    kind = question_kind(conversation, exchange)
     accepted = dict.fromkeys(references(conversation, exchange))
-    shown = " | ".join(_said(conversation, text) for text in accepted)
+    shown = " | ".join(_answer_text(conversation, text) for text in accepted)
     return join(
         [
             _question(
@@ -131,32 +131,32 @@ def _asked(conversation: Conversation, index: int) -> Html:
     )
 
 
-def _round(conversation: Conversation | None, index: int, played: Round) -> Html:
-    lines = [line for attempt in played.attempts for line in _attempt(conversation, attempt)]
-    if not played.attempts:
+def _round(conversation: Conversation | None, index: int, round_: Round) -> Html:
+    lines = [line for attempt in round_.attempts for line in _attempt(conversation, attempt)]
+    if not round_.attempts:
         lines.append(_line("aside", "", "This run has no answer here."))
-    if conversation and (played.revealed or played.supplied):
-        given = _said(conversation, conversation.exchanges[index].answer.text)
-        lines.append(_line("aside", "Revealed" if played.revealed else "Also given", given))
+    if conversation and (round_.revealed or round_.supplied):
+        given = _answer_text(conversation, conversation.exchanges[index].answer.text)
+        lines.append(_line("aside", "Revealed" if round_.revealed else "Also given", given))
     return tag("div", "", *lines)
 
 
-def _attempt(conversation: Conversation | None, attempt: Attempt) -> list[Html]:
+def _attempt(conversation: Conversation | None, attempt: AnswerAttempt) -> list[Html]:
     lines = [
         _line("aside", "Turned down", each.hint.text, badge(FAULTS[each.fault]))
         for each in attempt.rejected
     ]
     if attempt.by:
-        lines.append(_line("hint", _AUTHORS.get(attempt.by, "Hint"), attempt.question))
+        lines.append(_line("hint", _HINT_LABELS.get(attempt.by, "Hint"), attempt.question))
     reply = attempt.reply
     cut = badge("passage cut short") if reply.truncated else None
-    lines.append(_line("answer", "Answer", _said(conversation, reply.text), cut, _verdict(attempt)))
+    lines.append(_line("answer", "Answer", _answer_text(conversation, reply.text), cut, _verdict(attempt)))
     if reply.raw is not None and reply.raw.strip() != reply.text:
         lines.append(_line("aside", "It wrote", reply.raw))
     return lines
 
 
-def _verdict(attempt: Attempt) -> Html | None:
+def _verdict(attempt: AnswerAttempt) -> Html | None:
     if attempt.right is None:
         return None
     word = "Right" if attempt.accepted else "Wrong"
@@ -164,7 +164,7 @@ def _verdict(attempt: Attempt) -> Html | None:
     return badge(f"{word} · {why}", word.lower())
 
 
-def _said(conversation: Conversation | None, text: str) -> str:
+def _answer_text(conversation: Conversation | None, text: str) -> str:
     declined = abstains(conversation, text) if conversation else text == FREE_ABSTENTION
     return "(cannot answer)" if declined else text or "(not recorded)"
 
@@ -184,7 +184,7 @@ def example(
         if (replay := replay_of(workspace, run, result.key))
     }
     conversation = next(iter(replays.values())).conversation
-    reference = target(conversation, conversation.exchanges[question])
+    reference = target_answer(conversation, conversation.exchanges[question])
     passage = passage_html(conversation.passage, reference, (), conversation)
     transcripts = {label: replay.transcript for label, replay in replays.items()}
     return [side_by_side(passage, replay_html(conversation, transcripts, question))]

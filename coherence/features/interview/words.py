@@ -29,12 +29,12 @@ def content_words(text: str) -> set[str]:
     return set(_WORD.findall(text.lower())) - FUNCTION_WORDS
 
 
-def shared(first: Sequence[str], second: Sequence[str]) -> int:
+def count_common(first: Sequence[str], second: Sequence[str]) -> int:
     return (Counter(first) & Counter(second)).total()
 
 
 def word_f1(answer: Sequence[str], reference: Sequence[str]) -> float:
-    if not (common := shared(answer, reference)):
+    if not (common := count_common(answer, reference)):
         return 0.0
     # HEQ compares two of these for equality, so the arithmetic is in the official order.
     precision, recall = common / len(answer), common / len(reference)

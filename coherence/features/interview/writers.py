@@ -15,11 +15,11 @@ from coherence.backends.usage import family_of
 from coherence.records.errors import InputError
 from coherence.store.folders import cache_folder
 
-_TOKENS = 64
+_MAX_TOKENS = 64
 _FIRST, _LATEST = "first model", "latest model"
 
 
-class Writer:
+class QuestionGenerator:
     """`name` is hf:MODEL_OR_FOLDER or openai:MODEL. Decoding is greedy.
 
     What it writes is shared by all runs, so one can be replayed while the server is away.
@@ -27,11 +27,11 @@ class Writer:
 
     def __init__(self, name: str) -> None:
         kind, _, model = name.partition(":")
-        source = _Remote(model) if kind == "openai" else _Local(model)
-        self.remote, self._write = isinstance(source, _Remote), source
+        source = _ServerGenerator(model) if kind == "openai" else _LocalGenerator(model)
+        self.remote, self._write = isinstance(source, _ServerGenerator), source
         folder = cache_folder("hints") / digest(f"{name} {source.origin}")
         index = Replies(folder)
-        if isinstance(source, _Remote) and not source.identify(index):
+        if isinstance(source, _ServerGenerator) and not source.identify(index):
             self.provenance: Mapping[str, str] = source.origin
             with suppress(ValueError):
                 self.provenance = json.loads(index.find(_LATEST) or "")
@@ -42,19 +42,19 @@ class Writer:
         # The first model of this name has the folder, and each later one a folder inside it.
         identity = json.dumps(self.provenance)
         is_first = index.find(_FIRST) in (None, identity)
-        self._kept = index if is_first else Replies(folder / digest(identity))
+        self._cache = index if is_first else Replies(folder / digest(identity))
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
-        found = {prompt: self._kept.find(prompt) for prompt in prompts}
+        found = {prompt: self._cache.find(prompt) for prompt in prompts}
         missing = [prompt for prompt, text in found.items() if text is None]
         for prompt, text in zip(missing, self._write(missing) if missing else (), strict=True):
             found[prompt] = text
             if text:
-                self._kept.keep(prompt, text)
+                self._cache.keep(prompt, text)
         return [found[prompt] or "" for prompt in prompts]
 
 
-class _Remote:
+class _ServerGenerator:
     def __init__(self, model: str) -> None:
         self.origin = {"server": server_host()}
         self._model, self._lock = model, threading.Lock()
@@ -66,15 +66,15 @@ class _Remote:
     def provenance(self) -> dict[str, str]:
         return self._connect().provenance
 
-    def identify(self, kept: Replies) -> bool:
+    def identify(self, cache: Replies) -> bool:
         """False if what is kept is to be replayed without knowing which model is there now."""
         try:
             # The first release's hints name no model. No request is paid for to learn one.
-            if not (kept.is_empty or kept.find(_FIRST) or ServerModel(self._model).weights):
+            if not (cache.is_empty or cache.find(_FIRST) or ServerModel(self._model).weights):
                 return False
             self._connect()
         except UnansweredError:
-            if kept.is_empty:
+            if cache.is_empty:
                 raise
             return False
         return True
@@ -92,17 +92,17 @@ class _Remote:
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
         served = self._connect()
-        replies = concurrently(lambda prompt: served.chat(prompt, _TOKENS), prompts)
+        replies = concurrently(lambda prompt: served.chat(prompt, _MAX_TOKENS), prompts)
         return ["" if reply.cut and "?" not in reply.text else reply.text for reply in replies]
 
 
-class _Line:
+class _UntilQuestionMark:
     """Takes whatever the model writes, until it ends a question."""
 
-    limit = _TOKENS
+    limit = _MAX_TOKENS
 
-    def __init__(self, writer: generation.TextGenerator) -> None:
-        self._writer = writer
+    def __init__(self, generator: generation.TextGenerator) -> None:
+        self._generator = generator
         self._ids: list[int] = []
         self.text, self.finished = "", False
 
@@ -111,23 +111,23 @@ class _Line:
 
     def advance(self, token: int) -> None:
         self._ids.append(token)
-        self.text = self._writer.tokenizer.decode(self._ids, skip_special_tokens=True)
-        ended = token in self._writer.ends or len(self._ids) >= self.limit
+        self.text = self._generator.tokenizer.decode(self._ids, skip_special_tokens=True)
+        ended = token in self._generator.ends or len(self._ids) >= self.limit
         self.finished = ended or "?" in without_reasoning(self.text)
 
 
-class _Local:
+class _LocalGenerator:
     def __init__(self, model: str) -> None:
         if (family := family_of(model)) not in generation.HEADS:
             raise InputError(
                 f"'{model}' cannot write text. Choose a chat model, such as "
                 "hf:HuggingFaceTB/SmolLM2-360M-Instruct."
             )
-        self._writer = generation.TextGenerator.load(model, family)
-        self.origin = {"revision": self._writer.pretrained.revision}
-        self.provenance = self._writer.pretrained.provenance
+        self._generator = generation.TextGenerator.load(model, family)
+        self.origin = {"revision": self._generator.pretrained.revision}
+        self.provenance = self._generator.pretrained.provenance
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
-        lines = [_Line(self._writer) for _ in prompts]
-        self._writer.write([self._writer.prompt(prompt) for prompt in prompts], lines)
+        lines = [_UntilQuestionMark(self._generator) for _ in prompts]
+        self._generator.write([self._generator.prompt(prompt) for prompt in prompts], lines)
         return [line.text for line in lines]

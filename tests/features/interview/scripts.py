@@ -1,10 +1,10 @@
 """A small conversation, and answerers that follow a script."""
 
 from coherence.analysis.intervals import estimates
-from coherence.features.interview.batch import conduct
-from coherence.features.interview.references import located
+from coherence.features.interview.batch import run_protocol
+from coherence.features.interview.references import locate_answer
 from coherence.features.interview.settings import InterviewSettings
-from coherence.features.interview.systems.simple import from_text
+from coherence.features.interview.systems.simple import parse_answer
 from coherence.features.interview.task import INTERVIEW, case_of
 from coherence.records.items import Conversation, Exchange
 from coherence.records.resources import DATA
@@ -23,7 +23,7 @@ def conversation(*questions, passage=PASSAGE, style="quac", id="bakery"):
         Exchange(
             id=f"{id}_q#{number}",
             question=question,
-            answer=located(passage, answers[0]),
+            answer=locate_answer(passage, answers[0]),
             references=answers,
         )
         for number, (question, *answers) in enumerate(questions, first)
@@ -43,16 +43,16 @@ class Script:
     def __init__(self, *answers):
         self.answers, self.shown = list(answers), []
 
-    def __call__(self, asks):
-        self.shown += asks
-        return [from_text(ask, self.answers.pop(0)) for ask in asks]
+    def __call__(self, requests):
+        self.shown += requests
+        return [parse_answer(request, self.answers.pop(0)) for request in requests]
 
 
 def interview(questions, *answers, **settings):
     """The rounds, and what the answerer was shown. The script must be used up."""
     script = Script(*answers)
     case = case_of(conversation(*questions))
-    (transcript,) = conduct(script, [case], InterviewSettings(**settings), seed=0)
+    (transcript,) = run_protocol(script, [case], InterviewSettings(**settings), seed=0)
     assert not script.answers
     return transcript.rounds, script.shown
 
@@ -65,7 +65,7 @@ def demo_conversations():
 def measured(answerer, conversations, **settings):
     """The interview's metrics, by name."""
     cases = [case_of(each) for each in conversations]
-    transcripts = conduct(answerer, cases, InterviewSettings(**settings), seed=0)
+    transcripts = run_protocol(answerer, cases, InterviewSettings(**settings), seed=0)
     stats = [INTERVIEW.stats(*pair) for pair in zip(cases, transcripts, strict=True)]
     found = estimates(INTERVIEW.metrics, stats, [case.cluster for case in cases])
     return {name: estimate.value for name, estimate in found.items()}

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 import pytest
 
 from coherence.backends.hub import ModelUnavailableError
-from coherence.features.interview.requests import Ask, Place
+from coherence.features.interview.requests import AnswerRequest, AttemptIndex
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.systems.generative import prompt_for
-from coherence.features.interview.systems.simple import abstain, overlap, plugged
+from coherence.features.interview.systems.simple import abstain, overlap, wrap_user_answerer
 from coherence.features.interview.task import INTERVIEW
 from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
@@ -16,7 +16,7 @@ from tests.features.interview.scripts import NO, PASSAGE, demo_conversations, me
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "gold", "coin", "sand", "where", "?", ".", ":"]
 SIZES = ("layers", "attention_heads", "ffn_dim")
-ASK = Ask(Place(0, 0), PASSAGE, (), "What ruined the ovens?", NO)
+ASK = AnswerRequest(AttemptIndex(0, 0), PASSAGE, (), "What ruined the ovens?", NO)
 
 
 def load(name, **settings):
@@ -66,12 +66,12 @@ def test_a_span_has_exact_offsets_wherever_the_windows_fall(finder):
 
 def test_a_span_model_abstains_and_never_answers_from_the_question(finder):
     history = (("gold coin? " * 30, "gold coin"),)
-    ask = replace(ASK, passage="sand " * 90, history=history, question="gold coin?")
+    request = replace(ASK, passage="sand " * 90, history=history, question="gold coin?")
     assert (
-        load(finder, prepend_history=True)([ask, replace(ask, passage=" ")])
+        load(finder, prepend_history=True)([request, replace(request, passage=" ")])
         == [SystemAnswer(text=NO)] * 2
     )
-    assert load(finder, abstain_margin=99)([ask]) == [SystemAnswer(text="sand", start=0, end=4)]
+    assert load(finder, abstain_margin=99)([request]) == [SystemAnswer(text="sand", start=0, end=4)]
 
 
 def test_a_span_model_reads_the_whole_question_and_no_history_unless_asked(finder):
@@ -83,14 +83,14 @@ def test_a_span_model_reads_the_whole_question_and_no_history_unless_asked(finde
         words = [WORDS[token] for token in inputs["input_ids"][0]]
         read.append(" ".join(words[1 : words.index("[SEP]")]))
 
-    ask = replace(ASK, passage="coin", history=(("gold?", "sand"),), question="where?")
+    request = replace(ASK, passage="coin", history=(("gold?", "sand"),), question="where?")
     with model.register_forward_pre_hook(note, with_kwargs=True):
-        load(finder)([ask])
-        load(finder, prepend_history=True)([ask])
-        load(finder)([replace(ask, question="where" + " sand" * 20)])
+        load(finder)([request])
+        load(finder, prepend_history=True)([request])
+        load(finder)([replace(request, question="where" + " sand" * 20)])
     assert read == ["where ?", "gold ? sand where ?", "where" + " sand" * 20]
     with pytest.raises(InputError, match="Nothing was cut"):
-        load(finder)([replace(ask, question="sand " * 50)])
+        load(finder)([replace(request, question="sand " * 50)])
 
 
 def test_a_span_is_no_longer_than_allowed(finder):
@@ -113,9 +113,9 @@ def test_a_generative_model_writes_the_same_alone_and_in_a_batch(family, tmp_pat
         config = t.BartConfig(d_model=8, max_position_embeddings=64, **sizes, **shared)
         model = t.BartForConditionalGeneration(config)
     answerer = load(saved(model, tmp_path), answer_tokens=4)
-    asks = [replace(ASK, passage="gold coin"), replace(ASK, passage="sand " * 200)]
-    together = answerer(asks)
-    assert together == [answerer([ask])[0] for ask in asks]
+    requests = [replace(ASK, passage="gold coin"), replace(ASK, passage="sand " * 200)]
+    together = answerer(requests)
+    assert together == [answerer([request])[0] for request in requests]
     assert all(len(reply.raw.split()) <= 4 for reply in together)
 
 
@@ -128,11 +128,11 @@ def test_flan_t5_finds_an_answer_wherever_it_lies_in_a_long_passage():
         "The ferry's captain is Ingrid Solheim. ",
         "Rain fell on the hills that day. " * 60,
     )
-    asks = [
+    requests = [
         replace(ASK, passage=passage, question="Who is the ferry's captain?")
         for passage in (fact + filler, filler + fact)
     ]
-    assert [reply.text.rstrip(".") for reply in flan(asks)] == ["Ingrid Solheim"] * 2
+    assert [reply.text.rstrip(".") for reply in flan(requests)] == ["Ingrid Solheim"] * 2
 
 
 def test_a_model_that_cannot_answer_is_refused_at_once(tmp_path):
@@ -144,8 +144,8 @@ def test_a_model_that_cannot_answer_is_refused_at_once(tmp_path):
 
 def test_text_reaches_the_prompt_unchanged():
     text = "{question} {{ 7*7 }} \\1 %s <b>$5</b>"
-    ask = replace(ASK, question=text, history=(("Old?", "gone"), (text, text)))
-    prompt = prompt_for(ask, InterviewSettings(history_turns=1), text)
+    request = replace(ASK, question=text, history=(("Old?", "gone"), (text, text)))
+    prompt = prompt_for(request, InterviewSettings(history_turns=1), text)
     assert prompt.count(text) == 4 and "Old?" not in prompt
 
 
@@ -166,7 +166,7 @@ def test_overlap_answers_with_the_closest_sentence():
     ],
 )
 def test_a_users_object_may_return_text_a_span_or_nothing(returned, expected):
-    assert plugged(SimpleNamespace(answer=lambda *_: returned))([ASK]) == [expected]
+    assert wrap_user_answerer(SimpleNamespace(answer=lambda *_: returned))([ASK]) == [expected]
 
 
 def test_roberta_fails_less_than_abstaining_or_returning_the_whole_passage():
@@ -175,8 +175,8 @@ def test_roberta_fails_less_than_abstaining_or_returning_the_whole_passage():
     except ModelUnavailableError as error:
         pytest.skip(str(error))
 
-    def whole(asks):
-        return [SystemAnswer(text=ask.passage) for ask in asks]
+    def whole(requests):
+        return [SystemAnswer(text=request.passage) for request in requests]
 
     conversations = demo_conversations()[:2]
     hinted = measured(roberta, conversations)

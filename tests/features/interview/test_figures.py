@@ -35,7 +35,7 @@ def test_only_runs_on_the_same_passages_are_ranked_together(workspace, passages)
             ("interview", {"interviewer": "repeat"}, 3),
         )
     ]
-    table = figures.standings(runs, runs[0])
+    table = figures.ranking_table(runs, runs[0])
     assert [column["overlap"].run for column in table.values()] == [runs[1], runs[0]]
     assert all(column["abstain"].run is None for column in table.values())
 
@@ -45,7 +45,7 @@ def test_the_ranking_has_the_chosen_run_of_a_system_that_ran_twice(workspace, pa
         run_now(workspace, specify("interview", passages, "overlap", seed=seed, limit=2))
         for seed in (0, 1)
     )
-    (column,) = figures.standings([newer, older], older).values()
+    (column,) = figures.ranking_table([newer, older], older).values()
     assert column["overlap"].run == older
 
 
@@ -57,9 +57,9 @@ def test_questions_are_found_by_outcome():
         return {"d": outcomes_of(case_of(conversation(*questions)), Transcript(rounds=rounds))}
 
     runs = [outcomes(NO, "Edda Varga", "x", "y", NO), outcomes("Edda Varga", "London", NO)]
-    wanted = {"first": 2, "hinted": 0, "never": 1, "abstained": 0, DIFFER: 1}
-    assert {k: questions_with(runs, k) for k in wanted} == {
-        k: {"d": [v]} for k, v in wanted.items()
+    request = {"first": 2, "hinted": 0, "never": 1, "abstained": 0, DIFFER: 1}
+    assert {k: questions_with(runs, k) for k in request} == {
+        k: {"d": [v]} for k, v in request.items()
     }
     assert questions_with(runs, "rejected") == {}
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from coherence.features.interview.authors_log import log_line, read_log
-from coherence.features.interview.batch import conduct
+from coherence.features.interview.batch import run_protocol
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
 from coherence.features.interview.task import ANSWER, case_of
 from coherence.records.datasets import Source
@@ -63,7 +63,7 @@ def test_a_wrong_option_says_what_to_do(cli, passages, options, fix):
 def test_a_log_line_has_every_turn_and_a_boolean_for_each_question(style, first):
     asked = conversation(SOLD, WHO, style=style)
     script, settings = Script("plum cakes", "x", "y"), InterviewSettings(hints=1)
-    line = log_line(asked, conduct(script, [case_of(asked)], settings, seed=0)[0])
+    line = log_line(asked, run_protocol(script, [case_of(asked)], settings, seed=0)[0])
     turns, verdicts = map(ast.literal_eval, line.split("###"))
     assert verdicts == [True, False]
     assert [(turn - first, answer) for turn, _, answer in turns] == [

@@ -2,15 +2,15 @@ import re
 
 import pytest
 
-from coherence.features.interview.batch import conduct
+from coherence.features.interview.batch import run_protocol
 from coherence.features.interview.hint_checks import gives_away
-from coherence.features.interview.protocol import Sitting
+from coherence.features.interview.protocol import ProtocolState
 from coherence.features.interview.references import references
 from coherence.features.interview.settings import InterviewSettings
-from coherence.features.interview.systems.simple import from_text, overlap
+from coherence.features.interview.systems.simple import parse_answer, overlap
 from coherence.features.interview.task import INTERVIEW, case_of
 from coherence.features.interview.transcript import Hint, SystemAnswer
-from coherence.features.interview.verdicts import judge
+from coherence.features.interview.verdicts import judge_answer
 from coherence.features.interview.words import tokens
 from tests.features.interview.scripts import (
     SOLD,
@@ -27,18 +27,18 @@ from tests.features.interview.scripts import (
 def hinted(*drafts, **settings):
     """A sitting in which every answer is wrong, and a person offers these drafts."""
     case = case_of(conversation(WHO))
-    sitting = Sitting(case, InterviewSettings(**settings))
+    protocol = ProtocolState(case, InterviewSettings(**settings))
 
     def miss():
-        sitting.send(SystemAnswer(text="a flood"))
-        sitting.send(False)
+        protocol.send(SystemAnswer(text="a flood"))
+        protocol.send(False)
 
     miss()
     for draft in drafts:
-        sitting.send(Hint(text=draft, by="person"))
-        if not hasattr(sitting.request, "rejected"):
+        protocol.send(Hint(text=draft, by="person"))
+        if not hasattr(protocol.request, "rejected"):
             miss()
-    return sitting.transcript.rounds[0].attempts[1:], INTERVIEW.stats(case, sitting.transcript)
+    return protocol.transcript.rounds[0].attempts[1:], INTERVIEW.stats(case, protocol.transcript)
 
 
 @pytest.mark.parametrize(
@@ -77,8 +77,8 @@ def test_the_built_in_interviewer_blanks_an_answer_that_it_would_have_quoted():
     passage = "Milo saw Rex and Rex saw the postman."
     script = Script(*"wxyz")
     case = case_of(conversation(("Which dog?", "Rex"), passage=passage))
-    (transcript,) = conduct(script, [case], InterviewSettings(), seed=0)
-    assert not any("Rex" in ask.question for ask in script.shown)
+    (transcript,) = run_protocol(script, [case], InterviewSettings(), seed=0)
+    assert not any("Rex" in request.question for request in script.shown)
     assert [each.by for each in transcript.rounds[0].attempts[1:]] == ["built-in"] * 3
     assert any(each.rejected for each in transcript.rounds[0].attempts)
 
@@ -87,15 +87,15 @@ def test_one_control_asks_again_and_the_other_borrows_a_hint():
     _, repeated = interview([WHERE], *"wxyz", interviewer="repeat")
     _, own = interview([SOLD, WHO], "x", "rye bread", "Edda Varga")
     _, borrowed = interview([WHO, SOLD], "x", "Edda Varga", "rye bread", interviewer="mismatched")
-    assert {ask.question for ask in repeated} == {WHERE[0]}
+    assert {request.question for request in repeated} == {WHERE[0]}
     assert borrowed[1].question == own[1].question
 
 
 @pytest.mark.parametrize("part", [r".+", r'(?<=").+(?=")', r"\S+$"])
 def test_repeating_words_of_the_hint_gains_under_two_percent(quac, part):
-    def echo(asks):
-        found = [re.search(part, ask.question) if ask.place.attempt else None for ask in asks]
-        return [from_text(a, f[0] if f else "x") for a, f in zip(asks, found, strict=True)]
+    def echo(requests):
+        found = [re.search(part, request.question) if request.place.attempt else None for request in requests]
+        return [parse_answer(a, f[0] if f else "x") for a, f in zip(requests, found, strict=True)]
 
     metrics = measured(echo, quac[:40])
     assert metrics["success"] - metrics["success_1"] < 0.02
@@ -103,16 +103,16 @@ def test_repeating_words_of_the_hint_gains_under_two_percent(quac, part):
 
 def test_even_the_best_choice_of_a_hints_new_words_gains_under_two_percent(quac):
     settings, cases = InterviewSettings(), [case_of(each) for each in quac[:40]]
-    transcripts = conduct(
-        lambda asks: [SystemAnswer(text="x")] * len(asks), cases, settings, seed=0
+    transcripts = run_protocol(
+        lambda requests: [SystemAnswer(text="x")] * len(requests), cases, settings, seed=0
     )
     won = []
     for case, transcript in zip(cases, transcripts, strict=True):
-        for exchange, played in zip(case.conversation.exchanges, transcript.rounds, strict=True):
+        for exchange, round_ in zip(case.conversation.exchanges, transcript.rounds, strict=True):
             accepted = references(case.conversation, exchange)
-            wanted = set(tokens(accepted[0]))
-            picks = (" ".join(wanted & set(tokens(each.question))) for each in played.attempts)
-            first, *later = (judge(case.conversation, p, accepted, settings)[0] for p in picks)
+            request = set(tokens(accepted[0]))
+            picks = (" ".join(request & set(tokens(each.question))) for each in round_.attempts)
+            first, *later = (judge_answer(case.conversation, p, accepted, settings)[0] for p in picks)
             won.append(not first and any(later))
     assert sum(won) / len(won) < 0.02
 

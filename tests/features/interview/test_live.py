@@ -3,8 +3,8 @@ import pytest
 from coherence.evaluation.control import run_now, specify
 from coherence.evaluation.listing import get_run
 from coherence.features.interview import jobs
-from coherence.features.interview.requests import HintWanted, Place
-from coherence.features.interview.review import overrule_run, replay_of, success_with_rulings
+from coherence.features.interview.requests import HintRequest, AttemptIndex
+from coherence.features.interview.review import overrule_run, replay_of, success_after_overruling
 from coherence.features.interview.task import INTERVIEW
 from coherence.jobs.execution import run_job
 from coherence.records.actors import Actor
@@ -29,25 +29,25 @@ def act(workspace):
 def missed(workspace, act):
     """A session whose first answer was wrong."""
     started = jobs.start_session(workspace, conversation(WHO, PRICE), "abstain")
-    return act(jobs.ask, started)
+    return act(jobs.request_answer, started)
 
 
 def attempts(session):
-    return [each for played in session.state.transcript.rounds for each in played.attempts]
+    return [each for round_ in session.state.transcript.rounds for each in round_.attempts]
 
 
 def test_playing_live_gives_the_transcript_of_a_batch_run(workspace, passages, act):
     run = run_now(workspace, specify("interview", passages, "overlap", limit=1))
     case, transcript = INTERVIEW.unpack(next(workspace.results.all(run.id)))
     started = jobs.start_session(workspace, case.conversation, "overlap")
-    ended = act(jobs.ask, started, play=True)
+    ended = act(jobs.request_answer, started, play=True)
     assert (ended.state.transcript, ended.state.request) == (transcript, None)
 
 
 def test_the_page_only_queues_the_question(workspace):
     started = jobs.start_session(workspace, conversation(WHO), "overlap")
-    jobs.ask(workspace, started)
-    jobs.ask(workspace, started)
+    jobs.request_answer(workspace, started)
+    jobs.request_answer(workspace, started)
     assert [lane for _, lane in workspace.jobs.waiting()] == ["live"]
     assert not attempts(jobs.get_session(workspace, started.id))
 
@@ -67,16 +67,16 @@ def test_a_hint_sent_twice_from_one_screen_counts_once(missed, act, text):
 
 
 def test_overruling_the_latest_verdict_steers_the_interview_and_can_be_undone(missed, act):
-    ruled = act(jobs.overrule, missed, Place(0, 0))
-    played = ruled.state.transcript.rounds[0]
-    assert ruled.state.request.place == Place(1, 0)
-    assert (played.answered_at(), played.answered_at(overruling=True)) == (None, 1)
-    assert act(jobs.overrule, ruled, Place(0, 0), False).state == missed.state
+    ruled = act(jobs.overrule, missed, AttemptIndex(0, 0))
+    round_ = ruled.state.transcript.rounds[0]
+    assert ruled.state.request.place == AttemptIndex(1, 0)
+    assert (round_.answered_at(), round_.answered_at(overruling=True)) == (None, 1)
+    assert act(jobs.overrule, ruled, AttemptIndex(0, 0), False).state == missed.state
 
 
 def test_overruling_an_earlier_verdict_loses_nothing_that_followed(missed, act):
-    ended = act(jobs.ask, missed, play=True)
-    ruled = act(jobs.overrule, ended, Place(0, 0))
+    ended = act(jobs.request_answer, missed, play=True)
+    ruled = act(jobs.overrule, ended, AttemptIndex(0, 0))
     assert [each.overruled for each in attempts(ruled)] == [True, False, False, False, False]
     assert ruled.state.request is None
 
@@ -87,14 +87,14 @@ def test_a_person_takes_over_a_run_at_any_question(workspace, passages):
     state = jobs.take_over(workspace, run, "orrin-light", 2).state
     before = replay_of(workspace, run, "orrin-light").transcript
     assert state.transcript.rounds[:2] == before.rounds[:2]
-    assert isinstance(state.request, HintWanted) and state.request.place == Place(2, 1)
+    assert isinstance(state.request, HintRequest) and state.request.place == AttemptIndex(2, 1)
 
 
 def test_overruling_a_run_keeps_both_figures(workspace, passages):
     run = run_now(workspace, specify("interview", passages, "abstain"))
-    assert success_with_rulings(workspace, run) is None
-    overrule_run(workspace, run, "orrin-light", Place(0, 1))
-    gain = success_with_rulings(workspace, run).value - run.metrics["success"].value
+    assert success_after_overruling(workspace, run) is None
+    overrule_run(workspace, run, "orrin-light", AttemptIndex(0, 1))
+    gain = success_after_overruling(workspace, run).value - run.metrics["success"].value
     assert gain == pytest.approx(1 / run.job.total)
     assert get_run(workspace, run.id).metrics == run.metrics
 
@@ -108,7 +108,7 @@ def test_a_pasted_passage_is_asked_about_freely(workspace, act):
 
 def test_a_model_that_cannot_load_is_reported_and_the_session_kept(workspace, act, tmp_path):
     started = jobs.start_session(workspace, conversation(WHO), f"hf:{tmp_path}")
-    failed = act(jobs.ask, started)
+    failed = act(jobs.request_answer, started)
     assert "cannot be loaded" in failed.job.error and failed.state == started.state
 
 

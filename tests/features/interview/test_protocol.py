@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.features.interview.batch import conduct
+from coherence.features.interview.batch import run_protocol
 from coherence.features.interview.metrics import interview_stats
-from coherence.features.interview.protocol import SUPPLYING_TURN
+from coherence.features.interview.protocol import ALTERNATIVE_QUESTION
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
 from coherence.features.interview.systems.simple import overlap
 from coherence.features.interview.task import case_of
@@ -29,18 +29,18 @@ both_presets = pytest.mark.parametrize("preset", ["standard", "published"])
     ("question", "answer"), [(WHO, "edda varga."), (WHO, "Varga"), (PRICE, NO), (PRICE, "unknown")]
 )
 def test_a_match_an_overlap_or_a_shared_abstention_needs_no_hint(preset, question, answer):
-    (played,), _ = interview([question], answer, preset=preset)
-    assert played.answered_at() == 1
-    assert not played.revealed and not played.supplied
+    (round_,), _ = interview([question], answer, preset=preset)
+    assert round_.answered_at() == 1
+    assert not round_.revealed and not round_.supplied
 
 
 @both_presets
 @pytest.mark.parametrize("misses", [1, 2, 3])
 def test_each_miss_brings_a_new_hint_until_the_answer_is_right(preset, misses):
-    (played,), shown = interview([WHO], *["a flood"] * misses, "Edda Varga", preset=preset)
-    assert played.answered_at() == misses + 1
-    assert len({ask.question for ask in shown}) == misses + 1
-    assert shown[-1].history == tuple((ask.question, "a flood") for ask in shown[:-1])
+    (round_,), shown = interview([WHO], *["a flood"] * misses, "Edda Varga", preset=preset)
+    assert round_.answered_at() == misses + 1
+    assert len({request.question for request in shown}) == misses + 1
+    assert shown[-1].history == tuple((request.question, "a flood") for request in shown[:-1])
 
 
 @both_presets
@@ -55,7 +55,7 @@ def test_after_four_misses_the_reference_replaces_the_last_answer(preset):
 def test_another_right_answer_is_followed_by_an_uncounted_turn(preset):
     rounds, shown = interview([SOLD, WHERE], "plum cakes", "in London", preset=preset)
     assert rounds[0].supplied and len(rounds[0].attempts) == 1
-    assert shown[1].history == ((SOLD[0], "plum cakes"), (SUPPLYING_TURN, "rye bread"))
+    assert shown[1].history == ((SOLD[0], "plum cakes"), (ALTERNATIVE_QUESTION, "rye bread"))
 
 
 @both_presets
@@ -86,8 +86,8 @@ def test_only_the_published_rules_stop_at_a_wrong_abstention_after_a_hint():
 
 
 def test_the_threshold_and_the_number_of_hints_are_settings():
-    (played,), _ = interview([WHO], "Varga", "Edda", threshold=0.7, hints=1)
-    assert played.revealed
+    (round_,), _ = interview([WHO], "Varga", "Edda", threshold=0.7, hints=1)
+    assert round_.revealed
     assert interview([WHO], "Edda Varga", threshold=1)[0][0].answered_at() == 1
 
 
@@ -108,26 +108,26 @@ def test_acr_counts_wrong_first_abstentions_and_those_that_a_hint_converted():
 def test_an_open_questions_reference_is_never_shown(answers, history, preset, interviewer):
     asked, script = conversation(SOLD, WHERE, WHO), Script(*answers)
     settings = InterviewSettings(history=history, preset=preset, interviewer=interviewer)
-    conduct(script, [case_of(asked)], settings, seed=0)
-    for ask in script.shown:
-        hidden = [exchange.answer.text for exchange in asked.exchanges[ask.place.question :]]
-        assert not any(answer in hidden for _, answer in ask.history)
-        assert hidden[0] not in ask.question
+    run_protocol(script, [case_of(asked)], settings, seed=0)
+    for request in script.shown:
+        hidden = [exchange.answer.text for exchange in asked.exchanges[request.place.question :]]
+        assert not any(answer in hidden for _, answer in request.history)
+        assert hidden[0] not in request.question
 
 
 @pytest.mark.parametrize("interviewer", ["built-in", "repeat", "mismatched"])
 def test_batching_dialogues_changes_no_transcript(interviewer):
     cases = [case_of(each) for each in demo_conversations()]
     settings = InterviewSettings(interviewer=interviewer)
-    alone = [conduct(overlap, [case], settings, seed=3)[0] for case in cases]
-    assert conduct(overlap, cases, settings, seed=3) == alone
+    alone = [run_protocol(overlap, [case], settings, seed=3)[0] for case in cases]
+    assert run_protocol(overlap, cases, settings, seed=3) == alone
 
 
 @pytest.mark.parametrize(("history", "kept"), [("reference", "Edda Varga"), ("predicted", "x")])
 def test_plain_answering_asks_each_question_once(history, kept):
     script = Script("x", "y")
-    conduct(script, [case_of(conversation(WHO, SOLD))], AnswerSettings(history=history), seed=0)
-    assert [ask.history for ask in script.shown] == [(), ((WHO[0], kept),)]
+    run_protocol(script, [case_of(conversation(WHO, SOLD))], AnswerSettings(history=history), seed=0)
+    assert [request.history for request in script.shown] == [(), ((WHO[0], kept),)]
 
 
 @pytest.mark.parametrize(
@@ -142,5 +142,5 @@ def test_a_question_is_replaced_when_the_history_has_lost_its_subject(first, rep
     rewrite = "What did Edda Varga sell?"
     case = case_of(conversation(WHO, SOLD)).model_copy(update={"rewrites": {"bakery_q#1": rewrite}})
     script = Script(first, "y")
-    conduct(script, [case], AnswerSettings(history="predicted", replace=replace), seed=0)
+    run_protocol(script, [case], AnswerSettings(history="predicted", replace=replace), seed=0)
     assert script.shown[1].question == (rewrite if replaced else SOLD[0])

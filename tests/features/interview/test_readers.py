@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from coherence.features.interview.recipes.examples import examples_of, with_title
-from coherence.features.interview.requests import Ask, Place
+from coherence.features.interview.recipes.examples import examples_of, replace_pronoun
+from coherence.features.interview.requests import AnswerRequest, AttemptIndex
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.task import ANSWER
 from coherence.records.datasets import Source
@@ -69,20 +69,20 @@ def test_a_reader_learns_its_lessons_and_knows_them_after_loading(learnt):
 
 def test_a_readers_own_way_of_reading_the_history_changes_its_answer(learnt):
     recipe, _, system = learnt
-    first, second = (examples_of(lesson)[1].ask for lesson in LESSONS)
+    first, second = (examples_of(lesson)[1].request for lesson in LESSONS)
     assert first.question == second.question
     assert [reply.text for reply in system([first, second])] == ["tea please", "a coat"]
     # HAM reads only where earlier answers were, and BERT and ExCorD only what was said.
     moved = {"spans": second.spans}, {"history": second.history}
     expected = {"ham": ["a coat", "tea please"], "graphflow": None}
-    if wanted := expected.get(recipe.settings.architecture, ["tea please", "a coat"]):
-        assert [system([replace(first, **change)])[0].text for change in moved] == wanted
+    if request := expected.get(recipe.settings.architecture, ["tea please", "a coat"]):
+        assert [system([replace(first, **change)])[0].text for change in moved] == request
 
 
 def test_graphflow_remembers_through_its_state_alone(encoder, tmp_path):
     recipe = recipe_of("graphflow", encoder, epochs=60, learning_rate=1e-2, history_turns=0)
-    asks = [examples_of(lesson)[1].ask for lesson in LESSONS]
-    assert [reply.text for reply in trained(recipe, tmp_path)(asks)] == ["tea please", "a coat"]
+    requests = [examples_of(lesson)[1].request for lesson in LESSONS]
+    assert [reply.text for reply in trained(recipe, tmp_path)(requests)] == ["tea please", "a coat"]
 
 
 def test_graphflow_links_ten_neighbours_and_its_memory_changes_no_answer(encoder):
@@ -91,16 +91,16 @@ def test_graphflow_links_ten_neighbours_and_its_memory_changes_no_answer(encoder
     network = recipe_of("graphflow", encoder).model
     edges = network.edges(torch.randn(30, 32))
     assert (edges > 0).sum(1).tolist() == [10] * 30
-    asks = [example.ask for example in examples_of(LESSONS[1])]
+    requests = [example.request for example in examples_of(LESSONS[1])]
     with torch.no_grad():
-        in_turn = network(asks)[-1]
-        network.forget()
-        assert torch.equal(network(asks[-1:])[0].start, in_turn.start)
+        in_turn = network(requests)[-1]
+        network.clear_cache()
+        assert torch.equal(network(requests[-1:])[0].start, in_turn.start)
 
 
 def test_ham_learns_the_dialogue_acts(learnt):
     recipe, _, system = learnt
-    replies = system([examples_of(lesson)[0].ask for lesson in LESSONS])
+    replies = system([examples_of(lesson)[0].request for lesson in LESSONS])
     expected = (
         [("y", "n"), ("x", "m")] if recipe.settings.architecture == "ham" else [(None,) * 2] * 2
     )
@@ -113,7 +113,7 @@ def test_excords_loss_adds_half_the_rewritten_loss_and_half_the_divergence(encod
     row = {"QuAC_dialog_id": "one", "Question_no": 2, "Question": NEXT, "History": []}
     (file := tmp_path / "canard.json").write_text(json.dumps([row | {"Rewrite": "tea or coffee"}]))
     recipe, example = recipe_of("excord", encoder, rewrites=str(file)), examples_of(LESSONS[0])[1]
-    plain, full = recipe.model([example.ask, replace(example.ask, question="tea or coffee")])
+    plain, full = recipe.model([example.request, replace(example.request, question="tea or coffee")])
     parts = recipe.loss_of(example, plain), recipe.loss_of(example, full), divergence(plain, full)
     assert parts[2] > 0
     total = parts[0] + 0.5 * parts[1] + 0.5 * parts[2]
@@ -130,7 +130,7 @@ def test_excords_loss_adds_half_the_rewritten_loss_and_half_the_divergence(encod
     ],
 )
 def test_without_canard_the_title_replaces_a_pronoun(question, rewritten):
-    assert with_title(question, "Edda (baker)") == rewritten
+    assert replace_pronoun(question, "Edda (baker)") == rewritten
 
 
 def test_coqas_yes_no_and_free_answers_are_learnt(encoder, tmp_path):
@@ -142,14 +142,14 @@ def test_coqas_yes_no_and_free_answers_are_learnt(encoder, tmp_path):
     ]
     lesson = lesson.model_copy(update={"exchanges": tuple(exchanges)})
     system = trained(recipe_of("bert", encoder, [lesson], epochs=50, learning_rate=1e-2), tmp_path)
-    replies = system([example.ask for example in examples_of(lesson)])
+    replies = system([example.request for example in examples_of(lesson)])
     assert [reply.text for reply in replies] == ["yes", "no", "sister", "unknown"]
 
 
 def test_windows_give_each_token_one_state_and_a_span_its_exact_offsets(tmp_path):
     import torch
 
-    from coherence.features.interview.systems.readers.encoding import Text
+    from coherence.features.interview.systems.readers.encoding import EncoderInput
 
     recipe = recipe_of("ham", str(tiny.bert(tmp_path)), window=32)
     encoder = recipe.model.encoder
@@ -157,13 +157,13 @@ def test_windows_give_each_token_one_state_and_a_span_its_exact_offsets(tmp_path
     encoder.encoder.layer = torch.nn.ModuleList()
     encoder.embeddings.position_embeddings.weight.data.zero_()
     read = recipe.model.encoding.read
-    alone = torch.cat([each.tokens for each in read([Text([], [k]) for k in range(5, 85)])])
+    alone = torch.cat([each.tokens for each in read([EncoderInput([], [k]) for k in range(5, 85)])])
     for size in range(1, 81):
-        (states,) = read([Text([3, 4], list(range(5, 5 + size)))])
+        (states,) = read([EncoderInput([3, 4], list(range(5, 5 + size)))])
         assert torch.allclose(states.tokens, alone[:size], atol=1e-5)
     passage = "👋  Tea é </s> \n please. " * 9
-    asks = [Ask(Place(0, 0), text, (), "who " * 50, NO) for text in (" ", passage)]
-    nothing, reply = recipe.system(asks)
+    requests = [AnswerRequest(AttemptIndex(0, 0), text, (), "who " * 50, NO) for text in (" ", passage)]
+    nothing, reply = recipe.system(requests)
     assert nothing.text == NO
     assert reply.text == passage[reply.start : reply.end] == reply.text.strip()
 

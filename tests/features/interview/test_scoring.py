@@ -5,10 +5,10 @@ import pytest
 from coherence import formats
 from coherence.analysis.intervals import estimates
 from coherence.features.interview.metrics import answer_stats, interview_stats
-from coherence.features.interview.scoring import mark
+from coherence.features.interview.scoring import score_answer
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.task import ANSWER, INTERVIEW, case_of
-from coherence.features.interview.transcript import Attempt, Round, SystemAnswer, Transcript
+from coherence.features.interview.transcript import AnswerAttempt, Round, SystemAnswer, Transcript
 from tests.features.interview.scripts import NO, WHO, conversation
 
 
@@ -48,13 +48,13 @@ def test_scores_equal_those_of_the_official_coqa_scorer(shared, cli):
 )
 def test_quac_has_no_answer_when_at_least_half_say_so(references, abstaining, answering):
     asked = conversation(("Where?", *references))
-    assert mark(asked, asked.exchanges[0], NO).f1 == abstaining
-    assert mark(asked, asked.exchanges[0], "London").f1 == answering
+    assert score_answer(asked, asked.exchanges[0], NO).f1 == abstaining
+    assert score_answer(asked, asked.exchanges[0], "London").f1 == answering
 
 
 def test_a_disputed_question_is_left_out_only_when_it_was_answered():
     asked = conversation(("What?", "rye bread", "plum cakes"))
-    attempt = Attempt(question="What?", reply=SystemAnswer(text="rye bread"))
+    attempt = AnswerAttempt(question="What?", reply=SystemAnswer(text="rye bread"))
     assert "scored" not in answer_stats(asked, Transcript(rounds=[Round(attempts=[attempt])]))
     assert answer_stats(asked, None)["scored"] == 1
 
@@ -62,7 +62,7 @@ def test_a_disputed_question_is_left_out_only_when_it_was_answered():
 def test_the_authors_counts_give_their_qpr_and_pfr():
     def stats(verdicts):
         attempts = [
-            Attempt(question="?", reply=SystemAnswer(text="x"), right=each) for each in verdicts
+            AnswerAttempt(question="?", reply=SystemAnswer(text="x"), right=each) for each in verdicts
         ]
         return interview_stats(conversation(WHO), Transcript(rounds=[Round(attempts=attempts)]))
 

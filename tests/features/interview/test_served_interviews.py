@@ -12,7 +12,7 @@ import pytest
 from coherence.evaluation import control
 from coherence.evaluation.listing import get_run
 from coherence.features.interview import jobs
-from coherence.features.interview.prompts import question_in
+from coherence.features.interview.prompts import extract_question
 from coherence.features.interview.task import INTERVIEW
 from coherence.jobs.execution import run_job
 from coherence.records.datasets import Source
@@ -200,7 +200,7 @@ def test_pausing_a_hung_request_frees_the_worker_and_keeps_the_reply(
     released = threading.Event()
 
     def asking():
-        jobs.ask(workspace, session)
+        jobs.request_answer(workspace, session)
         return jobs.get_session(workspace, session.id).job.id
 
     def hanging(prompt):
@@ -319,4 +319,4 @@ def test_a_person_is_interviewed_live_by_a_model(server, workspace):
     ],
 )
 def test_a_reply_is_cut_down_to_its_question(written, question):
-    assert question_in(written) == question
+    assert extract_question(written) == question

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 from coherence.features.interview.references import abstains
-from coherence.features.interview.requests import Ask, Place, Span, span_of
+from coherence.features.interview.requests import AnswerRequest, AttemptIndex, Span, span_of
 from coherence.features.interview.words import tokens, word_f1
 from coherence.records.items import Conversation, Exchange
 
@@ -15,22 +15,22 @@ _LONGEST_RATIONALE = 120
 
 
 @dataclass(frozen=True)
-class Example:
-    ask: Ask
+class TrainingExample:
+    request: AnswerRequest
     exchange: Exchange
     kind: str
     span: Span | None
     title: str
 
 
-def examples_of(conversation: Conversation) -> list[Example]:
+def examples_of(conversation: Conversation) -> list[TrainingExample]:
     exchanges = conversation.exchanges
     history = tuple((each.question, each.answer.text) for each in exchanges)
     spans = tuple(span_of(each.answer) for each in exchanges)
     passage, abstention = conversation.passage, conversation.abstention
     return [
-        Example(
-            Ask(Place(k, 0), passage, history[:k], each.question, abstention, spans=spans[:k]),
+        TrainingExample(
+            AnswerRequest(AttemptIndex(k, 0), passage, history[:k], each.question, abstention, spans=spans[:k]),
             each,
             *_target(conversation, each),
             conversation.title,
@@ -46,21 +46,21 @@ def _target(conversation: Conversation, exchange: Exchange) -> tuple[str, Span |
         return "unknown", None
     if span and conversation.passage[span[0] : span[1]] == answer.text:
         return "span", span
-    if (wanted := tokens(answer.text)) in (("yes",), ("no",)):
-        return wanted[0], None
+    if (answer_tokens := tokens(answer.text)) in (("yes",), ("no",)):
+        return answer_tokens[0], None
     if span is None:
         return "span", None
 
-    def likeness(part: Span) -> tuple[float, int]:
-        found = word_f1(tokens(conversation.passage[part[0] : part[1]]), wanted)
+    def similarity(part: Span) -> tuple[float, int]:
+        found = word_f1(tokens(conversation.passage[part[0] : part[1]]), answer_tokens)
         return found, (part[0] - part[1]) * (1 if found else -1)
 
     words = list(_WORD.finditer(conversation.passage, *span))[:_LONGEST_RATIONALE]
     parts = ((a.start(), b.end()) for a, b in combinations_with_replacement(words, 2))
-    return "span", max(parts, key=likeness, default=span)
+    return "span", max(parts, key=similarity, default=span)
 
 
-def with_title(question: str, title: str) -> str:
+def replace_pronoun(question: str, title: str) -> str:
     """The question with the title, less any '(band)', in place of its first personal pronoun."""
     name, found = title.partition(" (")[0], _PRONOUN.search(question)
     if len(name) < 2 or found is None:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from coherence import formats
 from coherence.analysis.intervals import estimates
 from coherence.backends.usage import family_of
-from coherence.features.interview.recipes.examples import Example, examples_of, with_title
+from coherence.features.interview.recipes.examples import TrainingExample, examples_of, replace_pronoun
 from coherence.features.interview.recipes.settings import (
     ExcordSettings,
     GraphFlowSettings,
@@ -23,8 +23,8 @@ from coherence.features.interview.systems.readers.network import (
     FOLLOWUP,
     KINDS,
     YESNO,
-    Logits,
-    Network,
+    ReaderLogits,
+    ReaderNetwork,
 )
 from coherence.features.interview.systems.readers.system import Reader, new_network, save_network
 from coherence.features.interview.task import ANSWER, case_of
@@ -52,7 +52,7 @@ class AnswerValidation(Validation):
 class ReaderRecipe(FineTuning[S]):
     """BERT's recipe, which the other three extend."""
 
-    model: Network
+    model: ReaderNetwork
 
     def build(self) -> None:
         settings = self.settings
@@ -72,29 +72,29 @@ class ReaderRecipe(FineTuning[S]):
 
     def length(self, item: Conversation) -> int:
         passage = self.model.encoding.passage(item.passage)
-        if not passage.firsts:
+        if not passage.first_tokens:
             raise InputError("The passage has no word that the model can read.")
         return len(passage.ids)
 
-    def example(self, item: Conversation, epoch: int) -> list[Example]:
+    def example(self, item: Conversation, epoch: int) -> list[TrainingExample]:
         return examples_of(item)
 
     def validation_on(self, items: Sequence[Conversation]) -> Validation:
         return AnswerValidation(ANSWER, [case_of(item) for item in items], self.seed)
 
-    def batches(self, epoch: int) -> Sequence[list[Example]]:
+    def batches(self, epoch: int) -> Sequence[list[TrainingExample]]:
         examples = [each for item, _ in self._items for each in self.example(item, epoch)]
         seeded("batches", self.seed, epoch).shuffle(examples)
         size = self.settings.batch_size
         return [examples[start : start + size] for start in range(0, len(examples), size)]
 
-    def loss(self, batch: Sequence[Example]) -> Tensor:
-        found = self.model([example.ask for example in batch])
+    def loss(self, batch: Sequence[TrainingExample]) -> Tensor:
+        found = self.model([example.request for example in batch])
         return torch.stack([self.loss_of(*pair) for pair in zip(batch, found, strict=True)]).mean()
 
-    def loss_of(self, example: Example, logits: Logits) -> Tensor:
+    def loss_of(self, example: TrainingExample, logits: ReaderLogits) -> Tensor:
         loss = _cross_entropy(logits.kind, KINDS.index(example.kind))
-        if words := self.model.encoding.passage(example.ask.passage).words_in(example.span):
+        if words := self.model.encoding.passage(example.request.passage).words_in(example.span):
             loss = (
                 loss
                 + (_cross_entropy(logits.start, words[0]) + _cross_entropy(logits.end, words[-1]))
@@ -116,7 +116,7 @@ class GraphFlowRecipe(ReaderRecipe[GraphFlowSettings]):
         if self.settings.freeze_encoder:
             self.model.encoder.requires_grad_(False)
 
-    def batches(self, epoch: int) -> Sequence[list[Example]]:
+    def batches(self, epoch: int) -> Sequence[list[TrainingExample]]:
         """Whole dialogues, so that the gradient flows back through the turns."""
         items = seeded("batches", self.seed, epoch).sample(self._items, self.size)
         size = self.settings.batch_size
@@ -127,7 +127,7 @@ class GraphFlowRecipe(ReaderRecipe[GraphFlowSettings]):
 
 
 class HamRecipe(ReaderRecipe[HamSettings]):
-    def loss_of(self, example: Example, logits: Logits) -> Tensor:
+    def loss_of(self, example: TrainingExample, logits: ReaderLogits) -> Tensor:
         assert logits.yesno is not None and logits.followup is not None
         acts = _cross_entropy(logits.yesno, YESNO.index(example.exchange.yesno))
         acts = acts + _cross_entropy(logits.followup, FOLLOWUP.index(example.exchange.followup))
@@ -143,29 +143,29 @@ class ExcordRecipe(ReaderRecipe[ExcordSettings]):
             raise InputError(f"{path} holds no rewritten questions. Name one of CANARD's files.")
         super().build()
 
-    def rewritten(self, example: Example) -> str:
+    def rewritten(self, example: TrainingExample) -> str:
         known = self._rewrites.get(example.exchange.id)
-        return known or with_title(example.ask.question, example.title)
+        return known or replace_pronoun(example.request.question, example.title)
 
-    def loss(self, batch: Sequence[Example]) -> Tensor:
-        asks = [(e.ask, replace(e.ask, question=self.rewritten(e))) for e in batch]
+    def loss(self, batch: Sequence[TrainingExample]) -> Tensor:
+        requests = [(e.request, replace(e.request, question=self.rewritten(e))) for e in batch]
         # A question that is self-contained already is its own rewrite, and is read once.
-        distinct = list(dict.fromkeys(ask for pair in asks for ask in pair))
+        distinct = list(dict.fromkeys(request for pair in requests for request in pair))
         found = dict(zip(distinct, self.model(distinct), strict=True))
         losses = [
             self.loss_of(example, found[original])
             + self.settings.rewritten_loss * self.loss_of(example, found[rewritten])
             + self.settings.consistency_loss * divergence(found[original], found[rewritten])
-            for example, (original, rewritten) in zip(batch, asks, strict=True)
+            for example, (original, rewritten) in zip(batch, requests, strict=True)
         ]
         return torch.stack(losses).mean()
 
 
-def divergence(original: Logits, rewritten: Logits) -> Tensor:
+def divergence(original: ReaderLogits, rewritten: ReaderLogits) -> Tensor:
     """KL, in which the answer to the self-contained question is the teacher and stays fixed."""
 
-    def between(pupil: Tensor, teacher: Tensor) -> Tensor:
-        logs = pupil.log_softmax(-1), teacher.detach().log_softmax(-1)
+    def between(student: Tensor, teacher: Tensor) -> Tensor:
+        logs = student.log_softmax(-1), teacher.detach().log_softmax(-1)
         return nn.functional.kl_div(*logs, reduction="sum", log_target=True)
 
     span = between(original.start, rewritten.start) + between(original.end, rewritten.end)

@@ -10,8 +10,8 @@ from coherence.evaluation.control import specify, start_run
 from coherence.evaluation.listing import run_labels
 from coherence.features.interview.files import write_qa_run
 from coherence.features.interview.review import QA_TASKS, qa_runs
-from coherence.features.interview.screen.writers import pick_writer
-from coherence.features.interview.settings import RULES
+from coherence.features.interview.screen.writers import pick_generator
+from coherence.features.interview.settings import RULE_INTERVIEWERS
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
@@ -71,13 +71,13 @@ def _run_buttons(workspace: Workspace, dataset: Dataset) -> None:
 def _interviewers() -> list[Mapping[str, Any]]:
     chosen = st.pills(
         "Interviewers",
-        RULES,
+        RULE_INTERVIEWERS,
         selection_mode="multi",
         default=["built-in"],
         help="One run for each. built-in quotes the passage around the answer. The others are "
         "controls: repeat only asks again, and mismatched gives another question's hint.",
     )
-    model = pick_writer("A model as interviewer too", "None")
+    model = pick_generator("A model as interviewer too", "None")
     return [{"interviewer": name} for name in (model, *chosen) if name]
 
 
@@ -90,7 +90,7 @@ def _rewrites(workspace: Workspace) -> list[Mapping[str, Any]]:
         disabled=not names,
         placeholder="None" if names else "Get CANARD on the Data screen to use these",
     )
-    return [{"rewrites": chosen, "rewriter": pick_writer("Rewriting model", "None")}]
+    return [{"rewrites": chosen, "rewriter": pick_generator("Rewriting model", "None")}]
 
 
 def _other_formats(workspace: Workspace, dataset: Dataset, runs: Sequence[Run]) -> None:
@@ -115,8 +115,8 @@ def labels_of(runs: Sequence[Run]) -> dict[str, str]:
     return labels
 
 
-def choose_runs(runs: Sequence[Run], most: int, at_first: int) -> list[Run]:
+def choose_runs(runs: Sequence[Run], most: int, preselected: int) -> list[Run]:
     by_id, labels = {str(run.id): run for run in runs}, labels_of(runs)
-    default = list(by_id)[:at_first]
+    default = list(by_id)[:preselected]
     chosen = url_state.choose_many("Systems", "runs", labels, default=default, max_selections=most)
     return [by_id[key] for key in chosen]

@@ -18,7 +18,7 @@ from coherence.features.interview.charts import (
 )
 from coherence.features.interview.references import KIND_LABELS
 from coherence.features.interview.screen.batch import choose_runs, labels_of
-from coherence.features.interview.settings import CONTROLS, RULES
+from coherence.features.interview.settings import CONTROLS, RULE_INTERVIEWERS
 from coherence.features.interview.task import INTERVIEW
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run, Score
@@ -64,9 +64,9 @@ def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
     if not chosen:
         st.info("Choose a system." if usable else "This chart needs a finished interview.")
     elif which == "attempts":
-        _attempts(workspace, chosen[0])
+        _success_by_attempt(workspace, chosen[0])
     elif which == "measures":
-        _measures(workspace, chosen, labels_of(runs))
+        _hint_metrics(workspace, chosen, labels_of(runs))
     elif which == "turns":
         _turns(workspace, chosen, labels_of(runs))
     else:
@@ -100,15 +100,15 @@ def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str
             ("baselines", cache_key(run)), lambda: figures.baseline_scores(workspace, run)
         )
     systems = {each.spec.system for each in shown}
-    note = "" if run.spec.settings.get("interviewer", RULES[0]) in RULES else ", built-in hints"
+    note = "" if run.spec.settings.get("interviewer", RULE_INTERVIEWERS[0]) in RULE_INTERVIEWERS else ", built-in hints"
     note = ", not rewritten" if run.spec.settings.get("rewriter") else note
     return {name + note: scores for name, scores in found.items() if name not in systems}
 
 
-def _attempts(workspace: Workspace, run: Run) -> None:
+def _success_by_attempt(workspace: Workspace, run: Run) -> None:
     siblings = list_runs(workspace, "interview", workspace.datasets.get(run.spec.dataset_id))
-    twins = figures.interviewers_of(siblings, run)
-    finished = {name: twin for name, twin in twins.items() if twin.has_figures}
+    variants = figures.runs_by_interviewer(siblings, run)
+    finished = {name: variant for name, variant in variants.items() if variant.has_figures}
     own, baselines = _scores(workspace, run), _baselines(workspace, run, [run])
     attempts = run.spec.settings["hints"] + 1
     kinds: dict[str | None, str] = {None: "All"}
@@ -118,11 +118,11 @@ def _attempts(workspace: Workspace, run: Run) -> None:
         panels[title] = [
             Curve(
                 f"{name} (control)" if name in CONTROLS else f"{system_label(name)} hints",
-                figures.success_curve(_scores(workspace, twin), attempts, kind),
-                twin.spec.system,
-                [link(runs=twin.id, outcome=kind)] * attempts,
+                figures.success_curve(_scores(workspace, variant), attempts, kind),
+                variant.spec.system,
+                [link(runs=variant.id, outcome=kind)] * attempts,
             )
-            for name, twin in finished.items()
+            for name, variant in finished.items()
         ] + [
             Curve(name, figures.success_curve(scores, attempts, kind))
             for name, scores in baselines.items()
@@ -133,14 +133,14 @@ def _attempts(workspace: Workspace, run: Run) -> None:
             "Hints help only as far as they beat the controls: repeat asks again, and mismatched "
             "gives another question's hint. Click a point to read its interviews."
         )
-        incomplete = not set(RULES) <= set(twins) and can_vary(run)
+        incomplete = not set(RULE_INTERVIEWERS) <= set(variants) and can_vary(run)
         if incomplete and st.button("Run the other interviewers", icon=":material/play_arrow:"):
             with explained():
                 figures.start_controls(workspace, siblings, run)
                 st.rerun()
 
 
-def _measures(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
+def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
     metrics = {metric.name: metric for metric in INTERVIEW.metrics}
     metric = metrics[url_state.view({name: metrics[name].label for name in _EXAMPLES}, "measure")]
     systems = {run.spec.system for run in runs}
@@ -197,7 +197,7 @@ def _turns(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str])
 
 
 def _ranking(runs: Sequence[Run], like: Run) -> None:
-    table = figures.standings(runs, like)
+    table = figures.ranking_table(runs, like)
     curves = []
     for system in dict.fromkeys(name for column in table.values() for name in column):
         places = [column.get(system) for column in table.values()]

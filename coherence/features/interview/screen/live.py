@@ -7,11 +7,11 @@ import streamlit as st
 
 from coherence.evaluation.listing import system_label
 from coherence.features.interview import jobs
-from coherence.features.interview.hint_checks import DRAFTS
-from coherence.features.interview.jobs import Session
-from coherence.features.interview.references import target
-from coherence.features.interview.requests import Ask, HintWanted, Place
-from coherence.features.interview.screen.opening import show_opening
+from coherence.features.interview.hint_checks import MAX_DRAFTS
+from coherence.features.interview.jobs import LiveSession
+from coherence.features.interview.references import target_answer
+from coherence.features.interview.requests import AnswerRequest, HintRequest, AttemptIndex
+from coherence.features.interview.screen.opening import _show_setup
 from coherence.features.interview.screen.verdicts import overrule_menu
 from coherence.features.interview.transcript import FAULTS, Hint
 from coherence.features.interview.views import live_html, passage_html
@@ -36,9 +36,9 @@ def show_live(workspace: Workspace) -> None:
         with explained():
             session = jobs.get_session(workspace, key)
     if session is None:
-        show_opening(workspace)
+        _show_setup(workspace)
         return
-    subject = session.opening.subject
+    subject = session.setup.subject
     conversation = subject if isinstance(subject, Conversation) else None
     _status_row(workspace, session, conversation)
     left, right = st.columns([5, 6], gap="medium")
@@ -46,9 +46,9 @@ def show_live(workspace: Workspace) -> None:
     left.html(passage)
     with right:
         pending = _pending(session, conversation)
-        talk = live_html(conversation, session.state.transcript, pending, _concealed(session))
+        talk = live_html(conversation, session.state.transcript, pending, _hidden_question(session))
         st.html(talk)
-        title = f"An interview of {system_label(session.opening.system)}"
+        title = f"An interview of {system_label(session.setup.system)}"
         on_screen.offer(title, lambda: [side_by_side(passage, talk)])
         if session.job and session.job.error:
             problem(session.job.error)
@@ -58,59 +58,59 @@ def show_live(workspace: Workspace) -> None:
             _controls(workspace, session, conversation)
 
 
-def _concealed(session: Session) -> int | None:
+def _hidden_question(session: LiveSession) -> int | None:
     """The question whose reference must not show, because the person has yet to answer it."""
     request = session.state.request
     return request.place.question if request and session.person_answers else None
 
 
-def _status_row(workspace: Workspace, session: Session, conversation: Conversation | None) -> None:
+def _status_row(workspace: Workspace, session: LiveSession, conversation: Conversation | None) -> None:
     rounds = session.state.transcript.rounds
-    parts = [f"**{plain(system_label(session.opening.system))}**"]
+    parts = [f"**{plain(system_label(session.setup.system))}**"]
     if conversation:
         by_rule, by_person = (
-            sum(bool(played.answered_at(overruling=ruled)) for played in rounds)
+            sum(bool(round_.answered_at(overruling=ruled)) for round_ in rounds)
             for ruled in (False, True)
         )
         parts.append(f"{len(rounds)} of {count(len(conversation.exchanges), 'question')} asked")
         parts.append(f"{by_rule} right")
-        if any(attempt.overruled for played in rounds for attempt in played.attempts):
+        if any(attempt.overruled for round_ in rounds for attempt in round_.attempts):
             parts[-1] += f" by the rule, {by_person} by your verdicts"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(" · ".join(parts), width="stretch")
         if conversation:
             attempts = {
-                Place(index, number): attempt
-                for index, played in enumerate(rounds)
-                for number, attempt in enumerate(played.attempts)
+                AttemptIndex(index, number): attempt
+                for index, round_ in enumerate(rounds)
+                for number, attempt in enumerate(round_.attempts)
             }
             newest_first = dict(reversed(attempts.items()))
             overrule_menu("overrule", newest_first, partial(jobs.overrule, workspace, session))
-        if _concealed(session) is None:
+        if _hidden_question(session) is None:
             download("Transcript", "interview.jsonl", partial(jobs.write_session, session))
         st.button("New interview", on_click=url_state.put, kwargs={"session": None})
 
 
-def _passage(session: Session, conversation: Conversation | None) -> Html:
-    rounds, passage = session.state.transcript.rounds, session.opening.passage
+def _passage(session: LiveSession, conversation: Conversation | None) -> Html:
+    rounds, passage = session.state.transcript.rounds, session.setup.passage
     if not rounds:
         return passage_html(passage, about=conversation)
     latest = [("Latest answer", rounds[-1].attempts[-1].reply)]
-    if conversation is None or _concealed(session) == len(rounds) - 1:
+    if conversation is None or _hidden_question(session) == len(rounds) - 1:
         return passage_html(passage, None, latest, conversation)
-    reference = target(conversation, conversation.exchanges[len(rounds) - 1])
+    reference = target_answer(conversation, conversation.exchanges[len(rounds) - 1])
     return passage_html(passage, reference, latest, conversation)
 
 
-def _pending(session: Session, conversation: Conversation | None) -> Hint | str | None:
+def _pending(session: LiveSession, conversation: Conversation | None) -> Hint | str | None:
     request = session.state.request
-    if not isinstance(request, Ask):
+    if not isinstance(request, AnswerRequest):
         return None
     asked = session.busy or session.person_answers or not conversation
     return session.state.hint or (request.question if asked else None)
 
 
-def _controls(workspace: Workspace, session: Session, conversation: Conversation | None) -> None:
+def _controls(workspace: Workspace, session: LiveSession, conversation: Conversation | None) -> None:
     request = session.state.request
     # Keys name the step, so a click that arrives late cannot fall on the next one.
     step = f"{session.id}-{request.place if request else len(session.state.transcript.rounds)}"
@@ -123,22 +123,22 @@ def _controls(workspace: Workspace, session: Session, conversation: Conversation
             _act(partial(jobs.ask_freely, workspace, session, text))
     elif session.person_answers:
         _answer_controls(workspace, session, step)
-    elif isinstance(request, HintWanted):
+    elif isinstance(request, HintRequest):
         _hint_controls(workspace, session, request, f"{step}-{len(request.rejected)}")
     else:
         upcoming = conversation is not None and request.place.attempt == 0
         with st.container(horizontal=True):
             label = "Ask the next question" if upcoming else "Get the answer"
             if st.button(label, type="primary", icon=":material/skip_next:", key=f"ask-{step}"):
-                _act(partial(jobs.ask, workspace, session))
+                _act(partial(jobs.request_answer, workspace, session))
             if conversation:
                 _play_button(workspace, session)
         if upcoming:
             st.caption(f"Next: {plain(request.question)}")
 
 
-def _answer_controls(workspace: Workspace, session: Session, step: str) -> None:
-    if isinstance(session.state.request, HintWanted):
+def _answer_controls(workspace: Workspace, session: LiveSession, step: str) -> None:
+    if isinstance(session.state.request, HintRequest):
         if st.button("Get the hint", type="primary", icon=":material/lightbulb:"):
             _act(partial(jobs.give_hint, workspace, session))
         return
@@ -150,31 +150,31 @@ def _answer_controls(workspace: Workspace, session: Session, step: str) -> None:
         _act(partial(jobs.give_answer, workspace, session, ""))
 
 
-def _hint_controls(workspace: Workspace, session: Session, wanted: HintWanted, step: str) -> None:
+def _hint_controls(workspace: Workspace, session: LiveSession, request: HintRequest, step: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        label = f"Give the {'model’s' if session.opening.settings.writer else 'built-in'} hint"
+        label = f"Give the {'model’s' if session.setup.settings.generator_name else 'built-in'} hint"
         if st.button(label, type="primary", icon=":material/lightbulb:", key=f"hint-{step}"):
             _act(partial(jobs.give_hint, workspace, session))
         _play_button(workspace, session)
-        st.caption(f"Hint {wanted.place.attempt} of {session.opening.settings.hints}")
+        st.caption(f"Hint {request.place.attempt} of {session.setup.settings.hints}")
     if text := st.chat_input("Or type your own hint", key=f"own-{step}", max_chars=LONGEST["hint"]):
         _act(partial(jobs.give_hint, workspace, session, text))
-    if wanted.rejected:
-        last, left = wanted.rejected[-1], count(DRAFTS - len(wanted.rejected), "try", "tries")
+    if request.rejected:
+        last, left = request.rejected[-1], count(MAX_DRAFTS - len(request.rejected), "try", "tries")
         st.warning(
             f"“{plain(last.hint.text)}” {FAULTS[last.fault]}, so it was not asked. Write another: "
             f"{left} left before a neutral hint takes its place."
         )
 
 
-def _play_button(workspace: Workspace, session: Session) -> None:
+def _play_button(workspace: Workspace, session: LiveSession) -> None:
     explanation = "The interviewer goes on by itself. Pause to take over again."
     if st.button("Play to the end", icon=":material/play_arrow:", help=explanation):
-        _act(partial(jobs.ask, workspace, session, play=True))
+        _act(partial(jobs.request_answer, workspace, session, play=True))
 
 
-def _ending(session: Session, conversation: Conversation) -> None:
-    baselines = jobs.baseline_successes(conversation, session.opening.settings)
+def _ending(session: LiveSession, conversation: Conversation) -> None:
+    baselines = jobs.baseline_successes(conversation, session.setup.settings)
     beside = " and ".join(f"{name} gets {right}" for name, right in baselines.items())
     st.success(
         f"The interview is over. With built-in hints, {beside} of these "

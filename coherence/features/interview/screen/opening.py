@@ -7,8 +7,8 @@ import streamlit as st
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.presets import preset_settings
 from coherence.features.interview import jobs
-from coherence.features.interview.live import Opening
-from coherence.features.interview.screen.writers import pick_writer
+from coherence.features.interview.live import SessionSetup
+from coherence.features.interview.screen.writers import pick_generator
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.views import passage_html
 from coherence.records.items import Conversation
@@ -28,15 +28,15 @@ _MOST_EARLIER = 30
 _OPENING_WORDS = 8
 
 
-def title_of(subject: Conversation | str) -> str:
+def _title_of(subject: Conversation | str) -> str:
     if isinstance(subject, str):
         return " ".join(subject.split()[:_OPENING_WORDS]) + "…"
     # CoQA in QuAC's layout has a one-letter placeholder for a title.
     named = [name for name in (subject.title, subject.section) if len(name) > 1]
-    return ": ".join(named) or title_of(subject.passage)
+    return ": ".join(named) or _title_of(subject.passage)
 
 
-def show_opening(workspace: Workspace) -> None:
+def _show_setup(workspace: Workspace) -> None:
     form, preview = st.columns(2, gap="large")
     with form:
         free = url_state.view(_SOURCES, "source") == "pasted"
@@ -46,7 +46,7 @@ def show_opening(workspace: Workspace) -> None:
         chosen = preview.text_area("Passage", height=360) if free else subject
         if chosen is not None:
             _start_form(workspace, chosen)
-        _earlier(jobs.openings(workspace))
+        _earlier(jobs.session_setups(workspace))
 
 
 def _pick_conversation(workspace: Workspace) -> Conversation | None:
@@ -56,7 +56,7 @@ def _pick_conversation(workspace: Workspace) -> Conversation | None:
     labels = cached(
         ("passages", dataset.hash),
         lambda: {
-            each.id: f"{title_of(each)} ({count(len(each.exchanges), 'question')})"
+            each.id: f"{_title_of(each)} ({count(len(each.exchanges), 'question')})"
             for each in workspace.datasets.items(dataset)
         },
     )
@@ -68,7 +68,7 @@ def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
     if isinstance(subject, str) or not st.toggle("I answer the questions myself"):
         system = pick_system(workspace, "interview", "live-system")
     with st.expander("Settings"):
-        model = None if isinstance(subject, str) else pick_writer("Interviewer", "built-in")
+        model = None if isinstance(subject, str) else pick_generator("Interviewer", "built-in")
         settings = {"interviewer": model or "built-in"} | settings_form(
             InterviewSettings,
             f"live-{system}",
@@ -79,18 +79,18 @@ def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
     if st.button(label, type="primary", icon=icon, disabled=not system) and system:
         with explained():
             session = jobs.start_session(workspace, subject, system, settings)
-            jobs.ask(workspace, session)
+            jobs.request_answer(workspace, session)
             url_state.put(session=session.id)
             st.rerun()
 
 
-def _earlier(openings: dict[str, Opening]) -> None:
-    if not openings:
+def _earlier(session_setups: dict[str, SessionSetup]) -> None:
+    if not session_setups:
         return
     with st.expander("Earlier interviews"):
-        for key, opening in islice(openings.items(), _MOST_EARLIER):
+        for key, setup in islice(session_setups.items(), _MOST_EARLIER):
             st.button(
-                plain(f"{system_label(opening.system)} on {title_of(opening.subject)}"),
+                plain(f"{system_label(setup.system)} on {_title_of(setup.subject)}"),
                 key=f"earlier-{key}",
                 type="tertiary",
                 icon=":material/history:",

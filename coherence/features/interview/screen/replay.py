@@ -10,13 +10,13 @@ from coherence.evaluation.figures import current_metrics
 from coherence.evaluation.task import task_named
 from coherence.features.interview import jobs
 from coherence.features.interview.outcomes import DIFFER, OUTCOMES, outcomes_of, questions_with
-from coherence.features.interview.references import target
-from coherence.features.interview.requests import Place
+from coherence.features.interview.references import target_answer
+from coherence.features.interview.requests import AttemptIndex
 from coherence.features.interview.review import (
-    Replay,
+    DialogueReplay,
     overrule_run,
     replay_of,
-    success_with_rulings,
+    success_after_overruling,
 )
 from coherence.features.interview.screen.batch import choose_runs, labels_of
 from coherence.features.interview.screen.verdicts import overrule_menu
@@ -37,7 +37,7 @@ _SECONDS_PER_QUESTION = 2.5
 
 def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
     with toolbar("qa-runs"):
-        picked = choose_runs(runs, most=2, at_first=1)
+        picked = choose_runs(runs, most=2, preselected=1)
         chosen = [run for run in picked if run.job.done]
         options = OUTCOMES | ({DIFFER: "Only one is right"} if len(chosen) == 2 else {})
         outcome = url_state.choose("Outcome", "outcome", options, resets=("question",), width=220)
@@ -83,13 +83,13 @@ def _play(following: str) -> None:
         st.rerun()
 
 
-def _actions(workspace: Workspace, run: Run, replay: Replay, focus: int) -> None:
+def _actions(workspace: Workspace, run: Run, replay: DialogueReplay, focus: int) -> None:
     """They apply to the first of the systems."""
     if run.spec.task != "interview" or replay.transcript is None:
         return
     dialogue = replay.conversation.id
     st.space("stretch")
-    attempts = {Place(focus, k): a for k, a in enumerate(replay.transcript.rounds[focus].attempts)}
+    attempts = {AttemptIndex(focus, k): a for k, a in enumerate(replay.transcript.rounds[focus].attempts)}
     rule = partial(overrule_run, workspace, run, dialogue)
     overrule_menu(f"overrule-{run.id}-{dialogue}", attempts, rule)
     explanation = f"Go on live with {plain(run.label)}, from its first answer to this question."
@@ -101,14 +101,14 @@ def _actions(workspace: Workspace, run: Run, replay: Replay, focus: int) -> None
             st.rerun()
 
 
-def _side_by_side(replays: Mapping[str, Replay], focus: int) -> None:
+def _side_by_side(replays: Mapping[str, DialogueReplay], focus: int) -> None:
     conversation = next(iter(replays.values())).conversation
     answers = [
         (name if len(replays) > 1 else "Last answer", attempts[-1].reply)
         for name, replay in replays.items()
         if replay.transcript and (attempts := replay.transcript.rounds[focus].attempts)
     ]
-    reference = target(conversation, conversation.exchanges[focus])
+    reference = target_answer(conversation, conversation.exchanges[focus])
     left, right = st.columns([5, 6 if len(replays) == 1 else 10], gap="medium")
     left.html(passage_html(conversation.passage, reference, answers, conversation))
     transcripts = {name: replay.transcript for name, replay in replays.items()}
@@ -122,7 +122,7 @@ def _figures(workspace: Workspace, run: Run) -> str:
     )
     own = metrics[headline.name]
     parts = [run.marked(f"{headline.label}: {numbers.figure(own)}, n = {own.n:,}")]
-    if ruled := success_with_rulings(workspace, run):
+    if ruled := success_after_overruling(workspace, run):
         parts.append(f"with overruled verdicts: {numbers.figure(ruled)}")
     parts += [
         f"{name}: {numbers.number(figures[headline.name].value)}"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
-from coherence.features.interview.requests import Place
-from coherence.features.interview.transcript import Attempt
+from coherence.features.interview.requests import AttemptIndex
+from coherence.features.interview.transcript import AnswerAttempt
 from coherence.ui.feedback import explained
 from coherence.views.text import plain
 
@@ -13,7 +13,7 @@ _LONGEST_QUOTE = 50
 
 
 def overrule_menu(
-    key: str, attempts: Mapping[Place, Attempt], rule: Callable[[Place, bool], None]
+    key: str, attempts: Mapping[AttemptIndex, AnswerAttempt], overrule: Callable[[AttemptIndex, bool], None]
 ) -> None:
     """`rule` is given an attempt's place, and whether its verdict is now overruled."""
     with st.popover("Overrule", icon=":material/gavel:", disabled=not attempts, key=key):
@@ -27,5 +27,5 @@ def overrule_menu(
             )
             if st.button(label, key=f"{key}-{place}-{attempt.overruled}", type="tertiary"):
                 with explained():
-                    rule(place, not attempt.overruled)
+                    overrule(place, not attempt.overruled)
                     st.rerun()

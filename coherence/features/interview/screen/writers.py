@@ -5,7 +5,7 @@ import streamlit as st
 _SUGGESTED = ("hf:HuggingFaceTB/SmolLM2-360M-Instruct", "hf:HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
-def pick_writer(label: str, without: str) -> str | None:
+def pick_generator(label: str, without: str) -> str | None:
     """`without` says what happens when none is chosen."""
     return st.selectbox(
         label,

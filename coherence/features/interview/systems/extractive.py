@@ -7,19 +7,19 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from coherence.backends.models import Pretrained
-from coherence.features.interview.requests import Ask
+from coherence.features.interview.requests import AnswerRequest
 from coherence.features.interview.settings import QaSettings
 from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
 _WINDOWS_ON_GPU = 16
 _LONGEST_QUERY = 96
-_REMEMBERED = 4096
+_CACHE_SIZE = 4096
 
 
 @dataclass(frozen=True)
 class _Window:
-    ask: int
+    request: int
     inputs: dict[str, list[int]]
     first: int
     """Where the passage's tokens begin."""
@@ -28,7 +28,7 @@ class _Window:
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _SpanPrediction:
     score: float
     start: int
     end: int
@@ -36,54 +36,54 @@ class _Reading:
 
 
 # A control interviewer, or another protocol, asks much that a model has just been asked.
-_recent: WeakKeyDictionary[Any, OrderedDict[object, list[_Reading]]] = WeakKeyDictionary()
+_recent: WeakKeyDictionary[Any, OrderedDict[object, list[_SpanPrediction]]] = WeakKeyDictionary()
 
 
-class Extractive:
+class ExtractiveAnswerer:
     def __init__(self, pretrained: Pretrained, settings: QaSettings) -> None:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer
         self._settings = settings
         self._length = min(settings.window, pretrained.max_tokens)
         # One window already keeps a processor busy, so there a batch would only add padding.
-        self._at_once = 1 if self._model.device.type == "cpu" else _WINDOWS_ON_GPU
+        self._batch_size = 1 if self._model.device.type == "cpu" else _WINDOWS_ON_GPU
 
-    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
+    def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
         known = _recent.setdefault(self._model, OrderedDict())
         shape = (self._length, self._settings.answer_tokens)
-        keys = [(shape, self._query(ask), ask.passage) for ask in asks]
-        new = {key: ask for key, ask in zip(keys, asks, strict=True) if key not in known}
-        known.update(zip(new, self._readings(list(new.values())), strict=True))
-        replies = [self._reply(ask, known[key]) for key, ask in zip(keys, asks, strict=True)]
-        while len(known) > _REMEMBERED:
+        keys = [(shape, self._query(request), request.passage) for request in requests]
+        new = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
+        known.update(zip(new, self._predict(list(new.values())), strict=True))
+        replies = [self._reply(request, known[key]) for key, request in zip(keys, requests, strict=True)]
+        while len(known) > _CACHE_SIZE:
             known.popitem(last=False)
         return replies
 
-    def _readings(self, asks: Sequence[Ask]) -> list[list[_Reading]]:
-        windows = [window for k, ask in enumerate(asks) for window in self._windows(k, ask)]
+    def _predict(self, requests: Sequence[AnswerRequest]) -> list[list[_SpanPrediction]]:
+        windows = [window for k, request in enumerate(requests) for window in self._windows(k, request)]
         windows.sort(key=lambda window: len(window.inputs["input_ids"]))
-        readings: list[list[_Reading]] = [[] for _ in asks]
-        for first in range(0, len(windows), self._at_once):
-            batch = windows[first : first + self._at_once]
-            for window, reading in zip(batch, self._read(batch), strict=True):
-                readings[window.ask].append(reading)
-        return readings
+        predictions: list[list[_SpanPrediction]] = [[] for _ in requests]
+        for first in range(0, len(windows), self._batch_size):
+            batch = windows[first : first + self._batch_size]
+            for window, prediction in zip(batch, self._read(batch), strict=True):
+                predictions[window.request].append(prediction)
+        return predictions
 
-    def _query(self, ask: Ask) -> str:
+    def _query(self, request: AnswerRequest) -> str:
         """The whole question, after as much recent history as is asked for and fits."""
         turns = self._settings.history_turns if self._settings.prepend_history else 0
-        earlier = [text for pair in ask.recent(turns) for text in pair if text != ask.abstention]
-        query = " ".join([*earlier, ask.question])
+        earlier = [text for pair in request.recent(turns) for text in pair if text != request.abstention]
+        query = " ".join([*earlier, request.question])
         room = min(_LONGEST_QUERY, self._length // 3)
         encoded = self._tokenizer(query, add_special_tokens=False, return_offsets_mapping=True)
         offsets = encoded["offset_mapping"]
         if len(offsets) <= room:
             return query
-        return query[min(offsets[-room][0], len(query) - len(ask.question)) :]
+        return query[min(offsets[-room][0], len(query) - len(request.question)) :]
 
-    def _windows(self, number: int, ask: Ask) -> list[_Window]:
+    def _windows(self, number: int, request: AnswerRequest) -> list[_Window]:
         """Encode the pair once, then slide over its passage part, keeping what surrounds it."""
         encoded = self._tokenizer(
-            self._query(ask), ask.passage, return_offsets_mapping=True, split_special_tokens=True
+            self._query(request), request.passage, return_offsets_mapping=True, split_special_tokens=True
         )
         inside = [k for k, part in enumerate(encoded.sequence_ids()) if part == 1]
         if not inside:
@@ -104,7 +104,7 @@ class Extractive:
             windows.append(_Window(number, inputs, first, encoded["offset_mapping"][part]))
         return windows
 
-    def _read(self, windows: Sequence[_Window]) -> list[_Reading]:
+    def _read(self, windows: Sequence[_Window]) -> list[_SpanPrediction]:
         import torch
 
         inputs = self._tokenizer.pad(
@@ -117,7 +117,7 @@ class Extractive:
         )
         return [self._best(window, *pair) for window, pair in zip(windows, logits, strict=True)]
 
-    def _best(self, window: _Window, starts: Any, ends: Any) -> _Reading:
+    def _best(self, window: _Window, starts: Any, ends: Any) -> _SpanPrediction:
         import torch
 
         size = len(window.offsets)
@@ -128,20 +128,20 @@ class Extractive:
         start, end = divmod(int(scores.argmax()), size)
         ids, marker = window.inputs["input_ids"], self._tokenizer.cls_token_id
         nothing = ids.index(marker) if marker in ids else 0
-        return _Reading(
+        return _SpanPrediction(
             score=float(scores[start, end]),
             start=window.offsets[start][0],
             end=window.offsets[end][1],
             no_answer=float(starts[nothing] + ends[nothing]),
         )
 
-    def _reply(self, ask: Ask, readings: Sequence[_Reading]) -> SystemAnswer:
-        if readings:
-            best = max(readings, key=lambda reading: (reading.score, -reading.start))
+    def _reply(self, request: AnswerRequest, predictions: Sequence[_SpanPrediction]) -> SystemAnswer:
+        if predictions:
+            best = max(predictions, key=lambda prediction: (prediction.score, -prediction.start))
             # A window without the answer rightly finds none, so the most doubtful one decides.
-            no_answer = min(reading.no_answer for reading in readings)
-            span = ask.passage[best.start : best.end]
+            no_answer = min(prediction.no_answer for prediction in predictions)
+            span = request.passage[best.start : best.end]
             if (text := span.strip()) and no_answer - best.score <= self._settings.abstain_margin:
                 start = best.start + span.index(text)
                 return SystemAnswer(text=text, start=start, end=start + len(text))
-        return SystemAnswer(text=ask.abstention)
+        return SystemAnswer(text=request.abstention)

@@ -11,88 +11,88 @@ from coherence.backends.prompts import fill, in_chat
 from coherence.backends.replies import without_reasoning
 from coherence.backends.server_model import ServedChat, concurrently
 from coherence.backends.tokens import as_text
-from coherence.features.interview.requests import Ask
+from coherence.features.interview.requests import AnswerRequest
 from coherence.features.interview.settings import QaSettings
-from coherence.features.interview.systems.simple import from_text
+from coherence.features.interview.systems.simple import parse_answer
 from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
-_PROMPTS_AT_ONCE = 4
+_BATCH_SIZE = 4
 _WORD_START = re.compile(r"(?<=\s)\S")
 _MOST_CHARACTERS_PER_TOKEN = 16
 
 
-def prompt_for(ask: Ask, settings: QaSettings, passage: str) -> str:
-    earlier = ask.recent(settings.history_turns)
+def prompt_for(request: AnswerRequest, settings: QaSettings, passage: str) -> str:
+    earlier = request.recent(settings.history_turns)
     fields = {
         "passage": passage,
-        "question": ask.question,
+        "question": request.question,
         "history": "".join(f"Question: {asked}\nAnswer: {given}\n" for asked, given in earlier),
-        "background": ask.background,
-        "abstention": ask.abstention,
+        "background": request.background,
+        "abstention": request.abstention,
     }
     return fill(settings.prompt, **fields)
 
 
-def _reply(ask: Ask, raw: str) -> SystemAnswer:
-    reply = from_text(ask, without_reasoning(raw).strip().partition("\n")[0] or raw)
+def _reply(request: AnswerRequest, raw: str) -> SystemAnswer:
+    reply = parse_answer(request, without_reasoning(raw).strip().partition("\n")[0] or raw)
     return reply.model_copy(update={"raw": raw})
 
 
-class ServedAnswerer:
+class ServerAnswerer:
     def __init__(self, model: str, settings: QaSettings) -> None:
         self.served, self._settings = ServedChat(model), settings
 
-    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
-        return concurrently(self._answer, asks)
+    def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
+        return concurrently(self._answer, requests)
 
-    def _answer(self, ask: Ask) -> SystemAnswer:
-        prompt = prompt_for(ask, self._settings, ask.passage)
+    def _answer(self, request: AnswerRequest) -> SystemAnswer:
+        prompt = prompt_for(request, self._settings, request.passage)
         reply = self.served.chat(prompt, self._settings.answer_tokens)
         if reply.unusable:
             return SystemAnswer(text="", raw=reply.raw, unusable=True)
-        return _reply(ask, reply.raw)
+        return _reply(request, reply.raw)
 
 
-class Generative:
+class GenerativeAnswerer:
     """Reads a passage that does not fit in overlapping windows, and gives the answer of which it
     is surest. It abstains only if it does so in every window."""
 
     def __init__(self, pretrained: Pretrained, settings: QaSettings) -> None:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer
         self._settings = settings
-        self._continues = not self._model.config.is_encoder_decoder
-        self._room = pretrained.max_tokens - (settings.answer_tokens if self._continues else 0)
+        self._decoder_only = not self._model.config.is_encoder_decoder
+        self._max_prompt_tokens = pretrained.max_tokens - (settings.answer_tokens if self._decoder_only else 0)
 
-    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
+    def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
         windows = [
-            (k, self._prompt(ask, part)) for k, ask in enumerate(asks) for part in self._parts(ask)
+            (k, self._prompt(request, part)) for k, request in enumerate(requests) for part in self._parts(request)
         ]
-        found: list[list[tuple[bool, float, SystemAnswer]]] = [[] for _ in asks]
-        for first in range(0, len(windows), _PROMPTS_AT_ONCE):
-            places, prompts = zip(*windows[first : first + _PROMPTS_AT_ONCE], strict=True)
+        found: list[list[tuple[bool, float, SystemAnswer]]] = [[] for _ in requests]
+        for first in range(0, len(windows), _BATCH_SIZE):
+            places, prompts = zip(*windows[first : first + _BATCH_SIZE], strict=True)
             for k, (raw, confidence) in zip(places, self._write(prompts), strict=True):
-                reply = _reply(asks[k], raw)
-                found[k].append((reply.text != asks[k].abstention, confidence, reply))
+                reply = _reply(requests[k], raw)
+                found[k].append((reply.text != requests[k].abstention, confidence, reply))
         return [max(some, key=lambda each: each[:2])[2] for some in found]
 
-    def _prompt(self, ask: Ask, passage: str) -> list[int]:
-        return self._encoded(prompt_for(ask, self._settings, passage))
+    def _prompt(self, request: AnswerRequest, passage: str) -> list[int]:
+        return self._encoded(prompt_for(request, self._settings, passage))
 
-    def _parts(self, ask: Ask) -> Iterator[str]:
+    def _parts(self, request: AnswerRequest) -> Iterator[str]:
         """Stretches of the passage that fit. Each repeats the last quarter of the one before."""
 
         def overflows(part: str) -> bool:
-            return len(self._prompt(ask, part)) > self._room
+            return len(self._prompt(request, part)) > self._max_prompt_tokens
 
-        rest = ask.passage
+        rest = request.passage
         while overflows(rest):
-            if self._room - len(self._prompt(ask, "")) < max(self._settings.answer_tokens, 4):
+            if self._max_prompt_tokens - len(self._prompt(request, "")) < max(self._settings.answer_tokens, 4):
                 raise InputError(
                     "The prompt leaves this model no room for the passage. Shorten it, or lower "
                     "history_turns or answer_tokens."
                 )
-            head = rest[: self._room * _MOST_CHARACTERS_PER_TOKEN]
+            head = rest[: self._max_prompt_tokens * _MOST_CHARACTERS_PER_TOKEN]
             end = max(bisect_left(range(len(head)), True, key=lambda k: overflows(head[:k])) - 1, 1)
             starts = [word.start() for word in _WORD_START.finditer(head, 0, end + 1)]
             # Text without spaces is divided anywhere.
@@ -118,7 +118,7 @@ class Generative:
 
         def padded(row: list[int], filler: int) -> list[int]:
             gap = [filler] * (width - len(row))
-            return gap + row if self._continues else row + gap
+            return gap + row if self._decoder_only else row + gap
 
         device = self._model.device
         with torch.inference_mode():
@@ -133,10 +133,10 @@ class Generative:
                 output_logits=True,
             )
         new = written.sequences[:, -len(written.logits) :]
-        chances = torch.stack([step.float().log_softmax(-1).amax(-1) for step in written.logits], 1)
-        return [self._read(*row) for row in zip(new.tolist(), chances.tolist(), strict=True)]
+        log_probs = torch.stack([step.float().log_softmax(-1).amax(-1) for step in written.logits], 1)
+        return [self._read(*row) for row in zip(new.tolist(), log_probs.tolist(), strict=True)]
 
-    def _read(self, ids: list[int], chances: list[float]) -> tuple[str, float]:
+    def _read(self, ids: list[int], log_probs: list[float]) -> tuple[str, float]:
         def text(length: int) -> str:
             return str(self._tokenizer.decode(ids[:length], skip_special_tokens=True))
 
@@ -144,4 +144,4 @@ class Generative:
         line = raw.strip().partition("\n")[0]
         length = next(k for k in range(1, len(ids) + 1) if line in text(k))
         # With the token that ends it, whose likelihood tells a whole answer from a piece of one.
-        return raw, fmean(chances[: length + 1])
+        return raw, fmean(log_probs[: length + 1])

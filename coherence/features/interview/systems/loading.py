@@ -4,10 +4,10 @@ from coherence.backends.models import Pretrained, load_config, load_pretrained
 from coherence.backends.plugins import load_object
 from coherence.evaluation.task import Loaded
 from coherence.features.interview.settings import QaSettings
-from coherence.features.interview.systems.extractive import Extractive
-from coherence.features.interview.systems.generative import Generative, ServedAnswerer
+from coherence.features.interview.systems.extractive import ExtractiveAnswerer
+from coherence.features.interview.systems.generative import GenerativeAnswerer, ServerAnswerer
 from coherence.features.interview.systems.readers.config import ReaderConfig, reader_config
-from coherence.features.interview.systems.simple import BASELINES, Answerer, plugged
+from coherence.features.interview.systems.simple import BASELINES, Answerer, wrap_user_answerer
 from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
 
@@ -26,9 +26,9 @@ def load_answerer(spec: SystemSpec, settings: QaSettings) -> Loaded[Answerer]:
     if spec.kind == "builtin":
         return Loaded(BASELINES[spec.target], batch_size=64)
     if spec.kind == "py":
-        return Loaded(plugged(load_object(spec.target, "answer")), batch_size=1)
+        return Loaded(wrap_user_answerer(load_object(spec.target, "answer")), batch_size=1)
     if spec.kind == "openai":
-        remote = ServedAnswerer(spec.target, settings)
+        remote = ServerAnswerer(spec.target, settings)
         return Loaded(remote, remote.served.provenance, _CONVERSATIONS_ON_CPU)
     name = str(spec.folder or spec.target)
     config = reader_config(name)
@@ -50,7 +50,7 @@ def _pretrained(name: str, settings: QaSettings) -> Loaded[Answerer]:
             f"The tokenizer of '{name}' gives no character offsets, so its spans cannot be "
             "placed in the passage. Choose a model that comes with a tokenizer.json."
         )
-    answerer: Answerer = (Extractive if head == _EXTRACTIVE else Generative)(pretrained, settings)
+    answerer: Answerer = (ExtractiveAnswerer if head == _EXTRACTIVE else GenerativeAnswerer)(pretrained, settings)
     return _loaded(answerer, pretrained)
 
 

@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 from coherence.backends.replies import without_reasoning
-from coherence.features.interview.references import located
-from coherence.features.interview.requests import Ask
+from coherence.features.interview.references import locate_answer
+from coherence.features.interview.requests import AnswerRequest
 from coherence.features.interview.transcript import SystemAnswer
 from coherence.features.interview.words import content_words, tokens
 
-Answerer = Callable[[Sequence[Ask]], list[SystemAnswer]]
+Answerer = Callable[[Sequence[AnswerRequest]], list[SystemAnswer]]
 
 # A full stop after a lone capital or a title does not end a sentence.
 _SENTENCE = re.compile(
@@ -21,21 +21,21 @@ _SENTENCE = re.compile(
 _ABSTENTIONS = (("cannotanswer",), ("unknown",), ("unanswerable",))
 
 
-def abstain(asks: Sequence[Ask]) -> list[SystemAnswer]:
-    return [SystemAnswer(text=ask.abstention) for ask in asks]
+def abstain(requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
+    return [SystemAnswer(text=request.abstention) for request in requests]
 
 
-def overlap(asks: Sequence[Ask]) -> list[SystemAnswer]:
+def overlap(requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
     """The sentence that shares most content words with the question; on a tie, the first."""
-    return [_closest(ask) for ask in asks]
+    return [_closest(request) for request in requests]
 
 
 BASELINES: dict[str, Answerer] = {"overlap": overlap, "abstain": abstain}
 
 
-def _closest(ask: Ask) -> SystemAnswer:
-    asked = content_words(ask.question)
-    sentences = _sentences(ask.passage) or [(SystemAnswer(text=ask.abstention), set())]
+def _closest(request: AnswerRequest) -> SystemAnswer:
+    asked = content_words(request.question)
+    sentences = _sentences(request.passage) or [(SystemAnswer(text=request.abstention), set())]
     return max(sentences, key=lambda sentence: len(sentence[1] & asked))[0]
 
 
@@ -47,35 +47,35 @@ def _sentences(passage: str) -> list[tuple[SystemAnswer, set[str]]]:
     ]
 
 
-def from_text(ask: Ask, text: str) -> SystemAnswer:
+def parse_answer(request: AnswerRequest, text: str) -> SystemAnswer:
     """Free text as a reply: either dataset's word for abstaining will do, and so will silence.
     Reasoning that comes to no answer is not silence."""
     raw, text = text, without_reasoning(text).strip()
     if raw.strip() and not text:
         return SystemAnswer(text="", raw=raw, unusable=True)
     if not text or tokens(text) in _ABSTENTIONS:
-        return SystemAnswer(text=ask.abstention)
-    found = located(ask.passage, text)
+        return SystemAnswer(text=request.abstention)
+    found = locate_answer(request.passage, text)
     return SystemAnswer(text=text, start=found.start, end=found.end)
 
 
-def plugged(own: Any) -> Answerer:
+def wrap_user_answerer(own: Any) -> Answerer:
     """An object with `answer(passage, history, question)`."""
 
-    def reply(ask: Ask) -> SystemAnswer:
-        match own.answer(ask.passage, list(ask.history), ask.question):
+    def reply(request: AnswerRequest) -> SystemAnswer:
+        match own.answer(request.passage, list(request.history), request.question):
             case None:
-                return from_text(ask, "")
+                return parse_answer(request, "")
             case str(text):
-                return from_text(ask, text)
+                return parse_answer(request, text)
             case (str(text), int(start), int(end)):
-                if text and start >= 0 and ask.passage[start:end] == text:
+                if text and start >= 0 and request.passage[start:end] == text:
                     return SystemAnswer(text=text, start=start, end=start + len(text))
-                return from_text(ask, text)
+                return parse_answer(request, text)
             case other:
                 raise TypeError(
                     f"answer() returned {other!r:.60}. Return the answer's text, "
                     "(text, start, end), or None to abstain."
                 )
 
-    return lambda asks: [reply(ask) for ask in asks]
+    return lambda requests: [reply(request) for request in requests]

@@ -15,28 +15,28 @@ from coherence.records.errors import InputError
 
 
 @dataclass(frozen=True)
-class Passage:
+class TokenizedPassage:
     ids: Ids
-    firsts: list[int]
+    first_tokens: list[int]
     """For each word, its first token."""
-    places: list[Span]
+    word_spans: list[Span]
     """For each word, its characters."""
 
     def words_in(self, span: Span | None) -> list[int]:
         if span is None:
             return []
         return [
-            k for k, (start, end) in enumerate(self.places) if start < span[1] and span[0] < end
+            k for k, (start, end) in enumerate(self.word_spans) if start < span[1] and span[0] < end
         ]
 
     def tokens_in(self, span: Span | None) -> range:
         if not (words := self.words_in(span)):
             return range(0)
-        return range(self.firsts[words[0]], [*self.firsts, len(self.ids)][words[-1] + 1])
+        return range(self.first_tokens[words[0]], [*self.first_tokens, len(self.ids)][words[-1] + 1])
 
 
 @dataclass(frozen=True)
-class Text:
+class EncoderInput:
     """What the encoder is to read: a query, and tokens that may need several windows."""
 
     query: Ids
@@ -46,7 +46,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class States:
+class EncoderOutput:
     tokens: Tensor
     summary: Tensor
     """The state of the first token, averaged over the windows."""
@@ -64,7 +64,7 @@ class _Window:
     """Those of its own tokens that have more context here than in a neighbouring window."""
 
 
-class Encoding:
+class WindowedEncoder:
     def __init__(self, pretrained: Pretrained, window: int, query_tokens: int) -> None:
         self.pretrained, tokenizer = pretrained, pretrained.tokenizer
         if not tokenizer.is_fast:
@@ -81,22 +81,22 @@ class Encoding:
     def ids(self, text: str) -> Ids:
         return plain_ids(self.pretrained.tokenizer, f" {text}") if text else []
 
-    def _passage(self, text: str) -> Passage:
+    def _passage(self, text: str) -> TokenizedPassage:
         found = self.pretrained.tokenizer(
             text, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True
         )
         offsets, word_of = found["offset_mapping"], found.word_ids()
         words = [list(tokens) for _, tokens in groupby(range(len(offsets)), word_of.__getitem__)]
-        firsts, places = [], []
+        first_tokens, word_spans = [], []
         for tokens in words:
             start, end = offsets[tokens[0]][0], offsets[tokens[-1]][1]
             # Some tokenizers count the space before a word as part of it, or as a word.
             if word := text[start:end].strip():
-                firsts.append(tokens[0])
-                places.append((start := text.index(word, start), start + len(word)))
-        return Passage(found["input_ids"], firsts, places)
+                first_tokens.append(tokens[0])
+                word_spans.append((start := text.index(word, start), start + len(word)))
+        return TokenizedPassage(found["input_ids"], first_tokens, word_spans)
 
-    def read(self, texts: Sequence[Text]) -> list[States]:
+    def read(self, texts: Sequence[EncoderInput]) -> list[EncoderOutput]:
         windows = [window for k, text in enumerate(texts) for window in self._windows(k, text)]
         # One window already keeps a processor busy, so there a batch would only add padding.
         groups = [[k] for k in range(len(windows))]
@@ -109,10 +109,10 @@ class Encoding:
         for _, numbers in groupby(range(len(windows)), lambda k: windows[k].text):
             own = [(states[k], windows[k].kept) for k in numbers]
             summary = torch.stack([state[0] for state, _ in own]).mean(0)
-            found.append(States(torch.cat([state[kept] for state, kept in own]), summary))
+            found.append(EncoderOutput(torch.cat([state[kept] for state, kept in own]), summary))
         return found
 
-    def _run(self, windows: Sequence[_Window], texts: Sequence[Text]) -> Tensor:
+    def _run(self, windows: Sequence[_Window], texts: Sequence[EncoderInput]) -> Tensor:
         model = self.pretrained.model
         inputs = padded(self.pretrained, [window.inputs for window in windows])
         if any(texts[window.text].added is not None for window in windows):
@@ -125,7 +125,7 @@ class Encoding:
         states: Tensor = model(**inputs).last_hidden_state
         return states
 
-    def _windows(self, number: int, text: Text) -> list[_Window]:
+    def _windows(self, number: int, text: EncoderInput) -> list[_Window]:
         size, frame = len(text.ids), self._example.sequence_ids().count(None)
         room = self._length - frame - len(text.query)
         margin = room // 8
@@ -133,13 +133,13 @@ class Encoding:
         windows = []
         for start in starts:
             part = slice(start, min(start + room, size))
-            inputs, first = self._framed(text.query, text.ids[part])
+            inputs, first = self._with_special_tokens(text.query, text.ids[part])
             left = margin if start else 0
             right = part.stop - start - (0 if start == starts[-1] else margin)
             windows.append(_Window(number, inputs, first, part, slice(first + left, first + right)))
         return windows
 
-    def _framed(self, query: Ids, ids: Ids) -> tuple[Encoded, int]:
+    def _with_special_tokens(self, query: Ids, ids: Ids) -> tuple[Encoded, int]:
         """The two within the special tokens that the tokenizer puts around any pair."""
         example, sides = self._example, self._example.sequence_ids()
         types = example.get("token_type_ids")

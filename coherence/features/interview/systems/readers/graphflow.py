@@ -9,18 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
-from coherence.features.interview.requests import Ask
+from coherence.features.interview.requests import AnswerRequest
 from coherence.features.interview.systems.readers.config import ReaderConfig
-from coherence.features.interview.systems.readers.encoding import Text
-from coherence.features.interview.systems.readers.network import KINDS, Logits, Network, head
+from coherence.features.interview.systems.readers.encoding import EncoderInput
+from coherence.features.interview.systems.readers.network import KINDS, ReaderLogits, ReaderNetwork, zero_init_linear
 from coherence.features.interview.words import content_words
 
-_REMEMBERED_TURNS = 256
-_REMEMBERED_PASSAGES = 32
+_CACHED_TURNS = 256
+_CACHED_PASSAGES = 32
 
 
 @dataclass(frozen=True)
-class _Flow:
+class _TurnState:
     """What a turn hands to the next."""
 
     low: Tensor
@@ -30,7 +30,7 @@ class _Flow:
     """The state of the network that reads the series of questions."""
 
 
-class _Aligned(nn.Module):
+class _QuestionAttention(nn.Module):
     """For each word, a mix of the question's tokens, weighted by likeness to it."""
 
     def __init__(self, width: int) -> None:
@@ -61,7 +61,7 @@ class _GraphLayer(nn.Module):
         return states
 
 
-class GraphFlow(Network):
+class GraphFlow(ReaderNetwork):
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__(pretrained, config)
         width, turns = config.width, config.history_turns
@@ -71,51 +71,51 @@ class GraphFlow(Network):
         nn.init.normal_(self.turn_marks.weight, std=0.1)
         self.question = nn.LSTM(width, width // 2, bidirectional=True)
         self.pooling, self.questions = nn.Linear(width, 1), nn.LSTMCell(width, width)
-        self.align_low, self.align_high = _Aligned(width), _Aligned(width)
+        self.align_low, self.align_high = _QuestionAttention(width), _QuestionAttention(width)
         # A mark for each earlier answer, and one for the words of the question.
         self.markers = nn.Linear(turns + 1, width, bias=False)
         self.likeness = nn.Parameter(torch.full((2 * width,), (2 * width) ** -0.5))
         self.low, self.high = _GraphLayer(2 * width, config), _GraphLayer(2 * width, config)
         self.start, self.end = nn.Linear(width, width), nn.Linear(width, width)
         self.towards_end = nn.GRUCell(width, width)
-        self.kind = head(3 * width, len(KINDS))
-        self._turns: OrderedDict[object, tuple[_Flow, Logits]] = OrderedDict()
+        self.kind = zero_init_linear(3 * width, len(KINDS))
+        self._turns: OrderedDict[object, tuple[_TurnState, ReaderLogits]] = OrderedDict()
         self._passages: OrderedDict[str, Tensor] = OrderedDict()
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         self._turns.clear()
         self._passages.clear()
 
-    def forward(self, asks: Sequence[Ask]) -> list[Logits]:
-        found = [self._through(ask) for ask in asks]
+    def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
+        found = [self._run_turns(request) for request in requests]
         if torch.is_grad_enabled():
-            self.forget()
+            self.clear_cache()
         return found
 
-    def _through(self, ask: Ask) -> Logits:
+    def _run_turns(self, request: AnswerRequest) -> ReaderLogits:
         """Go through the conversation from its first turn, or from the last that is remembered."""
         steps, known = [], None
-        for step in map(ask.as_at, range(len(ask.history), -1, -1)):
+        for step in map(request.at_turn, range(len(request.history), -1, -1)):
             if known := self._turns.get(_key(step)):
                 break
             steps.append(step)
         for step in reversed(steps):
             known = self._turns[_key(step)] = self._turn(step, known[0] if known else None)
         for memory, most in (
-            (self._turns, _REMEMBERED_TURNS),
-            (self._passages, _REMEMBERED_PASSAGES),
+            (self._turns, _CACHED_TURNS),
+            (self._passages, _CACHED_PASSAGES),
         ):
             while len(memory) > most:
                 memory.popitem(last=False)
         assert known is not None
         return known[1]
 
-    def _turn(self, ask: Ask, before: _Flow | None) -> tuple[_Flow, Logits]:
-        tokens = self._question(ask)
+    def _turn(self, request: AnswerRequest, before: _TurnState | None) -> tuple[_TurnState, ReaderLogits]:
+        tokens = self._question(request)
         question = self.question(tokens)[0]
         pooled = (self.pooling(question).softmax(0) * question).sum(0)
         asked = self.questions(pooled, before.asked if before else None)
-        words = self._words(ask.passage) + self.markers(self._marks(ask))
+        words = self._words(request.passage) + self.markers(self._marks(request))
         inputs = torch.cat([words, self.align_low(words, tokens)], -1)
         edges = self.edges(inputs)
         low = self.low(inputs, edges, before.low if before else None)
@@ -125,7 +125,7 @@ class GraphFlow(Network):
         end = high @ self.end(self.towards_end(start.softmax(0) @ high, asked[0]))
         kind = self.kind(torch.cat([asked[0], high.mean(0), high.amax(0)]))
         scale = self.config.width**-0.5
-        return _Flow(low, high, asked), Logits(start * scale, end * scale, kind)
+        return _TurnState(low, high, asked), ReaderLogits(start * scale, end * scale, kind)
 
     def edges(self, words: Tensor) -> Tensor:
         """A row for each word, which shares a weight of 1 among the words most like it."""
@@ -137,28 +137,28 @@ class GraphFlow(Network):
         """The passage is encoded without the question, and so once for all turns."""
         if text not in self._passages:
             passage = self.encoding.passage(text)
-            (states,) = self.encoding.read([Text([], passage.ids)])
-            self._passages[text] = self.narrow(states.tokens[passage.firsts])
+            (states,) = self.encoding.read([EncoderInput([], passage.ids)])
+            self._passages[text] = self.narrow(states.tokens[passage.first_tokens])
         return self._passages[text]
 
-    def _question(self, ask: Ask) -> Tensor:
+    def _question(self, request: AnswerRequest) -> Tensor:
         # An empty question still needs a token to stand for it.
-        parts = [*self.earlier(ask), self.encoding.ids(ask.question) or self.encoding.ids("?")]
+        parts = [*self.earlier(request), self.encoding.ids(request.question) or self.encoding.ids("?")]
         marked = [(token, len(parts) - k) for k, part in enumerate(parts, 1) for token in part]
         ids, backs = map(list, zip(*marked[-self.encoding.query_tokens :], strict=True))
-        (states,) = self.encoding.read([Text([], ids)])
+        (states,) = self.encoding.read([EncoderInput([], ids)])
         marks = self.turn_marks(torch.tensor(backs, device=self.encoder.device))
         tokens: Tensor = self.narrow(states.tokens) + marks
         return tokens
 
-    def _marks(self, ask: Ask) -> Tensor:
-        passage, asked = self.encoding.passage(ask.passage), content_words(ask.question)
-        marks = torch.zeros(len(passage.places), self.config.history_turns + 1)
-        marks[:, 0] = torch.tensor([ask.passage[a:b].lower() in asked for a, b in passage.places])
-        for back, span in enumerate(ask.spans[::-1][: self.config.history_turns], 1):
+    def _marks(self, request: AnswerRequest) -> Tensor:
+        passage, asked = self.encoding.passage(request.passage), content_words(request.question)
+        marks = torch.zeros(len(passage.word_spans), self.config.history_turns + 1)
+        marks[:, 0] = torch.tensor([request.passage[a:b].lower() in asked for a, b in passage.word_spans])
+        for back, span in enumerate(request.spans[::-1][: self.config.history_turns], 1):
             marks[passage.words_in(span), back] = 1
         return marks.to(self.encoder.device)
 
 
-def _key(ask: Ask) -> object:
-    return ask.passage, ask.history, ask.spans, ask.question
+def _key(request: AnswerRequest) -> object:
+    return request.passage, request.history, request.spans, request.question

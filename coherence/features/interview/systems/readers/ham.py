@@ -8,20 +8,20 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
-from coherence.features.interview.requests import Ask
+from coherence.features.interview.requests import AnswerRequest
 from coherence.features.interview.systems.readers.config import ReaderConfig
-from coherence.features.interview.systems.readers.encoding import Text
+from coherence.features.interview.systems.readers.encoding import EncoderInput
 from coherence.features.interview.systems.readers.network import (
     FOLLOWUP,
     YESNO,
-    Logits,
-    Network,
+    ReaderLogits,
+    ReaderNetwork,
     SpanHeads,
-    head,
+    zero_init_linear,
 )
 
 
-class Ham(Network):
+class Ham(ReaderNetwork):
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__(pretrained, config)
         words = self.encoder.get_input_embeddings().weight
@@ -31,33 +31,33 @@ class Ham(Network):
             self.marks.weight *= float(words.std())
         self.attention = nn.Linear(self.size, 1, bias=False)
         self.heads = SpanHeads(self.size)
-        self.yesno, self.followup = head(self.size, len(YESNO)), head(self.size, len(FOLLOWUP))
+        self.yesno, self.followup = zero_init_linear(self.size, len(YESNO)), zero_init_linear(self.size, len(FOLLOWUP))
 
-    def forward(self, asks: Sequence[Ask]) -> list[Logits]:
-        passes = [self._passes(ask) for ask in asks]
+    def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
+        passes = [self._passes(request) for request in requests]
         read = iter(self.encoding.read([text for texts in passes for text in texts]))
         found = []
-        for ask, texts in zip(asks, passes, strict=True):
+        for request, texts in zip(requests, passes, strict=True):
             states = list(islice(read, len(texts)))
-            firsts = self.encoding.passage(ask.passage).firsts
-            words = self._merged(torch.stack([each.tokens[firsts] for each in states]))
+            first_tokens = self.encoding.passage(request.passage).first_tokens
+            words = self._merged(torch.stack([each.tokens[first_tokens] for each in states]))
             summary = self._merged(torch.stack([each.summary for each in states]))
             acts = {"yesno": self.yesno(summary), "followup": self.followup(summary)}
             found.append(replace(self.heads(words, summary), **acts))
         return found
 
-    def _passes(self, ask: Ask) -> list[Text]:
+    def _passes(self, request: AnswerRequest) -> list[EncoderInput]:
         """Turns whose answer is nowhere in the passage read alike, and so share one pass."""
-        passage = self.encoding.passage(ask.passage)
-        query = self.encoding.ids(ask.question)[-self.encoding.query_tokens :]
-        latest_first = ask.spans[::-1][: self.config.history_turns]
+        passage = self.encoding.passage(request.passage)
+        query = self.encoding.ids(request.question)[-self.encoding.query_tokens :]
+        latest_first = request.spans[::-1][: self.config.history_turns]
         marked = [(back, passage.tokens_in(span)) for back, span in enumerate(latest_first, 1)]
-        texts = [] if marked and all(tokens for _, tokens in marked) else [Text(query, passage.ids)]
+        texts = [] if marked and all(tokens for _, tokens in marked) else [EncoderInput(query, passage.ids)]
         for back, tokens in marked:
             if tokens:
                 marks = torch.zeros(len(passage.ids), dtype=torch.long, device=self.encoder.device)
                 marks[tokens.start : tokens.stop] = back
-                texts.append(Text(query, passage.ids, self.marks(marks)))
+                texts.append(EncoderInput(query, passage.ids, self.marks(marks)))
         return texts
 
     def _merged(self, states: Tensor) -> Tensor:

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Ids
-from coherence.features.interview.requests import Ask
+from coherence.features.interview.requests import AnswerRequest
 from coherence.features.interview.systems.readers.config import ReaderConfig
-from coherence.features.interview.systems.readers.encoding import Encoding
+from coherence.features.interview.systems.readers.encoding import WindowedEncoder
 
 KINDS = ("span", "unknown", "yes", "no")
 YESNO = ("x", "y", "n")
@@ -18,7 +18,7 @@ FOLLOWUP = ("m", "y", "n")
 
 
 @dataclass(frozen=True)
-class Logits:
+class ReaderLogits:
     start: Tensor
     end: Tensor
     """Both have one for each word of the whole passage, so that windows compete."""
@@ -27,7 +27,7 @@ class Logits:
     followup: Tensor | None = None
 
 
-def head(size: int, classes: int) -> nn.Linear:
+def zero_init_linear(size: int, classes: int) -> nn.Linear:
     """It starts undecided, which picks the first class."""
     layer = nn.Linear(size, classes)
     nn.init.zeros_(layer.weight)
@@ -35,35 +35,35 @@ def head(size: int, classes: int) -> nn.Linear:
     return layer
 
 
-class Network(nn.Module, ABC):
+class ReaderNetwork(nn.Module, ABC):
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__()
         self.config, self.encoder = config, pretrained.model
-        self.encoding = Encoding(pretrained, config.window, config.query_tokens)
+        self.encoding = WindowedEncoder(pretrained, config.window, config.query_tokens)
         self.size: int = self.encoder.config.hidden_size
 
     @abstractmethod
-    def forward(self, asks: Sequence[Ask]) -> list[Logits]:
+    def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         """Every passage must have a word."""
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """Drop whatever was remembered between calls. Due whenever the weights may have changed."""
 
-    def train(self, mode: bool = True) -> "Network":
-        self.forget()
+    def train(self, mode: bool = True) -> "ReaderNetwork":
+        self.clear_cache()
         return super().train(mode)
 
-    def earlier(self, ask: Ask) -> list[Ids]:
+    def earlier(self, request: AnswerRequest) -> list[Ids]:
         """The tokens of each recent question with its answer, from the oldest."""
-        pairs = ask.recent(self.config.history_turns)
+        pairs = request.recent(self.config.history_turns)
         return [self.encoding.ids(f"{question} {answer}") for question, answer in pairs]
 
 
 class SpanHeads(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.span, self.kind = nn.Linear(size, 2), head(size, len(KINDS))
+        self.span, self.kind = nn.Linear(size, 2), zero_init_linear(size, len(KINDS))
 
-    def forward(self, words: Tensor, summary: Tensor) -> Logits:
+    def forward(self, words: Tensor, summary: Tensor) -> ReaderLogits:
         start, end = self.span(words).unbind(-1)
-        return Logits(start, end, self.kind(summary))
+        return ReaderLogits(start, end, self.kind(summary))

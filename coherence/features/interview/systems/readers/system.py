@@ -11,7 +11,7 @@ from torch import Tensor
 
 from coherence.backends import hub
 from coherence.backends.models import Pretrained, load_fresh
-from coherence.features.interview.requests import Ask
+from coherence.features.interview.requests import AnswerRequest
 from coherence.features.interview.settings import QaSettings
 from coherence.features.interview.systems.readers.bert import Bert, Excord
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
@@ -21,13 +21,13 @@ from coherence.features.interview.systems.readers.network import (
     FOLLOWUP,
     KINDS,
     YESNO,
-    Logits,
-    Network,
+    ReaderLogits,
+    ReaderNetwork,
 )
 from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
-_NETWORKS: dict[Architecture, type[Network]] = {
+_NETWORKS: dict[Architecture, type[ReaderNetwork]] = {
     "bert": Bert,
     "graphflow": GraphFlow,
     "ham": Ham,
@@ -36,28 +36,28 @@ _NETWORKS: dict[Architecture, type[Network]] = {
 _WEIGHTS = "reader.safetensors"
 
 
-def new_network(pretrained: Pretrained, config: ReaderConfig) -> Network:
+def new_network(pretrained: Pretrained, config: ReaderConfig) -> ReaderNetwork:
     return _NETWORKS[config.architecture](pretrained, config).to(pretrained.model.device).eval()
 
 
-def _own_weights(network: Network) -> dict[str, Tensor]:
+def _own_weights(network: ReaderNetwork) -> dict[str, Tensor]:
     return {k: v for k, v in network.state_dict().items() if not k.startswith("encoder.")}
 
 
-def save_network(network: Network, folder: Path) -> None:
+def save_network(network: ReaderNetwork, folder: Path) -> None:
     network.encoder.save_pretrained(folder)
     network.encoding.pretrained.tokenizer.save_pretrained(folder)
     network.config.save(folder)
     save_file({k: v.cpu().clone() for k, v in _own_weights(network).items()}, folder / _WEIGHTS)
 
 
-def load_network(name: str, config: ReaderConfig) -> Network:
+def load_network(name: str, config: ReaderConfig) -> ReaderNetwork:
     """A shared copy. A folder whose files have changed is loaded again."""
     return _load_shared(name, config, hub.revision(name))
 
 
 @lru_cache(maxsize=2)
-def _load_shared(name: str, config: ReaderConfig, _revision: str) -> Network:
+def _load_shared(name: str, config: ReaderConfig, _revision: str) -> ReaderNetwork:
     network = new_network(load_fresh(name, "AutoModel"), config)
     path = (hub.local_folder(name) or Path(name)) / _WEIGHTS
     try:
@@ -71,39 +71,39 @@ def _load_shared(name: str, config: ReaderConfig, _revision: str) -> Network:
 
 
 class Reader:
-    def __init__(self, network: Network, settings: QaSettings) -> None:
+    def __init__(self, network: ReaderNetwork, settings: QaSettings) -> None:
         self.network, self._settings = network, settings
 
-    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
-        readable = [bool(self.network.encoding.passage(ask.passage).firsts) for ask in asks]
+    def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
+        readable = [bool(self.network.encoding.passage(request.passage).first_tokens) for request in requests]
         with torch.inference_mode():
-            found = iter(self.network([a for a, ok in zip(asks, readable, strict=True) if ok]))
+            found = iter(self.network([a for a, ok in zip(requests, readable, strict=True) if ok]))
             return [
-                self._reply(ask, next(found)) if ok else SystemAnswer(text=ask.abstention)
-                for ask, ok in zip(asks, readable, strict=True)
+                self._reply(request, next(found)) if ok else SystemAnswer(text=request.abstention)
+                for request, ok in zip(requests, readable, strict=True)
             ]
 
-    def _reply(self, ask: Ask, logits: Logits) -> SystemAnswer:
+    def _reply(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
         scores = logits.kind.tolist()
         scores[KINDS.index("unknown")] -= self._settings.abstain_margin
         kind = KINDS[scores.index(max(scores))]
         if kind == "span":
-            reply = self._span(ask, logits)
+            reply = self._span(request, logits)
         else:
-            reply = SystemAnswer(text=ask.abstention if kind == "unknown" else kind)
+            reply = SystemAnswer(text=request.abstention if kind == "unknown" else kind)
         if logits.yesno is None or logits.followup is None:
             return reply
         acts = YESNO[int(logits.yesno.argmax())], FOLLOWUP[int(logits.followup.argmax())]
         return reply.model_copy(update={"yesno": acts[0], "followup": acts[1]})
 
-    def _span(self, ask: Ask, logits: Logits) -> SystemAnswer:
-        passage, longest = self.network.encoding.passage(ask.passage), self._settings.answer_tokens
-        firsts = torch.tensor(passage.firsts)
+    def _span(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
+        passage, longest = self.network.encoding.passage(request.passage), self._settings.answer_tokens
+        first_tokens = torch.tensor(passage.first_tokens)
         # A row for each first word, and a column for each length.
-        lasts = torch.arange(len(firsts))[:, None] + torch.arange(min(longest, len(firsts)))
-        lasts = lasts.clamp(max=len(firsts) - 1)
+        lasts = torch.arange(len(first_tokens))[:, None] + torch.arange(min(longest, len(first_tokens)))
+        lasts = lasts.clamp(max=len(first_tokens) - 1)
         scores = logits.start.cpu()[:, None] + logits.end.cpu()[lasts]
-        scores = scores.masked_fill(firsts[lasts] - firsts[:, None] >= longest, -torch.inf)
+        scores = scores.masked_fill(first_tokens[lasts] - first_tokens[:, None] >= longest, -torch.inf)
         first, length = divmod(int(scores.argmax()), scores.shape[1])
-        start, end = passage.places[first][0], passage.places[int(lasts[first, length])][1]
-        return SystemAnswer(text=ask.passage[start:end], start=start, end=end)
+        start, end = passage.word_spans[first][0], passage.word_spans[int(lasts[first, length])][1]
+        return SystemAnswer(text=request.passage[start:end], start=start, end=end)

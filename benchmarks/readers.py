@@ -16,7 +16,7 @@ from coherence import formats
 from coherence.evaluation.control import resume_now, run_now, specify
 from coherence.evaluation.figures import compare, measure
 from coherence.evaluation.listing import as_run, list_runs, system_label
-from coherence.features.interview.figures import total
+from coherence.features.interview.charts import total
 from coherence.features.interview.settings import CONTROLS
 from coherence.features.interview.task import INTERVIEW
 from coherence.records.datasets import Source

@@ -13,7 +13,7 @@ from typing import Any
 
 from coherence.features.interview.metrics import rounds_of
 from coherence.features.interview.protocol import ALTERNATIVE_PREFIX, ALTERNATIVE_QUESTION
-from coherence.features.interview.transcript import Transcript
+from coherence.features.interview.records import Transcript
 from coherence.formats.files.literals import parse_value
 from coherence.records.errors import InputError
 from coherence.records.items import Answer, Conversation

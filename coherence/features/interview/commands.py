@@ -40,7 +40,7 @@ def run(
     if log is not None and task != "interview":
         raise InputError("--qa_log records interviews. Leave it out, or run the task 'interview'.")
     if log is not None:
-        from coherence.features.interview.files import QA_EXTENSIONS
+        from coherence.features.interview.exports import QA_EXTENSIONS
         from coherence.store.atomic import check_output
 
         check_output(log, *QA_EXTENSIONS)
@@ -49,7 +49,7 @@ def run(
     reply = runs.run(task, dataset, system, limit, seed, [*(settings or ()), *given], engine)
     if log is not None and not reply["error"]:
         from coherence.evaluation.listing import get_run
-        from coherence.features.interview.files import write_qa_run
+        from coherence.features.interview.exports import write_qa_run
         from coherence.store.workspace import Workspace
 
         workspace = Workspace()

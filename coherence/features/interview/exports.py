@@ -1,14 +1,55 @@
 """Runs of `answer` and `interview` in other programs' files: QuAC's, CoQA's and the authors'."""
 
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from coherence.features.interview.authors_log import log_line
-from coherence.features.interview.prediction_files import coqa_file, quac_file
+from coherence.features.interview.metrics import rounds_of
+from coherence.features.interview.records import SystemAnswer, Transcript
+from coherence.features.interview.scoring import tokens
 from coherence.features.interview.task import ANSWER, INTERVIEW
 from coherence.records.errors import InputError
+from coherence.records.items import Conversation
 from coherence.records.jobs import Run
 from coherence.store.atomic import replacing
 from coherence.store.workspace import Workspace
+
+_ConversationResult = tuple[Conversation, Transcript | None]
+
+
+def _answers(result: _ConversationResult) -> Iterator[tuple[int, str, SystemAnswer]]:
+    for turn, (exchange, each) in enumerate(rounds_of(*result), 1):
+        if each.attempts:
+            yield turn, exchange.id, each.attempts[0].reply
+
+
+def quac_file(conversations: Iterable[_ConversationResult]) -> str:
+    """The scorer requires dialogue acts, which only HAM predicts. Otherwise `followup` is
+    'm', and `yesno` is 'x' unless the answer is the word yes or no."""
+    acts: dict[tuple[str, ...], str] = {("yes",): "y", ("no",): "n"}
+    lines = []
+    for result in conversations:
+        if answers := list(_answers(result)):
+            line = {
+                "qid": [key for _, key, _ in answers],
+                "best_span_str": [reply.text for _, _, reply in answers],
+                "yesno": [r.yesno or acts.get(tokens(r.text), "x") for _, _, r in answers],
+                "followup": [reply.followup or "m" for _, _, reply in answers],
+            }
+            lines.append(json.dumps(line) + "\n")
+    return "".join(lines)
+
+
+def coqa_file(conversations: Iterable[_ConversationResult]) -> str:
+    rows = []
+    for result in conversations:
+        for turn, key, reply in _answers(result):
+            own = key.rpartition("_q#")[2]
+            number = int(own) if own.isdecimal() else turn
+            rows.append({"id": result[0].id, "turn_id": number, "answer": reply.text})
+    return json.dumps(rows, indent=1) + "\n"
+
 
 QA_FORMATS = ("quac", "coqa", "qa-log")
 QA_EXTENSIONS = ("json", "jsonl", *QA_FORMATS)

@@ -11,27 +11,26 @@ from coherence import formats
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.systems import resolve_system
 from coherence.features.interview.batch import run_protocol
-from coherence.features.interview.interviewers import write_hints
-from coherence.features.interview.live import (
+from coherence.features.interview.hints import write_hints
+from coherence.features.interview.live_steps import (
     STEP_PARSER,
     AnswerStep,
-    QuestionStep,
     HintStep,
-    SessionSetup,
-    VerdictStep,
-    SessionState,
     LiveStep,
+    QuestionStep,
+    SessionSetup,
+    SessionState,
+    VerdictStep,
     rebuild_state,
     steps_until,
 )
-from coherence.features.interview.requests import AnswerRequest, HintRequest, AttemptIndex
-from coherence.features.interview.rows import attempt_row
+from coherence.features.interview.predictions import attempt_row
+from coherence.features.interview.question_generator import QuestionGenerator
+from coherence.features.interview.records import AnswerRequest, AttemptIndex, Hint, HintRequest
 from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.systems.basic import BASELINES, Answerer, parse_answer
 from coherence.features.interview.systems.loading import load_answerer
-from coherence.features.interview.systems.simple import BASELINES, Answerer, parse_answer
 from coherence.features.interview.task import INTERVIEW, case_of
-from coherence.features.interview.transcript import Hint
-from coherence.features.interview.writers import QuestionGenerator
 from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
@@ -122,7 +121,9 @@ def get_session(workspace: Workspace, key: str) -> LiveSession:
     # The job is read first: if it has ended by then, all its answers are among the steps.
     jobs = workspace.jobs.all("ask", subject=f"interview:{key}", most=1)
     setup = SessionSetup.model_validate(notes[0].value)
-    steps = [STEP_PARSER.validate_python(note.value) for note in workspace.notes.all(_STEP_TOPIC, key)]
+    steps = [
+        STEP_PARSER.validate_python(note.value) for note in workspace.notes.all(_STEP_TOPIC, key)
+    ]
     return LiveSession(key, setup, rebuild_state(setup, steps), jobs[0] if jobs else None)
 
 
@@ -164,7 +165,10 @@ def give_hint(workspace: Workspace, session: LiveSession, text: str | None = Non
     else:
         hint = Hint(text=checked("hint", text), by="person")
         session = _offer(workspace, session.id, request, hint)
-    if isinstance(session.state.request, AnswerRequest) and session.state.request.place == request.place:
+    if (
+        isinstance(session.state.request, AnswerRequest)
+        and session.state.request.place == request.place
+    ):
         request_answer(workspace, session)
 
 
@@ -191,7 +195,9 @@ def ask_freely(workspace: Workspace, session: LiveSession, text: str) -> None:
     request_answer(workspace, get_session(workspace, session.id))
 
 
-def overrule(workspace: Workspace, session: LiveSession, place: AttemptIndex, overruled: bool = True) -> None:
+def overrule(
+    workspace: Workspace, session: LiveSession, place: AttemptIndex, overruled: bool = True
+) -> None:
     """Reverse the rule's verdict on an attempt, or let it stand again."""
     workspace.actor.require("overrule verdicts")
     _record(workspace, session.id, VerdictStep(place=place, overruled=overruled))
@@ -202,7 +208,9 @@ def write_session(session: LiveSession, path: Path) -> int:
     subject, transcript = session.setup.subject, session.state.transcript
     if isinstance(subject, Conversation):
         return formats.write_jsonl(INTERVIEW.rows(case_of(subject), transcript), path)
-    rows = ({"id": str(k), **attempt_row(each.attempts[0])} for k, each in enumerate(transcript.rounds))
+    rows = (
+        {"id": str(k), **attempt_row(each.attempts[0])} for k, each in enumerate(transcript.rounds)
+    )
     return formats.write_jsonl(rows, path)
 
 
@@ -223,7 +231,9 @@ def run_live_job(context: JobContext) -> None:
     settings = session.setup.settings
     # Each is loaded when it is first needed: a person may give every hint, or every answer.
     answerer = cache(partial(_answerer, context, session.setup))
-    generator = cache(lambda: QuestionGenerator(settings.generator_name) if settings.generator_name else None)
+    generator = cache(
+        lambda: QuestionGenerator(settings.generator_name) if settings.generator_name else None
+    )
     while request := (session := get_session(workspace, session.id)).state.request:
         if not (spec["play"] or request.place == (*spec["place"],)):
             return

@@ -7,10 +7,20 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from coherence.features.interview.protocol import ProtocolState
-from coherence.features.interview.requests import AnswerRequest, HintRequest, AttemptIndex, ReviewRequest, span_of
+from coherence.features.interview.records import (
+    AnswerAttempt,
+    AnswerRequest,
+    AttemptIndex,
+    Hint,
+    HintRequest,
+    ReviewRequest,
+    Round,
+    SystemAnswer,
+    Transcript,
+    span_of,
+)
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.task import case_of
-from coherence.features.interview.transcript import AnswerAttempt, Hint, Round, SystemAnswer, Transcript
 from coherence.records.base import Record
 from coherence.records.items import Conversation
 
@@ -88,7 +98,9 @@ def rebuild_state(setup: SessionSetup, steps: Sequence[LiveStep]) -> SessionStat
         ):
             protocol.send(step.hint)
             hint = step.hint
-    waiting = protocol.request if isinstance(protocol.request, AnswerRequest | HintRequest) else None
+    waiting = (
+        protocol.request if isinstance(protocol.request, AnswerRequest | HintRequest) else None
+    )
     if not isinstance(waiting, AnswerRequest):
         hint = None
     elif hint and hint.text != waiting.question:
@@ -108,11 +120,15 @@ def _overruled_in_time(place: AttemptIndex, later: Sequence[LiveStep]) -> bool:
     return overruled
 
 
-def with_overruled_verdicts(transcript: Transcript, overruled: Mapping[AttemptIndex, bool]) -> Transcript:
+def with_overruled_verdicts(
+    transcript: Transcript, overruled: Mapping[AttemptIndex, bool]
+) -> Transcript:
     rounds = []
     for index, round_ in enumerate(transcript.rounds):
         attempts = tuple(
-            attempt.model_copy(update={"overruled": overruled.get(AttemptIndex(index, number), False)})
+            attempt.model_copy(
+                update={"overruled": overruled.get(AttemptIndex(index, number), False)}
+            )
             for number, attempt in enumerate(round_.attempts)
         )
         rounds.append(round_.model_copy(update={"attempts": attempts}))
@@ -128,11 +144,15 @@ def _free_form_state(passage: str, steps: Sequence[LiveStep]) -> SessionState:
         if isinstance(step, QuestionStep) and waiting is None:
             history = tuple((each.question, each.reply.text) for each in attempts)
             spans = tuple(span_of(each.reply) for each in attempts)
-            waiting = AnswerRequest(step.place, passage, history, step.text, FREE_ABSTENTION, spans=spans)
+            waiting = AnswerRequest(
+                step.place, passage, history, step.text, FREE_ABSTENTION, spans=spans
+            )
         elif isinstance(step, AnswerStep) and waiting:
             attempts.append(AnswerAttempt(question=waiting.question, reply=step.reply))
             waiting = None
-    return SessionState(Transcript(rounds=tuple(Round(attempts=(each,)) for each in attempts)), waiting)
+    return SessionState(
+        Transcript(rounds=tuple(Round(attempts=(each,)) for each in attempts)), waiting
+    )
 
 
 def steps_until(transcript: Transcript, last: AttemptIndex) -> Iterator[LiveStep]:

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from coherence.analysis.metric import Floats, Metric, ratio
-from coherence.features.interview.references import abstains, question_kind
-from coherence.features.interview.scoring import score_answer
-from coherence.features.interview.transcript import Round, Transcript
+from coherence.features.interview.records import Round, Transcript
+from coherence.features.interview.scoring import abstains, question_kind, score_answer
 from coherence.records.items import Conversation, Exchange
 from coherence.records.jobs import Stats
 
@@ -199,7 +198,11 @@ def interview_stats(conversation: Conversation, transcript: Transcript | None) -
             stats["attempts"] += answered_at
             stats[f"at_{answered_at}"] += 1
             stats[f"{kind}_at_{answered_at}"] += 1
-        if round_.attempts and answered_at != 1 and abstains(conversation, round_.attempts[0].reply.text):
+        if (
+            round_.attempts
+            and answered_at != 1
+            and abstains(conversation, round_.attempts[0].reply.text)
+        ):
             stats["wrong_abstentions"] += 1
             stats["converted"] += answered_at is not None
         for hinted in round_.attempts[1:]:

@@ -6,10 +6,15 @@ from typing import Any
 from coherence.backends.replies import without_reasoning
 from coherence.features.interview.metrics import rounds_of
 from coherence.features.interview.protocol import finish_round, gives_up
-from coherence.features.interview.references import locate_answer, references
+from coherence.features.interview.records import (
+    AnswerAttempt,
+    QaCase,
+    Round,
+    SystemAnswer,
+    Transcript,
+)
+from coherence.features.interview.scoring import judge_answer, locate_answer, references
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
-from coherence.features.interview.transcript import AnswerAttempt, QaCase, Round, SystemAnswer, Transcript
-from coherence.features.interview.verdicts import judge_answer
 from coherence.formats.fields import unpacked
 from coherence.records.items import Exchange
 from coherence.records.jobs import Json

@@ -7,29 +7,26 @@ and a live session can be rebuilt by sending its recorded steps again.
 from collections.abc import Generator
 from typing import Any, TypeVar
 
-from coherence.features.interview.hint_checks import MAX_DRAFTS, fallback_hint, find_fault
-from coherence.features.interview.references import abstains, references
-from coherence.features.interview.requests import (
+from coherence.features.interview.hints import MAX_DRAFTS, fallback_hint, find_fault
+from coherence.features.interview.records import (
+    AnswerAttempt,
     AnswerRequest,
+    AttemptIndex,
+    Hint,
     HintRequest,
     Pair,
-    AttemptIndex,
-    Request,
-    ReviewRequest,
-    span_of,
-)
-from coherence.features.interview.rewrites import rewrite_to_ask
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings
-from coherence.features.interview.transcript import (
-    AnswerAttempt,
-    Hint,
     QaCase,
     Rejection,
+    Request,
+    ReviewRequest,
     Round,
     SystemAnswer,
     Transcript,
+    span_of,
 )
-from coherence.features.interview.verdicts import judge_answer
+from coherence.features.interview.rewrites import rewrite_to_ask
+from coherence.features.interview.scoring import abstains, judge_answer, references
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings
 from coherence.records.items import Answer
 
 T = TypeVar("T")

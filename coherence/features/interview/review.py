@@ -1,18 +1,19 @@
 """Reading the runs of `answer` and `interview`, and overruling their verdicts."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from coherence.evaluation.figures import counted_scores, measure
 from coherence.evaluation.listing import list_runs
-from coherence.features.interview.live import VerdictStep, with_overruled_verdicts
-from coherence.features.interview.metrics import SUCCESS
-from coherence.features.interview.requests import AttemptIndex
-from coherence.features.interview.settings import CONTROLS
+from coherence.features.interview.live_steps import VerdictStep, with_overruled_verdicts
+from coherence.features.interview.metrics import SUCCESS, rounds_of
+from coherence.features.interview.records import AttemptIndex, QaCase, Round, Transcript
+from coherence.features.interview.scoring import abstains, judge_answer, question_kind, references
+from coherence.features.interview.settings import CONTROLS, InterviewSettings
 from coherence.features.interview.task import INTERVIEW
-from coherence.features.interview.transcript import Transcript
 from coherence.records.datasets import Dataset
 from coherence.records.figures import Estimate
-from coherence.records.items import Conversation
+from coherence.records.items import Conversation, Exchange
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 
@@ -49,7 +50,9 @@ def replay_of(workspace: Workspace, run: Run, dialogue: str) -> DialogueReplay |
         return None
     case, transcript = INTERVIEW.unpack(result)
     notes = workspace.notes.all(f"verdicts:{run.id}", dialogue)
-    overruled = {each.place: each.overruled for each in (VerdictStep(**note.value) for note in notes)}
+    overruled = {
+        each.place: each.overruled for each in (VerdictStep(**note.value) for note in notes)
+    }
     ruled = with_overruled_verdicts(transcript, overruled) if transcript else None
     return DialogueReplay(case.conversation, ruled, result.error)
 
@@ -68,3 +71,57 @@ def success_after_overruling(workspace: Workspace, run: Run) -> Estimate | None:
     scores = counted_scores(workspace, run)
     ruled = [s.model_copy(update={"stats": s.stats | changed.get(s.key, {})}) for s in scores]
     return measure(INTERVIEW, ruled)[SUCCESS.name]
+
+
+OUTCOMES = {
+    "all": "All questions",
+    "first": "Right at once",
+    "hinted": "Right after a hint",
+    "never": "Never right",
+    "abstained": "Abstained wrongly",
+    "rejected": "A hint was turned down",
+    "span": "Span questions",
+    "yesno": "Yes or no questions",
+    "unanswerable": "Unanswerable questions",
+}
+DIFFER = "differ"
+
+Outcomes = Sequence[set[str]]
+"""For each question of a dialogue, the outcomes that it has."""
+
+
+def outcomes_of(case: QaCase, transcript: Transcript | None) -> Outcomes:
+    conversation = case.conversation
+    return [_outcomes(conversation, *each) for each in rounds_of(conversation, transcript)]
+
+
+def questions_with(runs: Sequence[Mapping[str, Outcomes]], outcome: str) -> dict[str, list[int]]:
+    """The questions that have this outcome in the first run, by dialogue. DIFFER finds those
+    that only one of the first two runs got right."""
+
+    def matches(dialogue: str, index: int) -> bool:
+        own = runs[0][dialogue][index]
+        if outcome != DIFFER:
+            return outcome in own
+        return dialogue in runs[1] and "right" in own ^ runs[1][dialogue][index]
+
+    found = {key: [k for k in range(len(each)) if matches(key, k)] for key, each in runs[0].items()}
+    return {key: questions for key, questions in found.items() if questions}
+
+
+def _outcomes(conversation: Conversation, exchange: Exchange, round_: Round) -> set[str]:
+    """Keys of OUTCOMES, with 'right' for any success. A plain answer has no verdict of its own,
+    so it gets the one that an interview would give."""
+    answered_at, first = round_.answered_at(), round_.attempts[0] if round_.attempts else None
+    if first and first.right is None:
+        accepted = references(conversation, exchange)
+        answered_at = int(
+            judge_answer(conversation, first.reply.text, accepted, InterviewSettings())[0]
+        )
+    found = {"all", question_kind(conversation, exchange)}
+    found |= {"right", "first" if answered_at == 1 else "hinted"} if answered_at else {"never"}
+    if first and answered_at != 1 and abstains(conversation, first.reply.text):
+        found.add("abstained")
+    if any(attempt.rejected for attempt in round_.attempts):
+        found.add("rejected")
+    return found

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from coherence.features.interview.prompts import extract_question, rewrite_prompt
-from coherence.features.interview.requests import Pair, Generate
+from coherence.features.interview.question_generator import extract_question, rewrite_prompt
+from coherence.features.interview.records import Generate, Pair, QaCase
+from coherence.features.interview.scoring import content_words
 from coherence.features.interview.settings import AnswerSettings
-from coherence.features.interview.transcript import QaCase
-from coherence.features.interview.words import content_words
 
 
-def add_rewrites(cases: Sequence[QaCase], settings: AnswerSettings, generate: Generate) -> list[QaCase]:
+def add_rewrites(
+    cases: Sequence[QaCase], settings: AnswerSettings, generate: Generate
+) -> list[QaCase]:
     """With a model's rewrite of each question that has a history and no rewrite yet."""
     prompts = {
         (number, exchange.id): rewrite_prompt(settings.rewrite_prompt, case.conversation, index)

@@ -1,13 +1,95 @@
 """The official QuAC and CoQA scores of one answer."""
 
-from collections.abc import Callable, Sequence
+import re
+import string
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
+from itertools import product
 from operator import add
+from typing import Literal
 
-from coherence.features.interview.references import references
-from coherence.features.interview.words import tokens, word_f1
-from coherence.records.items import Conversation, Exchange
+from coherence.features.interview.settings import InterviewSettings
+from coherence.records.items import Answer, Conversation, Exchange
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLES = re.compile(r"\b(a|an|the)\b")
+_WORD = re.compile(r"\w+")
+_FUNCTION_WORDS = """
+    a about after all also an and any are as at be been before but by can could did do does for
+    from had has have he her him his how i if in into is it its just me my of on or our s she so
+    than that the their them then there these they this those to up was we were what when where
+    which who whom whose why will with would you your
+"""
+FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
+
+
+@lru_cache(maxsize=8192)
+def tokens(text: str) -> tuple[str, ...]:
+    """Lower-cased words, without ASCII punctuation and articles."""
+    return tuple(_ARTICLES.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split())
+
+
+def content_words(text: str) -> set[str]:
+    """Unlike `tokens`, this splits at every kind of punctuation."""
+    return set(_WORD.findall(text.lower())) - FUNCTION_WORDS
+
+
+def count_common(first: Sequence[str], second: Sequence[str]) -> int:
+    return (Counter(first) & Counter(second)).total()
+
+
+def word_f1(answer: Sequence[str], reference: Sequence[str]) -> float:
+    if not (common := count_common(answer, reference)):
+        return 0.0
+    # HEQ compares two of these for equality, so the arithmetic is in the official order.
+    precision, recall = common / len(answer), common / len(reference)
+    return 2 * precision * recall / (precision + recall)
+
+
+QuestionKind = Literal["span", "yesno", "unanswerable"]
+KIND_LABELS: dict[QuestionKind, str] = {
+    "span": "Span",
+    "yesno": "Yes or no",
+    "unanswerable": "Unanswerable",
+}
+
+
+def abstains(conversation: Conversation, text: str) -> bool:
+    if conversation.style == "quac":
+        return text == conversation.abstention
+    return tokens(text) == (conversation.abstention,)
+
+
+def references(conversation: Conversation, exchange: Exchange) -> tuple[str, ...]:
+    """In QuAC the annotators vote on whether there is an answer, and a tie means there is none."""
+    if conversation.style == "coqa":
+        return exchange.references
+    spans = tuple(text for text in exchange.references if not abstains(conversation, text))
+    return spans if 2 * len(spans) > len(exchange.references) else (conversation.abstention,)
+
+
+def locate_answer(passage: str, text: str) -> Answer:
+    """`text` with the offsets of its first occurrence, if it has one."""
+    start = passage.find(text) if text else -1
+    return Answer(text=text) if start < 0 else Answer(text=text, start=start, end=start + len(text))
+
+
+def target_answer(conversation: Conversation, exchange: Exchange) -> Answer:
+    """The reference that hints lead to: the dialogue's own answer, unless it lost the vote."""
+    accepted = references(conversation, exchange)
+    if abstains(conversation, exchange.answer.text) == abstains(conversation, accepted[0]):
+        return exchange.answer
+    return locate_answer(conversation.passage, accepted[0])
+
+
+def question_kind(conversation: Conversation, exchange: Exchange) -> QuestionKind:
+    text = target_answer(conversation, exchange).text
+    if abstains(conversation, text):
+        return "unanswerable"
+    return "yesno" if exchange.yesno != "x" or tokens(text) in (("yes",), ("no",)) else "span"
+
 
 MIN_HUMAN_F1 = 0.4
 
@@ -24,7 +106,9 @@ class AnswerScores:
     """False where QuAC leaves the question out, because its annotators agree too little."""
 
 
-def score_answer(conversation: Conversation, exchange: Exchange, answer: str | None) -> AnswerScores:
+def score_answer(
+    conversation: Conversation, exchange: Exchange, answer: str | None
+) -> AnswerScores:
     """`answer` is None when there is no prediction, which scores 0 and is never left out."""
     accepted, f1 = references(conversation, exchange), partial(_f1, conversation)
     human_f1 = _human_score(f1, accepted)
@@ -70,3 +154,28 @@ def _human_score(measure: Measure, accepted: Sequence[str]) -> float:
 def _mean(scores: Sequence[float]) -> float:
     # `sum` rounds differently from Python 3.12 on, which would move ties between model and human.
     return reduce(add, scores) / len(scores)
+
+
+def judge_answer(
+    conversation: Conversation, answer: str, accepted: Iterable[str], settings: InterviewSettings
+) -> tuple[bool, float]:
+    """The verdict, and the best F1 against a reference."""
+    declined = abstains(conversation, answer)
+    comparable = [text for text in accepted if abstains(conversation, text) == declined]
+    if any(tokens(answer) == tokens(text) for text in comparable):
+        return True, 1.0
+    parts = _with_halves if settings.preset == "published" else _whole
+    pairs = (pair for text in comparable for pair in product(parts(answer), parts(text)))
+    best = max((word_f1(*pair) for pair in pairs), default=0.0)
+    # Rounding can lift an F1 of exactly the threshold above it.
+    return best > settings.threshold + 1e-9, best
+
+
+def _whole(text: str) -> list[tuple[str, ...]]:
+    return [tokens(text)]
+
+
+def _with_halves(text: str) -> list[tuple[str, ...]]:
+    words = text.split()
+    halves = (words[: len(words) // 2], words[len(words) // 2 :])
+    return [tokens(text), *(tokens(" ".join(half)) for half in halves)]

@@ -177,7 +177,9 @@ class InterviewSettings(QaSettings):
     @classmethod
     def _interviewer_is_known(cls, name: str) -> str:
         if name not in RULE_INTERVIEWERS and not _names_a_model(name):
-            raise ValueError(f"Choose {', '.join(RULE_INTERVIEWERS)}, hf:MODEL_OR_FOLDER or openai:MODEL")
+            raise ValueError(
+                f"Choose {', '.join(RULE_INTERVIEWERS)}, hf:MODEL_OR_FOLDER or openai:MODEL"
+            )
         return name
 
     @property

@@ -6,18 +6,18 @@ from typing import TypeVar, cast
 
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.interview.authors_log import is_log, read_log
+from coherence.features.interview.batch import QaSystem, with_question_generator
 from coherence.features.interview.metrics import (
     ANSWER_METRICS,
     INTERVIEW_METRICS,
     answer_stats,
     interview_stats,
 )
-from coherence.features.interview.panel import QaSystem, with_question_generator
-from coherence.features.interview.rows import rows_of, transcript_of
+from coherence.features.interview.predictions import rows_of, transcript_of
+from coherence.features.interview.records import QaCase, Transcript
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.systems.basic import Answerer
 from coherence.features.interview.systems.loading import BUILTINS, load_answerer
-from coherence.features.interview.systems.simple import Answerer
-from coherence.features.interview.transcript import QaCase, Transcript
 from coherence.formats.files.decoding import decode
 from coherence.formats.files.members import members_of
 from coherence.records.errors import InputError

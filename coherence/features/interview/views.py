@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from coherence.features.interview.live import FREE_ABSTENTION
-from coherence.features.interview.references import (
+from coherence.features.interview.live_steps import FREE_ABSTENTION
+from coherence.features.interview.records import FAULTS, AnswerAttempt, Hint, Round, Transcript
+from coherence.features.interview.review import replay_of
+from coherence.features.interview.scoring import (
     KIND_LABELS,
     abstains,
     question_kind,
     references,
     target_answer,
 )
-from coherence.features.interview.review import replay_of
-from coherence.features.interview.transcript import FAULTS, AnswerAttempt, Hint, Round, Transcript
 from coherence.records.datasets import Dataset
 from coherence.records.items import Answer, Conversation
 from coherence.store.workspace import Workspace
@@ -107,7 +107,12 @@ def replay_html(
         )
         style = "co-qa-round co-qa-focus" if index == focus else "co-qa-round"
         blocks.append(
-            tag("div", style, _question_with_references(conversation, index), tag("div", "co-qa-sides", *sides))
+            tag(
+                "div",
+                style,
+                _question_with_references(conversation, index),
+                tag("div", "co-qa-sides", *sides),
+            )
         )
     return join([names, tag("div", "co-qa-talk", *blocks, tabindex=0)])
 
@@ -150,7 +155,9 @@ def _attempt(conversation: Conversation | None, attempt: AnswerAttempt) -> list[
         lines.append(_line("hint", _HINT_LABELS.get(attempt.by, "Hint"), attempt.question))
     reply = attempt.reply
     cut = badge("passage cut short") if reply.truncated else None
-    lines.append(_line("answer", "Answer", _answer_text(conversation, reply.text), cut, _verdict(attempt)))
+    lines.append(
+        _line("answer", "Answer", _answer_text(conversation, reply.text), cut, _verdict(attempt))
+    )
     if reply.raw is not None and reply.raw.strip() != reply.text:
         lines.append(_line("aside", "It wrote", reply.raw))
     return lines

@@ -2,9 +2,9 @@
 
 from coherence.analysis.intervals import estimates
 from coherence.features.interview.batch import run_protocol
-from coherence.features.interview.references import locate_answer
+from coherence.features.interview.scoring import locate_answer
 from coherence.features.interview.settings import InterviewSettings
-from coherence.features.interview.systems.simple import parse_answer
+from coherence.features.interview.systems.basic import parse_answer
 from coherence.features.interview.task import INTERVIEW, case_of
 from coherence.records.items import Conversation, Exchange
 from coherence.records.resources import DATA

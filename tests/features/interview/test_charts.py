@@ -4,10 +4,10 @@ import re
 import pytest
 
 from coherence.evaluation.control import run_now, specify
-from coherence.features.interview import figures
-from coherence.features.interview.outcomes import DIFFER, outcomes_of, questions_with
+from coherence.features.interview import charts
+from coherence.features.interview.records import Transcript
+from coherence.features.interview.review import DIFFER, outcomes_of, questions_with
 from coherence.features.interview.task import case_of
-from coherence.features.interview.transcript import Transcript
 from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.items import Answer
 from tests.features.interview.scripts import NO, PRICE, WHERE, WHO, conversation, interview
@@ -16,13 +16,13 @@ from tests.features.interview.scripts import NO, PRICE, WHERE, WHO, conversation
 def test_the_curves_end_at_the_runs_own_figures(workspace, passages):
     run = run_now(workspace, specify("interview", passages, "overlap"))
     scores = workspace.results.scores(run.id)
-    curve = figures.success_curve(scores, 4, None)
+    curve = charts.success_curve(scores, 4, None)
     assert (curve[0], curve[-1]) == (run.metrics["success_1"], run.metrics["success"])
-    turns = figures.f1_by_turn(scores)
+    turns = charts.f1_by_turn(scores)
     pooled = sum(each.value * each.n for each in turns) / sum(each.n for each in turns)
     assert pooled == pytest.approx(run.metrics["f1"].value)
-    abstaining = figures.baseline_scores(workspace, run)["abstain"]
-    by_kind = [figures.success_curve(abstaining, 1, k)[0].value for k in ("span", "unanswerable")]
+    abstaining = charts.baseline_scores(workspace, run)["abstain"]
+    by_kind = [charts.success_curve(abstaining, 1, k)[0].value for k in ("span", "unanswerable")]
     assert by_kind == [0, 1]
 
 
@@ -35,7 +35,7 @@ def test_only_runs_on_the_same_passages_are_ranked_together(workspace, passages)
             ("interview", {"interviewer": "repeat"}, 3),
         )
     ]
-    table = figures.ranking_table(runs, runs[0])
+    table = charts.ranking_table(runs, runs[0])
     assert [column["overlap"].run for column in table.values()] == [runs[1], runs[0]]
     assert all(column["abstain"].run is None for column in table.values())
 
@@ -45,7 +45,7 @@ def test_the_ranking_has_the_chosen_run_of_a_system_that_ran_twice(workspace, pa
         run_now(workspace, specify("interview", passages, "overlap", seed=seed, limit=2))
         for seed in (0, 1)
     )
-    (column,) = figures.ranking_table([newer, older], older).values()
+    (column,) = charts.ranking_table([newer, older], older).values()
     assert column["overlap"].run == older
 
 

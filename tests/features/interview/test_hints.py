@@ -3,15 +3,13 @@ import re
 import pytest
 
 from coherence.features.interview.batch import run_protocol
-from coherence.features.interview.hint_checks import gives_away
+from coherence.features.interview.hints import gives_away
 from coherence.features.interview.protocol import ProtocolState
-from coherence.features.interview.references import references
+from coherence.features.interview.records import Hint, SystemAnswer
+from coherence.features.interview.scoring import judge_answer, references, tokens
 from coherence.features.interview.settings import InterviewSettings
-from coherence.features.interview.systems.simple import parse_answer, overlap
+from coherence.features.interview.systems.basic import overlap, parse_answer
 from coherence.features.interview.task import INTERVIEW, case_of
-from coherence.features.interview.transcript import Hint, SystemAnswer
-from coherence.features.interview.verdicts import judge_answer
-from coherence.features.interview.words import tokens
 from tests.features.interview.scripts import (
     SOLD,
     WHERE,
@@ -94,7 +92,10 @@ def test_one_control_asks_again_and_the_other_borrows_a_hint():
 @pytest.mark.parametrize("part", [r".+", r'(?<=").+(?=")', r"\S+$"])
 def test_repeating_words_of_the_hint_gains_under_two_percent(quac, part):
     def echo(requests):
-        found = [re.search(part, request.question) if request.place.attempt else None for request in requests]
+        found = [
+            re.search(part, request.question) if request.place.attempt else None
+            for request in requests
+        ]
         return [parse_answer(a, f[0] if f else "x") for a, f in zip(requests, found, strict=True)]
 
     metrics = measured(echo, quac[:40])
@@ -112,7 +113,9 @@ def test_even_the_best_choice_of_a_hints_new_words_gains_under_two_percent(quac)
             accepted = references(case.conversation, exchange)
             request = set(tokens(accepted[0]))
             picks = (" ".join(request & set(tokens(each.question))) for each in round_.attempts)
-            first, *later = (judge_answer(case.conversation, p, accepted, settings)[0] for p in picks)
+            first, *later = (
+                judge_answer(case.conversation, p, accepted, settings)[0] for p in picks
+            )
             won.append(not first and any(later))
     assert sum(won) / len(won) < 0.02
 

@@ -3,7 +3,7 @@ import pytest
 from coherence.evaluation.control import run_now, specify
 from coherence.evaluation.listing import get_run
 from coherence.features.interview import jobs
-from coherence.features.interview.requests import HintRequest, AttemptIndex
+from coherence.features.interview.records import AttemptIndex, HintRequest
 from coherence.features.interview.review import overrule_run, replay_of, success_after_overruling
 from coherence.features.interview.task import INTERVIEW
 from coherence.jobs.execution import run_job

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from coherence.features.interview.batch import run_protocol
 from coherence.features.interview.metrics import interview_stats
 from coherence.features.interview.protocol import ALTERNATIVE_QUESTION
+from coherence.features.interview.records import Transcript
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings
-from coherence.features.interview.systems.simple import overlap
+from coherence.features.interview.systems.basic import overlap
 from coherence.features.interview.task import case_of
-from coherence.features.interview.transcript import Transcript
 from tests.features.interview.scripts import (
     NO,
     PRICE,
@@ -126,7 +126,9 @@ def test_batching_dialogues_changes_no_transcript(interviewer):
 @pytest.mark.parametrize(("history", "kept"), [("reference", "Edda Varga"), ("predicted", "x")])
 def test_plain_answering_asks_each_question_once(history, kept):
     script = Script("x", "y")
-    run_protocol(script, [case_of(conversation(WHO, SOLD))], AnswerSettings(history=history), seed=0)
+    run_protocol(
+        script, [case_of(conversation(WHO, SOLD))], AnswerSettings(history=history), seed=0
+    )
     assert [request.history for request in script.shown] == [(), ((WHO[0], kept),)]
 
 

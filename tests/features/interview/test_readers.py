@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from coherence.features.interview.recipes.examples import examples_of, replace_pronoun
-from coherence.features.interview.requests import AnswerRequest, AttemptIndex
+from coherence.features.interview.records import AnswerRequest, AttemptIndex
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.task import ANSWER
 from coherence.records.datasets import Source
@@ -113,7 +113,9 @@ def test_excords_loss_adds_half_the_rewritten_loss_and_half_the_divergence(encod
     row = {"QuAC_dialog_id": "one", "Question_no": 2, "Question": NEXT, "History": []}
     (file := tmp_path / "canard.json").write_text(json.dumps([row | {"Rewrite": "tea or coffee"}]))
     recipe, example = recipe_of("excord", encoder, rewrites=str(file)), examples_of(LESSONS[0])[1]
-    plain, full = recipe.model([example.request, replace(example.request, question="tea or coffee")])
+    plain, full = recipe.model(
+        [example.request, replace(example.request, question="tea or coffee")]
+    )
     parts = recipe.loss_of(example, plain), recipe.loss_of(example, full), divergence(plain, full)
     assert parts[2] > 0
     total = parts[0] + 0.5 * parts[1] + 0.5 * parts[2]
@@ -162,7 +164,9 @@ def test_windows_give_each_token_one_state_and_a_span_its_exact_offsets(tmp_path
         (states,) = read([EncoderInput([3, 4], list(range(5, 5 + size)))])
         assert torch.allclose(states.tokens, alone[:size], atol=1e-5)
     passage = "👋  Tea é </s> \n please. " * 9
-    requests = [AnswerRequest(AttemptIndex(0, 0), text, (), "who " * 50, NO) for text in (" ", passage)]
+    requests = [
+        AnswerRequest(AttemptIndex(0, 0), text, (), "who " * 50, NO) for text in (" ", passage)
+    ]
     nothing, reply = recipe.system(requests)
     assert nothing.text == NO
     assert reply.text == passage[reply.start : reply.end] == reply.text.strip()

@@ -5,10 +5,10 @@ import pytest
 from coherence import formats
 from coherence.analysis.intervals import estimates
 from coherence.features.interview.metrics import answer_stats, interview_stats
+from coherence.features.interview.records import AnswerAttempt, Round, SystemAnswer, Transcript
 from coherence.features.interview.scoring import score_answer
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.task import ANSWER, INTERVIEW, case_of
-from coherence.features.interview.transcript import AnswerAttempt, Round, SystemAnswer, Transcript
 from tests.features.interview.scripts import NO, WHO, conversation
 
 
@@ -62,7 +62,8 @@ def test_a_disputed_question_is_left_out_only_when_it_was_answered():
 def test_the_authors_counts_give_their_qpr_and_pfr():
     def stats(verdicts):
         attempts = [
-            AnswerAttempt(question="?", reply=SystemAnswer(text="x"), right=each) for each in verdicts
+            AnswerAttempt(question="?", reply=SystemAnswer(text="x"), right=each)
+            for each in verdicts
         ]
         return interview_stats(conversation(WHO), Transcript(rounds=[Round(attempts=attempts)]))
 

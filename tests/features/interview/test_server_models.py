@@ -12,7 +12,7 @@ import pytest
 from coherence.evaluation import control
 from coherence.evaluation.listing import get_run
 from coherence.features.interview import jobs
-from coherence.features.interview.prompts import extract_question
+from coherence.features.interview.question_generator import extract_question
 from coherence.features.interview.task import INTERVIEW
 from coherence.jobs.execution import run_job
 from coherence.records.datasets import Source

@@ -4,12 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 from coherence.backends.hub import ModelUnavailableError
-from coherence.features.interview.requests import AnswerRequest, AttemptIndex
+from coherence.features.interview.records import AnswerRequest, AttemptIndex, SystemAnswer
 from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.systems.basic import abstain, overlap, wrap_user_answerer
 from coherence.features.interview.systems.generative import prompt_for
-from coherence.features.interview.systems.simple import abstain, overlap, wrap_user_answerer
 from coherence.features.interview.task import INTERVIEW
-from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
 from tests.features.interview.scripts import NO, PASSAGE, demo_conversations, measured

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
-from coherence.features.interview.references import abstains
-from coherence.features.interview.requests import AnswerRequest, AttemptIndex, Span, span_of
-from coherence.features.interview.words import tokens, word_f1
+from coherence.features.interview.records import AnswerRequest, AttemptIndex, Span, span_of
+from coherence.features.interview.scoring import abstains, tokens, word_f1
 from coherence.records.items import Conversation, Exchange
 
 _WORD = re.compile(r"\w+(?:[-'’.,]\w+)*")
@@ -30,7 +29,9 @@ def examples_of(conversation: Conversation) -> list[TrainingExample]:
     passage, abstention = conversation.passage, conversation.abstention
     return [
         TrainingExample(
-            AnswerRequest(AttemptIndex(k, 0), passage, history[:k], each.question, abstention, spans=spans[:k]),
+            AnswerRequest(
+                AttemptIndex(k, 0), passage, history[:k], each.question, abstention, spans=spans[:k]
+            ),
             each,
             *_target(conversation, each),
             conversation.title,

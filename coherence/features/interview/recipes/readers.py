@@ -11,7 +11,11 @@ from torch import Tensor, nn
 from coherence import formats
 from coherence.analysis.intervals import estimates
 from coherence.backends.usage import family_of
-from coherence.features.interview.recipes.examples import TrainingExample, examples_of, replace_pronoun
+from coherence.features.interview.recipes.examples import (
+    TrainingExample,
+    examples_of,
+    replace_pronoun,
+)
 from coherence.features.interview.recipes.settings import (
     ExcordSettings,
     GraphFlowSettings,
@@ -19,7 +23,7 @@ from coherence.features.interview.recipes.settings import (
     ReaderSettings,
 )
 from coherence.features.interview.settings import AnswerSettings
-from coherence.features.interview.systems.readers.network import (
+from coherence.features.interview.systems.readers.networks import (
     FOLLOWUP,
     KINDS,
     YESNO,

@@ -8,7 +8,7 @@ import streamlit as st
 from coherence.evaluation.figures import counted_scores
 from coherence.evaluation.listing import list_runs, system_label
 from coherence.evaluation.variants import can_vary
-from coherence.features.interview import figures
+from coherence.features.interview import charts
 from coherence.features.interview.charts import (
     UNMEASURED,
     Curve,
@@ -16,8 +16,8 @@ from coherence.features.interview.charts import (
     ranking_chart,
     turns_chart,
 )
-from coherence.features.interview.references import KIND_LABELS
-from coherence.features.interview.screen.batch import choose_runs, labels_of
+from coherence.features.interview.scoring import KIND_LABELS
+from coherence.features.interview.screen.controls import choose_runs, labels_of
 from coherence.features.interview.settings import CONTROLS, RULE_INTERVIEWERS
 from coherence.features.interview.task import INTERVIEW
 from coherence.records.figures import Estimate
@@ -97,34 +97,38 @@ def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str
     """Those that are not on the chart already, as runs of their own."""
     with st.spinner("Measuring the baselines"):
         found = cached(
-            ("baselines", cache_key(run)), lambda: figures.baseline_scores(workspace, run)
+            ("baselines", cache_key(run)), lambda: charts.baseline_scores(workspace, run)
         )
     systems = {each.spec.system for each in shown}
-    note = "" if run.spec.settings.get("interviewer", RULE_INTERVIEWERS[0]) in RULE_INTERVIEWERS else ", built-in hints"
+    note = (
+        ""
+        if run.spec.settings.get("interviewer", RULE_INTERVIEWERS[0]) in RULE_INTERVIEWERS
+        else ", built-in hints"
+    )
     note = ", not rewritten" if run.spec.settings.get("rewriter") else note
     return {name + note: scores for name, scores in found.items() if name not in systems}
 
 
 def _success_by_attempt(workspace: Workspace, run: Run) -> None:
     siblings = list_runs(workspace, "interview", workspace.datasets.get(run.spec.dataset_id))
-    variants = figures.runs_by_interviewer(siblings, run)
+    variants = charts.runs_by_interviewer(siblings, run)
     finished = {name: variant for name, variant in variants.items() if variant.has_figures}
     own, baselines = _scores(workspace, run), _baselines(workspace, run, [run])
     attempts = run.spec.settings["hints"] + 1
     kinds: dict[str | None, str] = {None: "All"}
-    kinds |= {k: label for k, label in KIND_LABELS.items() if figures.total(own, f"{k}_questions")}
+    kinds |= {k: label for k, label in KIND_LABELS.items() if charts.total(own, f"{k}_questions")}
     panels = {}
     for kind, title in kinds.items():
         panels[title] = [
             Curve(
                 f"{name} (control)" if name in CONTROLS else f"{system_label(name)} hints",
-                figures.success_curve(_scores(workspace, variant), attempts, kind),
+                charts.success_curve(_scores(workspace, variant), attempts, kind),
                 variant.spec.system,
                 [link(runs=variant.id, outcome=kind)] * attempts,
             )
             for name, variant in finished.items()
         ] + [
-            Curve(name, figures.success_curve(scores, attempts, kind))
+            Curve(name, charts.success_curve(scores, attempts, kind))
             for name, scores in baselines.items()
         ]
     _draw(attempts_chart(panels), "success-by-attempt")
@@ -136,7 +140,7 @@ def _success_by_attempt(workspace: Workspace, run: Run) -> None:
         incomplete = not set(RULE_INTERVIEWERS) <= set(variants) and can_vary(run)
         if incomplete and st.button("Run the other interviewers", icon=":material/play_arrow:"):
             with explained():
-                figures.start_controls(workspace, siblings, run)
+                charts.start_controls(workspace, siblings, run)
                 st.rerun()
 
 
@@ -171,7 +175,7 @@ def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str
     if any(found[metric.name].value is None for _, found in rows for metric in columns):
         st.caption("ACR is undefined without a wrong abstention, and QPR without a right answer.")
     counts = (
-        [labels[str(run.id)], *(f"{figures.total(_scores(workspace, run), k):,}" for k in _HINTS)]
+        [labels[str(run.id)], *(f"{charts.total(_scores(workspace, run), k):,}" for k in _HINTS)]
         for run in runs
     )
     st.html(table_html(["System", *_HINTS.values()], counts))
@@ -184,11 +188,11 @@ def _cell(estimate: Estimate, rate: bool) -> str:
 def _turns(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
     curves = []
     for run in runs:
-        points = figures.f1_by_turn(_scores(workspace, run))
+        points = charts.f1_by_turn(_scores(workspace, run))
         links = [link(runs=run.id, question=turn) for turn in range(1, len(points) + 1)]
         curves.append(Curve(labels[str(run.id)], points, run.spec.system, links))
     baselines = _baselines(workspace, runs[0], runs)
-    curves += [Curve(name, figures.f1_by_turn(scores)) for name, scores in baselines.items()]
+    curves += [Curve(name, charts.f1_by_turn(scores)) for name, scores in baselines.items()]
     _draw(turns_chart(curves), "f1-by-turn")
     st.caption(
         "A fall in later turns with predicted history, and none with reference history, means that "
@@ -197,7 +201,7 @@ def _turns(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str])
 
 
 def _ranking(runs: Sequence[Run], like: Run) -> None:
-    table = figures.ranking_table(runs, like)
+    table = charts.ranking_table(runs, like)
     curves = []
     for system in dict.fromkeys(name for column in table.values() for name in column):
         places = [column.get(system) for column in table.values()]

@@ -1,6 +1,6 @@
 """What the replay and the charts share: the dataset, starting runs, and files in and out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,9 +8,9 @@ import streamlit as st
 
 from coherence.evaluation.control import specify, start_run
 from coherence.evaluation.listing import run_labels
-from coherence.features.interview.files import write_qa_run
+from coherence.features.interview.exports import write_qa_run
+from coherence.features.interview.records import AnswerAttempt, AttemptIndex
 from coherence.features.interview.review import QA_TASKS, qa_runs
-from coherence.features.interview.screen.writers import pick_generator
 from coherence.features.interview.settings import RULE_INTERVIEWERS
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
@@ -23,6 +23,22 @@ from coherence.ui.pickers import pick_dataset
 from coherence.ui.run_files import files_menu
 from coherence.ui.toolbar import activity, toolbar
 from coherence.views.text import plain
+
+_SUGGESTED = ("hf:HuggingFaceTB/SmolLM2-360M-Instruct", "hf:HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+def pick_generator(label: str, without: str) -> str | None:
+    """`without` says what happens when none is chosen."""
+    return st.selectbox(
+        label,
+        _SUGGESTED,
+        index=None,
+        placeholder=without,
+        accept_new_options=True,
+        help="Choose one, or type hf:NAME, or openai:NAME for a model behind your server, and "
+        "press Enter. The two on offer are small enough for a laptop, and write poorly.",
+    )
+
 
 _FILES = {"answer": "QuAC or CoQA predictions", "interview": "Interviews, such as the authors' log"}
 
@@ -120,3 +136,27 @@ def choose_runs(runs: Sequence[Run], most: int, preselected: int) -> list[Run]:
     default = list(by_id)[:preselected]
     chosen = url_state.choose_many("Systems", "runs", labels, default=default, max_selections=most)
     return [by_id[key] for key in chosen]
+
+
+_LONGEST_QUOTE = 50
+
+
+def overrule_menu(
+    key: str,
+    attempts: Mapping[AttemptIndex, AnswerAttempt],
+    overrule: Callable[[AttemptIndex, bool], None],
+) -> None:
+    """`rule` is given an attempt's place, and whether its verdict is now overruled."""
+    with st.popover("Overrule", icon=":material/gavel:", disabled=not attempts, key=key):
+        st.caption("The rule's verdict is kept beside yours, and both are counted.")
+        for place, attempt in attempts.items():
+            text = attempt.reply.text
+            quote = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+            label = (
+                f"**Call it {'wrong' if attempt.accepted else 'right'}** · question "
+                f"{place.question + 1}, attempt {place.attempt + 1}: {plain(quote)}"
+            )
+            if st.button(label, key=f"{key}-{place}-{attempt.overruled}", type="tertiary"):
+                with explained():
+                    overrule(place, not attempt.overruled)
+                    st.rerun()

@@ -2,31 +2,119 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 import streamlit as st
 
 from coherence.evaluation.listing import system_label
+from coherence.evaluation.presets import preset_settings
 from coherence.features.interview import jobs
-from coherence.features.interview.hint_checks import MAX_DRAFTS
+from coherence.features.interview.hints import MAX_DRAFTS
 from coherence.features.interview.jobs import LiveSession
-from coherence.features.interview.references import target_answer
-from coherence.features.interview.requests import AnswerRequest, HintRequest, AttemptIndex
-from coherence.features.interview.screen.opening import _show_setup
-from coherence.features.interview.screen.verdicts import overrule_menu
-from coherence.features.interview.transcript import FAULTS, Hint
+from coherence.features.interview.live_steps import SessionSetup
+from coherence.features.interview.records import (
+    FAULTS,
+    AnswerRequest,
+    AttemptIndex,
+    Hint,
+    HintRequest,
+)
+from coherence.features.interview.scoring import target_answer
+from coherence.features.interview.screen.controls import overrule_menu, pick_generator
+from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.views import live_html, passage_html
 from coherence.records.items import Conversation
 from coherence.records.texts import LONGEST
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
+from coherence.ui.cache import cached
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained, problem
+from coherence.ui.forms import settings_form
+from coherence.ui.pickers import pick_dataset, pick_system
 from coherence.ui.progress import follow
 from coherence.ui.server import expect_live_work
 from coherence.views.blocks import side_by_side
 from coherence.views.markup import Html
 from coherence.views.numbers import count
 from coherence.views.text import plain
+
+_SOURCES = {"dataset": "Questions from a dataset", "pasted": "Paste a passage and ask freely"}
+_NOT_LIVE = ("start_i", "end_i", "interviewer")
+_NOT_FREE = ("history", "hints", "threshold", "preset", "hint_prompt")
+_MOST_EARLIER = 30
+_OPENING_WORDS = 8
+
+
+def _title_of(subject: Conversation | str) -> str:
+    if isinstance(subject, str):
+        return " ".join(subject.split()[:_OPENING_WORDS]) + "…"
+    # CoQA in QuAC's layout has a one-letter placeholder for a title.
+    named = [name for name in (subject.title, subject.section) if len(name) > 1]
+    return ": ".join(named) or _title_of(subject.passage)
+
+
+def _show_setup(workspace: Workspace) -> None:
+    form, preview = st.columns(2, gap="large")
+    with form:
+        free = url_state.view(_SOURCES, "source") == "pasted"
+        subject = None if free else _pick_conversation(workspace)
+        if isinstance(subject, Conversation):
+            preview.html(passage_html(subject.passage, about=subject))
+        chosen = preview.text_area("Passage", height=360) if free else subject
+        if chosen is not None:
+            _start_form(workspace, chosen)
+        _earlier(jobs.session_setups(workspace))
+
+
+def _pick_conversation(workspace: Workspace) -> Conversation | None:
+    dataset = pick_dataset(workspace, ["qa"], task="interview")
+    if dataset is None:
+        return None
+    labels = cached(
+        ("passages", dataset.hash),
+        lambda: {
+            each.id: f"{_title_of(each)} ({count(len(each.exchanges), 'question')})"
+            for each in workspace.datasets.items(dataset)
+        },
+    )
+    return workspace.datasets.item(dataset, url_state.choose("Passage", "item", labels))
+
+
+def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
+    system: str | None = jobs.PERSON
+    if isinstance(subject, str) or not st.toggle("I answer the questions myself"):
+        system = pick_system(workspace, "interview", "live-system")
+    with st.expander("Settings"):
+        model = None if isinstance(subject, str) else pick_generator("Interviewer", "built-in")
+        settings = {"interviewer": model or "built-in"} | settings_form(
+            InterviewSettings,
+            f"live-{system}",
+            values=preset_settings("interview", system or ""),
+            skip=_NOT_LIVE + (_NOT_FREE if isinstance(subject, str) else ()),
+        )
+    label, icon = "Start the interview", ":material/forum:"
+    if st.button(label, type="primary", icon=icon, disabled=not system) and system:
+        with explained():
+            session = jobs.start_session(workspace, subject, system, settings)
+            jobs.request_answer(workspace, session)
+            url_state.put(session=session.id)
+            st.rerun()
+
+
+def _earlier(session_setups: dict[str, SessionSetup]) -> None:
+    if not session_setups:
+        return
+    with st.expander("Earlier interviews"):
+        for key, setup in islice(session_setups.items(), _MOST_EARLIER):
+            st.button(
+                plain(f"{system_label(setup.system)} on {_title_of(setup.subject)}"),
+                key=f"earlier-{key}",
+                type="tertiary",
+                icon=":material/history:",
+                on_click=url_state.put,
+                kwargs={"session": key},
+            )
 
 
 def show_live(workspace: Workspace) -> None:
@@ -64,7 +152,9 @@ def _hidden_question(session: LiveSession) -> int | None:
     return request.place.question if request and session.person_answers else None
 
 
-def _status_row(workspace: Workspace, session: LiveSession, conversation: Conversation | None) -> None:
+def _status_row(
+    workspace: Workspace, session: LiveSession, conversation: Conversation | None
+) -> None:
     rounds = session.state.transcript.rounds
     parts = [f"**{plain(system_label(session.setup.system))}**"]
     if conversation:
@@ -110,7 +200,9 @@ def _pending(session: LiveSession, conversation: Conversation | None) -> Hint | 
     return session.state.hint or (request.question if asked else None)
 
 
-def _controls(workspace: Workspace, session: LiveSession, conversation: Conversation | None) -> None:
+def _controls(
+    workspace: Workspace, session: LiveSession, conversation: Conversation | None
+) -> None:
     request = session.state.request
     # Keys name the step, so a click that arrives late cannot fall on the next one.
     step = f"{session.id}-{request.place if request else len(session.state.transcript.rounds)}"
@@ -150,9 +242,13 @@ def _answer_controls(workspace: Workspace, session: LiveSession, step: str) -> N
         _act(partial(jobs.give_answer, workspace, session, ""))
 
 
-def _hint_controls(workspace: Workspace, session: LiveSession, request: HintRequest, step: str) -> None:
+def _hint_controls(
+    workspace: Workspace, session: LiveSession, request: HintRequest, step: str
+) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        label = f"Give the {'model’s' if session.setup.settings.generator_name else 'built-in'} hint"
+        label = (
+            f"Give the {'model’s' if session.setup.settings.generator_name else 'built-in'} hint"
+        )
         if st.button(label, type="primary", icon=":material/lightbulb:", key=f"hint-{step}"):
             _act(partial(jobs.give_hint, workspace, session))
         _play_button(workspace, session)

@@ -1,7 +1,7 @@
 """The Interview screen."""
 
-from coherence.features.interview.screen.batch import pick_qa_runs
 from coherence.features.interview.screen.charts import show_charts
+from coherence.features.interview.screen.controls import pick_qa_runs
 from coherence.features.interview.screen.live import show_live
 from coherence.features.interview.screen.replay import show_replay
 from coherence.ui import url_state

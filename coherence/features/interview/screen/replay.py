@@ -9,17 +9,19 @@ import streamlit as st
 from coherence.evaluation.figures import current_metrics
 from coherence.evaluation.task import task_named
 from coherence.features.interview import jobs
-from coherence.features.interview.outcomes import DIFFER, OUTCOMES, outcomes_of, questions_with
-from coherence.features.interview.references import target_answer
-from coherence.features.interview.requests import AttemptIndex
+from coherence.features.interview.records import AttemptIndex
 from coherence.features.interview.review import (
+    DIFFER,
+    OUTCOMES,
     DialogueReplay,
+    outcomes_of,
     overrule_run,
+    questions_with,
     replay_of,
     success_after_overruling,
 )
-from coherence.features.interview.screen.batch import choose_runs, labels_of
-from coherence.features.interview.screen.verdicts import overrule_menu
+from coherence.features.interview.scoring import target_answer
+from coherence.features.interview.screen.controls import choose_runs, labels_of, overrule_menu
 from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
@@ -89,7 +91,9 @@ def _actions(workspace: Workspace, run: Run, replay: DialogueReplay, focus: int)
         return
     dialogue = replay.conversation.id
     st.space("stretch")
-    attempts = {AttemptIndex(focus, k): a for k, a in enumerate(replay.transcript.rounds[focus].attempts)}
+    attempts = {
+        AttemptIndex(focus, k): a for k, a in enumerate(replay.transcript.rounds[focus].attempts)
+    }
     rule = partial(overrule_run, workspace, run, dialogue)
     overrule_menu(f"overrule-{run.id}-{dialogue}", attempts, rule)
     explanation = f"Go on live with {plain(run.label)}, from its first answer to this question."

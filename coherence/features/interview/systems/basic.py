@@ -6,10 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from coherence.backends.replies import without_reasoning
-from coherence.features.interview.references import locate_answer
-from coherence.features.interview.requests import AnswerRequest
-from coherence.features.interview.transcript import SystemAnswer
-from coherence.features.interview.words import content_words, tokens
+from coherence.features.interview.records import AnswerRequest, SystemAnswer
+from coherence.features.interview.scoring import content_words, locate_answer, tokens
 
 Answerer = Callable[[Sequence[AnswerRequest]], list[SystemAnswer]]
 

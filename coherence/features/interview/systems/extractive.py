@@ -7,9 +7,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from coherence.backends.models import Pretrained
-from coherence.features.interview.requests import AnswerRequest
+from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
-from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
 _WINDOWS_ON_GPU = 16
@@ -51,15 +50,21 @@ class ExtractiveAnswerer:
         known = _recent.setdefault(self._model, OrderedDict())
         shape = (self._length, self._settings.answer_tokens)
         keys = [(shape, self._query(request), request.passage) for request in requests]
-        new = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
+        new = {
+            key: request for key, request in zip(keys, requests, strict=True) if key not in known
+        }
         known.update(zip(new, self._predict(list(new.values())), strict=True))
-        replies = [self._reply(request, known[key]) for key, request in zip(keys, requests, strict=True)]
+        replies = [
+            self._reply(request, known[key]) for key, request in zip(keys, requests, strict=True)
+        ]
         while len(known) > _CACHE_SIZE:
             known.popitem(last=False)
         return replies
 
     def _predict(self, requests: Sequence[AnswerRequest]) -> list[list[_SpanPrediction]]:
-        windows = [window for k, request in enumerate(requests) for window in self._windows(k, request)]
+        windows = [
+            window for k, request in enumerate(requests) for window in self._windows(k, request)
+        ]
         windows.sort(key=lambda window: len(window.inputs["input_ids"]))
         predictions: list[list[_SpanPrediction]] = [[] for _ in requests]
         for first in range(0, len(windows), self._batch_size):
@@ -71,7 +76,9 @@ class ExtractiveAnswerer:
     def _query(self, request: AnswerRequest) -> str:
         """The whole question, after as much recent history as is asked for and fits."""
         turns = self._settings.history_turns if self._settings.prepend_history else 0
-        earlier = [text for pair in request.recent(turns) for text in pair if text != request.abstention]
+        earlier = [
+            text for pair in request.recent(turns) for text in pair if text != request.abstention
+        ]
         query = " ".join([*earlier, request.question])
         room = min(_LONGEST_QUERY, self._length // 3)
         encoded = self._tokenizer(query, add_special_tokens=False, return_offsets_mapping=True)
@@ -83,7 +90,10 @@ class ExtractiveAnswerer:
     def _windows(self, number: int, request: AnswerRequest) -> list[_Window]:
         """Encode the pair once, then slide over its passage part, keeping what surrounds it."""
         encoded = self._tokenizer(
-            self._query(request), request.passage, return_offsets_mapping=True, split_special_tokens=True
+            self._query(request),
+            request.passage,
+            return_offsets_mapping=True,
+            split_special_tokens=True,
         )
         inside = [k for k, part in enumerate(encoded.sequence_ids()) if part == 1]
         if not inside:
@@ -135,7 +145,9 @@ class ExtractiveAnswerer:
             no_answer=float(starts[nothing] + ends[nothing]),
         )
 
-    def _reply(self, request: AnswerRequest, predictions: Sequence[_SpanPrediction]) -> SystemAnswer:
+    def _reply(
+        self, request: AnswerRequest, predictions: Sequence[_SpanPrediction]
+    ) -> SystemAnswer:
         if predictions:
             best = max(predictions, key=lambda prediction: (prediction.score, -prediction.start))
             # A window without the answer rightly finds none, so the most doubtful one decides.

@@ -11,10 +11,9 @@ from coherence.backends.prompts import fill, in_chat
 from coherence.backends.replies import without_reasoning
 from coherence.backends.server_model import ServedChat, concurrently
 from coherence.backends.tokens import as_text
-from coherence.features.interview.requests import AnswerRequest
+from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
-from coherence.features.interview.systems.simple import parse_answer
-from coherence.features.interview.transcript import SystemAnswer
+from coherence.features.interview.systems.basic import parse_answer
 from coherence.records.errors import InputError
 
 _BATCH_SIZE = 4
@@ -62,11 +61,15 @@ class GenerativeAnswerer:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer
         self._settings = settings
         self._decoder_only = not self._model.config.is_encoder_decoder
-        self._max_prompt_tokens = pretrained.max_tokens - (settings.answer_tokens if self._decoder_only else 0)
+        self._max_prompt_tokens = pretrained.max_tokens - (
+            settings.answer_tokens if self._decoder_only else 0
+        )
 
     def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
         windows = [
-            (k, self._prompt(request, part)) for k, request in enumerate(requests) for part in self._parts(request)
+            (k, self._prompt(request, part))
+            for k, request in enumerate(requests)
+            for part in self._parts(request)
         ]
         found: list[list[tuple[bool, float, SystemAnswer]]] = [[] for _ in requests]
         for first in range(0, len(windows), _BATCH_SIZE):
@@ -87,7 +90,9 @@ class GenerativeAnswerer:
 
         rest = request.passage
         while overflows(rest):
-            if self._max_prompt_tokens - len(self._prompt(request, "")) < max(self._settings.answer_tokens, 4):
+            if self._max_prompt_tokens - len(self._prompt(request, "")) < max(
+                self._settings.answer_tokens, 4
+            ):
                 raise InputError(
                     "The prompt leaves this model no room for the passage. Shorten it, or lower "
                     "history_turns or answer_tokens."
@@ -133,7 +138,9 @@ class GenerativeAnswerer:
                 output_logits=True,
             )
         new = written.sequences[:, -len(written.logits) :]
-        log_probs = torch.stack([step.float().log_softmax(-1).amax(-1) for step in written.logits], 1)
+        log_probs = torch.stack(
+            [step.float().log_softmax(-1).amax(-1) for step in written.logits], 1
+        )
         return [self._read(*row) for row in zip(new.tolist(), log_probs.tolist(), strict=True)]
 
     def _read(self, ids: list[int], log_probs: list[float]) -> tuple[str, float]:

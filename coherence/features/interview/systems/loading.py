@@ -4,10 +4,10 @@ from coherence.backends.models import Pretrained, load_config, load_pretrained
 from coherence.backends.plugins import load_object
 from coherence.evaluation.task import Loaded
 from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.systems.basic import BASELINES, Answerer, wrap_user_answerer
 from coherence.features.interview.systems.extractive import ExtractiveAnswerer
 from coherence.features.interview.systems.generative import GenerativeAnswerer, ServerAnswerer
 from coherence.features.interview.systems.readers.config import ReaderConfig, reader_config
-from coherence.features.interview.systems.simple import BASELINES, Answerer, wrap_user_answerer
 from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
 
@@ -50,7 +50,9 @@ def _pretrained(name: str, settings: QaSettings) -> Loaded[Answerer]:
             f"The tokenizer of '{name}' gives no character offsets, so its spans cannot be "
             "placed in the passage. Choose a model that comes with a tokenizer.json."
         )
-    answerer: Answerer = (ExtractiveAnswerer if head == _EXTRACTIVE else GenerativeAnswerer)(pretrained, settings)
+    answerer: Answerer = (ExtractiveAnswerer if head == _EXTRACTIVE else GenerativeAnswerer)(
+        pretrained, settings
+    )
     return _loaded(answerer, pretrained)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Encoded, Ids, padded, passes, plain_ids
-from coherence.features.interview.requests import Span
+from coherence.features.interview.records import Span
 from coherence.records.errors import InputError
 
 
@@ -32,7 +32,9 @@ class TokenizedPassage:
     def tokens_in(self, span: Span | None) -> range:
         if not (words := self.words_in(span)):
             return range(0)
-        return range(self.first_tokens[words[0]], [*self.first_tokens, len(self.ids)][words[-1] + 1])
+        return range(
+            self.first_tokens[words[0]], [*self.first_tokens, len(self.ids)][words[-1] + 1]
+        )
 
 
 @dataclass(frozen=True)

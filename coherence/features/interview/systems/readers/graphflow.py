@@ -9,11 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
-from coherence.features.interview.requests import AnswerRequest
+from coherence.features.interview.records import AnswerRequest
+from coherence.features.interview.scoring import content_words
 from coherence.features.interview.systems.readers.config import ReaderConfig
 from coherence.features.interview.systems.readers.encoding import EncoderInput
-from coherence.features.interview.systems.readers.network import KINDS, ReaderLogits, ReaderNetwork, zero_init_linear
-from coherence.features.interview.words import content_words
+from coherence.features.interview.systems.readers.networks import (
+    KINDS,
+    ReaderLogits,
+    ReaderNetwork,
+    zero_init_linear,
+)
 
 _CACHED_TURNS = 256
 _CACHED_PASSAGES = 32
@@ -110,7 +115,9 @@ class GraphFlow(ReaderNetwork):
         assert known is not None
         return known[1]
 
-    def _turn(self, request: AnswerRequest, before: _TurnState | None) -> tuple[_TurnState, ReaderLogits]:
+    def _turn(
+        self, request: AnswerRequest, before: _TurnState | None
+    ) -> tuple[_TurnState, ReaderLogits]:
         tokens = self._question(request)
         question = self.question(tokens)[0]
         pooled = (self.pooling(question).softmax(0) * question).sum(0)
@@ -143,7 +150,10 @@ class GraphFlow(ReaderNetwork):
 
     def _question(self, request: AnswerRequest) -> Tensor:
         # An empty question still needs a token to stand for it.
-        parts = [*self.earlier(request), self.encoding.ids(request.question) or self.encoding.ids("?")]
+        parts = [
+            *self.earlier(request),
+            self.encoding.ids(request.question) or self.encoding.ids("?"),
+        ]
         marked = [(token, len(parts) - k) for k, part in enumerate(parts, 1) for token in part]
         ids, backs = map(list, zip(*marked[-self.encoding.query_tokens :], strict=True))
         (states,) = self.encoding.read([EncoderInput([], ids)])
@@ -154,7 +164,9 @@ class GraphFlow(ReaderNetwork):
     def _marks(self, request: AnswerRequest) -> Tensor:
         passage, asked = self.encoding.passage(request.passage), content_words(request.question)
         marks = torch.zeros(len(passage.word_spans), self.config.history_turns + 1)
-        marks[:, 0] = torch.tensor([request.passage[a:b].lower() in asked for a, b in passage.word_spans])
+        marks[:, 0] = torch.tensor(
+            [request.passage[a:b].lower() in asked for a, b in passage.word_spans]
+        )
         for back, span in enumerate(request.spans[::-1][: self.config.history_turns], 1):
             marks[passage.words_in(span), back] = 1
         return marks.to(self.encoder.device)

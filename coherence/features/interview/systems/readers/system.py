@@ -11,20 +11,20 @@ from torch import Tensor
 
 from coherence.backends import hub
 from coherence.backends.models import Pretrained, load_fresh
-from coherence.features.interview.requests import AnswerRequest
+from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
-from coherence.features.interview.systems.readers.bert import Bert, Excord
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
 from coherence.features.interview.systems.readers.graphflow import GraphFlow
-from coherence.features.interview.systems.readers.ham import Ham
-from coherence.features.interview.systems.readers.network import (
+from coherence.features.interview.systems.readers.networks import (
     FOLLOWUP,
     KINDS,
     YESNO,
+    Bert,
+    Excord,
+    Ham,
     ReaderLogits,
     ReaderNetwork,
 )
-from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
 _NETWORKS: dict[Architecture, type[ReaderNetwork]] = {
@@ -75,7 +75,10 @@ class Reader:
         self.network, self._settings = network, settings
 
     def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
-        readable = [bool(self.network.encoding.passage(request.passage).first_tokens) for request in requests]
+        readable = [
+            bool(self.network.encoding.passage(request.passage).first_tokens)
+            for request in requests
+        ]
         with torch.inference_mode():
             found = iter(self.network([a for a, ok in zip(requests, readable, strict=True) if ok]))
             return [
@@ -97,13 +100,20 @@ class Reader:
         return reply.model_copy(update={"yesno": acts[0], "followup": acts[1]})
 
     def _span(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
-        passage, longest = self.network.encoding.passage(request.passage), self._settings.answer_tokens
+        passage, longest = (
+            self.network.encoding.passage(request.passage),
+            self._settings.answer_tokens,
+        )
         first_tokens = torch.tensor(passage.first_tokens)
         # A row for each first word, and a column for each length.
-        lasts = torch.arange(len(first_tokens))[:, None] + torch.arange(min(longest, len(first_tokens)))
+        lasts = torch.arange(len(first_tokens))[:, None] + torch.arange(
+            min(longest, len(first_tokens))
+        )
         lasts = lasts.clamp(max=len(first_tokens) - 1)
         scores = logits.start.cpu()[:, None] + logits.end.cpu()[lasts]
-        scores = scores.masked_fill(first_tokens[lasts] - first_tokens[:, None] >= longest, -torch.inf)
+        scores = scores.masked_fill(
+            first_tokens[lasts] - first_tokens[:, None] >= longest, -torch.inf
+        )
         first, length = divmod(int(scores.argmax()), scores.shape[1])
         start, end = passage.word_spans[first][0], passage.word_spans[int(lasts[first, length])][1]
         return SystemAnswer(text=request.passage[start:end], start=start, end=end)

@@ -1,8 +1,8 @@
-"""The log of the authors' program: a line for each dialogue.
+"""Reads and writes the log of the interview authors' program, which has a line for each dialogue.
 
 A line is a Python literal of `(turn, question, (answer, start, end))` tuples, then `###`, then a
-boolean for each question. Where a question was never answered, the reference stands in place of
-the last answer.
+boolean for each question. Where a question was never answered, the reference stands in place of the
+last answer.
 """
 
 import re
@@ -31,6 +31,7 @@ class _LoggedQuestion:
 
 
 def log_line(conversation: Conversation, transcript: Transcript | None) -> str:
+    """Write one dialogue's interview as a line of the log."""
     entries, verdicts = [], []
     # CoQA's own ids count turns from 1; those in QuAC's layout, from 0.
     first = int(conversation.style == "coqa")
@@ -46,13 +47,19 @@ def log_line(conversation: Conversation, transcript: Transcript | None) -> str:
 
 
 def is_log(text: str) -> bool:
+    """Tell whether a file's text looks like the authors' log."""
     return text.lstrip().startswith("[(") and "]###" in text
 
 
 def read_log(text: str, name: str, conversations: Sequence[Conversation]) -> dict[int, list[Json]]:
-    """The export rows of each logged dialogue, by its place in `conversations`.
+    """Read a log into export rows, by each dialogue's position in `conversations`.
 
     The log has no ids, so a line goes to the first unclaimed dialogue that has its questions.
+
+    Args:
+        text: The log.
+        name: The file's name, for error messages.
+        conversations: The dataset that the log was made from.
     """
     unclaimed = {
         place: [_letters(exchange.question) for exchange in conversation.exchanges]

@@ -1,14 +1,16 @@
-"""Many conversations at once: each round, their open requests go to the models together."""
+"""Runs the protocol on many conversations, and sends their requests to the models in batches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from coherence.backends.server_model import concurrently
 from coherence.backends.server_requests import limits
 from coherence.evaluation.task import Loaded
 from coherence.features.interview.hints import write_hints
 from coherence.features.interview.protocol import ProtocolState
-from coherence.features.interview.question_generator import QuestionGenerator
+from coherence.features.interview.question_generator import QuestionGenerator, load_generator
 from coherence.features.interview.records import (
     AnswerRequest,
     Generate,
@@ -19,54 +21,54 @@ from coherence.features.interview.records import (
     Transcript,
 )
 from coherence.features.interview.rewrites import add_rewrites
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
 from coherence.features.interview.systems.basic import BASELINES, Answerer
 from coherence.features.interview.systems.generative import ServerAnswerer
 
-
-def run_protocol(
-    answerer: Answerer,
-    cases: Sequence[QaCase],
-    settings: AnswerSettings | InterviewSettings,
-    seed: int,
-    generate: Generate | None = None,
-) -> list[Transcript]:
-    """`write` is the model that gives the hints, where the settings name one."""
-    protocols = [ProtocolState(case, settings) for case in cases]
-    while asking := [
-        (each, each.request) for each in protocols if isinstance(each.request, AnswerRequest)
-    ]:
-        for (protocol, _), reply in zip(
-            asking, answerer([request for _, request in asking]), strict=True
-        ):
-            protocol.send(reply)
-            if isinstance(protocol.request, ReviewRequest):
-                protocol.send(False)
-        if isinstance(settings, InterviewSettings):
-            _give_hints(protocols, settings, seed, generate)
-    return [protocol.transcript for protocol in protocols]
-
-
-def _give_hints(
-    protocols: Sequence[ProtocolState],
-    settings: InterviewSettings,
-    seed: int,
-    generate: Generate | None,
-) -> None:
-    while due := [
-        (each, each.request) for each in protocols if isinstance(each.request, HintRequest)
-    ]:
-        hints = write_hints(settings, [request for _, request in due], seed, generate)
-        for (protocol, _), hint in zip(due, hints, strict=True):
-            protocol.send(hint)
-
+R = TypeVar("R")
 
 # Dialogues differ in length, so it takes more of them than threads to keep the threads busy.
 _DIALOGUES_PER_THREAD = 2
 
 
+def run_protocol(
+    answerer: Answerer,
+    cases: Sequence[QaCase],
+    settings: TaskSettings,
+    seed: int,
+    generate: Generate | None = None,
+) -> list[Transcript]:
+    """Take each conversation through the protocol, and return their transcripts.
+
+    Args:
+        answerer: The system under test.
+        cases: The conversations.
+        settings: Their type decides between plain answering and an interview.
+        seed: Seeds the `mismatched` interviewer.
+        generate: The model that writes the hints, where the settings name one.
+    """
+    protocols = [ProtocolState(case, settings) for case in cases]
+    while due := _waiting_for(AnswerRequest, protocols):
+        for protocol, reply in zip(due, answerer(list(due.values())), strict=True):
+            protocol.send(reply)
+            if isinstance(protocol.request, ReviewRequest):
+                protocol.send(False)
+        while unhinted := _waiting_for(HintRequest, protocols):
+            assert isinstance(settings, InterviewSettings)
+            hints = write_hints(settings, list(unhinted.values()), seed, generate)
+            for protocol, hint in zip(unhinted, hints, strict=True):
+                protocol.send(hint)
+    return [protocol.transcript for protocol in protocols]
+
+
+def _waiting_for(kind: type[R], protocols: Sequence[ProtocolState]) -> dict[ProtocolState, R]:
+    return {each: each.request for each in protocols if isinstance(each.request, kind)}
+
+
 @dataclass(frozen=True)
 class QaSystem:
+    """An answerer, together with the model that gives it hints or rewrites its questions."""
+
     answerer: Answerer
     generator: QuestionGenerator | None = None
 
@@ -75,41 +77,34 @@ class QaSystem:
 
     @property
     def is_remote_only(self) -> bool:
-        """Whether there is a server, and no model or code that works in this process."""
+        """Whether a server does the work, and no model or user's code runs in this process."""
         served = isinstance(self.answerer, ServerAnswerer)
         if self.generator is None:
             return served
         return self.generator.remote and (served or self.answerer in BASELINES.values())
 
-    def run_protocol(
-        self, cases: Sequence[QaCase], settings: AnswerSettings | InterviewSettings, seed: int
+    def predict(
+        self, cases: Sequence[QaCase], settings: TaskSettings, seed: int
     ) -> list[Transcript]:
+        """Rewrite the questions if the settings say so, and then run the protocol."""
         if self.generator and isinstance(settings, AnswerSettings):
             cases = add_rewrites(cases, settings, self.generator)
-        if not self.is_remote_only:
-            return run_protocol(self.answerer, cases, settings, seed, self.generator)
-        # Each dialogue goes at its own pace, so a slow reply holds up no other.
-        return concurrently(
-            lambda case: run_protocol(self.answerer, [case], settings, seed, self.generator)[0],
-            cases,
+        run = partial(run_protocol, self, settings=settings, seed=seed, generate=self.generator)
+        # With a server each dialogue goes at its own pace, so a slow reply holds up no other.
+        return (
+            concurrently(lambda case: run([case])[0], cases) if self.is_remote_only else run(cases)
         )
 
 
-def with_question_generator(
-    loaded: Loaded[Answerer], settings: AnswerSettings | InterviewSettings
-) -> Loaded[Answerer]:
-    """The answerer, with the other model that the settings name."""
+def with_question_generator(loaded: Loaded[Answerer], settings: TaskSettings) -> Loaded[Answerer]:
+    """Add the interviewer or rewriter model to a loaded answerer, with its provenance."""
     role = "interviewer" if isinstance(settings, InterviewSettings) else "rewriter"
-    qa_system = QaSystem(
-        loaded.system,
-        QuestionGenerator(settings.generator_name) if settings.generator_name else None,
-    )
+    generator = load_generator(settings)
+    system = QaSystem(loaded.system, generator)
     provenance, size = dict(loaded.provenance), loaded.batch_size
-    if qa_system.generator:
-        provenance |= {
-            f"{role}_{key}": value for key, value in qa_system.generator.provenance.items()
-        }
-        size = size if qa_system.generator.remote else 1
-    if qa_system.is_remote_only:
+    if generator:
+        provenance |= {f"{role}_{key}": value for key, value in generator.provenance.items()}
+        size = size if generator.remote else 1
+    if system.is_remote_only:
         size = _DIALOGUES_PER_THREAD * limits().concurrency
-    return Loaded(qa_system, provenance, size)
+    return Loaded(system, provenance, size)

@@ -1,4 +1,4 @@
-"""Lines with intervals: success by attempt, F1 by turn, and systems across protocols."""
+"""Computes and draws the charts: success by attempt, F1 by turn, and ranking by protocol."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +32,8 @@ UNMEASURED = Estimate(value=None)
 
 @dataclass(frozen=True)
 class Curve:
+    """One line of a chart, with an interval at each point."""
+
     label: str
     points: Sequence[Estimate]
     system: str | None = None
@@ -81,7 +83,7 @@ def _figure(height: int = 440) -> Any:
 
 
 def attempts_chart(panels: Mapping[str, Sequence[Curve]]) -> Any:
-    """A panel for each kind of question, all with the same curves."""
+    """Draw success by attempt. `panels` holds the curves for each kind of question."""
     titles = [f"{name} (n = {curves[0].points[0].n:,})" for name, curves in panels.items()]
     figure = _figure().set_subplots(
         1, len(panels), shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.03
@@ -94,6 +96,7 @@ def attempts_chart(panels: Mapping[str, Sequence[Curve]]) -> Any:
 
 
 def turns_chart(curves: Sequence[Curve]) -> Any:
+    """Draw the F1 of first attempts at each turn of the conversation."""
     figure = _figure().add_traces(_traces(curves))
     turns = list(range(1, len(curves[0].points) + 1))
     ticks = [f"{turn}<br>n = {point.n:,}" for turn, point in enumerate(curves[0].points, 1)]
@@ -103,7 +106,7 @@ def turns_chart(curves: Sequence[Curve]) -> Any:
 
 
 def ranking_chart(protocols: Sequence[Sequence[str]], curves: Sequence[Curve]) -> Any:
-    """Each system's figure under each protocol, numbered by its rank there."""
+    """Draw each system's figure under each protocol, labelled with its rank there."""
     traces = _traces(curves)
     for trace, curve in zip(traces, curves, strict=True):
         ranks = [
@@ -130,7 +133,7 @@ _LAST_TURN = 15
 
 
 def baseline_scores(workspace: Workspace, run: Run) -> dict[str, list[Score]]:
-    """The baselines under the run's own protocol. A run keeps only their overall figures."""
+    """Score the baselines under a run's protocol, as the run stores only their totals."""
     task, cases = task_named(run.spec.task), cases_of(workspace, run.spec)
     settings = task.baseline_settings(parse_settings(task.settings_type, run.spec.settings))
     found: dict[str, list[Score]] = {}
@@ -148,23 +151,28 @@ def _estimate(metric: Metric, scores: Sequence[Score], counted: str) -> Estimate
 
 
 def total(scores: Sequence[Score], statistic: str) -> int:
+    """Sum a count, such as `hints`, over the conversations."""
     return round(sum(score.stats.get(statistic, 0) for score in scores))
 
 
 def success_curve(scores: Sequence[Score], attempts: int, kind: str | None) -> list[Estimate]:
-    """Success within 1, 2, ... attempts, on all questions or on those of one kind."""
+    """Estimate success within 1, 2, ... attempts, on all questions or on one `kind`."""
     metrics = [success_within(k, kind) for k in range(1, attempts + 1)]
     return [_estimate(metric, scores, metric.columns[0]) for metric in metrics]
 
 
 def f1_by_turn(scores: Sequence[Score]) -> list[Estimate]:
+    """Estimate the F1 of first attempts at each turn."""
     longest = min(max(score.size for score in scores), _LAST_TURN)
     metrics = [f1_at_turn(turn) for turn in range(1, longest + 1)]
     return [_estimate(metric, scores, metric.columns[1]) for metric in metrics]
 
 
 def runs_by_interviewer(runs: Sequence[Run], run: Run) -> dict[str, Run]:
-    """The run itself and its twins, by interviewer. Of two twins, the earlier in `runs`."""
+    """Find `run` and the runs that differ from it only in their interviewer.
+
+    Of two with the same interviewer, the earlier in `runs` is taken.
+    """
     found = {run.spec.settings["interviewer"]: run}
     for variant in alike(runs, run, "interviewer"):
         if variant.job.active or variant.job.status == "done":
@@ -180,7 +188,7 @@ def start_controls(workspace: Workspace, runs: Sequence[Run], run: Run) -> list[
 
 
 def protocol_of(run: Run) -> tuple[str, ...]:
-    """The run's protocol, in a few short phrases."""
+    """Describe a run's protocol in a few short phrases."""
     settings = run.spec.settings
     history = f"{settings['history']} history"
     if run.spec.task != INTERVIEW.name:
@@ -199,6 +207,8 @@ def protocol_of(run: Run) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class RankingEntry:
+    """A system's headline figure under one protocol, and the run that it comes from."""
+
     estimate: Estimate
     run: Run | None
     """None for a baseline that was only measured beside another run."""
@@ -207,14 +217,15 @@ class RankingEntry:
 def ranking_table(
     runs: Sequence[Run], like: Run
 ) -> dict[tuple[str, ...], Mapping[str, RankingEntry]]:
-    """Each system's headline figure under each protocol, among the finished runs that took the
-    same passages as `like`. Of two runs in one place, `like` counts, else the earlier one."""
+    """Collect each system's headline figure under each protocol.
+
+    Args:
+        runs: The runs to choose from. Of two with one system and protocol, the earlier counts.
+        like: Only finished runs on the same passages as this one count, and it wins any tie.
+    """
     table: dict[tuple[str, ...], dict[str, RankingEntry]] = {}
-    comparable = [
-        r
-        for r in runs
-        if r.has_figures and r.is_ranked and _passage_range(r) == _passage_range(like)
-    ]
+    ranked = (run for run in runs if run.has_figures and run.is_ranked)
+    comparable = [run for run in ranked if _passage_range(run) == _passage_range(like)]
     comparable.sort(key=lambda run: run.id != like.id)
     for run in comparable:
         column = table.setdefault(protocol_of(run), {})

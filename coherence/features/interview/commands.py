@@ -1,4 +1,4 @@
-"""`run`, with the options and the log of the interview authors' program added."""
+"""Adds the options and the log of the interview authors' program to the `run` command."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Runs of `answer` and `interview` in other programs' files: QuAC's, CoQA's and the authors'."""
+"""Exports runs for the official QuAC and CoQA scorers, and as the interview authors' log."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -25,8 +25,11 @@ def _answers(result: _ConversationResult) -> Iterator[tuple[int, str, SystemAnsw
 
 
 def quac_file(conversations: Iterable[_ConversationResult]) -> str:
-    """The scorer requires dialogue acts, which only HAM predicts. Otherwise `followup` is
-    'm', and `yesno` is 'x' unless the answer is the word yes or no."""
+    """Write first attempts in the form that the official QuAC scorer reads.
+
+    The scorer requires dialogue acts, which only HAM predicts. Otherwise `followup` is 'm', and
+    `yesno` is 'x' unless the answer is the word yes or no.
+    """
     acts: dict[tuple[str, ...], str] = {("yes",): "y", ("no",): "n"}
     lines = []
     for result in conversations:
@@ -42,6 +45,7 @@ def quac_file(conversations: Iterable[_ConversationResult]) -> str:
 
 
 def coqa_file(conversations: Iterable[_ConversationResult]) -> str:
+    """Write first attempts in the form that the official CoQA scorer reads."""
     rows = []
     for result in conversations:
         for turn, key, reply in _answers(result):
@@ -79,7 +83,7 @@ def write_qa_run(
 def export(
     workspace: Workspace, what: object, path: Path, format: str | None, name_raters: bool
 ) -> int | None:
-    """The feature's exporter: it takes runs that are asked for in one of QA_FORMATS."""
+    """Export `what` if it is a run and `format` is one of QA_FORMATS, or else return None."""
     if isinstance(what, Run) and format in QA_FORMATS:
         workspace.actor.require("export runs", "viewer")
         return write_qa_run(workspace, what, path, format)

@@ -1,4 +1,4 @@
-"""The interviewers: a model, the built-in one and the two controls."""
+"""Writes hints, by rule or with a model, and checks that they do not give the answer away."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ def _hint_tokens(text: str) -> tuple[str, ...]:
 
 
 def gives_away(hint: str, question: str, reference: str) -> bool:
-    """Whether the best choice of the hint's words would pass for the reference.
+    """Tell whether the best choice of the hint's words would pass for the reference.
 
     Function words alone tell nothing, and nor does what the question had already offered.
     """
@@ -46,6 +46,7 @@ def _would_pass(offered: Sequence[str], answer: Sequence[str]) -> bool:
 
 
 def find_fault(hint: Hint, request: HintRequest, *, allow_leaks: bool) -> HintFault | None:
+    """Return the reason to reject a draft of a hint, or None if it may be asked."""
     if hint.by == "repeat":
         # Asking again is all that this control is for.
         return None
@@ -55,16 +56,13 @@ def find_fault(hint: Hint, request: HintRequest, *, allow_leaks: bool) -> HintFa
     question = request.exchange.question
     if not allow_leaks and any(gives_away(hint.text, question, text) for text in accepted):
         return "leak"
-    if any(
-        _hint_tokens(hint.text) == _hint_tokens(earlier.question)
-        for earlier in request.attempts[1:]
-    ):
+    if _hint_tokens(hint.text) in (_hint_tokens(each.question) for each in request.attempts[1:]):
         return "repeat"
     return None
 
 
 def fallback_hint(request: HintRequest) -> Hint:
-    """A hint that tells nothing, and differs from one attempt to the next."""
+    """Make the neutral hint that is given when every draft was rejected."""
     again = ", ".join(["Again"] + ["again"] * (request.place.attempt - 1))
     return Hint(text=f"{again}: {request.exchange.question}", by="fallback")
 
@@ -84,7 +82,14 @@ def write_hints(
     seed: int,
     generate: Generate | None = None,
 ) -> list[Hint]:
-    """`write` is the model that the settings name, if they name one."""
+    """Draft a hint for each request. The protocol checks them afterwards.
+
+    Args:
+        settings: They name the interviewer.
+        due: The requests.
+        seed: Seeds the `mismatched` interviewer.
+        generate: The interviewer's model, if it is one.
+    """
     if generate is None:
         texts = [_INTERVIEWERS[settings.interviewer](request, seed) for request in due]
     else:

@@ -1,4 +1,4 @@
-"""Live interviews. Every step is a note; the system answers in the worker, never in the page."""
+"""Starts and advances live interviews. Each step is stored as a note, and models run in a job."""
 
 import secrets
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ from coherence.evaluation.systems import resolve_system
 from coherence.features.interview.batch import run_protocol
 from coherence.features.interview.hints import write_hints
 from coherence.features.interview.live_steps import (
-    STEP_PARSER,
+    STEPS,
     AnswerStep,
     HintStep,
     LiveStep,
@@ -25,7 +25,7 @@ from coherence.features.interview.live_steps import (
     steps_until,
 )
 from coherence.features.interview.predictions import attempt_row
-from coherence.features.interview.question_generator import QuestionGenerator
+from coherence.features.interview.question_generator import load_generator
 from coherence.features.interview.records import AnswerRequest, AttemptIndex, Hint, HintRequest
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.systems.basic import BASELINES, Answerer, parse_answer
@@ -48,6 +48,8 @@ _STEP_TOPIC = "interview-steps"
 
 @dataclass(frozen=True)
 class LiveSession:
+    """A live interview, as it stood when it was read from the workspace."""
+
     id: str
     setup: SessionSetup
     state: SessionState
@@ -56,10 +58,12 @@ class LiveSession:
 
     @property
     def busy(self) -> bool:
+        """Whether a job for this session is queued or running."""
         return self.job is not None and self.job.active
 
     @property
     def person_answers(self) -> bool:
+        """Whether the person at the screen answers in place of a system."""
         return self.setup.system == PERSON
 
 
@@ -70,7 +74,15 @@ def start_session(
     settings: Mapping[str, Any] | None = None,
     steps: Iterable[LiveStep] = (),
 ) -> LiveSession:
-    """`subject` is a conversation to follow, or a passage to ask about freely."""
+    """Store a new live interview, and return it.
+
+    Args:
+        workspace: Where it is stored.
+        subject: A conversation to follow, or a passage to ask free questions about.
+        system: The name of the system that answers, or PERSON.
+        settings: Fields of `InterviewSettings`.
+        steps: Steps that count as taken already.
+    """
     workspace.actor.require("hold interviews")
     if isinstance(subject, str) and not checked("passage", subject):
         raise InputError("The passage is empty. Paste the text that the questions will be about.")
@@ -92,11 +104,12 @@ def start_session(
 
 
 def can_take_over(run: Run) -> bool:
+    """Tell whether a run's interviews can be continued live."""
     return run.spec.task == INTERVIEW.name and not run.spec.system.startswith(("file:", "py:"))
 
 
 def take_over(workspace: Workspace, run: Run, dialogue: str, question: int) -> LiveSession:
-    """A live session that follows a run as far as its first attempt at a question, from 0."""
+    """Continue a run's dialogue live, after its first attempt at `question`, counted from 0."""
     result = workspace.results.find(run.id, dialogue) if can_take_over(run) else None
     case, transcript = INTERVIEW.unpack(result) if result else (None, None)
     if case is None or transcript is None:
@@ -109,27 +122,28 @@ def take_over(workspace: Workspace, run: Run, dialogue: str, question: int) -> L
 
 
 def session_setups(workspace: Workspace) -> dict[str, SessionSetup]:
-    """Every session, newest first."""
+    """Return the setup of every session by its id, newest first."""
     notes = reversed(workspace.notes.all(_SETUP_TOPIC))
     return {note.key: SessionSetup.model_validate(note.value) for note in notes}
 
 
 def get_session(workspace: Workspace, key: str) -> LiveSession:
+    """Read the session whose id is `key`, and rebuild its state from its steps."""
     notes = workspace.notes.all(_SETUP_TOPIC, key)
     if not notes:
         raise InputError("This workspace has no such interview. Check the link, or start one.")
     # The job is read first: if it has ended by then, all its answers are among the steps.
     jobs = workspace.jobs.all("ask", subject=f"interview:{key}", most=1)
     setup = SessionSetup.model_validate(notes[0].value)
-    steps = [
-        STEP_PARSER.validate_python(note.value) for note in workspace.notes.all(_STEP_TOPIC, key)
-    ]
+    steps = STEPS.validate_python([note.value for note in workspace.notes.all(_STEP_TOPIC, key)])
     return LiveSession(key, setup, rebuild_state(setup, steps), jobs[0] if jobs else None)
 
 
 def request_answer(workspace: Workspace, session: LiveSession, *, play: bool = False) -> None:
-    """Have the system answer the question that `session` shows as next. With `play` it goes on
-    to the end, with its interviewer's hints, unless the job is cancelled."""
+    """Queue a job in which a model gives the next answer, or writes the next hint.
+
+    With `play` the job goes on to the end of the conversation, unless it is cancelled.
+    """
     workspace.actor.require("hold interviews")
     request = session.state.request
     if request is None or get_session(workspace, session.id).busy:
@@ -150,8 +164,10 @@ def request_answer(workspace: Workspace, session: LiveSession, *, play: bool = F
 
 
 def give_hint(workspace: Workspace, session: LiveSession, text: str | None = None) -> None:
-    """Give the hint that `session` shows as due: `text`, or else its interviewer's.
-    A hint that passes the checks is put to the system."""
+    """Give the hint that is due: `text`, or else the interviewer's own.
+
+    A hint that passes the checks is put to the system.
+    """
     workspace.actor.require("hold interviews")
     request = session.state.request
     if not isinstance(request, HintRequest):
@@ -165,16 +181,13 @@ def give_hint(workspace: Workspace, session: LiveSession, text: str | None = Non
     else:
         hint = Hint(text=checked("hint", text), by="person")
         session = _offer(workspace, session.id, request, hint)
-    if (
-        isinstance(session.state.request, AnswerRequest)
-        and session.state.request.place == request.place
-    ):
+    following = session.state.request
+    if isinstance(following, AnswerRequest) and following.place == request.place:
         request_answer(workspace, session)
 
 
 def give_answer(workspace: Workspace, session: LiveSession, text: str) -> None:
-    """A person's answer to what `session` shows as asked; no text abstains. After a wrong one
-    the interviewer gives its hint."""
+    """Record a person's answer, and give a hint if it is wrong. Empty text abstains."""
     workspace.actor.require("hold interviews")
     request = session.state.request
     if not (session.person_answers and isinstance(request, AnswerRequest)):
@@ -187,6 +200,7 @@ def give_answer(workspace: Workspace, session: LiveSession, text: str) -> None:
 
 
 def ask_freely(workspace: Workspace, session: LiveSession, text: str) -> None:
+    """Put a typed question about a pasted passage to the system."""
     workspace.actor.require("hold interviews")
     if not text.strip():
         raise InputError("The question is empty. Type a question about the passage.")
@@ -204,36 +218,36 @@ def overrule(
 
 
 def write_session(session: LiveSession, path: Path) -> int:
-    """As a run's export. Free questions have no ids, and are numbered from 0."""
+    """Export a session as JSON lines, like a run, and return the number of lines.
+
+    Free questions have no ids, and are numbered from 0.
+    """
     subject, transcript = session.setup.subject, session.state.transcript
     if isinstance(subject, Conversation):
         return formats.write_jsonl(INTERVIEW.rows(case_of(subject), transcript), path)
-    rows = (
-        {"id": str(k), **attempt_row(each.attempts[0])} for k, each in enumerate(transcript.rounds)
-    )
+    attempts = transcript.attempts()
+    rows = ({"id": str(place.question), **attempt_row(each)} for place, each in attempts.items())
     return formats.write_jsonl(rows, path)
 
 
 def baseline_successes(conversation: Conversation, settings: InterviewSettings) -> dict[str, int]:
-    """How many of a conversation's questions each baseline gets right with built-in hints."""
+    """Count the questions that each baseline gets right with built-in hints."""
     settings = settings.model_copy(update={"interviewer": "built-in"})
     found = {}
     for name, answerer in BASELINES.items():
         (transcript,) = run_protocol(answerer, [case_of(conversation)], settings, seed=0)
-        found[name] = sum(bool(round_.answered_at()) for round_ in transcript.rounds)
+        found[name] = transcript.count_right()
     return found
 
 
 def run_live_job(context: JobContext) -> None:
-    """The handler of jobs of kind 'ask'."""
+    """Run a job of kind 'ask', which takes a session's next step or plays it to the end."""
     workspace, spec = context.workspace, context.job.spec
     session = get_session(workspace, spec["session"])
     settings = session.setup.settings
     # Each is loaded when it is first needed: a person may give every hint, or every answer.
     answerer = cache(partial(_answerer, context, session.setup))
-    generator = cache(
-        lambda: QuestionGenerator(settings.generator_name) if settings.generator_name else None
-    )
+    generator = cache(partial(load_generator, settings))
     while request := (session := get_session(workspace, session.id)).state.request:
         if not (spec["play"] or request.place == (*spec["place"],)):
             return

@@ -1,6 +1,6 @@
-"""A live session is a list of steps. Sending them through the protocol again rebuilds it."""
+"""Defines the stored steps of a live interview, and rebuilds its state from them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -28,7 +28,7 @@ FREE_ABSTENTION = "CANNOTANSWER"
 
 
 class SessionSetup(Record):
-    """How a session begins: with a conversation to follow, or a passage to ask about freely."""
+    """A session's system, its settings, and the conversation or passage that it is about."""
 
     system: str
     settings: InterviewSettings
@@ -41,12 +41,16 @@ class SessionSetup(Record):
 
 # Each step names its place, so one that comes late or twice can land nowhere else.
 class AnswerStep(Record):
+    """The system, or a person, gave an answer."""
+
     step: Literal["answer"] = "answer"
     place: AttemptIndex
     reply: SystemAnswer
 
 
 class HintStep(Record):
+    """The interviewer offered a draft of a hint. Drafts are counted from 0."""
+
     step: Literal["hint"] = "hint"
     place: AttemptIndex
     draft: int
@@ -54,23 +58,29 @@ class HintStep(Record):
 
 
 class VerdictStep(Record):
+    """A person overruled the verdict on an attempt, or restored it."""
+
     step: Literal["verdict"] = "verdict"
     place: AttemptIndex
     overruled: bool
 
 
 class QuestionStep(Record):
+    """A person typed a question about a pasted passage."""
+
     step: Literal["question"] = "question"
     place: AttemptIndex
     text: str
 
 
 LiveStep = AnswerStep | HintStep | VerdictStep | QuestionStep
-STEP_PARSER: TypeAdapter[LiveStep] = TypeAdapter(Annotated[LiveStep, Field(discriminator="step")])
+STEPS = TypeAdapter(list[Annotated[LiveStep, Field(discriminator="step")]])
 
 
 @dataclass(frozen=True)
 class SessionState:
+    """What has happened in a session, and what it is waiting for."""
+
     transcript: Transcript
     request: AnswerRequest | HintRequest | None
     """What the session waits for; None at the end, or until a free question is typed."""
@@ -79,6 +89,7 @@ class SessionState:
 
 
 def rebuild_state(setup: SessionSetup, steps: Sequence[LiveStep]) -> SessionState:
+    """Send a session's steps through the protocol again, skipping late or repeated ones."""
     if isinstance(setup.subject, str):
         return _free_form_state(setup.subject, steps)
     protocol, hint = ProtocolState(case_of(setup.subject), setup.settings), None
@@ -98,19 +109,17 @@ def rebuild_state(setup: SessionSetup, steps: Sequence[LiveStep]) -> SessionStat
         ):
             protocol.send(step.hint)
             hint = step.hint
-    waiting = (
-        protocol.request if isinstance(protocol.request, AnswerRequest | HintRequest) else None
-    )
+    waiting = protocol.request
+    assert not isinstance(waiting, ReviewRequest)
     if not isinstance(waiting, AnswerRequest):
         hint = None
     elif hint and hint.text != waiting.question:
         hint = Hint(text=waiting.question, by="fallback")
-    overruled = {step.place: step.overruled for step in steps if isinstance(step, VerdictStep)}
-    return SessionState(with_overruled_verdicts(protocol.transcript, overruled), waiting, hint)
+    return SessionState(apply_verdicts(protocol.transcript, steps), waiting, hint)
 
 
 def _overruled_in_time(place: AttemptIndex, later: Sequence[LiveStep]) -> bool:
-    """A ruling steers the interview until the next hint or answer; after that it only counts."""
+    """A person's verdict steers the interview only if it came before the next hint or answer."""
     overruled = False
     for step in later:
         if isinstance(step, VerdictStep):
@@ -120,16 +129,14 @@ def _overruled_in_time(place: AttemptIndex, later: Sequence[LiveStep]) -> bool:
     return overruled
 
 
-def with_overruled_verdicts(
-    transcript: Transcript, overruled: Mapping[AttemptIndex, bool]
-) -> Transcript:
+def apply_verdicts(transcript: Transcript, steps: Iterable[LiveStep]) -> Transcript:
+    """Mark the attempts that people overruled. The latest verdict on an attempt counts."""
+    overruled = {step.place: step.overruled for step in steps if isinstance(step, VerdictStep)}
     rounds = []
     for index, round_ in enumerate(transcript.rounds):
         attempts = tuple(
-            attempt.model_copy(
-                update={"overruled": overruled.get(AttemptIndex(index, number), False)}
-            )
-            for number, attempt in enumerate(round_.attempts)
+            attempt.model_copy(update={"overruled": overruled.get(AttemptIndex(index, k), False)})
+            for k, attempt in enumerate(round_.attempts)
         )
         rounds.append(round_.model_copy(update={"attempts": attempts}))
     return Transcript(rounds=tuple(rounds))
@@ -150,20 +157,18 @@ def _free_form_state(passage: str, steps: Sequence[LiveStep]) -> SessionState:
         elif isinstance(step, AnswerStep) and waiting:
             attempts.append(AnswerAttempt(question=waiting.question, reply=step.reply))
             waiting = None
-    return SessionState(
-        Transcript(rounds=tuple(Round(attempts=(each,)) for each in attempts)), waiting
-    )
+    rounds = tuple(Round(attempts=(each,)) for each in attempts)
+    return SessionState(Transcript(rounds=rounds), waiting)
 
 
 def steps_until(transcript: Transcript, last: AttemptIndex) -> Iterator[LiveStep]:
-    """The steps that lead through a finished transcript, up to and including an attempt."""
-    for index, round_ in enumerate(transcript.rounds):
-        for number, attempt in enumerate(round_.attempts):
-            if (place := AttemptIndex(index, number)) > last:
-                return
-            drafts = [rejection.hint for rejection in attempt.rejected]
-            if attempt.by and attempt.by != "fallback":
-                drafts.append(Hint(text=attempt.question, by=attempt.by))
-            for draft, hint in enumerate(drafts):
-                yield HintStep(place=place, draft=draft, hint=hint)
-            yield AnswerStep(place=place, reply=attempt.reply)
+    """Turn a transcript into live steps, up to and including the attempt `last`."""
+    for place, attempt in transcript.attempts().items():
+        if place > last:
+            return
+        drafts = [rejection.hint for rejection in attempt.rejected]
+        if attempt.by and attempt.by != "fallback":
+            drafts.append(Hint(text=attempt.question, by=attempt.by))
+        for draft, hint in enumerate(drafts):
+            yield HintStep(place=place, draft=draft, hint=hint)
+        yield AnswerStep(place=place, reply=attempt.reply)

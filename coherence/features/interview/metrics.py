@@ -1,4 +1,4 @@
-"""The metrics of both tasks, and the statistics of a conversation that they sum."""
+"""Defines the metrics of both tasks, and the statistics of a conversation that they sum."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -131,7 +131,7 @@ INTERVIEW_METRICS = (
 
 
 def success_within(attempts: int, kind: str | None = None) -> Metric:
-    """Over all questions, or over those of one kind."""
+    """Make the metric of success within so many attempts, on all questions or one `kind`."""
     prefix = f"{kind}_" if kind else ""
     columns = (f"{prefix}questions", *(f"{prefix}at_{k}" for k in range(1, attempts + 1)))
     quotient = SUCCESS.combine
@@ -143,21 +143,21 @@ def success_within(attempts: int, kind: str | None = None) -> Metric:
 
 
 def f1_at_turn(turn: int) -> Metric:
-    """Turns are counted from 1."""
+    """Make the metric of F1 at one turn, counted from 1."""
     return ratio(f"f1_turn_{turn}", f"F1 at turn {turn}", f"turn_{turn}_f1", f"turn_{turn}_scored")
 
 
 def rounds_of(
     conversation: Conversation, transcript: Transcript | None
 ) -> Iterator[tuple[Exchange, Round]]:
-    """Every question with its round, which is empty where the question was not reached."""
+    """Yield each question with its round, which is empty if the question was not reached."""
     rounds = transcript.rounds if transcript else ()
     for index, exchange in enumerate(conversation.exchanges):
         yield exchange, rounds[index] if index < len(rounds) else Round()
 
 
 def answer_stats(conversation: Conversation, transcript: Transcript | None) -> Stats:
-    """The official scores, of each question's first attempt."""
+    """Sum the official scores of a conversation's first attempts."""
     stats: Stats = defaultdict(float)
     for turn, (exchange, round_) in enumerate(rounds_of(conversation, transcript), 1):
         answer = round_.attempts[0].reply.text if round_.attempts else None
@@ -189,6 +189,7 @@ def answer_stats(conversation: Conversation, transcript: Transcript | None) -> S
 
 
 def interview_stats(conversation: Conversation, transcript: Transcript | None) -> Stats:
+    """Count a conversation's successes, attempts and hints, on top of `answer_stats`."""
     stats: Stats = defaultdict(float, answer_stats(conversation, transcript))
     for exchange, round_ in rounds_of(conversation, transcript):
         kind, answered_at = question_kind(conversation, exchange), round_.answered_at()

@@ -1,4 +1,4 @@
-"""A transcript as the rows of an export, one for each question, and back again."""
+"""Converts a transcript to the rows of a predictions file, one for each question, and back."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,7 @@ from coherence.features.interview.records import (
     Transcript,
 )
 from coherence.features.interview.scoring import judge_answer, locate_answer, references
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.settings import InterviewSettings, TaskSettings
 from coherence.formats.fields import unpacked
 from coherence.records.items import Exchange
 from coherence.records.jobs import Json
@@ -23,7 +23,10 @@ _REPLY_FIELDS = ("start", "end", "raw", "truncated", "unusable", "yesno", "follo
 
 
 def rows_of(case: QaCase, transcript: Transcript | None, *, attempts: bool) -> list[Json]:
-    """`answer` is the first attempt's, which is the one that the official scores read."""
+    """Make a row for each question. With `attempts`, a row lists all of its attempts.
+
+    `answer` is always the first attempt's, which is the one that the official scores read.
+    """
     rows = []
     for exchange, round_ in rounds_of(case.conversation, transcript):
         row: Json = {"id": exchange.id, "question": exchange.question, "answer": None}
@@ -38,15 +41,19 @@ def rows_of(case: QaCase, transcript: Transcript | None, *, attempts: bool) -> l
 
 
 def attempt_row(attempt: AnswerAttempt) -> Json:
+    """Flatten an attempt and its answer into one row."""
     fields = attempt.model_dump(mode="json", exclude_defaults=True)
     reply = fields.pop("reply")
     return {"question": fields.pop("question"), "answer": reply.pop("text"), **reply, **fields}
 
 
 def transcript_of(
-    case: QaCase, rows: Mapping[str, Json], settings: AnswerSettings | InterviewSettings
+    case: QaCase, rows: Mapping[str, Json], settings: TaskSettings
 ) -> Transcript | None:
-    """An attempt that comes with a verdict keeps it; any other is judged here."""
+    """Build a transcript from rows, given by question id, or None if they answer nothing.
+
+    An attempt that comes with a verdict keeps it, and any other is judged here.
+    """
     rounds = []
     for index, exchange in enumerate(case.conversation.exchanges):
         row = rows.get(exchange.id, {})

@@ -1,7 +1,8 @@
-"""The protocol, as a generator that yields requests and is sent what meets them.
+"""Defines the order of questions, hints and verdicts, for plain answering and for interviews.
 
-It calls no model and no person. So a batch run can gather the requests of many conversations,
-and a live session can be rebuilt by sending its recorded steps again.
+The protocol yields requests and is sent the responses. It calls no model and no person, so a batch
+run can gather the requests of many conversations, and a live session can be rebuilt by sending its
+recorded steps again.
 """
 
 from collections.abc import Generator
@@ -26,7 +27,7 @@ from coherence.features.interview.records import (
 )
 from coherence.features.interview.rewrites import rewrite_to_ask
 from coherence.features.interview.scoring import abstains, judge_answer, references
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
 from coherence.records.items import Answer
 
 T = TypeVar("T")
@@ -37,9 +38,12 @@ ALTERNATIVE_QUESTION = f"{ALTERNATIVE_PREFIX}. What is another answer?"
 
 
 class ProtocolState:
-    """One system's way through one conversation. `request` is None once it is over."""
+    """One system's progress through one conversation.
 
-    def __init__(self, case: QaCase, settings: AnswerSettings | InterviewSettings) -> None:
+    `request` is what the protocol needs next, or None once the conversation is over.
+    """
+
+    def __init__(self, case: QaCase, settings: TaskSettings) -> None:
         self._case, self._conversation = case, case.conversation
         self._history: list[tuple[str, Answer]] = []
         self._rounds: list[Round] = []
@@ -48,7 +52,7 @@ class ProtocolState:
 
     @property
     def transcript(self) -> Transcript:
-        """What has happened so far."""
+        """The transcript so far."""
         return Transcript(rounds=tuple(self._rounds))
 
     @property
@@ -56,12 +60,13 @@ class ProtocolState:
         return tuple((question, answer.text) for question, answer in self._history)
 
     def send(self, response: SystemAnswer | Hint | bool) -> None:
+        """Respond to `request`, and advance to the next one."""
         try:
             self.request = self._steps.send(response)
         except StopIteration:
             self.request = None
 
-    def _questions(self, settings: AnswerSettings | InterviewSettings) -> _Coroutine[None]:
+    def _questions(self, settings: TaskSettings) -> _Coroutine[None]:
         for index, exchange in enumerate(self._conversation.exchanges):
             earlier = len(self._history)
             if isinstance(settings, InterviewSettings):
@@ -144,7 +149,7 @@ class ProtocolState:
 
 
 def gives_up(case: QaCase, attempt: int, reply: SystemAnswer, settings: InterviewSettings) -> bool:
-    """The published rule by which abstaining after a hint fails the question at once."""
+    """Apply the published rule by which abstaining after a hint fails the question at once."""
     published = settings.preset == "published"
     return published and attempt > 0 and abstains(case.conversation, reply.text)
 
@@ -152,7 +157,7 @@ def gives_up(case: QaCase, attempt: int, reply: SystemAnswer, settings: Intervie
 def finish_round(
     case: QaCase, index: int, attempts: tuple[AnswerAttempt, ...], settings: InterviewSettings
 ) -> Round:
-    """A question after its last attempt, with whether the dialogue's own answer must be given."""
+    """Make a question's round, and decide whether the system must be told the dialogue's answer."""
     if not attempts[-1].accepted:
         return Round(attempts=attempts, revealed=True)
     built_on = case.conversation.exchanges[index].answer.text

@@ -1,9 +1,9 @@
-"""Models that write hints or rewrite questions. What they write is kept, and never asked twice."""
+"""Prompts a model to write hints or rewrite questions, and caches what it writes on disk."""
 
 import json
 import re
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 
@@ -14,8 +14,9 @@ from coherence.backends.replies import Replies, digest, without_reasoning
 from coherence.backends.server_model import ServedChat, ServerModel, concurrently
 from coherence.backends.server_requests import server_host
 from coherence.backends.usage import family_of
-from coherence.features.interview.records import FAULTS, HintRequest, Pair
+from coherence.features.interview.records import FAULTS, HintRequest, format_history
 from coherence.features.interview.scoring import abstains, target_answer
+from coherence.features.interview.settings import TaskSettings
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.store.folders import cache_folder
@@ -25,9 +26,12 @@ _FIRST, _LATEST = "first model", "latest model"
 
 
 class QuestionGenerator:
-    """`name` is hf:MODEL_OR_FOLDER or openai:MODEL. Decoding is greedy.
+    """A model that writes questions from prompts, with greedy decoding.
 
-    What it writes is shared by all runs, so one can be replayed while the server is away.
+    All runs share its cache, so a run can be replayed while the server is away.
+
+    Args:
+        name: hf:MODEL_OR_FOLDER or openai:MODEL.
     """
 
     def __init__(self, name: str) -> None:
@@ -59,6 +63,11 @@ class QuestionGenerator:
         return [found[prompt] or "" for prompt in prompts]
 
 
+def load_generator(settings: TaskSettings) -> QuestionGenerator | None:
+    """Load the interviewer or rewriter that the settings name, if it is a model."""
+    return QuestionGenerator(settings.generator_name) if settings.generator_name else None
+
+
 class _ServerGenerator:
     def __init__(self, model: str) -> None:
         self.origin = {"server": server_host()}
@@ -72,7 +81,7 @@ class _ServerGenerator:
         return self._connect().provenance
 
     def identify(self, cache: Replies) -> bool:
-        """False if what is kept is to be replayed without knowing which model is there now."""
+        """Learn which model the server has. False means to replay the cache without knowing."""
         try:
             # The first release's hints name no model. No request is paid for to learn one.
             if not (cache.is_empty or cache.find(_FIRST) or ServerModel(self._model).weights):
@@ -102,7 +111,7 @@ class _ServerGenerator:
 
 
 class _UntilQuestionMark:
-    """Takes whatever the model writes, until it ends a question."""
+    """A decoding rule that allows any token, and stops at the end of a question."""
 
     limit = _MAX_TOKENS
 
@@ -142,18 +151,15 @@ _EARLIER_TURNS = 4
 _LABEL = re.compile(r"^\W*(?:\w+ ){0,2}(?:hint|question|rewrite)\W*:\W*", re.IGNORECASE)
 
 
-def _lines(pairs: Iterable[Pair]) -> str:
-    return "".join(f"Question: {asked}\nAnswer: {given}\n" for asked, given in pairs)
-
-
 def hint_prompt(template: str, request: HintRequest) -> str:
+    """Fill in the prompt that asks a model for a hint."""
     conversation, tries = request.conversation, len(request.attempts)
     reference = target_answer(conversation, request.exchange).text
     return fill(
         template,
         passage=conversation.passage,
-        history=_lines(request.history[:-tries][-_EARLIER_TURNS:]),
-        attempts=_lines(request.history[-tries:]),
+        history=format_history(request.history[:-tries][-_EARLIER_TURNS:]),
+        attempts=format_history(request.history[-tries:]),
         question=request.exchange.question,
         reference="The passage does not say." if abstains(conversation, reference) else reference,
         rejected="".join(
@@ -164,18 +170,21 @@ def hint_prompt(template: str, request: HintRequest) -> str:
 
 
 def rewrite_prompt(template: str, conversation: Conversation, index: int) -> str:
-    """The history is the reference one, which is what the question's author had seen."""
+    """Fill in the prompt that asks a model to make question `index` self-contained.
+
+    The history is the reference one, which is what the question's author had seen.
+    """
     earlier = conversation.exchanges[:index][-_EARLIER_TURNS:]
     return fill(
         template,
         title=", ".join(filter(None, (conversation.title, conversation.section))),
-        history=_lines((each.question, each.answer.text) for each in earlier),
+        history=format_history((each.question, each.answer.text) for each in earlier),
         question=conversation.exchanges[index].question,
     )
 
 
 def extract_question(reply: str) -> str:
-    """The first line that asks something, or else the first, without a label or quotation marks."""
+    """Take a reply's first line that asks something, or else its first, without label or quotes."""
     lines = [line.strip() for line in without_reasoning(reply).splitlines() if line.strip()]
     line = _LABEL.sub("", next((each for each in lines if "?" in each), "".join(lines[:1])))
     line = line[: line.rindex("?") + 1] if "?" in line else line

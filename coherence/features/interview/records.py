@@ -1,6 +1,6 @@
-"""What was asked and answered in one conversation."""
+"""Defines transcripts, and the protocol's requests to answerers, interviewers and reviewers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -19,12 +19,16 @@ FAULTS: dict[HintFault, str] = {
 
 
 class QaCase(Case):
+    """One conversation to evaluate a system on."""
+
     conversation: Conversation
     rewrites: dict[str, str] = Field(default_factory=dict)
     """Self-contained questions, by the question's id."""
 
 
 class SystemAnswer(Answer):
+    """A system's answer to one question or hint."""
+
     raw: str | None = None
     """What a generative model wrote, before it was cut down to an answer."""
     truncated: bool = False
@@ -37,17 +41,30 @@ class SystemAnswer(Answer):
 
 
 class Hint(Record):
+    """A question that is meant to lead the system to the right answer."""
+
     text: str
     by: str
     """An interviewer's name, 'person', or 'fallback' when every draft was turned down."""
 
 
 class Rejection(Record):
+    """A draft of a hint that failed the checks, and the reason."""
+
     hint: Hint
     fault: HintFault
 
 
+class AttemptIndex(NamedTuple):
+    """The position of a question and of an attempt at it, both counted from 0."""
+
+    question: int
+    attempt: int
+
+
 class AnswerAttempt(Record):
+    """One try at a question: what was asked, the answer, and the verdict on it."""
+
     question: str
     """The question as it was put, or the hint."""
     reply: SystemAnswer
@@ -61,7 +78,7 @@ class AnswerAttempt(Record):
 
     @property
     def accepted(self) -> bool:
-        """The verdict that stands, after a person's say."""
+        """Whether the answer counts as right, after any overruling by a person."""
         return bool(self.right) != self.overruled
 
 
@@ -70,41 +87,55 @@ class Round(Record):
 
     attempts: tuple[AnswerAttempt, ...] = ()
     revealed: bool = False
+    """No attempt was right, so the system was told the answer."""
     supplied: bool = False
     """The answer was right, but the next question builds on another, which was then given."""
 
     def answered_at(self, *, overruling: bool = False) -> int | None:
-        """The first right attempt, counted from 1."""
+        """Return the number of the first right attempt, counted from 1, or None."""
         verdicts = (each.accepted if overruling else each.right for each in self.attempts)
         return next((number for number, right in enumerate(verdicts, 1) if right), None)
 
 
 class Transcript(Record):
+    """All that was asked and answered in one conversation, with a round for each question."""
+
     rounds: tuple[Round, ...]
+
+    def attempts(self) -> dict[AttemptIndex, AnswerAttempt]:
+        """Return every attempt by its index, in the order in which they were made."""
+        return {
+            AttemptIndex(index, number): attempt
+            for index, round_ in enumerate(self.rounds)
+            for number, attempt in enumerate(round_.attempts)
+        }
+
+    def count_right(self, *, overruling: bool = False) -> int:
+        """Count the questions answered rightly. With `overruling`, people's verdicts count."""
+        return sum(bool(each.answered_at(overruling=overruling)) for each in self.rounds)
 
 
 Pair = tuple[str, str]
 """A question and its answer."""
 Generate = Callable[[Sequence[str]], list[str]]
-"""From prompts to what a model wrote for each."""
+"""A function from prompts to the text that a model wrote for each."""
 Span = tuple[int, int]
-"""Characters of a passage, without the last."""
+"""The start and end of a part of a passage, in characters. The end is exclusive."""
+
+
+def format_history(pairs: Iterable[Pair]) -> str:
+    """Write questions and their answers as the lines of a prompt."""
+    return "".join(f"Question: {question}\nAnswer: {answer}\n" for question, answer in pairs)
 
 
 def span_of(answer: Answer) -> Span | None:
+    """Return an answer's span in the passage, or None if it has no offsets."""
     return None if answer.start is None or answer.end is None else (answer.start, answer.end)
-
-
-class AttemptIndex(NamedTuple):
-    """An attempt at a question, both counted from 0."""
-
-    question: int
-    attempt: int
 
 
 @dataclass(frozen=True)
 class AnswerRequest:
-    """All that an answerer is shown. It is met with a `Reply`."""
+    """All that an answerer is shown. The response is a `SystemAnswer`."""
 
     place: AttemptIndex
     passage: str
@@ -116,19 +147,20 @@ class AnswerRequest:
     """Where each answer of the history is in the passage."""
 
     def at_turn(self, turn: int) -> "AnswerRequest":
-        """As it was when a turn of the history, counted from 0, was the question."""
+        """Return the request as it was at an earlier turn of the history, counted from 0."""
         if turn == len(self.history):
             return self
         history, question = self.history[:turn], self.history[turn][0]
         return replace(self, history=history, question=question, spans=self.spans[:turn])
 
     def recent(self, turns: int) -> tuple[Pair, ...]:
+        """Return the last `turns` pairs of the history."""
         return self.history[-turns:] if turns else ()
 
 
 @dataclass(frozen=True)
 class HintRequest:
-    """All that an interviewer is shown. It is met with a `Hint`."""
+    """All that an interviewer is shown. The response is a `Hint`."""
 
     place: AttemptIndex
     conversation: Conversation
@@ -144,7 +176,7 @@ class HintRequest:
 
 @dataclass(frozen=True)
 class ReviewRequest:
-    """The chance to overrule a verdict before it takes effect. It is met with True to do so."""
+    """The chance to overrule a verdict before it takes effect. The response True overrules it."""
 
     place: AttemptIndex
 

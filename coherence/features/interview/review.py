@@ -1,11 +1,11 @@
-"""Reading the runs of `answer` and `interview`, and overruling their verdicts."""
+"""Reads stored runs for replay, filters their questions by outcome, and overrules verdicts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from coherence.evaluation.figures import counted_scores, measure
 from coherence.evaluation.listing import list_runs
-from coherence.features.interview.live_steps import VerdictStep, with_overruled_verdicts
+from coherence.features.interview.live_steps import VerdictStep, apply_verdicts
 from coherence.features.interview.metrics import SUCCESS, rounds_of
 from coherence.features.interview.records import AttemptIndex, QaCase, Round, Transcript
 from coherence.features.interview.scoring import abstains, judge_answer, question_kind, references
@@ -22,14 +22,18 @@ QA_TASKS = ("interview", "answer")
 
 @dataclass(frozen=True)
 class DialogueReplay:
+    """One dialogue of a run, with people's verdicts applied to its transcript."""
+
     conversation: Conversation
     transcript: Transcript | None
     error: str | None
 
 
 def qa_runs(workspace: Workspace, dataset: Dataset) -> list[Run]:
-    """The runs that have results or soon will: interviews, plain answering and then the controls,
-    each from the newest."""
+    """List a dataset's runs that have results or soon will.
+
+    Interviews come first, then plain answering and then the controls, each from the newest.
+    """
     every = (run for task in QA_TASKS for run in list_runs(workspace, task, dataset))
     runs = [run for run in every if run.job.done or run.job.active]
     return sorted(runs, key=lambda run: run.spec.settings.get("interviewer") in CONTROLS)
@@ -38,34 +42,35 @@ def qa_runs(workspace: Workspace, dataset: Dataset) -> list[Run]:
 def overrule_run(
     workspace: Workspace, run: Run, dialogue: str, place: AttemptIndex, overruled: bool = True
 ) -> None:
-    """The run's own figures stay as they are; `success_with_rulings` gives the other."""
+    """Reverse the verdict on an attempt in a stored run, or restore it.
+
+    The run's own figures do not change. `success_after_overruling` gives the corrected one.
+    """
     workspace.actor.require("overrule verdicts")
-    ruling = VerdictStep(place=place, overruled=overruled).model_dump(mode="json")
-    workspace.notes.add(f"verdicts:{run.id}", dialogue, ruling, by=workspace.actor.name)
+    verdict = VerdictStep(place=place, overruled=overruled).model_dump(mode="json")
+    workspace.notes.add(f"verdicts:{run.id}", dialogue, verdict, by=workspace.actor.name)
 
 
 def replay_of(workspace: Workspace, run: Run, dialogue: str) -> DialogueReplay | None:
+    """Read the dialogue with this id from a run, or return None if the run lacks it."""
     result = workspace.results.find(run.id, dialogue)
     if result is None:
         return None
     case, transcript = INTERVIEW.unpack(result)
     notes = workspace.notes.all(f"verdicts:{run.id}", dialogue)
-    overruled = {
-        each.place: each.overruled for each in (VerdictStep(**note.value) for note in notes)
-    }
-    ruled = with_overruled_verdicts(transcript, overruled) if transcript else None
-    return DialogueReplay(case.conversation, ruled, result.error)
+    verdicts = (VerdictStep(**note.value) for note in notes)
+    transcript = apply_verdicts(transcript, verdicts) if transcript else None
+    return DialogueReplay(case.conversation, transcript, result.error)
 
 
 def success_after_overruling(workspace: Workspace, run: Run) -> Estimate | None:
-    """The run's success where people's verdicts replace the rule's; None if none differs."""
+    """Estimate success with people's verdicts, or return None if none was overruled."""
     changed = {}
     for dialogue in {note.key for note in workspace.notes.all(f"verdicts:{run.id}")}:
         found = replay_of(workspace, run, dialogue)
-        rounds = found.transcript.rounds if found and found.transcript else ()
-        if any(attempt.overruled for round_ in rounds for attempt in round_.attempts):
-            answered = sum(bool(round_.answered_at(overruling=True)) for round_ in rounds)
-            changed[dialogue] = {"answered": float(answered)}
+        transcript = found.transcript if found else None
+        if transcript and any(each.overruled for each in transcript.attempts().values()):
+            changed[dialogue] = {"answered": float(transcript.count_right(overruling=True))}
     if not changed:
         return None
     scores = counted_scores(workspace, run)
@@ -91,13 +96,18 @@ Outcomes = Sequence[set[str]]
 
 
 def outcomes_of(case: QaCase, transcript: Transcript | None) -> Outcomes:
+    """Return the keys of OUTCOMES that apply to each question of a dialogue."""
     conversation = case.conversation
     return [_outcomes(conversation, *each) for each in rounds_of(conversation, transcript)]
 
 
 def questions_with(runs: Sequence[Mapping[str, Outcomes]], outcome: str) -> dict[str, list[int]]:
-    """The questions that have this outcome in the first run, by dialogue. DIFFER finds those
-    that only one of the first two runs got right."""
+    """Find the questions that have an outcome in the first run, by dialogue.
+
+    Args:
+        runs: For each run, the outcomes of its dialogues by id.
+        outcome: A key of OUTCOMES, or DIFFER for what only one of the first two runs got right.
+    """
 
     def matches(dialogue: str, index: int) -> bool:
         own = runs[0][dialogue][index]
@@ -115,9 +125,8 @@ def _outcomes(conversation: Conversation, exchange: Exchange, round_: Round) -> 
     answered_at, first = round_.answered_at(), round_.attempts[0] if round_.attempts else None
     if first and first.right is None:
         accepted = references(conversation, exchange)
-        answered_at = int(
-            judge_answer(conversation, first.reply.text, accepted, InterviewSettings())[0]
-        )
+        right, _ = judge_answer(conversation, first.reply.text, accepted, InterviewSettings())
+        answered_at = int(right)
     found = {"all", question_kind(conversation, exchange)}
     found |= {"right", "first" if answered_at == 1 else "hinted"} if answered_at else {"never"}
     if first and answered_at != 1 and abstains(conversation, first.reply.text):

@@ -1,4 +1,4 @@
-"""When a question gives way to its self-contained form."""
+"""Rewrites questions to be self-contained, and decides when a rewrite is asked instead."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from coherence.features.interview.settings import AnswerSettings
 def add_rewrites(
     cases: Sequence[QaCase], settings: AnswerSettings, generate: Generate
 ) -> list[QaCase]:
-    """With a model's rewrite of each question that has a history and no rewrite yet."""
+    """Have a model rewrite each question that has a history and no rewrite yet."""
     prompts = {
         (number, exchange.id): rewrite_prompt(settings.rewrite_prompt, case.conversation, index)
         for number, case in enumerate(cases)
@@ -30,8 +30,11 @@ def add_rewrites(
 def rewrite_to_ask(
     case: QaCase, index: int, history: Sequence[Pair], settings: AnswerSettings
 ) -> str | None:
-    """A question is unresolved when its rewrite takes a word from an earlier reference, and
-    neither the title nor the history that the system is shown has that word."""
+    """Return the rewrite to ask in place of question `index`, or None to ask the original.
+
+    By default only an unresolved question is replaced: its rewrite takes a word from an earlier
+    reference, and neither the title nor the `history` that the system is shown has that word.
+    """
     conversation = case.conversation
     exchange = conversation.exchanges[index]
     rewrite = case.rewrites.get(exchange.id)

@@ -1,4 +1,4 @@
-"""The official QuAC and CoQA scores of one answer."""
+"""Compares an answer with its references: the official QuAC and CoQA scores, and the verdict."""
 
 import re
 import string
@@ -27,20 +27,22 @@ FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 @lru_cache(maxsize=8192)
 def tokens(text: str) -> tuple[str, ...]:
-    """Lower-cased words, without ASCII punctuation and articles."""
+    """Split text as the official scorers do: lower-cased, without ASCII punctuation or articles."""
     return tuple(_ARTICLES.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split())
 
 
 def content_words(text: str) -> set[str]:
-    """Unlike `tokens`, this splits at every kind of punctuation."""
+    """Return the words that are not function words, splitting at any punctuation."""
     return set(_WORD.findall(text.lower())) - FUNCTION_WORDS
 
 
 def count_common(first: Sequence[str], second: Sequence[str]) -> int:
+    """Count the tokens that two texts share, with repeats."""
     return (Counter(first) & Counter(second)).total()
 
 
 def word_f1(answer: Sequence[str], reference: Sequence[str]) -> float:
+    """Compute the F1 of an answer's tokens against a reference's."""
     if not (common := count_common(answer, reference)):
         return 0.0
     # HEQ compares two of these for equality, so the arithmetic is in the official order.
@@ -57,13 +59,17 @@ KIND_LABELS: dict[QuestionKind, str] = {
 
 
 def abstains(conversation: Conversation, text: str) -> bool:
+    """Tell whether `text` is the dataset's word for "the passage has no answer"."""
     if conversation.style == "quac":
         return text == conversation.abstention
     return tokens(text) == (conversation.abstention,)
 
 
 def references(conversation: Conversation, exchange: Exchange) -> tuple[str, ...]:
-    """In QuAC the annotators vote on whether there is an answer, and a tie means there is none."""
+    """Return the answers that count as right for a question.
+
+    In QuAC the annotators vote on whether there is an answer, and a tie means there is none.
+    """
     if conversation.style == "coqa":
         return exchange.references
     spans = tuple(text for text in exchange.references if not abstains(conversation, text))
@@ -71,13 +77,13 @@ def references(conversation: Conversation, exchange: Exchange) -> tuple[str, ...
 
 
 def locate_answer(passage: str, text: str) -> Answer:
-    """`text` with the offsets of its first occurrence, if it has one."""
+    """Make an answer of `text`, with the offsets of its first occurrence if it has one."""
     start = passage.find(text) if text else -1
     return Answer(text=text) if start < 0 else Answer(text=text, start=start, end=start + len(text))
 
 
 def target_answer(conversation: Conversation, exchange: Exchange) -> Answer:
-    """The reference that hints lead to: the dialogue's own answer, unless it lost the vote."""
+    """Return the reference that hints lead to: the dialogue's own, unless it lost the vote."""
     accepted = references(conversation, exchange)
     if abstains(conversation, exchange.answer.text) == abstains(conversation, accepted[0]):
         return exchange.answer
@@ -85,6 +91,7 @@ def target_answer(conversation: Conversation, exchange: Exchange) -> Answer:
 
 
 def question_kind(conversation: Conversation, exchange: Exchange) -> QuestionKind:
+    """Classify a question by its answer: a span, yes or no, or unanswerable."""
     text = target_answer(conversation, exchange).text
     if abstains(conversation, text):
         return "unanswerable"
@@ -98,6 +105,8 @@ Measure = Callable[[str, str], float]
 
 @dataclass(frozen=True)
 class AnswerScores:
+    """The official scores of one answer, and those of the references against each other."""
+
     f1: float
     em: float
     human_f1: float
@@ -109,7 +118,7 @@ class AnswerScores:
 def score_answer(
     conversation: Conversation, exchange: Exchange, answer: str | None
 ) -> AnswerScores:
-    """`answer` is None when there is no prediction, which scores 0 and is never left out."""
+    """Score an answer by the official rules. None, for no answer, scores 0 and always counts."""
     accepted, f1 = references(conversation, exchange), partial(_f1, conversation)
     human_f1 = _human_score(f1, accepted)
     return AnswerScores(
@@ -143,12 +152,9 @@ def _leaving_one_out(measure: Measure, answer: str, accepted: Sequence[str]) -> 
 def _human_score(measure: Measure, accepted: Sequence[str]) -> float:
     if len(accepted) == 1:
         return 1.0
-    return _mean(
-        [
-            max(measure(one, other) for j, other in enumerate(accepted) if j != k)
-            for k, one in enumerate(accepted)
-        ]
-    )
+    others = ([*accepted[:k], *accepted[k + 1 :]] for k in range(len(accepted)))
+    pairs = zip(accepted, others, strict=True)
+    return _mean([max(measure(one, other) for other in rest) for one, rest in pairs])
 
 
 def _mean(scores: Sequence[float]) -> float:
@@ -159,7 +165,14 @@ def _mean(scores: Sequence[float]) -> float:
 def judge_answer(
     conversation: Conversation, answer: str, accepted: Iterable[str], settings: InterviewSettings
 ) -> tuple[bool, float]:
-    """The verdict, and the best F1 against a reference."""
+    """Return whether an interview takes an answer for right, and its best F1.
+
+    Args:
+        conversation: It supplies the dataset's word for abstaining.
+        answer: The answer's text.
+        accepted: The references.
+        settings: They give the F1 threshold and the preset.
+    """
     declined = abstains(conversation, answer)
     comparable = [text for text in accepted if abstains(conversation, text) == declined]
     if any(tokens(answer) == tokens(text) for text in comparable):

@@ -41,7 +41,7 @@ def _names_a_model(name: str) -> bool:
 
 
 class QaSettings(Record):
-    """What both tasks have: which passages, and how a model reads them."""
+    """The settings that both tasks have: which passages to take, and how a model reads them."""
 
     history: History = Field(default="predicted", title="History", description=_HISTORY)
     start_i: int = Field(
@@ -106,6 +106,8 @@ class QaSettings(Record):
 
 
 class AnswerSettings(QaSettings):
+    """The settings of plain answering, in which each question is asked once."""
+
     history: History = Field(default="reference", title="History", description=_HISTORY)
     rewrites: str | None = Field(
         default=None,
@@ -139,10 +141,13 @@ class AnswerSettings(QaSettings):
 
     @property
     def generator_name(self) -> str | None:
+        """The name of the model that rewrites questions, if there is one."""
         return self.rewriter
 
 
 class InterviewSettings(QaSettings):
+    """The settings of an interview, in which a wrong answer is followed by hints."""
+
     interviewer: str = Field(
         default="built-in",
         title="Interviewer",
@@ -184,5 +189,8 @@ class InterviewSettings(QaSettings):
 
     @property
     def generator_name(self) -> str | None:
-        """The model that gives the hints, if one does."""
+        """The name of the model that gives the hints, if there is one."""
         return None if self.interviewer in RULE_INTERVIEWERS else self.interviewer
+
+
+TaskSettings = AnswerSettings | InterviewSettings

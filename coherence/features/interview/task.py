@@ -1,4 +1,4 @@
-"""The tasks `answer` and `interview`. A case is a conversation, and counts its questions."""
+"""Defines the tasks `answer` and `interview`. A case is a conversation, sized in questions."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from coherence.features.interview.metrics import (
 )
 from coherence.features.interview.predictions import rows_of, transcript_of
 from coherence.features.interview.records import QaCase, Transcript
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
 from coherence.features.interview.systems.basic import Answerer
 from coherence.features.interview.systems.loading import BUILTINS, load_answerer
 from coherence.formats.files.decoding import decode
@@ -25,10 +25,11 @@ from coherence.records.items import Conversation
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import SystemSpec
 
-S = TypeVar("S", bound=AnswerSettings | InterviewSettings)
+S = TypeVar("S", bound=TaskSettings)
 
 
 def case_of(conversation: Conversation) -> QaCase:
+    """Make a case of a conversation, clustered with the others of its group."""
     cluster = conversation.group or conversation.id
     return QaCase(id=conversation.id, cluster=cluster, conversation=conversation)
 
@@ -53,7 +54,7 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         self, system: Answerer, cases: Sequence[QaCase], settings: S, seed: int
     ) -> list[Transcript]:
         qa_system = system if isinstance(system, QaSystem) else QaSystem(system)
-        return qa_system.run_protocol(cases, settings, seed)
+        return qa_system.predict(cases, settings, seed)
 
     def predicted(
         self, case: QaCase, predictions: Mapping[str, Json], settings: S
@@ -72,6 +73,8 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
 
 
 class AnswerTask(_QaTask[AnswerSettings]):
+    """Conversational question answering, scored by the official QuAC and CoQA rules."""
+
     name = "answer"
     title = "Answer"
     action = "answered a series of questions about a passage"
@@ -109,6 +112,8 @@ class AnswerTask(_QaTask[AnswerSettings]):
 
 
 class InterviewTask(_QaTask[InterviewSettings]):
+    """Interview evaluation, in which a wrong answer is followed by hints."""
+
     name = "interview"
     title = "Interview"
     action = "answered questions about a passage, with hints after a wrong answer"
@@ -133,7 +138,7 @@ class InterviewTask(_QaTask[InterviewSettings]):
     def read_predictions(
         self, path: Path, items: Callable[[], Sequence[Conversation]]
     ) -> tuple[Mapping[str, Json], Json]:
-        """The authors' log keeps its verdicts, and covers its passages from first to last."""
+        """Read a predictions file, or the authors' log with its verdicts and range of passages."""
         members = members_of(path)
         text = decode(members[0].load(), path.name, lambda _: None) if len(members) == 1 else ""
         if not is_log(text):

@@ -1,4 +1,4 @@
-"""A passage with its answers marked, and the conversation about it."""
+"""Renders a passage with its answers highlighted, and the conversation about it, as HTML."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -34,7 +34,14 @@ def passage_html(
     answers: Sequence[tuple[str, Answer]] = (),
     about: Conversation | None = None,
 ) -> Html:
-    """`answers` holds up to two systems' names, each with its span."""
+    """Render a passage with answers highlighted in it.
+
+    Args:
+        passage: The text.
+        reference: The right answer, if it may be shown.
+        answers: Up to two systems' names, each with its answer.
+        about: The conversation whose title and background are shown.
+    """
     marks = [("co-qa-reference", "Reference", reference)] if reference else []
     marks += [(f"co-qa-span-{k}", name, answer) for k, (name, answer) in enumerate(answers)]
     spans = [
@@ -75,8 +82,14 @@ def live_html(
     pending: Hint | str | None,
     hidden_question: int | None = None,
 ) -> Html:
-    """The conversation so far, scrolled to its end. `pending` awaits the system's answer.
-    Nothing is shown that would give away the answer to the question `concealed`."""
+    """Render a live interview so far, scrolled to its end.
+
+    Args:
+        conversation: None if the questions are typed freely.
+        transcript: What has happened.
+        pending: The hint or question that awaits an answer.
+        hidden_question: The index of a question whose answer must not be given away.
+    """
     blocks = []
     for index, round_ in enumerate(transcript.rounds):
         heading = _question(index, round_.attempts[0].question)
@@ -97,7 +110,7 @@ def live_html(
 def replay_html(
     conversation: Conversation, transcripts: Mapping[str, Transcript | None], focus: int
 ) -> Html:
-    """Each question above the systems' attempts at it, side by side."""
+    """Render each question above the systems' attempts, highlighting question `focus`."""
     names = tag("div", "co-qa-sides co-qa-head", *(tag("strong", "", name) for name in transcripts))
     blocks = []
     for index in range(len(conversation.exchanges)):
@@ -184,7 +197,7 @@ def _line(style: str, who: str, text: str, *after: object) -> Html:
 def example(
     workspace: Workspace, dataset: Dataset, found: LabelledResults, question: int = 0
 ) -> list[Block]:
-    """One passage beside its transcripts, with one question in focus."""
+    """Show one passage beside its transcripts, for the explorer, pins and the report."""
     replays = {
         label: replay
         for label, run, result in found

@@ -23,7 +23,7 @@ from tests.features.interview.scripts import (
 
 
 def hinted(*drafts, **settings):
-    """A sitting in which every answer is wrong, and a person offers these drafts."""
+    """An interview in which every answer is wrong, and a person offers these drafts."""
     case = case_of(conversation(WHO))
     protocol = ProtocolState(case, InterviewSettings(**settings))
 
@@ -111,8 +111,8 @@ def test_even_the_best_choice_of_a_hints_new_words_gains_under_two_percent(quac)
     for case, transcript in zip(cases, transcripts, strict=True):
         for exchange, round_ in zip(case.conversation.exchanges, transcript.rounds, strict=True):
             accepted = references(case.conversation, exchange)
-            request = set(tokens(accepted[0]))
-            picks = (" ".join(request & set(tokens(each.question))) for each in round_.attempts)
+            answer = set(tokens(accepted[0]))
+            picks = (" ".join(answer & set(tokens(each.question))) for each in round_.attempts)
             first, *later = (
                 judge_answer(case.conversation, p, accepted, settings)[0] for p in picks
             )

@@ -109,6 +109,7 @@ def test_an_open_questions_reference_is_never_shown(answers, history, preset, in
     asked, script = conversation(SOLD, WHERE, WHO), Script(*answers)
     settings = InterviewSettings(history=history, preset=preset, interviewer=interviewer)
     run_protocol(script, [case_of(asked)], settings, seed=0)
+    assert {request.place.question for request in script.shown} == {0, 1, 2}
     for request in script.shown:
         hidden = [exchange.answer.text for exchange in asked.exchanges[request.place.question :]]
         assert not any(answer in hidden for _, answer in request.history)

@@ -1,0 +1,1 @@
+"""The training recipes for the four readers."""

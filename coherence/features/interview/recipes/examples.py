@@ -1,4 +1,4 @@
-"""A conversation's questions as a reader learns them: with reference history, and a target."""
+"""Turns a conversation into training examples, each with reference history and a target span."""
 
 import re
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ _LONGEST_RATIONALE = 120
 
 @dataclass(frozen=True)
 class TrainingExample:
+    """One question to train on. `kind` is 'span', 'unknown', 'yes' or 'no'."""
+
     request: AnswerRequest
     exchange: Exchange
     kind: str
@@ -23,6 +25,7 @@ class TrainingExample:
 
 
 def examples_of(conversation: Conversation) -> list[TrainingExample]:
+    """Make a training example of each question in a conversation."""
     exchanges = conversation.exchanges
     history = tuple((each.question, each.answer.text) for each in exchanges)
     spans = tuple(span_of(each.answer) for each in exchanges)
@@ -62,7 +65,7 @@ def _target(conversation: Conversation, exchange: Exchange) -> tuple[str, Span |
 
 
 def replace_pronoun(question: str, title: str) -> str:
-    """The question with the title, less any '(band)', in place of its first personal pronoun."""
+    """Put the title, less any '(band)', in place of the question's first personal pronoun."""
     name, found = title.partition(" (")[0], _PRONOUN.search(question)
     if len(name) < 2 or found is None:
         return question

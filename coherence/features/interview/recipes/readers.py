@@ -42,7 +42,7 @@ S = TypeVar("S", bound=ReaderSettings)
 
 
 class AnswerValidation(Validation):
-    """F1 alone would favour an epoch that always abstains, so the answerable part counts too."""
+    """Measures F1, and F1 on answerable questions, so that always abstaining does not win."""
 
     def measure(self, system: Any) -> Figures:
         if not self.cases:
@@ -97,13 +97,11 @@ class ReaderRecipe(FineTuning[S]):
         return torch.stack([self.loss_of(*pair) for pair in zip(batch, found, strict=True)]).mean()
 
     def loss_of(self, example: TrainingExample, logits: ReaderLogits) -> Tensor:
+        """Compute one example's cross-entropy, on the kind of answer and on its span."""
         loss = _cross_entropy(logits.kind, KINDS.index(example.kind))
         if words := self.model.encoding.passage(example.request.passage).words_in(example.span):
-            loss = (
-                loss
-                + (_cross_entropy(logits.start, words[0]) + _cross_entropy(logits.end, words[-1]))
-                / 2
-            )
+            start = _cross_entropy(logits.start, words[0])
+            loss = loss + (start + _cross_entropy(logits.end, words[-1])) / 2
         return loss
 
     def save(self, folder: Path) -> None:
@@ -115,13 +113,15 @@ def _cross_entropy(logits: Tensor, target: int) -> Tensor:
 
 
 class GraphFlowRecipe(ReaderRecipe[GraphFlowSettings]):
+    """Trains GraphFlow on whole dialogues, by default with a frozen encoder."""
+
     def build(self) -> None:
         super().build()
         if self.settings.freeze_encoder:
             self.model.encoder.requires_grad_(False)
 
     def batches(self, epoch: int) -> Sequence[list[TrainingExample]]:
-        """Whole dialogues, so that the gradient flows back through the turns."""
+        """Batch whole dialogues, so that the gradient flows back through the turns."""
         items = seeded("batches", self.seed, epoch).sample(self._items, self.size)
         size = self.settings.batch_size
         return [
@@ -131,6 +131,8 @@ class GraphFlowRecipe(ReaderRecipe[GraphFlowSettings]):
 
 
 class HamRecipe(ReaderRecipe[HamSettings]):
+    """Trains HAM, with an added loss on QuAC's dialogue acts."""
+
     def loss_of(self, example: TrainingExample, logits: ReaderLogits) -> Tensor:
         assert logits.yesno is not None and logits.followup is not None
         acts = _cross_entropy(logits.yesno, YESNO.index(example.exchange.yesno))
@@ -139,6 +141,8 @@ class HamRecipe(ReaderRecipe[HamSettings]):
 
 
 class ExcordRecipe(ReaderRecipe[ExcordSettings]):
+    """Trains ExCorD to answer a question and its self-contained rewrite alike."""
+
     def build(self) -> None:
         path = self.settings.rewrites
         items = formats.read(Path(path).expanduser()).items if path else ()
@@ -148,6 +152,7 @@ class ExcordRecipe(ReaderRecipe[ExcordSettings]):
         super().build()
 
     def rewritten(self, example: TrainingExample) -> str:
+        """Return the question's rewrite from the file, or else make one by rule."""
         known = self._rewrites.get(example.exchange.id)
         return known or replace_pronoun(example.request.question, example.title)
 
@@ -166,7 +171,7 @@ class ExcordRecipe(ReaderRecipe[ExcordSettings]):
 
 
 def divergence(original: ReaderLogits, rewritten: ReaderLogits) -> Tensor:
-    """KL, in which the answer to the self-contained question is the teacher and stays fixed."""
+    """Compute the KL divergence from the rewritten question's answer, which is held fixed."""
 
     def between(student: Tensor, teacher: Tensor) -> Tensor:
         logs = student.log_softmax(-1), teacher.detach().log_softmax(-1)

@@ -1,4 +1,4 @@
-"""What can be set in the recipes for conversational QA."""
+"""The settings of the readers' training recipes."""
 
 from typing import Annotated, ClassVar
 
@@ -11,6 +11,8 @@ _Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class ReaderSettings(ModelSettings):
+    """The settings of BERT's recipe, which the other three extend."""
+
     architecture: ClassVar[Architecture] = "bert"
 
     batch_size: int = Field(
@@ -41,11 +43,14 @@ class ReaderSettings(ModelSettings):
 
     @property
     def network(self) -> ReaderConfig:
+        """The configuration of the network to be trained."""
         shape = self.model_dump(include=set(ReaderConfig.model_fields))
         return ReaderConfig(architecture=self.architecture, **shape)
 
 
 class GraphFlowSettings(ReaderSettings):
+    """The settings of GraphFlow's recipe."""
+
     architecture: ClassVar[Architecture] = "graphflow"
 
     batch_size: int = Field(
@@ -66,6 +71,8 @@ class GraphFlowSettings(ReaderSettings):
 
 
 class HamSettings(ReaderSettings):
+    """The settings of HAM's recipe."""
+
     architecture: ClassVar[Architecture] = "ham"
 
     acts_loss: _Weight = Field(
@@ -76,6 +83,8 @@ class HamSettings(ReaderSettings):
 
 
 class ExcordSettings(ReaderSettings):
+    """The settings of ExCorD's recipe."""
+
     architecture: ClassVar[Architecture] = "excord"
 
     rewrites: str | None = Field(

@@ -9,13 +9,7 @@ from coherence.evaluation.figures import counted_scores
 from coherence.evaluation.listing import list_runs, system_label
 from coherence.evaluation.variants import can_vary
 from coherence.features.interview import charts
-from coherence.features.interview.charts import (
-    UNMEASURED,
-    Curve,
-    attempts_chart,
-    ranking_chart,
-    turns_chart,
-)
+from coherence.features.interview.charts import UNMEASURED, Curve
 from coherence.features.interview.scoring import KIND_LABELS
 from coherence.features.interview.screen.controls import choose_runs, labels_of
 from coherence.features.interview.settings import CONTROLS, RULE_INTERVIEWERS
@@ -51,6 +45,7 @@ _MOST_RUNS = 6
 
 
 def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
+    """Draw the chosen chart for a dataset's runs."""
     with toolbar("qa-charts"):
         which = url_state.view(_CHARTS, "chart")
         finished = [run for run in runs if run.has_figures]
@@ -68,7 +63,7 @@ def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
     elif which == "measures":
         _hint_metrics(workspace, chosen, labels_of(runs))
     elif which == "turns":
-        _turns(workspace, chosen, labels_of(runs))
+        _f1_by_turn(workspace, chosen, labels_of(runs))
     else:
         _ranking(finished, chosen[0])
 
@@ -94,17 +89,14 @@ def _scores(workspace: Workspace, run: Run) -> list[Score]:
 
 
 def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str, list[Score]]:
-    """Those that are not on the chart already, as runs of their own."""
+    """Score the baselines that are not on the chart already as runs of their own."""
     with st.spinner("Measuring the baselines"):
         found = cached(
             ("baselines", cache_key(run)), lambda: charts.baseline_scores(workspace, run)
         )
     systems = {each.spec.system for each in shown}
-    note = (
-        ""
-        if run.spec.settings.get("interviewer", RULE_INTERVIEWERS[0]) in RULE_INTERVIEWERS
-        else ", built-in hints"
-    )
+    interviewer = run.spec.settings.get("interviewer", "built-in")
+    note = "" if interviewer in RULE_INTERVIEWERS else ", built-in hints"
     note = ", not rewritten" if run.spec.settings.get("rewriter") else note
     return {name + note: scores for name, scores in found.items() if name not in systems}
 
@@ -131,7 +123,7 @@ def _success_by_attempt(workspace: Workspace, run: Run) -> None:
             Curve(name, charts.success_curve(scores, attempts, kind))
             for name, scores in baselines.items()
         ]
-    _draw(attempts_chart(panels), "success-by-attempt")
+    _draw(charts.attempts_chart(panels), "success-by-attempt")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             "Hints help only as far as they beat the controls: repeat asks again, and mismatched "
@@ -185,7 +177,7 @@ def _cell(estimate: Estimate, rate: bool) -> str:
     return "undefined" if estimate.value is None else numbers.figure(estimate, rate)
 
 
-def _turns(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
+def _f1_by_turn(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
     curves = []
     for run in runs:
         points = charts.f1_by_turn(_scores(workspace, run))
@@ -193,7 +185,7 @@ def _turns(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str])
         curves.append(Curve(labels[str(run.id)], points, run.spec.system, links))
     baselines = _baselines(workspace, runs[0], runs)
     curves += [Curve(name, charts.f1_by_turn(scores)) for name, scores in baselines.items()]
-    _draw(turns_chart(curves), "f1-by-turn")
+    _draw(charts.turns_chart(curves), "f1-by-turn")
     st.caption(
         "A fall in later turns with predicted history, and none with reference history, means that "
         "the system is misled by its own answers. n and the baselines follow the first system."
@@ -204,16 +196,16 @@ def _ranking(runs: Sequence[Run], like: Run) -> None:
     table = charts.ranking_table(runs, like)
     curves = []
     for system in dict.fromkeys(name for column in table.values() for name in column):
-        places = [column.get(system) for column in table.values()]
+        entries = [column.get(system) for column in table.values()]
         curves.append(
             Curve(
                 system_label(system),
-                [each.estimate if each else UNMEASURED for each in places],
+                [each.estimate if each else UNMEASURED for each in entries],
                 None if system in INTERVIEW.baselines else system,
-                [link(runs=each.run.id) if each and each.run else "" for each in places],
+                [link(runs=each.run.id) if each and each.run else "" for each in entries],
             )
         )
-    _draw(ranking_chart(list(table), curves), "ranking-by-protocol")
+    _draw(charts.ranking_chart(list(table), curves), "ranking-by-protocol")
     st.caption(
         f"Every finished run on the same {like.job.total:,} questions as the chosen one. Where "
         "lines cross, the protocol changes the ranking. A rank counts only the systems measured "

@@ -1,4 +1,4 @@
-"""What the replay and the charts share: the dataset, starting runs, and files in and out."""
+"""The controls that the views share: choosing and starting runs, files, and overruling."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -28,7 +28,7 @@ _SUGGESTED = ("hf:HuggingFaceTB/SmolLM2-360M-Instruct", "hf:HuggingFaceTB/SmolLM
 
 
 def pick_generator(label: str, without: str) -> str | None:
-    """`without` says what happens when none is chosen."""
+    """Let the user choose a model to write questions. `without` labels the choice of none."""
     return st.selectbox(
         label,
         _SUGGESTED,
@@ -122,7 +122,7 @@ def _other_formats(workspace: Workspace, dataset: Dataset, runs: Sequence[Run]) 
 
 
 def labels_of(runs: Sequence[Run]) -> dict[str, str]:
-    """By id. Both tasks' runs are listed together, so plain answering is named."""
+    """Label runs by their ids. Both tasks are listed together, so plain answering is named."""
     labels: dict[str, str] = {}
     for task in QA_TASKS:
         own = run_labels([run for run in runs if run.spec.task == task])
@@ -132,6 +132,7 @@ def labels_of(runs: Sequence[Run]) -> dict[str, str]:
 
 
 def choose_runs(runs: Sequence[Run], most: int, preselected: int) -> list[Run]:
+    """Let the user choose up to `most` runs, starting with the first `preselected` of them."""
     by_id, labels = {str(run.id): run for run in runs}, labels_of(runs)
     default = list(by_id)[:preselected]
     chosen = url_state.choose_many("Systems", "runs", labels, default=default, max_selections=most)
@@ -146,7 +147,13 @@ def overrule_menu(
     attempts: Mapping[AttemptIndex, AnswerAttempt],
     overrule: Callable[[AttemptIndex, bool], None],
 ) -> None:
-    """`rule` is given an attempt's place, and whether its verdict is now overruled."""
+    """Draw the menu in which a person reverses the verdict on an attempt.
+
+    Args:
+        key: The widget's key.
+        attempts: The attempts to offer.
+        overrule: Called with an attempt's index, and whether its verdict is now overruled.
+    """
     with st.popover("Overrule", icon=":material/gavel:", disabled=not attempts, key=key):
         st.caption("The rule's verdict is kept beside yours, and both are counted.")
         for place, attempt in attempts.items():

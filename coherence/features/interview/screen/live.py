@@ -1,4 +1,4 @@
-"""A live interview: the passage beside the conversation, and the interviewer's controls."""
+"""The Live view: starting an interview, and then the passage, conversation and controls."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,13 +12,7 @@ from coherence.features.interview import jobs
 from coherence.features.interview.hints import MAX_DRAFTS
 from coherence.features.interview.jobs import LiveSession
 from coherence.features.interview.live_steps import SessionSetup
-from coherence.features.interview.records import (
-    FAULTS,
-    AnswerRequest,
-    AttemptIndex,
-    Hint,
-    HintRequest,
-)
+from coherence.features.interview.records import FAULTS, AnswerRequest, Hint, HintRequest
 from coherence.features.interview.scoring import target_answer
 from coherence.features.interview.screen.controls import overrule_menu, pick_generator
 from coherence.features.interview.settings import InterviewSettings
@@ -64,7 +58,7 @@ def _show_setup(workspace: Workspace) -> None:
         chosen = preview.text_area("Passage", height=360) if free else subject
         if chosen is not None:
             _start_form(workspace, chosen)
-        _earlier(jobs.session_setups(workspace))
+        _earlier_sessions(jobs.session_setups(workspace))
 
 
 def _pick_conversation(workspace: Workspace) -> Conversation | None:
@@ -102,7 +96,7 @@ def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
             st.rerun()
 
 
-def _earlier(session_setups: dict[str, SessionSetup]) -> None:
+def _earlier_sessions(session_setups: dict[str, SessionSetup]) -> None:
     if not session_setups:
         return
     with st.expander("Earlier interviews"):
@@ -118,6 +112,7 @@ def _earlier(session_setups: dict[str, SessionSetup]) -> None:
 
 
 def show_live(workspace: Workspace) -> None:
+    """Draw the session that the URL names, or else the form that starts one."""
     expect_live_work()
     session = None
     if key := url_state.get("session"):
@@ -155,25 +150,18 @@ def _hidden_question(session: LiveSession) -> int | None:
 def _status_row(
     workspace: Workspace, session: LiveSession, conversation: Conversation | None
 ) -> None:
-    rounds = session.state.transcript.rounds
+    transcript = session.state.transcript
+    attempts = transcript.attempts()
     parts = [f"**{plain(system_label(session.setup.system))}**"]
     if conversation:
-        by_rule, by_person = (
-            sum(bool(round_.answered_at(overruling=ruled)) for round_ in rounds)
-            for ruled in (False, True)
-        )
-        parts.append(f"{len(rounds)} of {count(len(conversation.exchanges), 'question')} asked")
-        parts.append(f"{by_rule} right")
-        if any(attempt.overruled for round_ in rounds for attempt in round_.attempts):
-            parts[-1] += f" by the rule, {by_person} by your verdicts"
+        questions = count(len(conversation.exchanges), "question")
+        parts.append(f"{len(transcript.rounds)} of {questions} asked")
+        parts.append(f"{transcript.count_right()} right")
+        if any(attempt.overruled for attempt in attempts.values()):
+            parts[-1] += f" by the rule, {transcript.count_right(overruling=True)} by your verdicts"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(" · ".join(parts), width="stretch")
         if conversation:
-            attempts = {
-                AttemptIndex(index, number): attempt
-                for index, round_ in enumerate(rounds)
-                for number, attempt in enumerate(round_.attempts)
-            }
             newest_first = dict(reversed(attempts.items()))
             overrule_menu("overrule", newest_first, partial(jobs.overrule, workspace, session))
         if _hidden_question(session) is None:
@@ -246,9 +234,8 @@ def _hint_controls(
     workspace: Workspace, session: LiveSession, request: HintRequest, step: str
 ) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        label = (
-            f"Give the {'model’s' if session.setup.settings.generator_name else 'built-in'} hint"
-        )
+        whose = "model’s" if session.setup.settings.generator_name else "built-in"
+        label = f"Give the {whose} hint"
         if st.button(label, type="primary", icon=":material/lightbulb:", key=f"hint-{step}"):
             _act(partial(jobs.give_hint, workspace, session))
         _play_button(workspace, session)

@@ -1,4 +1,4 @@
-"""Replaying batch runs: one dialogue, one or two systems, one question in focus."""
+"""The Replay view: one dialogue of one or two stored runs, with one question highlighted."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,7 +9,6 @@ import streamlit as st
 from coherence.evaluation.figures import current_metrics
 from coherence.evaluation.task import task_named
 from coherence.features.interview import jobs
-from coherence.features.interview.records import AttemptIndex
 from coherence.features.interview.review import (
     DIFFER,
     OUTCOMES,
@@ -38,6 +37,7 @@ _SECONDS_PER_QUESTION = 2.5
 
 
 def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
+    """Draw the chosen dialogue of the chosen runs, filtered by outcome."""
     with toolbar("qa-runs"):
         picked = choose_runs(runs, most=2, preselected=1)
         chosen = [run for run in picked if run.job.done]
@@ -86,14 +86,13 @@ def _play(following: str) -> None:
 
 
 def _actions(workspace: Workspace, run: Run, replay: DialogueReplay, focus: int) -> None:
-    """They apply to the first of the systems."""
+    """Draw the controls to overrule and to take over, which apply to the first system."""
     if run.spec.task != "interview" or replay.transcript is None:
         return
     dialogue = replay.conversation.id
     st.space("stretch")
-    attempts = {
-        AttemptIndex(focus, k): a for k, a in enumerate(replay.transcript.rounds[focus].attempts)
-    }
+    every = replay.transcript.attempts()
+    attempts = {place: attempt for place, attempt in every.items() if place.question == focus}
     rule = partial(overrule_run, workspace, run, dialogue)
     overrule_menu(f"overrule-{run.id}-{dialogue}", attempts, rule)
     explanation = f"Go on live with {plain(run.label)}, from its first answer to this question."

@@ -1,4 +1,4 @@
-"""Answerers without a model of ours: the two baselines, and a user's own object."""
+"""The two baselines, the wrapper for a user's own answerer, and the parsing of free text."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,11 +20,12 @@ _ABSTENTIONS = (("cannotanswer",), ("unknown",), ("unanswerable",))
 
 
 def abstain(requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
+    """Say of every question that the passage has no answer."""
     return [SystemAnswer(text=request.abstention) for request in requests]
 
 
 def overlap(requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
-    """The sentence that shares most content words with the question; on a tie, the first."""
+    """Answer with the first sentence that shares most content words with the question."""
     return [_closest(request) for request in requests]
 
 
@@ -46,8 +47,11 @@ def _sentences(passage: str) -> list[tuple[SystemAnswer, set[str]]]:
 
 
 def parse_answer(request: AnswerRequest, text: str) -> SystemAnswer:
-    """Free text as a reply: either dataset's word for abstaining will do, and so will silence.
-    Reasoning that comes to no answer is not silence."""
+    """Turn free text into an answer, located in the passage if it occurs there.
+
+    Empty text abstains, and so does either dataset's word for it. Reasoning that comes to no answer
+    is unusable.
+    """
     raw, text = text, without_reasoning(text).strip()
     if raw.strip() and not text:
         return SystemAnswer(text="", raw=raw, unusable=True)
@@ -58,7 +62,7 @@ def parse_answer(request: AnswerRequest, text: str) -> SystemAnswer:
 
 
 def wrap_user_answerer(own: Any) -> Answerer:
-    """An object with `answer(passage, history, question)`."""
+    """Make an answerer of an object with `answer(passage, history, question)`."""
 
     def reply(request: AnswerRequest) -> SystemAnswer:
         match own.answer(request.passage, list(request.history), request.question):

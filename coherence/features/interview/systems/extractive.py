@@ -1,10 +1,11 @@
-"""A model that points at a span of the passage, or at nothing."""
+"""Answers with an extractive model, which picks a span of the passage or abstains."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
+
+from cachetools import LRUCache
 
 from coherence.backends.models import Pretrained
 from coherence.features.interview.records import AnswerRequest, SystemAnswer
@@ -35,10 +36,12 @@ class _SpanPrediction:
 
 
 # A control interviewer, or another protocol, asks much that a model has just been asked.
-_recent: WeakKeyDictionary[Any, OrderedDict[object, list[_SpanPrediction]]] = WeakKeyDictionary()
+_recent: WeakKeyDictionary[Any, LRUCache[object, list[_SpanPrediction]]] = WeakKeyDictionary()
 
 
 class ExtractiveAnswerer:
+    """Runs a Hugging Face question-answering model over overlapping windows of the passage."""
+
     def __init__(self, pretrained: Pretrained, settings: QaSettings) -> None:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer
         self._settings = settings
@@ -47,19 +50,14 @@ class ExtractiveAnswerer:
         self._batch_size = 1 if self._model.device.type == "cpu" else _WINDOWS_ON_GPU
 
     def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
-        known = _recent.setdefault(self._model, OrderedDict())
+        cache = _recent.setdefault(self._model, LRUCache(_CACHE_SIZE))
         shape = (self._length, self._settings.answer_tokens)
         keys = [(shape, self._query(request), request.passage) for request in requests]
-        new = {
-            key: request for key, request in zip(keys, requests, strict=True) if key not in known
-        }
-        known.update(zip(new, self._predict(list(new.values())), strict=True))
-        replies = [
-            self._reply(request, known[key]) for key, request in zip(keys, requests, strict=True)
-        ]
-        while len(known) > _CACHE_SIZE:
-            known.popitem(last=False)
-        return replies
+        found = {key: cache[key] for key in keys if key in cache}
+        new = {key: each for key, each in zip(keys, requests, strict=True) if key not in found}
+        found.update(zip(new, self._predict(list(new.values())), strict=True))
+        cache.update(found.items())
+        return [self._reply(each, found[key]) for key, each in zip(keys, requests, strict=True)]
 
     def _predict(self, requests: Sequence[AnswerRequest]) -> list[list[_SpanPrediction]]:
         windows = [

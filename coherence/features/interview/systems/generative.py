@@ -1,5 +1,4 @@
-"""A model that writes its answer: a decoder, with or without a chat template, an
-encoder-decoder, or a chat model behind a server."""
+"""Answers with a generative model: a decoder, an encoder-decoder, or a model behind a server."""
 
 import re
 from bisect import bisect_left
@@ -11,7 +10,7 @@ from coherence.backends.prompts import fill, in_chat
 from coherence.backends.replies import without_reasoning
 from coherence.backends.server_model import ServedChat, concurrently
 from coherence.backends.tokens import as_text
-from coherence.features.interview.records import AnswerRequest, SystemAnswer
+from coherence.features.interview.records import AnswerRequest, SystemAnswer, format_history
 from coherence.features.interview.settings import QaSettings
 from coherence.features.interview.systems.basic import parse_answer
 from coherence.records.errors import InputError
@@ -22,15 +21,15 @@ _MOST_CHARACTERS_PER_TOKEN = 16
 
 
 def prompt_for(request: AnswerRequest, settings: QaSettings, passage: str) -> str:
-    earlier = request.recent(settings.history_turns)
-    fields = {
-        "passage": passage,
-        "question": request.question,
-        "history": "".join(f"Question: {asked}\nAnswer: {given}\n" for asked, given in earlier),
-        "background": request.background,
-        "abstention": request.abstention,
-    }
-    return fill(settings.prompt, **fields)
+    """Fill in the answering prompt. `passage` is the whole passage, or one window of it."""
+    return fill(
+        settings.prompt,
+        passage=passage,
+        question=request.question,
+        history=format_history(request.recent(settings.history_turns)),
+        background=request.background,
+        abstention=request.abstention,
+    )
 
 
 def _reply(request: AnswerRequest, raw: str) -> SystemAnswer:
@@ -39,6 +38,8 @@ def _reply(request: AnswerRequest, raw: str) -> SystemAnswer:
 
 
 class ServerAnswerer:
+    """Asks a chat model behind an OpenAI-compatible server."""
+
     def __init__(self, model: str, settings: QaSettings) -> None:
         self.served, self._settings = ServedChat(model), settings
 
@@ -54,8 +55,10 @@ class ServerAnswerer:
 
 
 class GenerativeAnswerer:
-    """Reads a passage that does not fit in overlapping windows, and gives the answer of which it
-    is surest. It abstains only if it does so in every window."""
+    """Prompts a local model, in overlapping windows if the passage does not fit.
+
+    It gives the answer of which it is surest, and abstains only if it does so in every window.
+    """
 
     def __init__(self, pretrained: Pretrained, settings: QaSettings) -> None:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer

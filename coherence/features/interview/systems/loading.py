@@ -1,4 +1,4 @@
-"""From a system's name to an answerer."""
+"""Loads the answerer that a system's name stands for."""
 
 from coherence.backends.models import Pretrained, load_config, load_pretrained
 from coherence.backends.plugins import load_object
@@ -23,6 +23,7 @@ _CONVERSATIONS_ON_GPU = 16
 
 
 def load_answerer(spec: SystemSpec, settings: QaSettings) -> Loaded[Answerer]:
+    """Load a baseline, a user's object, a server's model, a reader or a Hugging Face model."""
     if spec.kind == "builtin":
         return Loaded(BASELINES[spec.target], batch_size=64)
     if spec.kind == "py":

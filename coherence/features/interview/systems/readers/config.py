@@ -1,4 +1,4 @@
-"""What a reader is, apart from its weights. Nothing here loads torch."""
+"""Stores a reader's architecture and sizes. Nothing here loads torch."""
 
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,8 @@ _FILE = "reader.json"
 
 
 class ReaderConfig(Record):
+    """All that is needed to rebuild a reader, apart from its weights."""
+
     architecture: Architecture
     history_turns: int
     query_tokens: int = 64
@@ -28,7 +30,7 @@ class ReaderConfig(Record):
 
 
 def reader_config(name: str) -> ReaderConfig | None:
-    """None if the model is not one of these readers."""
+    """Read a model's configuration, or return None if it is not one of these readers."""
     folder = hub.local_folder(name)
     if folder is None or not (folder / _FILE).is_file():
         return None

@@ -1,4 +1,4 @@
-"""A state for every token of a passage of any length, from any Hugging Face encoder."""
+"""Encodes a passage of any length with a Hugging Face encoder, in overlapping windows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,13 +16,16 @@ from coherence.records.errors import InputError
 
 @dataclass(frozen=True)
 class TokenizedPassage:
+    """A passage's token ids, and where its words are."""
+
     ids: Ids
     first_tokens: list[int]
-    """For each word, its first token."""
+    """The index of each word's first token."""
     word_spans: list[Span]
-    """For each word, its characters."""
+    """The span of each word in the passage."""
 
     def words_in(self, span: Span | None) -> list[int]:
+        """Return the indices of the words that overlap a span."""
         if span is None:
             return []
         return [
@@ -30,6 +33,7 @@ class TokenizedPassage:
         ]
 
     def tokens_in(self, span: Span | None) -> range:
+        """Return the indices of the tokens of the words that overlap a span."""
         if not (words := self.words_in(span)):
             return range(0)
         return range(
@@ -49,6 +53,8 @@ class EncoderInput:
 
 @dataclass(frozen=True)
 class EncoderOutput:
+    """The hidden state of each token of an input, and one that sums it up."""
+
     tokens: Tensor
     summary: Tensor
     """The state of the first token, averaged over the windows."""
@@ -67,6 +73,14 @@ class _Window:
 
 
 class WindowedEncoder:
+    """Runs an encoder over overlapping windows, and joins their hidden states.
+
+    Args:
+        pretrained: The encoder and its tokenizer.
+        window: The most tokens in a window.
+        query_tokens: The most tokens of a window that the query may take.
+    """
+
     def __init__(self, pretrained: Pretrained, window: int, query_tokens: int) -> None:
         self.pretrained, tokenizer = pretrained, pretrained.tokenizer
         if not tokenizer.is_fast:
@@ -81,6 +95,7 @@ class WindowedEncoder:
         self.passage = lru_cache(maxsize=256)(self._passage)
 
     def ids(self, text: str) -> Ids:
+        """Tokenize text without special tokens."""
         return plain_ids(self.pretrained.tokenizer, f" {text}") if text else []
 
     def _passage(self, text: str) -> TokenizedPassage:
@@ -99,6 +114,7 @@ class WindowedEncoder:
         return TokenizedPassage(found["input_ids"], first_tokens, word_spans)
 
     def read(self, texts: Sequence[EncoderInput]) -> list[EncoderOutput]:
+        """Encode each input. A token's state comes from the window that gives it most context."""
         windows = [window for k, text in enumerate(texts) for window in self._windows(k, text)]
         # One window already keeps a processor busy, so there a batch would only add padding.
         groups = [[k] for k in range(len(windows))]

@@ -1,11 +1,11 @@
 """GraphFlow: each turn links the passage's words anew, and a recurrent graph network carries the
 words' states from turn to turn."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
+from cachetools import LRUCache
 from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
@@ -67,6 +67,8 @@ class _GraphLayer(nn.Module):
 
 
 class GraphFlow(ReaderNetwork):
+    """The GraphFlow network, which caches the turns of a conversation that it has read."""
+
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__(pretrained, config)
         width, turns = config.width, config.history_turns
@@ -84,8 +86,8 @@ class GraphFlow(ReaderNetwork):
         self.start, self.end = nn.Linear(width, width), nn.Linear(width, width)
         self.towards_end = nn.GRUCell(width, width)
         self.kind = zero_init_linear(3 * width, len(KINDS))
-        self._turns: OrderedDict[object, tuple[_TurnState, ReaderLogits]] = OrderedDict()
-        self._passages: OrderedDict[str, Tensor] = OrderedDict()
+        self._turns: LRUCache[object, tuple[_TurnState, ReaderLogits]] = LRUCache(_CACHED_TURNS)
+        self._passages: LRUCache[str, Tensor] = LRUCache(_CACHED_PASSAGES)
 
     def clear_cache(self) -> None:
         self._turns.clear()
@@ -106,12 +108,6 @@ class GraphFlow(ReaderNetwork):
             steps.append(step)
         for step in reversed(steps):
             known = self._turns[_key(step)] = self._turn(step, known[0] if known else None)
-        for memory, most in (
-            (self._turns, _CACHED_TURNS),
-            (self._passages, _CACHED_PASSAGES),
-        ):
-            while len(memory) > most:
-                memory.popitem(last=False)
         assert known is not None
         return known[1]
 
@@ -135,7 +131,7 @@ class GraphFlow(ReaderNetwork):
         return _TurnState(low, high, asked), ReaderLogits(start * scale, end * scale, kind)
 
     def edges(self, words: Tensor) -> Tensor:
-        """A row for each word, which shares a weight of 1 among the words most like it."""
+        """Build the graph: each word's row shares a weight of 1 among its nearest words."""
         scores = (words * self.likeness.abs()) @ words.T
         nearest = scores.topk(min(self.config.neighbours, len(words)))
         return torch.zeros_like(scores).scatter(-1, nearest.indices, nearest.values.softmax(-1))

@@ -1,4 +1,4 @@
-"""What the four networks share: an encoder, and what they say about a question."""
+"""The base class of the readers' networks, and BERT, ExCorD and HAM."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ FOLLOWUP = ("m", "y", "n")
 
 @dataclass(frozen=True)
 class ReaderLogits:
+    """A network's scores for the answer's span, its kind and, in HAM, the dialogue acts."""
+
     start: Tensor
     end: Tensor
     """Both have one for each word of the whole passage, so that windows compete."""
@@ -30,7 +32,7 @@ class ReaderLogits:
 
 
 def zero_init_linear(size: int, classes: int) -> nn.Linear:
-    """It starts undecided, which picks the first class."""
+    """Make a classification layer with zero weights, which at first picks the first class."""
     layer = nn.Linear(size, classes)
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
@@ -38,6 +40,8 @@ def zero_init_linear(size: int, classes: int) -> nn.Linear:
 
 
 class ReaderNetwork(nn.Module, ABC):
+    """An encoder with layers above it that score the answers to a question."""
+
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__()
         self.config, self.encoder = config, pretrained.model
@@ -46,22 +50,24 @@ class ReaderNetwork(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
-        """Every passage must have a word."""
+        """Score the answers to each request. Every passage must have a word."""
 
     def clear_cache(self) -> None:
-        """Drop whatever was remembered between calls. Due whenever the weights may have changed."""
+        """Drop cached states. This is needed whenever the weights may have changed."""
 
     def train(self, mode: bool = True) -> "ReaderNetwork":
         self.clear_cache()
         return super().train(mode)
 
     def earlier(self, request: AnswerRequest) -> list[Ids]:
-        """The tokens of each recent question with its answer, from the oldest."""
+        """Tokenize each recent question with its answer, from the oldest."""
         pairs = request.recent(self.config.history_turns)
         return [self.encoding.ids(f"{question} {answer}") for question, answer in pairs]
 
 
 class SpanHeads(nn.Module):
+    """The output layers for the start, the end and the kind of an answer."""
+
     def __init__(self, size: int) -> None:
         super().__init__()
         self.span, self.kind = nn.Linear(size, 2), zero_init_linear(size, len(KINDS))
@@ -72,13 +78,14 @@ class SpanHeads(nn.Module):
 
 
 class Bert(ReaderNetwork):
-    """Earlier pairs go before the question, and the last tokens are kept."""
+    """Reads the history as text before the question, and cuts the oldest tokens first."""
 
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__(pretrained, config)
         self.heads = SpanHeads(self.size)
 
     def query(self, request: AnswerRequest) -> Ids:
+        """Join the question and its history into the tokens that go before the passage."""
         ids = [token for pair in self.earlier(request) for token in pair + self.encoding.separator]
         return (ids + self.encoding.ids(request.question))[-self.encoding.query_tokens :]
 
@@ -95,7 +102,7 @@ class Bert(ReaderNetwork):
 
 
 class Excord(Bert):
-    """Earlier pairs follow the question. What else sets it apart is how it is trained."""
+    """Reads the history as text after the question. Otherwise only its training differs."""
 
     def query(self, request: AnswerRequest) -> Ids:
         latest_first = reversed(self.earlier(request))
@@ -104,6 +111,8 @@ class Excord(Bert):
 
 
 class Ham(ReaderNetwork):
+    """Encodes the passage once for each earlier answer, marked in it, and merges by attention."""
+
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__(pretrained, config)
         words = self.encoder.get_input_embeddings().weight

@@ -1,4 +1,4 @@
-"""A reader as an answerer, and as a folder."""
+"""Builds, saves and loads the readers' networks, and turns their logits into answers."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -37,6 +37,7 @@ _WEIGHTS = "reader.safetensors"
 
 
 def new_network(pretrained: Pretrained, config: ReaderConfig) -> ReaderNetwork:
+    """Build an untrained network on a pretrained encoder."""
     return _NETWORKS[config.architecture](pretrained, config).to(pretrained.model.device).eval()
 
 
@@ -45,6 +46,7 @@ def _own_weights(network: ReaderNetwork) -> dict[str, Tensor]:
 
 
 def save_network(network: ReaderNetwork, folder: Path) -> None:
+    """Write the encoder, tokenizer, configuration and remaining weights to a folder."""
     network.encoder.save_pretrained(folder)
     network.encoding.pretrained.tokenizer.save_pretrained(folder)
     network.config.save(folder)
@@ -52,7 +54,7 @@ def save_network(network: ReaderNetwork, folder: Path) -> None:
 
 
 def load_network(name: str, config: ReaderConfig) -> ReaderNetwork:
-    """A shared copy. A folder whose files have changed is loaded again."""
+    """Load a saved network, which is shared until its folder's files change."""
     return _load_shared(name, config, hub.revision(name))
 
 
@@ -71,6 +73,8 @@ def _load_shared(name: str, config: ReaderConfig, _revision: str) -> ReaderNetwo
 
 
 class Reader:
+    """The answerer that picks the best answer from a network's logits."""
+
     def __init__(self, network: ReaderNetwork, settings: QaSettings) -> None:
         self.network, self._settings = network, settings
 

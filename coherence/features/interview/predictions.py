@@ -80,11 +80,8 @@ def _attempt(case: QaCase, exchange: Exchange, row: Any) -> AnswerAttempt:
         given |= {"raw": text, "unusable": not answer}
     reply = SystemAnswer(text=answer, **given)
     start = -1 if reply.start is None else reply.start
-    if (
-        start < 0
-        or reply.end != start + len(reply.text)
-        or passage[start : reply.end] != reply.text
-    ):
+    end = start + len(reply.text)
+    if start < 0 or reply.end != end or passage[start:end] != reply.text:
         # Offsets that are missing, or that count tokens, give way to the text's own place.
         reply = reply.model_copy(update=locate_answer(passage, reply.text).model_dump())
     return AnswerAttempt(

@@ -62,18 +62,9 @@ def passage_html(
     background = None
     if about and about.background:
         background = tag("details", "co-muted", tag("summary", "", "Background"), about.background)
-    return join(
-        [
-            tag("div", "co-qa-head", tag("strong", "", title or "Passage"), legend),
-            tag(
-                "div",
-                "co-qa-passage",
-                background,
-                tag("div", "co-text", *pieces, dir="auto"),
-                tabindex=0,
-            ),
-        ]
-    )
+    head = tag("div", "co-qa-head", tag("strong", "", title or "Passage"), legend)
+    text = tag("div", "co-text", *pieces, dir="auto")
+    return join([head, tag("div", "co-qa-passage", background, text, tabindex=0)])
 
 
 def live_html(
@@ -119,14 +110,8 @@ def replay_html(
             for each in transcripts.values()
         )
         style = "co-qa-round co-qa-focus" if index == focus else "co-qa-round"
-        blocks.append(
-            tag(
-                "div",
-                style,
-                _question_with_references(conversation, index),
-                tag("div", "co-qa-sides", *sides),
-            )
-        )
+        heading = _question_with_references(conversation, index)
+        blocks.append(tag("div", style, heading, tag("div", "co-qa-sides", *sides)))
     return join([names, tag("div", "co-qa-talk", *blocks, tabindex=0)])
 
 
@@ -139,14 +124,9 @@ def _question_with_references(conversation: Conversation, index: int) -> Html:
     kind = question_kind(conversation, exchange)
     accepted = dict.fromkeys(references(conversation, exchange))
     shown = " | ".join(_answer_text(conversation, text) for text in accepted)
-    return join(
-        [
-            _question(
-                index, exchange.question, None if kind == "span" else badge(KIND_LABELS[kind])
-            ),
-            _line("aside", "Reference" if len(accepted) == 1 else "References", shown),
-        ]
-    )
+    label = None if kind == "span" else badge(KIND_LABELS[kind])
+    aside = _line("aside", "Reference" if len(accepted) == 1 else "References", shown)
+    return join([_question(index, exchange.question, label), aside])
 
 
 def _round(conversation: Conversation | None, index: int, round_: Round) -> Html:
@@ -168,9 +148,8 @@ def _attempt(conversation: Conversation | None, attempt: AnswerAttempt) -> list[
         lines.append(_line("hint", _HINT_LABELS.get(attempt.by, "Hint"), attempt.question))
     reply = attempt.reply
     cut = badge("passage cut short") if reply.truncated else None
-    lines.append(
-        _line("answer", "Answer", _answer_text(conversation, reply.text), cut, _verdict(attempt))
-    )
+    text = _answer_text(conversation, reply.text)
+    lines.append(_line("answer", "Answer", text, cut, _verdict(attempt)))
     if reply.raw is not None and reply.raw.strip() != reply.text:
         lines.append(_line("aside", "It wrote", reply.raw))
     return lines

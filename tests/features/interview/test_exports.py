@@ -134,7 +134,7 @@ class Moody:
 
 
 def test_a_users_object_that_fails_on_one_dialogue_loses_only_that_one(cli, workspace, passages):
-    system = "py:tests.interview.test_files:Moody"
+    system = "py:tests.features.interview.test_exports:Moody"
     reply = cli("run", "interview", "passages", "--system", system, "--limit", 2)
     sizes = [len(each.exchanges) for each in workspace.datasets.items(passages, stop=2)]
     assert (reply["items"], reply["failed"]) == (sum(sizes), sizes[0])

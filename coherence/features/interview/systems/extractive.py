@@ -20,6 +20,7 @@ _CACHE_SIZE = 4096
 @dataclass(frozen=True)
 class _Window:
     request: int
+    """The index of the request that the window belongs to."""
     inputs: dict[str, list[int]]
     first: int
     """Where the passage's tokens begin."""
@@ -60,9 +61,7 @@ class ExtractiveAnswerer:
         return [self._reply(each, found[key]) for key, each in zip(keys, requests, strict=True)]
 
     def _predict(self, requests: Sequence[AnswerRequest]) -> list[list[_SpanPrediction]]:
-        windows = [
-            window for k, request in enumerate(requests) for window in self._windows(k, request)
-        ]
+        windows = [window for k, each in enumerate(requests) for window in self._windows(k, each)]
         windows.sort(key=lambda window: len(window.inputs["input_ids"]))
         predictions: list[list[_SpanPrediction]] = [[] for _ in requests]
         for first in range(0, len(windows), self._batch_size):
@@ -143,9 +142,7 @@ class ExtractiveAnswerer:
             no_answer=float(starts[nothing] + ends[nothing]),
         )
 
-    def _reply(
-        self, request: AnswerRequest, predictions: Sequence[_SpanPrediction]
-    ) -> SystemAnswer:
+    def _reply(self, request: AnswerRequest, predictions: list[_SpanPrediction]) -> SystemAnswer:
         if predictions:
             best = max(predictions, key=lambda prediction: (prediction.score, -prediction.start))
             # A window without the answer rightly finds none, so the most doubtful one decides.

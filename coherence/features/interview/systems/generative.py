@@ -64,23 +64,21 @@ class GenerativeAnswerer:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer
         self._settings = settings
         self._decoder_only = not self._model.config.is_encoder_decoder
-        self._max_prompt_tokens = pretrained.max_tokens - (
-            settings.answer_tokens if self._decoder_only else 0
-        )
+        reserved = settings.answer_tokens if self._decoder_only else 0
+        self._max_prompt_tokens = pretrained.max_tokens - reserved
 
     def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
-        windows = [
-            (k, self._prompt(request, part))
-            for k, request in enumerate(requests)
-            for part in self._parts(request)
-        ]
+        windows = [(k, ids) for k, request in enumerate(requests) for ids in self._prompts(request)]
         found: list[list[tuple[bool, float, SystemAnswer]]] = [[] for _ in requests]
         for first in range(0, len(windows), _BATCH_SIZE):
-            places, prompts = zip(*windows[first : first + _BATCH_SIZE], strict=True)
-            for k, (raw, confidence) in zip(places, self._write(prompts), strict=True):
+            indices, prompts = zip(*windows[first : first + _BATCH_SIZE], strict=True)
+            for k, (raw, confidence) in zip(indices, self._write(prompts), strict=True):
                 reply = _reply(requests[k], raw)
                 found[k].append((reply.text != requests[k].abstention, confidence, reply))
         return [max(some, key=lambda each: each[:2])[2] for some in found]
+
+    def _prompts(self, request: AnswerRequest) -> list[list[int]]:
+        return [self._prompt(request, part) for part in self._parts(request)]
 
     def _prompt(self, request: AnswerRequest, passage: str) -> list[int]:
         return self._encoded(prompt_for(request, self._settings, passage))
@@ -93,9 +91,8 @@ class GenerativeAnswerer:
 
         rest = request.passage
         while overflows(rest):
-            if self._max_prompt_tokens - len(self._prompt(request, "")) < max(
-                self._settings.answer_tokens, 4
-            ):
+            room = self._max_prompt_tokens - len(self._prompt(request, ""))
+            if room < max(self._settings.answer_tokens, 4):
                 raise InputError(
                     "The prompt leaves this model no room for the passage. Shorten it, or lower "
                     "history_turns or answer_tokens."
@@ -141,9 +138,8 @@ class GenerativeAnswerer:
                 output_logits=True,
             )
         new = written.sequences[:, -len(written.logits) :]
-        log_probs = torch.stack(
-            [step.float().log_softmax(-1).amax(-1) for step in written.logits], 1
-        )
+        best = [step.float().log_softmax(-1).amax(-1) for step in written.logits]
+        log_probs = torch.stack(best, 1)
         return [self._read(*row) for row in zip(new.tolist(), log_probs.tolist(), strict=True)]
 
     def _read(self, ids: list[int], log_probs: list[float]) -> tuple[str, float]:

@@ -146,10 +146,8 @@ class GraphFlow(ReaderNetwork):
 
     def _question(self, request: AnswerRequest) -> Tensor:
         # An empty question still needs a token to stand for it.
-        parts = [
-            *self.earlier(request),
-            self.encoding.ids(request.question) or self.encoding.ids("?"),
-        ]
+        question = self.encoding.ids(request.question) or self.encoding.ids("?")
+        parts = [*self.earlier(request), question]
         marked = [(token, len(parts) - k) for k, part in enumerate(parts, 1) for token in part]
         ids, backs = map(list, zip(*marked[-self.encoding.query_tokens :], strict=True))
         (states,) = self.encoding.read([EncoderInput([], ids)])
@@ -160,9 +158,8 @@ class GraphFlow(ReaderNetwork):
     def _marks(self, request: AnswerRequest) -> Tensor:
         passage, asked = self.encoding.passage(request.passage), content_words(request.question)
         marks = torch.zeros(len(passage.word_spans), self.config.history_turns + 1)
-        marks[:, 0] = torch.tensor(
-            [request.passage[a:b].lower() in asked for a, b in passage.word_spans]
-        )
+        words = (request.passage[start:end].lower() for start, end in passage.word_spans)
+        marks[:, 0] = torch.tensor([word in asked for word in words])
         for back, span in enumerate(request.spans[::-1][: self.config.history_turns], 1):
             marks[passage.words_in(span), back] = 1
         return marks.to(self.encoder.device)

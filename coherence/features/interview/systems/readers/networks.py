@@ -91,10 +91,8 @@ class Bert(ReaderNetwork):
 
     def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         passages = [self.encoding.passage(request.passage) for request in requests]
-        texts = [
-            EncoderInput(self.query(request), own.ids)
-            for request, own in zip(requests, passages, strict=True)
-        ]
+        pairs = zip(requests, passages, strict=True)
+        texts = [EncoderInput(self.query(request), passage.ids) for request, passage in pairs]
         return [
             self.heads(states.tokens[passage.first_tokens], states.summary)
             for states, passage in zip(self.encoding.read(texts), passages, strict=True)
@@ -122,10 +120,8 @@ class Ham(ReaderNetwork):
             self.marks.weight *= float(words.std())
         self.attention = nn.Linear(self.size, 1, bias=False)
         self.heads = SpanHeads(self.size)
-        self.yesno, self.followup = (
-            zero_init_linear(self.size, len(YESNO)),
-            zero_init_linear(self.size, len(FOLLOWUP)),
-        )
+        self.yesno = zero_init_linear(self.size, len(YESNO))
+        self.followup = zero_init_linear(self.size, len(FOLLOWUP))
 
     def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         passes = [self._passes(request) for request in requests]
@@ -146,11 +142,8 @@ class Ham(ReaderNetwork):
         query = self.encoding.ids(request.question)[-self.encoding.query_tokens :]
         latest_first = request.spans[::-1][: self.config.history_turns]
         marked = [(back, passage.tokens_in(span)) for back, span in enumerate(latest_first, 1)]
-        texts = (
-            []
-            if marked and all(tokens for _, tokens in marked)
-            else [EncoderInput(query, passage.ids)]
-        )
+        all_marked = marked and all(tokens for _, tokens in marked)
+        texts = [] if all_marked else [EncoderInput(query, passage.ids)]
         for back, tokens in marked:
             if tokens:
                 marks = torch.zeros(len(passage.ids), dtype=torch.long, device=self.encoder.device)

@@ -79,16 +79,12 @@ class Reader:
         self.network, self._settings = network, settings
 
     def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
-        readable = [
-            bool(self.network.encoding.passage(request.passage).first_tokens)
-            for request in requests
-        ]
+        tokenize = self.network.encoding.passage
+        readable = [each for each in requests if tokenize(each.passage).first_tokens]
         with torch.inference_mode():
-            found = iter(self.network([a for a, ok in zip(requests, readable, strict=True) if ok]))
-            return [
-                self._reply(request, next(found)) if ok else SystemAnswer(text=request.abstention)
-                for request, ok in zip(requests, readable, strict=True)
-            ]
+            pairs = zip(readable, self.network(readable), strict=True)
+            replies = {request: self._reply(request, logits) for request, logits in pairs}
+        return [replies.get(each) or SystemAnswer(text=each.abstention) for each in requests]
 
     def _reply(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
         scores = logits.kind.tolist()
@@ -104,20 +100,14 @@ class Reader:
         return reply.model_copy(update={"yesno": acts[0], "followup": acts[1]})
 
     def _span(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
-        passage, longest = (
-            self.network.encoding.passage(request.passage),
-            self._settings.answer_tokens,
-        )
-        first_tokens = torch.tensor(passage.first_tokens)
+        passage = self.network.encoding.passage(request.passage)
+        longest, words = self._settings.answer_tokens, len(passage.first_tokens)
+        offsets = torch.tensor(passage.first_tokens)
         # A row for each first word, and a column for each length.
-        lasts = torch.arange(len(first_tokens))[:, None] + torch.arange(
-            min(longest, len(first_tokens))
-        )
-        lasts = lasts.clamp(max=len(first_tokens) - 1)
+        lasts = torch.arange(words)[:, None] + torch.arange(min(longest, words))
+        lasts = lasts.clamp(max=words - 1)
         scores = logits.start.cpu()[:, None] + logits.end.cpu()[lasts]
-        scores = scores.masked_fill(
-            first_tokens[lasts] - first_tokens[:, None] >= longest, -torch.inf
-        )
+        scores = scores.masked_fill(offsets[lasts] - offsets[:, None] >= longest, -torch.inf)
         first, length = divmod(int(scores.argmax()), scores.shape[1])
         start, end = passage.word_spans[first][0], passage.word_spans[int(lasts[first, length])][1]
         return SystemAnswer(text=request.passage[start:end], start=start, end=end)

@@ -3,21 +3,20 @@
 import streamlit as st
 
 from coherence.registry import long_jobs
+from coherence.ui import session
 from coherence.ui.feedback import heading
-from coherence.ui.home import begin, task_cards, tour
 from coherence.ui.progress import follow
-from coherence.ui.session import workspace
-from coherence.ui.welcome import missing_models, missing_plugins
+from coherence.ui.welcome import begin, missing_models, missing_plugins, task_cards, tour
 from coherence.views.text import plain
 
-here = workspace()
+workspace = session.workspace()
 heading("Coherence", "A workbench for evaluating dialogue models")
 
-missing_plugins(here)
-begin(here)
-task_cards(here)
-tour(here)
-missing_models(here)
-follow(here, here.jobs.all(*long_jobs(), active=True))
-if here.actor.role == "owner":
-    st.caption(f"This workspace is kept in {plain(here.folder)}")
+missing_plugins(workspace)
+begin(workspace)
+task_cards(workspace)
+tour(workspace)
+missing_models(workspace)
+follow(workspace, workspace.jobs.all(*long_jobs(), active=True))
+if workspace.actor.role == "owner":
+    st.caption(f"This workspace is kept in {plain(workspace.folder)}")

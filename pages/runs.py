@@ -2,20 +2,20 @@
 
 from coherence.evaluation.listing import up_to_date
 from coherence.registry import long_jobs
+from coherence.ui import session
 from coherence.ui.feedback import heading
 from coherence.ui.jobs import details, history
 from coherence.ui.progress import follow
-from coherence.ui.session import workspace
 from coherence.ui.welcome import missing_plugins, offer_data
 
-here = workspace()
+workspace = session.workspace()
 heading("Runs", "What is running, and what went wrong?")
 
-missing_plugins(here)
-jobs = [up_to_date(here, job) for job in here.jobs.all(*long_jobs())]
-follow(here, jobs, most=20)
+missing_plugins(workspace)
+jobs = [up_to_date(workspace, job) for job in workspace.jobs.all(*long_jobs())]
+follow(workspace, jobs, most=20)
 if ended := [job for job in jobs if not job.active and job.status != "refused"]:
-    details(here, ended)
+    details(workspace, ended)
     history(ended)
 elif not jobs:
-    offer_data(here, "Nothing has run yet. Runs start from the screen of each task.")
+    offer_data(workspace, "Nothing has run yet. Runs start from the screen of each task.")

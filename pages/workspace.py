@@ -1,8 +1,7 @@
 """Workspace: who may come in, and is everything kept?"""
 
 from coherence.ui import session
-from coherence.ui.admin.housekeeping import backup_view, housekeeping_view
-from coherence.ui.admin.people import people_view
+from coherence.ui.admin.housekeeping import backup_view, housekeeping_view, people_view
 from coherence.ui.toolbar import title_row
 
 VIEWS = {"people": "People", "tidy": "Rename and remove", "backup": "Backup"}

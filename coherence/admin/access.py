@@ -1,4 +1,4 @@
-"""Who may use a workspace through the app."""
+"""Inviting raters and viewers to a workspace, and revoking their links."""
 
 import time
 
@@ -15,7 +15,11 @@ _MOST_DAYS = 3650
 def invite(
     workspace: Workspace, name: str, role: Role, days: float = USUAL_DAYS
 ) -> tuple[Invitation, str]:
-    """The invitation, and the token for its link. A rater's judgements are kept under `name`."""
+    """Invite a person, and return the invitation and its link's token.
+
+    Args:
+        name: The name under which a rater's judgements are stored.
+    """
     workspace.actor.require("invite people")
     name = " ".join(name.split())
     if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
@@ -28,6 +32,7 @@ def invite(
 
 
 def invitations(workspace: Workspace) -> list[Invitation]:
+    """Return every invitation, also those that have expired or been revoked."""
     workspace.actor.require("see who is invited")
     return workspace.invitations.all()
 
@@ -46,9 +51,11 @@ def revoke(workspace: Workspace, name_or_id: str | int) -> list[Invitation]:
 
 
 def holder_of(workspace: Workspace, token: str | None) -> Actor | None:
+    """Return the guest whose token this is, if the invitation is still valid."""
     invitation = workspace.invitations.of_token(token) if token else None
     return invitation.guest if invitation and invitation.state == "valid" else None
 
 
 def link(address: str, token: str) -> str:
+    """Return the link that signs in with this token, to the app at `address`."""
     return f"{address.rstrip('/')}/join?token={token}"

@@ -25,6 +25,8 @@ _LEAST_GIGABYTES = 2
 
 
 class Check(Record):
+    """One finding of `coherence doctor`, with its fix if it is not 'ok'."""
+
     name: str
     status: Literal["ok", "optional", "problem"]
     found: str
@@ -32,6 +34,11 @@ class Check(Record):
 
 
 def checks(downloads: Sequence[tuple[str, int, str]]) -> list[Check]:
+    """Check the packages, the workspace, the models and the model server.
+
+    Args:
+        downloads: For each model to look for, its name, its megabytes and what it adds.
+    """
     where = f"{__version__} on Python {platform.python_version()}, {platform.system()}"
     return [
         Check(name="Coherence", status="ok", found=where),

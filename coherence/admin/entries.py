@@ -1,4 +1,4 @@
-"""Renaming and removing datasets, sets, rounds and runs. Every removal can be undone."""
+"""Renaming and removing datasets, sets, rounds and runs, undoing a removal, and backing up."""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _LONGEST_LABEL = 100
 
 @dataclass(frozen=True)
 class WorkspaceEntry:
+    """A dataset, set, round or run that can be renamed or removed."""
+
     table: Table
     id: int
     name: str
@@ -35,6 +37,7 @@ def _of_job(job: Job) -> WorkspaceEntry:
 
 
 def list_entries(workspace: Workspace) -> list[WorkspaceEntry]:
+    """Return everything that can be renamed or removed."""
     workspace.actor.require("rename or remove things")
     return [
         *(WorkspaceEntry("datasets", one.id, one.name) for one in workspace.datasets.all()),
@@ -48,22 +51,23 @@ def list_entries(workspace: Workspace) -> list[WorkspaceEntry]:
 
 
 def entry_named(workspace: Workspace, name: str) -> WorkspaceEntry:
+    """Return the entry of that name. Raises NotFoundError if there is none."""
     known = list_entries(workspace)
-    for thing in known:
-        if thing.name == name:
-            return thing
-    names = (thing.name for thing in known)
+    for entry in known:
+        if entry.name == name:
+            return entry
+    names = (entry.name for entry in known)
     raise NotFoundError("dataset, set, round or run", name, names, "`coherence list` shows them.")
 
 
-def rename(workspace: Workspace, thing: WorkspaceEntry, name: str) -> None:
-    """A run keeps its number; its new name is what charts and tables call it."""
+def rename(workspace: Workspace, entry: WorkspaceEntry, name: str) -> None:
+    """Rename an entry. A run keeps its number, and gets a new label in charts and tables."""
     workspace.actor.require("rename things")
     name = " ".join(name.split())
-    if thing.table != "jobs":
-        workspace.removals.rename(thing.table, thing.id, name)
+    if entry.table != "jobs":
+        workspace.removals.rename(entry.table, entry.id, name)
         return
-    job = workspace.jobs.get(thing.id)
+    job = workspace.jobs.get(entry.id)
     if job.kind != "run":
         raise InputError("A training is known by its system's name, which cannot be changed.")
     if not 0 < len(name) <= _LONGEST_LABEL:
@@ -73,49 +77,51 @@ def rename(workspace: Workspace, thing: WorkspaceEntry, name: str) -> None:
     workspace.jobs.retitle(job, title, job.summary | {"label": name})
 
 
-def dependents(workspace: Workspace, thing: WorkspaceEntry) -> list[WorkspaceEntry]:
-    """What cannot stay without `thing`."""
+def dependents(workspace: Workspace, entry: WorkspaceEntry) -> list[WorkspaceEntry]:
+    """Return the entries that would have to be removed with this one."""
     others = list_entries(workspace)
-    if thing.table == "datasets":
-        return [other for other in others if thing.id in other.needs]
-    if thing.table == "jobs":
+    if entry.table == "datasets":
+        return [other for other in others if entry.id in other.needs]
+    if entry.table == "jobs":
         return [
             _of_job(job)
             for job in workspace.jobs.all("run")
             if job.spec["task"] in task_names()
             for setting, kind in task_named(job.spec["task"]).named_in_settings.items()
-            if kind == "run" and job.spec["settings"].get(setting) == thing.name
+            if kind == "run" and job.spec["settings"].get(setting) == entry.name
         ]
     return []
 
 
-def described(workspace: Workspace, thing: WorkspaceEntry) -> str:
-    """With the judgements that would go with it."""
-    if thing.table == "sets":
-        return f"{thing}, with {workspace.sets.judgement_count(thing.id):,} judgements"
-    if thing.table == "rounds":
-        return f"{thing}, with {len(workspace.rounds.log(thing.id)):,} ratings"
-    return str(thing)
+def described(workspace: Workspace, entry: WorkspaceEntry) -> str:
+    """Describe an entry, with the number of judgements or ratings that it holds."""
+    if entry.table == "sets":
+        return f"{entry}, with {workspace.sets.judgement_count(entry.id):,} judgements"
+    if entry.table == "rounds":
+        return f"{entry}, with {len(workspace.rounds.log(entry.id)):,} ratings"
+    return str(entry)
 
 
-def remove(workspace: Workspace, thing: WorkspaceEntry) -> Removal:
-    """Its dependents go with it."""
-    going = [thing, *dependents(workspace, thing)]
-    ids = {table: {each.id for each in going if each.table == table} for table in _NOUNS}
+def remove(workspace: Workspace, entry: WorkspaceEntry) -> Removal:
+    """Remove an entry and its dependents, in a way that can be undone."""
+    removed = [entry, *dependents(workspace, entry)]
+    ids = {table: {each.id for each in removed if each.table == table} for table in _NOUNS}
     subjects = [workspace.sets.get(key).subject for key in ids["sets"]]
     subjects += [subject_of(workspace.datasets.get(key)) for key in ids["datasets"]]
     ids["jobs"] |= {job.id for subject in subjects for job in workspace.jobs.all(subject=subject)}
-    needs = {key for each in going for key in each.needs} - ids["datasets"]
-    contents = [described(workspace, each) for each in going]
+    needs = {key for each in removed for key in each.needs} - ids["datasets"]
+    contents = [described(workspace, each) for each in removed]
     return workspace.removals.remove(ids, contents, sorted(needs))
 
 
 def removals(workspace: Workspace) -> list[Removal]:
+    """Return the removals that can still be undone."""
     workspace.actor.require("see what was removed")
     return workspace.removals.all()
 
 
 def undo(workspace: Workspace, removal: Removal) -> None:
+    """Bring back what a removal took."""
     workspace.actor.require("undo removals")
     if not all(map(workspace.datasets.find, removal.needs)):
         raise InputError(
@@ -125,7 +131,7 @@ def undo(workspace: Workspace, removal: Removal) -> None:
 
 
 def forget(workspace: Workspace, removal: Removal) -> None:
-    """Delete for good."""
+    """Delete what a removal took, for good."""
     workspace.actor.require("delete things")
     workspace.versions.retire(workspace.removals.datasets(removal))
     workspace.removals.forget(removal)

@@ -36,19 +36,20 @@ def _stored_token(folder: Path) -> str:
 
 
 def token(folder: Path) -> str:
-    """The same at every start, until it is revoked."""
+    """Return the owner's token, making one if there is none. It lasts until it is revoked."""
     if not _stored_token(folder):
         _write_private(folder / _TOKEN, secrets.token_urlsafe(24))
     return _stored_token(folder)
 
 
 def is_token(folder: Path, *given: str) -> bool:
-    """Whether any of these is the owner's."""
+    """Say whether any of the given strings is the owner's token."""
     stored = _stored_token(folder)
     return any(each and each.isascii() and secrets.compare_digest(stored, each) for each in given)
 
 
 def revoke_token(folder: Path) -> None:
+    """Delete the owner's token, which ends the owner's links and sessions."""
     (folder / _TOKEN).unlink(missing_ok=True)
 
 
@@ -63,7 +64,7 @@ def serving(folder: Path, address: str) -> Iterator[None]:
 
 
 def served_at(folder: Path) -> str:
-    """The address of a running server."""
+    """Return the address of the workspace's running server. Raises InputError if there is none."""
     servers = folder / "cache" / "servers"
     for record in servers.glob("*.address") if servers.exists() else ():
         try:

@@ -1,6 +1,6 @@
 """What a check of metrics against people finds, and the sentence that sums it up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from coherence.records.base import Record
 from coherence.records.figures import Difference, Estimate
@@ -127,10 +127,15 @@ def summarise(metrics: dict[str, MetricCorrelation], comparisons: Sequence[Compa
 
 
 def _listed(metrics: Sequence[MetricCorrelation], *, figures: bool = False) -> str:
-    *others, last = (
+    return join_with_and(
         f"{one.label} (rho {one.spearman:.2f}, {one.low:.2f} to {one.high:.2f})"
         if figures
         else one.label
         for one in metrics
     )
+
+
+def join_with_and(parts: Iterable[str]) -> str:
+    """Write a list as prose: 'a, b and c'."""
+    *others, last = list(parts) or ["none"]
     return f"{', '.join(others)} and {last}" if others else last

@@ -12,17 +12,23 @@ from coherence.records.errors import InputError, NotFoundError
 if TYPE_CHECKING:
     from coherence.records.actors import Invitation
 
-ThingName = Annotated[str, typer.Argument(help="A dataset, a set, a round or a run.")]
+EntryName = Annotated[str, typer.Argument(help="A dataset, a set, a round or a run.")]
 _LANES = ("runs", "background", "downloads", "live")
 
 
 def doctor() -> CommandOutput:
-    """Report what is installed, cached and reachable, and what to do about it."""
+    """Report what is installed, cached and reachable, and what to do about it.
+
+    It exits with 1 if it finds a problem. A missing optional part is not one.
+    """
     from coherence.admin.doctor import checks
     from coherence.demo.loading import DOWNLOADS
 
+    found = checks(list(dict.fromkeys(DOWNLOADS.values())))
+    problems = ", ".join(check.name for check in found if check.status == "problem")
     return {
-        "checks": [check.model_dump() for check in checks(list(dict.fromkeys(DOWNLOADS.values())))]
+        "checks": [check.model_dump() for check in found],
+        "error": f"These need attention: {problems}. Each has a fix above." if problems else None,
     }
 
 
@@ -49,7 +55,7 @@ def restore(
 
 
 def rename(
-    name: ThingName, new_name: Annotated[str, typer.Argument(help="Its new name.")]
+    name: EntryName, new_name: Annotated[str, typer.Argument(help="Its new name.")]
 ) -> CommandOutput:
     """Rename something. A run keeps its number, and gets a new name in charts and tables."""
     from coherence.admin import entries
@@ -61,7 +67,7 @@ def rename(
 
 
 def remove(
-    name: ThingName,
+    name: EntryName,
     yes: Annotated[bool, typer.Option("--yes", help="Also remove what depends on it.")] = False,
 ) -> CommandOutput:
     """Remove something. `undo` brings it back."""
@@ -69,11 +75,11 @@ def remove(
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    thing = entries.entry_named(workspace, name)
-    if not yes and (others := entries.dependents(workspace, thing)):
+    entry = entries.entry_named(workspace, name)
+    if not yes and (others := entries.dependents(workspace, entry)):
         listed = "; ".join(entries.described(workspace, other) for other in others)
         raise InputError(f"These depend on '{name}': {listed}. To remove them too, add --yes.")
-    removal = entries.remove(workspace, thing)
+    removal = entries.remove(workspace, entry)
     return {"removed": list(removal.contents), "undo": f"coherence undo {removal.name}"}
 
 
@@ -92,6 +98,7 @@ def undo(
 
 
 def describe_invitation(invitation: "Invitation") -> CommandOutput:
+    """Return an invitation as a command prints it."""
     until = f"{datetime.fromtimestamp(invitation.expires_at):%Y-%m-%d %H:%M}"
     return {
         "name": invitation.name,

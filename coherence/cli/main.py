@@ -58,6 +58,7 @@ for name, (panel, function) in registry.extended(_by_name(_COMMANDS), "commands"
 
 
 def main() -> None:
+    """Run the command line."""
     if os.environ.get("WORLD_SIZE", "1") == "1" or "LOCAL_RANK" not in os.environ:
         app()
         return

@@ -1,10 +1,10 @@
-"""What every command shares: --json, progress on standard error, and exit codes."""
+"""What every command shares: --json, tables for people, progress bars and exit codes."""
 
 import functools
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Annotated, Any
 
@@ -27,7 +27,7 @@ _AS_JSON = inspect.Parameter(
 
 
 def command(function: Callable[..., CommandOutput]) -> Callable[..., None]:
-    """Make a command of a function that returns its reply. A reply with an `error` exits 1."""
+    """Make a command of a function that returns its output. Output with an `error` exits 1."""
 
     @functools.wraps(function)
     def run(*arguments: Any, as_json: bool = False, **options: Any) -> None:
@@ -50,9 +50,7 @@ def command(function: Callable[..., CommandOutput]) -> Callable[..., None]:
         if as_json:
             typer.echo(json.dumps(reply, allow_nan=False))
         else:
-            from coherence.cli.tables import show
-
-            show(reply)
+            print_output(reply)
         if reply.get("error"):
             typer.echo(f"Error: {reply['error']}", err=True)
             raise typer.Exit(1)
@@ -65,6 +63,7 @@ def command(function: Callable[..., CommandOutput]) -> Callable[..., None]:
 
 
 def assigned(assignments: Sequence[str] | None) -> dict[str, str]:
+    """Parse KEY=VALUE options into a dictionary."""
     settings = {}
     for assignment in assignments or ():
         key, equals, value = assignment.partition("=")
@@ -104,3 +103,62 @@ def stages() -> Iterator[Progress]:
             watch(message, done or 0, total or 0)
 
         yield progress
+
+
+_MOST_ROWS = 200
+_JSON_ONLY = {"url", "homepage", "file", "sha256", "size", "part", "citation", "won"}
+
+
+def print_output(reply: Mapping[str, Any]) -> None:
+    """Print a command's output for a person: single values as lines, and lists as tables."""
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    tables = {}
+    for key, value in reply.items():
+        if rows := _rows(value):
+            tables[key] = rows
+        elif value not in (None, [], {}) and key not in ("error", *_JSON_ONLY):
+            console.print(f"{key}: {_cell(value)}", soft_wrap=True)
+    for key, rows in tables.items():
+        console.print(_table(key, rows))
+
+
+def _rows(value: Any) -> list[Mapping[str, Any]]:
+    """The rows of a list of objects, or of objects nested under names."""
+    if isinstance(value, list):
+        return [row for row in value if isinstance(row, dict)]
+    rows: list[Mapping[str, Any]] = []
+    if isinstance(value, dict) and all(isinstance(entry, dict) for entry in value.values()):
+        for name, entry in value.items():
+            inner = [{**row, "": f"{name}: {row['']}"} for row in _rows(entry)]
+            rows += inner or [{"": name, **entry}]
+    return rows
+
+
+def _table(title: str, rows: Sequence[Mapping[str, Any]]) -> Any:
+    from rich.table import Table
+    from rich.text import Text
+
+    columns = [
+        key
+        for key in rows[0]
+        if key not in _JSON_ONLY and any(row.get(key) is not None for row in rows)
+    ]
+    more = f"and {len(rows) - _MOST_ROWS:,} more: use --json" if len(rows) > _MOST_ROWS else None
+    table = Table(title=f"\n{title}", title_justify="left", caption=more, box=None)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows[:_MOST_ROWS]:
+        table.add_row(*(Text(_cell(row.get(column))) for column in columns))
+    return table
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={_cell(entry)}" for key, entry in value.items())
+    if isinstance(value, list | tuple):
+        return "; ".join(map(_cell, value))
+    return "-" if value is None else str(value)

@@ -34,6 +34,7 @@ def _sections() -> Iterator[str]:
 
 
 def reference() -> str:
+    """Return the reference of every command, in Markdown."""
     return "\n".join(_sections())
 
 

@@ -1,4 +1,4 @@
-"""Commands that run systems and compare them."""
+"""Commands that run systems, compare them and rank them."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -30,10 +30,12 @@ Seed = Annotated[int, typer.Option(help="Decides every random draw.")]
 
 
 def warnings_of(runs: Iterable["Run"]) -> list[str]:
+    """Return the runs' caveats, each after its run's name."""
     return [f"{run.name}: {caveat}" for run in runs for caveat in run.caveats.values()]
 
 
 def describe_run(workspace: "Workspace", found: "Run") -> CommandOutput:
+    """Return a run's state, metrics and failures as a command prints them."""
     from coherence.evaluation.figures import current_metrics
 
     return {

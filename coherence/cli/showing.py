@@ -1,4 +1,4 @@
-"""Commands for showing results to others."""
+"""Commands for showing results to others: the demo, pins and the report."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,7 +1,7 @@
 """The commands that train systems."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +9,7 @@ from coherence.cli.output import Assignments, CommandOutput, assigned, progress_
 from coherence.cli.runs import Seed
 
 if TYPE_CHECKING:
+    from coherence.store.workspace import Workspace
     from coherence.training.plans import Overlap
 
 Data = Annotated[str, typer.Option(help="The dataset to train on.", metavar="DATASET")]
@@ -27,6 +28,24 @@ AllowOverlap = Annotated[
     list[str] | None,
     typer.Option(help="Keep what overlaps this test set; may be repeated.", metavar="DATASET"),
 ]
+
+
+def training_options(
+    workspace: "Workspace",
+    settings: Assignments,
+    validation: ValidationData,
+    keep_out: KeepOut,
+    allow_overlap: AllowOverlap,
+) -> dict[str, Any]:
+    """Turn the options that every training command has into arguments for `specify_training`."""
+    from coherence.training.settings import typed
+
+    return {
+        "settings": {key: typed(value) for key, value in assigned(settings).items()},
+        "validation": workspace.datasets.get(validation) if validation else None,
+        "keep_out": [workspace.datasets.get(name) for name in keep_out or ()],
+        "allow_overlap": [workspace.datasets.get(name) for name in allow_overlap or ()],
+    }
 
 
 def train(
@@ -50,20 +69,13 @@ def train(
     """Train a system, which every command and screen then knows by its name."""
     from coherence.store.workspace import Workspace
     from coherence.training.control import outcome_of, specify_training, train_now
-    from coherence.training.settings import typed, typed_list
+    from coherence.training.settings import typed_list
 
     workspace = Workspace()
+    options = training_options(workspace, settings, validation, keep_out, allow_overlap)
+    varied = {key: typed_list(values) for key, values in assigned(grid).items()}
     spec = specify_training(
-        recipe,
-        workspace.datasets.get(data),
-        name,
-        preset=preset,
-        settings={key: typed(value) for key, value in assigned(settings).items()},
-        grid={key: typed_list(values) for key, values in assigned(grid).items()},
-        validation=workspace.datasets.get(validation) if validation else None,
-        keep_out=[workspace.datasets.get(other) for other in keep_out or ()],
-        allow_overlap=[workspace.datasets.get(other) for other in allow_overlap or ()],
-        seed=seed,
+        recipe, workspace.datasets.get(data), name, preset=preset, grid=varied, seed=seed, **options
     )
     with progress_bar() as watch:
         job = train_now(workspace, spec, watch)
@@ -88,4 +100,5 @@ def train(
 
 
 def overlap_warnings(overlap: Sequence["Overlap"]) -> list[str]:
+    """Say, for each dataset that the training data overlaps, what was done about it."""
     return [each.outcome for each in overlap if each.items]

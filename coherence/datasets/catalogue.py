@@ -1,4 +1,4 @@
-"""Public datasets: finding a checked copy of one, nearby or on the network."""
+"""The catalogue of public datasets, and fetching a verified copy of one."""
 
 import os
 from functools import cache
@@ -16,10 +16,12 @@ _CHUNK_BYTES = 1 << 18
 
 @cache
 def catalogue() -> dict[str, CatalogueEntry]:
+    """Return the public datasets by name."""
     return {entry.name: entry for entry in read_catalogue(DATA / "catalogue.toml")}
 
 
 def entry_named(name: str) -> CatalogueEntry:
+    """Return a public dataset's entry. Raises NotFoundError for an unknown name."""
     if name not in catalogue():
         fix = "`coherence list catalogue` shows them all."
         raise NotFoundError("public dataset", name, catalogue(), fix)
@@ -27,6 +29,7 @@ def entry_named(name: str) -> CatalogueEntry:
 
 
 def credit(entry: CatalogueEntry, description: str) -> Source:
+    """Return a dataset's source, with the entry's licence and citation."""
     return Source(description=description, licence=entry.licence, citation=entry.citation)
 
 
@@ -37,7 +40,7 @@ def _is_copy(path: Path, entry: CatalogueEntry) -> bool:
 
 
 def source_of(path: Path) -> Source:
-    """A file that is one of the catalogue's keeps its licence and citation when imported."""
+    """Describe where a file came from, with a licence and citation if it is in the catalogue."""
     description = f"Imported from {path.name}"
     size = path.stat().st_size
     known = (e for e in catalogue().values() if e.size in (size, None) and e.file == path.name)
@@ -63,7 +66,7 @@ class _Bar:
 
 
 def obtain(entry: CatalogueEntry, downloads: Path, progress: Progress) -> Path:
-    """A copy with the right checksum: from the mirror folder, an earlier download, or the web."""
+    """Return a copy with the right checksum: from the mirror, an earlier download, or the web."""
     import pooch
 
     if mirror := os.environ.get("COHERENCE_DATA_MIRROR"):

@@ -1,4 +1,4 @@
-"""A dataset made of those items of another that meet conditions."""
+"""Making new datasets from one: filtering it, or splitting it into train, dev and test."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +17,8 @@ DIALOGUE_KINDS: tuple[Kind, ...] = ("dialogues", "entailment")
 
 
 class Filter(Record):
+    """The conditions that an item must meet to be kept."""
+
     min_turns: int | None = Field(None, ge=1, title="Fewest turns")
     max_turns: int | None = Field(None, ge=1, title="Most turns")
     speakers: int | None = Field(None, ge=1, title="Number of speakers")
@@ -41,6 +43,7 @@ def _fits(dialogue: Dialogue, conditions: Filter) -> bool:
 
 
 def filtered(workspace: Workspace, dataset: Dataset, conditions: Filter) -> list[Any]:
+    """Return the dataset's items that meet the conditions."""
     items = list(workspace.datasets.items(dataset))
     if conditions.model_dump(exclude_defaults=True, exclude={"sample", "seed"}):
         dataset.require(DIALOGUE_KINDS, "a filter other than `sample`")
@@ -64,13 +67,18 @@ def filtered(workspace: Workspace, dataset: Dataset, conditions: Filter) -> list
 def save_derived(
     workspace: Workspace, parent: Dataset, name: str, items: Sequence[Item], how: str
 ) -> Dataset:
-    """Store part of `parent`, under its licence and citation."""
+    """Store some of a dataset's items as a new one, under the same licence and citation.
+
+    Args:
+        how: The new dataset's description.
+    """
     workspace.actor.require("make datasets")
     source = parent.source.model_copy(update={"description": how, "details": {"parent": parent.id}})
     return workspace.datasets.add(name, parent.kind, items, source)
 
 
 def save_filtered(workspace: Workspace, dataset: Dataset, conditions: Filter, name: str) -> Dataset:
+    """Store the items that meet the conditions as a new dataset."""
     items = filtered(workspace, dataset, conditions)
     if not items:
         raise InputError(f"No item of '{dataset.name}' meets these conditions. Loosen them.")

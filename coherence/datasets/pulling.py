@@ -1,4 +1,4 @@
-"""Pulling a public dataset, as a job."""
+"""Downloading and importing a public dataset, as a job."""
 
 from coherence import formats
 from coherence.datasets.catalogue import credit, entry_named, obtain
@@ -10,6 +10,7 @@ from coherence.store.workspace import Workspace
 
 
 def start_pull(workspace: Workspace, name: str, lane: Lane = "downloads") -> Job:
+    """Queue a public dataset's download, unless one is already under way."""
     workspace.actor.require("download datasets")
     entry, subject = entry_named(name), f"catalogue:{name}"
     if workspace.datasets.find(name) or workspace.sets.find(name):
@@ -26,17 +27,19 @@ def start_pull(workspace: Workspace, name: str, lane: Lane = "downloads") -> Job
 
 
 def pull_now(workspace: Workspace, name: str, watch: ProgressCallback | None = None) -> Imported:
+    """Download and import a public dataset in this process."""
     job = run_job_now(workspace, start_pull(workspace, name, "foreground"), watch)
     if job.status != "done":
         raise InputError(job.error or "The download was cancelled. Pull it again.")
     return Imported.model_validate(job.summary)
 
 
-def download(work: JobContext) -> None:
-    entry = entry_named(work.job.spec["name"])
-    work.progress("Looking for the file")
-    path = obtain(entry, work.workspace.cache("downloads"), work.progress)
-    work.progress("Reading")
+def download(context: JobContext) -> None:
+    """Do a job of the kind 'pull'."""
+    entry = entry_named(context.job.spec["name"])
+    context.progress("Looking for the file")
+    path = obtain(entry, context.workspace.cache("downloads"), context.progress)
+    context.progress("Reading")
     parsed = formats.read(path, part=entry.part)
-    imported = save_parsed(work.workspace, parsed, entry.name, credit(entry, entry.title))
-    work.summarise(**imported.model_dump(mode="json"))
+    imported = save_parsed(context.workspace, parsed, entry.name, credit(entry, entry.title))
+    context.summarise(**imported.model_dump(mode="json"))

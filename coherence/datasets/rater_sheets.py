@@ -1,4 +1,4 @@
-"""Which rows of a filled file are news, for a set's batches and a round's sheets alike."""
+"""Reading spreadsheets that raters filled: telling new answers from those already stored."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -27,6 +27,8 @@ _LARGEST_SHEET = 64 * MEGABYTE
 
 
 class Added(NamedTuple):
+    """How many rows of a filled sheet were new, already stored, outdated or blank."""
+
     added: int
     unchanged: int
     outdated: int
@@ -36,7 +38,7 @@ class Added(NamedTuple):
 
 @dataclass(frozen=True)
 class FilledRow(Generic[E]):
-    """A row that has an answer, with all that anybody has said of its reply."""
+    """A row that has an answer, with the stored judgements or ratings of its reply."""
 
     place: str
     cells: Cells
@@ -48,14 +50,16 @@ class FilledRow(Generic[E]):
 
     @property
     def named(self) -> str:
+        """The rater whom the row names, or nothing."""
         return " ".join(cell(self.cells, "rater").split())
 
     @property
     def is_blind(self) -> bool:
-        """A sheet shows the context, and nothing that was said since it was written."""
+        """Whether the row is from a sheet for rating, which shows nobody's earlier answers."""
         return "context" in self.cells
 
     def status(self, rater: str) -> Status:
+        """Compare the row with what this rater has already said of the reply."""
         new = self.entry
         own = [old for old in self.log if (old.rater, old.kind) == (rater, new.kind)]
         now = next((old for old in own if old in self.standing), None)
@@ -73,6 +77,7 @@ class FilledRow(Generic[E]):
 
     @property
     def was_read(self) -> bool:
+        """Whether the row's answer has been stored before."""
         raters = {self.named} if self.named else {old.rater for old in self.log}
         return any(self.status(rater) in ("unchanged", "outdated") for rater in raters)
 
@@ -86,12 +91,13 @@ def _remarks(entry: Judgement | Rating) -> tuple[object, ...]:
 
 
 def cell(cells: Cells, column: str) -> str:
+    """Return a cell's text, stripped. A missing cell is empty."""
     return "" if cells.get(column) is None else str(cells[column]).strip()
 
 
 @contextmanager
 def at(path: Path, place: str) -> Iterator[None]:
-    """Say where in the file a mistake is."""
+    """Add the file's name and the place in it to any InputError raised in this block."""
     try:
         yield
     except InputError as error:
@@ -101,7 +107,12 @@ def at(path: Path, place: str) -> Iterator[None]:
 def news(
     path: Path, filled: Sequence[FilledRow[E]], rater: str, blank: int
 ) -> tuple[list[tuple[str, E]], Added]:
-    """The entries to add, each with its reply's code. `rater` is for rows that name nobody."""
+    """Return the entries to add, each with its reply's code, and the counts of rows.
+
+    Args:
+        rater: The name for rows that name nobody.
+        blank: How many rows had no answer.
+    """
     rater, all_named = " ".join(rater.split()), all(row.named for row in filled)
     last: dict[tuple[str, str, str], FilledRow[E]] = {}
     for row in filled:
@@ -139,6 +150,7 @@ def news(
 
 
 def answered(rows: Rows, *columns: str) -> Rows:
+    """Return the rows that have something in one of these columns."""
     return [(place, cells) for place, cells in rows if any(cell(cells, c) for c in columns)]
 
 

@@ -13,7 +13,12 @@ from coherence.store.workspace import Workspace
 
 
 def assign(groups: Sequence[str], shares: Mapping[str, float], seed: int) -> dict[str, str]:
-    """Each group's part. `groups` names the group of every item."""
+    """Assign each group of related items to a part, and return the parts by group.
+
+    Args:
+        groups: The group of every item.
+        shares: By part, the share of the items that it should have.
+    """
     sizes = Counter(groups)
     order = sorted(sizes)
     seeded("split", seed).shuffle(order)
@@ -34,6 +39,12 @@ def assign(groups: Sequence[str], shares: Mapping[str, float], seed: int) -> dic
 def save_split(
     workspace: Workspace, dataset: Dataset, dev: float, test: float, seed: int = 0
 ) -> list[Dataset]:
+    """Store train, dev and test datasets, keeping related items together.
+
+    Args:
+        dev: The share for dev, from 0 to 1.
+        test: The share for test.
+    """
     if min(dev, test) < 0 or not 0 < dev + test < 1:
         raise InputError(
             "The dev and test shares must add up to between 0 and 1, as 0.1 and 0.1 do."

@@ -1,0 +1,1 @@
+"""The demo that fills a new workspace."""

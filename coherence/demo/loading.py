@@ -1,4 +1,4 @@
-"""The demo: model-written data, and real runs on it."""
+"""The demo: model-written data, real runs on it, and a short tour."""
 
 from typing import Any, NamedTuple
 
@@ -43,6 +43,8 @@ _PASSAGES_FOR_THE_MODEL = 2
 
 
 class Download(NamedTuple):
+    """A model that the demo uses, with its size and what it adds."""
+
     model: str
     megabytes: int
     adds: str
@@ -60,16 +62,18 @@ DOWNLOADS = {
 
 
 def has_demo(workspace: Workspace) -> bool:
+    """Say whether the demo has been loaded."""
     return bool(workspace.jobs.all("demo", most=1))
 
 
 def missing_downloads(workspace: Workspace) -> dict[str, Download]:
-    """What the demo went without, for want of a network."""
+    """Return, by screen, the models that the demo could not download."""
     last = workspace.jobs.all("demo", most=1)
     return {screen: DOWNLOADS[screen] for job in last for screen in job.summary.get("missing", ())}
 
 
 def add_demo_data(workspace: Workspace) -> dict[str, Dataset]:
+    """Add the demo's datasets, unless they are there, and return them by short name."""
     workspace.actor.require("load the demo")
     return {name: _add(workspace, name, kind) for name, kind in _FILES.items()}
 
@@ -96,6 +100,7 @@ def load_demo_now(workspace: Workspace, watch: ProgressCallback | None = None) -
 
 
 def retry_downloads(workspace: Workspace) -> None:
+    """Queue the parts of the demo whose models could not be downloaded."""
     workspace.actor.require("load the demo")
     for last in workspace.jobs.all("demo", most=1):
         _queue_models(workspace, last.spec["datasets"], last.summary.get("missing", []))
@@ -116,13 +121,14 @@ def _add(workspace: Workspace, name: str, kind: Kind) -> Dataset:
     return workspace.datasets.add(workspace.free_name(f"demo-{name}"), kind, items, source)
 
 
-def add_models(work: JobContext) -> None:
-    workspace, screens = work.workspace, work.job.spec["screens"]
-    data = {name: workspace.datasets.get(key) for name, key in work.job.spec["datasets"].items()}
-    work.progress("Looking for models")
+def add_models(context: JobContext) -> None:
+    """Do a job of the kind 'demo': queue the runs and the set for which models can be had."""
+    workspace, screens = context.workspace, context.job.spec["screens"]
+    data = {name: workspace.datasets.get(key) for name, key in context.job.spec["datasets"].items()}
+    context.progress("Looking for models")
     present = {model for model in {DOWNLOADS[s].model for s in screens} if hub.is_available(model)}
     ready = [screen for screen in screens if DOWNLOADS[screen].model in present]
-    work.summarise(missing=[screen for screen in screens if screen not in ready])
+    context.summarise(missing=[screen for screen in screens if screen not in ready])
 
     def run(
         task: str, dataset: str = "", system: str = "", limit: int | None = None, **settings: Any
@@ -151,3 +157,19 @@ def add_models(work: JobContext) -> None:
         run("entail", condition="reconstructed", orders=orders.name)
     if "interview" in ready:
         run("interview", limit=_PASSAGES_FOR_THE_MODEL)
+
+
+TOUR: tuple[tuple[str, str, dict[str, str], str], ...] = (
+    (
+        "reconstruct",
+        "dialogues",
+        {},
+        "Follow a misplaced turn across the columns. The arrow keys step.",
+    ),
+    ("entail", "hypotheses", {}, "See how many answers flip when the turns are shuffled."),
+    ("curate", "", {}, "Mark three candidates as wrong, and the question is ready to freeze."),
+    ("select", "questions", {}, "Find the false candidate that a language model prefers to GOLD."),
+    ("interview", "passages", {"view": "replay"}, "Watch hints lead a model to the answer."),
+    ("results", "", {}, "Compare the systems. Pin a chart, and send it from the Present screen."),
+)
+"""Each is a screen, its demo dataset, the rest of its address, and what to do there."""

@@ -1,1 +1,1 @@
-"""One runner for every task, and the queue and workers that carry all long work."""
+"""Running a system on a task, and the scores, comparisons and leaderboards that follow."""

@@ -1,4 +1,4 @@
-"""The cases of a run: which items it takes, and what its settings refer to."""
+"""Choosing a run's items, and turning them into the cases that its task predicts."""
 
 import re
 from collections.abc import Iterable
@@ -19,9 +19,12 @@ _NUMBERED = re.compile(r"(\D*)(\d{1,18})")
 
 @dataclass(frozen=True)
 class WorkspaceLookup:
+    """Gives a task the runs and datasets that its settings name."""
+
     workspace: Workspace
 
     def results(self, run: str, task: str) -> Iterable[Result]:
+        """Return the results of a finished run, which must be a run of `task`."""
         found = get_run(self.workspace, run)
         if found.spec.task != task:
             raise InputError(f"{found.name} is a run of '{found.spec.task}'. Name one of '{task}'.")
@@ -33,13 +36,14 @@ class WorkspaceLookup:
         return self.workspace.results.all(found.id)
 
     def items(self, dataset: str, kind: Kind) -> Iterable[Any]:
+        """Return the items of a dataset, which must be of this kind."""
         found = self.workspace.datasets.get(dataset)
         found.require([kind], "this setting")
         return self.workspace.datasets.items(found)
 
 
 def first_items(workspace: Workspace, dataset: Dataset, limit: int | None) -> list[Any]:
-    """Items in natural order: by number where the ids are one numbered series, else as stored."""
+    """Return the first `limit` items, by number if the ids are one series, else as stored."""
     matches = [_NUMBERED.fullmatch(key) for key in workspace.datasets.keys(dataset)]
     numbers = [int(match[2]) for match in matches if match]
     one_series = all(matches) and len({match[1] for match in matches if match}) == 1
@@ -50,6 +54,7 @@ def first_items(workspace: Workspace, dataset: Dataset, limit: int | None) -> li
 
 
 def cases_of(workspace: Workspace, spec: RunSpec) -> list[Any]:
+    """Return the cases of a run. Raises InputError if its settings leave none."""
     task = task_named(spec.task)
     dataset = workspace.datasets.get(spec.dataset_id)
     settings = parse_settings(task.settings_type, spec.settings)

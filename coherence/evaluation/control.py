@@ -1,4 +1,4 @@
-"""Starting, cancelling and resuming runs and other jobs."""
+"""Starting, cancelling and resuming runs and other jobs, and varying a run's settings."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -25,7 +25,13 @@ def specify(
     seed: int = 0,
     limit: int | None = None,
 ) -> RunSpec:
-    """Check a request. The result names every setting, so later defaults cannot change it."""
+    """Check a request for a run, and fill in every setting so that later defaults cannot change it.
+
+    Args:
+        system: A built-in or trained system's name, or one with a prefix, such as 'hf:MODEL'.
+        settings: Those that differ from the task's defaults.
+        limit: How many items to take, from the first. None takes all.
+    """
     task = task_named(task_name)
     dataset.require(task.kinds, f"the task '{task.name}'")
     if limit is not None and limit < 1:
@@ -41,6 +47,7 @@ def specify(
 
 
 def enqueue(workspace: Workspace, spec: RunSpec, lane: Lane) -> Job:
+    """Add a run to one of the queue's lanes, without checking that its system exists."""
     workspace.actor.require("start runs")
     dataset = workspace.datasets.get(spec.dataset_id)
     return workspace.jobs.add(
@@ -87,6 +94,7 @@ def dismiss(workspace: Workspace, job: Job) -> None:
 
 
 def can_resume(job: Job) -> bool:
+    """Say whether a job has stopped with work left that a worker could do."""
     if job.kind == "run" and job.spec["system"].startswith(("file:", "person:")):
         return False
     return not job.active and (job.status != "done" or job.failed > 0)

@@ -1,4 +1,4 @@
-"""Where a system's batches are solved: in this process, or on a Ray cluster."""
+"""Where a system predicts its batches: in this process, or on a Ray cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -28,6 +28,8 @@ Batch = Mapping[int, Case]
 
 @dataclass(frozen=True)
 class Predictor:
+    """A loaded system that predicts batches, wherever it runs."""
+
     provenance: Mapping[str, str]
     batch_size: int
     predict: Callable[[Iterable[Batch]], Iterable[tuple[Batch, list[Outcome]]]]
@@ -41,7 +43,7 @@ Engine = Callable[[str, SystemSpec, Record, int], AbstractContextManager[Predict
 def predict_each(
     task: AnyTask, system: Any, cases: Sequence[Case], settings: Any, seed: int
 ) -> list[Outcome]:
-    """Solve a batch. When it fails, its cases are tried alone, so only the guilty one is lost."""
+    """Predict a batch. When it fails, its cases are tried alone, so only the faulty one is lost."""
     try:
         outputs = task.predict(system, cases, settings, seed)
         return [(output, None) for _, output in zip(cases, outputs, strict=True)]
@@ -68,6 +70,7 @@ def _predict(
 
 @contextmanager
 def locally(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterator[Predictor]:
+    """Load a system in this process."""
     loaded = _load(task, system, settings)
     predict = partial(_predict, task, settings, seed, loaded)
     yield Predictor(
@@ -81,12 +84,13 @@ def _load_with(objects: dict[str, Any], *arguments: Any) -> Loaded[Any]:
     return _load(*arguments)
 
 
-def _facts(loaded: Loaded[Any], _: object) -> tuple[dict[str, str], int]:
+def _provenance_and_batch_size(loaded: Loaded[Any], _: object) -> tuple[dict[str, str], int]:
     return dict(loaded.provenance), loaded.batch_size
 
 
 @contextmanager
 def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterator[Predictor]:
+    """Load a system on every actor of a Ray cluster, and share the batches among them."""
     if any(str(value).startswith("openai:") for value in (system.text, *dict(settings).values())):
         raise InputError(
             "A model server's requests are counted and capped in one process. Leave out "
@@ -94,7 +98,8 @@ def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterat
         )
     own = {name: each for name, each in plugins.GIVEN.items() if name == system.target}
     with ray_pool(partial(_load_with, own, task, system, settings)) as pool:
-        (provenance, size), *others = (f for _, f in pool.map(_facts, range(len(pool.actors))))
+        answers = pool.map(_provenance_and_batch_size, range(len(pool.actors)))
+        (provenance, size), *others = (answer for _, answer in answers)
         same_but_for_device = {"device": ""}
         if any(p | same_but_for_device != provenance | same_but_for_device for p, _ in others):
             raise InputError(
@@ -107,6 +112,7 @@ def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterat
 
 
 def engine_named(name: str) -> Engine:
+    """Return the engine 'local' or 'ray'."""
     engines: dict[str, Engine] = {"local": locally, "ray": on_ray}
     if name not in engines:
         raise NotFoundError("engine", name, engines)
@@ -119,7 +125,7 @@ def _encode_part(encoder: Any, part: tuple[int, Sequence[str]]) -> Vectors:
 
 @contextmanager
 def embedding_on_ray(embedder: Embedder, model: str) -> Iterator[None]:
-    """Meanwhile the cluster embeds what `embedder` has not cached. It still does the caching."""
+    """Within this block, have a Ray cluster embed the texts that `embedder` has not cached."""
     with ray_pool(partial(load_encoder, model)) as pool:
 
         def spread(texts: Sequence[str]) -> Vectors:

@@ -1,4 +1,4 @@
-"""Writing a dataset, a set or a run to a file."""
+"""Files of results: exporting a dataset, a set or a run, and scoring predictions made elsewhere."""
 
 import re
 from collections.abc import Iterable
@@ -20,6 +20,7 @@ TABLES = ("csv", "xlsx")
 
 
 def format_of(path: Path, format: str | None) -> str:
+    """Return `format` if it is given, else the one that the path's suffix names, else 'jsonl'."""
     ending = path.suffix.lower().lstrip(".")
     return format or (ending if ending in (*TABLES, "tsv") else "jsonl")
 
@@ -32,7 +33,11 @@ def export_named(
     *,
     name_raters: bool = False,
 ) -> int:
-    """Returns how many items were written. A datasheet has pseudonyms unless `name_raters`."""
+    """Write the dataset, set or run of that name to a file, and return the number of items.
+
+    Args:
+        name_raters: Give raters' names in a datasheet, in place of pseudonyms.
+    """
     keep_unread(workspace, path)
     found = workspace.datasets.find(name) or workspace.sets.find(name)
     if not (found or re.fullmatch(r"(run-)?\d+", name)):
@@ -49,7 +54,7 @@ def export_any(
     format: str | None = None,
     name_raters: bool = False,
 ) -> int:
-    """Write it as a feature does that knows it or the format, and else as plain rows."""
+    """Write with a feature's exporter if one accepts, else as plain rows. Returns their number."""
     for exporter in registry.loaded("exporter"):
         if (written := exporter(workspace, what, path, format, name_raters)) is not None:
             return int(written)
@@ -62,6 +67,7 @@ def export_any(
 def export_dataset(
     workspace: Workspace, dataset: Dataset, path: Path, format: str | None = None
 ) -> int:
+    """Write a dataset's items to a file, and return their number."""
     workspace.actor.require("export datasets", "viewer")
     if (format := format_of(path, format)) not in formats.EXPORT_FORMATS:
         raise NotFoundError("export format", format, formats.EXPORT_FORMATS)
@@ -69,6 +75,7 @@ def export_dataset(
 
 
 def export_run(workspace: Workspace, run: Run, path: Path, format: str | None = None) -> int:
+    """Write a run's rows, with hosts and secrets taken out of errors. Returns their number."""
     workspace.actor.require("export runs", "viewer")
     rows = (
         row | {"error": redacted(row["error"])} if "error" in row else row
@@ -78,6 +85,7 @@ def export_run(workspace: Workspace, run: Run, path: Path, format: str | None = 
 
 
 def write_rows(rows: Iterable[Json], path: Path, format: str) -> int:
+    """Write rows as JSON Lines, CSV or Excel, and return their number."""
     if format == "jsonl":
         return formats.write_jsonl(rows, path)
     if format not in TABLES:

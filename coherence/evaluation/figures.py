@@ -1,4 +1,4 @@
-"""A run's figures, its baselines, and paired comparisons: all derived from per-item results."""
+"""A run's metrics, its baselines and paired comparisons, computed from per-item scores."""
 
 from collections.abc import Sequence
 
@@ -30,11 +30,12 @@ def _counted(run: Run, scores: Sequence[Score]) -> list[Score]:
 
 
 def counted_scores(workspace: Workspace, run: Run) -> list[Score]:
+    """Return the scores of the items that count: those answered, and not seen in training."""
     return _counted(run, workspace.results.scores(run.id))
 
 
 def measure(task: AnyTask, scores: Sequence[Score]) -> dict[str, Estimate]:
-    """The task's metrics over any choice of a run's items."""
+    """Estimate a task's metrics, with intervals, over any choice of a run's items."""
     stats, clusters = [score.stats for score in scores], [score.cluster for score in scores]
     return _measure(task, stats, clusters, sum(score.size for score in scores))
 
@@ -47,7 +48,7 @@ def _measure(
 
 
 def opening_summary(workspace: Workspace, spec: RunSpec, cases: Sequence[Case]) -> Json:
-    """What a run notes as it begins or resumes: the items seen in training, and no figures."""
+    """Return the summary of a run that begins or resumes: the items seen in training."""
     sizes = {case.id: task_named(spec.task).size(case) for case in cases}
     blank: Json = {"metrics": {}, "metrics_with_seen": {}, "baselines": {}, "server_faults": 0}
     return blank | _seen(workspace, spec, sizes)
@@ -69,7 +70,7 @@ def _own_figures(run: Run, scores: Sequence[Score]) -> Json:
 
 
 def recounted(workspace: Workspace, run: Run) -> Json:
-    """New entries for the summary of an older version's run, which counted every item."""
+    """Return new entries for the summary of an older version's run, which counted every item."""
     if not run.job.failed and fingerprints_of(workspace, run.spec) is None:
         return {"seen": 0}
     scores = workspace.results.scores(run.id)
@@ -81,7 +82,7 @@ def recounted(workspace: Workspace, run: Run) -> Json:
 
 
 def summary_of(run: Run, cases: Sequence[Case], scores: Sequence[Score]) -> Json:
-    """The figures that a run keeps at its end: its own, and its baselines' on the same cases."""
+    """Compute what a run stores at its end: its metrics, and its baselines' on the same cases."""
     spec, task = run.spec, task_named(run.spec.task)
     counted = {score.key for score in _counted(run, scores)}
     cases = [case for case in cases if case.id in counted]
@@ -101,18 +102,23 @@ def _dumped(metrics: dict[str, Estimate]) -> Json:
 
 
 def current_metrics(workspace: Workspace, run: Run) -> dict[str, Estimate]:
-    """A finished run's figures, or an unfinished one's over what it has saved so far."""
+    """Return a finished run's metrics, or an unfinished one's over what it has saved so far."""
     if run.has_figures:
         return run.metrics
     return measure(task_named(run.spec.task), counted_scores(workspace, run))
 
 
 def comparable_scores(workspace: Workspace, run: Run) -> list[Score]:
+    """Return the scores that a paired test may use: none, if every item was seen in training."""
     return [] if run.saw_everything else counted_scores(workspace, run)
 
 
 def other_measures(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
-    """By id, the runs that lack `metric` as the first to have it measured it, and why."""
+    """Find the runs whose value of `metric` is undefined, or was measured with another setting.
+
+    Returns:
+        The reason, by run id. The first run that has the setting decides what is usual.
+    """
     found, usual = {}, None
     for run in runs:
         if (figure := run.metrics.get(metric.name)) and figure.value is None:
@@ -129,7 +135,7 @@ def other_measures(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
 def paired_difference(
     metric: Metric, first: Sequence[Score], second: Sequence[Score]
 ) -> Difference:
-    """On the items that both have."""
+    """Test the first run's metric minus the second's, on the items that both have."""
     others = {score.key: score.stats for score in second}
     shared = [score for score in first if score.key in others]
     if not shared:
@@ -144,7 +150,7 @@ def paired_difference(
 
 
 def compare(workspace: Workspace, first: Run, second: Run) -> dict[str, Difference]:
-    """Each metric of the first run minus that of the second, on the items that count in both."""
+    """Test each metric of the first run minus the second's, on the items that count in both."""
     workspace.actor.require("see results", "viewer")
     if first.spec.task != second.spec.task:
         raise InputError(

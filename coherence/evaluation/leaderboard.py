@@ -1,4 +1,4 @@
-"""Leaderboards: a task's runs on a dataset in order, with their baselines and paired tests."""
+"""Leaderboards: ranked runs, their baselines and paired tests, and the figures in papers."""
 
 import math
 from collections import Counter, defaultdict
@@ -35,6 +35,8 @@ class Leaderboard:
 
 @dataclass(frozen=True)
 class LeaderboardRow:
+    """One system on a leaderboard: a run, or a baseline that was measured beside a run."""
+
     label: str
     metrics: dict[str, Estimate]
     run: Run
@@ -44,27 +46,34 @@ class LeaderboardRow:
 
     @property
     def is_baseline(self) -> bool:
+        """Whether the system is one of the task's baselines."""
         return bool(self.stored_baseline) or self.run.spec.system in self.run.baselines
 
     @property
     def is_ranked(self) -> bool:
+        """Whether the row takes a rank. Those that do not are listed last."""
         return not self.run.is_incomplete if self.stored_baseline else self.run.is_ranked
 
     @property
     def coverage(self) -> Json:
+        """How many of the items its metrics cover, as keys for an export."""
         own = dict.fromkeys(self.run.coverage) if self.stored_baseline else self.run.coverage
         return {"ranked": self.is_ranked, **own}
 
     @property
     def marked_label(self) -> str:
+        """The label, with any caveat such as 'incomplete'."""
         return self.label if self.stored_baseline else self.run.marked(self.label)
 
     def figure(self, metric: Metric) -> Estimate:
+        """Return the row's estimate of a metric, which is undefined if it was not measured."""
         return self.metrics.get(metric.name, _UNMEASURED)
 
 
 @dataclass(frozen=True)
 class PairedTest:
+    """The difference between two labelled runs, with its p-value after Holm's correction."""
+
     first: str
     second: str
     gap: Difference
@@ -72,6 +81,7 @@ class PairedTest:
 
     @property
     def is_settled(self) -> bool:
+        """Whether the difference is significant after the correction."""
         return self.p_holm is not None and self.p_holm < SIGNIFICANT
 
     @property
@@ -86,7 +96,7 @@ class PairedTest:
 
 
 def leaderboards(workspace: Workspace) -> list[Leaderboard]:
-    """In the order of the tasks; within one, the dataset with the newest run first."""
+    """Return every leaderboard, by task, and within a task the one with the newest run first."""
     workspace.actor.require("see results", "viewer")
     found: dict[tuple[str, int], list[Run]] = defaultdict(list)
     for run in list_runs(workspace):
@@ -98,6 +108,7 @@ def leaderboards(workspace: Workspace) -> list[Leaderboard]:
 
 
 def leaderboard_of(workspace: Workspace, task: str, dataset: Dataset) -> Leaderboard:
+    """Return the leaderboard of a task on a dataset. Raises InputError if no run has finished."""
     for board in leaderboards(workspace):
         if (board.task, board.dataset.id) == (task, dataset.id):
             return board
@@ -108,7 +119,7 @@ def leaderboard_of(workspace: Workspace, task: str, dataset: Dataset) -> Leaderb
 
 
 def metric_named(task: str, name: str | None) -> Metric:
-    """Without a name, the task's headline metric."""
+    """Return a task's metric by name or, without a name, its headline metric."""
     metrics = {metric.name: metric for metric in task_named(task).metrics}
     if name is not None and name not in metrics:
         raise NotFoundError(f"metric of '{task}'", name, metrics)
@@ -116,7 +127,7 @@ def metric_named(task: str, name: str | None) -> Metric:
 
 
 def rank_runs(runs: Sequence[Run], metric: Metric) -> list[LeaderboardRow]:
-    """Finished runs and their baselines, best first. Then come those that are not ranked."""
+    """Order finished runs and their baselines by a metric, best first, and unranked ones last."""
     labels = distinct_labels(runs)
     figures = {run.id: dict(run.metrics) for run in runs}
     for each in task_named(runs[0].spec.task).metrics if runs else ():
@@ -127,11 +138,11 @@ def rank_runs(runs: Sequence[Run], metric: Metric) -> list[LeaderboardRow]:
     rows += _baselines(rows, metric)
     sign = -1 if metric.higher_is_better else 1
 
-    def place(row: LeaderboardRow) -> tuple[bool, float]:
+    def rank(row: LeaderboardRow) -> tuple[bool, float]:
         value = row.figure(metric).value
         return not row.is_ranked, math.inf if value is None else sign * value
 
-    return sorted(rows, key=place)
+    return sorted(rows, key=rank)
 
 
 def _baselines(rows: Sequence[LeaderboardRow], metric: Metric) -> list[LeaderboardRow]:
@@ -169,7 +180,7 @@ def _size(metrics: dict[str, Estimate]) -> int:
 
 
 def paired_tests(workspace: Workspace, runs: Sequence[Run], metric: Metric) -> list[PairedTest]:
-    """Every pair of runs or, of many runs, the leader against each of the others."""
+    """Test every pair of runs or, if there are many, the leader against each of the others."""
     workspace.actor.require("see results", "viewer")
     rows = [
         row

@@ -1,4 +1,4 @@
-"""Finding runs."""
+"""Finding runs in a workspace, and labelling them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ _WHERE = "The Runs screen and `coherence list runs` show them all."
 
 
 def subject_of(dataset: Dataset) -> str:
+    """Return the key under which the queue files jobs on this dataset."""
     return f"dataset:{dataset.id}"
 
 
@@ -29,6 +30,7 @@ def system_label(system: str) -> str:
 
 
 def changed_settings(spec: RunSpec) -> list[str]:
+    """Return 'key=value' for each setting that differs from the task's default."""
     defaults = default_settings(spec.task)
     return [
         f"{key}={value}" if len(str(value)) <= _LONGEST_SETTING else f"own {key}"
@@ -38,12 +40,13 @@ def changed_settings(spec: RunSpec) -> list[str]:
 
 
 def label_of(spec: RunSpec) -> str:
+    """Return a run's default label: its system, and the settings that were changed."""
     changed = changed_settings(spec) + ([f"seed={spec.seed}"] if spec.seed else [])
     return system_label(spec.system) + (f" ({', '.join(changed)})" if changed else "")
 
 
 def run_labels(runs: Sequence[Run]) -> dict[int, str]:
-    """As screens and reports name runs: told apart, and with their caveats."""
+    """Return labels by run id, as screens and reports show them: distinct, and with caveats."""
     labels = distinct_labels(runs)
     return {run.id: run.marked(labels[run.id]) for run in runs}
 
@@ -55,6 +58,7 @@ def distinct_labels(runs: Sequence[Run]) -> dict[int, str]:
 
 
 def as_run(job: Job) -> Run:
+    """Read a job of the kind 'run' as a `Run`."""
     spec = RunSpec.model_validate(job.spec)
     run = Run(job=job, spec=spec, **({"label": label_of(spec)} | job.summary))
     if "task_version" in run.provenance or spec.task not in task_names():
@@ -67,7 +71,7 @@ def as_run(job: Job) -> Run:
 
 
 def up_to_date(workspace: Workspace, job: Job) -> Job:
-    """A run that an older version stored is recounted, once."""
+    """Return the job, with its metrics recounted (once) if an older version stored it."""
     if job.kind != "run" or job.active or not job.done or "seen" in job.summary:
         return job
     with suppress(InputError):
@@ -78,7 +82,7 @@ def up_to_date(workspace: Workspace, job: Job) -> Job:
 
 
 def get_job(workspace: Workspace, name: str | int) -> Job:
-    """A job by its name, such as 'run-12', or its number."""
+    """Return a job by its name, such as 'run-12', or its number."""
     workspace.jobs.recover()
     number = str(name).removeprefix("run-").removeprefix("job-")
     job = workspace.jobs.find(int(number)) if number.isdecimal() and len(number) < 10 else None
@@ -88,6 +92,7 @@ def get_job(workspace: Workspace, name: str | int) -> Job:
 
 
 def get_run(workspace: Workspace, name: str | int) -> Run:
+    """Return a run by its name, such as 'run-12', or its number."""
     job = get_job(workspace, name)
     if job.kind != "run":
         raise NotFoundError("run", str(name), fix=_WHERE)
@@ -103,7 +108,7 @@ def missing_tasks(workspace: Workspace) -> Counter[str]:
 def list_runs(
     workspace: Workspace, task: str | None = None, dataset: Dataset | None = None
 ) -> list[Run]:
-    """Newest first."""
+    """Return the runs, newest first, optionally only those of a task or on a dataset."""
     workspace.jobs.recover()
     jobs = workspace.jobs.all("run", subject=subject_of(dataset) if dataset else None)
     return [

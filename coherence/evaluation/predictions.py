@@ -30,7 +30,11 @@ def score_predictions(
     seed: int = 0,
     limit: int | None = None,
 ) -> Run:
-    """An item without a prediction counts as failed, and so as wrong."""
+    """Make a run of a file of predictions. An item without one counts as failed, and so wrong.
+
+    Args:
+        settings: Together with `seed` and `limit`, they must give the cases that the file answers.
+    """
     workspace.actor.require("import files")
     task, system = task_named(task_name), f"file:{path.name}"
     specify(task_name, dataset, system, settings, seed, limit)  # Refuse before reading the file.
@@ -72,12 +76,12 @@ def store_run(
 ) -> Run:
     """Make a finished run of results that the runner did not produce."""
 
-    def store(work: JobContext) -> None:
+    def store(context: JobContext) -> None:
         total = sum(result.size for result in results)
-        work.progress("Saving", total=total)
-        sign(work, spec, cases, provenance)
-        work.save(results, done=total, failed=sum(r.size for r in results if r.error))
-        conclude(work, spec, cases)
+        context.progress("Saving", total=total)
+        sign(context, spec, cases, provenance)
+        context.save(results, done=total, failed=sum(r.size for r in results if r.error))
+        conclude(context, spec, cases)
 
     job = enqueue(workspace, spec, "foreground")
     run_job(workspace, job.id, handler=store)
@@ -85,7 +89,7 @@ def store_run(
 
 
 def run_rows(workspace: Workspace, run: Run) -> Iterator[Json]:
-    """A run's items, as `score_predictions` reads them."""
+    """Yield a run's items as the rows of an export, which `score_predictions` can read."""
     task = task_named(run.spec.task)
     for result in workspace.results.all(run.id):
         for row in task.rows(*task.unpack(result)):

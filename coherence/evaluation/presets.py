@@ -15,6 +15,8 @@ from coherence.store.workspace import Workspace
 
 
 class Offer(Record):
+    """A system that the screens and `coherence list systems` offer for a task."""
+
     name: str
     description: str
     megabytes: int | None = None
@@ -23,6 +25,7 @@ class Offer(Record):
 
     @property
     def download_note(self) -> str:
+        """A sentence on the size of the download, or nothing if there is none to make."""
         if self.megabytes is None or is_downloaded(self.name.removeprefix("hf:")):
             return ""
         return f"The first run downloads {self.megabytes:,} MB."
@@ -30,6 +33,7 @@ class Offer(Record):
 
 @cache
 def presets(task: str) -> tuple[Offer, ...]:
+    """Return the Hugging Face models that models/systems/ suggests for a task."""
     offers = []
     for path in sorted((MODELS / "systems").glob("*.toml")):
         contents = tomllib.loads(path.read_text(encoding="utf-8"))
@@ -39,10 +43,12 @@ def presets(task: str) -> tuple[Offer, ...]:
 
 
 def preset_settings(task: str, system: str) -> dict[str, Any]:
+    """Return the settings that go with a suggested system, or none for any other."""
     return next((offer.settings for offer in presets(task) if offer.name == system), {})
 
 
 def available_systems(workspace: Workspace, task: AnyTask) -> list[Offer]:
+    """Return the built-in, trained, installed and suggested systems for a task."""
     return [
         *(Offer(name=name, description=text) for name, text in task.builtins.items()),
         *(

@@ -9,6 +9,8 @@ from coherence.records.resources import MODELS
 
 
 class ReportedFigure(Record):
+    """The metrics that a paper reports for one system. They are never mixed with measured ones."""
+
     task: str
     dataset: str
     system: str
@@ -18,12 +20,16 @@ class ReportedFigure(Record):
 
 
 class ReportedCorrelation(Record):
+    """A paper's correlation between one metric and people's ratings."""
+
     name: str
     spearman: float
     p: float
 
 
 class ReportedStudy(Record):
+    """A paper's comparison of metrics with people's ratings of several systems."""
+
     source: str
     systems: int
     metrics: tuple[ReportedCorrelation, ...]
@@ -37,8 +43,10 @@ def _entries(kind: str) -> tuple[dict[str, Any], ...]:
 
 
 def reported_figures(task: str) -> list[ReportedFigure]:
+    """Return the papers' figures for a task, from models/reported*.toml."""
     return [ReportedFigure(**entry) for entry in _entries("figure") if entry["task"] == task]
 
 
 def reported_studies() -> list[ReportedStudy]:
+    """Return the papers' studies of metrics, from models/reported*.toml."""
     return [ReportedStudy(**entry) for entry in _entries("study")]

@@ -20,48 +20,48 @@ from coherence.records.settings import parse_settings
 _MOST_NAMED = 20
 
 
-def evaluate(work: JobContext, engine: Engine = locally) -> None:
-    """Do what a run has not yet saved."""
-    workspace, spec = work.workspace, RunSpec.model_validate(work.job.spec)
+def evaluate(context: JobContext, engine: Engine = locally) -> None:
+    """Do a job of the kind 'run': predict the cases that are not saved, and compute the metrics."""
+    workspace, spec = context.workspace, RunSpec.model_validate(context.job.spec)
     task = task_named(spec.task)
     settings = parse_settings(task.settings_type, spec.settings)
     cases = cases_of(workspace, spec)
-    work.progress(f"Loading {system_label(spec.system)}", total=sum(map(task.size, cases)))
-    allow_code = work.job.lane == "foreground"
+    context.progress(f"Loading {system_label(spec.system)}", total=sum(map(task.size, cases)))
+    allow_code = context.job.lane == "foreground"
     system = resolve_system(workspace, task, spec.system, allow_code=allow_code)
     with engine(task.name, system, settings, spec.seed) as predictor:
-        sign(work, spec, cases, predictor.provenance)
-        work.summarise(**opening_summary(workspace, spec, cases))
+        sign(context, spec, cases, predictor.provenance)
+        context.summarise(**opening_summary(workspace, spec, cases))
         try:
-            predict_unsaved(work, task, predictor, cases)
+            predict_unsaved(context, task, predictor, cases)
         except UnansweredError:
-            if work.job.done:
-                conclude(work, spec, cases)
+            if context.job.done:
+                conclude(context, spec, cases)
             raise
-    conclude(work, spec, cases)
+    conclude(context, spec, cases)
 
 
 def predict_unsaved(
-    work: JobContext, task: AnyTask, predictor: Predictor, cases: Sequence[Case]
+    context: JobContext, task: AnyTask, predictor: Predictor, cases: Sequence[Case]
 ) -> None:
-    """An item that a server leaves unanswered is not saved, so it counts for nothing."""
-    if work.job.failed:
+    """Predict and save the cases without a result, except those a server leaves unanswered."""
+    if context.job.failed:
         # Resuming a run that reached its end means trying its failures again. Before that, only
         # a server's faults are, which the first release stored as failures.
-        work.start_over("" if work.job.done == work.job.total else "The server at ")
-    saved = {score.position: score for score in work.workspace.results.scores(work.job.id)}
+        context.start_over("" if context.job.done == context.job.total else "The server at ")
+    saved = {score.position: score for score in context.workspace.results.scores(context.job.id)}
     done = sum(score.size for score in saved.values())
     failed = sum(score.size for score in saved.values() if score.error)
-    work.progress("Running", done)
+    context.progress("Running", done)
     # Batches begin at fixed positions, so a resumed run pads and rounds as an unbroken one does.
-    places, size = range(len(cases)), predictor.batch_size
+    positions, size = range(len(cases)), predictor.batch_size
     batches = (
         {
             position: cases[position]
-            for position in places[start : start + size]
+            for position in positions[start : start + size]
             if position not in saved
         }
-        for start in places[::size]
+        for start in positions[::size]
     )
     unanswered: dict[str, str] = {}
     halt = None
@@ -76,24 +76,25 @@ def predict_unsaved(
                 results.append(result_of(task, position, case, output, error))
         done += sum(result.size for result in results)
         failed += sum(result.size for result in results if result.error)
-        work.save(results, done=done, failed=failed)
+        context.save(results, done=done, failed=failed)
         if halt:
             break
-    if unanswered or work.job.summary.get("unanswered"):
-        work.summarise(unanswered=dict(islice(unanswered.items(), _MOST_NAMED)))
+    if unanswered or context.job.summary.get("unanswered"):
+        context.summarise(unanswered=dict(islice(unanswered.items(), _MOST_NAMED)))
     if halt:
         raise halt
     if unanswered:
         key, reason = next(iter(unanswered.items()))
         raise UnansweredError(
-            f"{work.job.total - done:,} of {work.job.total:,} items got no answer, and are not "
-            f"scored. Resume to ask for those alone. The first, '{key}': {reason}"
+            f"{context.job.total - done:,} of {context.job.total:,} items got no answer, and are "
+            f"not scored. Resume to ask for those alone. The first, '{key}': {reason}"
         )
 
 
 def result_of(
     task: AnyTask, position: int, case: Case, output: Any | None, error: str | None
 ) -> Result:
+    """Score a case's output, and make the record that is stored."""
     return Result(
         position=position,
         key=case.id,
@@ -106,11 +107,12 @@ def result_of(
     )
 
 
-def conclude(work: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
-    work.progress("Computing the figures")
-    work.summarise(
-        **summary_of(as_run(work.job), cases, work.workspace.results.scores(work.job.id))
+def conclude(context: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
+    """Compute and store a run's metrics. Raises InputError if every item failed."""
+    context.progress("Computing the figures")
+    context.summarise(
+        **summary_of(as_run(context.job), cases, context.workspace.results.scores(context.job.id))
     )
-    if work.job.failed == work.job.total:
-        first = work.workspace.results.failures(work.job.id, most=1)[0]
+    if context.job.failed == context.job.total:
+        first = context.workspace.results.failures(context.job.id, most=1)[0]
         raise InputError(f"Every item failed. The first, '{first.key}': {first.error}")

@@ -1,4 +1,4 @@
-"""Which of a run's items its system was trained on."""
+"""Finding the items of a run that its system was trained on."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -15,7 +15,7 @@ from coherence.store.workspace import Workspace
 
 
 def seen_keys(workspace: Workspace, spec: RunSpec, keys: Sequence[str]) -> list[str]:
-    """Those of a run's cases whose item is in its system's training data."""
+    """Return those of the cases' keys whose item is in the system's training data."""
     trained_on = fingerprints_of(workspace, spec)
     if trained_on is None:
         return []
@@ -30,7 +30,7 @@ def seen_keys(workspace: Workspace, spec: RunSpec, keys: Sequence[str]) -> list[
 
 
 def fingerprints_of(workspace: Workspace, spec: RunSpec) -> Fingerprints | None:
-    """A system's lie in its folder, which for a shipped one is `models/NAME`. None if unknown."""
+    """Return the fingerprints of the data that a run's system was trained on, if known."""
     if spec.system.startswith("hf:"):
         return fingerprints_in(spec.system.removeprefix("hf:"))
     trained = workspace.systems.find(spec.system)
@@ -43,6 +43,7 @@ def fingerprints_of(workspace: Workspace, spec: RunSpec) -> Fingerprints | None:
 
 
 def fingerprints_in(folder: str | Path) -> Fingerprints | None:
+    """Read the fingerprints of training data in a system's folder, if it has them."""
     path = Path(folder).expanduser() / FINGERPRINTS_FILE
     try:
         return Fingerprints.load(path) if path.is_file() else None

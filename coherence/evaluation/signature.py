@@ -19,13 +19,21 @@ _LONGEST_VALUE = 48
 _VERSION = "task_version"
 
 
-def sign(work: JobContext, spec: RunSpec, cases: Sequence[Case], loaded: Mapping[str, str]) -> None:
-    """Record what is about to make results, once those already saved are known to belong."""
+def sign(
+    context: JobContext, spec: RunSpec, cases: Sequence[Case], loaded: Mapping[str, str]
+) -> None:
+    """Store a run's provenance and signature, after checking that its saved results still match.
+
+    Args:
+        loaded: The loaded system's provenance, such as its model's revision.
+    """
     version = str(task_named(spec.task).version)
-    provenance = {**loaded, **_named_in_settings(work.workspace, spec), _VERSION: version}
-    if work.job.done:
-        provenance[_VERSION] = _reconcile(work, spec, cases, provenance)
-    work.summarise(provenance=provenance, signature=_signature(work.workspace, spec, provenance))
+    provenance = {**loaded, **_named_in_settings(context.workspace, spec), _VERSION: version}
+    if context.job.done:
+        provenance[_VERSION] = _reconcile(context, spec, cases, provenance)
+    context.summarise(
+        provenance=provenance, signature=_signature(context.workspace, spec, provenance)
+    )
 
 
 def _named_in_settings(workspace: Workspace, spec: RunSpec) -> dict[str, str]:
@@ -44,10 +52,10 @@ def _named_in_settings(workspace: Workspace, spec: RunSpec) -> dict[str, str]:
 
 
 def _reconcile(
-    work: JobContext, spec: RunSpec, cases: Sequence[Case], now: Mapping[str, str]
+    context: JobContext, spec: RunSpec, cases: Sequence[Case], now: Mapping[str, str]
 ) -> str:
     """Keep the saved results, drop them, or refuse. Gives the task's versions that then remain."""
-    before = work.job.summary.get("provenance", {})
+    before = context.job.summary.get("provenance", {})
     versions = before.get(_VERSION, "1").split("+")
     upgraded = versions[-1] != now[_VERSION]
     # Replies from a server, or from a user's code, may have been paid for.
@@ -62,28 +70,28 @@ def _reconcile(
         for key in compared
         if before.get(key) != now.get(key)
     ]
-    if (upgraded and not paid) or (changes and work.job.done == work.job.failed):
-        work.start_over()
+    if (upgraded and not paid) or (changes and context.job.done == context.job.failed):
+        context.start_over()
         return now[_VERSION]
     if changes:
         raise InputError(
-            f"The system or its input has changed since {work.job.name} began "
+            f"The system or its input has changed since {context.job.name} began "
             f"({'; '.join(changes)}), so its results would not belong together. Put that back, or "
             "start a new run."
         )
     if upgraded:
-        _score_again(work, spec, cases)
+        _score_again(context, spec, cases)
         versions.append(now[_VERSION])
     return "+".join(versions)
 
 
-def _score_again(work: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
+def _score_again(context: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
     task = task_named(spec.task)
     results = [
         each.model_copy(update={"stats": task.stats(cases[each.position], task.unpack(each)[1])})
-        for each in work.workspace.results.all(work.job.id)
+        for each in context.workspace.results.all(context.job.id)
     ]
-    work.save(results, done=work.job.done, failed=work.job.failed)
+    context.save(results, done=context.job.done, failed=context.job.failed)
 
 
 def _signature(workspace: Workspace, spec: RunSpec, provenance: Mapping[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""How near a reply's embedding lies to its references'."""
+"""Metrics that several tasks share: embedding similarity, and the rate of truncated contexts."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ SIMILARITY = ratio(
 
 
 def similarity(embedder: Embedder, reply: str, references: Sequence[str]) -> float | None:
-    """None without a reference. An empty reply is like nothing."""
+    """Return the cosine to the closest reference: None without one, and 0 for an empty reply."""
     references = [reference for reference in references if reference.strip()]
     if not references:
         return None

@@ -1,4 +1,4 @@
-"""From a system's name to something a task can load."""
+"""The systems on offer for a task, and what a system's name stands for."""
 
 from typing import Literal
 
@@ -14,7 +14,11 @@ _PREFIXES: tuple[Literal["hf", "openai", "py"], ...] = ("hf", "openai", "py")
 def resolve_system(
     workspace: Workspace, task: AnyTask, text: str, *, allow_code: bool = False
 ) -> SystemSpec:
-    """`allow_code` is for the command line and Python: no page or link may name code to load."""
+    """Turn a system's name into the specification that a task loads.
+
+    Args:
+        allow_code: Accept a 'py:' system. Only the command line and Python may, never a page.
+    """
     workspace.actor.require("start models")
     text = text.strip()
     if text in task.builtins:

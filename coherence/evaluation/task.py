@@ -1,4 +1,4 @@
-"""The one interface between a task and the runner."""
+"""The interface that every task implements, and finding a task by name."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from coherence.records.systems import SystemSpec
 
 
 class Case(Record):
-    """One unit of work, complete in itself; it is stored beside its result."""
+    """One input to a system, complete in itself. It is stored beside its result."""
 
     id: str
     cluster: str
@@ -28,9 +28,11 @@ class Case(Record):
 class Lookup(Protocol):
     """Other things in the workspace, which a task's settings may name."""
 
-    def results(self, run: str, task: str) -> Iterable[Result]: ...
+    def results(self, run: str, task: str) -> Iterable[Result]:
+        """Return the results of a finished run, which must be a run of `task`."""
 
-    def items(self, dataset: str, kind: Kind) -> Iterable[Any]: ...
+    def items(self, dataset: str, kind: Kind) -> Iterable[Any]:
+        """Return the items of a dataset, which must be of this kind."""
 
 
 S = TypeVar("S", bound=Record)
@@ -41,12 +43,14 @@ M = TypeVar("M")
 
 @dataclass(frozen=True)
 class Loaded(Generic[M]):
+    """A system that is ready to predict, with what the runner needs to know about it."""
+
     system: M
     provenance: Mapping[str, str] = field(default_factory=dict)
     """What else decides the results: a model's revision, a prompt. It joins the signature, and a
     run is resumed only while it stays the same."""
     batch_size: int = 8
-    """How many cases are solved, and then saved, at a time."""
+    """How many cases are predicted, and then saved, at a time."""
 
 
 class Task(ABC, Generic[S, C, O, M]):
@@ -82,7 +86,7 @@ class Task(ABC, Generic[S, C, O, M]):
 
     @abstractmethod
     def cases(self, items: Sequence[Any], settings: S, seed: int, lookup: Lookup) -> list[C]:
-        """The same items, settings and seed must give the same cases."""
+        """Turn a dataset's items into cases. The same arguments must give the same cases."""
 
     @abstractmethod
     def load(self, spec: SystemSpec, settings: S) -> Loaded[M]:
@@ -90,15 +94,15 @@ class Task(ABC, Generic[S, C, O, M]):
 
     @abstractmethod
     def predict(self, system: M, cases: Sequence[C], settings: S, seed: int) -> list[O]:
-        """One output per case. If this raises, the runner tries each case alone."""
+        """Return one output for each case. If this raises, the runner tries each case alone."""
 
     @abstractmethod
     def stats(self, case: C, output: O | None) -> Stats:
-        """What the metrics sum. `output` is None when the case failed, which counts as wrong."""
+        """Return the numbers that the metrics sum. A failed case has no output, and is wrong."""
 
     @abstractmethod
     def rows(self, case: C, output: O | None) -> list[Json]:
-        """The lines of an export, each with an `id`."""
+        """Return a case's lines in an export, each with an `id`."""
 
     @abstractmethod
     def predicted(self, case: C, predictions: Mapping[str, Json], settings: S) -> O | None:
@@ -130,12 +134,14 @@ class Task(ABC, Generic[S, C, O, M]):
         return settings
 
     def unsupported(self, spec: SystemSpec) -> InputError:
+        """Return the error for `load` to raise when a system cannot do this task."""
         return InputError(
             f"'{spec.text}' cannot do the task '{self.name}'. Choose {', '.join(self.builtins)}, "
             "or a Hugging Face model as hf:MODEL_OR_FOLDER."
         )
 
     def unpack(self, result: Result) -> tuple[C, O | None]:
+        """Return the case and the output of a stored result."""
         output = None if result.output is None else self.output_type.model_validate(result.output)
         return self.case_type.model_validate(result.case), output
 

@@ -27,7 +27,12 @@ def start_trial(
     lane: Lane = "live",
     subject: str | None = None,
 ) -> Job:
-    """Queue a trial. Its results are read like a run's, by the job's id."""
+    """Queue a system on items that are in no dataset. The results are read by the job's id.
+
+    Args:
+        lane: The queue's lane; 'live' is for work that a person is waiting on.
+        subject: The key under which the job can be found again.
+    """
     workspace.actor.require("start models")
     task = task_named(task_name)
     resolve_system(workspace, task, system)
@@ -45,12 +50,13 @@ def start_trial(
     )
 
 
-def attempt(work: JobContext) -> None:
-    spec, task = work.job.spec, task_named(work.job.spec["task"])
+def attempt(context: JobContext) -> None:
+    """Do a job of the kind 'trial'."""
+    spec, task = context.job.spec, task_named(context.job.spec["task"])
     settings = parse_settings(task.settings_type, spec["settings"])
     items = [ITEM_TYPES[spec["kind"]].model_validate(item) for item in spec["items"]]
-    cases = task.cases(items, settings, spec["seed"], WorkspaceLookup(work.workspace))
-    work.progress(f"Loading {system_label(spec['system'])}", total=sum(map(task.size, cases)))
-    system = resolve_system(work.workspace, task, spec["system"])
+    cases = task.cases(items, settings, spec["seed"], WorkspaceLookup(context.workspace))
+    context.progress(f"Loading {system_label(spec['system'])}", total=sum(map(task.size, cases)))
+    system = resolve_system(context.workspace, task, spec["system"])
     with locally(task.name, system, settings, spec["seed"]) as predictor:
-        predict_unsaved(work, task, predictor, cases)
+        predict_unsaved(context, task, predictor, cases)

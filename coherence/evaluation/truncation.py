@@ -6,7 +6,11 @@ from coherence.analysis.metric import Floats, Metric
 
 
 def truncation_rate(items: str) -> Metric:
-    """`items` is the statistic that counts every item. Where nothing was cut, nothing is shown."""
+    """Make the metric of how often a context was too long. It is undefined if none was.
+
+    Args:
+        items: The name of the statistic that counts every item.
+    """
 
     def share(sums: Floats) -> Floats:
         return np.asarray(sums[..., 0] / np.where(sums[..., 0] > 0, sums[..., 1], np.nan))

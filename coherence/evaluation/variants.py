@@ -5,7 +5,7 @@ from typing import Any
 
 from coherence.evaluation.control import specify, start_run
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.task import task_named
+from coherence.evaluation.task import default_settings, task_named
 from coherence.records.jobs import Run, RunSpec
 from coherence.store.workspace import Workspace
 
@@ -16,6 +16,7 @@ def can_vary(run: Run) -> bool:
 
 
 def start_variant(workspace: Workspace, run: Run, **changes: Any) -> Run:
+    """Queue a run like this one, but with these settings changed."""
     old = run.spec
     dataset = workspace.datasets.get(old.dataset_id)
     spec = specify(old.task, dataset, old.system, old.settings | changes, old.seed, old.limit)
@@ -30,25 +31,25 @@ def baseline_run(workspace: Workspace, run: Run, baseline: str) -> Run:
 
 
 def alike(runs: Iterable[Run], run: Run, *settings: str) -> list[Run]:
-    """Those of `runs` that differ from `run` in nothing but these settings."""
+    """Return those of `runs` that differ from `run` in nothing but these settings."""
     wanted = without_settings(run.spec, settings)
     return [other for other in runs if without_settings(other.spec, settings) == wanted]
 
 
 def without_settings(spec: RunSpec, settings: Sequence[str]) -> RunSpec:
-    defaults = task_named(spec.task).settings_type().model_dump(mode="json")
+    """Return the specification with these settings back at their defaults."""
     kept = {key: value for key, value in spec.settings.items() if key not in settings}
-    return spec.model_copy(update={"settings": defaults | kept})
+    return spec.model_copy(update={"settings": default_settings(spec.task) | kept})
 
 
 def best_first(runs: Sequence[Run]) -> list[Run]:
-    """Each system's surest run with plain settings, from the best system down; then the others."""
+    """Order runs for a picker: each system's best run with default settings, then the others."""
 
-    def merit(run: Run) -> list[float]:
+    def lower_bounds(run: Run) -> list[float]:
         headline = task_named(run.spec.task).metrics[:2]
         return [(run.metrics[m.name].low or 0) if m.name in run.metrics else -1 for m in headline]
 
-    ranked = sorted(runs, key=merit, reverse=True)
+    ranked = sorted(runs, key=lower_bounds, reverse=True)
     plainest: dict[str, Run] = {}
     for run in sorted(ranked, key=lambda run: (not run.metrics, "(" in run.label)):
         plainest.setdefault(run.spec.system, run)

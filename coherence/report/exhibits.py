@@ -27,6 +27,8 @@ from coherence.views.markup import Html, dialogue_html, join, table_html
 
 
 class Exhibit(Record):
+    """A titled chart or example, as it is pinned, presented and put in the report."""
+
     title: str
     blocks: tuple[Block, ...]
     runs: tuple[int, ...] = ()
@@ -34,7 +36,7 @@ class Exhibit(Record):
 
 
 def exhibit_of(workspace: Workspace, runs: Sequence[Run], item: str | None = None) -> Exhibit:
-    """One item of these runs, or else their leaderboard."""
+    """Make an exhibit of one item of these runs or, without `item`, of their leaderboard."""
     if len({(run.spec.task, run.spec.dataset_id) for run in runs}) != 1:
         raise InputError("A pin shows runs of one task on one dataset. Name only such runs.")
     if item is not None:
@@ -48,15 +50,16 @@ def exhibit_of(workspace: Workspace, runs: Sequence[Run], item: str | None = Non
 def leaderboard(
     workspace: Workspace, board: Leaderboard, metric_name: str | None = None
 ) -> Exhibit:
+    """Make an exhibit of a leaderboard's chart, table and paired tests."""
     metric = metric_named(board.task, metric_name)
     rows, tests = rank_runs(board.runs, metric), paired_tests(workspace, board.runs, metric)
-    sheets = [
+    tables = [
         leaderboard_table(board, rows, metric),
         *([tests_table(tests, metric)] if tests else ()),
     ]
     return Exhibit(
         title=f"{task_named(board.task).title} on {_named(board.dataset)}",
-        blocks=(chart_block(leaderboard_chart(rows, metric)), *map(table_block, sheets)),
+        blocks=(chart_block(leaderboard_chart(rows, metric)), *map(table_block, tables)),
         runs=tuple(run.id for run in board.runs),
     )
 
@@ -66,7 +69,7 @@ def _named(dataset: Dataset) -> str:
 
 
 def example(workspace: Workspace, runs: Sequence[Run], key: str, **options: Any) -> Exhibit:
-    """One item as these runs' screen draws it. `options` go to the task's own drawing."""
+    """Make an exhibit of one item in these runs. `options` go to the task's own drawing."""
     workspace.actor.require("see results", "viewer")
     labels, dataset = run_labels(runs), workspace.datasets.get(runs[0].spec.dataset_id)
     results = ((run, workspace.results.find(run.id, key)) for run in runs)

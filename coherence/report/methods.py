@@ -1,8 +1,9 @@
 """The methods, written from the settings that the runs really had."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
+from coherence.analysis.correlation_results import join_with_and
 from coherence.evaluation.listing import changed_settings, system_label
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.datasets import KIND_LABELS, Dataset
@@ -12,7 +13,7 @@ from coherence.store.workspace import Workspace
 
 
 def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[str]]:
-    """A paragraph for each task and dataset, and the works that they cite by number."""
+    """Write a paragraph of methods for each task and dataset, and list the works that they cite."""
     cited: list[str] = []
 
     def cite(work: str | None) -> str:
@@ -20,7 +21,7 @@ def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[
             cited.append(work)
         return f" [{cited.index(work) + 1}]" if work else ""
 
-    def place(run: Run) -> tuple[int, int]:
+    def section(run: Run) -> tuple[int, int]:
         return task_names().index(run.spec.task), run.spec.dataset_id
 
     paragraphs = [
@@ -28,17 +29,17 @@ def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[
         for name in sorted({run.spec.task for run in runs} - set(task_names()))
     ]
     runs = [run for run in runs if run.spec.task in task_names()]
-    for (_, dataset_id), group in groupby(sorted(runs, key=place), place):
+    for (_, dataset_id), group in groupby(sorted(runs, key=section), section):
         own, dataset = list(group), workspace.datasets.get(dataset_id)
         task = task_named(own[0].spec.task)
         common = [s for s in _settings(own[0]) if all(s in _settings(run) for run in own)]
         systems = dict.fromkeys(_system(run, common) for run in own)
         sentences = [
-            f"On {_data(dataset)}{cite(dataset.source.citation)}, {_listed(systems)} "
+            f"On {_data(dataset)}{cite(dataset.source.citation)}, {join_with_and(systems)} "
             f"{task.action}{cite(task.citation)}.",
-            *([f"The settings were {_listed(common)}."] if common else ()),
-            f"The headline measure is '{task.metrics[0].label}', with {_listed(task.baselines)} "
-            "for comparison.",
+            *([f"The settings were {join_with_and(common)}."] if common else ()),
+            f"The headline measure is '{task.metrics[0].label}', with "
+            f"{join_with_and(task.baselines)} for comparison.",
             *(f"{run.label} ({run.name}): {said}" for run in own for said in run.caveats.values()),
         ]
         paragraphs.append(" ".join(sentences))
@@ -66,15 +67,6 @@ def _settings(run: Run) -> list[str]:
 
 
 def _system(run: Run, common: Sequence[str]) -> str:
-    def details() -> Iterator[str]:
-        if revision := run.provenance.get("revision"):
-            yield f"revision {revision}"
-        yield from (setting for setting in _settings(run) if setting not in common)
-
-    said = ", ".join(details())
+    revision = [f"revision {found}"] if (found := run.provenance.get("revision")) else []
+    said = ", ".join([*revision, *(each for each in _settings(run) if each not in common)])
     return system_label(run.spec.system) + (f" ({said})" if said else "")
-
-
-def _listed(parts: Iterable[str]) -> str:
-    *others, last = list(parts) or ["none"]
-    return f"{', '.join(others)} and {last}" if others else last

@@ -1,4 +1,4 @@
-"""The report: one HTML file that needs no server and makes no request."""
+"""The report: one HTML file, with its methods section, that needs no server or network."""
 
 import base64
 import hashlib
@@ -32,8 +32,11 @@ _FAILURE = re.compile(r'(<span class="co-badge co-wrong">failed</span>)[^<]*')
 def write_report(
     workspace: Workspace, path: Path, title: str = USUAL_TITLE, *, everything: bool = False
 ) -> int:
-    """The pins in order. With `everything`, or without pins, every leaderboard follows.
-    Returns the number of exhibits."""
+    """Write the pins in order, and return the number of exhibits.
+
+    Args:
+        everything: Add every leaderboard, as is also done when nothing is pinned.
+    """
     title = checked("title", title)
     shown: list[Exhibit] = list(pins(workspace))
     if everything or not shown:

@@ -17,6 +17,8 @@ _ORDER = "pin-order"
 
 
 class Pin(Exhibit):
+    """An exhibit that was kept, with a note."""
+
     id: str
     note: str = ""
     address: str = ""
@@ -24,6 +26,7 @@ class Pin(Exhibit):
 
 
 def pins(workspace: Workspace) -> list[Pin]:
+    """Return the workspace's pins, in order."""
     workspace.actor.require("see pins", "viewer")
     fields: dict[str, dict[str, object]] = {}
     for note in workspace.notes.all(_PINS):
@@ -37,6 +40,7 @@ def pins(workspace: Workspace) -> list[Pin]:
 
 
 def add_pin(workspace: Workspace, exhibit: Exhibit, note: str = "", address: str = "") -> Pin:
+    """Keep an exhibit. `address` is the place in the app that showed it."""
     workspace.actor.require("pin things")
     key, note = f"pin-{secrets.token_hex(3)}", checked("note", note)
     pin = Pin(**dict(exhibit), id=key, note=note, address=address)
@@ -53,16 +57,18 @@ def _require_pins(workspace: Workspace, keys: Sequence[str]) -> None:
 
 
 def reword(workspace: Workspace, key: str, field: Literal["title", "note"], text: str) -> None:
+    """Change a pin's title or note."""
     _require_pins(workspace, [key])
     workspace.notes.add(_PINS, key, {field: checked(field, text)}, by=workspace.actor.name)
 
 
 def unpin(workspace: Workspace, key: str) -> None:
+    """Remove a pin."""
     _require_pins(workspace, [key])
     workspace.notes.add(_PINS, key, {"removed": True}, by=workspace.actor.name)
 
 
 def reorder(workspace: Workspace, keys: Sequence[str]) -> None:
-    """Those that are not named follow, oldest first."""
+    """Put these pins first, in this order. The others follow, oldest first."""
     _require_pins(workspace, keys)
     workspace.notes.add(_ORDER, "", {"ids": list(keys)}, by=workspace.actor.name)

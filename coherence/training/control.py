@@ -1,4 +1,4 @@
-"""Asking for a training, and reading how it went."""
+"""Starting a training, and reading its results."""
 
 from collections.abc import Mapping, Sequence
 from math import prod
@@ -35,7 +35,15 @@ def specify_training(
     allow_overlap: Sequence[Dataset] = (),
     seed: int = 0,
 ) -> TrainingSpec:
-    """Check a request. The result names every setting, so later presets cannot change it."""
+    """Check a request to train, and fill in every setting so that later presets cannot change it.
+
+    Args:
+        name: What the trained system will be called.
+        grid: For each setting that varies, its values. Every combination is trained.
+        validation: Without it, a share of `data` is held out.
+        keep_out: Datasets whose items are removed from the training data, as test sets' are.
+        allow_overlap: Test sets whose items may stay in it.
+    """
     recipe = recipe_named(recipe_name)
     for dataset in filter(None, (data, validation)):
         dataset.require(task_named(recipe.task).kinds, f"the recipe '{recipe.name}'")
@@ -84,6 +92,7 @@ def _located(model: str) -> str:
 
 
 def require_new_name(workspace: Workspace, spec: TrainingSpec) -> None:
+    """Raise InputError if the name of the system to train is invalid or taken."""
     workspace.systems.folder(spec.name)
     if spec.name in taken_names(workspace, spec.task):
         raise InputError(f"A system named '{spec.name}' already exists. Choose another name.")
@@ -106,7 +115,7 @@ def _enqueue(workspace: Workspace, spec: TrainingSpec, lane: Lane) -> Job:
 
 
 def taken_names(workspace: Workspace, task: str) -> set[str]:
-    """Those of built-in and trained systems, and of systems that are being trained."""
+    """Return the names of built-in and trained systems, and of those being trained."""
     workspace.jobs.recover()
     tasks = (task, *registry.merged("also_trained_for").get(task, ()))
     return {
@@ -129,7 +138,7 @@ def train_now(
 
 
 def list_trainings(workspace: Workspace, task: str) -> list[Job]:
-    """Newest first."""
+    """Return a task's training jobs, newest first."""
     workspace.jobs.recover()
     recipes = {recipe.name for recipe in list_recipes() if recipe.task == task}
     return [job for job in workspace.jobs.all("train") if job.spec["recipe"] in recipes]
@@ -141,6 +150,7 @@ def validation_metrics(task: str) -> Sequence[Metric]:
 
 
 def outcome_of(job: Job) -> Outcome:
+    """Return what a training job has produced so far."""
     return Outcome(**job.summary)
 
 

@@ -1,8 +1,10 @@
-"""The items that a training learns from and is validated on, and what they share with others."""
+"""Choosing a training's items: holding out validation data, and removing overlap with test sets."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from coherence.analysis.leaks import Corpus
 from coherence.evaluation.listing import subject_of
@@ -10,9 +12,28 @@ from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Kind
+from coherence.records.orders import seeded
 from coherence.store.workspace import Workspace
-from coherence.training.overlap import held_out
 from coherence.training.plans import Overlap, TrainingSpec
+
+D = TypeVar("D", bound=Item)
+
+
+def held_out(items: Sequence[D], wanted: int, seed: int) -> tuple[list[D], list[D]]:
+    """Split off about `wanted` items, at most half, for validation. Related items stay together."""
+    groups = Corpus(items).groups
+    sizes = Counter(groups.values())
+    chosen: set[str] = set()
+    count = 0
+    for name in seeded("holdout", seed).sample(sorted(sizes), len(sizes)):
+        if count < wanted and 2 * (count + sizes[name]) <= len(items):
+            chosen.add(name)
+            count += sizes[name]
+    return (
+        [item for item in items if groups[item.id] not in chosen],
+        [item for item in items if groups[item.id] in chosen],
+    )
+
 
 _TEST_WORDS = {"test", "dev", "val", "valid", "validation", "eval", "evaluation"}
 _TRAINING_WORDS = {"train", "training", "finetune", "all"}
@@ -20,6 +41,8 @@ _TRAINING_WORDS = {"train", "training", "finetune", "all"}
 
 @dataclass(frozen=True)
 class TrainingData:
+    """The items to train and to validate on, and what they shared with other datasets."""
+
     train: Sequence[Item]
     validation: Sequence[Item]
     overlap: Sequence[Overlap]
@@ -41,7 +64,7 @@ def _declared_test(dataset: Dataset) -> bool | None:
 
 
 def find_test_sets(workspace: Workspace, task: str, data: Dataset) -> list[Dataset]:
-    """What a training on `data` keeps out: the task's datasets that are not training data."""
+    """Return the task's datasets that count as test sets for a training on `data`."""
     datasets = {each.id: each for each in workspace.datasets.all(*task_named(task).kinds)}
     evaluated = {job.subject for job in workspace.jobs.all("run")}
 
@@ -71,7 +94,7 @@ def overlap_count(workspace: Workspace, data: Dataset, other: Dataset) -> int:
 
 
 def training_data(workspace: Workspace, spec: TrainingSpec) -> TrainingData:
-    """Overlap with the validation data, the test sets and the datasets to keep out is removed."""
+    """Return a training's items, less any that overlap its validation data or a test set."""
     datasets, data = workspace.datasets, workspace.datasets.get(spec.dataset_id)
     items = list(datasets.items(data))
     validation = (
@@ -86,12 +109,12 @@ def training_data(workspace: Workspace, spec: TrainingSpec) -> TrainingData:
         shared = ours.overlap_with(theirs)
         # A dataset that holds all the training data is taken for the corpus that it came from.
         is_corpus = len(shared) == len(items) and not _declared_test(other)
-        barred = other.id in named or (other.id in spec.test_sets and not is_corpus)
+        kept_out = other.id in named or (other.id in spec.test_sets and not is_corpus)
         if shared or other.id in named:
-            overlap.append(Overlap(dataset=other.name, items=len(shared), removed=barred))
-        if barred:
+            overlap.append(Overlap(dataset=other.name, items=len(shared), removed=kept_out))
+        if kept_out:
             removed |= shared
-        if validation and barred and other.id != spec.validation_id:
+        if validation and kept_out and other.id != spec.validation_id:
             leaked = Corpus(validation).overlap_with(theirs)
             # One that holds most of the validation data is that data in another form.
             if other.id in spec.keep_out or 2 * len(leaked) <= len(validation):

@@ -17,12 +17,12 @@ from coherence.training.recipes import recipe_named
 
 
 def broadcast(message: Any = None) -> Any:
-    """The leader's message, in every process."""
+    """Send the main process's message to every process, and return it."""
     return broadcast_object_list([message])[0] if PartialState().num_processes > 1 else message
 
 
 def leads() -> bool:
-    """Also puts this process on its own device, so ask before making a model."""
+    """Say whether this is the main process. It also picks the device, so call it before loading."""
     return bool(PartialState(cpu=not torch.cuda.is_available()).is_main_process)
 
 

@@ -24,48 +24,48 @@ _POINTS_PER_CURVE = 300
 _POSITIONS_PER_TRIAL = 10_000_000
 
 
-def train(work: JobContext) -> None:
-    """Do the trials that the job has not finished."""
-    spec, job = TrainingSpec(**work.job.spec), work.job
+def train(context: JobContext) -> None:
+    """Do a job of the kind 'train': finish its trials, and register the best as a system."""
+    spec, job = TrainingSpec(**context.job.spec), context.job
     # The time tells this job from a discarded one that had the same number.
-    scratch = work.workspace.cache("training") / f"{job.id}-{job.created_at:.3f}"
+    scratch = context.workspace.cache("training") / f"{job.id}-{job.created_at:.3f}"
     if outcome_of(job).chosen is None:
-        _require_free(work, spec)
-        work.progress("Looking for overlap with other datasets")
-        data = training_data(work.workspace, spec)
-        _note(work, overlap=data.overlap)
+        _require_free_name(context, spec)
+        context.progress("Looking for overlap with other datasets")
+        data = training_data(context.workspace, spec)
+        _update_outcome(context, overlap=data.overlap)
         for number in range(len(outcome_of(job).trials), len(spec.variations())):
-            trial = _attempt(work, spec, data, number, scratch / str(number))
-            _note(work, trials=[*outcome_of(work.job).trials, trial])
-            for beaten in set(range(number + 1)) - {_best(work)}:
+            trial = _run_trial(context, spec, data, number, scratch / str(number))
+            _update_outcome(context, trials=[*outcome_of(context.job).trials, trial])
+            for beaten in set(range(number + 1)) - {_best_trial(context)}:
                 shutil.rmtree(scratch / str(beaten), ignore_errors=True)
-        if (best := _best(work)) is None:
-            error = outcome_of(work.job).trials[0].error
-            _note(work, trials=[])
+        if (best := _best_trial(context)) is None:
+            error = outcome_of(context.job).trials[0].error
+            _update_outcome(context, trials=[])
             raise InputError(error)
-        _note(work, chosen=best)
-    _register(work, spec, scratch)
+        _update_outcome(context, chosen=best)
+    _register(context, spec, scratch)
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _note(work: JobContext, **entries: Any) -> None:
-    outcome = outcome_of(work.job)
-    work.summarise(**outcome.model_validate(dict(outcome) | entries).model_dump(mode="json"))
+def _update_outcome(context: JobContext, **entries: Any) -> None:
+    outcome = outcome_of(context.job)
+    context.summarise(**outcome.model_validate(dict(outcome) | entries).model_dump(mode="json"))
 
 
-def _best(work: JobContext) -> int | None:
-    trials = outcome_of(work.job).trials
+def _best_trial(context: JobContext) -> int | None:
+    trials = outcome_of(context.job).trials
     finished = (number for number, trial in enumerate(trials) if trial.error is None)
     return max(finished, key=lambda number: validation_score(trials[number].figures), default=None)
 
 
-def _attempt(
-    work: JobContext, spec: TrainingSpec, data: TrainingData, number: int, folder: Path
+def _run_trial(
+    context: JobContext, spec: TrainingSpec, data: TrainingData, number: int, folder: Path
 ) -> Trial:
     variations = spec.variations()
     changes, settings = variations[number], spec.settings_with(variations[number])
     of_all = f" (trial {number + 1} of {len(variations)})" if spec.grid else ""
-    work.progress(f"Loading the model{of_all}")
+    context.progress(f"Loading the model{of_all}")
     try:
         make = recipe_named(spec.recipe).implementation()
         recipe: Recipe = make(settings, data.train, data.validation, spec.seed)
@@ -73,7 +73,7 @@ def _attempt(
         start = getattr(settings, "model", None)
         inherited = (start and fingerprints_in(start)) or Fingerprints()
         loop = Loop(recipe, settings, spec.seed, folder)
-        epoch, figures = loop.run(_Curve(work, number, f"Training{of_all}").add)
+        epoch, figures = loop.run(_LossCurve(context, number, f"Training{of_all}").add)
     except InputError as error:
         return Trial(changes=changes, error=str(error))
     used = Corpus([item for item in data.train if item.id in recipe.used])
@@ -90,16 +90,16 @@ def _attempt(
     )
 
 
-class _Curve:
+class _LossCurve:
     """Saves a trial's loss curve as the job's results. In a long one a point is a mean of steps."""
 
-    def __init__(self, work: JobContext, trial: int, message: str) -> None:
-        self._work, self._trial, self._message = work, trial, message
+    def __init__(self, context: JobContext, trial: int, message: str) -> None:
+        self._context, self._trial, self._message = context, trial, message
         self._losses: list[float] = []
 
     def add(self, step: Step) -> None:
-        if self._work.job.message != self._message:
-            self._work.progress(self._message, step.number, step.total)
+        if self._context.job.message != self._message:
+            self._context.progress(self._message, step.number, step.total)
         self._losses += [] if step.loss is None else [step.loss]
         points = []
         if step.figures or step.number % max(1, step.total // _POINTS_PER_CURVE) == 0:
@@ -113,35 +113,35 @@ class _Curve:
                 )
             )
             self._losses = []
-        self._work.save(points, done=step.number)
+        self._context.save(points, done=step.number)
 
 
-def _require_free(work: JobContext, spec: TrainingSpec) -> None:
-    if work.workspace.systems.find(spec.name):
+def _require_free_name(context: JobContext, spec: TrainingSpec) -> None:
+    if context.workspace.systems.find(spec.name):
         raise InputError(
             f"Another training has made a system named '{spec.name}' in the meantime. Train "
             "again under another name."
         )
 
 
-def _register(work: JobContext, spec: TrainingSpec, scratch: Path) -> None:
+def _register(context: JobContext, spec: TrainingSpec, scratch: Path) -> None:
     """Each step can be repeated, so a crash here loses nothing."""
-    outcome, workspace = outcome_of(work.job), work.workspace
+    outcome, workspace = outcome_of(context.job), context.workspace
     folder, trial = workspace.systems.folder(spec.name), outcome.trials[outcome.chosen or 0]
     if has_kept(chosen := scratch / str(outcome.chosen)):
-        _require_free(work, spec)
+        _require_free_name(context, spec)
         folder.parent.mkdir(exist_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
         shutil.move(chosen / KEPT, folder)
     elif not folder.is_dir():
-        _note(work, trials=[], chosen=None)
+        _update_outcome(context, trials=[], chosen=None)
         raise InputError(
             "The trained weights in the cache are gone or damaged. Resume to train again."
         )
     if not workspace.systems.find(spec.name):
         data, settings = workspace.datasets.get(spec.dataset_id), spec.settings | trial.changes
         details = {
-            "job": work.job.name,
+            "job": context.job.name,
             "data": f"{data.name}@{data.hash[:12]}",
             "preset": spec.preset,
             "settings": settings,
@@ -156,4 +156,4 @@ def _register(work: JobContext, spec: TrainingSpec, scratch: Path) -> None:
                 name=spec.name, task=spec.task, recipe=spec.recipe, digest=digest, details=details
             )
         )
-    _note(work, system=spec.name)
+    _update_outcome(context, system=spec.name)

@@ -28,11 +28,11 @@ from coherence.training.validation import Figures, Validation, validation_score
 
 KEPT = "kept"
 _CHECKPOINT = "checkpoint.pt"
-_SEAL = "kept.hash"
+_HASH_FILE = "kept.hash"
 
 
 class Recipe(Protocol):
-    """Made from its settings, training items, validation items and a seed."""
+    """What the loop trains, made from settings, training and validation items, and a seed."""
 
     model: nn.Module
     validation: Validation
@@ -41,16 +41,20 @@ class Recipe(Protocol):
     skipped: dict[str, str]
     """Why each item that was left out was, by its id."""
 
-    def parameter_groups(self) -> list[dict[str, Any]]: ...
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """Return the optimizer's parameter groups."""
 
     def batches(self, epoch: int) -> Sequence[Any]:
-        """The same for the same seed and epoch."""
+        """Return an epoch's batches, which must be the same for the same seed and epoch."""
 
-    def loss(self, batch: Any) -> Tensor: ...
+    def loss(self, batch: Any) -> Tensor:
+        """Return a batch's mean loss."""
 
-    def validate(self) -> Figures: ...
+    def validate(self) -> Figures:
+        """Measure the model on the validation items."""
 
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> None:
+        """Write the trained system into a folder."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,8 @@ def rate_at(step: int, total: int, settings: LoopSettings) -> float:
 
 
 class Loop:
+    """Trains a recipe, validating after each epoch and writing checkpoints to resume from."""
+
     def __init__(
         self, recipe: Recipe, settings: LoopSettings, seed: int, folder: Path | None
     ) -> None:
@@ -112,7 +118,7 @@ class Loop:
         lengths = [math.ceil(len(recipe.batches(epoch - 1)) / size) for epoch in epochs]
         total = sum(lengths)
         if not self._restore():
-            report(Step(0, total, 0, figures=self._review(0)))
+            report(Step(0, total, 0, figures=self._validate_and_keep(0)))
         saved_at, state = time.monotonic(), self._state
         for epoch in epochs:
             first, end = sum(lengths[: epoch - 1]), sum(lengths[:epoch])
@@ -120,7 +126,7 @@ class Loop:
             while state.step < end:
                 start, kept = (state.step - first) * size, state.kept_epoch
                 loss = self._step(batches[start : start + size], total)
-                figures = self._review(epoch) if state.step == end else {}
+                figures = self._validate_and_keep(epoch) if state.step == end else {}
                 report(Step(state.step, total, epoch, loss, figures))
                 due = time.monotonic() - saved_at >= self._settings.checkpoint_seconds
                 # The checkpoint says which epoch is kept, so it is written whenever that changes.
@@ -134,12 +140,12 @@ class Loop:
         # Dropout depends on the step alone, so no generator's state needs saving.
         torch.manual_seed(seeded("step", self._seed, step).getrandbits(63))
         self._recipe.model.train()
-        mean, team = 0.0, self._accelerator
-        for batch in batches[team.process_index :: team.num_processes]:
+        mean, accelerator = 0.0, self._accelerator
+        for batch in batches[accelerator.process_index :: accelerator.num_processes]:
             loss = self._recipe.loss(batch) / len(batches)
             self._accelerator.backward(loss)
             mean += loss.item()
-        if team.num_processes > 1:
+        if accelerator.num_processes > 1:
             mean = self._sum_over_processes(mean)
         if not math.isfinite(mean):
             raise InputError(
@@ -156,15 +162,17 @@ class Loop:
 
     def _sum_over_processes(self, loss: float) -> float:
         """Add up the gradients too. A parameter that no process used stays without one."""
-        team, parameters = self._accelerator, list(self._trained.values())
-        own = torch.tensor([loss, *(p.grad is not None for p in parameters)], device=team.device)
-        total, *used = team.reduce(own, "sum").tolist()
+        accelerator, parameters = self._accelerator, list(self._trained.values())
+        own = torch.tensor(
+            [loss, *(p.grad is not None for p in parameters)], device=accelerator.device
+        )
+        total, *used = accelerator.reduce(own, "sum").tolist()
         for parameter in compress(parameters, used):
             gradient = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
-            parameter.grad = team.reduce(gradient, "sum")
+            parameter.grad = accelerator.reduce(gradient, "sum")
         return float(total)
 
-    def _review(self, epoch: int) -> Figures:
+    def _validate_and_keep(self, epoch: int) -> Figures:
         """Validate after an epoch, and save the system if it is the one to keep so far."""
         if self._folder is None:
             return {}
@@ -199,7 +207,7 @@ class Loop:
 
     def _restore(self) -> bool:
         """Says whether there was a checkpoint. Every process starts from the leader's state."""
-        if self._folder and (contents := _sound_checkpoint(self._folder)):
+        if self._folder and (contents := _intact_checkpoint(self._folder)):
             self._load(contents)
         if self._accelerator.num_processes > 1:
             saved = io.BytesIO()
@@ -218,19 +226,19 @@ class Loop:
 
 def seal(folder: Path) -> None:
     """Record the hash of the system that a training's folder keeps."""
-    with replacing(folder / _SEAL, own=True) as file:
+    with replacing(folder / _HASH_FILE, own=True) as file:
         file.write(folder_digest(folder / KEPT).encode())
 
 
 def has_kept(folder: Path) -> bool:
-    """Whether the kept system is as it was saved. The first version recorded no hash."""
-    kept, sealed = folder / KEPT, folder / _SEAL
+    """Say whether the saved system is intact. The first version recorded no hash to check."""
+    kept, hash_file = folder / KEPT, folder / _HASH_FILE
     return kept.is_dir() and (
-        not sealed.exists() or sealed.read_bytes() == folder_digest(kept).encode()
+        not hash_file.exists() or hash_file.read_bytes() == folder_digest(kept).encode()
     )
 
 
-def _sound_checkpoint(folder: Path) -> dict[str, Any] | None:
+def _intact_checkpoint(folder: Path) -> dict[str, Any] | None:
     """None if it is missing or damaged, or the system that it says was kept is."""
     try:
         # torch writes checksums, but does not look at them.

@@ -1,4 +1,4 @@
-"""What a training is asked to do, and what came of it."""
+"""A training's specification and its results."""
 
 from itertools import product
 from typing import Any
@@ -33,14 +33,17 @@ class TrainingSpec(Record):
 
     @property
     def task(self) -> str:
+        """The task that the trained system will do."""
         return recipe_named(self.recipe).task
 
     def variations(self) -> list[Json]:
+        """Return each combination of the grid's values. Without a grid there is one, empty."""
         return [
             dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())
         ]
 
     def settings_with(self, changes: Json) -> LoopSettings:
+        """Return the settings of the trial that makes these changes."""
         return recipe_named(self.recipe).settings(self.preset, self.settings | changes)
 
 
@@ -54,6 +57,7 @@ class Overlap(Record):
 
     @property
     def outcome(self) -> str:
+        """A sentence that says what was done about the overlap."""
         if self.removed:
             return f"Left out {self.items:,} training items that overlap '{self.dataset}'."
         return (

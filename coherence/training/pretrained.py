@@ -23,6 +23,12 @@ _BATCHES_SORTED_TOGETHER = 20
 def starting_model(
     name: str, head: str, layers: int | None, freeze_embeddings: bool, **options: Any
 ) -> Pretrained:
+    """Load a pretrained model to fine-tune, with a new head.
+
+    Args:
+        layers: How many of its first layers to keep. None keeps all.
+        options: Changes to the model's configuration.
+    """
     if layers is not None:
         config = load_config(name)
         depths = {key: getattr(config, key) for key in _DEPTHS if hasattr(config, key)}
@@ -34,6 +40,8 @@ def starting_model(
 
 
 class FineTuning(ABC, Generic[S]):
+    """The base of recipes that fine-tune a pretrained model: it samples and batches the items."""
+
     model: nn.Module
     system: Any
     """The model as its task uses it."""
@@ -60,20 +68,21 @@ class FineTuning(ABC, Generic[S]):
 
     @abstractmethod
     def length(self, item: Any) -> int:
-        """In tokens. InputError if the model cannot take the item."""
+        """Return an item's length in tokens. Raises InputError if the model cannot take it."""
 
     @abstractmethod
     def example(self, item: Any, epoch: int) -> Any:
-        """What stands for an item in a batch."""
+        """Return the training example that an item gives in this epoch."""
 
     @abstractmethod
-    def validation_on(self, items: Sequence[Any]) -> Validation: ...
+    def validation_on(self, items: Sequence[Any]) -> Validation:
+        """Return the validation that measures the system on these items."""
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return decayed(self.model, self.settings.weight_decay)
 
     def batches(self, epoch: int) -> Sequence[Any]:
-        """Items of like length go together, since padding costs as much as text."""
+        """Return an epoch's batches. Items of like length go together, to save padding."""
         rng, size = seeded("batches", self.seed, epoch), self.settings.batch_size
         items, span = rng.sample(self._items, self.size), size * _BATCHES_SORTED_TOGETHER
         examples = [

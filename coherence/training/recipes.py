@@ -1,4 +1,4 @@
-"""The recipes by name, with their presets from models/recipes/. Nothing here loads torch."""
+"""Training recipes by name, with their presets and common settings. Nothing here loads torch."""
 
 import tomllib
 from collections.abc import Mapping
@@ -14,11 +14,15 @@ from coherence.training.settings import LoopSettings
 
 
 class Preset(Record):
+    """A named choice of a recipe's settings, such as 'small'."""
+
     description: str
     settings: dict[str, Any]
 
 
 class RecipeInfo(Record):
+    """A recipe as its TOML file describes it."""
+
     name: str
     task: str
     title: str
@@ -30,10 +34,12 @@ class RecipeInfo(Record):
 
     @property
     def settings_type(self) -> type[LoopSettings]:
+        """The class of the recipe's settings."""
         found: type[LoopSettings] = resolve_name(self.settings_code)
         return found
 
     def settings(self, preset: str, changes: Mapping[str, Any] | None = None) -> LoopSettings:
+        """Return a preset's settings, with these changes."""
         if preset not in self.presets:
             raise NotFoundError(f"preset of '{self.name}'", preset, self.presets)
         return parse_settings(
@@ -55,10 +61,12 @@ def _recipes() -> dict[str, RecipeInfo]:
 
 
 def recipe_named(name: str) -> RecipeInfo:
+    """Return a recipe. Raises NotFoundError for an unknown name."""
     if name not in _recipes():
         raise NotFoundError("recipe", name, _recipes())
     return _recipes()[name]
 
 
 def list_recipes(task: str | None = None) -> list[RecipeInfo]:
+    """Return every recipe, or those for one task."""
     return [recipe for recipe in _recipes().values() if task in (None, recipe.task)]

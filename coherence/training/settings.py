@@ -20,6 +20,8 @@ FrozenEmbeddings = Annotated[
 
 
 class LoopSettings(Record):
+    """The settings that every recipe has."""
+
     epochs: int = Field(
         default=3, ge=0, title="Epochs", description="0 saves the untrained start, to compare with."
     )
@@ -70,6 +72,8 @@ class LoopSettings(Record):
 
 
 class ModelSettings(LoopSettings):
+    """The settings of a recipe that starts from a pretrained model."""
+
     model: str = Field(
         default="google-bert/bert-base-cased",
         min_length=1,
@@ -86,14 +90,17 @@ class ModelSettings(LoopSettings):
 
 
 class EncoderSettings(ModelSettings):
+    """The settings of a recipe that can also cut a model's layers and freeze its embeddings."""
+
     layers: Layers = None
     freeze_embeddings: FrozenEmbeddings = False
 
 
 def typed(text: str) -> str | None:
-    """A value as a person typed it, where 'none' unsets a preset's limit."""
+    """Read a setting's value as a person typed it: 'none' or nothing unsets it."""
     return None if text.strip().lower() in ("", "none") else text
 
 
 def typed_list(text: str) -> list[str | None]:
+    """Read several values of a setting, with commas between them."""
     return [typed(value.strip()) for value in text.split(",") if value.strip()]

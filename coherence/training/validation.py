@@ -16,6 +16,8 @@ _METRICS = ("exact", "element", "accuracy", "f1", "perplexity")
 
 @dataclass(frozen=True)
 class Validation:
+    """The cases on which a system is measured while it is trained."""
+
     task: AnyTask
     cases: Sequence[Case]
     seed: int
@@ -31,6 +33,7 @@ class Validation:
         return estimates(metrics, stats, [case.cluster for case in self.cases])
 
     def baselines(self) -> dict[str, Figures]:
+        """Measure each of the task's baselines on the same cases."""
         specs = (SystemSpec(text=name, kind="builtin", target=name) for name in self.task.baselines)
         settings = self.task.settings_type()
         return {spec.text: self.measure(self.task.load(spec, settings).system) for spec in specs}

@@ -1,4 +1,4 @@
-"""Drawing a chart, and learning which mark was clicked."""
+"""Showing charts, tables and dialogue columns, and learning which mark was clicked."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,7 +18,14 @@ def chart(
     *,
     pinnable: bool = True,
 ) -> None:
-    """`on_click` is given the clicked mark's `customdata`, before the screen is drawn again."""
+    """Show a Plotly figure.
+
+    Args:
+        key: Unique on the screen. It also names the saved image and the pin.
+        on_click: Given the clicked mark's `customdata`, before the screen is drawn again.
+        image: The format that the camera button saves, 'svg' or 'png'.
+        pinnable: Offer the chart to the sidebar's Pin button.
+    """
     if pinnable:
         on_screen.offer_chart(figure, key)
     config = {

@@ -1,4 +1,4 @@
-"""Components that work in the browser, made from the script and style files beside their code."""
+"""Scripts that run in the browser: custom components, and the guard against double clicks."""
 
 from functools import cache
 from pathlib import Path
@@ -27,3 +27,13 @@ def component(name: str, *files: Path) -> Any:
         js=_joined(scripts),
         css=stylesheet() + _joined(styles),
     )
+
+
+_CLICKS = Path(__file__).with_name("clicks.js").read_text(encoding="utf-8")
+_NO_ROOM = "<style>.stElementContainer:has(#co-clicks) { display: none; }</style>"
+
+
+def guard_clicks() -> None:
+    """Add the script that makes a click act once, and on what the screen shows."""
+    markup = f'<div id="co-clicks"></div>{_NO_ROOM}<script>{_CLICKS}</script>'
+    st.html(markup, unsafe_allow_javascript=True)

@@ -12,4 +12,5 @@ def open_dialog(
     *arguments: Any,
     width: Literal["small", "medium", "large"] = "medium",
 ) -> None:
+    """Open a dialog that shows `draw(*arguments)`. Drawing the screen again closes it."""
     st.dialog(title, width=width, on_dismiss="rerun")(draw)(*arguments)

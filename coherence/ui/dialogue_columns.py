@@ -14,5 +14,5 @@ _FILES = (
 
 
 def board(data: Json, key: str) -> None:
-    """`data` comes from `board_data`."""
+    """Show a dialogue in several orders, with lines that join each turn. See `board_data`."""
     component("board", *_FILES)(data=data, key=f"board-{key}")

@@ -8,7 +8,7 @@ import streamlit as st
 
 
 def download(label: str, file_name: str, write: Callable[[Path], object], help: str = "") -> None:
-    """A button for the file that `write` saves at the path it is given."""
+    """Show a download button. The file is made on the click, by `write(path)`."""
 
     def contents() -> bytes:
         with TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""Telling the person what happened."""
+"""Small widgets that every screen uses: headings, error messages, dialogs and downloads."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,12 +10,13 @@ from coherence.views.text import message
 
 
 def problem(text: str) -> None:
+    """Show an error's message."""
     st.error(message(text), icon=":material/error:")
 
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Show a mistake in the input where it happened, and go on with the rest of the screen."""
+    """Show any InputError raised in this block, and go on with the rest of the screen."""
     try:
         yield
     except InputError as error:
@@ -23,7 +24,7 @@ def explained() -> Iterator[None]:
 
 
 def callback(action: Callable[..., object], *arguments: object) -> Callable[[], None]:
-    """For a widget. Callbacks run before the screen, where nothing else explains a mistake."""
+    """Make a widget's callback of `action(*arguments)`, which shows any InputError."""
 
     def call() -> None:
         with explained():

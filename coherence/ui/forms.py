@@ -14,8 +14,10 @@ _LONG_TEXT = 80
 
 
 def saved(key: str, stored: Any, save: Callable[[Any], object]) -> dict[str, Any]:
-    """Arguments for a widget that shows what is stored, also after a change in another tab, and
-    saves itself alone. What could not be saved stays in it."""
+    """Return arguments for a widget that shows a stored value and saves each change.
+
+    The widget follows changes made in another tab. What could not be saved stays in it.
+    """
     state, shown = st.session_state, f"{key}-shown"
     if key not in state or state.get(shown) != stored:
         state[key] = state[shown] = stored
@@ -29,7 +31,7 @@ def saved(key: str, stored: Any, save: Callable[[Any], object]) -> dict[str, Any
 
 
 def merged(now: Sequence[str], shown: Sequence[str], chosen: Sequence[str]) -> list[str]:
-    """The list as it is `now`, with only the change that a person made to the one `shown`."""
+    """Apply a person's change from `shown` to `chosen` to the list as it is stored `now`."""
     kept = [each for each in now if each in chosen or each not in shown]
     return kept + [each for each in chosen if each not in shown and each not in kept]
 
@@ -43,7 +45,13 @@ def settings_form(
     skip: Sequence[str] = (),
     columns: int = 2,
 ) -> dict[str, Any]:
-    """A widget per field, labelled by its `title` and explained by its `description`."""
+    """Show a widget for each field of a settings record, and return the values.
+
+    Args:
+        key: Unique on the screen.
+        values: Those to start from, in place of the fields' defaults.
+        only: The fields to show, in order. By default, all but `skip`.
+    """
     names = [name for name in (record.model_fields if only is None else only) if name not in skip]
     start = {
         name: (values or {}).get(name, record.model_fields[name].get_default()) for name in names

@@ -1,4 +1,4 @@
-"""The middleware that sees every request, and decides who is making it."""
+"""The middleware that authenticates every request, and signs people in."""
 
 import time
 from urllib.parse import urlsplit
@@ -39,7 +39,7 @@ _REFUSED_SOCKET = 1008
 _SCREEN_ROUTES = ("stream", "host-config", "bidi-components")
 
 
-def _objection(request: HTTPConnection) -> str | None:
+def _reason_to_refuse(request: HTTPConnection) -> str | None:
     """A page from elsewhere can reach loopback through the owner's browser, and sends cookies to
     any server. So the page that sent a request, and the host that it names, must be ours."""
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
@@ -54,8 +54,8 @@ def _objection(request: HTTPConnection) -> str | None:
         return None
     if any(header in request.headers for header in _FORWARDING):
         return _PROXIED
-    here = request.client and sharing.is_loopback(request.client.host)
-    return None if here and sharing.is_loopback(named) else _NOT_OURS
+    is_local = request.client and sharing.is_loopback(request.client.host)
+    return None if is_local and sharing.is_loopback(named) else _NOT_OURS
 
 
 def _may_reach(actor: Actor, path: str) -> bool:
@@ -121,6 +121,8 @@ def _join(request: HTTPConnection) -> Response:
 
 
 class Gate:
+    """ASGI middleware that lets through only signed-in requests from the app's own pages."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -139,8 +141,8 @@ class Gate:
     def _answer(self, request: HTTPConnection) -> Response | None:
         """Our own answer, or nothing for a request that may go on."""
         path = request.scope["path"]
-        if objection := _objection(request):
-            return _refused(objection)
+        if reason := _reason_to_refuse(request):
+            return _refused(reason)
         if path == "/join":
             return _join(request)
         if path == _HEALTH:

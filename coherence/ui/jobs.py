@@ -34,6 +34,7 @@ def _headline(job: Job) -> str:
 
 
 def history(jobs: Sequence[Job]) -> None:
+    """Show a table of jobs, with each run's headline metric."""
     rows = [
         (
             tag("a", "", job.name, href=screens.address("runs", run=job.id)),
@@ -50,7 +51,7 @@ def history(jobs: Sequence[Job]) -> None:
 
 
 def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
-    """One job: at first the newest that went wrong, else the newest."""
+    """Show one chosen job in full: at first the newest that went wrong, else the newest."""
     by_id = {str(job.id): job for job in jobs}
     troubled = next((key for key, job in by_id.items() if control.can_resume(job)), None)
     labels = {key: f"{job.name} · {job.title}" for key, job in by_id.items()}

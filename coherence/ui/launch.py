@@ -1,4 +1,4 @@
-"""Starting a run from a screen."""
+"""Making a run from a screen, by starting a system or scoring a file, and exporting one."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -34,8 +34,13 @@ def run_button(
     primary: bool = False,
     suggested: str = "",
 ) -> None:
-    """A button that opens the form, on the `suggested` system. `skip` names the settings that
-    `variants` supplies."""
+    """Show the owner a button that opens the form for a new run.
+
+    Args:
+        variants: Draws the screen's own widgets, and returns settings for each run to start.
+        skip: The settings that `variants` supplies, which the form leaves out.
+        suggested: The system that is chosen at first.
+    """
     if workspace.actor.role != "owner":
         return
     kind: Any = "primary" if primary else "secondary"
@@ -53,11 +58,7 @@ def _form(
 ) -> None:
     system = pick_system(workspace, task, f"launch-{task}-system", suggested=suggested)
     changes = variants() if variants else [{}]
-    left, right = st.columns(2)
-    limit = left.number_input(
-        "Only the first", min_value=1, value=None, step=1, placeholder=f"All {dataset.size:,}"
-    )
-    seed = right.number_input("Seed", min_value=0, step=1, help="Decides every random draw.")
+    limit, seed = limit_and_seed(dataset)
     with st.expander("Settings"):
         settings = settings_form(
             task_named(task).settings_type,
@@ -70,16 +71,26 @@ def _form(
             specs = [
                 specify(task, dataset, system, {**settings, **c}, seed, limit) for c in changes
             ]
-            _show([start_run(workspace, spec) for spec in specs])
+            show_first([start_run(workspace, spec) for spec in specs])
             st.rerun()
 
 
-def _show(runs: Sequence[Run]) -> None:
+def limit_and_seed(dataset: Dataset) -> tuple[int | None, int]:
+    """Ask how many of a dataset's items a run takes, and for its seed."""
+    left, right = st.columns(2)
+    limit = left.number_input(
+        "Only the first", min_value=1, value=None, step=1, placeholder=f"All {dataset.size:,}"
+    )
+    return limit, right.number_input("Seed", min_value=0, step=1, help="Decides every random draw.")
+
+
+def show_first(runs: Sequence[Run]) -> None:
+    """Put new runs in front of those that the URL selects."""
     ids = [*(str(run.id) for run in runs), *filter(None, url_state.get("runs").split(","))]
     url_state.put(runs=",".join(ids))
 
 
 def follow_runs(workspace: Workspace, dataset: Dataset, *tasks: str) -> None:
-    """Progress of these tasks' runs on a dataset, whose results so far can be asked for."""
+    """Show the progress of these tasks' runs on a dataset."""
     jobs = workspace.jobs.all("run", subject=subject_of(dataset))
     follow(workspace, [job for job in jobs if job.spec["task"] in tasks], partial=True)

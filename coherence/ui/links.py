@@ -1,4 +1,4 @@
-"""A link opens what it names, or the screen says why not."""
+"""Checking that the workspace has the datasets, sets and runs that a link names."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""What the screen has drawn that could be pinned. Nothing is made until somebody pins it."""
+"""The charts, examples and commands of the current view, for the sidebar to pin or show."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,12 +20,15 @@ _KEY, _COMMANDS = "on-screen", "on-screen-commands"
 
 @dataclass(frozen=True)
 class Offer:
+    """Something on screen that can be pinned. Its exhibit is made only when it is."""
+
     make: Callable[[], Exhibit]
     runs: tuple[int, ...]
     note: str = ""
 
 
 def clear() -> None:
+    """Forget what the screen offered when it was last drawn."""
     st.session_state[_KEY], st.session_state[_COMMANDS] = {}, list
 
 
@@ -35,25 +38,29 @@ def offer_commands(make: Callable[[], Sequence[str]]) -> None:
 
 
 def offered_commands() -> list[str]:
+    """Return the commands that the screen has offered."""
     return list(st.session_state[_COMMANDS]())
 
 
 def offers() -> dict[str, Offer]:
-    """By title."""
+    """Return what can be pinned, by title."""
     found: dict[str, Offer] = st.session_state.setdefault(_KEY, {})
     return found
 
 
 def runs_in_url() -> tuple[int, ...]:
+    """Return the ids of the runs that the URL selects."""
     return tuple(url_state.ids_in(url_state.get("runs")))
 
 
 def offer(title: str, draw: Callable[[], Sequence[Block]]) -> None:
+    """Offer the blocks that `draw` makes for pinning."""
     runs = runs_in_url()
     offers()[title] = Offer(lambda: Exhibit(title=title, blocks=tuple(draw()), runs=runs), runs)
 
 
 def offer_chart(figure: Any, key: str) -> None:
+    """Offer a chart for pinning, titled after its key."""
     title = key.replace("-", " ").replace("_", " ").capitalize()
     offer(f"Chart: {title}", lambda: [chart_block(figure)])
 
@@ -61,12 +68,14 @@ def offer_chart(figure: Any, key: str) -> None:
 def offer_example(
     workspace: Workspace, runs: Sequence[Run], key: str, note: str = "", **options: Any
 ) -> None:
+    """Offer one item of these runs for pinning. `options` go to the task's own drawing."""
     offers()["This example"] = Offer(
         lambda: exhibits.example(workspace, runs, key, **options), tuple(r.id for r in runs), note
     )
 
 
 def offer_leaderboard(board: Leaderboard, metric: str) -> None:
+    """Offer a leaderboard, ranked by this metric, for pinning."""
     offers()[f"{task_named(board.task).title} on {board.dataset.name}"] = Offer(
         lambda: exhibits.leaderboard(session.workspace(), board, metric),
         tuple(run.id for run in board.runs),

@@ -25,6 +25,7 @@ _NO_CONTROLS = (
 
 
 def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
+    """Show the buttons that start the slides and download the report."""
     if not (pinned or leaderboards(workspace)):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -48,6 +49,7 @@ def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
 
 
 def pin_list(workspace: Workspace, pinned: Sequence[Pin]) -> None:
+    """List the pins, which the owner can edit, move and remove."""
     for number, pin in enumerate(pinned):
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             if workspace.actor.role == "owner":
@@ -77,6 +79,7 @@ def _edit(workspace: Workspace, pinned: Sequence[Pin], number: int) -> None:
 
 
 def slides(pinned: Sequence[Pin]) -> None:
+    """Show one pin at a time, without the app's controls."""
     st.html(_NO_CONTROLS)
     by_id = {pin.id: pin for pin in pinned}
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -30,6 +30,7 @@ _MOST_ROWS = 3
 
 
 def status_line(job: Job) -> str:
+    """Describe a job's state, progress and time left in one line."""
     if job.status == "queued":
         return "Waiting for the worker"
     amount = f"{job.done / job.total:.0%}" if job.kind == "pull" and job.total else None

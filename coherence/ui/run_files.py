@@ -10,17 +10,18 @@ import streamlit as st
 from coherence import formats
 from coherence.evaluation.cases import cases_of
 from coherence.evaluation.control import specify
+from coherence.evaluation.exports import export_run
 from coherence.evaluation.listing import run_labels
-from coherence.evaluation.predictions import run_rows, score_predictions
+from coherence.evaluation.predictions import score_predictions
 from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run, RunSpec
 from coherence.store.workspace import Workspace
-from coherence.ui import url_state
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.downloads import download
 from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
+from coherence.ui.launch import limit_and_seed, show_first
 from coherence.views.text import plain
 
 
@@ -31,22 +32,23 @@ def files_menu(
     runs: Sequence[Run],
     more: Callable[[], None] | None = None,
 ) -> None:
-    """`more` draws a screen's own downloads. A screen with several tasks names each one's file."""
+    """Show the Files menu, which exports these runs and scores predictions made elsewhere.
+
+    Args:
+        task: A task's name or, on a screen with several, labels by task.
+        more: Draws the screen's own downloads.
+    """
     with st.popover("Files", icon=":material/folder_open:"):
         label = "Score predictions made elsewhere"
         scoring = st.button(label, icon=":material/upload_file:")
         labels = run_labels(runs)
         for run in runs:
-            write = partial(_write_run, workspace, run)
+            write = partial(export_run, workspace, run)
             download(f"Export {plain(labels[run.id])}", f"{run.name}.jsonl", write)
         if more:
             more()
     if scoring:
         open_dialog(label, _score_form, workspace, task, dataset)
-
-
-def _write_run(workspace: Workspace, run: Run, path: Path) -> None:
-    formats.write_jsonl(run_rows(workspace, run), path)
 
 
 def _write_items(workspace: Workspace, spec: RunSpec, path: Path) -> None:
@@ -62,11 +64,7 @@ def _score_form(workspace: Workspace, task: str | Mapping[str, str], dataset: Da
     upload = st.file_uploader("Predictions")
     with st.expander("How the items were presented"):
         settings = settings_form(task_named(task).settings_type, f"score-{task}", only=deciding)
-        left, right = st.columns(2)
-        limit = left.number_input(
-            "Only the first", min_value=1, value=None, step=1, placeholder=f"All {dataset.size:,}"
-        )
-        seed = right.number_input("Seed", min_value=0, step=1)
+        limit, seed = limit_and_seed(dataset)
     with explained():
         spec = specify(task, dataset, "file:", settings, seed, limit)
         with st.container(horizontal=True):
@@ -79,5 +77,5 @@ def _score_form(workspace: Workspace, task: str | Mapping[str, str], dataset: Da
                 path = Path(folder) / Path(upload.name).name
                 path.write_bytes(upload.getvalue())
                 run = score_predictions(workspace, task, dataset, path, settings, seed, limit)
-            url_state.put(runs=f"{run.id},{url_state.get('runs')}".rstrip(","))
+            show_first([run])
             st.rerun()

@@ -21,7 +21,7 @@ _RESULTS = "Rank systems with intervals, and check metrics against people's rati
 
 
 def all_screens() -> dict[str, Screen]:
-    """By name, in the order of the sidebar."""
+    """Return the screens by name, in the order of the sidebar."""
 
     def shared(name: str, icon: str, summary: str = "", **more: Any) -> Screen:
         return Screen(name, icon, PAGES / f"{name}.py", summary, **more)
@@ -31,7 +31,9 @@ def all_screens() -> dict[str, Screen]:
 
     found = [
         shared("home", "home"),
-        shared("data", "database", _DATA, holds=("dataset", lambda here: here.datasets.all())),
+        shared(
+            "data", "database", _DATA, holds=("dataset", lambda workspace: workspace.datasets.all())
+        ),
         *registry.listed("screens"),
         shared("results", "bar_chart", _RESULTS, holds=("finished run", finished)),
         shared("present", "slideshow"),
@@ -47,7 +49,7 @@ def screen_of(task: str) -> str:
 
 
 def results_views() -> list[ResultsView]:
-    """The features' own, and one for each task whose examples are shown nowhere else."""
+    """Return the features' views of Results, and one for each task that has no screen."""
     views: list[ResultsView] = registry.listed("results_views")
     placed = {view.task for view in views}
     tasks = (name for name in task_names() if screen_of(name) == "results" and name not in placed)
@@ -67,6 +69,7 @@ def uses_of(kind: Kind) -> Iterator[tuple[Screen, str, dict[str, str]]]:
 
 
 def page(name: str) -> StreamlitPage:
+    """Return the Streamlit page of a screen."""
     screen = all_screens()[name]
     icon = f":material/{screen.icon}:"
     return st.Page(
@@ -75,22 +78,23 @@ def page(name: str) -> StreamlitPage:
 
 
 def pages_for(actor: Actor) -> list[StreamlitPage]:
-    """No other page's script can be run in that person's session."""
+    """Return the pages that a person may open. No other page's script can run in their session."""
     if actor.role == "rater":
         return [st.Page(PAGES / "your_queue.py", title="Your queue", default=True)]
     return [page(name) for name in all_screens() if name != "workspace" or actor.role == "owner"]
 
 
-def go(screen: str, **place: object) -> NoReturn:
-    st.switch_page(page(screen), query_params={key: str(value) for key, value in place.items()})
+def go(screen: str, **query: object) -> NoReturn:
+    """Switch to a screen, with these URL parameters."""
+    st.switch_page(page(screen), query_params={key: str(value) for key, value in query.items()})
 
 
-def link(screen: str, label: str, **place: object) -> None:
-    """`label` is Markdown: pass a person's text through `plain` first."""
-    parameters = {key: str(value) for key, value in place.items()}
+def link(screen: str, label: str, **query: object) -> None:
+    """Show a link to a screen. `label` is Markdown, so escape a person's text first."""
+    parameters = {key: str(value) for key, value in query.items()}
     st.page_link(page(screen), label=label, query_params=parameters)
 
 
-def address(screen: str, **place: object) -> str:
-    """A relative link, for HTML."""
-    return f"{screen}?{urlencode(place)}"
+def address(screen: str, **query: object) -> str:
+    """Return the relative URL of a screen with these parameters, for HTML."""
+    return f"{screen}?{urlencode(query)}"

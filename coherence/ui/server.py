@@ -41,6 +41,7 @@ def _announce(folder: Path) -> None:
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
+    """Run the workers, and print the owner's link, for as long as the server is up."""
     workspace = Workspace()
     supervisor = Supervisor(workspace)
     supervisor.start()

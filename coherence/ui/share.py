@@ -9,9 +9,9 @@ import streamlit as st
 from coherence.report.pins import add_pin
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen
+from coherence.ui.command_lines import commands_for
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained
-from coherence.ui.view_commands import commands_for
 from coherence.views.text import plain
 
 Opener = Callable[[Workspace, str], None]
@@ -19,6 +19,7 @@ Opener = Callable[[Workspace, str], None]
 
 
 def share_buttons(workspace: Workspace) -> Opener | None:
+    """Show the sidebar's buttons. If one was pressed, return what opens its dialog."""
     dialogs: list[tuple[str, str, Opener]] = [
         ("Copy link", "link", _link),
         ("Show the command", "terminal", _commands),

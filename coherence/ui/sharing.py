@@ -1,4 +1,4 @@
-"""Where the app is served, and who a request is from."""
+"""Where the app is served, who a request is from, and the workspace as they may use it."""
 
 import hashlib
 import os
@@ -19,6 +19,7 @@ _EVERY_ADDRESS = ("", "0.0.0.0", "::")
 
 
 def is_loopback(host: str | None) -> bool:
+    """Say whether a host name or address means this computer."""
     try:
         return host == "localhost" or ip_address(host or "").is_loopback
     except ValueError:
@@ -26,6 +27,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def public_url() -> str:
+    """Return the address of the proxy in front of the app, or nothing."""
     return os.environ.get("COHERENCE_PUBLIC_URL", "").rstrip("/")
 
 
@@ -49,16 +51,17 @@ def _cookie_name(key: str | Path) -> str:
 
 
 def guest_cookie(folder: Path) -> str:
+    """Return the name of the cookie that holds an invited person's token."""
     return _cookie_name(folder)
 
 
 def owner_cookie(folder: Path) -> str:
-    """Named by the token, because tunnels to two computers may lead to folders of one name."""
+    """Name the owner's cookie after the token, since two hosts' folders may share a name."""
     return _cookie_name(owner.token(folder))
 
 
 def actor_of(cookies: Mapping[str, str]) -> Actor | None:
-    """For a request that the gate has found to be from one of our own pages."""
+    """Return the person whom these cookies sign in, if any. The gate has checked their origin."""
     folder = workspace_folder()
     if owner.is_token(folder, *cookies.values()):
         return OWNER

@@ -6,36 +6,37 @@ import streamlit as st
 from sqlalchemy.exc import OperationalError
 
 from coherence.store.database import explain_outage
-from coherence.ui import links, on_screen, screens, url_state
-from coherence.ui.clicks import guard_clicks
+from coherence.ui import links, on_screen, screens, session, url_state
+from coherence.ui.components import guard_clicks
 from coherence.ui.feedback import explained, problem
-from coherence.ui.session import workspace
 from coherence.ui.share import share_buttons
 from coherence.ui.welcome import missing_models
 from coherence.views.markup import stylesheet
 from coherence.views.text import plain
 
 st.set_page_config(page_icon="💬", layout="wide", initial_sidebar_state=200)
-here = workspace()
-is_rater = here.actor.role == "rater"
-screen = st.navigation(screens.pages_for(here.actor), position="hidden" if is_rater else "sidebar")
+workspace = session.workspace()
+is_rater = workspace.actor.role == "rater"
+screen = st.navigation(
+    screens.pages_for(workspace.actor), position="hidden" if is_rater else "sidebar"
+)
 st.set_page_config(page_title=f"{screen.title} · Coherence")
 st.html(f"<style>{stylesheet()}</style>")
 guard_clicks()
 
 on_screen.clear()
-asked = None if is_rater else share_buttons(here)
+open_dialog = None if is_rater else share_buttons(workspace)
 try:
     with explained():
-        here.jobs.recover()
+        workspace.jobs.recover()
         above = st.empty()
-        if links.all_present(here):
+        if links.all_present(workspace):
             screen.run()
         if unmet := url_state.take_unmet():
             above.warning(" ".join(unmet))
-        missing_models(here, screen.title.lower())
-        if asked:
-            asked(here, screen.title.lower())
+        missing_models(workspace, screen.title.lower())
+        if open_dialog:
+            open_dialog(workspace, screen.title.lower())
 except OperationalError as error:
     problem(explain_outage(error))
 except Exception as error:

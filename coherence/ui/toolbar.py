@@ -1,4 +1,4 @@
-"""The low rows of controls above a dialogue, and the links that lead from charts to examples."""
+"""The rows of controls at the top of a screen, and the links from charts to examples."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -34,7 +34,7 @@ def toolbar(name: str) -> Iterator[None]:
 
 
 def activity(workspace: Workspace, dataset: Dataset, shown: Sequence[Run], *tasks: str) -> None:
-    """Runs at work, and those of `shown` that stopped early. With neither, it takes no room."""
+    """Show these tasks' runs in progress, and the stops and caveats of the `shown` runs."""
     with st.container(key="co-activity"):
         follow_runs(workspace, dataset, *tasks)
         for run in shown:
@@ -53,7 +53,7 @@ def show_caveats(runs: Sequence[Run]) -> None:
 
 
 def link(**parameters: object) -> str:
-    """What a chart's mark carries: the parameters that show its examples."""
+    """Encode the URL parameters that a click on a chart's mark will set."""
     return urlencode({name: value for name, value in parameters.items() if value is not None})
 
 

@@ -28,18 +28,20 @@ from coherence.views.text import plain
 
 
 def train_button(workspace: Workspace, task: str, *, primary: bool = False) -> None:
+    """Show a button that opens the form for a new training."""
     kind: Any = "primary" if primary else "secondary"
     if st.button("Train a system", icon=":material/model_training:", type=kind):
         open_dialog("Train a system", training_form, workspace, task, width="large")
 
 
 def training_form(workspace: Workspace, task: str) -> None:
+    """Ask for a recipe, data and settings, and start the training."""
     left, right = st.columns(2, gap="large")
     with left:
         recipe, preset = _pick_recipe(task)
         taken = taken_names(workspace, task)
-        wishes = (f"{recipe.name}-{number}" for number in count(1))
-        name = st.text_input("Name", next(wish for wish in wishes if wish not in taken))
+        names = (f"{recipe.name}-{number}" for number in count(1))
+        name = st.text_input("Name", next(name for name in names if name not in taken))
     with right:
         data, others = pick_data(workspace, task)
     with st.expander("Settings"):
@@ -83,7 +85,7 @@ def _pick_recipe(task: str) -> tuple[RecipeInfo, str]:
 
 
 def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, dict[str, Any]]:
-    """The training data, and what `specify_training` is told about other datasets."""
+    """Ask for the training data. Also returns `specify_training`'s arguments on other datasets."""
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
     usable = [key for key in datasets if datasets[key].kind in task_named(task).kinds]
     evaluated = {run.spec.dataset_id for run in list_runs(workspace, task)}

@@ -1,4 +1,4 @@
-"""Trainings of one task: their progress, curves, results, and the systems that came of them."""
+"""A task's trainings: the form that starts one, their curves, and the systems that they made."""
 
 from collections.abc import Callable
 
@@ -27,7 +27,11 @@ from coherence.views.text import plain
 def training_view(
     workspace: Workspace, task: str, buttons: Callable[[bool], None] | None = None
 ) -> None:
-    """`buttons` draws a screen's own, and is told whether anything has been trained."""
+    """Show a task's trainings and trained systems.
+
+    Args:
+        buttons: Draws the screen's own buttons, and is told whether anything has been trained.
+    """
     if not workspace.datasets.all(*task_named(task).kinds):
         offer_data(workspace, "Training needs data, and there is none yet.")
         return

@@ -1,9 +1,18 @@
-"""What an empty screen offers."""
+"""The parts of the Home screen, and the ways to get data that an empty screen offers."""
+
+from collections import Counter
 
 import streamlit as st
 
 from coherence import registry
-from coherence.demo.loading import has_demo, load_demo, missing_downloads, retry_downloads
+from coherence.demo.loading import (
+    DOWNLOADS,
+    TOUR,
+    has_demo,
+    load_demo,
+    missing_downloads,
+    retry_downloads,
+)
 from coherence.evaluation.listing import missing_tasks
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
@@ -13,6 +22,7 @@ from coherence.views.text import plain
 
 
 def ways_to_begin(workspace: Workspace) -> None:
+    """Show the owner buttons that load the demo, import a file or get a public dataset."""
     if workspace.actor.role != "owner":
         return
     explanation = "Adds model-written dialogues and passages, and runs real systems on them."
@@ -32,6 +42,7 @@ def ways_to_begin(workspace: Workspace) -> None:
 
 
 def offer_data(workspace: Workspace, need: str) -> None:
+    """Say what an empty screen needs, and show the ways to get data."""
     with st.container(border=True):
         st.write(need)
         ways_to_begin(workspace)
@@ -50,7 +61,7 @@ def missing_plugins(workspace: Workspace) -> None:
 
 
 def missing_models(workspace: Workspace, screen: str | None = None) -> None:
-    """What the demo lacks on one screen, or on all, because it was loaded without a network."""
+    """Show the models that the demo could not download, for one screen or for all."""
     missing = missing_downloads(workspace)
     downloads = dict.fromkeys(each for name, each in missing.items() if screen in (None, name))
     if not downloads or workspace.actor.role != "owner":
@@ -59,3 +70,43 @@ def missing_models(workspace: Workspace, screen: str | None = None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info(f"The demo found no network. Downloading {gains}.", icon=":material/cloud_off:")
         st.button("Try again", key="retry-downloads", on_click=callback(retry_downloads, workspace))
+
+
+def begin(workspace: Workspace) -> None:
+    """Show the ways to get data, and explain the demo if it has not been loaded."""
+    if not has_demo(workspace) and workspace.actor.role == "owner":
+        megabytes = sum(download.megabytes for download in set(DOWNLOADS.values()))
+        st.write(
+            "New here? The demo fills every screen with real runs on model-written dialogues. It "
+            f"downloads four small models ({megabytes / 1000:.1f} GB) in the background; without a "
+            "network it uses the built-in systems."
+        )
+    ways_to_begin(workspace)
+
+
+def task_cards(workspace: Workspace) -> None:
+    """Show a card for each screen, with a count of what it holds."""
+    runs = Counter(job.spec["task"] for job in workspace.jobs.all("run") if job.status == "done")
+    cards = [screen for screen in screens.all_screens().values() if screen.summary]
+    for first in range(0, len(cards), 4):
+        for cell, screen in zip(st.columns(4), cards[first : first + 4], strict=False):
+            with cell.container(border=True, height="stretch", gap="xsmall"):
+                screens.link(screen.name, f"**{screen.name.title()}**")
+                st.write(screen.summary)
+                if screen.holds:
+                    noun, held = screen.holds
+                    st.caption(count(len(held(workspace)), noun))
+                else:
+                    st.caption(count(sum(runs[task] for task in screen.tasks), "run"))
+
+
+def tour(workspace: Workspace) -> None:
+    """Show the links of the demo's tour, once the demo is loaded."""
+    for demo in workspace.jobs.all("demo", most=1):
+        with (
+            st.expander("A tour of the demo, in six stops", expanded=True),
+            st.container(gap="xsmall", key="co-tour"),
+        ):
+            for number, (screen, data, where, what) in enumerate(TOUR, 1):
+                dataset = {"dataset": demo.spec["datasets"][data]} if data else {}
+                screens.link(screen, f"{number}\\. {what}", **dataset, **where)

@@ -1,4 +1,4 @@
-"""The chart that every task shares: one figure per system, each with its interval."""
+"""Plotly charts of estimates with intervals. Every mark carries a link, as `customdata[0]`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ _LABEL_WIDTH = 38
 
 @dataclass(frozen=True)
 class Bar:
+    """One system's estimate in a bar chart."""
+
     label: str
     estimate: Estimate
     system: str = ""
@@ -37,12 +39,15 @@ def _layout(height: int) -> dict[str, Any]:
 
 
 def new_figure(height: int, **layout: Any) -> Any:
+    """Return an empty Plotly figure with the shared margins and behaviour."""
     import plotly.graph_objects as go
 
     return go.Figure(layout=_layout(height)).update_layout(**layout)
 
 
 def error_bars(estimates: Sequence[Estimate]) -> dict[str, Any]:
+    """Return Plotly's error bars for these estimates' intervals."""
+
     def reach(estimate: Estimate, end: float | None) -> float | None:
         return None if end is None or estimate.value is None else abs(end - estimate.value)
 

@@ -1,4 +1,4 @@
-"""Charts, tables and examples in a form that the app, a pin and the report can all draw."""
+"""Charts, tables and dialogue columns in a form that the app, a pin and the report can all draw."""
 
 import json
 from collections.abc import Sequence
@@ -11,24 +11,29 @@ from coherence.views.tables import Table
 
 
 class Block(Record):
+    """One storable part of what is shown: markup, a chart, or columns of a dialogue."""
+
     kind: Literal["html", "chart", "board"]
     content: Any
     """Our own markup, a Plotly figure as JSON, or the board's data."""
 
 
 def html_block(markup: Html) -> Block:
+    """Make a block of markup."""
     return Block(kind="html", content=str(markup))
 
 
 def chart_block(figure: Any) -> Block:
+    """Make a block of a Plotly figure."""
     drawn = json.loads(figure.to_json())
     # Whoever shows it supplies the theme.
     drawn["layout"].pop("template", None)
     return Block(kind="chart", content=drawn)
 
 
-def table_block(sheet: Table) -> Block:
-    return html_block(tag("div", "", sheet.html(), tag("p", "co-muted", sheet.caption)))
+def table_block(table: Table) -> Block:
+    """Make a block of a table and its caption."""
+    return html_block(tag("div", "", table.html(), tag("p", "co-muted", table.caption)))
 
 
 LabelledResults = Sequence[tuple[str, Run, Result]]
@@ -36,4 +41,5 @@ LabelledResults = Sequence[tuple[str, Run, Result]]
 
 
 def side_by_side(left: Html, right: Html) -> Block:
+    """Make a block of two pieces of markup, next to each other."""
     return html_block(tag("div", "co-pair", tag("div", "", left), tag("div", "", right)))

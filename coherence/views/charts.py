@@ -17,12 +17,16 @@ _MAP_PIXELS = 250
 
 @dataclass(frozen=True)
 class Mark:
+    """One bar or point: an estimate, and the link to its examples."""
+
     estimate: Estimate
     link: str
 
 
 @dataclass(frozen=True)
 class Series:
+    """One system's marks across the categories of a chart."""
+
     label: str
     system: str
     marks: Mapping[str, Mark]
@@ -31,6 +35,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Square:
+    """One cell of a matrix."""
+
     column: int
     row: int
     share: float
@@ -42,7 +48,12 @@ class Square:
 def grouped_bars(
     series: Sequence[Series], categories: Sequence[str], x: str, y: str, *, counts: bool = False
 ) -> Any:
-    """With `counts`, each bar also says how many items its share stands for."""
+    """Draw a bar for each series in each category.
+
+    Args:
+        x: The horizontal axis's title, as `y` is the vertical one's.
+        counts: Also write above each bar how many items it stands for.
+    """
     figure = _axes(categories, x, y)
     for k, each in enumerate(series):
         shape = _PATTERNS[k % len(_PATTERNS)]
@@ -64,6 +75,7 @@ def grouped_bars(
 
 
 def lines(series: Sequence[Series], categories: Sequence[str], x: str, y: str) -> Any:
+    """Draw a line for each series across the categories. `x` and `y` are the axes' titles."""
     figure = _axes(categories, x, y)
     for k, each in enumerate(series):
         colour = system_colour(each.system)
@@ -76,7 +88,7 @@ def lines(series: Sequence[Series], categories: Sequence[str], x: str, y: str) -
 
 
 def with_chance(figure: Any, chance: Sequence[float]) -> Any:
-    """`chance` has a value for each category."""
+    """Add a dotted line for a random order's expected value in each category."""
     return figure.add_scatter(
         y=list(chance),
         name="random order (expected)",

@@ -12,6 +12,8 @@ State = Literal["", "right", "wrong", "evidence"]
 
 @dataclass(frozen=True)
 class Cell:
+    """One turn in a column."""
+
     position: int | None
     """The turn's position in the original. Lines join the cells that share it."""
     number: str
@@ -25,12 +27,16 @@ class Cell:
 
 @dataclass(frozen=True)
 class Badge:
+    """A short verdict above a column."""
+
     text: str
     tone: Literal["", "right", "wrong"] = ""
 
 
 @dataclass(frozen=True)
 class Column:
+    """A dialogue's turns in one order, under a title."""
+
     title: str
     cells: Sequence[Cell]
     verdict: Badge | None = None
@@ -41,7 +47,12 @@ class Column:
 def cells_of(
     turns: Sequence[Turn], positions: Sequence[int], states: Sequence[State] | None = None
 ) -> list[Cell]:
-    """`turns[k]` comes from `positions[k]` of the original, and is numbered so."""
+    """Make a column's cells.
+
+    Args:
+        positions: For each turn, its position in the original, which also numbers it.
+        states: For each turn, how it is highlighted.
+    """
     colours = speaker_numbers(turn.speaker for turn in turns)
     marks: Sequence[State] = states or [""] * len(turns)
     return [
@@ -51,5 +62,10 @@ def cells_of(
 
 
 def board_data(columns: Sequence[Column], original: int = 1, fit: bool = True) -> dict[str, Any]:
-    """With `fit`, columns other than the original are cut short where the window is too small."""
+    """Return the data from which the browser draws columns side by side.
+
+    Args:
+        original: The index of the column in the original order.
+        fit: Cut the other columns short where the window is too small.
+    """
     return {"columns": [asdict(column) for column in columns], "original": original, "fit": fit}

@@ -58,6 +58,7 @@ def _body(item: Item) -> Html:
 
 
 def items_html(items: list[Item]) -> Html:
+    """Draw each item of a dataset as a card."""
     cards = (
         tag("div", "co-card", tag("div", "co-label", item.id), _body(item), tabindex=0)
         for item in items

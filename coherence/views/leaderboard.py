@@ -1,24 +1,26 @@
-"""A leaderboard as a chart and as tables."""
+"""A leaderboard, its paired tests and the papers' figures, as charts and tables."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from coherence.analysis.intervals import IS_EXACT
 from coherence.analysis.metric import Metric
+from coherence.analysis.paired import holm
 from coherence.evaluation.leaderboard import Leaderboard, LeaderboardRow, PairedTest
 from coherence.evaluation.task import task_named
-from coherence.records.figures import Estimate
+from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Run
 from coherence.records.redaction import redacted
 from coherence.views import numbers
 from coherence.views.bars import Bar, bar_chart
+from coherence.views.markup import Html, table_html
 from coherence.views.tables import Row, Table
 
 _MOST_COLUMNS = 4
 
 
 def brief(estimate: Estimate, rate: bool = True) -> str:
-    """A figure for a crowded table, whose reasons for what is undefined stand under it."""
+    """Format an estimate for a crowded table, leaving out the reason if it is undefined."""
     if estimate.value is None:
         return "undefined"
     note = "exact" if estimate.note == IS_EXACT else None
@@ -26,7 +28,7 @@ def brief(estimate: Estimate, rate: bool = True) -> str:
 
 
 def gap_text(gap: Estimate, rate: bool) -> str:
-    """'+4.0 (-1.2 to +9.1) points'."""
+    """Format a difference with its interval: '+4.0 (-1.2 to +9.1) points'."""
     if gap.value is None:
         return gap.note or "undefined"
     value, low, high = (
@@ -38,7 +40,7 @@ def gap_text(gap: Estimate, rate: bool) -> str:
 
 
 def leaderboard_chart(rows: Sequence[LeaderboardRow], metric: Metric) -> Any:
-    """A click on a bar gives its run's id, a colon, and the name of any stored baseline."""
+    """Draw the rows as bars. A click gives the run's id, a colon, and any baseline's name."""
     bars = [
         Bar(
             row.marked_label,
@@ -58,7 +60,11 @@ def leaderboard_table(
     ranked_by: Metric,
     link: Callable[[Run], str] = lambda run: "",
 ) -> Table:
-    """People see `ranked_by` and the next few metrics that are defined; the CSV has them all."""
+    """Tabulate the rows. The screen shows `ranked_by` and a few more metrics; a file has all.
+
+    Args:
+        link: Gives the address to which a run's name leads.
+    """
     task = task_named(board.task)
     others = (
         metric
@@ -117,7 +123,28 @@ def _verdict(test: PairedTest, metric: Metric) -> str:
     return "Not settled" + (f"; needs about {float(f'{needed:.2g}'):,.0f} items" if needed else "")
 
 
+def differences_table(rows: Sequence[tuple[str, str, Difference]]) -> Html:
+    """Tabulate differences in rates, with Holm's correction over all of them.
+
+    Args:
+        rows: For each difference, the label of its pair of runs, that of its metric, and itself.
+    """
+
+    def points(gap: Difference) -> str:
+        if gap.value is None:
+            return numbers.figure(gap)
+        return gap_text(gap, rate=True).removesuffix(" points").replace("-", "−")
+
+    cells = (
+        [pair, metric, points(gap), numbers.p_value(p), f"{gap.n:,}"]
+        for (pair, metric, gap), p in zip(rows, holm([gap.p for *_, gap in rows]), strict=True)
+    )
+    header = ["Paired difference", "Metric", "Points, with 95% interval", "p (Holm)", "n"]
+    return table_html(header, cells)
+
+
 def tests_table(tests: Sequence[PairedTest], metric: Metric) -> Table:
+    """Tabulate paired tests, each with its finding in words."""
     rows = [
         Row(
             [

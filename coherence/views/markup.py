@@ -1,4 +1,4 @@
-"""The one safe renderer of dialogue text and tables. All that it is given is escaped."""
+"""HTML for dialogues and tables, and its colours. All text that is passed in is escaped."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -13,12 +13,12 @@ SCRIPTS = Path(__file__).with_name("scripts")
 
 
 class Html(str):
-    """Markup that we made. Any other string is somebody's text."""
+    """Markup that is safe to show as it is. Any other string is escaped."""
 
 
 @cache
 def stylesheet() -> str:
-    """Every file in styles/, after the palette."""
+    """Return the palette's rules and every file in styles/, as one style sheet."""
     rules = [f":root, :host {{ --co-right: {RIGHT}; --co-wrong: {WRONG}; }}"]
     rules += [f".co-speaker-{k} {{ --co-speaker: {colour}; }}" for k, colour in enumerate(COLOURS)]
     files = sorted(Path(__file__).with_name("styles").glob("*.css"))
@@ -26,22 +26,24 @@ def stylesheet() -> str:
 
 
 def join(children: Iterable[object]) -> Html:
+    """Concatenate markup and text, escaping the text and skipping None."""
     return Html("".join(c if isinstance(c, Html) else escape(c) for c in children if c is not None))
 
 
 def tag(name: str, classes: str, *children: object, **attributes: object) -> Html:
-    """An element. Underscores in attribute names become hyphens."""
+    """Make an HTML element. Underscores in attribute names become hyphens."""
     named = {"class": classes or None} | {k.replace("_", "-"): v for k, v in attributes.items()}
     written = "".join(f' {k}="{escape(v)}"' for k, v in named.items() if v is not None)
     return Html(f"<{name}{written}>{join(children)}</{name}>")
 
 
 def badge(text: str, tone: str = "") -> Html:
-    """`tone` is 'right', 'wrong' or nothing; the words carry the meaning without it."""
+    """Make a small label. `tone` is 'right', 'wrong' or nothing, and only colours it."""
     return tag("span", f"co-badge co-{tone}" if tone else "co-badge", text)
 
 
 def turn_html(turn: Turn, speaker_number: int, *after: object, classes: str = "") -> Html:
+    """Draw one turn in its speaker's colour, followed by `after`."""
     return tag(
         "div",
         f"co-turn co-speaker-{speaker_number} {classes}".strip(),
@@ -52,7 +54,7 @@ def turn_html(turn: Turn, speaker_number: int, *after: object, classes: str = ""
 
 
 def dialogue_html(turns: Sequence[Turn], classes: Mapping[int, str] | None = None) -> Html:
-    """`classes` adds to the turns at those indexes, for example 'co-marked'."""
+    """Draw a dialogue. `classes` adds a CSS class, such as 'co-marked', to turns by index."""
     numbers = speaker_numbers(turn.speaker for turn in turns)
     drawn = (
         turn_html(turn, numbers[turn.speaker], classes=(classes or {}).get(index, ""))
@@ -62,6 +64,7 @@ def dialogue_html(turns: Sequence[Turn], classes: Mapping[int, str] | None = Non
 
 
 def table_html(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
+    """Draw a table of text or markup."""
     head = tag("tr", "", *(tag("th", "", cell, scope="col") for cell in header))
     body = (tag("tr", "", *(tag("td", "", cell, dir="auto") for cell in row)) for row in rows)
     table = tag("table", "co-table", tag("thead", "", head), tag("tbody", "", *body))
@@ -69,5 +72,6 @@ def table_html(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Ht
 
 
 def system_name(label: str, system: str) -> Html:
+    """Draw a label beside the colour of its system."""
     swatch = tag("span", "co-swatch", style=f"background: {system_colour(system)}")
     return tag("span", "co-system", swatch, label)

@@ -13,7 +13,7 @@ _BUILT_IN = {"orderer": 0, "turn-taking": 2, "random": 6, "as-shown": 7, "overla
 
 
 def speaker_numbers(speakers: Iterable[str]) -> dict[str, int]:
-    """Numbered by name and not by who speaks first, so that a shuffle changes no colour."""
+    """Give each speaker a colour's number, by name, so that a shuffle changes no colour."""
     names = sorted(set(speakers))
     if all(len(name) == 1 and "A" <= name <= "H" for name in names):
         return {name: ord(name) - ord("A") for name in names}
@@ -21,4 +21,5 @@ def speaker_numbers(speakers: Iterable[str]) -> dict[str, int]:
 
 
 def system_colour(system: str) -> str:
+    """Return the colour that a system has in every chart."""
     return COLOURS[_BUILT_IN.get(system, zlib.crc32(system.encode()) % len(COLOURS))]

@@ -8,6 +8,7 @@ from coherence.views.tables import Row, Table
 
 
 def figures_table(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) -> Table:
+    """Tabulate the papers' figures for a task, marked as reported."""
     shown = [metric for metric in metrics if any(metric.name in one.metrics for one in figures)]
 
     def cell(figure: ReportedFigure, metric: Metric) -> str:
@@ -31,18 +32,15 @@ def figures_table(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) 
 
 
 def study_table(study: ReportedStudy) -> Table:
+    """Tabulate a paper's correlations between metrics and ratings, marked as reported."""
     return Table(
         f"Reported, not measured here, on other systems and ratings. From {study.source}.",
         ["Metric", "n", "Spearman's rho (reported)", "p (reported)"],
         [
             Row(
                 [metric.name, str(study.systems), f"{metric.spearman:g}", f"{metric.p:.2f}"],
-                {
-                    **metric.model_dump(),
-                    "n": study.systems,
-                    "reported": True,
-                    "source": study.source,
-                },
+                metric.model_dump()
+                | {"n": study.systems, "reported": True, "source": study.source},
             )
             for metric in study.metrics
         ],

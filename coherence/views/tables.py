@@ -30,6 +30,8 @@ _SPECIAL = re.compile("|".join(map(re.escape, _LATEX)))
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a table, both as it is shown and as it is exported."""
+
     cells: Sequence[str]
     """As people read them."""
     values: Mapping[str, Any]
@@ -40,11 +42,15 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
+    """A captioned table that can be shown as HTML, and saved as CSV, Excel or LaTeX."""
+
     caption: str
     header: Sequence[str]
     rows: Sequence[Row]
 
     def html(self) -> Html:
+        """Draw the table, without its caption."""
+
         def cells(row: Row) -> list[object]:
             first, *others = row.cells
             return [tag("a", "", first, href=row.link) if row.link else first, *others]
@@ -52,6 +58,8 @@ class Table:
         return table_html(self.header, map(cells, self.rows))
 
     def latex(self) -> str:
+        """Return the table as LaTeX source."""
+
         def line(cells: Sequence[str]) -> str:
             return " & ".join(map(_latex_text, cells)) + r" \\"
 
@@ -73,7 +81,7 @@ class Table:
         return "\n".join(lines) + "\n"
 
     def write(self, path: Path) -> None:
-        """The path's suffix decides the format."""
+        """Save the table, in the format that the path's suffix names."""
         if path.suffix.lower() == ".tex":
             with replacing(path) as file:
                 file.write(self.latex().encode())

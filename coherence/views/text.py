@@ -1,4 +1,4 @@
-"""Keeping people's text as text, wherever markup would be interpreted."""
+"""Escaping users' text for HTML, Markdown and Plotly."""
 
 import html
 import re
@@ -11,21 +11,21 @@ _REPLACED_LATE = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=]
 
 
 def escape(text: object) -> str:
-    """For HTML content and attributes."""
+    """Escape text for HTML content and attributes."""
     return html.escape(str(text))
 
 
 def plain(text: object) -> str:
-    """For anything that Streamlit reads as Markdown: labels, captions, alerts, tooltips."""
+    """Escape text for anything that Streamlit reads as Markdown: labels, captions and alerts."""
     return _PUNCTUATION.sub(r"\\\1", _REPLACED_LATE.sub(_JOINER, " ".join(str(text).split())))
 
 
 def message(text: str) -> str:
-    """An error's message as Markdown: `commands` are set as code, and all else is plain."""
+    """Turn an error's message into Markdown: `commands` become code, and all else is escaped."""
     parts = re.split(r"(`[^`\n]+`)", text)
     return " ".join(part if k % 2 else plain(part) for k, part in enumerate(parts)).strip()
 
 
 def chart_text(text: object) -> str:
-    """For Plotly, which reads tags, entities, %{templates} and $formulae$."""
+    """Escape text for Plotly, which reads tags, entities, %{templates} and $formulae$."""
     return html.escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")

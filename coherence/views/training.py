@@ -19,13 +19,14 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 
 
 def trial_label(changes: Json, titles: Mapping[str, str]) -> str:
+    """Name a trial by the settings that it changes. `titles` has their titles by name."""
     return ", ".join(f"{titles[key]} {value}" for key, value in changes.items())
 
 
 def curve(
     points: Sequence[Stats], trials: Sequence[str], series: Mapping[str, str], *, rate: bool = False
 ) -> Any:
-    """A line for each trial and each of `series`, which maps statistics to their labels."""
+    """Draw a line for each trial and each of `series`, which maps statistics to their labels."""
     figure = new_figure(290)
     for trial, label in enumerate(trials):
         for kind, (name, title) in enumerate(series.items()):
@@ -65,6 +66,7 @@ def trials_table(
 
 
 def systems_table(systems: Sequence[TrainedSystem], metrics: Sequence[Metric]) -> Html:
+    """Tabulate trained systems with their validation metrics."""
     figures = [
         {name: Estimate(**figure) for name, figure in system.details.get("validation", {}).items()}
         for system in systems

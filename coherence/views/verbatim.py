@@ -4,7 +4,7 @@ from coherence.views.markup import Html, join, tag
 
 
 def verbatim(title: str, **texts: str | None) -> Html:
-    """Each text that there is, under its name."""
+    """Draw prompts or raw outputs exactly as they were, each under its argument's name."""
     blocks = [
         join([tag("div", "co-label", name.replace("_", " ").capitalize()), _block(text)])
         for name, text in texts.items()

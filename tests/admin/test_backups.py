@@ -4,13 +4,18 @@ import zipfile
 import pytest
 import sqlalchemy as sa
 
-from coherence.admin.backups import back_up, restore
+from coherence.admin.backups import back_up
 from coherence.evaluation.control import run_now, specify
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
 from coherence.store import archive, migrate
+from coherence.store.restoring import restore_backup
 from coherence.store.workspace import Workspace
 from tests.sample import add_demo_dialogues, contents, judge, make_set, rows_of
+
+
+def restore(workspace, path):
+    restore_backup(workspace.database.url, workspace.folder, path)
 
 
 def fill(workspace):

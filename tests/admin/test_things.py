@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from coherence.admin import entries
+from coherence.cli.admin import doctor
 from coherence.datasets.splitting import save_split
 from coherence.evaluation.control import run_now, specify
 from coherence.features.curation.freezing import freeze
@@ -59,7 +60,8 @@ def test_a_renamed_run_has_its_name_in_tables(cli, workspace):
 
 def test_the_doctor_says_what_to_do_about_everything_that_is_missing(cli, monkeypatch):
     monkeypatch.setenv("COHERENCE_DATABASE_URL", "nonsense")
-    checks = {check["name"]: check for check in cli("doctor")["checks"]}
+    assert "These need attention: Workspace" in cli("doctor", fails=1)
+    checks = {check["name"]: check for check in doctor()["checks"]}
     assert (checks["torch"]["status"], checks["Workspace"]["status"]) == ("ok", "problem")
     assert all(check["fix"] for check in checks.values() if check["status"] != "ok")
 

@@ -44,10 +44,10 @@ def as_the_release_stored_it(cli, workspace, monkeypatch):
         for k, case in enumerate(cases_of(workspace, spec))
     ]
 
-    def store(work):
-        work.progress("Running", total=COUNT)
-        work.save(results, done=COUNT, failed=COUNT - ANSWERED)
-        work.summarise(metrics={k: v.model_dump() for k, v in measure(TASK, results).items()})
+    def store(context):
+        context.progress("Running", total=COUNT)
+        context.save(results, done=COUNT, failed=COUNT - ANSWERED)
+        context.summarise(metrics={k: v.model_dump() for k, v in measure(TASK, results).items()})
 
     run_job(workspace, enqueue(workspace, spec, "foreground").id, handler=store)
 

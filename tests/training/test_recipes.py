@@ -55,6 +55,7 @@ def test_a_tiny_model_learns_a_few_examples_and_predicts_the_same_after_loading(
 
 
 def test_every_preset_is_valid_and_every_system_of_the_study_has_the_papers():
+    assert list_recipes()
     for recipe in list_recipes():
         assert {"small", "shipped" if recipe.name == "orderer" else "paper"} <= set(recipe.presets)
         for preset in recipe.presets:

@@ -15,8 +15,7 @@ from coherence.training.control import (
     start_training,
     train_now,
 )
-from coherence.training.data import training_data
-from coherence.training.overlap import held_out
+from coherence.training.data import held_out, training_data
 from tests.training import tiny
 
 

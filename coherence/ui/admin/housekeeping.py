@@ -1,30 +1,32 @@
-"""Renaming, removing, undoing a removal, and backing up."""
+"""The views of the Workspace screen: invitations, renaming and removing, and backups."""
 
 import time
+from datetime import datetime
 from functools import partial
 
 import streamlit as st
 
-from coherence.admin import entries
+from coherence.admin import access, entries
 from coherence.admin.backups import back_up
 from coherence.store.removals import Removal
 from coherence.store.workspace import Workspace
-from coherence.ui import url_state
+from coherence.ui import sharing, url_state
 from coherence.ui.downloads import download
-from coherence.ui.feedback import explained
+from coherence.ui.feedback import callback, explained
 from coherence.views.markup import table_html
 from coherence.views.text import plain
 
 
 def housekeeping_view(workspace: Workspace) -> None:
-    if known := {f"{thing.table}-{thing.id}": thing for thing in entries.list_entries(workspace)}:
-        labels = {key: str(thing) for key, thing in known.items()}
-        thing = known[url_state.choose("Dataset, set, round or run", "thing", labels)]
+    """Show the controls that rename and remove entries, and undo removals."""
+    if known := {f"{entry.table}-{entry.id}": entry for entry in entries.list_entries(workspace)}:
+        labels = {key: str(entry) for key, entry in known.items()}
+        entry = known[url_state.choose("Dataset, set, round or run", "thing", labels)]
         left, right = st.columns(2, border=True)
         with left:
-            _rename(workspace, thing)
+            _rename(workspace, entry)
         with right:
-            _remove(workspace, thing)
+            _remove(workspace, entry)
     else:
         st.write("The workspace holds nothing yet.")
     if removals := entries.removals(workspace):
@@ -33,22 +35,22 @@ def housekeeping_view(workspace: Workspace) -> None:
         _removed(workspace, removal)
 
 
-def _rename(workspace: Workspace, thing: entries.WorkspaceEntry) -> None:
-    name = st.text_input("New name", key=f"name-{thing}")
+def _rename(workspace: Workspace, entry: entries.WorkspaceEntry) -> None:
+    name = st.text_input("New name", key=f"name-{entry}")
     if st.button("Rename", icon=":material/edit:"):
         with explained():
-            entries.rename(workspace, thing, name)
+            entries.rename(workspace, entry, name)
             st.rerun()
 
 
-def _remove(workspace: Workspace, thing: entries.WorkspaceEntry) -> None:
-    going = (thing, *entries.dependents(workspace, thing))
-    rows = ([entries.described(workspace, each)] for each in going)
+def _remove(workspace: Workspace, entry: entries.WorkspaceEntry) -> None:
+    removed = (entry, *entries.dependents(workspace, entry))
+    rows = ([entries.described(workspace, each)] for each in removed)
     st.html(table_html(["Removing takes these, and can be undone"], rows))
     # The key keeps a late click from landing on the thing that takes this one's place.
-    if st.button("Remove", icon=":material/delete:", key=f"remove-{thing.table}-{thing.id}"):
+    if st.button("Remove", icon=":material/delete:", key=f"remove-{entry.table}-{entry.id}"):
         with explained(), st.spinner("Removing"):
-            entries.remove(workspace, thing)
+            entries.remove(workspace, entry)
             st.rerun()
 
 
@@ -67,6 +69,7 @@ def _removed(workspace: Workspace, removal: Removal) -> None:
 
 
 def backup_view(workspace: Workspace) -> None:
+    """Show the button that downloads a backup, and how to restore one."""
     st.write(
         "A backup is one file with every dataset, judgement, run, pin and trained system, as they "
         "were at one moment. People can go on working while it is made."
@@ -75,3 +78,39 @@ def backup_view(workspace: Workspace) -> None:
     download("Back up the workspace", name, partial(back_up, workspace))
     st.write("To restore it, name an empty workspace, on SQLite or PostgreSQL:")
     st.code(f"COHERENCE_WORKSPACE=restored coherence restore {name}", language=None)
+
+
+_ROLES = {
+    "rater": "Rater: judges in their own queue, and sees nothing else",
+    "viewer": "Viewer: sees every screen, and changes nothing",
+}
+
+
+def people_view(workspace: Workspace) -> None:
+    """Show the form that invites a person, and the invitations that can be revoked."""
+    if not sharing.is_shared():
+        st.info(
+            "An invitation works only on this computer now. To let people in from others, start "
+            "the app with `coherence serve --host 0.0.0.0`."
+        )
+    with st.form("invite"), st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Name", help="A rater's judgements are recorded under it.")
+        role = st.selectbox("Role", list(_ROLES), format_func=_ROLES.__getitem__, width=420)
+        days = st.number_input("Days", 1, 3650, access.USUAL_DAYS, width=120)
+        submitted = st.form_submit_button("Invite", type="primary", icon=":material/person_add:")
+    if submitted:
+        with explained():
+            made, token = access.invite(workspace, name, access.GUEST_ROLES[role], days)
+            st.success(f"Send this link to {plain(made.name)}. It is shown only now.")
+            st.code(access.link(sharing.address(), token), language=None, wrap_lines=True)
+    for invitation in access.invitations(workspace):
+        if invitation.state != "valid":
+            continue
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            until = f"{datetime.fromtimestamp(invitation.expires_at):%d %b %Y %H:%M}"
+            st.markdown(f"**{plain(invitation.name)}** · {invitation.role} · until {until}")
+            st.button(
+                "Revoke",
+                key=f"revoke-{invitation.id}",
+                on_click=callback(access.revoke, workspace, invitation.id),
+            )

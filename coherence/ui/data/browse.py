@@ -26,6 +26,7 @@ _PAGE = 6
 
 
 def browse_view(workspace: Workspace) -> None:
+    """Show a dataset's source and items, with buttons that use, filter, split and export it."""
     dataset = pick_dataset(workspace, get_args(Kind), resets=["page"])
     if dataset is None:
         return

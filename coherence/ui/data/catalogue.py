@@ -12,7 +12,7 @@ from coherence.ui.feedback import explained
 from coherence.ui.progress import follow
 from coherence.views.text import plain
 
-_SHELVES: dict[str, tuple[str, tuple[Kind, ...]]] = {
+_GROUPS: dict[str, tuple[str, tuple[Kind, ...]]] = {
     "dialogues": ("Dialogues", ("dialogues", "utterances")),
     "entailment": ("Entailment", ("entailment",)),
     "selection": ("Response selection", ("selection", "judgements")),
@@ -22,14 +22,15 @@ _SHELVES: dict[str, tuple[str, tuple[Kind, ...]]] = {
 
 
 def catalogue_view(workspace: Workspace) -> None:
+    """Show the public datasets, each with a button that gets it."""
     pulls = workspace.jobs.all("pull")
     follow(workspace, pulls)
-    labels = {key: label for key, (label, _) in _SHELVES.items()}
-    shelf = url_state.choose(
+    labels = {key: label for key, (label, _) in _GROUPS.items()}
+    group = url_state.choose(
         "For", "shelf", labels, widget=st.pills, required=True, label_visibility="collapsed"
     )
     busy = {job.spec["name"] for job in pulls if job.active}
-    entries = [entry for entry in catalogue().values() if entry.kind in _SHELVES[shelf][1]]
+    entries = [entry for entry in catalogue().values() if entry.kind in _GROUPS[group][1]]
     for first in range(0, len(entries), 2):
         for cell, entry in zip(st.columns(2), entries[first : first + 2], strict=False):
             with cell.container(border=True, height="stretch", gap="xsmall"):

@@ -53,6 +53,7 @@ def acknowledge(entries: Sequence[Json], store: Callable[[Sequence[Json]], objec
 
 
 def card_json(card: Card) -> Json:
+    """Return a card as the browser needs it, with its speakers' colours."""
     speakers = [card.speaker, *(turn.speaker for turn in card.context)]
     return card.model_dump() | {"colours": speaker_numbers(speakers)}
 
@@ -67,10 +68,15 @@ def routes(
     find: Callable[[Workspace, int], S],
     handlers: Iterable[Callable[[Workspace, S, C], Json]],
 ) -> list[Route]:
-    """`prefix/ID/NAME` for each handler, which is given what `find` makes of the id."""
+    """Make a POST route, `prefix/ID/NAME`, for each handler.
+
+    Args:
+        call_type: The record that a request's body must fit.
+        find: Looks up the set or round by the id. Each handler is given what it returns.
+    """
 
     def route(handler: Callable[[Workspace, S, C], Json]) -> Route:
-        def work(request: Request, body: bytes) -> JSONResponse:
+        def respond(request: Request, body: bytes) -> JSONResponse:
             workspace = Workspace(actor=request.state.actor)
             workspace.actor.require("judge", "rater")
             call = call_type.model_validate_json(body)
@@ -84,7 +90,7 @@ def routes(
 
         async def endpoint(request: Request) -> JSONResponse:
             try:
-                return await run_in_threadpool(work, request, await request.body())
+                return await run_in_threadpool(respond, request, await request.body())
             except (InputError, ValidationError) as error:
                 status = 403 if isinstance(error, NotAllowedError) else 400
                 return JSONResponse({"error": _explanation(error)}, status)

@@ -15,11 +15,7 @@ from coherence.ui import session, url_state
 from coherence.views import numbers
 
 _HERE = Path(__file__).parent
-
-
 JUDGING = (_HERE / "judging.css", _HERE / "outbox.js", _HERE / "judging.js")
-
-
 DECK = (*JUDGING, _HERE / "deck.js")
 
 
@@ -28,6 +24,7 @@ Queues = dict[str, tuple[str, Callable[[str], None]]]
 
 
 def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
+    """Return the name to judge under. The owner may type another."""
     if workspace.actor.role != "owner":
         return workspace.actor.name
     # The board and the deck read the name from this container.
@@ -48,6 +45,12 @@ def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
 
 
 def outbox_settings(api: str, rater: str, *owner: object) -> Json:
+    """Return the settings of the browser's queue of unsent judgements.
+
+    Args:
+        api: The prefix of the routes that it sends to.
+        owner: Values that identify the set or round, and that differ between workspaces.
+    """
     actor = session.workspace().actor
     return {
         "api": api,
@@ -60,6 +63,7 @@ def outbox_settings(api: str, rater: str, *owner: object) -> Json:
 
 
 def describe_added(added: Added, noun: str) -> str:
+    """Say what reading a filled sheet added. `noun` is what its rows are."""
     text = (
         f"Added {numbers.count(added.added, noun)}; {added.unchanged:,} were here already, and "
         f"{numbers.count(added.blank, 'row')} had no answer."

@@ -41,11 +41,12 @@ _CLICKED = "results-clicked-run"
 
 
 def examples_of(run: Run) -> tuple[str, dict[str, object]]:
-    """The screen that shows a run's items, and the place on it."""
+    """Return the screen that shows a run's items, and the URL parameters that select them."""
     return screens.screen_of(run.spec.task), {"dataset": run.spec.dataset_id, "runs": run.id}
 
 
 def open_clicked_run(workspace: Workspace) -> None:
+    """Go to the examples of the run whose bar was clicked, if one was."""
     # A chart's callback cannot switch screens, so it leaves the run for this.
     if clicked := st.session_state.pop(_CLICKED, None):
         number, _, baseline = clicked.partition(":")
@@ -55,6 +56,7 @@ def open_clicked_run(workspace: Workspace) -> None:
 
 
 def overview(workspace: Workspace) -> None:
+    """Show a chart of the headline metric for each task and dataset."""
     found = _boards_or_offer(workspace)
     if found:
         st.caption("Click a bar for the examples behind it.")
@@ -91,6 +93,7 @@ def _card(board: Leaderboard) -> None:
 
 
 def leaderboard(workspace: Workspace) -> None:
+    """Show one chosen leaderboard: its chart, table, paired tests and signatures."""
     found = _boards_or_offer(workspace)
     if not found:
         return

@@ -12,23 +12,23 @@ from coherence.views.tables import Table
 from coherence.views.text import plain
 
 
-def show_table(sheet: Table, name: str) -> None:
-    """The table, its caption, and its files; `name` is theirs, and unique on the screen."""
-    st.html(sheet.html())
+def show_table(table: Table, name: str) -> None:
+    """Show a table with its caption and downloads. `name` names the files, and must be unique."""
+    st.html(table.html())
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(plain(sheet.caption))
-        download("CSV", f"{name}.csv", sheet.write)
-        download("LaTeX", f"{name}.tex", sheet.write)
+        st.caption(plain(table.caption))
+        download("CSV", f"{name}.csv", table.write)
+        download("LaTeX", f"{name}.tex", table.write)
 
 
 def pick_image_format() -> None:
-    """Decides what the camera button on a chart saves."""
+    """Ask whether the camera button on a chart saves SVG or PNG."""
     options = {"svg": "Save charts as SVG", "png": "Save charts as PNG"}
     url_state.choose("The camera on a chart saves", "image", options, width=190)
 
 
 def show_chart(figure: Any, key: str, on_click: Callable[[list[Any]], None]) -> None:
-    """The view offers it for pinning itself, with its tables."""
+    """Show a chart that saves in the chosen format. The caller offers it for pinning."""
     chart(
         figure,
         key,
@@ -39,4 +39,5 @@ def show_chart(figure: Any, key: str, on_click: Callable[[list[Any]], None]) -> 
 
 
 def section(title: str) -> None:
+    """Show a section's heading."""
     st.subheader(title, anchor=False)

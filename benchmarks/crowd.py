@@ -80,7 +80,7 @@ def judging(raters: list[Rater]) -> Iterator[None]:
 def audit(workspace: Workspace, curated: CuratedSet, raters: list[Rater]) -> str:
     names = {rater.name for rater in raters}
     stored = [
-        e for s in workspace.sets.sheets(curated.id) for e in s.judgements if e.rater in names
+        e for s in workspace.sets.questions(curated.id) for e in s.judgements if e.rater in names
     ]
     acknowledged = {token for rater in raters for token in rater.acknowledged}
     lost = acknowledged - {entry.token for entry in stored}

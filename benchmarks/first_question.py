@@ -62,7 +62,9 @@ def main() -> None:
         print(f"Coherence: first question after {ours:.1f} s", flush=True)
         (curated,) = workspace.sets.all()
         repository = open_repository(workspace, curated.repositories, curated.mining)
-        queries = list(dict.fromkeys(s.stem.dialogue[3] for s in workspace.sets.sheets(curated.id)))
+        queries = list(
+            dict.fromkeys(s.stem.dialogue[3] for s in workspace.sets.questions(curated.id))
+        )
         theirs, exact = peer(queries, repository.texts)
         print(
             f"mine_hard_negatives, {len(repository.texts):,} utterances: {theirs:.1f} s "

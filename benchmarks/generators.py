@@ -9,7 +9,7 @@ import sys
 
 from coherence.datasets.pulling import pull_now
 from coherence.evaluation.control import run_now, specify
-from coherence.features.responses.recipes.ten import specify_ten, train_ten_now
+from coherence.features.responses.ten_generators import specify_ten, train_ten_now
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.views.numbers import figure

@@ -18,8 +18,8 @@ from benchmarks.drawing import seconds_to_draw
 from benchmarks.memory import peak_gigabytes
 from benchmarks.workspaces import workspace_with
 from coherence import Workbench, formats
-from coherence.features.curation.judging import settle
-from coherence.features.curation.questions import make_stems
+from coherence.features.curation.judging import update_outcomes
+from coherence.features.curation.questions import cut_questions
 from coherence.records.curation import CandidateReply, Judging, Mining
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
@@ -43,7 +43,7 @@ def apart(folder: Path, method: str, *arguments: object) -> tuple[float, float]:
 def scripted_set(workspace: Workspace, judgements: int) -> Iterator[Json]:
     """Makes a set without retrieval, and gives scripted judgements for all its replies."""
     mining = Mining(limit=judgements // (RATERS * REPLIES), case="sentence")
-    stems = make_stems(workspace.datasets.items(workspace.datasets.get("talks")), mining)
+    stems = cut_questions(workspace.datasets.items(workspace.datasets.get("talks")), mining)
     keys = ["gold", *(f"c{k}" for k in range(1, REPLIES))]
     replies = [
         CandidateReply(id=0, key=key, rank=k, text=f"Reply {k}.", origin="written" if k else "gold")
@@ -53,7 +53,7 @@ def scripted_set(workspace: Workspace, judgements: int) -> Iterator[Json]:
     with workspace.sets.creating("set", mining, judging, []) as ledger:
         positions = ledger.add_questions(stems)
         ledger.add_replies(dict.fromkeys(positions, replies))
-        settle(ledger, positions, rounds=1)
+        update_outcomes(ledger, positions, rounds=1)
     return (
         {"question": stem.id, "candidate": key, "rater": f"script {rater}"}
         | {"verdict": "acceptable" if key == "gold" else "wrong"}

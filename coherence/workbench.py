@@ -156,7 +156,7 @@ class Workbench:
     def agreement(self, name: str) -> raters.Agreement:
         """How well a set's raters agree."""
         curated = self._workspace.sets.get(name)
-        return raters.measure_agreement(self._workspace.sets.sheets(curated.id), curated.judging)
+        return raters.measure_agreement(self._workspace.sets.questions(curated.id), curated.judging)
 
     def freeze(self, name: str) -> Dataset:
         """Make a set's next version, a dataset for the task 'select'."""

@@ -3,7 +3,7 @@
 import json
 import secrets
 
-from coherence.features.curation.judging import code_of, record
+from coherence.features.curation.judging import record_judgements, reply_code
 from coherence.features.curation.mining import create_set, plan_set
 from coherence.records.curation import Judgement
 from coherence.records.datasets import Source
@@ -40,7 +40,7 @@ def make_set(workspace, name="set", **settings):
 
 
 def sheet_at(workspace, curated, position=0):
-    return next(workspace.sets.sheets(curated.id, [position]))
+    return next(workspace.sets.questions(curated.id, [position]))
 
 
 def judge(workspace, curated, position, key, answer=None, rater="first", **fields):
@@ -50,7 +50,7 @@ def judge(workspace, curated, position, key, answer=None, rater="first", **field
     entry = Judgement(
         token=secrets.token_hex(8), candidate_id=reply.id, rater=rater, **said, **fields
     )
-    record(workspace, curated, [(code_of(curated, reply.id, reply.text), entry)])
+    record_judgements(workspace, curated, [(reply_code(curated, reply.id, reply.text), entry)])
     return entry
 
 

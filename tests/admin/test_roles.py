@@ -103,8 +103,10 @@ def test_a_token_is_not_stored_and_admits_only_until_it_expires_or_is_revoked(
 
 def test_the_order_of_codes_does_not_give_gold_away(workspace):
     curated, lowest = make_set(workspace, limit=40), 0
-    for sheet in workspace.sets.sheets(curated.id):
-        codes = {judging.code_of(curated, r.id, r.text): r for r in sheet.replies}
-        assert all(judging.id_in(curated, code) == reply.id for code, reply in codes.items())
+    for sheet in workspace.sets.questions(curated.id):
+        codes = {judging.reply_code(curated, r.id, r.text): r for r in sheet.replies}
+        assert all(
+            judging.reply_id_from_code(curated, code) == reply.id for code, reply in codes.items()
+        )
         lowest += codes[min(codes)].is_gold
     assert lowest < 25

@@ -4,7 +4,7 @@ import re
 from playwright.sync_api import expect
 
 from coherence.evaluation.control import specify, start_run
-from coherence.features.curation.rules import standings
+from coherence.features.curation.rules import judgements_by_reply
 from coherence.records.datasets import Source
 from tests.browser.app import click, visit
 from tests.sample import (
@@ -49,10 +49,10 @@ def saved(page):
 def stored(workspace, curated):
     """Every rating, as the witness would have seen it."""
     return sorted(
-        (f"Context of question {sheet.position + 1}", reply.text, entry.verdict)
-        for sheet in workspace.sets.sheets(curated.id)
-        for entry in sheet.judgements
-        for reply in sheet.replies
+        (f"Context of question {question.position + 1}", reply.text, entry.verdict)
+        for question in workspace.sets.questions(curated.id)
+        for entry in question.judgements
+        for reply in question.replies
         if reply.id == entry.candidate_id and entry.kind == "rating"
     )
 
@@ -140,7 +140,9 @@ def test_the_deck_takes_scores_reasons_notes_skips_and_undo_after_a_reload(page,
     expect(page.locator(".reply")).to_have_text(first, use_inner_text=True)
     press(page, "5")
     saved(page)
-    scores = [s.ratings["owner"].score for s in standings(sheet_at(workspace, curated)).values()]
+    scores = [
+        s.ratings["owner"].score for s in judgements_by_reply(sheet_at(workspace, curated)).values()
+    ]
     assert sorted(scores) == [4] * 10 + [5]
 
 
@@ -203,8 +205,8 @@ def test_the_first_judgement_is_three_clicks_from_uploading_a_spreadsheet(
     click(page, "Find candidates")
     page.locator(".candidate").nth(1).get_by_role("button", name="Wrong").click()
     saved(page)
-    sheet = sheet_at(workspace, workspace.sets.get("support-chats-set"))
-    assert [(r.origin, r.outcome) for r in sheet.current[1:2]] == [("dense", "wrong")]
+    question = sheet_at(workspace, workspace.sets.get("support-chats-set"))
+    assert [(r.origin, r.outcome) for r in question.current[1:2]] == [("dense", "wrong")]
 
 
 def test_markup_shows_as_typed_in_data_the_board_and_the_deck(page, server, workspace):

@@ -97,7 +97,7 @@ def test_an_index_built_on_ray_gives_the_same_candidates(
         add_demo_dialogues(here := type(workspace)())
         cli("filter", "talks", "--name", "few", "--set", "sample=12")
         cli("mine", "few", "--repository", "few", "--name", "set", "--limit", 3, "--engine", engine)
-        found.append([[r.text for r in sheet.replies] for sheet in here.sets.sheets(1)])
+        found.append([[r.text for r in sheet.replies] for sheet in here.sets.questions(1)])
     assert found[0] == found[1]
 
 

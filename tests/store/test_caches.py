@@ -22,7 +22,9 @@ def cut_short(file):
 
 
 def candidates(workspace, curated):
-    return [[reply.text for reply in sheet.current] for sheet in workspace.sets.sheets(curated.id)]
+    return [
+        [reply.text for reply in sheet.current] for sheet in workspace.sets.questions(curated.id)
+    ]
 
 
 @pytest.mark.parametrize("damage", [zero_the_middle, cut_short])
@@ -49,7 +51,7 @@ def test_nobody_waits_while_a_large_index_is_built_again(workspace, monkeypatch)
         judge(workspace, curated, 0, key, "acceptable")
     keep_supplied(workspace, curated, 0)
     run_job(workspace, workspace.jobs.waiting()[0][0])
-    assert next(workspace.sets.sheets(curated.id)).current[-1].origin == "quick"
+    assert next(workspace.sets.questions(curated.id)).current[-1].origin == "quick"
     ((rebuilding, lane),) = workspace.jobs.waiting()
     run_job(workspace, rebuilding)
     assert (lane, index.read_bytes().count(bytes(16))) == ("background", 0)

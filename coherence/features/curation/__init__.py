@@ -15,7 +15,7 @@ FEATURE = Feature(
     long_jobs=["new set", "mine"],
     commands=f"{__name__}.commands:COMMANDS",
     lists={"sets": f"{__name__}.commands:list_sets"},
-    importers={"judgements": f"{__name__}.published:import_rated"},
+    importers={"judgements": f"{__name__}.published_ratings:import_rated"},
     exporter=f"{__name__}.exports:export",
     sheets=f"{__name__}.batches:BATCHES",
     screens=[
@@ -30,5 +30,5 @@ FEATURE = Feature(
         )
     ],
     routes=f"{__name__}.routes:ROUTES",
-    queues=f"{__name__}.screen.judge:queues",
+    queues=f"{__name__}.screen.judging:queues",
 )

@@ -42,7 +42,7 @@ def _subject(curated: CuratedSet, questions: Sequence[Question]) -> str:
     return f"audit:{curated.id}:{content_hash(questions)[:16]}"
 
 
-def start_blind_model(
+def start_no_context_trial(
     workspace: Workspace,
     curated: CuratedSet,
     questions: Sequence[Question],
@@ -56,7 +56,7 @@ def start_blind_model(
     )
 
 
-def blind_models(
+def no_context_trials(
     workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]
 ) -> list[Job]:
     """The trials on exactly these questions; those on an earlier state of the set do not count."""
@@ -79,7 +79,7 @@ def audit(
         found.append(_shortcut(name, label, scores))
     done = {
         j.spec["system"]: j
-        for j in blind_models(workspace, curated, questions)
+        for j in no_context_trials(workspace, curated, questions)
         if j.status == "done"
     }
     for system, job in done.items():

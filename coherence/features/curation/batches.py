@@ -18,9 +18,9 @@ from coherence.datasets.rater_sheets import (
     cell,
     news,
 )
-from coherence.features.curation.deck import to_rate
-from coherence.features.curation.judging import code_of, record
-from coherence.features.curation.rules import standings
+from coherence.features.curation.deck import replies_to_rate
+from coherence.features.curation.judging import record_judgements, reply_code
+from coherence.features.curation.rules import judgements_by_reply
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
 from coherence.records.bulk import collection_paused
@@ -63,17 +63,18 @@ def write_batch(
     workspace.actor.require("export batches")
     column, choices = _ANSWERS[curated.judging.scale]
     queues = (
-        (sheet, to_rate(curated, sheet, rater)) for sheet in workspace.sets.sheets(curated.id)
+        (question, replies_to_rate(curated, question, rater))
+        for question in workspace.sets.questions(curated.id)
     )
     rows = [
         [
-            sheet.stem.id,
-            code_of(curated, reply.id, reply.text),
-            "\n".join(f"{turn.speaker}: {turn.text}" for turn in sheet.stem.context),
+            question.stem.id,
+            reply_code(curated, reply.id, reply.text),
+            "\n".join(f"{turn.speaker}: {turn.text}" for turn in question.stem.context),
             reply.text,
             *("", rater, "", "", choices),
         ]
-        for sheet, replies in islice((queue for queue in queues if queue[1]), questions)
+        for question, replies in islice((queue for queue in queues if queue[1]), questions)
         for reply in replies
     ]
     if not rows:
@@ -87,13 +88,17 @@ def write_batch(
 def judgement_rows(workspace: Workspace, curated: CuratedSet) -> Iterator[Json]:
     """The judgements that stand, as `read_judgements` takes them."""
     workspace.actor.require("export judgements")
-    for sheet in workspace.sets.sheets(curated.id):
-        standing = standings(sheet)
-        for reply in sheet.current:
-            for entry in standing[reply.id].counted:
+    for question in workspace.sets.questions(curated.id):
+        judged = judgements_by_reply(question)
+        for reply in question.current:
+            for entry in judged[reply.id].counted:
                 said = entry.model_dump(exclude={"candidate_id", "undoes"})
                 said["reasons"] = "; ".join(entry.reasons)
-                yield {"question": sheet.stem.id, "candidate": reply.key, "text": reply.text} | said
+                yield {
+                    "question": question.stem.id,
+                    "candidate": reply.key,
+                    "text": reply.text,
+                } | said
 
 
 @collection_paused()
@@ -106,48 +111,54 @@ def read_judgements(
     if not (filled := filled_rows(workspace, curated, path, answered(rows, "verdict", "score"))):
         raise InputError(f"{path.name} has no verdict or score in any row. Fill that column in.")
     fresh, counts = news(path, filled, rater, len(rows) - len(filled))
-    record(workspace, curated, fresh)
+    record_judgements(workspace, curated, fresh)
     return counts
 
 
 def filled_rows(
     workspace: Workspace, curated: CuratedSet, path: Path, rows: Rows
 ) -> list[FilledRow[Judgement]]:
-    sheets = {sheet.stem.id: sheet for sheet in workspace.sets.sheets(curated.id)}
+    questions = {question.stem.id: question for question in workspace.sets.questions(curated.id)}
     by_code = {
-        code_of(curated, reply.id, reply.text): (sheet, reply)
-        for sheet in sheets.values()
-        for reply in sheet.replies
+        reply_code(curated, reply.id, reply.text): (question, reply)
+        for question in questions.values()
+        for reply in question.replies
     }
-    standing = {id: each for sheet in sheets.values() for id, each in standings(sheet).items()}
+    judged = {
+        id: each
+        for question in questions.values()
+        for id, each in judgements_by_reply(question).items()
+    }
     filled = []
     for place, row in rows:
         with at(path, place):
-            sheet, reply = by_code.get(cell(row, "candidate")) or _named(sheets, row, curated)
+            question, reply = by_code.get(cell(row, "candidate")) or _find_reply(
+                questions, row, curated
+            )
             entry = _judgement(row, reply, curated)
-        log = [old for old in sheet.judgements if old.candidate_id == reply.id]
-        code = code_of(curated, reply.id, reply.text)
-        filled.append(FilledRow(place, row, code, entry, log, standing[reply.id].counted))
+        log = [old for old in question.judgements if old.candidate_id == reply.id]
+        code = reply_code(curated, reply.id, reply.text)
+        filled.append(FilledRow(place, row, code, entry, log, judged[reply.id].counted))
     return filled
 
 
-def _named(
-    sheets: Mapping[str, QuestionState], row: Cells, curated: CuratedSet
+def _find_reply(
+    questions: Mapping[str, QuestionState], row: Cells, curated: CuratedSet
 ) -> tuple[QuestionState, CandidateReply]:
     question, candidate = cell(row, "question"), cell(row, "candidate")
-    if question not in sheets:
+    if question not in questions:
         raise InputError(
             f"'{curated.name}' has no question '{question}'. Use the ids that "
             f"`coherence export {curated.name}` writes."
         )
-    for reply in sheets[question].replies:
+    for reply in questions[question].replies:
         if reply.key == candidate.lower():
             if cell(row, "text") not in ("", reply.text):
                 raise InputError(
                     f"the text is not that of candidate '{candidate}'. Check that the file was "
                     "made from this set."
                 )
-            return sheets[question], reply
+            return questions[question], reply
     raise InputError(
         f"question '{question}' has no candidate '{candidate}'. Check that the file was made from "
         "this set, and that its candidate column is unchanged."

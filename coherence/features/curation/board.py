@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
-from coherence.features.curation.judging import code_of
-from coherence.features.curation.rules import Standing, is_disputed, standings
-from coherence.features.curation.words import WORD, content_words
+from coherence.features.curation.judging import reply_code
+from coherence.features.curation.rules import ReplyJudgements, is_disputed, judgements_by_reply
+from coherence.features.curation.text import WORD, content_words
 from coherence.records.base import Record
 from coherence.records.curation import (
     CandidateReply,
@@ -21,8 +21,8 @@ from coherence.store.workspace import Workspace
 Marked = tuple[str, ...]
 """A text in pieces; the second, fourth and so on are words that it shares."""
 
-Shown = Literal["all", "unfinished", "disputed", "short"]
-_STATES: dict[Shown, tuple[State, ...]] = {
+BoardFilter = Literal["all", "unfinished", "disputed", "short"]
+_STATES: dict[BoardFilter, tuple[State, ...]] = {
     "all": (),
     "unfinished": ("waiting", "open", "refill"),
     "disputed": (),
@@ -56,7 +56,7 @@ class Board(Record):
     next: int | None
 
 
-def mark(text: str, shared: Collection[str]) -> Marked:
+def mark_shared_words(text: str, shared: Collection[str]) -> Marked:
     pieces = [""]
     for index, piece in enumerate(re.split(f"({WORD.pattern})", text)):
         if index % 2 and piece.casefold() in shared:
@@ -66,8 +66,13 @@ def mark(text: str, shared: Collection[str]) -> Marked:
     return tuple(pieces)
 
 
-def nearest(
-    workspace: Workspace, curated: CuratedSet, shown: Shown, start: int, *, backwards: bool = False
+def nearest_position(
+    workspace: Workspace,
+    curated: CuratedSet,
+    shown: BoardFilter,
+    start: int,
+    *,
+    backwards: bool = False,
 ) -> int | None:
     """The first question from `start` on, or down, that the filter shows."""
     found = workspace.sets.positions(
@@ -82,18 +87,20 @@ def nearest(
 
 
 def board_of(
-    workspace: Workspace, curated: CuratedSet, sheet: QuestionState, shown: Shown
+    workspace: Workspace, curated: CuratedSet, question: QuestionState, shown: BoardFilter
 ) -> Board:
     workspace.actor.require("see which reply is GOLD")
-    standing = standings(sheet, curated.judging.excluded)
-    in_gold = set(content_words(sheet.gold))
-    in_context = {word for turn in sheet.stem.context for word in content_words(turn.text)}
-    offered = {word for r in sheet.current if not r.is_gold for word in content_words(r.text)}
+    judged = judgements_by_reply(question, curated.judging.excluded)
+    in_gold = set(content_words(question.gold))
+    in_context = {word for turn in question.stem.context for word in content_words(turn.text)}
+    offered = {word for r in question.current if not r.is_gold for word in content_words(r.text)}
 
-    def drawn(reply: CandidateReply, said: Standing) -> BoardReply:
+    def drawn(reply: CandidateReply, said: ReplyJudgements) -> BoardReply:
         return BoardReply(
-            code=code_of(curated, reply.id, reply.text),
-            marked=mark(reply.text, in_context | (offered if reply.is_gold else in_gold)),
+            code=reply_code(curated, reply.id, reply.text),
+            marked=mark_shared_words(
+                reply.text, in_context | (offered if reply.is_gold else in_gold)
+            ),
             is_gold=reply.is_gold,
             ruling=said.ruling,
             ratings=tuple(said.ratings.values()),
@@ -102,13 +109,15 @@ def board_of(
         )
 
     return Board(
-        id=sheet.stem.id,
-        position=sheet.position,
-        state=sheet.state,
-        speaker=sheet.stem.speaker,
-        context=tuple((t.speaker, mark(t.text, in_gold | offered)) for t in sheet.stem.context),
-        gold=sheet.gold,
-        replies=tuple(drawn(reply, standing[reply.id]) for reply in sheet.current),
-        previous=nearest(workspace, curated, shown, sheet.position - 1, backwards=True),
-        next=nearest(workspace, curated, shown, sheet.position + 1),
+        id=question.stem.id,
+        position=question.position,
+        state=question.state,
+        speaker=question.stem.speaker,
+        context=tuple(
+            (t.speaker, mark_shared_words(t.text, in_gold | offered)) for t in question.stem.context
+        ),
+        gold=question.gold,
+        replies=tuple(drawn(reply, judged[reply.id]) for reply in question.current),
+        previous=nearest_position(workspace, curated, shown, question.position - 1, backwards=True),
+        next=nearest_position(workspace, curated, shown, question.position + 1),
     )

@@ -17,8 +17,8 @@ SetName = Annotated[str, typer.Argument(metavar="SET", help="A set in the worksp
 
 
 def _describe(workspace: "Workspace", curated: "CuratedSet") -> CommandOutput:
-    sheets = workspace.sets.sheets(curated.id)
-    counts = [sum(not reply.is_gold for reply in sheet.current) for sheet in sheets]
+    questions = workspace.sets.questions(curated.id)
+    counts = [sum(not reply.is_gold for reply in question.current) for question in questions]
     return {
         "name": curated.name,
         "questions": len(counts),
@@ -57,13 +57,15 @@ def mine(
 
 def refill(name: SetName) -> CommandOutput:
     """Retrieve more candidates for the questions in which too few survived."""
-    from coherence.features.curation.mining import fill_all
+    from coherence.features.curation.mining import retrieve_missing
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
     curated = workspace.sets.get(name)
     with stages() as progress:
-        return {"refilled": fill_all(workspace, curated, progress)} | _describe(workspace, curated)
+        return {"refilled": retrieve_missing(workspace, curated, progress)} | _describe(
+            workspace, curated
+        )
 
 
 def rule(name: SetName, settings: Assignments = None) -> CommandOutput:
@@ -103,7 +105,7 @@ def agreement(name: SetName) -> CommandOutput:
 
     workspace = Workspace()
     curated = workspace.sets.get(name)
-    found = measure_agreement(workspace.sets.sheets(curated.id), curated.judging)
+    found = measure_agreement(workspace.sets.questions(curated.id), curated.judging)
     return found.model_dump(mode="json")
 
 
@@ -123,7 +125,7 @@ def audit(
     curated = workspace.sets.get(name)
     questions = require_ready(workspace, curated)
     if system:
-        job = auditing.start_blind_model(workspace, curated, questions, system, "foreground")
+        job = auditing.start_no_context_trial(workspace, curated, questions, system, "foreground")
         with progress_bar() as watch:
             if error := run_job_now(workspace, job, watch).error:
                 raise InputError(error)
@@ -141,7 +143,7 @@ def freeze(
 ) -> CommandOutput:
     """Make the set's next version: an unchangeable dataset for `select`."""
     from coherence.features.curation import freezing
-    from coherence.features.curation.twins import build_twin
+    from coherence.features.curation.freezing import build_twin
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()

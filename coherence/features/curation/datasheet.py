@@ -19,10 +19,10 @@ _MODEL = re.compile(r"(?<=^- Method: )(\w+ with )(.+)(?=, \d+ candidates at a ti
 
 def datasheet_of(version: Dataset, *, name_raters: bool = False) -> str | None:
     """A version's datasheet as other people get it. The stored one names its raters."""
-    if (sheet := version.source.details.get("datasheet")) is None:
+    if (text := version.source.details.get("datasheet")) is None:
         return None
-    sheet = _MODEL.sub(lambda found: found[1] + redacted(found[2]), sheet)
-    return sheet if name_raters else _RATERS.sub(_pseudonymous, sheet)
+    text = _MODEL.sub(lambda found: found[1] + redacted(found[2]), text)
+    return text if name_raters else _RATERS.sub(_pseudonymous, text)
 
 
 def _pseudonymous(section: re.Match[str]) -> str:

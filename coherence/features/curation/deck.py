@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from coherence.features.curation.judging import code_of
-from coherence.features.curation.rules import standings
+from coherence.features.curation.judging import reply_code
+from coherence.features.curation.rules import judgements_by_reply
 from coherence.records.curation import CandidateReply, Card, CuratedSet, Judgement, QuestionState
 from coherence.records.orders import seeded
 from coherence.store.workspace import Workspace
@@ -14,35 +14,35 @@ _PACE_ENTRIES = 200
 _LONGEST_PAUSE = 60.0
 
 
-def card_of(curated: CuratedSet, sheet: QuestionState, reply: CandidateReply) -> Card:
+def card_of(curated: CuratedSet, question: QuestionState, reply: CandidateReply) -> Card:
     return Card(
-        code=code_of(curated, reply.id, reply.text),
-        position=sheet.position,
-        context=sheet.stem.context,
-        speaker=sheet.stem.speaker,
+        code=reply_code(curated, reply.id, reply.text),
+        position=question.position,
+        context=question.stem.context,
+        speaker=question.stem.speaker,
         text=reply.text,
     )
 
 
-def to_rate(
-    curated: CuratedSet, sheet: QuestionState, rater: str, *, skipped: bool = False
+def replies_to_rate(
+    curated: CuratedSet, question: QuestionState, rater: str, *, skipped: bool = False
 ) -> list[CandidateReply]:
     """What `rater` still has to rate in one question, in that rater's own order.
 
     Asking may stop early, so GOLD and the most similar candidates are shuffled as a first group.
     """
-    standing, first_group = standings(sheet), curated.judging.false_needed + 2
+    judged, first_group = judgements_by_reply(question), curated.judging.false_needed + 2
     queue = [
         (place >= first_group, seeded("deck", rater, reply.id).random(), reply)
-        for place, reply in enumerate(sheet.current)
+        for place, reply in enumerate(question.current)
         if reply.wanted
-        and rater not in standing[reply.id].ratings
-        and (skipped or rater not in standing[reply.id].skips)
+        and rater not in judged[reply.id].ratings
+        and (skipped or rater not in judged[reply.id].skips)
     ]
     return [reply for *_, reply in sorted(queue, key=lambda entry: entry[:2])]
 
 
-def last_place(workspace: Workspace, curated: CuratedSet, rater: str) -> int:
+def last_position(workspace: Workspace, curated: CuratedSet, rater: str) -> int:
     latest = workspace.sets.latest(curated.id, rater, 1)
     return latest[0][0] if latest else 0
 
@@ -58,9 +58,9 @@ def next_cards(
         earlier = workspace.sets.to_ask(curated.id, rater, 0, most, skipped=skipped)
         positions += [position for position in earlier if position < start]
     return [
-        card_of(curated, sheet, reply)
-        for sheet in workspace.sets.sheets(curated.id, positions)
-        for reply in to_rate(curated, sheet, rater, skipped=skipped)
+        card_of(curated, question, reply)
+        for question in workspace.sets.questions(curated.id, positions)
+        for reply in replies_to_rate(curated, question, rater, skipped=skipped)
     ]
 
 
@@ -70,13 +70,15 @@ def undoable(
     """A rater's last entries that still stand, oldest first, so that undo outlives a reload."""
     latest = workspace.sets.latest(curated.id, rater, _UNDO_DEPTH)
     positions = list({position for position, _, _ in latest})
-    sheets = {sheet.position: sheet for sheet in workspace.sets.sheets(curated.id, positions)}
+    questions = {
+        question.position: question for question in workspace.sets.questions(curated.id, positions)
+    }
     for position, token, _ in reversed(latest):
-        sheet = sheets[position]
-        entry = next(entry for entry in sheet.judgements if entry.token == token)
-        if entry.kind != "undo" and all(other.undoes != token for other in sheet.judgements):
-            reply = next(reply for reply in sheet.replies if reply.id == entry.candidate_id)
-            yield entry, card_of(curated, sheet, reply)
+        question = questions[position]
+        entry = next(entry for entry in question.judgements if entry.token == token)
+        if entry.kind != "undo" and all(other.undoes != token for other in question.judgements):
+            reply = next(reply for reply in question.replies if reply.id == entry.candidate_id)
+            yield entry, card_of(curated, question, reply)
 
 
 def seconds_left(workspace: Workspace, curated: CuratedSet, rater: str, start: int) -> float | None:

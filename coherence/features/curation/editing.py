@@ -2,42 +2,41 @@
 
 import secrets
 
-from coherence.features.curation.candidates import as_replies, objection
-from coherence.features.curation.form import uniform
-from coherence.features.curation.judging import settle
-from coherence.features.curation.retrieval.hits import Hit
-from coherence.features.curation.words import is_near_copy, words
+from coherence.features.curation.judging import update_outcomes
+from coherence.features.curation.mining import as_replies, rejection_reason
+from coherence.features.curation.retrieval.retrievers import Hit
+from coherence.features.curation.text import is_near_copy, normalise, words
 from coherence.records.curation import CandidateReply, CuratedSet, Judgement, QuestionState
 from coherence.records.errors import InputError
 from coherence.records.texts import checked
-from coherence.store.ledger import Ledger
+from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
 
 
-def _sheet(ledger: Ledger, position: int) -> QuestionState:
-    for sheet in ledger.sheets([position]):
-        return sheet
-    raise InputError(f"'{ledger.set.name}' has no question {position + 1}. Reload the page.")
+def _question_at(editor: SetEditor, position: int) -> QuestionState:
+    for question in editor.questions([position]):
+        return question
+    raise InputError(f"'{editor.set.name}' has no question {position + 1}. Reload the page.")
 
 
-def _reply(sheet: QuestionState, key: str) -> CandidateReply:
-    for reply in sheet.current:
+def _reply(question: QuestionState, key: str) -> CandidateReply:
+    for reply in question.current:
         if reply.key == key:
             return reply
     raise InputError("That reply has been edited since this page was drawn. Reload the page.")
 
 
-def _checked(
-    text: str, sheet: QuestionState, curated: CuratedSet, old: CandidateReply | None = None
+def _validated_text(
+    text: str, question: QuestionState, curated: CuratedSet, old: CandidateReply | None = None
 ) -> str:
-    text = uniform(checked("reply", text), curated.mining)
-    others = [reply.text for reply in sheet.current if reply != old and not reply.is_gold]
+    text = normalise(checked("reply", text), curated.mining)
+    others = [reply.text for reply in question.current if reply != old and not reply.is_gold]
     if not words(text):
         raise InputError("A reply needs at least one word.")
     if old is not None and old.is_gold:
         reason = "a candidate, or nearly" if any(is_near_copy(text, o) for o in others) else None
     else:
-        reason = objection(text, sheet, others)
+        reason = rejection_reason(text, question, others)
     if reason:
         raise InputError(f"That is {reason}. Make it differ by more.")
     return text
@@ -48,11 +47,11 @@ def add_candidate(
 ) -> None:
     """`origin` is 'written', or 'search' for one that was picked from the repository."""
     workspace.actor.require("add candidates")
-    with workspace.sets.editing(curated.id) as ledger:
-        sheet = _sheet(ledger, position)
-        hit = Hit(_checked(text, sheet, curated), origin)
-        ledger.add_replies({position: as_replies(sheet, [hit], author)})
-        settle(ledger, [position])
+    with workspace.sets.editing(curated.id) as editor:
+        question = _question_at(editor, position)
+        hit = Hit(_validated_text(text, question, curated), origin)
+        editor.add_replies({position: as_replies(question, [hit], author)})
+        update_outcomes(editor, [position])
 
 
 def edit_reply(
@@ -60,13 +59,13 @@ def edit_reply(
 ) -> None:
     """The old reply keeps its judgements, and the new one has to be judged afresh."""
     workspace.actor.require("edit replies")
-    with workspace.sets.editing(curated.id) as ledger:
-        sheet = _sheet(ledger, position)
-        old = _reply(sheet, key)
-        text = _checked(text, sheet, curated, old)
+    with workspace.sets.editing(curated.id) as editor:
+        question = _question_at(editor, position)
+        old = _reply(question, key)
+        text = _validated_text(text, question, curated, old)
         if text == old.text:
             return
-        number = sum(reply.is_gold == old.is_gold for reply in sheet.replies) + 1
+        number = sum(reply.is_gold == old.is_gold for reply in question.replies) + 1
         new = CandidateReply(
             key=f"gold{number}" if old.is_gold else f"c{number}",
             rank=old.rank,
@@ -75,12 +74,12 @@ def edit_reply(
             replaces=old.key,
             author=author,
         )
-        ledger.add_replies({position: [new]})
-        settle(ledger, [position])
+        editor.add_replies({position: [new]})
+        update_outcomes(editor, [position])
 
 
-def second_question_id(sheet: QuestionState, reply: CandidateReply) -> str:
-    return f"{sheet.stem.id}+{reply.key}"
+def second_question_id(question: QuestionState, reply: CandidateReply) -> str:
+    return f"{question.stem.id}+{reply.key}"
 
 
 def reuse_as_gold(
@@ -91,22 +90,27 @@ def reuse_as_gold(
     False candidates that the first question does not need come along; any more are retrieved.
     """
     workspace.actor.require("add questions")
-    with workspace.sets.editing(curated.id) as ledger:
-        sheet = _sheet(ledger, position)
-        reply = _reply(sheet, key)
+    with workspace.sets.editing(curated.id) as editor:
+        question = _question_at(editor, position)
+        reply = _reply(question, key)
         if reply.is_gold or reply.outcome != "acceptable":
             raise InputError("Only a candidate that was judged acceptable can become a GOLD.")
-        new_id = second_question_id(sheet, reply)
+        new_id = second_question_id(question, reply)
         if (existing := workspace.sets.position_of(curated.id, new_id)) is not None:
             return existing
-        false = [each for each in sheet.current if each.outcome == "wrong" and not each.is_gold]
-        spare = false[ledger.set.judging.false_needed :]
-        barred = (*sheet.stem.dialogue, *(r.text for r in sheet.current if r.outcome != "pending"))
-        stem = sheet.stem.model_copy(update={"id": new_id, "gold": reply.text, "dialogue": barred})
-        (new,) = ledger.add_questions([stem], exhausted=not curated.repositories)
+        false = [each for each in question.current if each.outcome == "wrong" and not each.is_gold]
+        spare = false[editor.set.judging.false_needed :]
+        barred = (
+            *question.stem.dialogue,
+            *(r.text for r in question.current if r.outcome != "pending"),
+        )
+        stem = question.stem.model_copy(
+            update={"id": new_id, "gold": reply.text, "dialogue": barred}
+        )
+        (new,) = editor.add_questions([stem], exhausted=not curated.repositories)
         hits = [Hit(each.text, each.origin, each.similarity) for each in spare]
-        ledger.add_replies({new: as_replies(_sheet(ledger, new), hits)})
-        ledger.append(
+        editor.add_replies({new: as_replies(_question_at(editor, new), hits)})
+        editor.append(
             [
                 Judgement(
                     token=secrets.token_hex(12),
@@ -116,8 +120,8 @@ def reuse_as_gold(
                     verdict="acceptable" if each.is_gold else "wrong",
                     note=f"As judged in question {position + 1}",
                 )
-                for each in _sheet(ledger, new).replies
+                for each in _question_at(editor, new).replies
             ]
         )
-        settle(ledger, [new])
+        update_outcomes(editor, [new])
     return new

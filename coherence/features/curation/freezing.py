@@ -5,17 +5,21 @@ from typing import NamedTuple
 
 from coherence.backends.transcripts import next_speaker
 from coherence.features.curation.datasheet import datasheet
+from coherence.features.curation.mining import eligible_hits
 from coherence.features.curation.raters import measure_agreement
-from coherence.features.curation.rules import standings
+from coherence.features.curation.retrieval.repository import open_repository
+from coherence.features.curation.retrieval.retrievers import Hit
+from coherence.features.curation.rules import judgements_by_reply
 from coherence.records.curation import CandidateReply, CuratedSet, Judging, QuestionState
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Question
+from coherence.records.orders import seeded
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 
 
-class Frozen(NamedTuple):
+class FreezeResult(NamedTuple):
     dataset: Dataset
     short: int
     """Questions left out for too few false candidates, the unjudged among them."""
@@ -24,45 +28,47 @@ class Frozen(NamedTuple):
 
 
 def _question(
-    sheet: QuestionState, replies: Iterable[CandidateReply], judging: Judging
+    question: QuestionState, replies: Iterable[CandidateReply], judging: Judging
 ) -> Question:
-    standing = standings(sheet, judging.excluded)
+    judged = judgements_by_reply(question, judging.excluded)
     candidates = tuple(
         Candidate(
             id=reply.key,
             text=reply.text,
             origin=reply.origin,
-            reasons=tuple(
-                sorted({r for entry in standing[reply.id].counted for r in entry.reasons})
-            ),
+            reasons=tuple(sorted({r for entry in judged[reply.id].counted for r in entry.reasons})),
         )
         for reply in replies
     )
-    stem = sheet.stem
+    stem = question.stem
     return Question(
         id=stem.id,
         group=stem.group,
         context=stem.context,
         speaker=stem.speaker or None,
-        gold=sheet.gold,
+        gold=question.gold,
         candidates=candidates,
     )
 
 
 def working_questions(workspace: Workspace, curated: CuratedSet) -> Iterator[Question]:
     """The set as it stands: each question with the candidates that have not been removed."""
-    for sheet in workspace.sets.sheets(curated.id):
-        if sheet.state != "dropped":
-            left = (r for r in sheet.current if not r.is_gold and r.outcome in ("wrong", "pending"))
-            yield _question(sheet, left, curated.judging)
+    for question in workspace.sets.questions(curated.id):
+        if question.state != "dropped":
+            left = (
+                r for r in question.current if not r.is_gold and r.outcome in ("wrong", "pending")
+            )
+            yield _question(question, left, curated.judging)
 
 
 def ready_questions(workspace: Workspace, curated: CuratedSet) -> list[Question]:
     """What a version frozen now would hold."""
     found = []
-    for sheet in workspace.sets.sheets(curated.id, workspace.sets.positions(curated.id, "ready")):
-        false = [r for r in sheet.current if not r.is_gold and r.outcome == "wrong"]
-        found.append(_question(sheet, false[: curated.judging.false_needed], curated.judging))
+    for question in workspace.sets.questions(
+        curated.id, workspace.sets.positions(curated.id, "ready")
+    ):
+        false = [r for r in question.current if not r.is_gold and r.outcome == "wrong"]
+        found.append(_question(question, false[: curated.judging.false_needed], curated.judging))
     return found
 
 
@@ -87,7 +93,7 @@ def versions(workspace: Workspace, curated: CuratedSet) -> list[Dataset]:
     return [dataset for dataset in frozen if dataset.source.details.get("set") == curated.id]
 
 
-def freeze(workspace: Workspace, curated: CuratedSet) -> Frozen:
+def freeze(workspace: Workspace, curated: CuratedSet) -> FreezeResult:
     """Make the next version, unless it would be the same as the last."""
     workspace.actor.require("freeze sets")
     questions, states = require_ready(workspace, curated), workspace.sets.states(curated.id)
@@ -98,19 +104,19 @@ def freeze(workspace: Workspace, curated: CuratedSet) -> Frozen:
         list(changes_between(workspace.datasets.items(earlier[-1]), questions)) if earlier else []
     )
     if earlier and not changes:
-        return Frozen(earlier[-1], short, dropped, is_new=False)
-    agreement = measure_agreement(workspace.sets.sheets(curated.id), curated.judging)
+        return FreezeResult(earlier[-1], short, dropped, is_new=False)
+    agreement = measure_agreement(workspace.sets.questions(curated.id), curated.judging)
     with workspace.versions.next("set", curated.id) as number:
         name = workspace.free_name(f"{curated.name[:70]}-v{number}")
-        sheet = datasheet(name, digest, curated, questions, states, agreement, changes)
+        text = datasheet(name, digest, curated, questions, states, agreement, changes)
         source = Source(
             description=f"Version {number} of the set {curated.name}",
             licence="; ".join(dict.fromkeys(s.licence for s in curated.sources if s.licence))
             or None,
             model_written=any(each.model_written for each in curated.sources),
-            details={"set": curated.id, "version": number, "changes": changes, "datasheet": sheet},
+            details={"set": curated.id, "version": number, "changes": changes, "datasheet": text},
         )
-        return Frozen(
+        return FreezeResult(
             workspace.datasets.add(name, "selection", questions, source), short, dropped, True
         )
 
@@ -134,3 +140,51 @@ def changes_between(before: Iterable[Question], after: Sequence[Question]) -> It
             parts += [f'added "{text}"' for text in has if text not in had]
             yield f"Question {question.id}: {'; '.join(parts) or 'reason tags changed'}."
     yield from (f"Question {key}: left out." for key in old)
+
+
+_DRAWS_PER_CANDIDATE = 20
+
+
+def twin_of(workspace: Workspace, version: Dataset) -> Dataset | None:
+    frozen = workspace.datasets.all("selection")
+    return next((d for d in frozen if d.source.details.get("twin_of") == version.id), None)
+
+
+def random_twin(
+    workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]
+) -> list[Question]:
+    """The same questions, with false candidates drawn at random from the repository."""
+    if not curated.repositories:
+        raise InputError(f"'{curated.name}' was imported, and has no repository to draw from.")
+    texts = open_repository(workspace, curated.repositories, curated.mining).texts
+    by_id = {question.id: question for question in questions}
+    twins = []
+    for stored in workspace.sets.questions(curated.id):
+        if question := by_id.get(stored.stem.id):
+            wanted, rng = len(question.candidates), seeded("twin", curated.mining.seed, question.id)
+            drawn = rng.sample(texts, min(wanted * _DRAWS_PER_CANDIDATE, len(texts)))
+            bare = QuestionState(
+                position=0, stem=stored.stem.model_copy(update={"gold": question.gold})
+            )
+            hits = eligible_hits(
+                (Hit(text, "random") for text in drawn), bare, curated.mining, wanted
+            )
+            candidates = tuple(
+                Candidate(id=f"c{k}", text=hit.text, origin="random")
+                for k, hit in enumerate(hits, 1)
+            )
+            twins.append(question.model_copy(update={"candidates": candidates}))
+    return twins
+
+
+def build_twin(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Dataset:
+    workspace.actor.require("freeze sets")
+    if existing := twin_of(workspace, version):
+        return existing
+    twins = random_twin(workspace, curated, list(workspace.datasets.items(version)))
+    description = f"{version.name} with random, unjudged false candidates"
+    source = version.source.model_copy(
+        update={"description": description, "details": {"twin_of": version.id}}
+    )
+    name = workspace.free_name(f"{version.name}-random")
+    return workspace.datasets.add(name, "selection", twins, source)

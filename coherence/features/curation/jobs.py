@@ -1,8 +1,13 @@
 """Retrieval as jobs. The live worker keeps raters supplied while the index builds behind it."""
 
 from coherence.evaluation.engines import embedding_on_ray, engine_named, on_ray
-from coherence.features.curation.candidates import admit
-from coherence.features.curation.mining import Plan, create_set, fill, fill_all
+from coherence.features.curation.mining import (
+    SetPlan,
+    create_set,
+    eligible_hits,
+    retrieve_missing,
+    retrieve_more,
+)
 from coherence.features.curation.retrieval.repository import open_repository
 from coherence.jobs.execution import JobContext
 from coherence.jobs.progress import Progress, unwatched
@@ -17,7 +22,7 @@ _SEARCH_DEPTH = 200
 _SEARCH_RESULTS = 8
 
 
-def start_set(workspace: Workspace, plan: Plan) -> Job:
+def start_set(workspace: Workspace, plan: SetPlan) -> Job:
     """Once the set exists, the job's summary has its id as `set`."""
     workspace.actor.require("make sets")
     spec, by = plan.model_dump(mode="json"), workspace.actor.name
@@ -25,7 +30,7 @@ def start_set(workspace: Workspace, plan: Plan) -> Job:
 
 
 def create_set_now(
-    workspace: Workspace, plan: Plan, progress: Progress = unwatched, engine: str = "local"
+    workspace: Workspace, plan: SetPlan, progress: Progress = unwatched, engine: str = "local"
 ) -> CuratedSet:
     """Make a set in this process. With the engine 'ray', a cluster embeds the repository."""
     workspace.actor.require("make sets")
@@ -36,14 +41,14 @@ def create_set_now(
     return create_set(workspace, plan, progress)
 
 
-def begin(work: JobContext) -> None:
-    plan = Plan.model_validate(work.job.spec)
-    curated = work.workspace.sets.find(plan.name) if work.job.summary.get("begun") else None
-    work.summarise(begun=True)
-    curated = curated or create_set(work.workspace, plan, work.progress, first=1)
-    work.progress("", 0, 0)
-    work.summarise(set=curated.id)
-    keep_supplied(work.workspace, curated, 0)
+def begin(context: JobContext) -> None:
+    plan = SetPlan.model_validate(context.job.spec)
+    curated = context.workspace.sets.find(plan.name) if context.job.summary.get("begun") else None
+    context.summarise(begun=True)
+    curated = curated or create_set(context.workspace, plan, context.progress, first=1)
+    context.progress("", 0, 0)
+    context.summarise(set=curated.id)
+    keep_supplied(context.workspace, curated, 0)
 
 
 def _queue(workspace: Workspace, curated: CuratedSet, kind: str, lane: Lane, **spec: object) -> Job:
@@ -53,7 +58,7 @@ def _queue(workspace: Workspace, curated: CuratedSet, kind: str, lane: Lane, **s
     return workspace.jobs.add(kind, title, details, lane=lane, by=by, subject=curated.subject)
 
 
-def _lacking(workspace: Workspace, curated: CuratedSet, start: int) -> list[int]:
+def _needing_candidates(workspace: Workspace, curated: CuratedSet, start: int) -> list[int]:
     """The questions that a person at `start` will soon need candidates for."""
     soon = workspace.sets.positions(curated.id, "open", "waiting", start=start, most=_KEPT_AHEAD)
     waiting = workspace.sets.positions(curated.id, "waiting", start=start, most=_AT_A_TIME)
@@ -66,7 +71,7 @@ def _lacking(workspace: Workspace, curated: CuratedSet, start: int) -> list[int]
 def keep_supplied(workspace: Workspace, curated: CuratedSet, start: int) -> bool:
     """Queue retrieval if a person at `start` will soon need it. Says whether any is under way."""
     workspace.actor.require("judge", "rater")
-    if not curated.repositories or not _lacking(workspace, curated, start):
+    if not curated.repositories or not _needing_candidates(workspace, curated, start):
         return False
     last = workspace.jobs.all("supply", subject=curated.subject, most=1)
     # After a failure the screen shows why; trying again by itself would only repeat that.
@@ -93,17 +98,17 @@ def start_search(workspace: Workspace, curated: CuratedSet, position: int, query
     return _queue(workspace, curated, "search", "live", position=position, query=query)
 
 
-def supply(work: JobContext) -> None:
-    workspace, spec = work.workspace, work.job.spec
+def supply(context: JobContext) -> None:
+    workspace, spec = context.workspace, context.job.spec
     curated = workspace.sets.get(spec["set"])
     repository = open_repository(workspace, curated.repositories, curated.mining)
-    retriever = repository.retriever(curated.mining.method, work.progress, wait=False)
+    retriever = repository.retriever(curated.mining.method, context.progress, wait=False)
     if "position" in spec:
-        fill(workspace, curated, retriever, [spec["position"]])
+        retrieve_more(workspace, curated, retriever, [spec["position"]])
         return
-    while positions := _lacking(workspace, curated, spec["start"]):
-        work.progress("Retrieving candidates")
-        fill(workspace, curated, retriever, positions)
+    while positions := _needing_candidates(workspace, curated, spec["start"]):
+        context.progress("Retrieving candidates")
+        retrieve_more(workspace, curated, retriever, positions)
     unserved = workspace.sets.positions(curated.id, "waiting", most=1)
     unindexed = curated.mining.needs_model and not repository.is_indexed()
     last = workspace.jobs.all("mine", subject=curated.subject, most=1)
@@ -112,19 +117,21 @@ def supply(work: JobContext) -> None:
         _queue(workspace, curated, "mine", "background")
 
 
-def mine(work: JobContext) -> None:
-    fill_all(work.workspace, work.workspace.sets.get(work.job.spec["set"]), work.progress)
+def mine(context: JobContext) -> None:
+    retrieve_missing(
+        context.workspace, context.workspace.sets.get(context.job.spec["set"]), context.progress
+    )
 
 
-def search(work: JobContext) -> None:
-    workspace, spec = work.workspace, work.job.spec
+def search(context: JobContext) -> None:
+    workspace, spec = context.workspace, context.job.spec
     curated = workspace.sets.get(spec["set"])
     repository = open_repository(workspace, curated.repositories, curated.mining)
     # Someone who types words expects to find those words, whatever the set retrieves by.
     (hits,) = repository.bm25.search([spec["query"]], _SEARCH_DEPTH)
     found = [
         hit.text
-        for sheet in workspace.sets.sheets(curated.id, [spec["position"]])
-        for hit in admit(hits, sheet, curated.mining, _SEARCH_RESULTS)
+        for question in workspace.sets.questions(curated.id, [spec["position"]])
+        for hit in eligible_hits(hits, question, curated.mining, _SEARCH_RESULTS)
     ]
-    work.summarise(found=found)
+    context.summarise(found=found)

@@ -5,43 +5,45 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from coherence.features.curation.rules import RULES, assess
+from coherence.features.curation.rules import RULES, with_outcomes
 from coherence.records.curation import CuratedSet, Judgement, Judging
 from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.settings import parse_settings
 from coherence.records.texts import checked, checked_tags
-from coherence.store.ledger import Ledger
+from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
 
 _CODE = re.compile(r"r([0-9a-f]{8})x([0-9a-f]{8})")
 
 
-def _keyed(curated: CuratedSet, text: str) -> str:
+def _keyed_hash(curated: CuratedSet, text: str) -> str:
     """Raters are never told the moment at which a set was made, so it serves as its key."""
     return hashlib.sha256(f"{curated.created_at!r} {text}".encode()).hexdigest()[:8]
 
 
-def code_of(curated: CuratedSet, reply_id: int, text: str) -> str:
+def reply_code(curated: CuratedSet, reply_id: int, text: str) -> str:
     """How a reply is named outside the store. It hides the id, which tells when the reply was
     added, and its check digits keep a judgement from landing on another workspace's reply."""
-    check = _keyed(curated, f"{reply_id} {text}")
-    return f"r{reply_id ^ int(_keyed(curated, check), 16):08x}x{check}"
+    check = _keyed_hash(curated, f"{reply_id} {text}")
+    return f"r{reply_id ^ int(_keyed_hash(curated, check), 16):08x}x{check}"
 
 
-def id_in(curated: CuratedSet, code: str) -> int:
+def reply_id_from_code(curated: CuratedSet, code: str) -> int:
     """0, which no reply has, for what is no code of this set."""
     match = _CODE.fullmatch(code)
-    found = int(match[1], 16) ^ int(_keyed(curated, match[2]), 16) if match else 0
+    found = int(match[1], 16) ^ int(_keyed_hash(curated, match[2]), 16) if match else 0
     return found if found < 2**31 else 0
 
 
-def settle(ledger: Ledger, positions: Iterable[int], **changes: Any) -> None:
+def update_outcomes(editor: SetEditor, positions: Iterable[int], **changes: Any) -> None:
     """Work out these questions' outcomes again, after making `changes` to their sheets."""
-    for sheet in ledger.sheets(positions):
-        ledger.update(sheet, assess(sheet.model_copy(update=changes), ledger.set.judging))
+    for question in editor.questions(positions):
+        editor.update(
+            question, with_outcomes(question.model_copy(update=changes), editor.set.judging)
+        )
 
 
-def record(
+def record_judgements(
     workspace: Workspace, curated: CuratedSet, coded: Sequence[tuple[str, Judgement]]
 ) -> int:
     """Append judgements, each with the code of the reply that was on screen, and return how many
@@ -54,14 +56,14 @@ def record(
             workspace.actor.require("make rulings")
         if workspace.actor.role != "owner" and entry.rater != workspace.actor.name:
             raise NotAllowedError("Raters judge under their own name only.")
-    with workspace.sets.editing(curated.id) as ledger:
-        replies = ledger.replies({entry.candidate_id for _, entry in coded})
+    with workspace.sets.editing(curated.id) as editor:
+        replies = editor.replies({entry.candidate_id for _, entry in coded})
         for code, entry in coded:
             found = replies.get(entry.candidate_id)
-            if found is None or code_of(curated, entry.candidate_id, found[1]) != code:
+            if found is None or reply_code(curated, entry.candidate_id, found[1]) != code:
                 raise InputError(f"'{code}' is no reply of '{curated.name}'. Reload the page.")
-        added = ledger.append([entry for _, entry in coded])
-        settle(ledger, sorted({replies[entry.candidate_id][0] for entry in added}))
+        added = editor.append([entry for _, entry in coded])
+        update_outcomes(editor, sorted({replies[entry.candidate_id][0] for entry in added}))
     return len(added)
 
 
@@ -82,10 +84,10 @@ def judging_from(values: Mapping[str, Any], base: Judging | None = None) -> Judg
 def change_judging(workspace: Workspace, curated: CuratedSet, values: Mapping[str, Any]) -> Judging:
     """Change the rule, the guidelines or who is excluded. No judgement is touched."""
     workspace.actor.require("change how a set is judged")
-    with workspace.sets.editing(curated.id) as ledger:
-        before = ledger.set.judging
+    with workspace.sets.editing(curated.id) as editor:
+        before = editor.set.judging
         after = judging_from(values, before)
-        ledger.set_judging(after)
+        editor.set_judging(after)
         if after.model_copy(update={"guidelines": before.guidelines}) != before:
-            settle(ledger, range(ledger.size()))
+            update_outcomes(editor, range(editor.size()))
     return after

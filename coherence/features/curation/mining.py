@@ -1,22 +1,22 @@
 """Making a set, and giving its questions candidates. Nothing that it has is ever replaced."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from coherence.features.curation.candidates import Found, as_replies, retrieve
-from coherence.features.curation.form import fitted
-from coherence.features.curation.judging import judging_from, settle
-from coherence.features.curation.questions import make_stems
-from coherence.features.curation.retrieval.hits import Retriever
+from coherence.features.curation.judging import judging_from, update_outcomes
+from coherence.features.curation.questions import cut_questions, fits_length_limits
 from coherence.features.curation.retrieval.repository import (
     REPOSITORY_KINDS,
     open_repository,
     texts_of,
 )
+from coherence.features.curation.retrieval.retrievers import Hit, Retriever
+from coherence.features.curation.text import is_near_copy, normalise, resolve_case_and_spacing
 from coherence.jobs.progress import Progress, unwatched
 from coherence.records.base import Record
 from coherence.records.curation import (
+    CandidateReply,
     CuratedSet,
     Judging,
     Mining,
@@ -26,15 +26,88 @@ from coherence.records.curation import (
 )
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
+from coherence.records.orders import seeded
 from coherence.records.settings import parse_settings
-from coherence.store.ledger import Ledger
+from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
+
+_FIRST_DEPTH = 5
+_DEEPEST = 2000
+
+
+def rejection_reason(text: str, question: QuestionState, others: Iterable[str]) -> str | None:
+    """Why `text` cannot be a candidate beside `others`, if it cannot."""
+    if is_near_copy(text, question.gold):
+        return "GOLD, or nearly"
+    if any(is_near_copy(text, turn) for turn in question.stem.dialogue):
+        return "a turn of the same dialogue, or nearly"
+    if any(is_near_copy(text, other) for other in others):
+        return "already a candidate, or nearly"
+    return None
+
+
+def eligible_hits(
+    hits: Iterable[Hit], question: QuestionState, mining: Mining, most: int
+) -> list[Hit]:
+    """The first of `hits` that may join the question, in uniform form."""
+    taken = [reply.text for reply in question.replies if not reply.is_gold]
+    admitted: list[Hit] = []
+    for hit in hits:
+        if len(admitted) == most:
+            break
+        text = normalise(hit.text, mining)
+        if fits_length_limits(text, mining) and rejection_reason(text, question, taken) is None:
+            taken.append(text)
+            admitted.append(hit._replace(text=text))
+    return admitted
+
+
+class Retrieved(NamedTuple):
+    question: QuestionState
+    hits: list[Hit]
+
+
+def retrieve(
+    retriever: Retriever, questions: Sequence[QuestionState], mining: Mining
+) -> list[Retrieved]:
+    """`k` new candidates for each question, searching deeper while too many are turned away."""
+    depth = _FIRST_DEPTH * mining.k + max(
+        (len(question.replies) for question in questions), default=0
+    )
+    found: dict[int, list[Hit]] = {}
+    lacking = list(questions)
+    while lacking:
+        searched = zip(lacking, retriever.search([s.gold for s in lacking], depth), strict=True)
+        lacking = []
+        for question, hits in searched:
+            found[question.position] = eligible_hits(hits, question, mining, mining.k)
+            if len(found[question.position]) < mining.k and len(hits) == depth < _DEEPEST:
+                lacking.append(question)
+        depth *= 4
+    return [Retrieved(question, found[question.position]) for question in questions]
+
+
+def as_replies(
+    question: QuestionState, hits: Sequence[Hit], author: str | None = None
+) -> list[CandidateReply]:
+    """The replies to add for `hits`, and GOLD if the question does not have it yet."""
+    taken = sum(not reply.is_gold for reply in question.replies)
+    replies = [
+        CandidateReply(key=f"c{rank}", rank=rank, author=author, **hit._asdict())
+        for rank, hit in enumerate(hits, taken + 1)
+    ]
+    if not question.replies:
+        replies.append(CandidateReply(key="gold", rank=0, text=question.stem.gold, origin="gold"))
+    # Ids are given out in this order, which must not tell which one is GOLD.
+    seeded("ids", question.stem.id, question.stem.gold).shuffle(replies)
+    return replies
+
 
 BATCH = 64
 _FORM_SAMPLE = 300
 
 
-class Plan(Record):
+class SetPlan(Record):
     """A set that has been asked for, and checked."""
 
     name: str
@@ -50,7 +123,7 @@ def plan_set(
     dataset: Dataset,
     repositories: Sequence[Dataset],
     settings: Mapping[str, Any],
-) -> Plan:
+) -> SetPlan:
     """`settings` holds fields of Mining and Judging, and perhaps a `rule`."""
     workspace.actor.require("make sets")
     workspace.check_name(name)
@@ -65,9 +138,9 @@ def plan_set(
     mining = parse_settings(Mining, {k: v for k, v in settings.items() if k in Mining.model_fields})
     judging = judging_from({k: v for k, v in settings.items() if k not in Mining.model_fields})
     samples = (texts_of(workspace, d, stop=_FORM_SAMPLE) for d in (dataset, *repositories))
-    mining = fitted(mining, samples)
+    mining = resolve_case_and_spacing(mining, samples)
     one = mining.model_copy(update={"limit": 1, "sample": False})
-    if not make_stems(workspace.datasets.items(dataset), one):
+    if not cut_questions(workspace.datasets.items(dataset), one):
         speaker = f" by '{mining.speaker}'" if mining.speaker else ""
         raise InputError(
             f"No dialogue of '{dataset.name}' has {mining.context_turns} turns followed by a reply"
@@ -75,37 +148,37 @@ def plan_set(
             "context (`context_turns`), or wider limits."
         )
     ids = tuple(dict.fromkeys(repository.id for repository in repositories))
-    return Plan(
+    return SetPlan(
         name=name, dataset_id=dataset.id, repository_ids=ids, mining=mining, judging=judging
     )
 
 
 def create_set(
-    workspace: Workspace, plan: Plan, progress: Progress = unwatched, *, first: int | None = None
+    workspace: Workspace, plan: SetPlan, progress: Progress = unwatched, *, first: int | None = None
 ) -> CuratedSet:
     """Make the set, with candidates for every question or, without waiting for an index, for the
     `first` few. It is stored last, so a failure on the way leaves nothing behind."""
     workspace.actor.require("make sets")
     progress("Reading the repository")
     dataset = workspace.datasets.get(plan.dataset_id)
-    stems = make_stems(workspace.datasets.items(dataset), plan.mining)
+    stems = cut_questions(workspace.datasets.items(dataset), plan.mining)
     repository = open_repository(workspace, plan.repository_ids, plan.mining)
     retriever = repository.retriever(plan.mining.method, progress, wait=first is None)
     found = _first_candidates(retriever, stems[:first], plan.mining, progress)
     sources = [_source("questions", dataset)]
     sources += [_source("repository", workspace.datasets.get(i)) for i in plan.repository_ids]
-    with workspace.sets.creating(plan.name, plan.mining, plan.judging, sources) as ledger:
-        ledger.add_questions(stems)
-        _store(ledger, found)
-    return ledger.set
+    with workspace.sets.creating(plan.name, plan.mining, plan.judging, sources) as editor:
+        editor.add_questions(stems)
+        _store(editor, found)
+    return editor.set
 
 
 def _first_candidates(
     retriever: Retriever, stems: Sequence[QuestionBase], mining: Mining, progress: Progress
-) -> list[Found]:
-    found: list[Found] = []
-    sheets = (QuestionState(position=position, stem=stem) for position, stem in enumerate(stems))
-    while batch := list(islice(sheets, BATCH)):
+) -> list[Retrieved]:
+    found: list[Retrieved] = []
+    questions = (QuestionState(position=position, stem=stem) for position, stem in enumerate(stems))
+    while batch := list(islice(questions, BATCH)):
         progress("Retrieving candidates", len(found), len(stems))
         found += retrieve(retriever, batch, mining)
     return found
@@ -118,16 +191,20 @@ def _source(role: Literal["questions", "repository"], dataset: Dataset) -> SetSo
     )
 
 
-def fill(
+def retrieve_more(
     workspace: Workspace, curated: CuratedSet, retriever: Retriever, positions: Sequence[int]
 ) -> None:
     """Give each of these questions one more round of candidates."""
-    found = retrieve(retriever, list(workspace.sets.sheets(curated.id, positions)), curated.mining)
-    with workspace.sets.editing(curated.id) as ledger:
-        _store(ledger, found)
+    found = retrieve(
+        retriever, list(workspace.sets.questions(curated.id, positions)), curated.mining
+    )
+    with workspace.sets.editing(curated.id) as editor:
+        _store(editor, found)
 
 
-def fill_all(workspace: Workspace, curated: CuratedSet, progress: Progress = unwatched) -> int:
+def retrieve_missing(
+    workspace: Workspace, curated: CuratedSet, progress: Progress = unwatched
+) -> int:
     """Finish the index, then serve every question that lacks candidates. Returns how many."""
     workspace.actor.require("retrieve candidates")
     if not curated.repositories:
@@ -138,18 +215,23 @@ def fill_all(workspace: Workspace, curated: CuratedSet, progress: Progress = unw
     served, total = 0, states.get("waiting", 0) + states.get("refill", 0)
     while positions := workspace.sets.positions(curated.id, "waiting", "refill", most=BATCH):
         progress("Retrieving candidates", served, max(total, served))
-        fill(workspace, curated, retriever, positions)
+        retrieve_more(workspace, curated, retriever, positions)
         served += len(positions)
     progress("Retrieving candidates", served, served)
     return served
 
 
-def _store(ledger: Ledger, found: Sequence[Found]) -> None:
-    now = {sheet.position: sheet for sheet in ledger.sheets(f.sheet.position for f in found)}
+def _store(editor: SetEditor, found: Sequence[Retrieved]) -> None:
+    now = {
+        question.position: question
+        for question in editor.questions(f.question.position for f in found)
+    }
     for before, hits in found:
-        sheet = now[before.position]
+        question = now[before.position]
         # Another worker, or the curator, may have added to it since the search began.
-        if (sheet.rounds, len(sheet.replies)) == (before.rounds, len(before.replies)):
-            ledger.add_replies({sheet.position: as_replies(sheet, hits)})
-            exhausted = len(hits) < ledger.set.mining.k
-            settle(ledger, [sheet.position], rounds=sheet.rounds + 1, exhausted=exhausted)
+        if (question.rounds, len(question.replies)) == (before.rounds, len(before.replies)):
+            editor.add_replies({question.position: as_replies(question, hits)})
+            exhausted = len(hits) < editor.set.mining.k
+            update_outcomes(
+                editor, [question.position], rounds=question.rounds + 1, exhausted=exhausted
+            )

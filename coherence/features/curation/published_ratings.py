@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from coherence.features.curation.judging import judging_from, settle
+from coherence.features.curation.judging import judging_from, update_outcomes
 from coherence.records.curation import (
     CandidateReply,
     CuratedSet,
@@ -22,11 +22,11 @@ def import_rated(
     """The file does not say who rated, so the n-th rating of every reply is put down to
     'rating n'. Without the published TSV the replies have no text."""
     workspace.actor.require("import files")
-    panel = max(len(scores) for item in items for scores in item.scores)
+    raters = max(len(scores) for item in items for scores in item.scores)
     judging = judging_from(
         {
             "scale": "scores",
-            "ratings": panel,
+            "ratings": raters,
             "full_share": 1.0,
             "false_needed": max(min(len(item.scores) for item in items) - 1, 1),
         }
@@ -34,10 +34,10 @@ def import_rated(
     credit = SetSource(
         role="ratings", name=source.description, licence=source.licence, citation=source.citation
     )
-    with workspace.sets.creating(name, Mining(), judging, [credit]) as ledger:
-        positions = ledger.add_questions([_stem(item) for item in items], exhausted=True)
-        ledger.add_replies({position: _replies(items[position]) for position in positions})
-        ledger.append(
+    with workspace.sets.creating(name, Mining(), judging, [credit]) as editor:
+        positions = editor.add_questions([_stem(item) for item in items], exhausted=True)
+        editor.add_replies({position: _replies(items[position]) for position in positions})
+        editor.append(
             [
                 Judgement(
                     token=f"published-{reply.id}-{number}",
@@ -45,13 +45,13 @@ def import_rated(
                     rater=f"rating {number}",
                     score=score,
                 )
-                for sheet in ledger.sheets(positions)
-                for reply in sheet.replies
-                for number, score in enumerate(items[sheet.position].scores[reply.rank], 1)
+                for question in editor.questions(positions)
+                for reply in question.replies
+                for number, score in enumerate(items[question.position].scores[reply.rank], 1)
             ]
         )
-        settle(ledger, positions)
-    return ledger.set
+        update_outcomes(editor, positions)
+    return editor.set
 
 
 def _stem(item: RatedQuestion) -> QuestionBase:

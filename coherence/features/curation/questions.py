@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from coherence.features.curation.form import uniform
-from coherence.features.curation.words import length
+from coherence.features.curation.text import normalise, word_count
 from coherence.records.curation import Mining, QuestionBase
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded
@@ -12,8 +11,8 @@ from coherence.records.orders import seeded
 _NEAR = 100
 
 
-def fits(text: str, mining: Mining) -> bool:
-    return mining.min_words <= length(text) <= mining.max_words
+def fits_length_limits(text: str, mining: Mining) -> bool:
+    return mining.min_words <= word_count(text) <= mining.max_words
 
 
 def _gold_places(dialogue: Dialogue, mining: Mining) -> list[int]:
@@ -23,7 +22,7 @@ def _gold_places(dialogue: Dialogue, mining: Mining) -> list[int]:
         for place, turn in enumerate(dialogue.turns)
         if place >= mining.context_turns
         and speaker in ("", turn.speaker.casefold())
-        and fits(turn.text, mining)
+        and fits_length_limits(turn.text, mining)
     ]
     if not places or mining.gold == "every":
         return places
@@ -43,7 +42,7 @@ def _cuts(dialogues: Iterable[Dialogue], mining: Mining) -> Iterator[tuple[Dialo
                 yield dialogue, place
 
 
-def make_stems(dialogues: Iterable[Dialogue], mining: Mining) -> list[QuestionBase]:
+def cut_questions(dialogues: Iterable[Dialogue], mining: Mining) -> list[QuestionBase]:
     if mining.sample and mining.limit:
         cuts = list(_cuts(dialogues, mining))
         chosen = seeded("sample", mining.seed).sample(
@@ -57,7 +56,7 @@ def make_stems(dialogues: Iterable[Dialogue], mining: Mining) -> list[QuestionBa
 
 def _stem(dialogue: Dialogue, place: int, mining: Mining) -> QuestionBase:
     *context, gold = (
-        Turn(speaker=turn.speaker, text=uniform(turn.text, mining))
+        Turn(speaker=turn.speaker, text=normalise(turn.text, mining))
         for turn in dialogue.turns[place - mining.context_turns : place + 1]
     )
     return QuestionBase(

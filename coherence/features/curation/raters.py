@@ -6,7 +6,12 @@ from statistics import median
 from typing import NamedTuple
 
 from coherence.analysis.agreement import fleiss_kappa, krippendorff_alpha
-from coherence.features.curation.rules import is_rated_in_full, ratings_needed, standings, vote
+from coherence.features.curation.rules import (
+    is_rated_in_full,
+    judgements_by_reply,
+    ratings_needed,
+    vote,
+)
 from coherence.records.base import Record
 from coherence.records.curation import VERDICT_LABELS, Judgement, Judging, QuestionState
 from coherence.records.figures import Estimate
@@ -23,7 +28,7 @@ AGREEMENT_LABELS = {
 }
 
 
-class Rater(Record):
+class RaterSummary(Record):
     name: str
     judgements: int
     seconds: float | None
@@ -38,7 +43,7 @@ class Agreement(Record):
     ratings: int
     ratings_needed: int
     """Of those ratings, how many settle every outcome when taken in the order they were given."""
-    raters: tuple[Rater, ...]
+    raters: tuple[RaterSummary, ...]
 
 
 class _Unit(NamedTuple):
@@ -47,26 +52,26 @@ class _Unit(NamedTuple):
     cluster: str
 
 
-def measure_agreement(sheets: Iterable[QuestionState], judging: Judging) -> Agreement:
+def measure_agreement(questions: Iterable[QuestionState], judging: Judging) -> Agreement:
     """Where asking stops early, only the share rated in full is used: elsewhere the later ratings
     go to disputed replies alone, which would bias the figures."""
     units: list[_Unit] = []
-    work: dict[str, list[tuple[Judgement, bool]]] = defaultdict(list)
+    given_by: dict[str, list[tuple[Judgement, bool]]] = defaultdict(list)
     given = needed = 0
-    for sheet in sheets:
-        standing = standings(sheet)
-        measured = judging.ratings == 1 or is_rated_in_full(sheet, judging)
-        for reply in sheet.replies:
-            for entry in standing[reply.id].counted:
-                work[entry.rater].append((entry, reply.is_gold and entry.kind == "rating"))
-            ratings = standing[reply.id].ratings.values()
+    for question in questions:
+        judged = judgements_by_reply(question)
+        measured = judging.ratings == 1 or is_rated_in_full(question, judging)
+        for reply in question.replies:
+            for entry in judged[reply.id].counted:
+                given_by[entry.rater].append((entry, reply.is_gold and entry.kind == "rating"))
+            ratings = judged[reply.id].ratings.values()
             entries = [entry for entry in ratings if entry.rater not in judging.excluded]
             votes = [vote(entry, reply.is_gold) for entry in entries]
             given += len(votes)
             needed += ratings_needed(votes, reply.is_gold, judging)
             if measured and len(entries) > 1:
-                units.append(_Unit(entries, reply.is_gold, sheet.stem.group))
-    raters = tuple(_rater(name, work[name], judging) for name in sorted(work))
+                units.append(_Unit(entries, reply.is_gold, question.stem.group))
+    raters = tuple(_rater(name, given_by[name], judging) for name in sorted(given_by))
     return Agreement(metrics=_figures(units), ratings=given, ratings_needed=needed, raters=raters)
 
 
@@ -102,12 +107,12 @@ def _figures(units: Sequence[_Unit]) -> dict[str, Estimate]:
     return figures
 
 
-def _rater(name: str, work: Sequence[tuple[Judgement, bool]], judging: Judging) -> Rater:
-    times = [entry.seconds for entry, _ in work if entry.seconds]
-    golds = [vote(entry, True) for entry, hidden_gold in work if hidden_gold]
-    return Rater(
+def _rater(name: str, given_by: Sequence[tuple[Judgement, bool]], judging: Judging) -> RaterSummary:
+    times = [entry.seconds for entry, _ in given_by if entry.seconds]
+    golds = [vote(entry, True) for entry, hidden_gold in given_by if hidden_gold]
+    return RaterSummary(
         name=name,
-        judgements=len(work),
+        judgements=len(given_by),
         seconds=median(times) if times else None,
         golds_seen=len(golds),
         golds_missed=sum(verdict != "acceptable" for verdict in golds),

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from coherence.features.curation import board, deck, editing, jobs
-from coherence.features.curation.judging import id_in, record
+from coherence.features.curation.judging import record_judgements, reply_id_from_code
 from coherence.records.curation import CuratedSet, Judgement
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
@@ -21,11 +21,11 @@ from coherence.views.palette import speaker_numbers
 PREFIX = "/api/sets"
 
 
-class Call(DeckCall):
+class BoardCall(DeckCall):
     """What the board may send besides."""
 
     item: str | None = None
-    shown: board.Shown = "all"
+    shown: board.BoardFilter = "all"
     key: str = ""
     text: str = Field("", max_length=5000)
     origin: Literal["written", "search"] = "written"
@@ -36,22 +36,29 @@ class Call(DeckCall):
         return self.position or 0
 
 
-def save(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def save(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     def store(entries: Sequence[Json]) -> None:
         coded = []
         for entry in entries:
             code, fields = str(entry.get("code")), {k: v for k, v in entry.items() if k != "code"}
             coded.append(
-                (code, Judgement.model_validate(fields | {"candidate_id": id_in(curated, code)}))
+                (
+                    code,
+                    Judgement.model_validate(
+                        fields | {"candidate_id": reply_id_from_code(curated, code)}
+                    ),
+                )
             )
-        record(workspace, curated, coded)
+        record_judgements(workspace, curated, coded)
 
     return acknowledge(call.entries, store)
 
 
-def cards(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def cards(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Without a position, the rater's own last place, and what they could undo."""
-    start = deck.last_place(workspace, curated, call.rater) if call.position is None else call.here
+    start = (
+        deck.last_position(workspace, curated, call.rater) if call.position is None else call.here
+    )
     queue = deck.next_cards(workspace, curated, call.rater, start, skipped=call.skipped)
     reply: Json = {"cards": [card_json(card) for card in queue]}
     if call.position is None:
@@ -67,7 +74,7 @@ def cards(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
     return reply
 
 
-def progress(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def progress(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     seconds = deck.seconds_left(workspace, curated, call.rater, call.here)
     building = workspace.jobs.all("mine", subject=curated.subject, active=True)
     supplies = workspace.jobs.all("supply", subject=curated.subject, most=1)
@@ -79,7 +86,7 @@ def progress(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
     }
 
 
-def question(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def question(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """The question at a position, or with an id, or else the first that needs the curator."""
     position = call.position
     if position is None and call.item:
@@ -87,40 +94,40 @@ def question(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
         if position is None:
             return {"board": None, "missing": call.item}
     if position is None and call.shown == "all":
-        position = board.nearest(workspace, curated, "unfinished", 0)
+        position = board.nearest_position(workspace, curated, "unfinished", 0)
     if position is None:
-        position = board.nearest(workspace, curated, call.shown, 0)
-    for sheet in workspace.sets.sheets(curated.id, [] if position is None else [position]):
-        drawn = board.board_of(workspace, curated, sheet, call.shown)
+        position = board.nearest_position(workspace, curated, call.shown, 0)
+    for question in workspace.sets.questions(curated.id, [] if position is None else [position]):
+        drawn = board.board_of(workspace, curated, question, call.shown)
         colours = speaker_numbers([drawn.speaker, *(speaker for speaker, _ in drawn.context)])
-        retrieving = jobs.keep_supplied(workspace, curated, sheet.position)
+        retrieving = jobs.keep_supplied(workspace, curated, question.position)
         return {"board": drawn.model_dump() | {"colours": colours, "retrieving": retrieving}}
     return {"board": None}
 
 
-def add(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def add(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     editing.add_candidate(workspace, curated, call.here, call.text, call.origin, call.rater)
     return {}
 
 
-def edit(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def edit(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     editing.edit_reply(workspace, curated, call.here, call.key, call.text, call.rater)
     return {}
 
 
-def reuse(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def reuse(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     return {"position": editing.reuse_as_gold(workspace, curated, call.here, call.key, call.rater)}
 
 
-def more(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def more(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     return {"job": jobs.fetch_more(workspace, curated, call.here).id}
 
 
-def search(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def search(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     return {"job": jobs.start_search(workspace, curated, call.here, call.text).id}
 
 
-def job(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
+def job(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     workspace.actor.require("follow jobs")
     found = workspace.jobs.get(call.job)
     if found.error:
@@ -130,7 +137,7 @@ def job(workspace: Workspace, curated: CuratedSet, call: Call) -> Json:
 
 ROUTES = routes(
     PREFIX,
-    Call,
+    BoardCall,
     lambda workspace, id: workspace.sets.get(id),
     (save, cards, progress, question, add, edit, reuse, more, search, job),
 )

@@ -28,7 +28,7 @@ _GOOD_GOLD_FROM = 4
 
 
 @dataclass
-class Standing:
+class ReplyJudgements:
     """What stands about one reply, once changes and undos are applied."""
 
     ratings: dict[str, Judgement] = field(default_factory=dict)
@@ -40,11 +40,13 @@ class Standing:
         return [*self.ratings.values(), *([self.ruling] if self.ruling else [])]
 
 
-def standings(sheet: QuestionState, excluded: Sequence[str] = ()) -> dict[int, Standing]:
+def judgements_by_reply(
+    question: QuestionState, excluded: Sequence[str] = ()
+) -> dict[int, ReplyJudgements]:
     """By reply id."""
-    undone = {entry.undoes for entry in sheet.judgements}
-    found = {reply.id: Standing() for reply in sheet.replies}
-    for entry in sheet.judgements:
+    undone = {entry.undoes for entry in question.judgements}
+    found = {reply.id: ReplyJudgements() for reply in question.replies}
+    for entry in question.judgements:
         if entry.token in undone or entry.rater in excluded:
             continue
         if entry.kind == "rating":
@@ -66,14 +68,14 @@ def vote(entry: Judgement, is_gold: bool) -> Verdict:
     return "acceptable" if entry.score >= least else "wrong"
 
 
-def decide(votes: Sequence[Verdict], is_gold: bool, judging: Judging) -> Outcome:
+def outcome_of_votes(votes: Sequence[Verdict], is_gold: bool, judging: Judging) -> Outcome:
     """The outcome, or 'pending' while the ratings still to come could change it."""
-    panel = max(judging.ratings, len(votes))
-    needed = (panel + 1) // 2
+    raters = max(judging.ratings, len(votes))
+    needed = (raters + 1) // 2
     if judging.votes is not None:
         # With more ratings than were asked for, the same share of them is needed.
-        needed = -(-judging.votes * panel // judging.ratings)
-    to_come, tally = panel - len(votes), Counter(votes)
+        needed = -(-judging.votes * raters // judging.ratings)
+    to_come, tally = raters - len(votes), Counter(votes)
     removals: dict[Verdict, int] = (
         {"wrong": tally["wrong"] + tally["ungrammatical"]}
         if is_gold
@@ -89,42 +91,44 @@ def decide(votes: Sequence[Verdict], is_gold: bool, judging: Judging) -> Outcome
 
 def ratings_needed(votes: Sequence[Verdict], is_gold: bool, judging: Judging) -> int:
     """How many of `votes`, in order, it takes to settle the outcome."""
-    settled = (n for n in range(len(votes)) if decide(votes[:n], is_gold, judging) != "pending")
+    settled = (
+        n for n in range(len(votes)) if outcome_of_votes(votes[:n], is_gold, judging) != "pending"
+    )
     return next(settled, len(votes))
 
 
-def is_rated_in_full(sheet: QuestionState, judging: Judging) -> bool:
-    return judging.ratings > 1 and seeded("in full", sheet.stem.id).random() < judging.full_share
+def is_rated_in_full(question: QuestionState, judging: Judging) -> bool:
+    return judging.ratings > 1 and seeded("in full", question.stem.id).random() < judging.full_share
 
 
-def is_disputed(reply: CandidateReply, standing: Standing) -> bool:
-    votes = {vote(entry, reply.is_gold) for entry in standing.ratings.values()}
-    return standing.ruling is None and len(votes) > 1
+def is_disputed(reply: CandidateReply, judged: ReplyJudgements) -> bool:
+    votes = {vote(entry, reply.is_gold) for entry in judged.ratings.values()}
+    return judged.ruling is None and len(votes) > 1
 
 
-def _outcome(reply: CandidateReply, standing: Standing, judging: Judging) -> Outcome:
-    if standing.ruling is not None:
-        return vote(standing.ruling, reply.is_gold)
-    votes = [vote(entry, reply.is_gold) for entry in standing.ratings.values()]
-    return decide(votes, reply.is_gold, judging)
+def _outcome(reply: CandidateReply, judged: ReplyJudgements, judging: Judging) -> Outcome:
+    if judged.ruling is not None:
+        return vote(judged.ruling, reply.is_gold)
+    votes = [vote(entry, reply.is_gold) for entry in judged.ratings.values()]
+    return outcome_of_votes(votes, reply.is_gold, judging)
 
 
-def assess(sheet: QuestionState, judging: Judging) -> QuestionState:
+def with_outcomes(question: QuestionState, judging: Judging) -> QuestionState:
     """The sheet with its outcomes, its state, and what is still to be asked."""
-    standing, current = standings(sheet, judging.excluded), sheet.current
-    outcomes = {reply.id: _outcome(reply, standing[reply.id], judging) for reply in current}
+    judged, current = judgements_by_reply(question, judging.excluded), question.current
+    outcomes = {reply.id: _outcome(reply, judged[reply.id], judging) for reply in current}
     gold = next((outcomes[reply.id] for reply in current if reply.is_gold), "pending")
     tally = Counter(outcomes[reply.id] for reply in current if not reply.is_gold)
     dropped, enough = gold in ("wrong", "ungrammatical"), tally["wrong"] >= judging.false_needed
     # A question settled on the board, where GOLD is in view, does not send GOLD to raters alone.
-    gold_matters = not enough or any(each.ratings for each in standing.values())
-    in_full = is_rated_in_full(sheet, judging)
+    gold_matters = not enough or any(each.ratings for each in judged.values())
+    in_full = is_rated_in_full(question, judging)
 
     def wanted(reply: CandidateReply) -> bool:
         if reply.id not in outcomes:
             return False
         if in_full:
-            return len(standing[reply.id].ratings) < judging.ratings
+            return len(judged[reply.id].ratings) < judging.ratings
         matters = gold_matters if reply.is_gold else not enough
         return outcomes[reply.id] == "pending" and matters and not dropped
 
@@ -133,20 +137,20 @@ def assess(sheet: QuestionState, judging: Judging) -> QuestionState:
         state = "dropped"
     elif enough:
         state = "open" if judging.ratings > 1 and gold == "pending" and gold_matters else "ready"
-    elif sheet.rounds == 0 and not sheet.exhausted:
+    elif question.rounds == 0 and not question.exhausted:
         state = "waiting"
     elif tally["pending"]:
         state = "open"
     else:
-        state = "short" if sheet.exhausted or sheet.rounds >= MOST_ROUNDS else "refill"
+        state = "short" if question.exhausted or question.rounds >= MOST_ROUNDS else "refill"
     replies = tuple(
         reply.model_copy(
             update={"outcome": outcomes.get(reply.id, "replaced"), "wanted": wanted(reply)}
         )
-        for reply in sheet.replies
+        for reply in question.replies
     )
-    disputed = any(is_disputed(reply, standing[reply.id]) for reply in current)
-    return sheet.model_copy(update={"replies": replies, "state": state, "disputed": disputed})
+    disputed = any(is_disputed(reply, judged[reply.id]) for reply in current)
+    return question.model_copy(update={"replies": replies, "state": state, "disputed": disputed})
 
 
 def describe_rule(judging: Judging) -> str:

@@ -1,8 +1,12 @@
 """Words of a reply, and when two replies are as good as the same."""
 
 import re
+import unicodedata
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
+
+from coherence.records.curation import Mining
 
 # Scripts written without spaces count each character as a word.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"
@@ -30,7 +34,7 @@ def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in stop_words]
 
 
-def length(text: str) -> int:
+def word_count(text: str) -> int:
     """In words, with a contraction counted as one."""
     return sum(word not in ("s", "t", "m", "d", "ll", "re", "ve") for word in words(text))
 
@@ -40,7 +44,7 @@ def _spelt_out(text: str) -> tuple[str, ...]:
     return tuple(_SPELT_OUT.get(word, word) for word in words(_NOT.sub(" not", text.casefold())))
 
 
-def _reaches(first: str | tuple[str, ...], second: str | tuple[str, ...], least: float) -> bool:
+def _is_similar(first: str | tuple[str, ...], second: str | tuple[str, ...], least: float) -> bool:
     if 2 * min(len(first), len(second)) < least * (len(first) + len(second)):
         return False
     lower, higher = sorted((first, second))
@@ -55,7 +59,85 @@ def is_near_copy(first: str, second: str) -> bool:
     """
     ours, theirs = _spelt_out(first), _spelt_out(second)
     our_letters, their_letters = "".join(ours), "".join(theirs)
-    if our_letters == their_letters or _reaches(ours, theirs, _SAME_WORDS):
+    if our_letters == their_letters or _is_similar(ours, theirs, _SAME_WORDS):
         return True
     long_enough = min(len(our_letters), len(their_letters)) >= _FEWEST_LETTERS
-    return long_enough and _reaches(our_letters, their_letters, _SAME_LETTERS)
+    return long_enough and _is_similar(our_letters, their_letters, _SAME_LETTERS)
+
+
+_QUOTES = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"'})
+_WIDE = {"。": ". ", "，": ", ", "？": "? ", "！": "! ", "；": "; ", "、": ", "}
+_WIDE_AFTER_LATIN = re.compile(rf"(?<=[A-Za-z]) ?([{''.join(_WIDE)}])")
+# French sets a space before ? and !, so those do not show that a whole source is tokenised.
+_LOOSE_STOP = re.compile(r"\w [.,](?:\s|$)")
+_LOOSE_TOKEN = re.compile(
+    r"\S (?:[.,!?。]+(?:[\s\"']|$)|n['’]t\b|['’] ?(?:s|t|m|d|ll|re|ve)\b(?!['’]))", re.IGNORECASE
+)
+_SPACING = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in (
+        (r"(?<=\w) ?' ?(s|t|m|d|ll|re|ve|clock|am)\b(?!')", lambda match: f"'{match[1].lower()}"),
+        (r"(?<=\w) n't\b", "n't"),
+        (r"\b(gon|wan) na\b", r"\1na"),
+        (r" (?=[.,!?;:%)]+(?:[\s\"']|$))", ""),
+        (r"(?<=[($£€]) (?=\w)", ""),
+        (r'" ([^"]+?) ?"', r'"\1"'),
+    )
+]
+# Two plain words with a stop between them. An address has more parts than that.
+_RUN_ON = re.compile(
+    r"(?<!\S)([A-Za-z']*[a-z]{2}(?:[.!?](?=[A-Z][a-z]|I\b)|,))(?=[A-Za-z']++[.,!?]*+(?!\S))"
+)
+_ABBREVIATIONS = "".join(
+    rf"(?<!\b{word}\. )" for word in (r"\w\.\w", "etc", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "vs")
+)
+# A word with a capital of its own, or an address, keeps its first letter.
+_OPENING = re.compile(
+    rf"(?:^|(?<=[.!?] )(?<!\.\. ){_ABBREVIATIONS})[^\W\d_](?![a-z]*(?:[A-Z@]|[.:/][\w/]))"
+)
+_FIRST_PERSON = re.compile(r"(?<![^\s\"(])i(?=['\s,!?]|\.(?!\w)|$)")
+_CASED_SHARE = 0.05
+_TOKENISED_SHARE = 0.3
+
+
+def resolve_case_and_spacing(mining: Mining, sources: Iterable[Iterable[str]]) -> Mining:
+    """`mining` with each 'auto' decided by a sample of every source's texts."""
+    samples = [list(texts) for texts in sources]
+    chosen = {
+        "case": "lower" if any(map(_has_one_case, samples)) else "keep",
+        "spacing": "mend" if any(map(_is_tokenised, samples)) else "keep",
+    }
+    return mining.model_copy(
+        update={name: value for name, value in chosen.items() if getattr(mining, name) == "auto"}
+    )
+
+
+def normalise(text: str, mining: Mining) -> str:
+    """`text` as a set holds it: as it was written, unless it is tokenised or a case was chosen."""
+    mend = mining.spacing != "keep" and bool(_LOOSE_TOKEN.search(text))
+    text = _detokenised(text) if mend else text.strip()
+    if mining.case == "lower":
+        return text.lower()
+    if mend or mining.case == "sentence":
+        return _OPENING.sub(lambda match: match[0].upper(), _FIRST_PERSON.sub("I", text))
+    return text
+
+
+def _detokenised(text: str) -> str:
+    text = unicodedata.normalize("NFC", text).translate(_QUOTES)
+    text = " ".join(_WIDE_AFTER_LATIN.sub(lambda match: _WIDE[match[1]], text).split())
+    for pattern, replacement in _SPACING:
+        text = pattern.sub(replacement, text)
+    return _RUN_ON.sub(r"\1 ", text)
+
+
+def _is_tokenised(texts: Sequence[str]) -> bool:
+    stopped = [bool(_LOOSE_STOP.search(text)) for text in texts if "." in text or "," in text]
+    return sum(stopped) > _TOKENISED_SHARE * len(stopped)
+
+
+def _has_one_case(texts: Sequence[str]) -> bool:
+    """Whether a source has lost its case. Names could then not be given their capitals back."""
+    lettered = [text for text in texts if text.lower() != text.upper()]
+    alike = max(sum(map(str.islower, lettered)), sum(map(str.isupper, lettered)))
+    return alike > (1 - _CASED_SHARE) * len(lettered)

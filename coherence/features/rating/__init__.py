@@ -9,7 +9,7 @@ FEATURE = Feature(
     jobs={"similarity": f"{__name__}.jobs:measure"},
     commands=f"{__name__}.commands:COMMANDS",
     lists={"rounds": f"{__name__}.commands:list_rounds"},
-    sheets=f"{__name__}.files:SHEETS",
+    sheets=f"{__name__}.sheets:SHEETS",
     screens=[
         Screen(
             "rate",
@@ -23,10 +23,10 @@ FEATURE = Feature(
         ResultsView(
             "people",
             "Metrics against people",
-            f"{__name__}.screen.people:metrics_against_people",
+            f"{__name__}.screen.correlations:metrics_against_people",
             uses={"ratings": "Check metrics against people"},
         )
     ],
     routes=f"{__name__}.routes:ROUTES",
-    queues=f"{__name__}.screen.rating:queues",
+    queues=f"{__name__}.screen.round:queues",
 )

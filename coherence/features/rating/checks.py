@@ -1,12 +1,113 @@
 """Checking metrics against people's ratings."""
 
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
 from coherence.analysis import correlation
 from coherence.analysis.correlation_results import Correlations
+from coherence.analysis.metric import Metric
+from coherence.analysis.system_scores import FromRuns
+from coherence.evaluation.figures import counted_scores, other_measures
+from coherence.evaluation.leaderboard import metric_named
+from coherence.evaluation.listing import changed_settings, list_runs, subject_of, system_label
+from coherence.evaluation.task import task_named
 from coherence.features.rating.jobs import with_similarities
-from coherence.features.rating.matching import matches, measured_elsewhere, rated_systems
 from coherence.records.datasets import Dataset
+from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
+from coherence.records.jobs import Run, Score
 from coherence.store.workspace import Workspace
+
+_TOPIC = "matches"
+
+
+def rated_systems(replies: Sequence[RatedReply]) -> list[str]:
+    return sorted({reply.system for reply in replies if not reply.is_reference})
+
+
+def matchable_runs(workspace: Workspace) -> list[Run]:
+    """Newest first."""
+    finished = (run for run in list_runs(workspace) if run.has_figures and run.is_ranked)
+    return [run for run in finished if run.spec.task in ("select", "generate")]
+
+
+def matched_runs(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> dict[str, Run]:
+    """What a person chose; else the run that a round rated; else the newest of the same name."""
+    runs = matchable_runs(workspace)
+    chosen = {system_label(run.spec.system): run.id for run in reversed(runs)}
+    chosen |= dataset.source.details.get("runs", {})
+    for note in workspace.notes.all(_TOPIC, subject_of(dataset)):
+        chosen |= note.value
+    by_id = {run.id: run for run in runs}
+    return {system: by_id[chosen[system]] for system in systems if chosen.get(system) in by_id}
+
+
+def save_matches(workspace: Workspace, dataset: Dataset, chosen: Mapping[str, Run | None]) -> None:
+    """None says that a system is none of the runs."""
+    workspace.actor.require("match systems to runs")
+    dataset.require(["ratings"], "matching systems to runs")
+    known = rated_systems(list(workspace.datasets.items(dataset)))
+    usable = {run.id for run in matchable_runs(workspace)}
+    for system, run in chosen.items():
+        if system not in known:
+            raise NotFoundError(f"system in '{dataset.name}'", system, known)
+        if run and run.id not in usable:
+            raise InputError(f"{run.name} is no finished run of select or generate. Name one.")
+    ids = {system: run.id if run else None for system, run in chosen.items()}
+    workspace.notes.add(_TOPIC, subject_of(dataset), ids, by=workspace.actor.name)
+
+
+def metrics_from_runs(
+    workspace: Workspace, matched: Mapping[str, Run], *, overlap: bool
+) -> list[FromRuns]:
+    """Selection accuracy wherever two matched systems have runs alike; with `overlap`, also the
+    metrics of the matched runs of `generate`."""
+    groups: dict[tuple[str, int, str], dict[str, Run]] = defaultdict(dict)
+    selections = [run for run in matchable_runs(workspace) if run.spec.task == "select"]
+    for system, own in matched.items():
+        if overlap and own.spec.task == "generate":
+            groups["generate", own.spec.dataset_id, ""][system] = own
+        for run in (own, *selections):
+            spec = run.spec
+            if spec.task == "select" and spec.system == own.spec.system:
+                items = [spec.limit, spec.settings["origin"], spec.settings["context"]]
+                groups["select", spec.dataset_id, json.dumps(items)].setdefault(system, run)
+    found = []
+    for (task, dataset_id, _), runs in groups.items():
+        if len(runs) < 2:
+            continue
+        scores = {system: counted_scores(workspace, run) for system, run in runs.items()}
+        where, metrics = workspace.datasets.get(dataset_id).name, task_named(task).metrics
+        if task == "generate":
+            found += [
+                FromRuns(
+                    f"{m.name} on {where}",
+                    f"{m.label} on {where}",
+                    m,
+                    _comparable_scores(m, runs, scores),
+                )
+                for m in metrics
+                if any(m.columns[0] in score.stats for own in scores.values() for score in own)
+            ]
+            continue
+        spec = next(iter(runs.values())).spec
+        parts = [p for p in changed_settings(spec) if p.startswith(("origin=", "context="))]
+        where = ", ".join([where, *parts, *([f"first {spec.limit}"] if spec.limit else [])])
+        # Where some system has no mean loss, only the sums compare them all.
+        metric = metric_named(task, "accuracy")
+        if other_measures(list(runs.values()), metric):
+            metric = metric_named(task, "accuracy_sum")
+        name, label = f"{metric.name} on {where}", f"Selection {metric.label.lower()} on {where}"
+        found.append(FromRuns(name, label, metric, scores))
+    return found
+
+
+def _comparable_scores(
+    metric: Metric, runs: Mapping[str, Run], scores: Mapping[str, list[Score]]
+) -> dict[str, list[Score]]:
+    others = other_measures(list(runs.values()), metric)
+    return {system: scores[system] for system, run in runs.items() if run.id not in others}
 
 
 def rated_replies(workspace: Workspace, dataset: Dataset) -> list[RatedReply]:
@@ -17,8 +118,8 @@ def rated_replies(workspace: Workspace, dataset: Dataset) -> list[RatedReply]:
 
 def correlations(workspace: Workspace, dataset: Dataset, aspect: str | None = None) -> Correlations:
     replies = with_similarities(workspace, dataset, rated_replies(workspace, dataset))
-    matched = matches(workspace, dataset, rated_systems(replies))
+    matched = matched_runs(workspace, dataset, rated_systems(replies))
     # Overlap is better measured on the very replies that people rated, where there are any.
     overlap = not any(reply.references for reply in replies)
-    from_runs = measured_elsewhere(workspace, matched, overlap=overlap)
+    from_runs = metrics_from_runs(workspace, matched, overlap=overlap)
     return correlation.correlate(replies, aspect, from_runs)

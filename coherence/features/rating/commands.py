@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 RoundName = Annotated[str, typer.Argument(metavar="ROUND", help="A round in the workspace.")]
 
 
-def _describe(workspace: "Workspace", rated: "Round") -> CommandOutput:
-    from coherence.features.rating.outcome import tally
+def _describe(workspace: "Workspace", rating_round: "Round") -> CommandOutput:
+    from coherence.features.rating.rounds import round_progress
 
-    found = tally(workspace, rated)
+    found = round_progress(workspace, rating_round)
     return {
-        "name": rated.name,
-        "systems": len(rated.runs),
+        "name": rating_round.name,
+        "systems": len(rating_round.runs),
         "contexts": found.contexts,
         "complete": found.complete,
         "replies": found.replies,
@@ -58,12 +58,12 @@ def rate(
 ) -> CommandOutput:
     """Show how far a round has come, write a rater's sheet, or add a filled one."""
     from coherence.datasets.rater_sheets import keep_unread
-    from coherence.features.rating.files import read_sheet, write_log, write_sheet
+    from coherence.features.rating.sheets import read_sheet, write_log, write_sheet
     from coherence.store.atomic import check_output
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    rated = workspace.rounds.get(name)
+    rating_round = workspace.rounds.get(name)
     reply: CommandOutput = {}
     if out and not rater.strip():
         raise InputError("A sheet is shuffled for one rater. Name them with --rater.")
@@ -72,17 +72,17 @@ def rate(
             check_output(path, "csv", "xlsx", apart_from=(file, other))
             keep_unread(workspace, path)
     if file:
-        reply |= read_sheet(workspace, rated, file, rater)._asdict()
+        reply |= read_sheet(workspace, rating_round, file, rater)._asdict()
     if out:
-        reply["written"] = write_sheet(workspace, rated, rater, out)
+        reply["written"] = write_sheet(workspace, rating_round, rater, out)
     if log:
-        reply["entries"] = write_log(workspace, rated, log)
-    return _describe(workspace, rated) | reply
+        reply["entries"] = write_log(workspace, rating_round, log)
+    return _describe(workspace, rating_round) | reply
 
 
 def ratings(name: RoundName) -> CommandOutput:
     """Save a round's scores so far as a dataset, for `correlate`."""
-    from coherence.features.rating.outcome import save_ratings
+    from coherence.features.rating.rounds import save_ratings
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -106,7 +106,7 @@ def correlate(
     from coherence.datasets.rater_sheets import keep_unread
     from coherence.features.rating.checks import correlations
     from coherence.features.rating.jobs import start_similarity
-    from coherence.features.rating.tables import by_system_sheet
+    from coherence.features.rating.views import by_system_table
     from coherence.jobs.execution import run_job_now
     from coherence.store.workspace import Workspace
 
@@ -120,7 +120,7 @@ def correlate(
     found = correlations(workspace, ratings, aspect)
     if out:
         keep_unread(workspace, out)
-        by_system_sheet(found).write(out)
+        by_system_table(found).write(out)
     return {
         "summary": found.summary,
         "aspect": found.aspect,
@@ -152,7 +152,7 @@ def match(
 ) -> CommandOutput:
     """Say which run each rated system is, so that `correlate` can check selection accuracy."""
     from coherence.evaluation.listing import get_run
-    from coherence.features.rating import matching
+    from coherence.features.rating import checks
     from coherence.features.rating.checks import rated_replies
     from coherence.store.workspace import Workspace
 
@@ -164,9 +164,11 @@ def match(
             raise InputError(f"'{pair}' names no run. Write SYSTEM=RUN, as in 'GPT-2=run-12'.")
         chosen[system] = get_run(workspace, run) if run else None
     if chosen:
-        matching.match(workspace, ratings, chosen)
-    systems = matching.rated_systems(rated_replies(workspace, ratings))
-    found = {name: run.name for name, run in matching.matches(workspace, ratings, systems).items()}
+        checks.save_matches(workspace, ratings, chosen)
+    systems = checks.rated_systems(rated_replies(workspace, ratings))
+    found = {
+        name: run.name for name, run in checks.matched_runs(workspace, ratings, systems).items()
+    }
     return {"matches": [{"system": system, "run": found.get(system)} for system in systems]}
 
 

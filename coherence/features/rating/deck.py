@@ -19,7 +19,7 @@ def _require_rater(workspace: Workspace, rater: str) -> None:
         raise NotAllowedError("Raters rate under their own name only.")
 
 
-def standing(log: Iterable[Rating]) -> list[Rating]:
+def current_ratings(log: Iterable[Rating]) -> list[Rating]:
     """Each rater's last entry for each reply that they have not taken back, oldest first.
     A skip replaces no score."""
     entries = list(log)
@@ -36,27 +36,27 @@ def standing(log: Iterable[Rating]) -> list[Rating]:
     return list(last.values())
 
 
-def answers_of(workspace: Workspace, rated: Round, rater: str) -> list[Rating]:
+def answers_of(workspace: Workspace, round_: Round, rater: str) -> list[Rating]:
     _require_rater(workspace, rater)
-    return standing(workspace.rounds.log(rated.id, rater))
+    return current_ratings(workspace.rounds.log(round_.id, rater))
 
 
-def queue(workspace: Workspace, rated: Round, rater: str, *, skipped: bool = False) -> list[str]:
+def queue(workspace: Workspace, round_: Round, rater: str, *, skipped: bool = False) -> list[str]:
     """The codes of what `rater` has yet to rate. Everybody meets the contexts in one order, so
     that unfinished work overlaps; the replies to each come in the rater's own order."""
     passed = {
         entry.code
-        for entry in answers_of(workspace, rated, rater)
+        for entry in answers_of(workspace, round_, rater)
         if not (skipped and entry.kind == "skip")
     }
-    positions = workspace.rounds.positions(rated.id)
+    positions = workspace.rounds.positions(round_.id)
     return sorted(
         positions.keys() - passed,
         key=lambda code: (positions[code], seeded("rate", rater, code).random()),
     )
 
 
-def cards_of(workspace: Workspace, rated: Round, codes: Sequence[str] | None) -> dict[str, Card]:
+def cards_of(workspace: Workspace, round_: Round, codes: Sequence[str] | None) -> dict[str, Card]:
     """By code. A card names neither the system nor the references."""
     workspace.actor.require("rate replies", "rater")
     return {
@@ -67,16 +67,16 @@ def cards_of(workspace: Workspace, rated: Round, codes: Sequence[str] | None) ->
             speaker=next_speaker(reply.context, reply.speaker),
             text=reply.text or _EMPTY,
         )
-        for reply in workspace.rounds.replies(rated.id, codes)
+        for reply in workspace.rounds.replies(round_.id, codes)
     }
 
 
-def record(workspace: Workspace, rated: Round, entries: Sequence[Rating]) -> int:
+def record_ratings(workspace: Workspace, round_: Round, entries: Sequence[Rating]) -> int:
     """Append the entries, and say how many were new. If one names no reply, none is stored."""
-    known = workspace.rounds.positions(rated.id)
+    known = workspace.rounds.positions(round_.id)
     for entry in entries:
         _require_rater(workspace, entry.rater)
         checked("note", entry.note)
         if entry.code not in known:
-            raise InputError(f"'{entry.code}' is no reply of '{rated.name}'. Reload the page.")
-    return workspace.rounds.append(rated.id, entries)
+            raise InputError(f"'{entry.code}' is no reply of '{round_.name}'. Reload the page.")
+    return workspace.rounds.append(round_.id, entries)

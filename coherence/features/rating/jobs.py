@@ -35,22 +35,22 @@ def start_similarity(
     )
 
 
-def measure(work: JobContext) -> None:
-    workspace, spec = work.workspace, work.job.spec
+def measure(context: JobContext) -> None:
+    workspace, spec = context.workspace, context.job.spec
     items = workspace.datasets.items(workspace.datasets.get(spec["dataset"]))
     replies = [reply for reply in items if reply.references and not reply.is_reference]
     if not replies:
         raise InputError("No rated reply has a reference to be compared with. Import references.")
-    work.progress("Loading the model", total=len(replies))
+    context.progress("Loading the model", total=len(replies))
     embedder = Embedder(spec["model"], workspace.cache("embeddings"))
     found: dict[str, float | None] = {}
     for first in range(0, len(replies), _AT_A_TIME):
         some = replies[first : first + _AT_A_TIME]
         embedder.embed([text for reply in some for text in (reply.reply, *reply.references)])
         found |= {one.id: similarity(embedder, one.reply, one.references) for one in some}
-        work.progress("Embedding", first + len(some))
-    work.summarise(**embedder.provenance)
-    workspace.notes.add(_KIND, f"job:{work.job.id}", found, by=work.job.created_by)
+        context.progress("Embedding", first + len(some))
+    context.summarise(**embedder.provenance)
+    workspace.notes.add(_KIND, f"job:{context.job.id}", found, by=context.job.created_by)
 
 
 def with_similarities(

@@ -3,17 +3,26 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
+from coherence.analysis.agreement import krippendorff_alpha
 from coherence.evaluation.cases import WorkspaceLookup
 from coherence.evaluation.listing import distinct_labels
 from coherence.evaluation.task import task_named
+from coherence.features.rating.deck import current_ratings
+from coherence.records.base import Record
+from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError
+from coherence.records.figures import Estimate
+from coherence.records.items import RatedReply
 from coherence.records.jobs import Run
 from coherence.records.orders import seeded
 from coherence.records.rounds import Round, RoundReply, RoundSettings
 from coherence.records.settings import parse_settings
 from coherence.records.texts import checked
+from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 
 
@@ -70,3 +79,103 @@ def _answered_by_all(workspace: Workspace, runs: Sequence[Run]) -> dict[Any, lis
             "same setting context_turns."
         )
     return shared
+
+
+class RaterProgress(Record):
+    name: str
+    rated: int
+    skipped: int
+    mean: float | None
+
+
+@dataclass(frozen=True)
+class RoundProgress:
+    """It says nothing about any system, so that whoever also rates stays blind."""
+
+    replies: int
+    contexts: int
+    complete: int
+    """Contexts in which every reply has a score."""
+    raters: list[RaterProgress]
+    alpha: Estimate
+
+
+def _scores(workspace: Workspace, round_: Round) -> dict[str, list[int]]:
+    """For each reply's code."""
+    found = defaultdict(list)
+    for entry in sorted(
+        current_ratings(workspace.rounds.log(round_.id)), key=lambda entry: entry.rater
+    ):
+        if entry.score is not None:
+            found[entry.code].append(entry.score)
+    return dict(found)
+
+
+def _complete(positions: dict[str, int], scores: dict[str, list[int]]) -> set[int]:
+    return set(positions.values()) - {positions[code] for code in positions.keys() - scores.keys()}
+
+
+def round_progress(workspace: Workspace, round_: Round) -> RoundProgress:
+    workspace.actor.require("see results", "viewer")
+    positions, scores = workspace.rounds.positions(round_.id), _scores(workspace, round_)
+    given = defaultdict(list)
+    for entry in current_ratings(workspace.rounds.log(round_.id)):
+        given[entry.rater].append(entry.score)
+    raters = []
+    for name, answers in sorted(given.items()):
+        own = [score for score in answers if score is not None]
+        mean = fmean(own) if own else None
+        raters.append(
+            RaterProgress(name=name, rated=len(own), skipped=answers.count(None), mean=mean)
+        )
+    clusters = [str(positions[code]) for code in scores]
+    return RoundProgress(
+        replies=len(positions),
+        contexts=len(set(positions.values())),
+        complete=len(_complete(positions, scores)),
+        raters=raters,
+        alpha=krippendorff_alpha(list(scores.values()), "interval", clusters),
+    )
+
+
+def save_ratings(workspace: Workspace, round_: Round) -> Dataset:
+    """The scores so far as a dataset, which is a new one only if they have changed.
+
+    It has only the complete contexts, so that every system is judged on the same ones.
+    """
+    workspace.actor.require("save a round's ratings")
+    scores = _scores(workspace, round_)
+    complete = _complete(workspace.rounds.positions(round_.id), scores)
+    if not complete:
+        raise InputError(
+            f"No context of '{round_.name}' has a score for all of its replies yet. Rate on the "
+            "Rate screen, or with `coherence rate`."
+        )
+    items = [
+        RatedReply(
+            id=f"{reply.item} by {system}",
+            group=reply.cluster,
+            system=system,
+            context=reply.context,
+            reply=reply.text,
+            references=reply.references,
+            ratings={round_.settings.aspect: tuple(scores[reply.code])},
+        )
+        for reply in workspace.rounds.replies(round_.id)
+        if reply.position in complete
+        for system in reply.systems
+    ]
+    earlier = [
+        dataset
+        for dataset in workspace.datasets.all("ratings")
+        if dataset.source.details.get("round") == round_.id
+    ]
+    if earlier and earlier[-1].hash == content_hash(items):
+        return earlier[-1]
+    with workspace.versions.next("round", round_.id) as number:
+        source = Source(
+            description=f"Rated here, in the round '{round_.name}'.",
+            details={"round": round_.id, "version": number, "runs": round_.runs},
+        )
+        name = workspace.free_name(f"{round_.name[:70]}-v{number}")
+        return workspace.datasets.add(name, "ratings", items, source)

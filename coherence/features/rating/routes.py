@@ -13,21 +13,21 @@ _CARDS_AHEAD = 100
 _UNDO_DEPTH = 30
 
 
-def save(workspace: Workspace, rated: Round, call: DeckCall) -> Json:
+def save(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
     def store(entries: Sequence[Json]) -> None:
         # The deck sends reasons with every entry, though a round offers none.
         fields = ({k: v for k, v in entry.items() if k != "reasons"} for entry in entries)
-        deck.record(workspace, rated, list(map(Rating.model_validate, fields)))
+        deck.record_ratings(workspace, round_, list(map(Rating.model_validate, fields)))
 
     return acknowledge(call.entries, store)
 
 
-def cards(workspace: Workspace, rated: Round, call: DeckCall) -> Json:
+def cards(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
     """Without a position, also what the rater could undo."""
-    answers = deck.answers_of(workspace, rated, call.rater)
-    coming = deck.queue(workspace, rated, call.rater, skipped=call.skipped)[:_CARDS_AHEAD]
+    answers = deck.answers_of(workspace, round_, call.rater)
+    coming = deck.queue(workspace, round_, call.rater, skipped=call.skipped)[:_CARDS_AHEAD]
     last = answers[-_UNDO_DEPTH:] if call.position is None else []
-    found = deck.cards_of(workspace, rated, [*coming, *(entry.code for entry in last)])
+    found = deck.cards_of(workspace, round_, [*coming, *(entry.code for entry in last)])
     reply: Json = {
         "cards": [card_json(found[code]) for code in coming],
         "has_skipped": any(entry.kind == "skip" for entry in answers),
@@ -37,9 +37,9 @@ def cards(workspace: Workspace, rated: Round, call: DeckCall) -> Json:
     return reply
 
 
-def progress(workspace: Workspace, rated: Round, call: DeckCall) -> Json:
-    kinds = [entry.kind for entry in deck.answers_of(workspace, rated, call.rater)]
-    replies = len(workspace.rounds.positions(rated.id))
+def progress(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
+    kinds = [entry.kind for entry in deck.answers_of(workspace, round_, call.rater)]
+    replies = len(workspace.rounds.positions(round_.id))
     return {"replies": replies, "rated": kinds.count("rating"), "skipped": kinds.count("skip")}
 
 

@@ -14,7 +14,7 @@ from coherence.datasets.rater_sheets import (
     cell,
     news,
 )
-from coherence.features.rating.deck import cards_of, queue, record, standing
+from coherence.features.rating.deck import cards_of, current_ratings, queue, record_ratings
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
 from coherence.records.errors import InputError
@@ -25,9 +25,9 @@ from coherence.store.workspace import Workspace
 COLUMNS = ("code", "score")
 
 
-def write_sheet(workspace: Workspace, rated: Round, rater: str, path: Path) -> int:
+def write_sheet(workspace: Workspace, round_: Round, rater: str, path: Path) -> int:
     """What `rater` has yet to rate, in their order, with an empty column for the scores."""
-    cards, rater = cards_of(workspace, rated, None), " ".join(rater.split())
+    cards, rater = cards_of(workspace, round_, None), " ".join(rater.split())
     rows = (
         [
             card.code,
@@ -37,33 +37,33 @@ def write_sheet(workspace: Workspace, rated: Round, rater: str, path: Path) -> i
             "",
             "",
         ]
-        for card in map(cards.__getitem__, queue(workspace, rated, rater, skipped=True))
+        for card in map(cards.__getitem__, queue(workspace, round_, rater, skipped=True))
     )
     return formats.write_table(("code", "rater", "context", "reply", "score", "note"), rows, path)
 
 
-def read_sheet(workspace: Workspace, rated: Round, path: Path, rater: str = "") -> Added:
+def read_sheet(workspace: Workspace, round_: Round, path: Path, rater: str = "") -> Added:
     """Add a file's scores, all or none. `rater` is for rows that name nobody."""
     workspace.actor.require("import files")
     rows = formats.read_rows(path, COLUMNS)
-    filled = filled_rows(workspace, rated, path, answered(rows, "score"))
+    filled = filled_rows(workspace, round_, path, answered(rows, "score"))
     fresh, counts = news(path, filled, rater, len(rows) - len(filled))
-    record(workspace, rated, [entry for _, entry in fresh])
+    record_ratings(workspace, round_, [entry for _, entry in fresh])
     return counts
 
 
 def filled_rows(
-    workspace: Workspace, rated: Round, path: Path, rows: Rows
+    workspace: Workspace, round_: Round, path: Path, rows: Rows
 ) -> list[FilledRow[Rating]]:
-    logs: dict[str, list[Rating]] = {code: [] for code in workspace.rounds.positions(rated.id)}
-    for old in workspace.rounds.log(rated.id):
+    logs: dict[str, list[Rating]] = {code: [] for code in workspace.rounds.positions(round_.id)}
+    for old in workspace.rounds.log(round_.id):
         logs[old.code].append(old)
     filled = []
     for place, row in rows:
         code, score = cell(row, "code"), number_or_none(cell(row, "score"))
         with at(path, place):
             if code not in logs:
-                raise InputError(f"{quoted(code)} is no reply of '{rated.name}'. Check the round.")
+                raise InputError(f"{quoted(code)} is no reply of '{round_.name}'. Check the round.")
             if score is None or score not in range(1, len(SCALE) + 1):
                 raise InputError(
                     f"{quoted(cell(row, 'score'))} is no score. Give a whole number from 1 to "
@@ -71,16 +71,16 @@ def filled_rows(
                 )
             note, token = checked("note", cell(row, "note")), secrets.token_hex(12)
         entry = Rating(token=token, code=code, rater="?", score=int(score), note=note)
-        filled.append(FilledRow(place, row, code, entry, logs[code], standing(logs[code])))
+        filled.append(FilledRow(place, row, code, entry, logs[code], current_ratings(logs[code])))
     return filled
 
 
-def write_log(workspace: Workspace, rated: Round, path: Path) -> int:
+def write_log(workspace: Workspace, round_: Round, path: Path) -> int:
     """Every entry, with the reply and the systems behind it."""
     workspace.actor.require("see results", "viewer")
-    replies = {reply.code: reply for reply in workspace.rounds.replies(rated.id)}
-    log = workspace.rounds.log(rated.id)
-    stands = {entry.token for entry in standing(log)}
+    replies = {reply.code: reply for reply in workspace.rounds.replies(round_.id)}
+    log = workspace.rounds.log(round_.id)
+    stands = {entry.token for entry in current_ratings(log)}
     rows = (
         [*dict(entry).values(), entry.token in stands, reply.item, reply.text, reply.systems]
         for entry in log

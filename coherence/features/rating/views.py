@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from statistics import fmean
+from typing import Any
+
+import numpy as np
 
 from coherence.analysis.correlation_results import (
     Comparison,
@@ -10,12 +13,16 @@ from coherence.analysis.correlation_results import (
     MetricCorrelation,
     SystemScores,
 )
+from coherence.analysis.ranks import ranks
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.views import numbers
+from coherence.views.bars import error_bars, new_figure
 from coherence.views.leaderboard import brief, gap_text
 from coherence.views.markup import Html, dialogue_html, table_html, tag
+from coherence.views.palette import system_colour
 from coherence.views.tables import Row, Table
+from coherence.views.text import chart_text
 
 _COEFFICIENTS = ("Metric", "n", "Spearman's rho", "Kendall's tau", "Pearson's r")
 
@@ -36,7 +43,7 @@ def _needs(found: MetricCorrelation | Comparison) -> str:
     return f"; needs about {' or '.join(ways)}" if ways else ""
 
 
-def by_system_sheet(found: Correlations) -> Table:
+def by_system_table(found: Correlations) -> Table:
     rows = []
     for name, metric in found.metrics.items():
         finding = "Not settled" + _needs(metric)
@@ -63,7 +70,7 @@ def by_system_sheet(found: Correlations) -> Table:
     )
 
 
-def by_reply_sheet(found: Correlations) -> Table:
+def by_reply_table(found: Correlations) -> Table:
     return Table(
         f"Correlation with people's {found.aspect} ratings over single replies. Chance is 0; the "
         "95% intervals are over contexts.",
@@ -79,7 +86,7 @@ def by_reply_sheet(found: Correlations) -> Table:
     )
 
 
-def comparisons_sheet(found: Correlations) -> Table:
+def comparisons_table(found: Correlations) -> Table:
     def row(pair: Comparison) -> Row:
         first, second = (found.metrics[name].label for name in (pair.first, pair.second))
         finding = f"{first} is better" if pair.is_settled else pair.note or "Not settled"
@@ -95,7 +102,7 @@ def comparisons_sheet(found: Correlations) -> Table:
     )
 
 
-def systems_sheet(found: Correlations, link: Callable[[str], str]) -> Table:
+def systems_table(found: Correlations, link: Callable[[str], str]) -> Table:
     def row(system: SystemScores) -> Row:
         figures = [("people", system.people), *system.metrics.items()]
         values: dict[str, object] = {"system": system.name, "n": system.n}
@@ -119,3 +126,92 @@ def rated_replies_html(replies: Sequence[RatedReply], aspect: str) -> Html:
 
     table = table_html(["Context", "Reply", "Reference", "Ratings"], map(cells, replies))
     return tag("div", "co-replies", table)
+
+
+_LONGEST_NAME = 42
+_MOST_NAMED_POINTS = 8
+_FAINT = "rgba(128, 136, 150, 0.3)"
+
+
+def _ranked(found: Correlations, metric: str) -> list[tuple[SystemScores, float, float]]:
+    """The systems that the metric scores, with their ranks by people and by it, from 1."""
+    systems = [system for system in found.systems if system.metrics[metric].value is not None]
+    scores = [[one.people.value for one in systems], [one.metrics[metric].value for one in systems]]
+    by_people, by_metric = ranks(-np.array(scores, dtype=float)).tolist()
+    return list(zip(systems, by_people, by_metric, strict=True))
+
+
+def _short(name: str) -> str:
+    return chart_text(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")
+
+
+def _hover(system: SystemScores, found: Correlations, metric: str) -> str:
+    lines = (
+        f"{system.name}, n = {system.n:,}",
+        f"People: {numbers.figure(system.people, rate=False)}",
+        f"{found.metrics[metric].label}: {numbers.figure(system.metrics[metric], rate=False)}",
+    )
+    return "<br>".join(map(chart_text, lines))
+
+
+def _height(found: Correlations) -> int:
+    return max(360, 70 + 19 * len(found.systems))
+
+
+def scatter_chart(found: Correlations, metric: str) -> Any:
+    """Many points are labelled by people's rank, for which the joined rankings are the key."""
+    ranked = _ranked(found, metric)
+    systems = [system for system, *_ in ranked]
+    named = len(systems) <= _MOST_NAMED_POINTS
+    figure = new_figure(_height(found), showlegend=False)
+    faint = {"color": _FAINT, "thickness": 1, "width": 0}
+    figure.add_scatter(
+        x=[system.metrics[metric].value for system in systems],
+        y=[system.people.value for system in systems],
+        error_x=error_bars([system.metrics[metric] for system in systems]) | faint,
+        error_y=error_bars([system.people for system in systems]) | faint,
+        mode="markers+text",
+        text=[_short(system.name) if named else f"{rank:g}" for system, rank, _ in ranked],
+        textposition="top right",
+        cliponaxis=False,
+        marker={"size": 10, "color": [system_colour(system.name) for system in systems]},
+        customdata=[[system.name] for system in systems],
+        hovertext=[_hover(system, found, metric) for system in systems],
+        hoverinfo="text",
+    )
+    figure.update_xaxes(title=f"{chart_text(found.metrics[metric].label)}, with 95% interval")
+    return figure.update_yaxes(title=f"People: mean {chart_text(found.aspect.replace('_', ' '))}")
+
+
+def rankings_chart(found: Correlations, metric: str) -> Any:
+    """Level lines mean agreement. Tied systems share a rank, but each keeps a row of its own."""
+    ranked = _ranked(found, metric)
+    right = sorted(range(len(ranked)), key=lambda row: ranked[row][2])
+    figure = new_figure(_height(found), showlegend=False)
+    for row, (system, _, by_metric) in enumerate(ranked):
+        figure.add_scatter(
+            x=[0, 1],
+            y=[row, right.index(row)],
+            mode="lines+markers+text",
+            text=["", f" {by_metric:g}"],
+            textposition="middle right",
+            line={"color": system_colour(system.name), "width": 2},
+            customdata=[[system.name]] * 2,
+            hovertext=_hover(system, found, metric),
+            hoverinfo="text",
+        )
+    figure.update_xaxes(
+        tickvals=[0, 1],
+        ticktext=["People", chart_text(found.metrics[metric].label)],
+        range=[-0.06, 1.2],
+        side="top",
+        showgrid=False,
+        zeroline=False,
+    )
+    return figure.update_yaxes(
+        tickvals=list(range(len(ranked))),
+        ticktext=[f"{_short(system.name)}  {rank:g}" for system, rank, _ in ranked],
+        range=[len(ranked) - 0.5, -0.5],
+        showgrid=False,
+        zeroline=False,
+    )

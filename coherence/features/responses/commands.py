@@ -30,7 +30,7 @@ def train_ten(
 
     If it is interrupted, the same command goes on with those that are missing.
     """
-    from coherence.features.responses.recipes.ten import specify_ten, train_ten_now
+    from coherence.features.responses.ten_generators import specify_ten, train_ten_now
     from coherence.store.workspace import Workspace
     from coherence.training.plans import Overlap
     from coherence.training.settings import typed

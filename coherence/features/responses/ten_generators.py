@@ -6,7 +6,7 @@ from typing import Any
 from coherence.evaluation.control import specify, start_run
 from coherence.evaluation.listing import list_runs
 from coherence.evaluation.task import task_named
-from coherence.features.responses.recipes.settings import TEN, Shape
+from coherence.features.responses.recipes.settings import TEN, Architecture
 from coherence.jobs.execution import ProgressCallback
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -33,7 +33,7 @@ def specify_ten(
     if "layers" in changes:
         raise InputError("The ten differ in their layers. Leave that setting out, or train one.")
 
-    def specified(shape: Shape) -> TrainingSpec:
+    def specified(shape: Architecture) -> TrainingSpec:
         usual = recipe_named(shape.recipe).settings(preset, changes).model_dump()["width"]
         if usual < _NARROWEST:
             raise InputError(f"The ten need a width of at least {_NARROWEST}, to differ in it.")

@@ -8,12 +8,11 @@ import pytest
 from coherence import formats
 from coherence.backends import vectors
 from coherence.backends.embeddings import Embedder
-from coherence.features.curation import editing, form
-from coherence.features.curation.form import uniform
-from coherence.features.curation.mining import create_set, fill_all, plan_set
-from coherence.features.curation.questions import make_stems
+from coherence.features.curation import editing, text
+from coherence.features.curation.mining import create_set, plan_set, retrieve_missing
+from coherence.features.curation.questions import cut_questions
 from coherence.features.curation.retrieval import repository as repositories
-from coherence.features.curation.words import is_near_copy
+from coherence.features.curation.text import is_near_copy, normalise
 from coherence.records.curation import Mining
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
@@ -37,7 +36,7 @@ from tests.sample import MARKUP, add_demo_dialogues, dialogue, judge, make_set, 
     ],
 )
 def test_tokenised_text_is_mended(untidy, tidy):
-    assert uniform(untidy, Mining()) == uniform(tidy, Mining()) == tidy
+    assert normalise(untidy, Mining()) == normalise(tidy, Mining()) == tidy
 
 
 ORDINARY = [
@@ -63,12 +62,14 @@ def test_ordinary_text_is_mined_as_it_was_written(workspace, others):
     curated = create_set(
         workspace, plan_set(workspace, "set", sources[0], sources, {"method": "bm25"})
     )
-    sheets = list(workspace.sets.sheets(curated.id))
-    assert [sheet.gold for sheet in sheets] == texts
+    questions = list(workspace.sets.questions(curated.id))
+    assert [question.gold for question in questions] == texts
     mended = ["It is late, isn't it?", "Yes, it is."]
-    for sheet in sheets:
-        editing.add_candidate(workspace, curated, sheet.position, "FAQ ON DHL", "written", "model")
-        offered = {reply.text for reply in sheet_at(workspace, curated, sheet.position).current}
+    for question in questions:
+        editing.add_candidate(
+            workspace, curated, question.position, "FAQ ON DHL", "written", "model"
+        )
+        offered = {reply.text for reply in sheet_at(workspace, curated, question.position).current}
         assert {"FAQ ON DHL"} < offered <= {*texts, *mended, "FAQ ON DHL"}
 
 
@@ -81,10 +82,10 @@ def test_a_public_tokenised_source_keeps_no_sign_that_ordinary_text_lacks(shared
         for d in formats.read(shared / "data/dialogsum/dialogsum.dev.jsonl").items
         for t in d.turns
     ]
-    mining = form.fitted(Mining(), [ours, theirs])
+    mining = text.resolve_case_and_spacing(Mining(), [ours, theirs])
     for sign in (r" [.,?!](\s|$)", r" ['’]\s?(s|t|m|ll)\b| n't", "’", "^[a-z]", r"[a-z][.?][A-Z]"):
         one, other = (
-            np.mean([bool(re.search(sign, uniform(text, mining))) for text in texts])
+            np.mean([bool(re.search(sign, normalise(text, mining))) for text in texts])
             for texts in (ours, theirs)
         )
         assert other < one + 0.005, sign
@@ -120,7 +121,7 @@ def test_settings_decide_which_turn_is_gold(settings, golds):
         dialogue("d", "One", "Two", "Three", "Four", "Five of them", "Six"),
         Mining(**settings),
     )
-    stems = make_stems([talk, talk.model_copy(update={"id": "copy"})], mining)
+    stems = cut_questions([talk, talk.model_copy(update={"id": "copy"})], mining)
     assert [stem.gold for stem in stems] == golds
     assert all(len(stem.context) == mining.context_turns for stem in stems)
 
@@ -128,7 +129,7 @@ def test_settings_decide_which_turn_is_gold(settings, golds):
 def test_a_sample_depends_on_its_seed_alone():
     talks = [dialogue(str(k), "a", "b", "c", f"Reply {k}") for k in range(50)]
     first, again, other = (
-        make_stems(talks, Mining(limit=5, sample=True, seed=s)) for s in (1, 1, 2)
+        cut_questions(talks, Mining(limit=5, sample=True, seed=s)) for s in (1, 1, 2)
     )
     assert first == again != other
     assert len(first) == 5
@@ -144,14 +145,16 @@ def test_candidates_are_never_gold_its_dialogue_or_each_other(workspace, method)
     ]
     talks = workspace.datasets.add("twice", "dialogues", originals + copies, Source())
     plan = plan_set(workspace, "set", talks, [talks], {"method": method, "limit": 6, "k": 5})
-    sheets = list(workspace.sets.sheets(create_set(workspace, plan).id))
-    assert len(sheets) == 6
-    for sheet in sheets:
-        texts = [reply.text for reply in sheet.current if not reply.is_gold]
-        assert len(texts) == 5 or sheet.exhausted
+    questions = list(workspace.sets.questions(create_set(workspace, plan).id))
+    assert len(questions) == 6
+    for question in questions:
+        texts = [reply.text for reply in question.current if not reply.is_gold]
+        assert len(texts) == 5 or question.exhausted
         assert not any(is_near_copy(a, b) for a, b in combinations(texts, 2))
-        assert not any(is_near_copy(text, turn) for text in texts for turn in sheet.stem.dialogue)
-    origins = {part for s in sheets for r in s.current[1:] for part in r.origin.split(" + ")}
+        assert not any(
+            is_near_copy(text, turn) for text in texts for turn in question.stem.dialogue
+        )
+    origins = {part for s in questions for r in s.current[1:] for part in r.origin.split(" + ")}
     assert origins == ({"dense", "bm25"} if method == "hybrid" else {method})
 
 
@@ -175,7 +178,7 @@ def test_more_are_retrieved_when_too_few_survive_until_the_question_is_short(wor
         for reply in before.current[1:]:
             judge(workspace, curated, 0, reply.key, "acceptable")
         states.append(sheet_at(workspace, curated).state)
-        fill_all(workspace, curated)
+        retrieve_missing(workspace, curated)
         assert sheet_at(workspace, curated).replies[0].text == before.replies[0].text
     assert states == ["refill", "refill", "refill", "short"]
     assert len(sheet_at(workspace, curated).current) == 1 + 8
@@ -195,7 +198,7 @@ def test_quick_retrieval_stands_in_and_nothing_it_showed_is_replaced(workspace, 
     assert {reply.origin for reply in shown.current[1:]} == {"quick"}
     assert workspace.sets.states(curated.id) == {"open": 1, "waiting": 4}
 
-    fill_all(workspace, curated)
+    retrieve_missing(workspace, curated)
     assert sheet_at(workspace, curated) == shown
     assert {reply.origin for reply in sheet_at(workspace, curated, 4).current[1:]} == {"dense"}
     repository = repositories.open_repository(workspace, [talks.id], plan.mining)

@@ -113,9 +113,9 @@ def test_a_filled_workbook_comes_back_onto_the_right_replies_in_any_row_order(
     filled.save(path)
     reply = cli("judge", "set", "--file", path)
     assert (reply["added"], reply["blank"]) == (21, 1)
-    for sheet in workspace.sets.sheets(curated.id):
-        texts = {each.id: each.text for each in sheet.replies}
-        assert all(e.score == len(texts[e.candidate_id]) % 6 for e in sheet.judgements)
+    for question in workspace.sets.questions(curated.id):
+        texts = {each.id: each.text for each in question.replies}
+        assert all(e.score == len(texts[e.candidate_id]) % 6 for e in question.judgements)
 
 
 def test_no_cell_of_a_batch_is_a_formula(cli, workspace, tmp_path):
@@ -220,7 +220,9 @@ def test_the_audit_finds_a_set_in_which_gold_is_always_longest(cli, workspace):
     found = cli("audit", "set", "--system", "hf:distilbert/distilgpt2")
     values = {name: figure["value"] for name, figure in found["metrics"].items()}
     assert (values["longest"], values["shortest"], values["random"]) == (1, 0, 0.25)
-    assert found["won"]["longest"] == [sheet.stem.id for sheet in workspace.sets.sheets(curated.id)]
+    assert found["won"]["longest"] == [
+        question.stem.id for question in workspace.sets.questions(curated.id)
+    ]
     assert found["metrics"]["hf:distilbert/distilgpt2"]["n"] == 3
 
 

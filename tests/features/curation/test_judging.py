@@ -5,9 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.features.curation import deck, editing
-from coherence.features.curation.judging import change_judging, code_of, judging_from, record
+from coherence.features.curation.judging import (
+    change_judging,
+    judging_from,
+    record_judgements,
+    reply_code,
+)
 from coherence.features.curation.raters import measure_agreement
-from coherence.features.curation.rules import decide, is_rated_in_full
+from coherence.features.curation.rules import is_rated_in_full, outcome_of_votes
 from coherence.records.actors import Actor
 from coherence.records.curation import VERDICT_LABELS, Judgement, Judging
 from coherence.records.errors import InputError, NotAllowedError
@@ -27,8 +32,8 @@ def asked(workspace, curated, rater, **options):
 def test_an_outcome_is_settled_exactly_when_no_further_rating_could_change_it(votes, is_gold):
     rule, kept = judging_from({"rule": "five-raters"}), "acceptable" if is_gold else "wrong"
     endings = product(VERDICT_LABELS, repeat=5 - len(votes))
-    fates = {decide([*votes, *ending], is_gold, rule) == kept for ending in endings}
-    now = decide(votes, is_gold, rule)
+    fates = {outcome_of_votes([*votes, *ending], is_gold, rule) == kept for ending in endings}
+    now = outcome_of_votes(votes, is_gold, rule)
     assert fates == ({True, False} if now == "pending" else {now == kept})
 
 
@@ -53,7 +58,7 @@ def test_the_five_raters_rule(workspace, key, scores, outcome, state):
 
 
 def test_a_tie_between_raters_removes_the_candidate():
-    assert decide(["wrong", "acceptable"], False, Judging(ratings=2)) == "acceptable"
+    assert outcome_of_votes(["wrong", "acceptable"], False, Judging(ratings=2)) == "acceptable"
 
 
 def test_a_change_and_an_undo_are_later_entries(any_workspace):
@@ -75,7 +80,10 @@ def test_a_change_and_an_undo_are_later_entries(any_workspace):
 def test_a_judgement_sent_twice_is_stored_once(workspace):
     curated = make_set(workspace)
     entry, reply = judge(workspace, curated, 0, "c1", "wrong"), reply_at(workspace, curated, "c1")
-    assert record(workspace, curated, [(code_of(curated, reply.id, reply.text), entry)]) == 0
+    assert (
+        record_judgements(workspace, curated, [(reply_code(curated, reply.id, reply.text), entry)])
+        == 0
+    )
     assert len(sheet_at(workspace, curated).judgements) == 1
 
 
@@ -85,7 +93,7 @@ def test_a_judgement_from_another_workspace_lands_nowhere(workspace, tmp_path):
     reply = reply_at(elsewhere, theirs, "c1")
     entry = Judgement(token="t", candidate_id=reply.id, rater="first", verdict="wrong")
     with pytest.raises(InputError):
-        record(workspace, ours, [(code_of(theirs, reply.id, reply.text), entry)])
+        record_judgements(workspace, ours, [(reply_code(theirs, reply.id, reply.text), entry)])
     assert sheet_at(workspace, ours).judgements == ()
 
 
@@ -111,9 +119,9 @@ def test_asking_stops_at_enough_false_candidates_except_in_the_full_share(worksp
 def test_the_deck_is_blind_and_gold_has_no_place_of_its_own(workspace):
     curated = make_set(workspace, limit=16)
     cards, places, ids = deck.next_cards(workspace, curated, "first", 0), set(), set()
-    for sheet in workspace.sets.sheets(curated.id):
-        places.add([c.text for c in cards if c.position == sheet.position].index(sheet.gold))
-        ids.add([reply.is_gold for reply in sheet.replies].index(True))
+    for question in workspace.sets.questions(curated.id):
+        places.add([c.text for c in cards if c.position == question.position].index(question.gold))
+        ids.add([reply.is_gold for reply in question.replies].index(True))
     assert len(places) > 2
     assert len(ids) > 2
     assert set(cards[0].model_dump()) == {"code", "position", "context", "speaker", "text"}
@@ -143,7 +151,7 @@ def test_excluding_a_rater_deletes_nothing_and_can_be_taken_back(workspace):
     judge(workspace, curated, 0, "gold", "wrong", "careless", seconds=0.2)
     judging = change_judging(workspace, curated, {"excluded": "careless"})
     assert sheet_at(workspace, curated).state == "open"
-    (rater,) = measure_agreement(workspace.sets.sheets(curated.id), judging).raters
+    (rater,) = measure_agreement(workspace.sets.questions(curated.id), judging).raters
     assert (rater.excluded, rater.golds_missed, rater.golds_seen, rater.seconds) == (
         True,
         1,
@@ -158,10 +166,10 @@ def test_agreement_is_measured_on_the_share_rated_in_full(workspace):
     curated = make_set(workspace, rule="three-raters", full_share=0.5, limit=10)
     for position, rater in product(range(10), ("first", "second")):
         judge(workspace, curated, position, "c1", ("wrong", "acceptable")[position % 2], rater)
-    sheets = list(workspace.sets.sheets(curated.id))
-    in_full = sum(is_rated_in_full(sheet, curated.judging) for sheet in sheets)
+    questions = list(workspace.sets.questions(curated.id))
+    in_full = sum(is_rated_in_full(question, curated.judging) for question in questions)
     assert 0 < in_full < 10
-    assert measure_agreement(sheets, curated.judging).metrics["fleiss_kappa"].n == in_full
+    assert measure_agreement(questions, curated.judging).metrics["fleiss_kappa"].n == in_full
 
 
 def test_published_ratings_give_the_reference_agreement(cli, shared):
@@ -187,15 +195,15 @@ def test_an_edit_is_a_new_reply_that_is_judged_afresh(workspace):
     judge(workspace, curated, 0, "c1", "wrong")
     editing.edit_reply(workspace, curated, 0, "c1", "The ferry left without us.", "curator")
     editing.add_candidate(workspace, curated, 0, "Purple, mostly.", "written", "curator")
-    sheet = sheet_at(workspace, curated)
-    assert [(r.text, r.origin, r.author, r.outcome) for r in sheet.current[1:3]] == [
+    question = sheet_at(workspace, curated)
+    assert [(r.text, r.origin, r.author, r.outcome) for r in question.current[1:3]] == [
         ("The ferry left without us.", "edited", "curator", "pending"),
         ("Purple, mostly.", "written", "curator", "pending"),
     ]
     assert reply_at(workspace, curated, "c1").outcome == "replaced"
-    assert len(sheet.judgements) == 1
+    assert len(question.judgements) == 1
     with pytest.raises(InputError, match="GOLD"):
-        editing.add_candidate(workspace, curated, 0, sheet.gold.upper(), "written", "curator")
+        editing.add_candidate(workspace, curated, 0, question.gold.upper(), "written", "curator")
 
 
 def test_an_acceptable_candidate_becomes_a_second_gold_with_the_spare_false_ones(workspace):

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from coherence.features.curation import judging
-from coherence.features.curation.rules import standings
+from coherence.features.curation.rules import judgements_by_reply
 from coherence.features.rating import deck
 from coherence.records.curation import Judgement
 from coherence.records.rounds import Rating
@@ -55,11 +55,13 @@ def work(request, workspace, cli, tmp_path):
 
         def on_screen(row, **said):
             code = row["candidate"]
-            entry = Judgement(candidate_id=judging.id_in(curated, code), rater="first", **said)
-            judging.record(workspace, curated, [(code, entry)])
+            entry = Judgement(
+                candidate_id=judging.reply_id_from_code(curated, code), rater="first", **said
+            )
+            judging.record_judgements(workspace, curated, [(code, entry)])
 
         def scores():
-            found = standings(sheet_at(workspace, curated)).values()
+            found = judgements_by_reply(sheet_at(workspace, curated)).values()
             return sorted((e.rater, e.score) for each in found for e in each.counted)
 
         export = ("export", "set", "--format", "judgements", "--out")
@@ -69,10 +71,12 @@ def work(request, workspace, cli, tmp_path):
         rated = workspace.rounds.get("round")
 
         def on_screen(row, **said):
-            deck.record(workspace, rated, [Rating(code=row["code"], rater="first", **said)])
+            deck.record_ratings(workspace, rated, [Rating(code=row["code"], rater="first", **said)])
 
         def scores():
-            return sorted((e.rater, e.score) for e in deck.standing(workspace.rounds.log(rated.id)))
+            return sorted(
+                (e.rater, e.score) for e in deck.current_ratings(workspace.rounds.log(rated.id))
+            )
 
         write = ("rate", "round", "--rater", "first", "--out")
         commands = write, ("rate", "round", "--file"), ("rate", "round", "--log")

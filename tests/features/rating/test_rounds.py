@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from coherence.features.rating import deck
-from coherence.features.rating.outcome import tally
+from coherence.features.rating.rounds import round_progress
 from coherence.formats import write_table
 from coherence.records.errors import InputError
 from coherence.records.rounds import Rating
@@ -49,17 +49,19 @@ def test_raters_have_queues_of_their_own_and_a_change_is_a_later_entry(cli, repl
         Rating(token="token-one", code=mine[0], rater="a", score=1),
         Rating(token="token-two", code=mine[0], rater="a", score=5),
     ]
-    assert [deck.record(workspace, rated, entries) for _ in range(2)] == [2, 0]
-    assert tally(workspace, rated).raters[0].mean == 5
+    assert [deck.record_ratings(workspace, rated, entries) for _ in range(2)] == [2, 0]
+    assert round_progress(workspace, rated).raters[0].mean == 5
     assert (deck.queue(workspace, rated, "a"), deck.queue(workspace, rated, "b")) == (
         mine[1:],
         theirs,
     )
     undo = Rating(token="token-three", code=mine[0], rater="a", kind="undo", undoes="token-two")
-    deck.record(workspace, rated, [undo])
-    assert tally(workspace, rated).raters[0].mean == 1
+    deck.record_ratings(workspace, rated, [undo])
+    assert round_progress(workspace, rated).raters[0].mean == 1
     with pytest.raises(InputError, match="is no reply"):
-        deck.record(workspace, rated, [Rating(token="token-four", code="c0", rater="a", score=1)])
+        deck.record_ratings(
+            workspace, rated, [Rating(token="token-four", code="c0", rater="a", score=1)]
+        )
 
 
 def test_no_output_replaces_the_sheet_that_is_being_read(cli, replies, tmp_path):

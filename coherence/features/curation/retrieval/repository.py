@@ -10,10 +10,15 @@ from pathlib import Path
 from coherence.backends.embeddings import Embedder
 from coherence.backends.hub import ModelUnavailableError
 from coherence.backends.vectors import build_index, is_intact
-from coherence.features.curation.retrieval.dense import Dense, Quick
-from coherence.features.curation.retrieval.hits import Fused, Retriever
-from coherence.features.curation.retrieval.lexical import Bm25, ContentWords
-from coherence.features.curation.words import WORD
+from coherence.features.curation.retrieval.retrievers import (
+    Bm25Retriever,
+    DenseRetriever,
+    FusedRetriever,
+    Retriever,
+    ShortlistRetriever,
+    TfidfRetriever,
+)
+from coherence.features.curation.text import WORD
 from coherence.jobs.progress import Progress, unwatched
 from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset
@@ -62,16 +67,16 @@ class Repository:
         return is_intact(index)
 
     @cached_property
-    def bm25(self) -> Bm25:
-        return Bm25(self.texts)
+    def bm25(self) -> Bm25Retriever:
+        return Bm25Retriever(self.texts)
 
     @cached_property
-    def _content_words(self) -> ContentWords:
-        return ContentWords(self.texts)
+    def _content_words(self) -> TfidfRetriever:
+        return TfidfRetriever(self.texts)
 
     @cached_property
-    def _quick(self) -> Quick:
-        return Quick(self.texts, self.embedder)
+    def _quick(self) -> ShortlistRetriever:
+        return ShortlistRetriever(self.texts, self.embedder)
 
     def retriever(self, method: str, progress: Progress = unwatched, *, wait: bool) -> Retriever:
         """With `wait`, a missing index is built first; without, quick retrieval stands in."""
@@ -86,8 +91,12 @@ class Repository:
                 progress("Embedding the repository", done, len(self.texts))
 
             build_index(self.index, self.embedder.chunks(self.texts, report))
-        dense = Dense(self.texts, self.embedder, self.index) if self.is_indexed() else self._quick
-        return Fused(dense, self.bm25) if method == "hybrid" else dense
+        dense = (
+            DenseRetriever(self.texts, self.embedder, self.index)
+            if self.is_indexed()
+            else self._quick
+        )
+        return FusedRetriever(dense, self.bm25) if method == "hybrid" else dense
 
 
 _kept: dict[object, Repository] = {}

@@ -1,10 +1,16 @@
 """What every retriever returns."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from coherence.backends.embeddings import Embedder
+from coherence.backends.token_vectors import TokenVectors, has_token_vectors
+from coherence.backends.vectors import search_index
+from coherence.features.curation.text import content_words, words
 
 _FUSION_OFFSET = 60
 
@@ -29,7 +35,7 @@ def best_rows(scores: NDArray[np.floating], depth: int) -> list[int]:
     return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")][:depth]]
 
 
-class Fused:
+class FusedRetriever:
     """Several retrievers, merged by reciprocal rank."""
 
     def __init__(self, *retrievers: Retriever) -> None:
@@ -49,3 +55,93 @@ def _fuse(lists: Sequence[Sequence[Hit]]) -> list[Hit]:
             origins.setdefault(hit.text, []).append(hit.origin)
     ranked = sorted(scores, key=lambda text: -scores[text])
     return [Hit(text, " + ".join(origins[text]), scores[text]) for text in ranked]
+
+
+class Bm25Retriever:
+    def __init__(self, texts: Sequence[str]) -> None:
+        import bm25s
+
+        self._texts = texts
+        self._index = bm25s.BM25()
+        self._index.index([words(text) for text in texts], show_progress=False)
+
+    def search(self, queries: Sequence[str], depth: int) -> list[list[Hit]]:
+        return [self._search(query, depth) for query in queries]
+
+    def _search(self, query: str, depth: int) -> list[Hit]:
+        known = [word for word in words(query) if word in self._index.vocab_dict]
+        if not known:
+            return []
+        scores = self._index.get_scores(known)
+        return [Hit(self._texts[r], "bm25", float(scores[r])) for r in best_rows(scores, depth)]
+
+
+def _terms(text: str) -> list[str]:
+    # A reply such as 'So do I' has no content words, and would otherwise resemble nothing.
+    return content_words(text) or words(text)
+
+
+class TfidfRetriever:
+    """Cosines between vectors of content words, each weighted by its rarity."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        self._texts = texts
+        self._vectoriser = TfidfVectorizer(analyzer=_terms, sublinear_tf=True)
+        self._by_word = self._vectoriser.fit_transform(texts).T.tocsr()
+
+    def search(self, queries: Sequence[str], depth: int) -> list[list[Hit]]:
+        found = []
+        for vector in self._vectoriser.transform(queries):
+            scores = (vector @ self._by_word).toarray()[0]
+            rows = best_rows(scores, depth)
+            found.append([Hit(self._texts[r], "content-words", float(scores[r])) for r in rows])
+        return found
+
+
+_SHORTLIST = 100
+
+
+class DenseRetriever:
+    def __init__(self, texts: Sequence[str], embedder: Embedder, index: Path) -> None:
+        self._texts, self._embedder, self._index = texts, embedder, index
+
+    def search(self, queries: Sequence[str], depth: int) -> list[list[Hit]]:
+        depth = min(depth, len(self._texts))
+        found = search_index(self._index, self._embedder.embed(queries), depth)
+        return [
+            [Hit(self._texts[r], "dense", float(c)) for c, r in zip(*pair, strict=True) if r >= 0]
+            for pair in zip(*found, strict=True)
+        ]
+
+
+class _TokenVectorRetriever:
+    def __init__(self, texts: Sequence[str], embedder: Embedder) -> None:
+        self._texts, self._vectors = texts, TokenVectors(embedder.encoder, texts)
+
+    def search(self, queries: Sequence[str], depth: int) -> list[list[Hit]]:
+        rows = (best_rows(self._vectors.cosines(query), depth) for query in queries)
+        return [[Hit(self._texts[row], "quick") for row in best] for best in rows]
+
+
+class ShortlistRetriever:
+    """A shortlist found without running the model, then ranked by the model."""
+
+    def __init__(self, texts: Sequence[str], embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._shortlist: Retriever = (
+            _TokenVectorRetriever(texts, embedder)
+            if has_token_vectors(embedder.encoder)
+            else Bm25Retriever(texts)
+        )
+
+    def search(self, queries: Sequence[str], depth: int) -> list[list[Hit]]:
+        found = []
+        shortlists = self._shortlist.search(queries, max(depth, _SHORTLIST))
+        for query, shortlist in zip(queries, shortlists, strict=True):
+            vectors = self._embedder.embed([query, *(hit.text for hit in shortlist)])
+            cosines = vectors[1:] @ vectors[0]
+            rows = best_rows(cosines, depth)
+            found.append([Hit(shortlist[row].text, "quick", float(cosines[row])) for row in rows])
+        return found

@@ -5,9 +5,14 @@ from collections.abc import Sequence
 import streamlit as st
 
 from coherence.evaluation.presets import presets
-from coherence.features.curation.audit import Shortcut, audit, blind_models, start_blind_model
+from coherence.features.curation.audit import (
+    Shortcut,
+    audit,
+    no_context_trials,
+    start_no_context_trial,
+)
 from coherence.features.curation.freezing import ready_questions
-from coherence.features.curation.screen.whole import read_whole
+from coherence.features.curation.screen.large_sets import read_on_request
 from coherence.records.curation import CuratedSet
 from coherence.records.items import Question
 from coherence.store.workspace import Workspace
@@ -28,7 +33,7 @@ def nothing_ready(curated: CuratedSet) -> None:
     st.button("Judge candidates", type="primary", on_click=url_state.put, kwargs={"view": view})
 
 
-def verdict_on(shortcuts: Sequence[Shortcut]) -> str:
+def audit_summary(shortcuts: Sequence[Shortcut]) -> str:
     chance, *others = shortcuts
     beating = [s.label for s in others if (s.accuracy.low or 0) > (chance.accuracy.value or 0)]
     scope = f"On the {numbers.count(chance.accuracy.n, 'question')} ready to freeze"
@@ -38,15 +43,17 @@ def verdict_on(shortcuts: Sequence[Shortcut]) -> str:
 
 
 def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
-    questions = read_whole(workspace, curated, "ready", lambda: ready_questions(workspace, curated))
+    questions = read_on_request(
+        workspace, curated, "ready", lambda: ready_questions(workspace, curated)
+    )
     if questions is None:
         return
     if not questions:
         nothing_ready(curated)
         return
-    follow(workspace, blind_models(workspace, curated, questions))
+    follow(workspace, no_context_trials(workspace, curated, questions))
     shortcuts = audit(workspace, curated, questions)
-    st.text(verdict_on(shortcuts))
+    st.text(audit_summary(shortcuts))
     left, right = st.columns(2, gap="large")
     with left:
         bars = [
@@ -54,12 +61,14 @@ def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
             for k, s in enumerate(shortcuts)
         ]
         chart(bar_chart(bars, "Accuracy"), "audit", lambda data: url_state.put(shortcut=data[0]))
-        _blind_model(workspace, curated, questions)
+        _no_context_form(workspace, curated, questions)
     with right:
-        _won(curated, shortcuts[1:], questions)
+        _questions_won(curated, shortcuts[1:], questions)
 
 
-def _blind_model(workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]) -> None:
+def _no_context_form(
+    workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]
+) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         system = st.selectbox(
             "A language model that is not shown the context",
@@ -69,11 +78,13 @@ def _blind_model(workspace: Workspace, curated: CuratedSet, questions: Sequence[
         tried = st.button("Try it", icon=":material/play_arrow:")
     if tried and system:
         with explained():
-            start_blind_model(workspace, curated, questions, system)
+            start_no_context_trial(workspace, curated, questions, system)
             st.rerun()
 
 
-def _won(curated: CuratedSet, shortcuts: Sequence[Shortcut], questions: Sequence[Question]) -> None:
+def _questions_won(
+    curated: CuratedSet, shortcuts: Sequence[Shortcut], questions: Sequence[Question]
+) -> None:
     labels = {s.system: f"{s.label} ({len(s.won):,})" for s in shortcuts}
     best = max(shortcuts, key=lambda shortcut: len(shortcut.won)).system
     chosen = url_state.choose("Questions won by", "shortcut", labels, default=best)

@@ -7,10 +7,16 @@ import streamlit as st
 from coherence.features.curation.audit import audit
 from coherence.features.curation.datasheet import datasheet_of
 from coherence.features.curation.exports import export_questions
-from coherence.features.curation.freezing import changes_between, freeze, ready_questions, versions
-from coherence.features.curation.screen.audit import nothing_ready, verdict_on
-from coherence.features.curation.screen.whole import read_whole
-from coherence.features.curation.twins import build_twin, twin_of
+from coherence.features.curation.freezing import (
+    build_twin,
+    changes_between,
+    freeze,
+    ready_questions,
+    twin_of,
+    versions,
+)
+from coherence.features.curation.screen.audit import audit_summary, nothing_ready
+from coherence.features.curation.screen.large_sets import read_on_request
 from coherence.formats.readers.selection_tsv import CONTEXT_TURNS, FALSE_CANDIDATES
 from coherence.records.curation import CuratedSet, State
 from coherence.records.datasets import Dataset
@@ -48,7 +54,9 @@ def _changes(changes: list[str], since: str) -> None:
 
 
 def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Dataset]) -> None:
-    questions = read_whole(workspace, curated, "ready", lambda: ready_questions(workspace, curated))
+    questions = read_on_request(
+        workspace, curated, "ready", lambda: ready_questions(workspace, curated)
+    )
     if questions is None:
         return
     if not questions:
@@ -68,7 +76,7 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
         # A callback, because a redraw during the audit would otherwise swallow the click.
         action = callback(freeze, workspace, curated)
         st.button(label, type="primary", icon=":material/lock:", on_click=action)
-        st.text(verdict_on(audit(workspace, curated, questions)))
+        st.text(audit_summary(audit(workspace, curated, questions)))
         st.button(
             "See the audit", type="tertiary", on_click=url_state.put, kwargs={"view": "audit"}
         )

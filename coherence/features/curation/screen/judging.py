@@ -5,13 +5,17 @@ from pathlib import Path
 
 import streamlit as st
 
+from coherence.features.curation.judging import change_judging
 from coherence.features.curation.routes import PREFIX
-from coherence.records.curation import REASONS, CuratedSet
+from coherence.features.curation.rules import RULES, describe_rule
+from coherence.records.curation import REASONS, CuratedSet, Judging
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.components import component
 from coherence.ui.deck.widgets import DECK, JUDGING, Queues, outbox_settings
+from coherence.ui.feedback import callback
+from coherence.ui.forms import settings_form
 
 _HERE = Path(__file__).parent
 
@@ -43,3 +47,25 @@ def board(curated: CuratedSet, rater: str) -> None:
 def queues(workspace: Workspace) -> Queues:
     sets = reversed(workspace.sets.all())
     return {f"set-{one.id}": (one.name, partial(deck, one)) for one in sets}
+
+
+def rules_view(workspace: Workspace, curated: CuratedSet) -> None:
+    st.write(describe_rule(curated.judging))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Presets", width="content")
+        for name in RULES:
+            st.button(name, on_click=callback(change_judging, workspace, curated, {"rule": name}))
+    shown = curated.judging.model_dump(exclude={"excluded"})
+    key = f"rules-{curated.id}-{hash(curated.judging)}"
+
+    def save() -> None:
+        # Only what was edited here, since another tab may have changed the rest.
+        typed = {name: st.session_state[f"{key}-{name}"] for name in shown}
+        edited = {name: value for name, value in typed.items() if value != shown[name]}
+        with st.spinner("Working out the outcomes again"):
+            change_judging(workspace, curated, edited)
+
+    with st.form(key, width=900):
+        settings_form(Judging, key, values=shown, skip=["excluded"], columns=3)
+        st.form_submit_button("Save", type="primary", on_click=callback(save))
+    st.caption("A change touches no judgement and no frozen version.")

@@ -12,7 +12,7 @@ T = TypeVar("T")
 _READ_UNASKED = 2000
 
 
-def read_whole(
+def read_on_request(
     workspace: Workspace, curated: CuratedSet, what: str, read: Callable[[], T]
 ) -> T | None:
     """None until the person has asked; then what was read at that moment."""

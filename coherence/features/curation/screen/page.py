@@ -1,22 +1,87 @@
 """Curate: is this candidate an acceptable reply here?"""
 
+import streamlit as st
+
+from coherence.evaluation import control
 from coherence.features.curation.screen.audit import audit_view
-from coherence.features.curation.screen.chooser import (
-    choose_set,
-    follow_retrieval,
-    offer_set_commands,
-    wants_new_set,
-)
 from coherence.features.curation.screen.freeze import freeze_view
-from coherence.features.curation.screen.judge import board, deck
+from coherence.features.curation.screen.judging import board, deck, rules_view
 from coherence.features.curation.screen.new_set import new_set
 from coherence.features.curation.screen.raters import raters_view
-from coherence.features.curation.screen.rules import rules_view
-from coherence.ui.command_lines import command
+from coherence.records.curation import CuratedSet, Judging, Mining
+from coherence.store.workspace import Workspace
+from coherence.ui import on_screen, url_state
+from coherence.ui.command_lines import changed_options, command
+from coherence.ui.deck.widgets import pick_rater
 from coherence.ui.feedback import heading
 from coherence.ui.on_screen import offer_commands
+from coherence.ui.progress import follow, unfinished
 from coherence.ui.server import expect_live_work
 from coherence.ui.session import workspace
+
+_VIEWS = {
+    "board": "Board",
+    "deck": "Deck",
+    "raters": "Raters",
+    "audit": "Audit",
+    "freeze": "Freeze",
+    "rules": "Rules",
+}
+
+
+_VIEW_COMMANDS = {"raters": "agreement", "audit": "audit", "freeze": "freeze", "rules": "rule"}
+
+
+def wants_new_set(workspace: Workspace) -> bool:
+    return (
+        url_state.get("view") == "new" or bool(url_state.get("making")) or not workspace.sets.all()
+    )
+
+
+def choose_set(workspace: Workspace) -> tuple[CuratedSet, str, str]:
+    """The set, the view and the rater's name."""
+    sets = {str(curated.id): curated for curated in reversed(workspace.sets.all())}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        names = {key: curated.name for key, curated in sets.items()}
+        curated = sets[url_state.choose("Set", "set", names, resets=("item", "view", "shown"))]
+        if workspace.actor.role != "owner":
+            views = {name: _VIEWS[name] for name in ("raters", "audit", "freeze")}
+            return curated, url_state.view(views), workspace.actor.name
+        usual = "deck" if curated.judging.ratings > 1 else "board"
+        view = url_state.view(_VIEWS, default=usual if curated.repositories else "raters")
+        rater = pick_rater(workspace)
+        st.button("New set", icon=":material/add:", on_click=url_state.put, kwargs={"view": "new"})
+    return curated, view, rater
+
+
+def follow_retrieval(workspace: Workspace, curated: CuratedSet) -> None:
+    """The index being built behind the curator, and retrieval that has gone wrong."""
+    building = workspace.jobs.all("mine", subject=curated.subject, most=1)
+    follow(workspace, building)
+    last = workspace.jobs.all("supply", subject=curated.subject, most=1)
+    for job in (*building, *(job for job in last if job.error)):
+        if control.can_resume(job):
+            unfinished(workspace, job)
+
+
+def set_command(workspace: Workspace, curated: CuratedSet) -> str:
+    def name(key: int | None, then: str) -> str:
+        return found.name if key and (found := workspace.datasets.find(key)) else then
+
+    first, *repositories = (name(s.dataset_id, s.name) for s in curated.sources)
+    if not repositories:
+        return command("import", "human_scores.jsonl", "--name", curated.name)
+    values = curated.mining.model_dump(mode="json") | curated.judging.model_dump(mode="json")
+    usual = Mining().model_dump(mode="json") | Judging().model_dump(mode="json") | {"limit": None}
+    flags = (word for repository in repositories for word in ("--repository", repository))
+    return command("mine", first, *flags, "--name", curated.name, *changed_options(values, usual))
+
+
+def offer_set_commands(workspace: Workspace, curated: CuratedSet, view: str) -> None:
+    judge = ("judge", curated.name, "--file", "judgements.jsonl")
+    then = (_VIEW_COMMANDS[view], curated.name) if view in _VIEW_COMMANDS else judge
+    on_screen.offer_commands(lambda: [set_command(workspace, curated), command(*then)])
+
 
 here = workspace()
 heading("Curate", "Is this candidate an acceptable reply here?")

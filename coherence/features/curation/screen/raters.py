@@ -10,7 +10,7 @@ from coherence.features.curation.exports import export_set
 from coherence.features.curation.judging import change_judging
 from coherence.features.curation.raters import AGREEMENT_LABELS, Agreement, measure_agreement
 from coherence.features.curation.rules import describe_rule
-from coherence.features.curation.screen.whole import read_whole
+from coherence.features.curation.screen.large_sets import read_on_request
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import CuratedSet
 from coherence.store.workspace import Workspace
@@ -25,9 +25,9 @@ from coherence.views.markup import table_html
 
 def raters_view(workspace: Workspace, curated: CuratedSet) -> None:
     st.caption(describe_rule(curated.judging))
-    sheets = workspace.sets.sheets(curated.id)
-    found = read_whole(
-        workspace, curated, "agreement", lambda: measure_agreement(sheets, curated.judging)
+    questions = workspace.sets.questions(curated.id)
+    found = read_on_request(
+        workspace, curated, "agreement", lambda: measure_agreement(questions, curated.judging)
     )
     if found is None:
         return
@@ -38,7 +38,7 @@ def raters_view(workspace: Workspace, curated: CuratedSet) -> None:
     with right:
         _raters(workspace, curated, found)
         if workspace.actor.role == "owner":
-            _outside(workspace, curated)
+            _outside_raters(workspace, curated)
 
 
 def _agreement(curated: CuratedSet, found: Agreement) -> None:
@@ -115,7 +115,7 @@ def _raters(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None
     )
 
 
-def _outside(workspace: Workspace, curated: CuratedSet) -> None:
+def _outside_raters(workspace: Workspace, curated: CuratedSet) -> None:
     st.subheader("Outside raters", anchor=False)
     left, right = st.columns(2)
     explanation = "A batch holds what this rater has yet to rate."

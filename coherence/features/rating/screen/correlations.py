@@ -1,6 +1,6 @@
 """Whether each metric ranks systems as people do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
@@ -9,18 +9,25 @@ from coherence.analysis.correlation import aspects
 from coherence.analysis.correlation_results import Correlations
 from coherence.datasets.pulling import start_pull
 from coherence.evaluation.reported import reported_studies
-from coherence.features.rating import tables as sheets
-from coherence.features.rating.charts import rankings_chart, scatter_chart
-from coherence.features.rating.checks import correlations, rated_replies
-from coherence.features.rating.jobs import similarity_jobs
-from coherence.features.rating.matching import matchable_runs, matches, rated_systems
-from coherence.features.rating.screen.more_metrics import more_metrics_button
+from coherence.evaluation.similarity import USUAL_MODEL
+from coherence.features.rating import views
+from coherence.features.rating.checks import (
+    correlations,
+    matchable_runs,
+    matched_runs,
+    rated_replies,
+    rated_systems,
+    save_matches,
+)
+from coherence.features.rating.jobs import similarity_jobs, start_similarity
+from coherence.features.rating.views import rankings_chart, scatter_chart
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.command_lines import command
+from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import follow, unfinished
@@ -33,6 +40,45 @@ from coherence.views.numbers import count
 from coherence.views.reported import study_table
 from coherence.views.tables import Table
 from coherence.views.text import plain
+
+
+def more_metrics_button(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> None:
+    if st.button("Add metrics", icon=":material/add:"):
+        open_dialog("Add metrics", _more_metrics_form, workspace, dataset, systems, width="large")
+
+
+def _more_metrics_form(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = st.text_input("**Embedding similarity**, by this model", USUAL_MODEL)
+        measure = st.button("Measure it")
+    if measure:
+        with explained():
+            start_similarity(workspace, dataset, model)
+            st.rerun()
+    st.write(
+        "**Selection accuracy** comes from runs. Say which run each rated system is: every "
+        "selection set that two of them have answered then becomes a metric."
+    )
+    runs = {run.id: run for run in matchable_runs(workspace)}
+    if not runs:
+        st.info("Nothing has finished on the Select screen yet. Run the rated systems there.")
+        return
+    labels = {key: f"{run.job.title} · {run.name}" for key, run in runs.items()}
+    current, chosen, columns = matched_runs(workspace, dataset, systems), {}, st.columns(2)
+    for number, system in enumerate(systems):
+        key = columns[number % 2].selectbox(
+            plain(system),
+            [None, *runs],
+            list(runs).index(current[system].id) + 1 if system in current else 0,
+            format_func=lambda key: labels.get(key, "None of the runs"),
+            key=f"match-{dataset.id}-{number}",
+        )
+        chosen[system] = runs.get(key or 0)
+    if st.button("Save the matches", type="primary"):
+        with explained():
+            save_matches(workspace, dataset, chosen)
+            st.rerun()
+
 
 _TABLES = {
     "system": "By system",
@@ -87,7 +133,7 @@ def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
         aspect = url_state.choose("Aspect", "aspect", names, width=200) if names else None
         systems, measuring = rated_systems(replies), similarity_jobs(workspace, dataset)
         with st.spinner("Scoring the replies"):
-            matched = matches(workspace, dataset, systems)
+            matched = matched_runs(workspace, dataset, systems)
             inputs = (*matchable_runs(workspace), *matched.values())
             ended = [job.id for job in measuring if job.status == "done"]
             key = ("correlations", dataset.hash, aspect, ended, [*matched, *map(cache_key, inputs)])
@@ -115,7 +161,7 @@ def _pick_metric(found: Correlations) -> str | None:
 def _charts(found: Correlations, name: str) -> None:
     metric = found.metrics[name]
     st.markdown(
-        f"**{plain(metric.label)} against people: Spearman's rho {sheets.rho_text(metric)}** over "
+        f"**{plain(metric.label)} against people: Spearman's rho {views.rho_text(metric)}** over "
         f"{count(metric.n, 'system')}. Half of the raters against the other half: "
         f"{brief(found.ceiling, rate=False)}. {plain(metric.note or '')} "
         "Click a system for its replies."
@@ -125,7 +171,7 @@ def _charts(found: Correlations, name: str) -> None:
         lambda: [
             html_block(tag("p", "", found.summary)),
             *(chart_block(draw(found, name)) for draw in (scatter_chart, rankings_chart)),
-            table_block(sheets.by_system_sheet(found)),
+            table_block(views.by_system_table(found)),
         ],
     )
     for column, (kind, draw) in zip(
@@ -146,7 +192,7 @@ def _replies(replies: list[RatedReply], system: str, aspect: str) -> None:
         st.markdown(f"**{plain(system)}**: {count(len(own), 'rated reply', 'rated replies')}")
         st.button("Close", on_click=url_state.put, kwargs={"system": None, "most": None})
     with st.container(height=420):
-        st.html(sheets.rated_replies_html(own[:most], aspect))
+        st.html(views.rated_replies_html(own[:most], aspect))
         if len(own) > most:
             st.button("Show more", on_click=url_state.put, kwargs={"most": most + _PAGE})
 
@@ -157,15 +203,15 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
         return screens.address("results", **here, system=system)
 
     makers: dict[str, Callable[[Correlations], Table]] = {
-        "system": sheets.by_system_sheet,
-        "reply": sheets.by_reply_sheet,
-        "pairs": sheets.comparisons_sheet,
-        "scores": partial(sheets.systems_sheet, link=address),
+        "system": views.by_system_table,
+        "reply": views.by_reply_table,
+        "pairs": views.comparisons_table,
+        "scores": partial(views.systems_table, link=address),
     }
     table = url_state.view(_TABLES, "table")
-    sheet = makers[table](found)
-    if sheet.rows:
-        show_table(sheet, f"{dataset.name}-{table}")
+    made = makers[table](found)
+    if made.rows:
+        show_table(made, f"{dataset.name}-{table}")
     else:
         st.caption("There are too few metrics with a defined correlation for this table.")
     if table in ("system", "reply"):

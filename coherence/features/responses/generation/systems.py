@@ -1,14 +1,23 @@
 """A Hugging Face model that writes the next turn."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from coherence.backends.models import Pretrained
 from coherence.backends.replies import without_reasoning
+from coherence.backends.server_model import ServedChat
 from coherence.backends.spans import Encoding, cut_left
 from coherence.backends.tokens import turns_as_text
-from coherence.backends.transcripts import recent, reply_prompt
-from coherence.features.responses.generation.records import GeneratedReply, GenerateSettings
+from coherence.backends.transcripts import next_speaker, recent, reply_prompt
+from coherence.features.responses.generation.records import (
+    GenerateCase,
+    GeneratedReply,
+    GenerateSettings,
+)
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 
@@ -70,3 +79,54 @@ class ModelGenerator:
             pieces = self._tokenizer.batch_decode([[k] for k in range(len(self._tokenizer))])
             ends |= {token for token, piece in enumerate(pieces) if "\n" in piece}
         return sorted(ends - {None}) or None
+
+
+_REQUEST = "Write the next turn of this dialogue. Reply with that speaker's words alone.\n\n"
+
+
+class ServerGenerator:
+    def __init__(self, model: str, settings: GenerateSettings) -> None:
+        if settings.decoding == "beam":
+            raise InputError("A server offers no beam search. Set decoding to greedy or sampling.")
+        self._settings = settings
+        self._samples = settings.decoding == "sampling"
+        sampling = settings.model_dump(include={"temperature", "top_p"}) if self._samples else {}
+        self.served = ServedChat(model, **sampling)
+
+    def __call__(self, case: GenerateCase, seed: int) -> GeneratedReply:
+        settings, speaker = self._settings, next_speaker(case.context, case.speaker)
+        prompt = _REQUEST + reply_prompt(case.context, speaker=speaker)[0]
+        reply = self.served.chat(prompt, settings.max_new_tokens, seed if self._samples else None)
+        return GeneratedReply(
+            text=reply.usable().text.removeprefix(f"{speaker}:").strip(), prompt=prompt
+        )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
+
+
+class TurnIndex:
+    def __init__(self, turns: Iterable[tuple[str, str]]) -> None:
+        """Each turn is its text and the cluster that it comes from."""
+        # Of turns that share equally many words, the first, and so the shortest, is taken.
+        self._turns = sorted(set(turns), key=lambda turn: (len(turn[0]), turn))
+        by_word: dict[str, list[int]] = defaultdict(list)
+        self._by_text: dict[str, list[int]] = defaultdict(list)
+        self._by_cluster: dict[str, list[int]] = defaultdict(list)
+        for number, (text, cluster) in enumerate(self._turns):
+            self._by_text[text].append(number)
+            self._by_cluster[cluster].append(number)
+            for word in _words(text):
+                by_word[word].append(number)
+        self._by_word = {word: np.array(numbers) for word, numbers in by_word.items()}
+
+    def nearest(self, context: Sequence[Turn], cluster: str) -> str:
+        """Never a turn of `cluster`, which holds the reference, nor one of the context itself."""
+        shared = np.zeros(len(self._turns), dtype=np.int32)
+        for word in _words(" ".join(turn.text for turn in context)) & self._by_word.keys():
+            shared[self._by_word[word]] += 1
+        shared[self._by_cluster.get(cluster, [])] = -1
+        for turn in context:
+            shared[self._by_text.get(turn.text, [])] = -1
+        return self._turns[int(shared.argmax())][0] if shared.max(initial=-1) >= 0 else ""

@@ -13,14 +13,16 @@ from coherence.backends.transcripts import context_key, load_language_model, nex
 from coherence.evaluation.similarity import SIMILARITY, similarity
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.evaluation.truncation import truncation_rate
-from coherence.features.responses.generation.decoding import ModelGenerator
 from coherence.features.responses.generation.records import (
     GenerateCase,
     GeneratedReply,
     GenerateSettings,
 )
-from coherence.features.responses.generation.repository import Repository
-from coherence.features.responses.generation.served import ServedGenerator
+from coherence.features.responses.generation.systems import (
+    ModelGenerator,
+    ServerGenerator,
+    TurnIndex,
+)
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
 from coherence.records.items import Dialogue, Question
@@ -29,10 +31,10 @@ from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
 from coherence.store.folders import cache_folder
 
-Generator = Callable[[GenerateCase, int], GeneratedReply]
+ReplyGenerator = Callable[[GenerateCase, int], GeneratedReply]
 """From a case and its own seed to a reply."""
 
-_BUILTINS: dict[str, tuple[str, Generator]] = {
+_BUILTINS: dict[str, tuple[str, ReplyGenerator]] = {
     "overlap": (
         "Replies with the turn of another dialogue that shares most words with the context.",
         lambda case, seed: GeneratedReply(text=case.nearest),
@@ -81,7 +83,7 @@ def _turns(
         yield from ((text, cluster) for text in texts)
 
 
-def _own(target: Any) -> Generator:
+def _plugin_generator(target: Any) -> ReplyGenerator:
     def reply(case: GenerateCase, seed: int) -> GeneratedReply:
         text = target.reply(list(case.context))
         if not isinstance(text, str):
@@ -91,20 +93,20 @@ def _own(target: Any) -> Generator:
     return reply
 
 
-def _load_generator(spec: SystemSpec, settings: GenerateSettings) -> Loaded[Generator]:
+def _load_generator(spec: SystemSpec, settings: GenerateSettings) -> Loaded[ReplyGenerator]:
     if spec.kind == "builtin":
         return Loaded(_BUILTINS[spec.target][1], batch_size=100)
     if spec.kind == "py":
-        return Loaded(_own(load_object(spec.target, "reply")), batch_size=1)
+        return Loaded(_plugin_generator(load_object(spec.target, "reply")), batch_size=1)
     if spec.kind == "openai":
-        remote = ServedGenerator(spec.target, settings)
+        remote = ServerGenerator(spec.target, settings)
         return Loaded(remote, remote.served.provenance, remote.served.concurrency)
     model = load_language_model(spec.model, settings.precision, chat=settings.chat_template)
     write = ModelGenerator(model, settings)
     return Loaded(lambda case, seed: write(case.context, seed, case.speaker), model.provenance, 2)
 
 
-class _Measures:
+class _SimilarityScorer:
     """What a reply is measured by, besides its words."""
 
     def __init__(self, settings: GenerateSettings) -> None:
@@ -122,12 +124,12 @@ class _Measures:
 
 
 @dataclass(frozen=True)
-class System:
-    generator: Generator
-    measures: _Measures
+class MeasuredGenerator:
+    generator: ReplyGenerator
+    measures: _SimilarityScorer
 
 
-class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, System]):
+class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGenerator]):
     name = "generate"
     title = "Generate"
     action = "wrote the next turn, which was compared with the references"
@@ -150,7 +152,7 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, System]):
     ) -> list[GenerateCase]:
         cases = list(_bare_cases(items, settings.context_turns))
         others = lookup.items(settings.repository, "dialogues") if settings.repository else None
-        repository = Repository(_own_turns(cases) if others is None else _turns(others, cases))
+        repository = TurnIndex(_own_turns(cases) if others is None else _turns(others, cases))
         embedded = bool(settings.embedding_model)
         return [
             case.model_copy(
@@ -162,13 +164,13 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, System]):
             for case in cases
         ]
 
-    def load(self, spec: SystemSpec, settings: GenerateSettings) -> Loaded[System]:
-        measures, loaded = _Measures(settings), _load_generator(spec, settings)
+    def load(self, spec: SystemSpec, settings: GenerateSettings) -> Loaded[MeasuredGenerator]:
+        measures, loaded = _SimilarityScorer(settings), _load_generator(spec, settings)
         provenance = {**loaded.provenance, **measures.provenance}
-        return Loaded(System(loaded.system, measures), provenance, loaded.batch_size)
+        return Loaded(MeasuredGenerator(loaded.system, measures), provenance, loaded.batch_size)
 
     def predict(
-        self, system: System, cases: Sequence[GenerateCase], settings: Any, seed: int
+        self, system: MeasuredGenerator, cases: Sequence[GenerateCase], settings: Any, seed: int
     ) -> list[GeneratedReply]:
         def one(case: GenerateCase) -> GeneratedReply:
             return system.generator(case, seeded("generate", seed, case.id).getrandbits(32))
@@ -213,7 +215,7 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, System]):
         outputs: list[GeneratedReply | None],
         settings: GenerateSettings,
     ) -> tuple[list[GeneratedReply | None], Mapping[str, str]]:
-        measures, pairs = _Measures(settings), zip(cases, outputs, strict=True)
+        measures, pairs = _SimilarityScorer(settings), zip(cases, outputs, strict=True)
         return [reply and measures.added(case, reply) for case, reply in pairs], measures.provenance
 
 

@@ -1,13 +1,14 @@
 """Recipes for small encoder-decoders that learn from nothing to write a dialogue's next turn."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import torch
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor, nn
 
 from coherence.backends.devices import best_device
@@ -17,7 +18,6 @@ from coherence.backends.recurrent import RecurrentConfig, RecurrentForConditiona
 from coherence.backends.tokens import Ids, padded
 from coherence.backends.transcripts import recent, reply_prompt
 from coherence.features.responses.recipes.settings import GeneratorSettings
-from coherence.features.responses.recipes.vocabulary import MOST_TOKENS, learn_tokenizer
 from coherence.features.responses.selection.records import SelectCase
 from coherence.features.responses.selection.systems import ModelSelector
 from coherence.features.responses.selection.task import TASK as SELECT
@@ -26,6 +26,35 @@ from coherence.records.items import Candidate, Dialogue, Question, Turn
 from coherence.records.orders import seeded
 from coherence.training.loop import decayed
 from coherence.training.validation import Figures, Validation
+
+MOST_TOKENS = 512
+_SPECIAL = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>"}
+
+
+def learn_tokenizer(texts: Iterable[str], size: int) -> Any:
+    """Byte pairs, so that no text is unknown. The same texts give the same tokenizer."""
+    core = Tokenizer(models.BPE())
+    # DailyDialog writes "I ’ m late ." where other datasets write "I'm late."
+    core.normalizer = normalizers.Sequence(
+        [
+            normalizers.Lowercase(),
+            normalizers.Replace(Regex(" ’ |’"), "'"),
+            normalizers.Replace(Regex(" +(?=[.,;:?!])"), ""),
+        ]
+    )
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=size,
+        special_tokens=list(_SPECIAL.values()),
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    core.train_from_iterator((f" {text}" for text in texts), trainer)
+    return quiet_transformers().PreTrainedTokenizerFast(
+        tokenizer_object=core, model_max_length=MOST_TOKENS, split_special_tokens=True, **_SPECIAL
+    )
+
 
 _BATCHES_SORTED_TOGETHER = 20
 _FALSE_CANDIDATES = 3

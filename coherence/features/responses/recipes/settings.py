@@ -40,7 +40,7 @@ class GeneratorSettings(LoopSettings):
     )
 
 
-class Shape(NamedTuple):
+class Architecture(NamedTuple):
     recipe: str
     layers: int
     scale: float
@@ -48,14 +48,14 @@ class Shape(NamedTuple):
 
 
 TEN = (
-    Shape("gru", 1, 0.5),
-    Shape("gru", 1, 1.0),
-    Shape("gru", 2, 0.75),
-    Shape("lstm", 1, 0.25),
-    Shape("lstm", 1, 1.25),
-    Shape("lstm", 2, 1.0),
-    Shape("transformer", 1, 0.25),
-    Shape("transformer", 1, 0.5),
-    Shape("transformer", 1, 1.0),
-    Shape("transformer", 2, 0.75),
+    Architecture("gru", 1, 0.5),
+    Architecture("gru", 1, 1.0),
+    Architecture("gru", 2, 0.75),
+    Architecture("lstm", 1, 0.25),
+    Architecture("lstm", 1, 1.25),
+    Architecture("lstm", 2, 1.0),
+    Architecture("transformer", 1, 0.25),
+    Architecture("transformer", 1, 0.5),
+    Architecture("transformer", 1, 1.0),
+    Architecture("transformer", 2, 0.75),
 )

@@ -2,16 +2,33 @@
 
 import streamlit as st
 
-from coherence.features.responses.screen.shown import Shown
-from coherence.features.responses.selection.diagnosis import Facet, by_tag, decoys
-from coherence.features.responses.selection.results import baseline_attempts
+from coherence.features.responses.screen.shown import ShownRuns
+from coherence.features.responses.selection.diagnosis import (
+    TagKind,
+    accuracy_by_tag,
+    fooling_candidates,
+)
+from coherence.features.responses.selection.metrics import ACCURACY
+from coherence.features.responses.selection.results import (
+    baseline_results,
+    missing_on_twin,
+    run_on_twin,
+    twin_runs,
+    twins_of,
+)
 from coherence.features.responses.selection.task import TASK
-from coherence.features.responses.selection.views import decoys_html
+from coherence.features.responses.selection.views import fooling_candidates_html
+from coherence.records.jobs import Run
 from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
+from coherence.ui.feedback import explained
+from coherence.ui.launch import follow_runs
+from coherence.views import numbers
 from coherence.views.bars import Bar, bar_chart
-from coherence.views.markup import tag
+from coherence.views.leaderboard import brief, gap_text
+from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
+from coherence.views.text import plain
 
 _PAGE = 25
 _UNTAGGED = {
@@ -20,8 +37,10 @@ _UNTAGGED = {
 }
 
 
-def most_fooling(shown: Shown) -> None:
-    found = decoys({shown.labels[run.id]: shown.attempts(run) for run in shown.runs}, shown.rule)
+def most_fooling(shown: ShownRuns) -> None:
+    found = fooling_candidates(
+        {shown.labels[run.id]: shown.results(run) for run in shown.runs}, shown.rule
+    )
     if not found:
         st.info("None of these systems prefers any false candidate to GOLD.")
         return
@@ -30,20 +49,20 @@ def most_fooling(shown: Shown) -> None:
         f"{count(len(found), 'false candidate')} got a lower loss than GOLD from some system. One "
         "that fools every system may in fact be an acceptable reply: open it to see its question."
     )
-    st.html(decoys_html(found[:most], lambda question: shown.address(item=question.id)))
+    st.html(fooling_candidates_html(found[:most], lambda question: shown.address(item=question.id)))
     if len(found) > most:
         st.button("Show more", on_click=url_state.put, kwargs={"most": most + _PAGE})
 
 
-def accuracy_by(shown: Shown, facet: Facet) -> None:
-    charts = _bars(shown, facet)
+def accuracy_by(shown: ShownRuns, kind: TagKind) -> None:
+    charts = _bars(shown, kind)
     if not charts:
-        st.info(_UNTAGGED[facet])
+        st.info(_UNTAGGED[kind])
         curated = shown.dataset.source.details.get("set")
         screens.link("curate", "Go to Curate", **({} if curated is None else {"set": curated}))
         return
     st.caption(
-        f"How often GOLD gets a lower loss than one false candidate with this {facet}, so chance "
+        f"How often GOLD gets a lower loss than one false candidate with this {kind}, so chance "
         "is 50%; n counts such pairs. Click a bar for the questions."
     )
     columns = st.columns(2, gap="medium")
@@ -52,22 +71,96 @@ def accuracy_by(shown: Shown, facet: Facet) -> None:
             st.html(tag("div", "co-label", f"{name} (n = {max(b.estimate.n for b in bars):,})"))
             chart(
                 bar_chart(bars, "GOLD preferred").update_xaxes(range=[0, 1.15], dtick=0.25),
-                f"{facet}-{number}",
+                f"{kind}-{number}",
                 lambda data: url_state.put(view="questions", tag=data[0], item=None, show=None),
             )
 
 
-def _bars(shown: Shown, facet: Facet) -> dict[str, list[Bar]]:
+def _bars(shown: ShownRuns, kind: TagKind) -> dict[str, list[Bar]]:
     charts: dict[str, list[Bar]] = {}
     for run in shown.runs:
         if run.spec.system not in TASK.baselines:
-            for name, figure in by_tag(shown.attempts(run).values(), facet, shown.rule).items():
-                bar = Bar(shown.labels[run.id], figure, run.spec.system, link=f"{facet}:{name}")
+            for name, figure in accuracy_by_tag(
+                shown.results(run).values(), kind, shown.rule
+            ).items():
+                bar = Bar(shown.labels[run.id], figure, run.spec.system, link=f"{kind}:{name}")
                 charts.setdefault(name, []).append(bar)
     widest = max(shown.runs, key=lambda run: (not run.spec.settings["origin"], run.job.done))
     for baseline in TASK.baselines:
-        attempts = baseline_attempts(baseline, widest, shown.attempts(widest))
-        for name, figure in by_tag(attempts.values(), facet, shown.rule).items():
-            bar = Bar(baseline, figure, kind="baseline", link=f"{facet}:{name}")
+        results = baseline_results(baseline, widest, shown.results(widest))
+        for name, figure in accuracy_by_tag(results.values(), kind, shown.rule).items():
+            bar = Bar(baseline, figure, kind="baseline", link=f"{kind}:{name}")
             charts.setdefault(name, []).append(bar)
     return charts
+
+
+def curated_against_random(shown: ShownRuns) -> None:
+    workspace, metric = shown.workspace, ACCURACY[shown.rule]
+    twins = twins_of(workspace, shown.dataset)
+    if twins is None:
+        _no_twin(shown)
+        return
+    other = twins.random if shown.dataset == twins.curated else twins.curated
+    follow_runs(workspace, other, "select")
+    if missing := missing_on_twin(workspace, twins, shown.runs):
+        label = f"Run {numbers.count(len(missing), 'system')} on {plain(other.name)} too"
+        if st.button(label, type="primary", icon=":material/play_arrow:"):
+            with explained():
+                run_on_twin(workspace, twins, missing)
+                st.rerun()
+    st.caption(
+        f"{plain(twins.random.name)} has the questions of {plain(twins.curated.name)} with false "
+        "candidates drawn at random. If curation worked, accuracy is lower on the curated ones."
+    )
+    pairs = twin_runs(workspace, twins, shown.runs, metric)
+    if not pairs:
+        return
+
+    def sides(curated: Run, random: Run) -> list[tuple[str, Run]]:
+        return [("curated set", curated), ("random twin", random)]
+
+    bars = [
+        Bar(
+            run.marked(f"{run.label}, {side}"),
+            run.metrics[metric.name],
+            run.spec.system,
+            link=str(run.id),
+        )
+        for pair in pairs
+        for side, run in sides(pair.curated, pair.random)
+    ]
+    bars += [
+        Bar(f"{name}, {side}", run.baselines[name][metric.name], "", "baseline", str(run.id))
+        for name in pairs[0].curated.baselines
+        for side, run in sides(pairs[0].curated, pairs[0].random)
+    ]
+    rows = (
+        [
+            pair.curated.marked(pair.curated.label),
+            f"{pair.gap.n:,}",
+            *(brief(run.metrics[metric.name]) for run in (pair.curated, pair.random)),
+            gap_text(pair.gap, rate=True),
+            numbers.p_value(pair.gap.p),
+        ]
+        for pair in pairs
+    )
+    header = ["System", "n", "Curated", "Random", "Curated minus random", "p (Holm)"]
+    st.html(table_html(header, rows))
+    chart(
+        bar_chart(bars, metric.label),
+        "curated-against-random",
+        lambda data: url_state.put(view="questions", runs=data[0], dataset=None, item=None),
+    )
+
+
+def _no_twin(shown: ShownRuns) -> None:
+    st.info(
+        "This compares a frozen set with its twin: the same questions with random false "
+        "candidates. This dataset has no twin. If it has random candidates of its own, as "
+        "DailyDialog++ does, see By origin."
+    )
+    curated = shown.dataset.source.details.get("set")
+    if curated is None:
+        screens.link("curate", "Curate a set")
+    else:
+        screens.link("curate", "Make the twin on the Curate screen", set=curated, view="freeze")

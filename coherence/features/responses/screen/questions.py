@@ -4,10 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.features.responses.screen.shown import Shown
+from coherence.features.responses.screen.shown import ShownRuns
 from coherence.features.responses.selection.diagnosis import (
-    Attempt,
-    Facet,
+    QuestionResult,
+    TagKind,
     questions_where,
     tags_of,
 )
@@ -24,63 +24,63 @@ _OUTCOMES = {
     "all-wrong": "Every system is wrong",
     "disagree": "The systems disagree",
 }
-_FACETS: tuple[Facet, ...] = ("reason", "origin")
+_FACETS: tuple[TagKind, ...] = ("reason", "origin")
 
 
-def browse(shown: Shown) -> None:
+def browse(shown: ShownRuns) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         keys = _filtered(shown)
         if not keys:
             st.text("No question matches.")
             st.button("Show all", on_click=url_state.put, kwargs={"show": None, "tag": None})
             return
-        key = step_through(keys, "Question", *map(shown.attempts, shown.runs))
+        key = step_through(keys, "Question", *map(shown.results, shown.runs))
         if (curated := shown.dataset.source.details.get("set")) is not None:
             screens.link("curate", "Send back to curation", set=curated, view="board", item=key)
 
     question = shown.workspace.datasets.item(shown.dataset, key)
     assert question is not None
-    attempts = {
-        system_name(shown.labels[run.id], run.spec.system): attempt
+    results = {
+        system_name(shown.labels[run.id], run.spec.system): result
         for run in shown.runs
-        if (attempt := shown.attempts(run).get(key))
+        if (result := shown.results(run).get(key))
     }
     on_screen.offer_example(shown.workspace, shown.runs, key, rule=shown.rule)
     context, losses = st.columns([2, 3], gap="medium")
     context.html(tag("div", "", tag("div", "co-label", "Context"), dialogue_html(question.context)))
-    losses.html(losses_html(question, attempts, shown.rule))
+    losses.html(losses_html(question, results, shown.rule))
     losses.caption("Each system chooses the candidate to which it gives the lowest loss.")
-    for name, attempt in attempts.items():
-        _details(name, attempt)
+    for name, result in results.items():
+        _details(name, result)
 
 
-def _filtered(shown: Shown) -> list[str]:
-    systems = [shown.attempts(run) for run in shown.runs]
+def _filtered(shown: ShownRuns) -> list[str]:
+    systems = [shown.results(run) for run in shown.runs]
     look: dict[str, Any] = {"resets": ["item"], "label_visibility": "collapsed", "width": 210}
     outcome = url_state.choose("Show", "show", _OUTCOMES, **look)
     tags = {
-        f"{facet}:{name}": (facet, name)
-        for facet in _FACETS
-        for attempts in systems
-        for attempt in attempts.values()
-        for candidate in attempt.case.question.candidates
-        for name in tags_of(candidate, facet)
+        f"{kind}:{name}": (kind, name)
+        for kind in _FACETS
+        for results in systems
+        for result in results.values()
+        for candidate in result.case.question.candidates
+        for name in tags_of(candidate, kind)
     }
     chosen = "any"
     if tags:
-        labels = {key: f"{facet.capitalize()}: {name}" for key, (facet, name) in tags.items()}
+        labels = {key: f"{kind.capitalize()}: {name}" for key, (kind, name) in tags.items()}
         options = {"any": "Any false candidate", **dict(sorted(labels.items()))}
         chosen = url_state.choose("With", "tag", options, **look)
     return questions_where(systems, outcome, shown.rule, tags.get(chosen))
 
 
-def _details(name: Html, attempt: Attempt) -> None:
-    tokens = token_losses_html(attempt)
-    if tokens or attempt.error:
+def _details(name: Html, result: QuestionResult) -> None:
+    tokens = token_losses_html(result)
+    if tokens or result.error:
         st.html(tag("div", "", tag("div", "co-label", name), tokens))
-    if attempt.error:
-        problem(attempt.error)
-    if attempt.losses and attempt.losses.prompt is not None:
-        cut = ", cut from the left to fit" if attempt.losses.truncated else ""
+    if result.error:
+        problem(result.error)
+    if result.losses and result.losses.prompt is not None:
+        cut = ", cut from the left to fit" if result.losses.truncated else ""
         with st.expander(f"What the model read{cut}"):
-            st.html(verbatim("", prompt=attempt.losses.prompt))
+            st.html(verbatim("", prompt=result.losses.prompt))

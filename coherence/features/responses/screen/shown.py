@@ -7,10 +7,10 @@ import streamlit as st
 
 from coherence.evaluation.leaderboard import rank_runs
 from coherence.evaluation.listing import run_labels
-from coherence.features.responses.selection.diagnosis import Attempts
+from coherence.features.responses.selection.diagnosis import QuestionResults
 from coherence.features.responses.selection.metrics import ACCURACY
-from coherence.features.responses.selection.records import Rule
-from coherence.features.responses.selection.results import attempts_of
+from coherence.features.responses.selection.records import LossReduction
+from coherence.features.responses.selection.results import question_results
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
@@ -21,18 +21,18 @@ from coherence.views.markup import system_name, tag
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownRuns:
     workspace: Workspace
     dataset: Dataset
     runs: Sequence[Run]
-    rule: Rule
+    rule: LossReduction
 
     @property
     def labels(self) -> dict[int, str]:
         return run_labels(self.runs)
 
-    def attempts(self, run: Run) -> Attempts:
-        return cached(("attempts", cache_key(run)), lambda: attempts_of(self.workspace, run))
+    def results(self, run: Run) -> QuestionResults:
+        return cached(("attempts", cache_key(run)), lambda: question_results(self.workspace, run))
 
     def address(self, **changes: object) -> str:
         runs = ",".join(str(run.id) for run in self.runs)
@@ -40,7 +40,7 @@ class Shown:
         return screens.address("select", **(here | changes))
 
 
-def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> Rule:
+def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> LossReduction:
     for run in runs:
         if run.job.done and metrics_of(workspace, run)[ACCURACY["mean"].name].value is None:
             st.caption(
@@ -53,7 +53,7 @@ def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> Rule:
     return "sum" if url_state.choose("Loss", "loss", options, width=150) == "sum" else "mean"
 
 
-def accuracies(shown: Shown) -> None:
+def accuracies(shown: ShownRuns) -> None:
     metric = ACCURACY[shown.rule]
     runs = [
         run.model_copy(update={"metrics": metrics_of(shown.workspace, run)}) for run in shown.runs

@@ -4,7 +4,7 @@ import streamlit as st
 
 from coherence.evaluation.task import task_named
 from coherence.features.responses.recipes.settings import TEN
-from coherence.features.responses.recipes.ten import specify_ten, start_evaluations, start_ten
+from coherence.features.responses.ten_generators import specify_ten, start_evaluations, start_ten
 from coherence.store.workspace import Workspace
 from coherence.training.recipes import recipe_named
 from coherence.ui import screens, url_state

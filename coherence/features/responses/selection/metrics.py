@@ -6,7 +6,7 @@ import numpy as np
 
 from coherence.analysis.metric import EXACT, Floats, Metric, ratio
 from coherence.evaluation.truncation import truncation_rate
-from coherence.features.responses.selection.records import Losses, Rule
+from coherence.features.responses.selection.records import Losses, LossReduction
 from coherence.records.items import Question
 from coherence.records.jobs import Stats
 
@@ -21,7 +21,7 @@ def _accuracy_by_mean(sums: Floats) -> Floats:
     return np.asarray(credit / np.where((questions > 0) & (only_summed == 0), questions, np.nan))
 
 
-ACCURACY: dict[Rule, Metric] = {
+ACCURACY: dict[LossReduction, Metric] = {
     "mean": Metric(
         "accuracy",
         "Accuracy",
@@ -54,7 +54,7 @@ METRICS = (
 )
 
 
-def compared(question: Question, losses: Losses, rule: Rule) -> list[float]:
+def option_losses(question: Question, losses: Losses, rule: LossReduction) -> list[float]:
     """Each option's loss. Copies of one text all take its lowest, so that they always tie."""
     lowest: dict[str, float] = {}
     for text, option in zip(question.options, losses.options, strict=True):
@@ -62,9 +62,9 @@ def compared(question: Question, losses: Losses, rule: Rule) -> list[float]:
     return [lowest[text.strip()] for text in question.options]
 
 
-def shares(question: Question, losses: Losses, rule: Rule) -> list[float]:
+def choice_shares(question: Question, losses: Losses, rule: LossReduction) -> list[float]:
     """Each option's share of the system's choice: 1/k for the k with the lowest loss, else 0."""
-    values = compared(question, losses, rule)
+    values = option_losses(question, losses, rule)
     lowest = min(values)
     chosen = [math.isclose(value, lowest, rel_tol=1e-12) for value in values]
     share = 1 / sum(chosen)
@@ -74,7 +74,7 @@ def shares(question: Question, losses: Losses, rule: Rule) -> list[float]:
 def question_stats(question: Question, losses: Losses | None) -> Stats:
     stats = {"questions": 1.0}
     for rule, metric in ACCURACY.items():
-        earned = shares(question, losses, rule)[question.gold_position] if losses else 0.0
+        earned = choice_shares(question, losses, rule)[question.gold_position] if losses else 0.0
         stats[metric.columns[0]] = earned
     if losses and losses.kind != "own":
         stats[EXACT if losses.kind == "chance" else "only_summed"] = 1.0

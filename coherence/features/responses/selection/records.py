@@ -8,7 +8,7 @@ from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Question
 
-Rule = Literal["mean", "sum"]
+LossReduction = Literal["mean", "sum"]
 """How a candidate's token losses become the one loss that is compared."""
 
 LossKind = Literal["own", "summed", "chance"]
@@ -57,7 +57,7 @@ class OptionLoss(Record):
     tokens: tuple[str, ...] = ()
     token_losses: tuple[float, ...] = ()
 
-    def by(self, rule: Rule) -> float:
+    def by(self, rule: LossReduction) -> float:
         return self.total / self.length if rule == "mean" and self.length else self.total
 
 

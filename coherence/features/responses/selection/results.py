@@ -9,7 +9,7 @@ from coherence.evaluation.control import start_run
 from coherence.evaluation.figures import comparable_scores, paired_difference
 from coherence.evaluation.listing import list_runs
 from coherence.evaluation.variants import can_vary
-from coherence.features.responses.selection.diagnosis import Attempt, Attempts
+from coherence.features.responses.selection.diagnosis import QuestionResult, QuestionResults
 from coherence.features.responses.selection.records import SelectSettings
 from coherence.features.responses.selection.systems import BUILTINS
 from coherence.features.responses.selection.task import TASK
@@ -20,18 +20,20 @@ from coherence.records.settings import parse_settings
 from coherence.store.workspace import Workspace
 
 
-def attempts_of(workspace: Workspace, run: Run) -> Attempts:
+def question_results(workspace: Workspace, run: Run) -> QuestionResults:
     workspace.actor.require("see results", "viewer")
     results = workspace.results.all(run.id)
-    return {result.key: Attempt(*TASK.unpack(result), result.error) for result in results}
+    return {result.key: QuestionResult(*TASK.unpack(result), result.error) for result in results}
 
 
-def baseline_attempts(name: str, run: Run, attempts: Attempts) -> Attempts:
+def baseline_results(name: str, run: Run, results: QuestionResults) -> QuestionResults:
     """A built-in system on the questions that `run` has done."""
-    cases = [attempt.case for attempt in attempts.values()]
+    cases = [result.case for result in results.values()]
     settings = parse_settings(SelectSettings, run.spec.settings)
     outputs = TASK.predict(BUILTINS[name][1], cases, settings, run.spec.seed)
-    return {case.id: Attempt(case, losses) for case, losses in zip(cases, outputs, strict=True)}
+    return {
+        case.id: QuestionResult(case, losses) for case, losses in zip(cases, outputs, strict=True)
+    }
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def _counterpart(workspace: Workspace, twins: Twins, run: Run) -> tuple[Dataset,
     return other, next((one for one in found if one.job.active or one.job.status == "done"), None)
 
 
-def unmatched(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> list[Run]:
+def missing_on_twin(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> list[Run]:
     """Those of `runs` that the app could repeat on the other twin, and has not."""
     return [
         run
@@ -78,9 +80,9 @@ def unmatched(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> list[R
     ]
 
 
-def match_twins(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> None:
+def run_on_twin(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> None:
     workspace.actor.require("start runs")
-    for run in unmatched(workspace, twins, runs):
+    for run in missing_on_twin(workspace, twins, runs):
         other, started = _counterpart(workspace, twins, run)
         if started is None:
             start_run(workspace, run.spec.model_copy(update={"dataset_id": other.id}))

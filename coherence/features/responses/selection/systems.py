@@ -8,11 +8,35 @@ from functools import partial
 from typing import Any, Protocol
 
 from coherence.backends.likelihood import Scorer
+from coherence.backends.server_model import ServedScorer
 from coherence.backends.tokens import as_text, turns_as_text
 from coherence.backends.transcripts import reply_prompt
-from coherence.features.responses.selection.cache import LossCache
-from coherence.features.responses.selection.records import Losses, OptionLoss
+from coherence.evaluation.task import Loaded
+from coherence.features.responses.selection.records import Losses, OptionLoss, SelectSettings
+from coherence.records.errors import InputError
+from coherence.records.fingerprints import fingerprint
 from coherence.records.items import Turn
+from coherence.store.cache import cached
+from coherence.store.folders import cache_folder
+
+
+class LossCache:
+    def __init__(self, *model: object) -> None:
+        """`model` is all that can change a loss, apart from the input."""
+        self._path = cache_folder("losses") / f"{fingerprint(*model)}.db"
+
+    def get(
+        self, prompt: str, replies: Sequence[str], score: Callable[[Sequence[str]], Losses]
+    ) -> Losses:
+        """The replies are kept together, because rounding depends on which share a pass."""
+        distinct = sorted(set(replies))
+        key = fingerprint(prompt, distinct).encode()
+        found = cached(
+            self._path, {key: distinct}, lambda _: [score(distinct).model_dump_json().encode()]
+        )
+        losses = Losses.model_validate_json(found[key])
+        by_text = dict(zip(distinct, losses.options, strict=True))
+        return losses.model_copy(update={"options": tuple(by_text[text] for text in replies)})
 
 
 class Selector(Protocol):
@@ -77,7 +101,7 @@ def finite_numbers(given: Any, count: int, what: str) -> list[float]:
 
 
 @dataclass(frozen=True)
-class OwnSelector:
+class PluginSelector:
     """A user's object with `losses(context, candidates)`."""
 
     target: Any
@@ -122,3 +146,37 @@ class ModelSelector:
             for reply in scored.replies
         )
         return Losses(options=options, prompt=scored.prompt, truncated=scored.truncated)
+
+
+@dataclass(frozen=True)
+class ServerSelector:
+    served: ServedScorer
+
+    def __call__(
+        self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+    ) -> Losses:
+        if not all(map(str.strip, candidates)):
+            raise InputError("A server cannot score an empty candidate. Remove it from the set.")
+        prompt, continuations = reply_prompt(context, candidates, speaker=speaker)
+        scored = self.served.losses(prompt, continuations)
+        options = tuple(
+            OptionLoss(
+                total=math.fsum(loss for _, loss in tokens),
+                length=len(tokens),
+                continuation=continuation,
+                tokens=tuple(token for token, _ in tokens),
+                token_losses=tuple(round(loss, 4) for _, loss in tokens),
+            )
+            for continuation, tokens in zip(continuations, scored, strict=True)
+        )
+        return Losses(options=options, prompt=prompt)
+
+
+def load_server_selector(model: str, settings: SelectSettings) -> Loaded[Selector]:
+    if settings.chat_template:
+        raise InputError(
+            "A server applies no chat template to the text that it scores. Turn off the setting "
+            "chat_template, or load the model here as hf:MODEL_OR_FOLDER."
+        )
+    served = ServedScorer(model)
+    return Loaded(ServerSelector(served), served.provenance, served.concurrency)

@@ -9,7 +9,6 @@ from coherence.backends.plugins import load_object
 from coherence.backends.server_model import for_each
 from coherence.backends.transcripts import context_key, load_language_model
 from coherence.evaluation.task import Loaded, Lookup, Task
-from coherence.features.responses.selection.cache import LossCache
 from coherence.features.responses.selection.metrics import ACCURACY, METRICS, question_stats
 from coherence.features.responses.selection.records import (
     Losses,
@@ -18,13 +17,14 @@ from coherence.features.responses.selection.records import (
     SelectCase,
     SelectSettings,
 )
-from coherence.features.responses.selection.served import load_served
 from coherence.features.responses.selection.systems import (
     BUILTINS,
+    LossCache,
     ModelSelector,
-    OwnSelector,
+    PluginSelector,
     Selector,
     finite_numbers,
+    load_server_selector,
 )
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Estimate
@@ -90,7 +90,7 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
         if spec.kind == "builtin":
             return Loaded(BUILTINS[spec.target][1], batch_size=500)
         if spec.kind == "py":
-            return Loaded(OwnSelector(load_object(spec.target, "losses")))
+            return Loaded(PluginSelector(load_object(spec.target, "losses")))
         if spec.kind in ("hf", "trained"):
             chat = settings.chat_template
             scorer = Scorer(load_language_model(spec.model, settings.precision, chat=chat))
@@ -98,7 +98,7 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
             cache = LossCache(spec.model, provenance, settings.precision, self.version)
             return Loaded(ModelSelector(scorer, chat, cache), provenance, batch_size=4)
         if spec.kind == "openai":
-            return load_served(spec.target, settings)
+            return load_server_selector(spec.target, settings)
         raise self.unsupported(spec)
 
     def predict(

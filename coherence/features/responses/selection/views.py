@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from coherence.features.responses.selection.diagnosis import Attempt, Decoy
-from coherence.features.responses.selection.metrics import compared, shares
-from coherence.features.responses.selection.records import OptionLoss, Rule
+from coherence.features.responses.selection.diagnosis import FoolingCandidate, QuestionResult
+from coherence.features.responses.selection.metrics import choice_shares, option_losses
+from coherence.features.responses.selection.records import LossReduction, OptionLoss
 from coherence.features.responses.selection.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.items import Candidate, Question
@@ -28,13 +28,13 @@ def _candidate_html(candidate: Candidate, link: str = "") -> Html:
     return join([reply, *(join([" ", badge(text)]) for text in tags)])
 
 
-def _loss_cells(attempt: Attempt, rule: Rule) -> dict[Candidate | None, Html]:
-    question = attempt.case.question
-    if attempt.losses is None:
+def _loss_cells(result: QuestionResult, rule: LossReduction) -> dict[Candidate | None, Html]:
+    question = result.case.question
+    if result.losses is None:
         return dict.fromkeys(_options(question), badge("failed", "wrong"))
     values, chosen = (
-        compared(question, attempt.losses, rule),
-        shares(question, attempt.losses, rule),
+        option_losses(question, result.losses, rule),
+        choice_shares(question, result.losses, rule),
     )
     cells = {}
     for option, value, share in zip(_options(question), values, chosen, strict=True):
@@ -44,9 +44,11 @@ def _loss_cells(attempt: Attempt, rule: Rule) -> dict[Candidate | None, Html]:
     return cells
 
 
-def losses_html(question: Question, attempts: Mapping[Html, Attempt], rule: Rule) -> Html:
+def losses_html(
+    question: Question, results: Mapping[Html, QuestionResult], rule: LossReduction
+) -> Html:
     """GOLD and then each false candidate, with a column for each system."""
-    columns = [_loss_cells(attempt, rule) for attempt in attempts.values()]
+    columns = [_loss_cells(result, rule) for result in results.values()]
     labelled = [
         (None, join([badge("GOLD", "right"), " ", question.gold])),
         *((candidate, _candidate_html(candidate)) for candidate in question.candidates),
@@ -55,7 +57,7 @@ def losses_html(question: Question, attempts: Mapping[Html, Attempt], rule: Rule
         [label, *(column.get(option, "left out") for column in columns)]
         for option, label in labelled
     )
-    return table_html(["Candidate", *attempts], rows)
+    return table_html(["Candidate", *results], rows)
 
 
 def _tokens_html(option: OptionLoss) -> Html:
@@ -78,12 +80,12 @@ def _tokens_html(option: OptionLoss) -> Html:
     return tag("div", "co-tokens", *drawn, dir="auto")
 
 
-def token_losses_html(attempt: Attempt) -> Html | None:
+def token_losses_html(result: QuestionResult) -> Html | None:
     """Each option's tokens over their losses, GOLD first; None for a system without tokens."""
-    if attempt.losses is None or attempt.losses.prompt is None:
+    if result.losses is None or result.losses.prompt is None:
         return None
-    options = list(attempt.losses.options)
-    options.insert(0, options.pop(attempt.case.question.gold_position))
+    options = list(result.losses.options)
+    options.insert(0, options.pop(result.case.question.gold_position))
     rows = (
         [
             badge("false") if place else badge("GOLD", "right"),
@@ -96,34 +98,36 @@ def token_losses_html(attempt: Attempt) -> Html | None:
     return tag("div", "co-token-table", table_html(["", "Loss of each token", "Mean", "Sum"], rows))
 
 
-def decoys_html(decoys: Sequence[Decoy], link: Callable[[Question], str]) -> Html:
-    def cells(decoy: Decoy) -> list[object]:
-        question = decoy.question
+def fooling_candidates_html(
+    candidates: Sequence[FoolingCandidate], link: Callable[[Question], str]
+) -> Html:
+    def cells(fooling: FoolingCandidate) -> list[object]:
+        question = fooling.question
         return [
-            _candidate_html(decoy.candidate, link(question)),
+            _candidate_html(fooling.candidate, link(question)),
             question.gold,
             tag("span", "co-muted", question.context[-1].text if question.context else ""),
             join(
                 [
-                    tag("b", "co-loss", f"{len(decoy.fooled)} of {decoy.met}"),
-                    tag("div", "co-muted", ", ".join(decoy.fooled)),
+                    tag("b", "co-loss", f"{len(fooling.fooled)} of {fooling.met}"),
+                    tag("div", "co-muted", ", ".join(fooling.fooled)),
                 ]
             ),
         ]
 
     header = ["False candidate", "GOLD", "Last turn of the context", "Fools"]
-    return table_html(header, map(cells, decoys))
+    return table_html(header, map(cells, candidates))
 
 
 def example(
-    workspace: Workspace, dataset: Dataset, found: LabelledResults, rule: Rule = "mean"
+    workspace: Workspace, dataset: Dataset, found: LabelledResults, rule: LossReduction = "mean"
 ) -> list[Block]:
     """One question, with each system's losses by the mean or the sum."""
     question = workspace.datasets.item(dataset, found[0][2].key)
     assert question is not None
-    attempts = {
-        system_name(label, run.spec.system): Attempt(*TASK.unpack(result), result.error)
+    results = {
+        system_name(label, run.spec.system): QuestionResult(*TASK.unpack(result), result.error)
         for label, run, result in found
     }
     context = tag("div", "", tag("div", "co-label", "Context"), dialogue_html(question.context))
-    return [side_by_side(context, losses_html(question, attempts, rule))]
+    return [side_by_side(context, losses_html(question, results, rule))]

@@ -2,18 +2,18 @@ import pytest
 
 from coherence.evaluation.control import run_now, specify
 from coherence.features.responses.selection.diagnosis import (
-    Attempt,
-    by_tag,
-    decoys,
+    QuestionResult,
+    accuracy_by_tag,
+    fooling_candidates,
     questions_where,
 )
 from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.records import Losses, OptionLoss, SelectCase
 from coherence.features.responses.selection.results import (
-    match_twins,
+    missing_on_twin,
+    run_on_twin,
     twin_runs,
     twins_of,
-    unmatched,
 )
 from coherence.records.datasets import Source
 from tests.features.responses.selection.tiny import question
@@ -27,7 +27,7 @@ QUESTIONS = [
 
 def attempts(*losses):
     return {
-        one.id: Attempt(
+        one.id: QuestionResult(
             SelectCase(id=one.id, cluster=one.id, question=one),
             given and Losses(options=[OptionLoss(total=total) for total in given]),
         )
@@ -39,7 +39,7 @@ WEAK, STRONG = attempts([2, 1, 3], [2, 1, 2]), attempts([2, 1, 3], [1, 2, 3])
 
 
 def test_candidates_that_fool_most_systems_come_first_and_a_tie_fools_nobody():
-    found = decoys({"weak": WEAK, "strong": STRONG}, "mean")
+    found = fooling_candidates({"weak": WEAK, "strong": STRONG}, "mean")
     assert [(one.candidate.text, one.fooled, one.met) for one in found] == [
         ("was", ("weak", "strong"), 2),
         ("will", ("weak",), 2),
@@ -47,7 +47,7 @@ def test_candidates_that_fool_most_systems_come_first_and_a_tie_fools_nobody():
 
 
 def test_accuracy_by_reason_sets_gold_against_each_tagged_candidate():
-    found = by_tag(WEAK.values(), "reason", "mean")
+    found = accuracy_by_tag(WEAK.values(), "reason", "mean")
     assert {tag: (one.value, one.n) for tag, one in found.items()} == {
         "off topic": (0.75, 2),
         "wrong tense": (0, 2),
@@ -55,7 +55,10 @@ def test_accuracy_by_reason_sets_gold_against_each_tagged_candidate():
 
 
 def test_a_failed_question_counts_as_wrong_for_each_of_its_reasons():
-    assert by_tag(attempts([1, 2, 3], None).values(), "reason", "mean")["off topic"].value == 0.5
+    assert (
+        accuracy_by_tag(attempts([1, 2, 3], None).values(), "reason", "mean")["off topic"].value
+        == 0.5
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,7 +84,7 @@ def test_a_curated_set_is_compared_with_its_random_twin_question_by_question(wor
 
     (pair,) = twin_runs(workspace, twins, runs, ACCURACY["mean"])
     assert (pair.gap.value, pair.gap.n, pair.gap.p) == (-1, 8, 2 / 2**8)
-    assert unmatched(workspace, twins, runs) == runs[1:]
-    match_twins(workspace, twins, runs)
+    assert missing_on_twin(workspace, twins, runs) == runs[1:]
+    run_on_twin(workspace, twins, runs)
     (queued,) = workspace.jobs.all("run", active=True)
     assert (queued.spec["system"], queued.spec["dataset_id"]) == ("longest", random.id)

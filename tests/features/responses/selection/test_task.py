@@ -7,7 +7,7 @@ from coherence.evaluation.control import run_now, specify
 from coherence.evaluation.leaderboard import rank_runs
 from coherence.evaluation.predictions import run_rows, score_predictions
 from coherence.features.responses.selection.metrics import ACCURACY
-from coherence.features.responses.selection.results import attempts_of
+from coherence.features.responses.selection.results import question_results
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from tests.features.responses.selection.tiny import question, tiny_model
@@ -91,7 +91,7 @@ def test_an_origin_keeps_its_candidates_in_the_files_order(workspace, select):
         question("1", "gold", ("a", easy), ("b", hard), ("c", hard), gold_position=2),
         question("2", "gold", ("a", easy)),
     ]
-    attempts = attempts_of(workspace, select("random", questions, origin="adversarial"))
+    attempts = question_results(workspace, select("random", questions, origin="adversarial"))
     assert [one.case.question.options for one in attempts.values()] == [("b", "gold", "c")]
     with pytest.raises(InputError, match="Did you mean 'adversarial'"):
         select("random", questions, origin="adversary")
@@ -116,7 +116,7 @@ def test_an_export_has_the_exact_strings_and_scores_again_alike(workspace, selec
     assert rows[0]["context"] == "A: Is this seat free?\nB:"
     assert rows[0]["continuations"] == [f" {text}" for text in QUESTIONS[0].options]
     assert rows[2]["continuations"][0] == "</s>"
-    options = attempts_of(workspace, run)["1"].losses.options
+    options = question_results(workspace, run)["1"].losses.options
     assert rows[0]["loglikelihoods"] == pytest.approx(
         [-sum(option.token_losses) for option in options], abs=1e-2
     )

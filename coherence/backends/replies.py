@@ -1,4 +1,4 @@
-"""What models wrote: keeping it, and telling an answer from the reasoning before it."""
+"""Caches models' replies, and separates an answer from the reasoning before it."""
 
 import hashlib
 import re
@@ -7,11 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from json import dumps, loads
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock
 
-from coherence.store.atomic import replacing
+from coherence.store.cache import DiskCache
 from coherence.store.folders import workspace_folder
 
 _TAG = r"(?:think|thinking|reasoning)"
@@ -30,43 +30,53 @@ def digest(text: str) -> str:
 
 
 class Replies:
-    """A folder with a file for each request."""
+    """Models' replies on disk, by request, so that none is paid for twice."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._cache = DiskCache(folder / "replies.db")
 
     @classmethod
-    def of(cls, owner: str, workspace: Path | None = None) -> "Replies":
+    def of(cls, owner: str, workspace: Path | None = None) -> Self:
+        """Open the replies of one job or live interview, which `owner` names as its meter does."""
         return cls(workspace_folder(workspace) / "cache" / "replies" / digest(owner))
 
     @property
     def is_empty(self) -> bool:
-        return not any(self._folder.glob("*.txt"))
+        """Whether no reply is stored."""
+        return self._cache.is_empty and not any(self._folder.glob("*.txt"))
 
     def find(self, request: str) -> str | None:
+        """Return the stored reply to a request, or None."""
+        key = digest(request)
+        if found := self._cache.get([key.encode()]):
+            return found[key.encode()].decode()
+        # The first release stored each hint in a file of its own.
         with suppress(FileNotFoundError, UnicodeDecodeError):
-            if "\0" not in (text := self._file(request).read_bytes().decode()):
+            if "\0" not in (text := (self._folder / f"{key}.txt").read_bytes().decode()):
                 return text
         return None
 
     def keep(self, request: str, reply: str) -> None:
-        with replacing(self._file(request), own=True) as file:
-            file.write(reply.replace("\0", "").encode(errors="replace"))
+        """Store the reply to a request."""
+        value = reply.replace("\0", "").encode(errors="replace")
+        self._cache.put({digest(request).encode(): value})
 
     def once(self, request: str, ask: Callable[[], Any]) -> Any:
-        """The kept JSON, or else `ask`'s. Whoever is already waiting for the same reply, such as
-        a cancelled job in another process, holds the lock."""
-        with FileLock(self._file(request).with_suffix(".lock")):
+        """Return the stored JSON reply to a request, or else call `ask` and store what it returns.
+
+        If anyone is already asking, such as a cancelled job in another process, this waits.
+        """
+        with FileLock(self._folder / f"{digest(request)}.lock"):
             with suppress(ValueError):
                 return loads(self.find(request) or "")
             self.keep(request, dumps(reply := ask()))
             return reply
 
     def forget(self, request: str) -> None:
-        self._file(request).unlink(missing_ok=True)
+        """Delete the reply to one request."""
+        self._cache.delete(digest(request).encode())
 
     def clear(self) -> None:
+        """Delete all the replies."""
         shutil.rmtree(self._folder, ignore_errors=True)
-
-    def _file(self, request: str) -> Path:
-        return self._folder / f"{digest(request)}.txt"

@@ -150,8 +150,14 @@ class ServedChat(ServerModel):
         return _completion(choice, reasons=self._probed["reasons"])
 
     def _negotiate(self, chosen: Mapping[str, float]) -> Json:
-        """Send every setting, and then leave out those that the server refuses."""
+        """Send every setting, and then leave out those that the server refuses.
+
+        What each refusal taught is stored, so a job that its cap stops here resumes from there.
+        """
+        key = json.dumps([self._identity, "negotiation", chosen])
         sampling, length_field = {**_STANDARD, **_EXTRA, **chosen}, "max_tokens"
+        if learnt := self._replies.find(key):
+            sampling, length_field = json.loads(learnt)
         prompt = _asking(f"Reply with the next word alone. {_PROBE}")
         while True:
             try:
@@ -160,6 +166,8 @@ class ServedChat(ServerModel):
                 )
                 break
             except RejectedError as error:
+                # If no setting explains a refusal, those left out before may have been harmless.
+                self._replies.forget(key)
                 said = set(re.findall(r"\w+", str(error)))
                 if error.status not in (400, 422):
                     raise InputError(f"{error} Check OPENAI_API_KEY.") from None
@@ -170,6 +178,8 @@ class ServedChat(ServerModel):
                     sampling = {name: sampling[name] for name in sampling if name not in refused}
                 else:
                     raise
+                self._replies.keep(key, json.dumps([sampling, length_field]))
+        self._replies.forget(key)
         first = _completion(_choice(reply))
         details = (reply.get("usage") or {}).get("completion_tokens_details") or {}
         reasoned = without_reasoning(first.raw) != first.raw or details.get("reasoning_tokens")

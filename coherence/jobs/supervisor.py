@@ -38,7 +38,7 @@ class Supervisor:
         self._thread.join()
         for worker in self._workers.values():
             worker.kill()
-            worker.communicate()
+            worker.wait()
         self._workspace.jobs.recover(crashed=False)
 
     def _watch(self) -> None:
@@ -66,8 +66,8 @@ class Supervisor:
         }
         with (self._workspace.folder / "worker.log").open("ab") as log:
             return subprocess.Popen(
-                [sys.executable, "-m", "coherence.jobs.worker", lane],
-                stdin=subprocess.PIPE,
+                [sys.executable, "-m", "coherence.jobs.worker", lane, str(os.getpid())],
+                stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 env=environment,

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import NoReturn
 
 import psutil
@@ -18,13 +19,16 @@ from coherence.store.leases import HEARTBEAT_SECONDS
 from coherence.store.workspace import Workspace
 
 _POLL_SECONDS = 0.1
+_WATCH_SECONDS = 0.25
 _log = logging.getLogger(__name__)
 
 
-def _exit_with_parent() -> None:
-    # The app holds our standard input open, so it ends even when the app is killed outright.
-    while os.read(sys.stdin.fileno(), 1024):
-        pass
+def _exit_with(app_pid: int) -> None:
+    # Blocking on a pipe from the app would do, but on Windows that can hang an import of scipy.
+    with suppress(psutil.NoSuchProcess):
+        app = psutil.Process(app_pid)
+        while app.is_running() and app.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_WATCH_SECONDS)
     os._exit(0)
 
 
@@ -49,9 +53,9 @@ def work_on(workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str]
             time.sleep(2)
 
 
-def main(lane: str) -> None:
+def main(lane: str, app_pid: int) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with, args=(app_pid,), daemon=True).start()
     if lane != "live":
         # Long work gives way to the server and the browser, where a person is waiting.
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
@@ -60,4 +64,4 @@ def main(lane: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]))

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from coherence.store.folders import DATABASE, had_database
 from coherence.store.schema import datasets, items, metadata
 
 _SMALLEST_PAGE = 512
@@ -36,6 +37,17 @@ class DamagedError(sa.exc.OperationalError):
         )
 
 
+class MissingError(DamagedError):
+    """The database's file has gone from a workspace that had one."""
+
+    def __str__(self) -> str:
+        return (
+            f"The database {self.file} is missing. Put it back, or stop the app and run "
+            "`coherence restore BACKUP.zip`. If it is elsewhere, name it in "
+            "COHERENCE_DATABASE_URL. To begin anew, set COHERENCE_WORKSPACE to another folder."
+        )
+
+
 def is_corruption(error: BaseException) -> bool:
     return (
         getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_CODES
@@ -54,12 +66,14 @@ def watch(engine: sa.Engine, file: Path | None) -> None:
             raise DamagedError(file, context.original_exception)
 
     @sa.event.listens_for(engine, "do_connect")
-    def refuse_emptied(*_: object) -> None:
+    def refuse_emptied_or_missing(*_: object) -> None:
         # SQLite would take it for a new database, and delete the log that has the latest work.
         if file and file.is_file() and file.stat().st_size < _SMALLEST_PAGE:
             raise DamagedError(file, "it has been emptied")
         if file and not file.exists() and Path(f"{file}-wal").exists():
             raise DamagedError(file, "only its log is left")
+        if file and not file.exists() and file.name == DATABASE and had_database(file.parent):
+            raise MissingError(file, "it has been deleted or moved")
 
 
 def read_json(file: Path | None, text: str | bytes) -> Any:

@@ -17,7 +17,7 @@ from filelock import FileLock
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.store import damage
 from coherence.store.backups import snapshot
-from coherence.store.folders import DATABASE, claim, workspace_folder
+from coherence.store.folders import DATABASE, DATABASE_MARK, claim, workspace_folder
 from coherence.store.migrate import bring_up_to_date
 
 _BUSY_SECONDS = 60
@@ -146,6 +146,9 @@ def open_database(url: str, folder: Path) -> Database:
             _fetch_stray(folder)
         claim(folder, database.file)
         bring_up_to_date(database.engine, folder)
+        if database.file == folder / DATABASE:
+            with suppress(OSError):
+                (folder / DATABASE_MARK).touch()
         # A new database has its files only now.
         claim(folder, database.file)
     except damage.DamagedError as error:

@@ -16,6 +16,8 @@ from filelock import FileLock
 from coherence.records.errors import InputError
 
 DATABASE = "coherence.db"
+DATABASE_MARK = "coherence.db-made"
+"""An empty file which shows that the folder has had a database of its own."""
 _FOLDERS = ("systems", "removed", "backups", "cache")
 _FILES = (DATABASE, "worker.log", "owner-token", "open.html", "migrate.lock", "removed.lock")
 _BESIDE_DATABASE = ("", "-wal", "-shm", "-journal")
@@ -53,8 +55,15 @@ def database_files(database: Path | None) -> list[Path]:
     return [Path(f"{os.path.realpath(database)}{end}") for end in _BESIDE_DATABASE if database]
 
 
+def had_database(folder: Path) -> bool:
+    """Tell whether a workspace's folder has held its database, whether or not it still does."""
+    # The first release left no mark, so there the sign is work that belongs with a database.
+    has_work = any(folder.glob("systems/*/system.json")) or any(folder.glob("removed/*.zip"))
+    return (folder / DATABASE_MARK).exists() or (has_work and (folder / "migrate.lock").exists())
+
+
 def _own_paths(folder: Path) -> list[Path]:
-    named = (folder / name for name in (*_FILES, *_FOLDERS))
+    named = (folder / name for name in (DATABASE_MARK, *_FILES, *_FOLDERS))
     return [*named, *database_files(folder / DATABASE), *_opened.get(folder, ())]
 
 

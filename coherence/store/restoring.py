@@ -2,7 +2,8 @@
 
 import filecmp
 import shutil
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -64,6 +65,9 @@ def _undamaged(url: str, folder: Path, aside: SetAside) -> Database:
     for file in reversed(database_files(damaged)):
         if file.exists():
             aside.move(file)
+    # Opening a workspace never replaces a database that has gone, so the new one is made here.
+    with closing(sqlite3.connect(damaged)) as new:
+        new.execute("VACUUM")
     open_database.cache_clear()
     return open_database(url, folder)
 

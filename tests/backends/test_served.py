@@ -360,3 +360,17 @@ def test_a_temperature_that_the_server_refuses_is_not_claimed(cli, server):
     options = ("run", "generate", "talks", *SYSTEM, "--limit", 2)
     assert "|temperature:server's|" in cli(*options)["signature"]
     assert "not supported" in cli(*options, "--set", "decoding=sampling", fails=2)
+
+
+def test_a_cap_smaller_than_the_negotiation_advances_at_each_resume(
+    cli, server, workspace, monkeypatch
+):
+    monkeypatch.setenv("COHERENCE_OPENAI_MAX_REQUESTS", "1")
+    server.length_field = "max_completion_tokens"
+    server.refuse = lambda body: next((f"No {n}." for n in ("top_k", "min_p") if n in body), None)
+    run = stopped(cli, workspace, "reconstruct", "talks", *SYSTEM, "--limit", 1)
+    for _ in range(3):
+        cli("resume", run.name, fails=1)
+    assert cli("resume", run.name)["status"] == "done"
+    assert len(server.bodies) == len({json.dumps(body) for body in server.bodies}) == 5
+    assert "repeat_penalty" in server.bodies[-1]

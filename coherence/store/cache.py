@@ -34,8 +34,7 @@ class DiskCache:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        # Threads that queued at SQLite's own lock would sleep far longer than a write takes.
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._unwritten: list[tuple[bytes, bytes, int]] = []
 
     @property
@@ -69,7 +68,7 @@ class DiskCache:
     def _execute(self, statement: str, rows: Sequence[Any], *, retry: bool = True) -> list[Any]:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with self._lock, closing(sqlite3.connect(self._path, timeout=120)) as file, file:
+            with closing(sqlite3.connect(self._path, timeout=120)) as file, file:
                 file.execute("PRAGMA synchronous = NORMAL")
                 file.execute(
                     "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value, crc)"

@@ -1,4 +1,4 @@
-"""Whether metrics rank systems as people do."""
+"""Measures whether metrics rank systems as people do."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from statistics import fmean
 import numpy as np
 
 from coherence.analysis import ranks
-from coherence.analysis.ceiling import split_half
 from coherence.analysis.correlation_results import (
     FEWEST_SYSTEMS,
     Comparison,
@@ -21,9 +20,15 @@ from coherence.analysis.correlation_results import (
 from coherence.analysis.intervals import from_sums, percentiles
 from coherence.analysis.metric import Floats, Metric
 from coherence.analysis.paired import holm
-from coherence.analysis.resampling import named_by_content, noise
-from coherence.analysis.score_matrix import ScoreMatrix
-from coherence.analysis.system_scores import FromRuns, Scores, mean_scores, metric_scores
+from coherence.analysis.resampling import named_by_content, sampling_error
+from coherence.analysis.system_scores import (
+    FromRuns,
+    MetricScores,
+    ScoreMatrix,
+    mean_scores,
+    metric_scores,
+    split_half,
+)
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
 
@@ -34,7 +39,7 @@ MOST_SYSTEMS = 1000
 
 
 def aspects(replies: Sequence[RatedReply]) -> list[str]:
-    """The aspects on which some system was rated, the default one first."""
+    """List the aspects on which some system was rated, the default one first."""
     names = dict.fromkeys(
         name
         for reply in replies
@@ -48,25 +53,31 @@ def aspects(replies: Sequence[RatedReply]) -> list[str]:
 def correlate(
     replies: Sequence[RatedReply], aspect: str | None = None, from_runs: Sequence[FromRuns] = ()
 ) -> Correlations:
-    """Set each metric's scores against people's ratings of `aspect`, leaving out the reference."""
+    """Correlate each metric's scores with people's ratings, leaving out the reference replies.
+
+    Args:
+        replies: The rated replies of all systems.
+        aspect: Which rating to use. By default it is the first of `aspects`.
+        from_runs: Further metrics, measured in runs on other items.
+    """
     aspect = _chosen(aspect, aspects(replies))
     rated, contexts = _in_order(replies, aspect)
     ratings = [sorted(reply.ratings[aspect]) for reply in rated]
-    panel = ScoreMatrix([reply.system for reply in rated], contexts)
-    people = mean_scores(panel, "People", [fmean(given) for given in ratings])
-    scores = metric_scores(panel, rated, from_runs)
+    matrix = ScoreMatrix([reply.system for reply in rated], contexts)
+    people = mean_scores(matrix, "People", [fmean(given) for given in ratings])
+    scores = metric_scores(matrix, rated, from_runs)
 
-    found = {name: _by_system(panel, people, score) for name, score in scores.items()}
+    found = {name: _by_system(matrix, people, score) for name, score in scores.items()}
     corrected = holm([metric.p_permutation for metric in found.values()])
     metrics = {
         name: metric.model_copy(update={"p_holm": p})
         for (name, metric), p in zip(found.items(), corrected, strict=True)
     }
-    comparisons = _comparisons(panel, people, scores)
+    comparisons = _comparisons(matrix, people, scores)
     systems = tuple(
         SystemScores(
-            name=panel.names[place],
-            n=panel.replies[place],
+            name=matrix.names[place],
+            n=matrix.replies[place],
             people=people.estimates[place],
             metrics={name: score.estimates[place] for name, score in scores.items()},
         )
@@ -76,7 +87,7 @@ def correlate(
         aspect=aspect,
         systems=systems,
         metrics=metrics,
-        ceiling=split_half(panel, ratings),
+        ceiling=split_half(matrix, ratings),
         comparisons=comparisons,
         summary=summarise(metrics, comparisons),
     )
@@ -114,21 +125,23 @@ def _chosen(aspect: str | None, known: Sequence[str]) -> str:
     raise NotFoundError("aspect", aspect, known)
 
 
-def _by_system(panel: ScoreMatrix, people: Scores, metric: Scores) -> MetricCorrelation:
+def _by_system(
+    matrix: ScoreMatrix, people: MetricScores, metric: MetricScores
+) -> MetricCorrelation:
     from scipy.stats import spearmanr
 
     x, y = _known_pairs(people.systems, metric.systems)
     plain = _coefficients(x, y, "system")
     found = MetricCorrelation(
-        **plain.model_dump(), label=metric.label, by_reply=_by_reply(panel, people, metric)
+        **plain.model_dump(), label=metric.label, by_reply=_by_reply(matrix, people, metric)
     )
     rho, n = plain.spearman, plain.n
     if rho is None:
         return found
 
     notes, contexts = [], None
-    if n < len(panel.names):
-        notes.append(f"It scores only {n} of the {len(panel.names)} systems.")
+    if n < len(matrix.names):
+        notes.append(f"It scores only {n} of the {len(matrix.names)} systems.")
     if len(set(x)) < n or len(set(y)) < n:
         notes.append("Tied systems share their mean rank.")
     if n < FEWEST_SYSTEMS:
@@ -141,8 +154,8 @@ def _by_system(panel: ScoreMatrix, people: Scores, metric: Scores) -> MetricCorr
     else:
         draws = ranks.spearman(people.draws, metric.draws)
         low, high = ranks.interval(rho, draws, n)
-        steady = ranks.spearman(panel.drawn(people.systems), panel.drawn(metric.systems))
-        contexts = _contexts_needed(panel, rho, draws, steady)
+        steady = ranks.spearman(matrix.drawn(people.systems), matrix.drawn(metric.systems))
+        contexts = _contexts_needed(matrix, rho, draws, steady)
     return found.model_copy(
         update={
             "low": low,
@@ -158,7 +171,7 @@ def _by_system(panel: ScoreMatrix, people: Scores, metric: Scores) -> MetricCorr
     )
 
 
-def _by_reply(panel: ScoreMatrix, people: Scores, metric: Scores) -> Correlation:
+def _by_reply(matrix: ScoreMatrix, people: MetricScores, metric: MetricScores) -> Correlation:
     x, y = _known_pairs(people.replies, metric.replies)
     found = _coefficients(x, y, "reply")
     if found.spearman is None:
@@ -168,7 +181,7 @@ def _by_reply(panel: ScoreMatrix, people: Scores, metric: Scores) -> Correlation
     rows = np.zeros((len(people.replies), len(_PEARSON.columns)))
     known = np.isfinite(people.replies + metric.replies)
     rows[known] = np.column_stack([np.ones(found.n), x, y, x * x, y * y, x * y])
-    rho = from_sums(_PEARSON, panel.contexts.sums(rows), found.n)
+    rho = from_sums(_PEARSON, matrix.contexts.sums(rows), found.n)
     return found.model_copy(
         update={"spearman": rho.value, "low": rho.low, "high": rho.high, "note": rho.note}
     )
@@ -206,9 +219,9 @@ def _coefficients(people: Floats, metric: Floats, what: str) -> Correlation:
 
 
 def _comparisons(
-    panel: ScoreMatrix, people: Scores, scores: dict[str, Scores]
+    matrix: ScoreMatrix, people: MetricScores, scores: dict[str, MetricScores]
 ) -> tuple[Comparison, ...]:
-    pairs = (_compare(panel, people, scores, *names) for names in combinations(scores, 2))
+    pairs = (_compare(matrix, people, scores, *names) for names in combinations(scores, 2))
     found = [pair for pair in pairs if pair is not None]
     corrected = holm([pair.p for pair in found])
     return tuple(
@@ -217,7 +230,11 @@ def _comparisons(
 
 
 def _compare(
-    panel: ScoreMatrix, people: Scores, scores: dict[str, Scores], first: str, second: str
+    matrix: ScoreMatrix,
+    people: MetricScores,
+    scores: dict[str, MetricScores],
+    first: str,
+    second: str,
 ) -> Comparison | None:
     """The gap between two metrics' rho, on the systems that both score."""
     one, other = scores[first], scores[second]
@@ -225,7 +242,7 @@ def _compare(
     if math.isnan(value):
         return None
     if value < 0:
-        return _compare(panel, people, scores, second, first)
+        return _compare(matrix, people, scores, second, first)
     n = int(np.isfinite(one.systems + other.systems).sum())
     if n < FEWEST_SYSTEMS:
         note = f"No test: it takes at least {FEWEST_SYSTEMS} systems that both metrics score."
@@ -240,7 +257,7 @@ def _compare(
     tail = (1 + min(int((draws <= 0).sum()), int((draws >= 0).sum()))) / (1 + len(draws))
     # The standard error falls with the square root of the number of systems.
     needed = n * (ranks.DETECTABLE * float(draws.std()) / value) ** 2 if value else math.inf
-    steady = _gap(*(panel.drawn(each.systems) for each in (people, one, other)))
+    steady = _gap(*(matrix.drawn(each.systems) for each in (people, one, other)))
     return Comparison(
         first=first,
         second=second,
@@ -248,9 +265,9 @@ def _compare(
         low=low,
         high=high,
         n=n,
-        p=min(1.0, 2 * (tail + noise(min(tail, 0.5), len(draws)))),
+        p=min(1.0, 2 * (tail + sampling_error(min(tail, 0.5), len(draws)))),
         systems_needed=_practical(needed),
-        contexts_needed=_contexts_needed(panel, value, draws, steady),
+        contexts_needed=_contexts_needed(matrix, value, draws, steady),
     )
 
 
@@ -259,7 +276,9 @@ def _gap(people: Floats, one: Floats, other: Floats) -> Floats:
     return ranks.spearman(people, one) - ranks.spearman(people, other)
 
 
-def _contexts_needed(panel: ScoreMatrix, value: float, draws: Floats, steady: Floats) -> int | None:
+def _contexts_needed(
+    matrix: ScoreMatrix, value: float, draws: Floats, steady: Floats
+) -> int | None:
     """More contexts shrink only the variance that `draws` have beyond `steady`, in which systems
     alone are resampled. Where the rest is already too much, no number of contexts will do."""
     if not np.isfinite(steady).any():
@@ -268,8 +287,8 @@ def _contexts_needed(panel: ScoreMatrix, value: float, draws: Floats, steady: Fl
     room = (value / ranks.DETECTABLE) ** 2 - floor
     if room <= 0:
         return None
-    needed = math.ceil(panel.contexts.count * (float(np.nanvar(draws)) - floor) / room)
-    return needed if needed > panel.contexts.count else None
+    needed = math.ceil(matrix.contexts.count * (float(np.nanvar(draws)) - floor) / room)
+    return needed if needed > matrix.contexts.count else None
 
 
 def _practical(systems: float) -> int | None:

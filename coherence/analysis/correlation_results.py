@@ -11,6 +11,8 @@ SIGNIFICANT = 0.05
 
 
 class SystemScores(Record):
+    """One system's mean rating by people, and its score by each metric."""
+
     name: str
     n: int
     """Its rated replies."""
@@ -64,10 +66,13 @@ class Comparison(Difference):
 
     @property
     def is_settled(self) -> bool:
+        """Whether the corrected test finds that the two metrics differ."""
         return self.p_holm is not None and self.p_holm < SIGNIFICANT
 
 
 class Correlations(Record):
+    """All that `correlate` finds for one aspect."""
+
     aspect: str
     systems: tuple[SystemScores, ...]
     """People's favourite first."""
@@ -79,7 +84,7 @@ class Correlations(Record):
 
 
 def summarise(metrics: dict[str, MetricCorrelation], comparisons: Sequence[Comparison]) -> str:
-    """One sentence on what the data do and do not show."""
+    """Say in one sentence what the correlations do and do not show."""
     if not metrics:
         return "No metric can be checked, because the replies have neither references nor scores."
     defined = [metric for metric in metrics.values() if metric.spearman is not None]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from coherence.analysis.metric import EXACT, Floats, Metric
-from coherence.analysis.resampling import Clusters, Stats, in_order, noise, table
+from coherence.analysis.resampling import Clusters, Stats, sampling_error, sorted_rows, stats_matrix
 from coherence.records.figures import Estimate
 
 TAIL = 0.025
@@ -16,24 +16,31 @@ NO_ITEMS = "Undefined: there are no items."
 
 
 def estimate(metric: Metric, stats: Stats, clusters: Sequence[str]) -> Estimate:
-    """The metric over all items; `clusters[i]` names the cluster of `stats[i]`."""
+    """Compute a metric over all items, with its 95% interval.
+
+    Args:
+        metric: What to compute.
+        stats: Each item's statistics.
+        clusters: The name of each item's cluster, such as its dialogue.
+    """
     return estimates([metric], stats, clusters)[metric.name]
 
 
 def estimates(
     metrics: Iterable[Metric], stats: Stats, clusters: Sequence[str]
 ) -> dict[str, Estimate]:
-    """Each metric's estimate, by name."""
+    """Compute several metrics as `estimate` does, and return them by name."""
     grouping, exact = Clusters(clusters), are_exact(stats)
     return {
         metric.name: from_sums(
-            metric, grouping.sums(table(stats, metric.columns)), len(stats), exact=exact
+            metric, grouping.sums(stats_matrix(stats, metric.columns)), len(stats), exact=exact
         )
         for metric in metrics
     }
 
 
 def are_exact(stats: Stats) -> bool:
+    """Tell whether all the statistics were worked out, as those of chance are, and not observed."""
     return all(item.get(EXACT) for item in stats)
 
 
@@ -42,7 +49,7 @@ def from_sums(metric: Metric, sums: Floats, n: int, *, exact: bool = False) -> E
     if n == 0:
         return Estimate(value=None, note=NO_ITEMS)
     # A cluster with nothing to count says nothing about the spread.
-    sums = in_order(sums[sums.any(axis=1)] if sums.any() else sums)
+    sums = sorted_rows(sums[sums.any(axis=1)] if sums.any() else sums)
     total, count = sums.sum(axis=0), len(sums)
     value = float(metric.combine(total))
     if not math.isfinite(value):
@@ -94,7 +101,7 @@ def percentiles(value: float, draws: Floats) -> tuple[float, float]:
 
     Each end is moved out by what other draws could change, so that no lucky draw excludes a value.
     """
-    tail = max(0.0, TAIL - noise(TAIL, len(draws)))
+    tail = max(0.0, TAIL - sampling_error(TAIL, len(draws)))
     low, high = np.nanquantile(draws, [tail, 1 - tail])
     return min(value, float(low)), max(value, float(high))
 

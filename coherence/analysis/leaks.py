@@ -1,4 +1,4 @@
-"""Which items repeat each other: in one dataset, in two, or in what a system was trained on."""
+"""Finds items that repeat each other: in one dataset, in two, or in a system's training data."""
 
 import hashlib
 import re
@@ -51,12 +51,14 @@ class Fingerprints:
         return Fingerprints(self.held | other.held, self.stock | other.stock)
 
     def save(self, path: Path) -> None:
+        """Write the hashes to a compressed file."""
         # The gaps between sorted hashes compress, and the hashes themselves do not.
         held, stock = (np.diff([0, *sorted(hashes)]) for hashes in (self.held, self.stock))
         np.savez_compressed(path, held=held, stock=stock)
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read the hashes that `save` wrote."""
         with np.load(path) as file:
             return cls(*(frozenset(file[name].cumsum().tolist()) for name in ("held", "stock")))
 
@@ -117,6 +119,7 @@ class Corpus:
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
+        """The hashes by which these items can be recognised in other data."""
         held = {_hash(turn) for turn in self._holders if turn not in self._stock}
         held.update(*map(_whole_hashes, self._texts))
         return Fingerprints(frozenset(held), frozenset(map(_hash, self._stock)))

@@ -15,6 +15,8 @@ EXACT = "exact"
 
 @dataclass(frozen=True)
 class Metric:
+    """A measure that is computed from the sums of some per-item statistics, its `columns`."""
+
     name: str
     label: str
     columns: tuple[str, ...]
@@ -32,6 +34,7 @@ class Metric:
 
     @property
     def is_rate(self) -> bool:
+        """Whether its values lie between 0 and 1."""
         return self.bounds == (0.0, 1.0)
 
 
@@ -41,5 +44,13 @@ def _quotient(sums: Floats) -> Floats:
 
 
 def ratio(name: str, label: str, numerator: str, denominator: str, **fields: Any) -> Metric:
-    """The metric that divides one summed statistic by another."""
+    """Make a metric that divides one summed statistic by another.
+
+    Args:
+        name: Its key in results.
+        label: Its name on screens.
+        numerator: The statistic to divide.
+        denominator: The statistic to divide by.
+        fields: Other fields of `Metric`.
+    """
     return Metric(name, label, (numerator, denominator), _quotient, **fields)

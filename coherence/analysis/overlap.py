@@ -65,7 +65,7 @@ OVERLAP_METRICS: tuple[Metric, ...] = (
 
 
 def reply_stats(reply: str, references: Sequence[str]) -> dict[str, float]:
-    """The statistics that OVERLAP_METRICS sum. Without a reference there are none."""
+    """Compute the statistics that OVERLAP_METRICS sum. Without a reference there are none."""
     references = [reference for reference in references if reference.strip()]
     if not references:
         return {}

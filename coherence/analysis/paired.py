@@ -14,9 +14,9 @@ from coherence.analysis.resampling import (
     SEED,
     Clusters,
     Stats,
-    in_order,
     sampled_p,
-    table,
+    sorted_rows,
+    stats_matrix,
 )
 from coherence.records.figures import Difference
 
@@ -25,9 +25,16 @@ MOST_SAMPLED = 1000
 
 
 def difference(metric: Metric, first: Stats, second: Stats, clusters: Sequence[str]) -> Difference:
-    """The metric of `first` minus that of `second`; place i of all three is the same item."""
+    """Subtract one run's metric from another's, with a 95% interval and a paired p-value.
+
+    Args:
+        metric: What to compare.
+        first: One run's statistics for each item.
+        second: Those of the run to subtract, for the same items in the same order.
+        clusters: The name of each item's cluster.
+    """
     grouping = Clusters(clusters)
-    ours, theirs = (grouping.sums(table(stats, metric.columns)) for stats in (first, second))
+    ours, theirs = (grouping.sums(stats_matrix(stats, metric.columns)) for stats in (first, second))
     gap = _gap(metric)
     exact = are_exact(first) and are_exact(second)
     found = from_sums(gap, np.hstack([ours, theirs]), len(first), exact=exact)
@@ -68,7 +75,7 @@ def _permutation_p(gap: Metric, ours: Floats, theirs: Floats) -> float:
     """How often swapping whole clusters between the runs gives a gap at least as wide."""
     # One fixed order, of the runs as of the clusters, meets the same random swaps every time.
     both = min(
-        (in_order(np.hstack(sides)) for sides in ((ours, theirs), (theirs, ours))),
+        (sorted_rows(np.hstack(sides)) for sides in ((ours, theirs), (theirs, ours))),
         key=lambda rows: rows.tobytes(),
     )
     ours, theirs = np.hsplit(both, 2)

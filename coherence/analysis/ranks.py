@@ -14,7 +14,7 @@ DETECTABLE = Z + 0.841621
 
 
 def rounded(values: Floats) -> Floats:
-    """To twelve significant digits, so that means which differ only by rounding are tied."""
+    """Round to twelve significant digits, so that means which differ only by rounding tie."""
     mantissa, exponent = np.frexp(values)
     return np.ldexp(mantissa.round(12), exponent)
 

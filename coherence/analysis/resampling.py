@@ -1,4 +1,4 @@
-"""From per-item statistics to seeded resamples of whole clusters."""
+"""Sums per-item statistics by cluster, and draws seeded resamples of whole clusters."""
 
 import math
 from collections import defaultdict
@@ -17,8 +17,8 @@ RESAMPLES = 10_000
 MOST_BUNDLES = 1000
 
 
-def table(stats: Stats, columns: Sequence[str]) -> Floats:
-    """One row per item. A column that an item lacks counts as 0."""
+def stats_matrix(stats: Stats, columns: Sequence[str]) -> Floats:
+    """Arrange statistics in one row per item. A column that an item lacks counts as 0."""
     rows = np.empty((len(stats), len(columns)))
     for place, column in enumerate(columns):
         rows[:, place] = [item.get(column, 0.0) for item in stats]
@@ -34,7 +34,7 @@ class Clusters:
         self.numbers = np.array([numbers[name] for name in names], dtype=np.intp)
 
     def sums(self, rows: Floats) -> Floats:
-        """One row per cluster."""
+        """Sum the items' rows into one row per cluster."""
         if len(rows) != len(self.numbers):
             raise ValueError(f"{len(rows)} items were given with {len(self.numbers)} cluster names")
         sums = np.zeros((self.count, rows.shape[1]))
@@ -45,8 +45,8 @@ class Clusters:
         return sums
 
 
-def in_order(rows: Floats) -> Floats:
-    """Sorted by what they hold. Names cannot order clusters: many are only places in a file."""
+def sorted_rows(rows: Floats) -> Floats:
+    """Sort rows by their values. Names cannot order clusters: many are only places in a file."""
     return rows[np.lexsort(rows.T)]
 
 
@@ -81,8 +81,8 @@ def draw_counts(size: int, rng: np.random.Generator) -> Floats:
     return counts
 
 
-def noise(share: float, draws: int) -> float:
-    """How far a share of random draws may lie from the true share: three standard errors."""
+def sampling_error(share: float, draws: int) -> float:
+    """Return how far a share of random draws may lie from the true one: three standard errors."""
     return 3 * math.sqrt(share * (1 - share) / draws)
 
 
@@ -97,8 +97,8 @@ def sampled_p(extreme: Callable[[], NDArray[np.bool_]], batches: int = 20) -> fl
         batch = extreme()
         hits, draws = hits + int(batch.sum()), draws + len(batch)
         p = hits / draws
-        if p - noise(p, draws) > SIGNIFICANT:
+        if p - sampling_error(p, draws) > SIGNIFICANT:
             return p
         if hits == 1:
             break
-    return min(1.0, p + noise(p, draws))
+    return min(1.0, p + sampling_error(p, draws))

@@ -1,4 +1,4 @@
-"""Where models run."""
+"""Chooses the device that models run on."""
 
 import os
 from functools import cache
@@ -6,7 +6,7 @@ from functools import cache
 
 @cache
 def best_device() -> str:
-    """COHERENCE_DEVICE if it is set, else CUDA, else Apple's GPU, else the processor."""
+    """Return COHERENCE_DEVICE if it is set, else CUDA, else Apple's GPU, else the processor."""
     import torch
 
     if chosen := os.environ.get("COHERENCE_DEVICE"):

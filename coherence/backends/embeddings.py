@@ -49,7 +49,7 @@ _REPORTING = {
 
 
 def load_encoder(name: str) -> Any:
-    """A shared copy. A model whose files have changed is loaded again."""
+    """Load a sentence encoder, or reuse the loaded one if its files have not changed."""
     return _load_shared(name, *folder_hashes(name))
 
 
@@ -94,7 +94,10 @@ def _similarity_prompt(name: str, encoder: Any) -> str:
 
 
 def encode(encoder: Any, texts: Sequence[str]) -> Vectors:
-    """A text that is too long for the model is the mean of its parts, weighted by length."""
+    """Embed texts as unit vectors, without the cache.
+
+    A text that is too long for the model is the mean of its parts, weighted by length.
+    """
     prompt = encoder.prompts[_PROMPT]
     parts = [_parts(encoder, prompt, text) for text in texts]
     flat = [part for some in parts for part in some]
@@ -123,7 +126,12 @@ def _key(text: str) -> bytes:
 
 
 class Embedder:
-    """Unit vectors, so that an inner product is a cosine."""
+    """Embeds texts as unit vectors, so that an inner product is a cosine, and caches them.
+
+    Args:
+        name: A sentence-transformers model's name or folder.
+        folder: Where the cache's file goes.
+    """
 
     def __init__(self, name: str, folder: Path) -> None:
         self.encoder = load_encoder(name)
@@ -133,6 +141,7 @@ class Embedder:
         self._path = folder / f"{self.identity}.db"
 
     def embed(self, texts: Sequence[str]) -> Vectors:
+        """Return one vector for each text."""
         keys = [_key(text) for text in texts]
         inputs = dict(zip(keys, texts, strict=True))
         found = cached(self._path, inputs, lambda new: (row.tobytes() for row in self.encode(new)))
@@ -140,7 +149,10 @@ class Embedder:
         return np.frombuffer(joined, np.float32).reshape(len(texts), -1)
 
     def chunks(self, texts: Sequence[str], report: Callable[[int], None]) -> Iterator[Vectors]:
-        """Each chunk is cached as it is made, so work that is interrupted resumes."""
+        """Yield the vectors in chunks, telling `report` how many texts are done.
+
+        Each chunk is cached as it is made, so work that is interrupted resumes.
+        """
         for first in range(0, len(texts), _CHUNK):
             report(first)
             yield self.embed(texts[first : first + _CHUNK])

@@ -1,4 +1,4 @@
-"""Prompting a decoder or an encoder-decoder: writing an answer, and scoring given ones."""
+"""Prompts a decoder or an encoder-decoder, to generate an answer or to score given ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,28 +20,34 @@ _ANSWER_CUE = "\n\nAnswer:\n"
 
 @dataclass(frozen=True)
 class Prompt:
+    """A request as the model reads it, in text and in tokens."""
+
     text: str
     """All that the model reads, with its chat template."""
     ids: Ids
 
 
 class DecodingRule(Protocol):
-    """Follows one answer, token by token."""
+    """Constrains one answer as it is decoded, and collects its tokens."""
 
     @property
     def limit(self) -> int:
         """The most tokens that it can take."""
 
     @property
-    def finished(self) -> bool: ...
+    def finished(self) -> bool:
+        """Whether the answer is complete."""
 
     def allowed(self) -> Sequence[int] | None:
         """The tokens that may come next; None allows any."""
 
-    def advance(self, token: int) -> None: ...
+    def advance(self, token: int) -> None:
+        """Accept the token that the model chose."""
 
 
 class TextGenerator:
+    """A local language model that generates or scores answers to prompts."""
+
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
         self.tokenizer = tokenizer = pretrained.tokenizer
@@ -57,12 +63,15 @@ class TextGenerator:
 
     @classmethod
     def load(cls, name: str, family: Family, precision: str = "float32") -> Self:
+        """Load a model, which must be a decoder or an encoder-decoder."""
         return cls(load_pretrained(name, HEADS[family], precision))
 
     def ids(self, text: str) -> Ids:
+        """Tokenize a text without special tokens."""
         return plain_ids(self.tokenizer, text)
 
     def prompt(self, request: str) -> Prompt:
+        """Turn a request into the model's input, with its chat template if it has one."""
         tokenizer = self.tokenizer
         if self._start or not tokenizer.chat_template:
             text = request if self._start else request + _ANSWER_CUE
@@ -81,42 +90,42 @@ class TextGenerator:
         return in_chat(self.tokenizer, [{"role": "user", "content": request}])
 
     def needed(self, prompt: Prompt, answer: int) -> int:
-        """The length that the model must hold, for an answer of so many tokens."""
+        """Return the context length needed for a prompt and an answer of `answer` tokens."""
         if self._start:
             return max(len(prompt.ids), len(self._start) + answer)
         return len(prompt.ids) + answer
 
     def room(self, prompt: Prompt) -> int:
-        """How many tokens an answer can have."""
+        """Return how many tokens an answer to this prompt can have."""
         return self.pretrained.max_tokens - len(self._start or prompt.ids)
 
-    def write(self, prompts: Sequence[Prompt], guides: Sequence[DecodingRule]) -> None:
-        """Decode greedily, handing each token to its guide."""
-        for prompt, guide in zip(prompts, guides, strict=True):
-            require_room(self.pretrained, self.needed(prompt, guide.limit))
+    def write(self, prompts: Sequence[Prompt], rules: Sequence[DecodingRule]) -> None:
+        """Decode greedily, and hand each prompt's tokens to its rule."""
+        for prompt, rule in zip(prompts, rules, strict=True):
+            require_room(self.pretrained, self.needed(prompt, rule.limit))
         for group in passes([len(prompt.ids) for prompt in prompts]):
-            longest = max(guides[k].limit for k in group)
+            longest = max(rules[k].limit for k in group)
             # A finished row goes on taking up positions until the last one ends.
             fits = longest <= min(self.room(prompts[k]) for k in group)
             for part in [group] if fits else [[k] for k in group]:
-                self._generate([prompts[k] for k in part], [guides[k] for k in part])
+                self._generate([prompts[k] for k in part], [rules[k] for k in part])
 
-    def _generate(self, prompts: Sequence[Prompt], guides: Sequence[DecodingRule]) -> None:
+    def _generate(self, prompts: Sequence[Prompt], rules: Sequence[DecodingRule]) -> None:
         import torch
 
         def steer(_: Any, scores: Any) -> Any:
             chosen = torch.full_like(scores, -torch.inf)
-            for row, guide in enumerate(guides):
+            for row, rule in enumerate(rules):
                 token = self.ends[0]
-                if not guide.finished:
-                    allowed = guide.allowed()
+                if not rule.finished:
+                    allowed = rule.allowed()
                     best = int((scores[row, allowed] if allowed else scores[row]).argmax())
-                    guide.advance(token := allowed[best] if allowed else best)
+                    rule.advance(token := allowed[best] if allowed else best)
                 chosen[row, token] = 0
             return chosen
 
         def stop(ids: Any, scores: Any, **_: Any) -> Any:
-            return torch.tensor([guide.finished for guide in guides], device=ids.device)
+            return torch.tensor([rule.finished for rule in rules], device=ids.device)
 
         rows = [{"input_ids": prompt.ids} for prompt in prompts]
         inputs = padded(self.pretrained, rows, left=not self._start)
@@ -125,7 +134,7 @@ class TextGenerator:
         self.pretrained.model.generate(
             **inputs,
             forced_bos_token_id=None,
-            max_new_tokens=max(guide.limit for guide in guides),
+            max_new_tokens=max(rule.limit for rule in rules),
             eos_token_id=self.ends,
             pad_token_id=self.ends[0],
             logits_processor=[steer],
@@ -134,7 +143,7 @@ class TextGenerator:
         )
 
     def next_token_scores(self, prompts: Sequence[Prompt], begun: Sequence[Ids]) -> list[Any]:
-        """For each prompt, log-probabilities before each token of a begun answer and after it."""
+        """Return log-probabilities before each token of each `begun` answer, and after its last."""
         heads = [self._start or prompt.ids for prompt in prompts]
         rows = [{"input_ids": head + ids} for head, ids in zip(heads, begun, strict=True)]
         inputs = padded(self.pretrained, rows)
@@ -152,7 +161,7 @@ class TextGenerator:
         ]
 
     def likelihoods(self, prompts: Sequence[Prompt], answers: Sequence[str]) -> list[list[float]]:
-        """For each prompt, each answer's summed log-probability."""
+        """Return each answer's summed log-probability, for each prompt."""
         import torch
 
         options = [self.ids(answer) for answer in answers]

@@ -19,9 +19,11 @@ class ModelUnavailableError(InputError):
 
 
 def local_folder(name: str, at: str | None = None) -> Path | None:
-    """The folder that holds the model already, without asking the network.
+    """Return the folder that already holds a model, without asking the network.
 
-    `at` is a commit, branch or tag of a model from the hub.
+    Args:
+        name: A folder, or a model's name on the hub.
+        at: A commit, branch or tag of a model from the hub.
     """
     from huggingface_hub import try_to_load_from_cache
 
@@ -38,6 +40,7 @@ def local_folder(name: str, at: str | None = None) -> Path | None:
 
 
 def is_downloaded(name: str) -> bool:
+    """Tell whether a model's weights are on this computer."""
     folder = local_folder(name)
     return folder is not None and any(p.suffix in _WEIGHTS for p in folder.iterdir())
 
@@ -60,7 +63,7 @@ def is_available(name: str) -> bool:
 
 
 def folder_digest(folder: Path) -> str:
-    """A hash of a model's files. It is computed again only when one of them has been written."""
+    """Hash a model's files. The hash is computed again only when one has been written."""
     files = {path: path.stat() for path in sorted(folder.rglob("*")) if path.is_file()}
     written = tuple((path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in files.items())
     return _digest(folder, written)
@@ -81,7 +84,7 @@ def _digest(folder: Path, files: tuple[tuple[Path, int, int, int], ...]) -> str:
 
 
 def revision(name: str, at: str | None = None) -> str:
-    """The commit of a model from the hub, or a hash of a folder's files."""
+    """Return the commit of a model from the hub, or a hash of a folder's files."""
     folder = local_folder(name, at)
     if folder is None:
         return "unknown"
@@ -120,7 +123,10 @@ def _explained(name: str, load: Callable[[], T]) -> T:
 
 
 def check_reachable(name: str) -> None:
-    """One quick request, where the libraries would retry for a minute and then fail obscurely."""
+    """Raise `ModelUnavailableError` unless the hub can give this model.
+
+    It takes one quick request, where the libraries would retry for a minute and fail obscurely.
+    """
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
 
     unknown = ModelUnavailableError(

@@ -7,8 +7,12 @@ M = TypeVar("M")
 
 
 def for_inference(model: M) -> M:
-    """Send the model's matrix products to oneDNN. torch's default, MKL, leaves the widest
-    instructions unused on AMD's processors. The model can no longer be trained."""
+    """Send a model's matrix products to oneDNN, after which it can no longer be trained.
+
+    torch's default, MKL, leaves AVX-512 unused on AMD's processors. This calls a private operator,
+    `torch.ops.mkldnn._linear_pointwise`, so torch's version is pinned. Results differ only by
+    rounding.
+    """
     import torch
     from transformers.activations import NewGELUActivation
     from transformers.pytorch_utils import Conv1D

@@ -1,15 +1,17 @@
-"""The loss that a language model gives each token of several replies to one prompt."""
+"""Computes the loss that a language model gives each token of several replies to one prompt."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
-from coherence.backends import passes
 from coherence.backends.models import Pretrained
-from coherence.backends.spans import Encoded, Encoding
+from coherence.backends.spans import Encoded, Encoding, Ids, Span
 from coherence.backends.transcripts import recent
 from coherence.records.errors import InputError
+
+TokenLosses = tuple[float, ...]
 
 # One long reply lies between the context and the others, so that a model which lets replies see
 # each other, or takes positions from the layout, is far off.
@@ -27,8 +29,97 @@ _WINDOWS = (
 )
 
 
+def plain_pass(model: Any, source: Ids, spans: Sequence[Span]) -> list[TokenLosses]:
+    """Score each reply in an unpadded pass of its own, which is right for any architecture."""
+    found = []
+    for span in spans:
+        read = _tensor(model, [span.ids[:-1]])
+        inputs = {"input_ids": read}
+        if model.config.is_encoder_decoder:
+            inputs = {"input_ids": _tensor(model, [source]), "decoder_input_ids": read}
+        found.append(_span_losses(model(**inputs, use_cache=False).logits[0], span))
+    return found
+
+
+def shared_encoder_pass(model: Any, source: Ids, spans: Sequence[Span]) -> list[TokenLosses]:
+    """Encode the context once, and decode all the replies together."""
+    encoded = model.get_encoder()(input_ids=_tensor(model, [source]))
+    states = encoded.last_hidden_state.expand(len(spans), -1, -1)
+    width = max(len(span.ids) for span in spans) - 1
+    # Padding is on the right, where a decoder's earlier positions cannot see it.
+    rows = [(span.ids + span.ids[-1:] * width)[:width] for span in spans]
+    logits = model(
+        encoder_outputs=type(encoded)(last_hidden_state=states),
+        decoder_input_ids=_tensor(model, rows),
+        use_cache=False,
+    ).logits
+    return [_span_losses(row, span) for row, span in zip(logits, spans, strict=True)]
+
+
+class _PrefixTree:
+    """Spans merged where they begin alike: the context, and any words that replies share."""
+
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self.nodes: dict[tuple[int, int], int] = {}
+        """From a parent's number and a token to the node's own number."""
+        self.paths: list[list[int]] = []
+        for span in spans:
+            path = [-1]
+            # Nothing is predicted from the last token, so it is not read.
+            for token in span.ids[:-1]:
+                path.append(self.nodes.setdefault((path[-1], token), len(self.nodes)))
+            self.paths.append(path[1:])
+
+
+def prefix_tree_pass(model: Any, source: Ids, spans: Sequence[Span]) -> list[TokenLosses]:
+    """Score all replies in one pass over their prefix tree, where a token sees only its ancestors.
+
+    The output layer is applied only where a reply's token is predicted.
+    """
+    import torch
+
+    tree = _PrefixTree(spans)
+    size = len(tree.nodes)
+    positions = torch.zeros(size, dtype=torch.long)
+    mask = torch.full((size, size), torch.finfo(model.dtype).min, dtype=model.dtype)
+    for path in map(torch.tensor, tree.paths):
+        positions[path] = torch.arange(len(path))
+        # Numbers grow along a path, so its lower triangle is what each of its tokens may see.
+        mask[path[:, None], path] = mask[path[:, None], path].triu(1)
+    predicting = [path[span.start - 1 :] for path, span in zip(tree.paths, spans, strict=True)]
+    rows = {node: row for row, node in enumerate(sorted(set().union(*predicting)))}
+    logits = model(
+        input_ids=_tensor(model, [[token for _, token in tree.nodes]]),
+        position_ids=positions[None].to(model.device),
+        attention_mask=mask[None, None].to(model.device),
+        logits_to_keep=_tensor(model, list(rows)),
+        use_cache=False,
+    ).logits[0]
+    logits = logits.float()
+    totals = logits.logsumexp(dim=-1)
+    found = []
+    for nodes, span in zip(predicting, spans, strict=True):
+        at, targets = [rows[node] for node in nodes], list(span.ids[span.start :])
+        found.append(tuple((totals[at] - logits[at, targets]).tolist()))
+    return found
+
+
+def _span_losses(logits: Any, span: Span) -> TokenLosses:
+    predicted = logits[span.start - 1 : len(span.ids) - 1].float()
+    chosen = predicted[list(range(len(predicted))), list(span.ids[span.start :])]
+    return tuple((predicted.logsumexp(dim=-1) - chosen).tolist())
+
+
+def _tensor(model: Any, values: Sequence[Any]) -> Any:
+    import torch
+
+    return torch.tensor(values, device=model.device)
+
+
 @dataclass(frozen=True)
 class ScoredReply:
+    """A reply's tokens, each with its loss."""
+
     text: str
     tokens: tuple[str, ...]
     losses: tuple[float, ...]
@@ -37,14 +128,17 @@ class ScoredReply:
 
 @dataclass(frozen=True)
 class Scored:
+    """The scored replies to one prompt, with the prompt as the model read it."""
+
     prompt: str
     truncated: bool
     replies: tuple[ScoredReply, ...]
 
 
 class Scorer:
-    """Takes the fast pass if, on a probe, it agrees with the plain one.
+    """Scores replies by their likelihood under a local language model.
 
+    The replies share one pass over the context if, on a probe, that agrees with a pass for each.
     Each prompt has a pass of its own, so no loss depends on what else is being scored.
     """
 
@@ -52,17 +146,21 @@ class Scorer:
         self.pretrained = pretrained
         self._encoding = Encoding(pretrained)
         config = pretrained.model.config
-        self._fast = passes.encoder_once if config.is_encoder_decoder else passes.packed
+        self._fast = shared_encoder_pass if config.is_encoder_decoder else prefix_tree_pass
         windows = (getattr(config.get_text_config(), name, None) for name in _WINDOWS)
         self._room = min([pretrained.max_tokens, *(w for w in windows if type(w) is int and w > 0)])
         self._is_fast = self._passes_probe()
 
     @property
     def method(self) -> str:
+        """The name of the kind of forward pass in use."""
         return "shared-context" if self._is_fast else "plain"
 
     def score(self, prompt: str, continuations: Sequence[str]) -> Scored:
-        """An empty reply is scored as the end of the text: with no token it could never lose."""
+        """Return the token losses of each continuation of a prompt.
+
+        An empty reply is scored as the end of the text: with no token it could never lose.
+        """
         import torch
 
         silence = self.pretrained.tokenizer.eos_token or "\n"
@@ -70,7 +168,7 @@ class Scorer:
         # Sorted, so that not even rounding depends on the order in which they came.
         distinct = sorted(set(texts))
         encoded = self._encoding.encode(recent(self.pretrained, prompt), distinct)
-        forward = self._fast if self._is_fast and self._has_room(encoded) else passes.plain
+        forward = self._fast if self._is_fast and self._has_room(encoded) else plain_pass
         with torch.inference_mode():
             losses = forward(self.pretrained.model, encoded.source, encoded.spans)
         if not all(map(math.isfinite, chain(*losses))):
@@ -81,7 +179,7 @@ class Scorer:
         return Scored(encoded.prompt, encoded.prompt != prompt, tuple(replies[t] for t in texts))
 
     def _has_room(self, encoded: Encoded) -> bool:
-        return bool(encoded.source) or len(passes.Tree(encoded.spans).nodes) <= self._room
+        return bool(encoded.source) or len(_PrefixTree(encoded.spans).nodes) <= self._room
 
     def _passes_probe(self) -> bool:
         import torch
@@ -91,7 +189,7 @@ class Scorer:
             probe = self._encoding.encode(_PROBE_PROMPT, _PROBE_REPLIES)
             with torch.inference_mode():
                 fast = self._fast(model, probe.source, probe.spans)
-                plain = passes.plain(model, probe.source, probe.spans)
+                plain = plain_pass(model, probe.source, probe.spans)
         except Exception:
             # Architectures refuse a mask, positions or logits_to_keep each in a way of their own.
             return False

@@ -1,4 +1,4 @@
-"""What the job in hand has asked of model servers, and whether it may ask for more."""
+"""Counts and caps a job's requests to model servers, and stops them when the job ends."""
 
 import secrets
 import threading
@@ -63,11 +63,12 @@ class Meter:
             self._unrecorded += Counter(requests=1, retries=int(retry))
 
     def add(self, **counts: int) -> None:
+        """Count tokens or other amounts, until the next `flush` records them."""
         with self._lock:
             self._unrecorded.update(counts)
 
     def flush(self) -> None:
-        """Threads that queue here share one write."""
+        """Record what has been counted. Threads that queue here share one write."""
         with self._recording:
             with self._lock:
                 counts, self._unrecorded = self._unrecorded, Counter()
@@ -81,11 +82,15 @@ class Meter:
         return HaltError(self._halt)
 
     def sleep(self, seconds: float) -> None:
+        """Wait between two tries, but no longer than the job goes on."""
         self._halted.wait(seconds)
 
     def awaited(self, request: Callable[[], T]) -> T:
-        """The request has a thread of its own, so a cancelled job need not wait for it, and its
-        reply can be kept all the same."""
+        """Call `request` and wait for its result, or raise once the job is cancelled.
+
+        The request has a thread of its own, so a cancelled job need not wait for it, and its reply
+        can be kept all the same.
+        """
         future: Future[T] = Future()
 
         def run() -> None:
@@ -119,11 +124,13 @@ _current: ContextVar[Meter | None] = ContextVar("meter", default=None)
 
 
 def current_meter() -> Meter:
+    """Return the running job's meter, or a new one outside a job."""
     return _current.get() or Meter()
 
 
 @contextmanager
 def metered(meter: Meter) -> Iterator[None]:
+    """Count the requests made inside the block on this meter."""
     token = _current.set(meter)
     try:
         yield

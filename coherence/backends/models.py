@@ -36,6 +36,8 @@ _KEPT_FOR_GENERATION = (
 
 @dataclass(frozen=True)
 class Pretrained:
+    """A loaded Hugging Face model with its tokenizer and revision."""
+
     name: str
     model: Any
     tokenizer: Any
@@ -47,6 +49,7 @@ class Pretrained:
 
     @property
     def provenance(self) -> dict[str, str]:
+        """The revisions and the device, as a run's signature records them."""
         base = {"base_revision": self.base_revision} if self.base_revision else {}
         return {"revision": self.revision, **base, "device": self.model.device.type}
 
@@ -61,7 +64,7 @@ class Pretrained:
 
 
 def quiet_transformers() -> Any:
-    """The transformers module, without the reports and bars that would bury our own progress."""
+    """Import transformers, and silence the reports and bars that would bury our own progress."""
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -90,21 +93,21 @@ def _adapter(name: str) -> _Adapter | None:
 
 
 def revisions(name: str) -> dict[str, str]:
-    """Of a model's files and, for an adapter, of the model under it."""
+    """Return the revision of a model's files and, for an adapter, of its base model."""
     adapter = _adapter(name)
     base = {"base_revision": hub.revision(adapter.base, adapter.revision)} if adapter else {}
     return {"revision": hub.revision(name), **base}
 
 
 def folder_hashes(name: str) -> list[str]:
-    """What can change under a running process: a model's folder, or that under an adapter."""
+    """Hash the local folders of a model and its base, which can change while a process runs."""
     adapter = _adapter(name)
     names = [name, adapter.base] if adapter else [name]
     return [hub.revision(each) for each in names if Path(each).expanduser().is_dir()]
 
 
 def load_config(name: str, **options: Any) -> Any:
-    """A model's configuration; for an adapter, that of the model under it, with its own head."""
+    """Load a model's configuration. An adapter gets its base model's, with its own head."""
     adapter = _adapter(name)
     # Where an adapter was saved with a configuration, that holds the names of its classes.
     base = None if _has(name, "config.json") else adapter
@@ -143,11 +146,17 @@ def _load_tokenizer(at: str | None, source: str, local: bool) -> Any:
 def load_fresh(
     name: str, head: str, precision: str = "float32", *, new_head: bool = False, **options: Any
 ) -> Pretrained:
-    """A copy of its own, for training. `head` names a class such as 'AutoModelForCausalLM'.
+    """Load an unshared copy of a model, which may be trained.
 
-    `precision` is a torch dtype's name, or 'nf4' for 4-bit weights. With `new_head`, the files
-    may lack the head's weights, but no others. An adapter is loaded onto the model and revision
-    that it names. No code that comes with a model is ever run.
+    An adapter is loaded onto the model and revision that it names. No code that comes with a model
+    is ever run.
+
+    Args:
+        name: A folder, or a model's name on the hub.
+        head: The name of a transformers class, such as 'AutoModelForCausalLM'.
+        precision: A torch dtype's name, or 'nf4' for 4-bit weights.
+        new_head: The files may lack the head's weights, but no others.
+        options: Changes to the model's configuration.
     """
     adapter = _adapter(name)
     base, at = (adapter.base, adapter.revision) if adapter else (name, None)
@@ -214,11 +223,12 @@ def _adapted(model: Any, adapter: str) -> Any:
 
 
 def unloaded(report: Mapping[str, Any]) -> list[str]:
-    """From transformers' report on loading: the weights that it drew at random."""
+    """List the weights that transformers drew at random, from its report on loading."""
     return sorted({*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])})
 
 
 def require_whole(name: str, model: Any, missing: Iterable[str], *, new_head: bool = False) -> None:
+    """Refuse a model whose files lack any weights, apart from those of a `new_head`."""
     headless = model.base_model is model
 
     def in_head(key: str) -> bool:
@@ -235,7 +245,13 @@ def require_whole(name: str, model: Any, missing: Iterable[str], *, new_head: bo
 
 
 def load_pretrained(name: str, head: str, precision: str = "float32") -> Pretrained:
-    """A shared copy, for inference. A model whose files have changed is loaded again."""
+    """Load a model for inference, or reuse the loaded one if its files have not changed.
+
+    Args:
+        name: A folder, or a model's name on the hub.
+        head: The name of a transformers class, such as 'AutoModelForCausalLM'.
+        precision: A torch dtype's name, or 'nf4' for 4-bit weights.
+    """
     return _load_shared(name, head, precision, *folder_hashes(name))
 
 

@@ -1,4 +1,4 @@
-"""Load a user's own Python object, named as module:attribute, and tell it by its code."""
+"""Loads a user's own Python system, named as py:module:attribute, and hashes its code."""
 
 import ast
 import importlib.util
@@ -20,7 +20,7 @@ _INSTALLED.append(Path(__file__).parents[1])
 
 
 def given(system: object, name: str | None = None) -> str:
-    """The `py:` name under which this process knows an object that it was handed."""
+    """Register an object that this process was handed, and return its `py:` name."""
     kind = system if isinstance(system, type) else type(system)
     target = f"{kind.__module__}:{name or kind.__qualname__}"
     GIVEN[target] = system
@@ -28,7 +28,7 @@ def given(system: object, name: str | None = None) -> str:
 
 
 def load_object(target: str, method: str) -> Any:
-    """The object that `target` names, which must have `method`. A class is made an instance."""
+    """Import the object that `target` names, which must have `method`. A class is instantiated."""
     module_name, _, attribute = target.partition(":")
     if not module_name or not attribute:
         raise InputError(f"'py:{target}' is incomplete. Write it as py:module:attribute.")
@@ -55,7 +55,7 @@ def _named(target: str) -> Any:
 
 
 def provenance(target: str) -> dict[str, str]:
-    """A hash of the object's code, and its own `revision`, if it has one for its weights."""
+    """Return a hash of the object's code, and its own `revision` if it has one."""
     found = _named(target)
     roots = [found, *filter(callable, getattr(found, "__dict__", {}).values())]
     if target not in GIVEN:

@@ -1,4 +1,4 @@
-"""Prompt templates that a person can edit."""
+"""Fills and checks the prompt templates that a person can edit."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -18,13 +18,16 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 def fill(template: str, **values: object) -> str:
-    """One pass over the template, so that braces in the values stay as they were typed."""
+    """Fill a template's placeholders. Braces in the values stay as they were typed."""
     return _PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), template)
 
 
 def in_chat(tokenizer: Any, messages: Sequence[Mapping[str, str]]) -> str:
-    """The text that the answer follows. A local model has no room to reason first, so reasoning
-    is turned off, or closed where the template opens it regardless."""
+    """Apply a tokenizer's chat template, up to where the answer begins.
+
+    A local model has no room to reason first, so reasoning is turned off, or closed where the
+    template opens it regardless.
+    """
     text: str = tokenizer.apply_chat_template(
         messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
     )
@@ -32,7 +35,7 @@ def in_chat(tokenizer: Any, messages: Sequence[Mapping[str, str]]) -> str:
 
 
 def needs(*names: str) -> Callable[[str], str]:
-    """A validator that refuses a template without these placeholders."""
+    """Make a validator that refuses a template without these placeholders."""
 
     def check(template: str) -> str:
         if missing := [f"{{{name}}}" for name in names if f"{{{name}}}" not in template]:

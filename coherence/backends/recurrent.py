@@ -14,6 +14,8 @@ _CELLS = {"gru": nn.GRU, "lstm": nn.LSTM}
 
 
 class RecurrentConfig(transformers.PreTrainedConfig):  # type: ignore[misc]
+    """The sizes and the kind of cell of a recurrent encoder-decoder."""
+
     model_type = "coherence-recurrent"
 
     cell: str = "gru"
@@ -54,8 +56,11 @@ class RecurrentForConditionalGeneration(
     transformers.PreTrainedModel,  # type: ignore[misc]
     transformers.GenerationMixin,  # type: ignore[misc]
 ):
-    """The decoder starts from the context's last state, and attends to all of its states at each
-    step. The encoder, the decoder and the output layer share one table of words."""
+    """A recurrent encoder-decoder with attention.
+
+    The decoder starts from the context's last state, and attends to all of its states at each step.
+    The encoder, the decoder and the output layer share one table of words.
+    """
 
     config_class = RecurrentConfig
 
@@ -74,6 +79,7 @@ class RecurrentForConditionalGeneration(
         """torch's own starting weights suit recurrent layers better than transformers' do."""
 
     def get_encoder(self) -> _Encoder:
+        """Return the encoder, which transformers runs once before it generates."""
         return self.encoder
 
     def forward(
@@ -85,6 +91,7 @@ class RecurrentForConditionalGeneration(
         logits_to_keep: int = 0,
         **_unused: Any,
     ) -> Any:
+        """Return the logits of the next token at each position of the decoder."""
         states = (encoder_outputs or self.encoder(input_ids)).last_hidden_state
         seen = torch.ones_like(states[..., 0]) if attention_mask is None else attention_mask
         last = states[torch.arange(len(states)), seen.sum(dim=1).long() - 1]

@@ -19,13 +19,16 @@ _REASONING = re.compile(rf"\A.*</{_TAG}>|<{_TAG}>.*", re.DOTALL | re.IGNORECASE)
 
 
 def without_reasoning(text: str) -> str:
-    """What follows the reasoning. Its opening tag may have been in the prompt, and reasoning
-    that never closes leaves nothing."""
+    """Return the answer that follows a model's reasoning.
+
+    The opening tag may have been in the prompt, and reasoning that never closes leaves nothing.
+    """
     answer, found = _REASONING.subn("", text)
     return answer.strip() if found else text
 
 
 def digest(text: str) -> str:
+    """Hash a text into a name for a cache's key or folder."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 

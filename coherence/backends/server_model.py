@@ -32,6 +32,8 @@ _LEAST_WINDOW = 1000
 
 @dataclass(frozen=True)
 class Completion:
+    """A chat model's reply to one prompt."""
+
     text: str
     """The answer, without the reasoning before it."""
     raw: str
@@ -41,14 +43,18 @@ class Completion:
     """Why the model's reply holds no answer."""
 
     def usable(self) -> "Completion":
+        """Return the reply, or raise why it holds no answer."""
         if self.unusable:
             raise InputError(self.unusable)
         return self
 
 
 class ServerModel:
-    """Safe to call from many threads. Each reply is kept as it arrives, so a job that is tried
-    again or resumed asks for nothing twice."""
+    """A model on an OpenAI-compatible server.
+
+    Safe to call from many threads. Each reply is kept as it arrives, so a job that is tried again
+    or resumed asks for nothing twice.
+    """
 
     def __init__(self, model: str) -> None:
         if not model:
@@ -64,6 +70,7 @@ class ServerModel:
 
     @property
     def provenance(self) -> dict[str, str]:
+        """The server and the model that answers there, as a run's signature records them."""
         names = (self._listed.get("root"), self._listed.get("id"), self._probed["model"])
         served = next((str(name) for name in names if name and name != self.model), self.model)
         found = {"server": self._connection.host, "served": served}
@@ -126,7 +133,7 @@ class ServerModel:
 
 
 class ServedChat(ServerModel):
-    """Greedy, unless `sampling` gives a temperature and top_p."""
+    """A server's model that answers prompts, greedily unless given a temperature and top_p."""
 
     def __init__(self, model: str, **sampling: float) -> None:
         super().__init__(model)
@@ -135,13 +142,17 @@ class ServedChat(ServerModel):
 
     @property
     def provenance(self) -> dict[str, str]:
+        """The server, the model, and the sampling settings that the server accepted."""
         sent = self._probed["sampling"]
         found = super().provenance | {name: f"{value:g}" for name, value in sent.items()}
         found |= {name: "server's" for name in _STANDARD if name not in sent}
         return found | ({"reasoning_tokens": str(self._reasoning)} if self._reasoning else {})
 
     def chat(self, prompt: str, max_tokens: int, seed: int | None = None) -> Completion:
-        """`max_tokens` is for the answer. A model that reasons first is given room for that."""
+        """Ask for the reply to a prompt.
+
+        `max_tokens` is for the answer. A model that reasons first is given room for that.
+        """
         body = _asking(prompt) | self._probed["sampling"] | ({} if seed is None else {"seed": seed})
         body[self._probed["length_field"]] = max_tokens + self._reasoning
         choice = self._post(_CHAT, body, _choice)
@@ -206,6 +217,8 @@ class ServedChat(ServerModel):
 
 
 class ServedScorer(ServerModel):
+    """A server's model that gives the log-probabilities of a text's tokens."""
+
     def __init__(self, model: str) -> None:
         super().__init__(model)
         self._probe("echo", self._require_echo)
@@ -240,7 +253,7 @@ class ServedScorer(ServerModel):
 
 
 def concurrently(ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`ask` for the items at once, up to the limit. All end before a failure is raised."""
+    """Call `ask` on the items at once, up to the limit. All end before a failure is raised."""
     threads = ThreadPoolExecutor(limits().concurrency)
     try:
         wait(futures := [threads.submit(ask, item) for item in items])
@@ -252,7 +265,7 @@ def concurrently(ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def for_each(system: object, ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """All at once for a system that has a `served` model, and else in turn."""
+    """Call `ask` on each item: at once if the system has a `served` model, and else in turn."""
     is_served = isinstance(getattr(system, "served", None), ServerModel)
     return concurrently(ask, items) if is_served else list(map(ask, items))
 

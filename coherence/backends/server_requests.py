@@ -28,7 +28,7 @@ _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class Limits(Record):
-    """They belong to a server and not to a task, so they come from the environment."""
+    """Limits on requests. They belong to a server and not to a task, so the environment sets them."""
 
     concurrency: int = Field(default=32, ge=1, le=512)
     timeout: float = Field(default=120, gt=0)
@@ -39,6 +39,7 @@ class Limits(Record):
 
 
 def limits() -> Limits:
+    """Read the limits from the COHERENCE_OPENAI_ variables."""
     given = {name: os.environ.get(_PREFIX + name.upper()) for name in Limits.model_fields}
     try:
         return Limits.model_validate({name: value for name, value in given.items() if value})
@@ -49,6 +50,7 @@ def limits() -> Limits:
 
 
 def server_host() -> str:
+    """Return the server's host and port, without any password."""
     address = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com"
     return urlsplit(address).netloc.rpartition("@")[2]
 
@@ -70,6 +72,8 @@ class _PassingError(Exception):
 
 
 class Connection:
+    """Sends metered requests to the server that OPENAI_BASE_URL names."""
+
     def __init__(self) -> None:
         import openai
 
@@ -92,7 +96,7 @@ class Connection:
         self._failed_in_a_row = 0
 
     def models(self) -> list[dict[str, Any]]:
-        """What the server lists. This request costs nothing, and is not counted."""
+        """Return the models that the server lists. This request is free, and is not counted."""
         import openai
 
         try:
@@ -110,7 +114,13 @@ class Connection:
         raise RejectedError(self.says(trouble), status)
 
     def post(self, path: str, body: dict[str, Any], read: Callable[[Any], object]) -> Any:
-        """The reply's JSON. If `read` finds that malformed, the request is sent again."""
+        """Send a request, with retries, and return the reply's JSON.
+
+        Args:
+            path: The endpoint, such as '/chat/completions'.
+            body: The request's JSON.
+            read: Parses a reply. If it finds one malformed, the request is sent again.
+        """
         backoff = tenacity.wait_exponential_jitter(
             multiplier=self.limits.backoff, max=_LONGEST_BACKOFF, jitter=self.limits.backoff
         )
@@ -143,9 +153,11 @@ class Connection:
         return reply
 
     def says(self, trouble: str) -> str:
+        """Make a message that names the server, and goes on with `trouble`."""
         return f"The server at {self.host} {trouble}"
 
     def halt(self, trouble: str) -> HaltError:
+        """Stop all of the job's requests, and return the error to raise."""
         return self.meter.halt(self.says(trouble))
 
     def _attempt(self, path: str, body: dict[str, Any], read: Callable[[Any], object]) -> Any:

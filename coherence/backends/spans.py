@@ -1,4 +1,4 @@
-"""From a prompt and its continuations to token ids, and which of those are the reply's."""
+"""Tokenizes a prompt with its replies, and marks which tokens belong to each reply."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -23,6 +23,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Encoded:
+    """A prompt and its replies, tokenized for scoring."""
+
     prompt: str
     """Cut from the left, if it had to be."""
     source: Ids
@@ -33,20 +35,21 @@ class Encoded:
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """Return the length of two sequences' common prefix."""
     return sum(
         1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))
     )
 
 
 def cut_left(prompt: str, fits: Callable[[str], bool]) -> str:
-    """The longest ending of `prompt` that fits, or nothing if none does."""
+    """Return the longest ending of `prompt` that fits, or nothing if none does."""
     if fits(prompt):
         return prompt
     return prompt[bisect_left(range(len(prompt)), True, key=lambda cut: fits(prompt[cut:])) :]
 
 
 class Encoding:
-    """One model's way of reading a prompt and replies."""
+    """Tokenizes prompts and replies as one model reads them."""
 
     def __init__(self, pretrained: Pretrained) -> None:
         self._tokenizer = pretrained.tokenizer
@@ -54,7 +57,7 @@ class Encoding:
         self.limit = pretrained.max_tokens
 
     def encode(self, prompt: str, continuations: Sequence[str]) -> Encoded:
-        """Every reply meets the same prompt: what fits beside the longest of them."""
+        """Tokenize the replies after one prompt, which is cut to fit beside the longest of them."""
         if self._model.config.is_encoder_decoder:
             prompt = cut_left(prompt, lambda kept: len(self.prompt_ids(kept)) <= self.limit)
             source, before = self.prompt_ids(prompt), ""
@@ -72,6 +75,7 @@ class Encoding:
         return Encoded(prompt, source, spans, tokens)
 
     def prompt_ids(self, prompt: str) -> Ids:
+        """Tokenize a prompt alone, with the special tokens that the model expects."""
         if self._model.config.is_encoder_decoder:
             return tuple(self._tokenizer(prompt)["input_ids"])
         ids = self._ids(prompt)

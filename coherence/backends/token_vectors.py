@@ -12,12 +12,16 @@ _BLOCK = 20_000
 
 
 def has_token_vectors(encoder: Any) -> bool:
+    """Tell whether an encoder has a table of token vectors and a fast tokenizer."""
     tokenizer = getattr(encoder, "tokenizer", None)
     return hasattr(encoder[0], "auto_model") and hasattr(tokenizer, "backend_tokenizer")
 
 
 class TokenVectors:
-    """Keeps `texts` as token counts, which take a tenth of the memory that vectors would."""
+    """Approximates a sentence encoder by the mean of its token vectors, weighted by rarity.
+
+    It keeps `texts` as token counts, which take a tenth of the memory that vectors would.
+    """
 
     def __init__(self, encoder: Any, texts: Sequence[str]) -> None:
         from tokenizers import Tokenizer
@@ -48,12 +52,13 @@ class TokenVectors:
         return counts
 
     def embed(self, texts: Sequence[str]) -> Vectors:
+        """Return one unit vector for each text."""
         sums = self._counts(texts) @ self._table
         vectors: Vectors = sums / _norms(sums)[:, None]
         return vectors
 
     def cosines(self, query: str) -> Vectors:
-        """With each of the texts."""
+        """Return the cosine of a query with each of the stored texts."""
         by_token = self._table @ self.embed([query])[0]
         cosines: Vectors = np.concatenate([b @ by_token for b in self._blocks]) / self._norms
         return cosines

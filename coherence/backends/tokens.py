@@ -1,4 +1,4 @@
-"""People's text as tokens: nothing is cut, and what looks like a special token stays text."""
+"""Tokenizes people's text: nothing is cut, and what looks like a special token stays text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,8 @@ _MOST_PADDING = 0.3
 
 
 class TooLongError(InputError):
+    """A dialogue is longer than the model can read."""
+
     def __init__(self, amount: int, limit: int, unit: str = "tokens") -> None:
         super().__init__(
             f"The dialogue needs {amount:,} {unit}, and this model takes {limit:,}. Nothing was "
@@ -25,12 +27,16 @@ class TooLongError(InputError):
 
 
 def require_room(pretrained: Pretrained, tokens: int) -> None:
+    """Raise `TooLongError` if the model cannot read this many tokens."""
     if tokens > pretrained.max_tokens:
         raise TooLongError(tokens, pretrained.max_tokens)
 
 
 def encode(tokenizer: Any, text: str, pair: str | None = None, *, framed: bool = True) -> Encoded:
-    """`input_ids`, and `token_type_ids` if the model has them. `framed` adds [CLS] and the like."""
+    """Tokenize a text, or a pair of texts.
+
+    `input_ids`, and `token_type_ids` if the model has them. `framed` adds [CLS] and the like.
+    """
     found = tokenizer(
         text,
         pair,
@@ -56,11 +62,12 @@ def _spelt(tokenizer: Any, token: int) -> Ids:
 
 
 def as_text(tokenizer: Any, text: str) -> str:
-    """For a prompt that is tokenized whole: a space breaks whatever spells a special token."""
+    """Break whatever spells a special token with a space, for a prompt that is tokenized whole."""
     return _special_starts(tokenizer).sub(r"\g<0> ", text)
 
 
 def turns_as_text(tokenizer: Any, turns: Sequence[Turn]) -> list[Turn]:
+    """Break whatever spells a special token in each turn."""
     return [turn.model_copy(update={"text": as_text(tokenizer, turn.text)}) for turn in turns]
 
 
@@ -73,11 +80,12 @@ def _special_starts(tokenizer: Any) -> re.Pattern[str]:
 
 
 def plain_ids(tokenizer: Any, text: str) -> Ids:
+    """Tokenize a text without adding special tokens."""
     return encode(tokenizer, text, framed=False)["input_ids"]
 
 
 def padded(pretrained: Pretrained, rows: Sequence[Encoded], *, left: bool = False) -> Any:
-    """The rows as tensors on the model's device, with an attention mask."""
+    """Pad tokenized rows into tensors on the model's device, with an attention mask."""
     import torch
 
     width = max(len(row["input_ids"]) for row in rows)
@@ -96,7 +104,12 @@ def padded(pretrained: Pretrained, rows: Sequence[Encoded], *, left: bool = Fals
 
 
 def passes(lengths: Sequence[int], padding: float = _MOST_PADDING) -> Iterator[list[int]]:
-    """Indexes in groups of like length, which bounds both memory and the share of padding."""
+    """Group indexes into batches of like length, which bounds both memory and padding.
+
+    Args:
+        lengths: Each input's number of tokens.
+        padding: The largest share of a batch that may be padding.
+    """
     group: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
         cells = lengths[index] * (len(group) + 1)

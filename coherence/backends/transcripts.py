@@ -1,4 +1,4 @@
-"""A language model for replies, and a dialogue written out as the prompt for its next turn."""
+"""Loads a language model for replies, and writes a dialogue as the prompt for its next turn."""
 
 import hashlib
 import re
@@ -18,7 +18,7 @@ _WORD = re.compile(r"\s*(?:\w+|[^\w\s])")
 
 
 def load_language_model(name: str, precision: str, *, chat: bool) -> Pretrained:
-    """A causal or encoder-decoder model, or an adapter of one. Other kinds are refused."""
+    """Load a causal or encoder-decoder model, or an adapter of one, and refuse other kinds."""
     from coherence.backends import recurrent
 
     recurrent.register()
@@ -37,21 +37,21 @@ def load_language_model(name: str, precision: str, *, chat: bool) -> Pretrained:
 
 
 def recent(pretrained: Pretrained, prompt: str) -> str:
-    """The end of a prompt, for a generator that was trained on only so many words of context."""
+    """Cut a prompt to as many words of context as the generator was trained on."""
     if words := getattr(pretrained.model.config, "context_words", None):
         return "".join(_WORD.findall(prompt)[-words:])
     return prompt
 
 
 def context_key(context: Sequence[Turn], otherwise: str) -> str:
-    """A name that items with the same context share."""
+    """Return a name that items with the same context share, or `otherwise` if there is none."""
     if not context:
         return otherwise
     return hashlib.sha256(repr([turn.text for turn in context]).encode()).hexdigest()[:16]
 
 
 def next_speaker(context: Sequence[Turn], known: str | None = None) -> str:
-    """Who gives the reply: unless it is known, whoever spoke before the last speaker."""
+    """Return who gives the reply: unless it is known, whoever spoke before the last speaker."""
     if known:
         return known
     last = context[-1].speaker if context else None

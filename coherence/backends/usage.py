@@ -15,7 +15,10 @@ _FILE = "usage.json"
 
 
 class Usage(Record):
-    """Saved beside trained weights, so that the folder works wherever it is copied."""
+    """How a model was prompted and loaded in training.
+
+    Saved beside trained weights, so that the folder works wherever it is copied.
+    """
 
     prompt: str | None = None
     precision: str | None = None
@@ -23,16 +26,18 @@ class Usage(Record):
     """For a model that classifies each turn: what its classes mean."""
 
     def save(self, folder: Path) -> None:
+        """Write these settings into a model's folder."""
         (folder / _FILE).write_text(self.model_dump_json(indent=2, exclude_none=True), "utf-8")
 
     def chosen(self, settings: Record, name: Literal["prompt", "precision"]) -> str:
-        """The run's value, or the one used in training where the run keeps the default."""
+        """Return the run's value of a setting, or that of training if the run keeps the default."""
         value: str = getattr(settings, name)
         untouched = value == type(settings).model_fields[name].default
         return (getattr(self, name) or value) if untouched else value
 
 
 def usage_of(name: str) -> Usage:
+    """Read the settings that were saved with a trained model. Other models have none."""
     folder = hub.local_folder(name)
     if folder is None or not (folder / _FILE).is_file():
         return Usage()
@@ -43,6 +48,7 @@ def usage_of(name: str) -> Usage:
 
 
 def family_of(name: str) -> Family:
+    """Tell a model's kind of architecture from its configuration."""
     config = load_config(name)
     architecture = (config.architectures or [""])[0]
     if architecture.endswith("ForSequenceClassification"):

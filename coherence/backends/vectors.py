@@ -66,7 +66,7 @@ def _matches_checksum(path: Path, _stamp: object) -> bool:
 
 
 def search_index(path: Path, queries: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:
-    """Cosines and row numbers, best first. A row number of -1 marks an empty place."""
+    """Return each query's `k` best cosines and row numbers. Row -1 marks an empty place."""
     return _in_faiss(_search, path, queries, k)
 
 

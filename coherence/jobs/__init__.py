@@ -1,0 +1,1 @@
+"""Runs queued jobs: in this process, in worker processes, or on a Ray cluster."""

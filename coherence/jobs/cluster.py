@@ -29,6 +29,8 @@ class _Actor:
 
 
 class Pool:
+    """Ray actors that each call `load` once, and then compute with what it returned."""
+
     def __init__(self, ray: Any, load: Callable[[], Any]) -> None:
         self._ray, self._load = ray, load
         self.actors = self._start()
@@ -57,8 +59,10 @@ class Pool:
     def map(
         self, function: Callable[[Any, Any], Any], pieces: Iterable[Any]
     ) -> Iterator[tuple[Any, Any]]:
-        """Each piece with `function(loaded, piece)`, as they end. What a lost actor was doing goes
-        to another."""
+        """Yield each piece with `function(loaded, piece)`, in the order in which they end.
+
+        What a lost actor was doing goes to another.
+        """
         faults = self._ray.exceptions
         waiting = deque((piece, 0) for piece in pieces)
         busy: dict[Any, tuple[Any, Any, int]] = {}
@@ -101,10 +105,11 @@ def _imported() -> Any:
 
 @contextmanager
 def starting_privately() -> Iterator[Any]:
-    """Ray, for starting a cluster that talks to nothing beyond this computer.
+    """Yield the ray module, set up to start a cluster that talks to nothing beyond this computer.
 
     Even without a dashboard and with usage reports off, Ray starts its reporting process, which
-    asks the cloud providers' metadata addresses where it is. No setting stops that.
+    asks the cloud providers' metadata addresses where it is. No setting stops that, so a private
+    method is patched, and Ray's version is pinned.
     """
     ray = _imported()
     with patch("ray._private.node.Node.start_api_server"):
@@ -124,7 +129,7 @@ def _connect(address: str) -> None:
 
 @contextmanager
 def ray_pool(load: Callable[[], Any]) -> Iterator[Pool]:
-    """On the cluster at RAY_ADDRESS, or else on one that is started here."""
+    """Start a pool on the cluster at RAY_ADDRESS, or else on a cluster that is started here."""
     ray = _imported()
     if ours := not ray.is_initialized():
         _connect(os.environ.get("RAY_ADDRESS") or "local")

@@ -1,4 +1,4 @@
-"""Doing one job: hold its lease, report progress, and record how it ended."""
+"""Runs one job: holds its lease, reports its progress, and records how it ended."""
 
 import logging
 import threading
@@ -17,8 +17,7 @@ from coherence.records.jobs import Job, Result
 from coherence.registry import job_handler
 from coherence.store.database import explain_outage
 from coherence.store.folders import working_in
-from coherence.store.jobs import LeaseLostError
-from coherence.store.leases import HEARTBEAT_SECONDS
+from coherence.store.jobs import HEARTBEAT_SECONDS, LeaseLostError
 from coherence.store.workspace import Workspace
 
 ProgressCallback = Callable[[str, int, int], None]
@@ -97,7 +96,14 @@ def run_job(
     watch: ProgressCallback | None = None,
     handler: Handler | None = None,
 ) -> None:
-    """Do a queued job in this process, unless another has taken it."""
+    """Run a queued job in this process, unless another has taken it.
+
+    Args:
+        workspace: Where the job is queued.
+        job_id: The job's id.
+        watch: Is told of the job's progress.
+        handler: Does the work, in place of the handler registered for the job's kind.
+    """
     lease = workspace.jobs.claim(job_id)
     if lease is None:
         return
@@ -113,37 +119,37 @@ def run_job(
         raise
 
 
-def _perform(work: JobContext, lease: str, handler: Handler | None) -> None:
-    workspace, job_id = work.workspace, work.job.id
-    replies = Replies.of(work.meter.owner, workspace.folder)
+def _perform(context: JobContext, lease: str, handler: Handler | None) -> None:
+    workspace, job_id = context.workspace, context.job.id
+    replies = Replies.of(context.meter.owner, workspace.folder)
     try:
         with (
             _heartbeat(workspace, job_id, lease),
-            metered(work.meter),
+            metered(context.meter),
             working_in(workspace.folder),
         ):
-            (handler or job_handler(work.job.kind))(work)
+            (handler or job_handler(context.job.kind))(context)
     except LeaseLostError:
         return
     except OperationalError:
         raise
     except InputError as error:
         paid = isinstance(error, UnansweredError) and not replies.is_empty
-        begun = paid or (work.job.done and work.job.kind != "pull")
+        begun = paid or (context.job.done and context.job.kind != "pull")
         workspace.jobs.finish(job_id, lease, "failed" if begun else "refused", str(error))
     except Exception as error:
-        _log.exception("%s failed", work.job.name)
+        _log.exception("%s failed", context.job.name)
         workspace.jobs.finish(job_id, lease, "failed", describe_error(error))
     except KeyboardInterrupt:
         workspace.jobs.finish(job_id, lease, "interrupted")
         raise
     else:
         workspace.jobs.finish(job_id, lease, "done")
-        if work.job.kind != "ask" and not work.job.failed:
+        if context.job.kind != "ask" and not context.job.failed:
             replies.clear()
     finally:
         # A worker lives on, and keeps late replies without waiting for them.
-        work.meter.close(_LINGER_SECONDS if work.job.lane == "foreground" else 0)
+        context.meter.close(_LINGER_SECONDS if context.job.lane == "foreground" else 0)
 
 
 def run_job_now(
@@ -152,7 +158,7 @@ def run_job_now(
     watch: ProgressCallback | None = None,
     handler: Handler | None = None,
 ) -> Job:
-    """Do a foreground job. One that is refused raises its message and leaves nothing behind."""
+    """Run a foreground job. One that is refused raises its message and leaves nothing behind."""
     run_job(workspace, job.id, watch, handler)
     ended = ending_of(workspace, job)
     if ended.status == "refused":
@@ -162,7 +168,7 @@ def run_job_now(
 
 
 def ending_of(workspace: Workspace, job: Job) -> Job:
-    """A job that this process has tried to finish. If it is unfinished, it has an `error`."""
+    """Read a job again after trying to run it. If it is unfinished, its `error` says why."""
     job = workspace.jobs.get(job.id)
     if job.active:
         raise InputError(
@@ -174,6 +180,7 @@ def ending_of(workspace: Workspace, job: Job) -> Job:
 
 
 def describe_error(error: Exception) -> str:
+    """Describe an exception in one line of limited length."""
     text = " ".join(str(error).split())[:500]
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
 

@@ -1,12 +1,14 @@
-"""How long work tells the queue where it is, without knowing about the queue."""
+"""The callback by which long work reports its progress, without knowing about the queue."""
 
 from typing import Protocol
 
 
 class Progress(Protocol):
+    """A function that is told each stage of some work, and how much of it is done."""
+
     def __call__(self, message: str, done: int | None = None, total: int | None = None) -> None:
         """Report a stage. It raises when the work has been cancelled."""
 
 
 def unwatched(message: str, done: int | None = None, total: int | None = None) -> None:
-    """Progress for work that nobody is watching."""
+    """Ignore a report of progress."""

@@ -18,6 +18,8 @@ _log = logging.getLogger(__name__)
 
 
 class Supervisor:
+    """Keeps a worker process running for each lane that has jobs."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._workers: dict[Lane, subprocess.Popen[bytes]] = {}
@@ -26,6 +28,7 @@ class Supervisor:
         self._thread = threading.Thread(target=self._watch, daemon=True, name="supervisor")
 
     def start(self) -> None:
+        """Begin watching the queue, in a thread."""
         self._thread.start()
 
     def expect(self, lane: Lane) -> None:

@@ -15,7 +15,7 @@ from sqlalchemy.exc import OperationalError
 
 from coherence.jobs.execution import run_job
 from coherence.store.database import explain_outage
-from coherence.store.leases import HEARTBEAT_SECONDS
+from coherence.store.jobs import HEARTBEAT_SECONDS
 from coherence.store.workspace import Workspace
 
 _POLL_SECONDS = 0.1
@@ -33,8 +33,13 @@ def _exit_with(app_pid: int) -> None:
 
 
 def work_on(workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str] = ()) -> NoReturn:
-    """Do the jobs of these lanes, oldest first. Any number of workers may share a queue.
-    `warm_up` names modules to import while there is nothing to do."""
+    """Run the jobs of these lanes for ever, oldest first. Many workers may share a queue.
+
+    Args:
+        workspace: Whose queue to serve.
+        lanes: The lanes to take jobs from.
+        warm_up: Modules to import while there is nothing to do.
+    """
     workspace.actor.require("start workers")
     modules, recovered = list(warm_up), 0.0
     while True:
@@ -54,6 +59,7 @@ def work_on(workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str]
 
 
 def main(lane: str, app_pid: int) -> None:
+    """Serve one lane until the process `app_pid` has ended."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     threading.Thread(target=_exit_with, args=(app_pid,), daemon=True).start()
     if lane != "live":

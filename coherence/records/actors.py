@@ -1,4 +1,4 @@
-"""Who is acting."""
+"""The people who use a workspace, their roles and their invitations."""
 
 import time
 from typing import Literal
@@ -12,6 +12,8 @@ LONGEST_NAME = 80
 
 
 class Actor(Record):
+    """The person on whose behalf something is done."""
+
     name: str
     role: Role
 
@@ -25,6 +27,8 @@ OWNER = Actor(name="owner", role="owner")
 
 
 class Invitation(Record):
+    """A guest's right to enter the workspace, until it expires or is revoked."""
+
     id: int
     name: str
     role: Role
@@ -33,10 +37,12 @@ class Invitation(Record):
 
     @property
     def guest(self) -> Actor:
+        """The person who is invited."""
         return Actor(name=self.name, role=self.role)
 
     @property
     def state(self) -> Literal["valid", "expired", "revoked"]:
+        """Whether the invitation can still be used."""
         if self.revoked:
             return "revoked"
         return "valid" if time.time() < self.expires_at else "expired"

@@ -1,4 +1,4 @@
-"""What all records share."""
+"""The base class of all records, and the functions that make and hash them."""
 
 from pydantic import BaseModel, ConfigDict
 

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """Millions of records have no cycles, and looking for some takes a third of the time."""
+    """Pause the garbage collector inside the block.
+
+    Millions of records have no cycles, and looking for some takes a third of the time.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

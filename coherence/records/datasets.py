@@ -44,6 +44,7 @@ class Dataset(Record):
     created_at: float
 
     def require(self, kinds: Sequence[Kind], purpose: str) -> None:
+        """Refuse a dataset of any other kind. `purpose` says in the message what needs it."""
         if self.kind not in kinds:
             wanted = " or ".join(KIND_LABELS[kind] for kind in kinds)
             raise InputError(

@@ -5,5 +5,5 @@ import json
 
 
 def fingerprint(*parts: object) -> str:
-    """The order of a mapping's keys does not count."""
+    """Hash JSON values, for signatures and caches. The order of a mapping's keys does not count."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]

@@ -19,6 +19,8 @@ Stats = dict[str, float]
 
 
 class Job(Record):
+    """A piece of work in the queue, with its status and progress."""
+
     id: int
     kind: str
     lane: Lane
@@ -40,14 +42,17 @@ class Job(Record):
 
     @property
     def name(self) -> str:
+        """The name that commands know it by, such as 'run-3'."""
         return f"{'run' if self.kind == 'run' else 'job'}-{self.id}"
 
     @property
     def active(self) -> bool:
+        """Whether it is queued or running."""
         return self.status in ("queued", "running")
 
     @property
     def seconds_left(self) -> float | None:
+        """The time that it still needs at its pace so far, if that is known."""
         if self.status != "running" or not self.done or not self.seconds:
             return None
         return self.seconds / self.done * (self.total - self.done)
@@ -109,14 +114,17 @@ class Run(Record):
 
     @property
     def id(self) -> int:
+        """The id of its job."""
         return self.job.id
 
     @property
     def name(self) -> str:
+        """The name that commands know it by, such as 'run-3'."""
         return self.job.name
 
     @property
     def answered(self) -> int:
+        """How many items the system has answered."""
         return self.job.done - self.server_faults
 
     @property
@@ -132,14 +140,17 @@ class Run(Record):
 
     @property
     def saw_everything(self) -> bool:
+        """Whether the system was trained on every item."""
         return self.seen > 0 and self.seen >= self.job.total
 
     @property
     def is_ranked(self) -> bool:
+        """Whether it has a place on a leaderboard."""
         return not (self.is_incomplete or self.saw_everything)
 
     @property
     def coverage(self) -> Json:
+        """How many items are unanswered or were seen in training, for JSON output."""
         missing = self.job.total - self.answered
         return {
             "complete": self.job.total > 0 and not missing,
@@ -169,7 +180,7 @@ class Run(Record):
         return said
 
     def marked(self, label: str) -> str:
-        """`label`, with the caveats in brief."""
+        """Add the caveats to a label, in brief."""
         return f"{label} [{'; '.join(self.caveats)}]" if self.caveats else label
 
 

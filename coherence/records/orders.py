@@ -12,28 +12,32 @@ Order = tuple[int, ...]
 
 
 def seeded(*parts: object) -> random.Random:
-    """A generator that depends only on `parts`, so that no item's draw depends on another's."""
+    """Make a generator that depends only on `parts`, so that no item's draw depends on another's."""
     return random.Random("\x1f".join(map(str, parts)))
 
 
 def identity(length: int) -> Order:
+    """Return the order 1, 2, ..., `length`."""
     return tuple(range(1, length + 1))
 
 
 def is_permutation(order: Sequence[int], length: int) -> bool:
+    """Tell whether an order has each place from 1 to `length` exactly once."""
     return tuple(sorted(order)) == identity(length)
 
 
 def arranged(shown: Sequence[T], order: Sequence[int]) -> tuple[T, ...]:
+    """Put the shown things into an order."""
     return tuple(shown[place - 1] for place in order)
 
 
 def inverse(order: Sequence[int]) -> Order:
+    """Return the order that undoes this one."""
     return tuple(sorted(identity(len(order)), key=lambda k: order[k - 1]))
 
 
 def completed(order: Sequence[int], length: int) -> Order:
-    """`order` without repeats or impossible places, followed by the missing turns as shown."""
+    """Drop an order's repeats and impossible places, and append the missing turns as shown."""
     kept = dict.fromkeys(place for place in order if 1 <= place <= length)
     return (*kept, *(place for place in identity(length) if place not in kept))
 
@@ -47,7 +51,14 @@ def new_shuffle(length: int, rng: random.Random) -> Order:
 
 
 def shuffle_of(dialogue: Dialogue, seed: int, *, own: bool = True, repeat: int = 0) -> Order:
-    """The `correct_order` to use: the dataset's own where it has one, else a seeded new one."""
+    """Return a dialogue's `correct_order`: the dataset's own, or else a seeded new one.
+
+    Args:
+        dialogue: The dialogue to shuffle.
+        seed: The run's seed.
+        own: Whether the dataset's shuffle may be used.
+        repeat: Counts further shuffles of the same dialogue, which are always new.
+    """
     if own and repeat == 0 and dialogue.correct_order is not None:
         return dialogue.correct_order
     return new_shuffle(len(dialogue.turns), seeded("shuffle", seed, dialogue.id, repeat))

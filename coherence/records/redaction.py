@@ -16,12 +16,15 @@ _SHORTEST_SECRET = 6
 
 
 def without_system_folders(text: str) -> str:
-    """'hf:/home/ada/models/small' becomes 'hf:…/small'. Safe where people's text is quoted."""
+    """Remove the folders from systems' names.
+
+    'hf:/home/ada/models/small' becomes 'hf:…/small'. Safe where people's text is quoted.
+    """
     return _SYSTEM_FOLDERS.sub(r"\1…/", text.replace(f":{Path.home()}{os.sep}", ":/"))
 
 
 def redacted(text: str) -> str:
-    """A signature, a label or an error's message, without hosts, folders, keys and passwords."""
+    """Remove hosts, folders, keys and passwords from a signature, a label or an error's message."""
     database = urlsplit(os.environ.get("COHERENCE_DATABASE_URL", ""))
     for secret in (database.password, *map(os.environ.get, _SECRET_NAMES)):
         if secret and len(secret) >= _SHORTEST_SECRET:

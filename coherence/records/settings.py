@@ -12,6 +12,7 @@ R = TypeVar("R", bound=Record)
 
 
 def parse_settings(record: type[R], values: Mapping[str, Any]) -> R:
+    """Turn what a person typed into a settings record, or raise what is wrong with it."""
     for key in values:
         if key not in record.model_fields:
             raise NotFoundError("setting", key, record.model_fields)

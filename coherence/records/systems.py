@@ -1,4 +1,4 @@
-"""How a system is named."""
+"""The records that name a system and describe a trained one."""
 
 from pathlib import Path
 from typing import Any, Literal

@@ -1,6 +1,7 @@
-"""How much a person may type. Each limit is far above real use.
+"""Limits how much a person may type, and removes private details from text for other people.
 
-They are checked when a text is written, never when it is read, so what is stored always opens.
+Each limit is far above real use. It is checked when a text is written, never when it is read, so
+what is stored always opens.
 """
 
 from coherence.records.errors import InputError
@@ -22,7 +23,7 @@ MOST_TAGS = 100
 
 
 def checked(what: str, text: str) -> str:
-    """`text` without the space around it. `what` is a key of `LONGEST`."""
+    """Strip a text, and refuse it if it is too long. `what` is a key of `LONGEST`."""
     text = text.strip()
     if len(text) > LONGEST[what]:
         raise InputError(
@@ -33,6 +34,7 @@ def checked(what: str, text: str) -> str:
 
 
 def checked_tags(tags: list[str]) -> list[str]:
+    """Strip each tag, and refuse too many or too long ones."""
     if len(tags) > MOST_TAGS:
         raise InputError(f"There are {len(tags):,} tags, and the limit is {MOST_TAGS}. Use fewer.")
     return [checked("tag", tag) for tag in tags]

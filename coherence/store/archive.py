@@ -34,6 +34,8 @@ SIGNS_OF_DAMAGE = (
 
 
 class Manifest(Record):
+    """The description of an archive's contents."""
+
     revision: str
     """The migration that the tables were at."""
     version: str = __version__
@@ -48,13 +50,16 @@ class Manifest(Record):
 
 
 def reflected(connection: sa.Connection) -> list[sa.Table]:
-    """The tables as they are, which before a migration is not as the schema says; parents first."""
+    """Read the tables from the database, parents first. Before a migration they are not the
+    schema's.
+    """
     found = sa.MetaData()
     found.reflect(connection)
     return [table for table in found.sorted_tables if table.name != _VERSION_TABLE]
 
 
 def revision_of(connection: sa.Connection) -> str | None:
+    """Return the migration that a database is at, or None for a new one."""
     if not sa.inspect(connection).has_table(_VERSION_TABLE):
         return None
     found: str | None = connection.scalar(sa.text(f"SELECT version_num FROM {_VERSION_TABLE}"))
@@ -63,7 +68,7 @@ def revision_of(connection: sa.Connection) -> str | None:
 
 @contextmanager
 def writing(path: Path, *, own: bool) -> Iterator[zipfile.ZipFile]:
-    """When the block ends, the whole file is on the disk; if it fails, `path` is as it was."""
+    """Open a new archive, which replaces `path` only if the block ends well."""
     with (
         replacing(path, "zip", own=own, private=True) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -77,6 +82,7 @@ def write_rows(
     chosen: Mapping[sa.Table, sa.ColumnElement[bool]],
     **details: object,
 ) -> None:
+    """Write each chosen table's matching rows, and a manifest with the further `details`."""
     counts = {}
     for table, condition in chosen.items():
         query = sa.select(table).where(condition).order_by(*table.primary_key)
@@ -96,7 +102,7 @@ class UnreadableError(InputError):
 
 @contextmanager
 def reading(path: Path, *, checked: bool = False) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
-    """With `checked`, all of the file is first compared with its checksums."""
+    """Open an archive and its manifest. With `checked`, all its checksums are verified first."""
     with _explained(path):
         archive = zipfile.ZipFile(path)
     with archive:
@@ -125,6 +131,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def rows(archive: zipfile.ZipFile, manifest: Manifest, table: str) -> Iterator[dict[str, Any]]:
+    """Yield the archived rows of one table."""
     if manifest.rows.get(table):
         with (
             _explained(Path(archive.filename or "")),
@@ -134,6 +141,7 @@ def rows(archive: zipfile.ZipFile, manifest: Manifest, table: str) -> Iterator[d
 
 
 def insert_rows(archive: zipfile.ZipFile, manifest: Manifest, connection: sa.Connection) -> None:
+    """Insert all of an archive's rows, inside the caller's transaction."""
     for table in reflected(connection):
         remaining = rows(archive, manifest, table.name)
         while page := list(islice(remaining, _PAGE)):

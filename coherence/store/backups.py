@@ -1,4 +1,4 @@
-"""A whole workspace in one file, as it was at one moment."""
+"""Writes a whole workspace to one file, as it was at one moment."""
 
 import shutil
 import zipfile
@@ -17,7 +17,7 @@ _FOLDERS = ("systems", "removed")
 
 @contextmanager
 def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """Every query sees the same moment, and writers go on meanwhile."""
+    """Open a connection whose queries all see the same moment, while writers go on."""
     with engine.connect() as connection:
         if engine.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN")
@@ -27,6 +27,7 @@ def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 def write_backup(engine: sa.Engine, folder: Path, path: Path, *, own: bool = False) -> None:
+    """Write the database, the trained systems and the removals of a workspace to `path`."""
     with (
         removals_lock(folder),
         snapshot(engine) as connection,
@@ -54,6 +55,7 @@ def _last_ids(connection: sa.Connection, tables: list[sa.Table]) -> dict[str, in
 
 
 def set_last_ids(connection: sa.Connection, last_ids: dict[str, int]) -> None:
+    """Make each table's new ids continue after these, so that none is used twice."""
     statements = ["SELECT setval(pg_get_serial_sequence(:name, 'id'), :last)"]
     if connection.dialect.name == "sqlite":
         statements = [
@@ -66,6 +68,7 @@ def set_last_ids(connection: sa.Connection, last_ids: dict[str, int]) -> None:
 
 
 def unpack_files(file: zipfile.ZipFile, folder: Path) -> None:
+    """Unpack a backup's trained systems and removals into a folder."""
     for member in file.namelist():
         if member.startswith("files/") and not member.endswith("/"):
             target = (folder / member.removeprefix("files/")).resolve()

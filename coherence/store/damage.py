@@ -18,7 +18,10 @@ _POSTGRES_CODES = ("XX001", "XX002", "42P01")
 
 
 class DamagedError(sa.exc.OperationalError):
-    """It is a kind of outage, so that a deck keeps its judgements and no job is blamed."""
+    """The database is damaged.
+
+    It is a kind of outage, so that a deck keeps its judgements and no job is blamed.
+    """
 
     def __init__(self, file: Path | None, cause: object) -> None:
         super().__init__(None, None, Exception(cause))
@@ -49,6 +52,7 @@ class MissingError(DamagedError):
 
 
 def is_corruption(error: BaseException) -> bool:
+    """Tell whether a driver's error means that stored data is damaged."""
     return (
         getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_CODES
         or (isinstance(error, sqlite3.Error) and str(error).startswith(_SQLITE_MESSAGES))
@@ -77,6 +81,7 @@ def watch(engine: sa.Engine, file: Path | None) -> None:
 
 
 def read_json(file: Path | None, text: str | bytes) -> Any:
+    """Parse a JSON column of the database in `file`, or raise `DamagedError`."""
     try:
         return json.loads(text)
     except ValueError:
@@ -84,7 +89,7 @@ def read_json(file: Path | None, text: str | bytes) -> Any:
 
 
 def check_datasets(connection: sa.Connection, file: Path | None) -> None:
-    """A database has no checksums for what its rows say, but a dataset has its hash."""
+    """Compare each dataset's items with its hash, and raise `DamagedError` if they differ."""
     for dataset in connection.execute(sa.select(*datasets.c["id", "name", "hash"])).all():
         query = sa.select(items.c.payload).where(items.c.dataset_id == dataset.id)
         digest = hashlib.sha256()

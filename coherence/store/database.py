@@ -17,13 +17,15 @@ from filelock import FileLock
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.store import damage
 from coherence.store.backups import snapshot
-from coherence.store.folders import DATABASE, DATABASE_MARK, claim, workspace_folder
+from coherence.store.folders import DATABASE, DATABASE_MARK, protect_workspace, workspace_folder
 from coherence.store.migrate import bring_up_to_date
 
 _BUSY_SECONDS = 60
 
 
 class Database:
+    """A pool of connections to SQLite or PostgreSQL, which hands out transactions."""
+
     def __init__(self, url: str) -> None:
         self.url = url
         self.is_read_only = False
@@ -47,6 +49,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
+        """Open a connection for queries. Inside `together`, it is that block's."""
         joined = getattr(self._joined, "connection", None)
         with nullcontext(joined) if joined else self.engine.connect() as connection:
             yield connection
@@ -93,6 +96,7 @@ def _cause(error: Exception) -> str:
 
 
 def explain_outage(error: sa.exc.OperationalError) -> str:
+    """Say why the database could not be used, and what to do."""
     if isinstance(error, damage.DamagedError):
         return str(error)
     return (
@@ -102,7 +106,10 @@ def explain_outage(error: sa.exc.OperationalError) -> str:
 
 
 def find_damage() -> damage.DamagedError | None:
-    """For an error that nothing explains: SQLite gives some damaged rows as if they were sound."""
+    """Check the current workspace's database, after an error that nothing else explains.
+
+    SQLite gives some damaged rows as if they were sound.
+    """
     folder = workspace_folder()
     try:
         open_database(database_url(folder), folder).check()
@@ -114,6 +121,7 @@ def find_damage() -> damage.DamagedError | None:
 
 
 def database_url(folder: Path, url: str | None = None) -> str:
+    """Return `url`, else COHERENCE_DATABASE_URL, else the URL of the folder's SQLite file."""
     if not (url := url or os.environ.get("COHERENCE_DATABASE_URL")):
         return f"sqlite:///{quote((folder / DATABASE).as_posix(), safe='/:')}"
     scheme, _, rest = url.partition("://")
@@ -144,13 +152,13 @@ def open_database(url: str, folder: Path) -> Database:
         database = Database(url)
         if database.file == folder / DATABASE:
             _fetch_stray(folder)
-        claim(folder, database.file)
+        protect_workspace(folder, database.file)
         bring_up_to_date(database.engine, folder)
         if database.file == folder / DATABASE:
             with suppress(OSError):
                 (folder / DATABASE_MARK).touch()
         # A new database has its files only now.
-        claim(folder, database.file)
+        protect_workspace(folder, database.file)
     except damage.DamagedError as error:
         database.engine.dispose()
         raise InputError(str(error)) from error

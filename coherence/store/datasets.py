@@ -25,6 +25,7 @@ def _payload(item: Item) -> str:
 
 
 def content_hash(entries: Iterable[Item]) -> str:
+    """Return the hash that a dataset of these items would have."""
     digest = hashlib.sha256()
     for item in entries:
         digest.update(_payload(item).encode() + b"\n")
@@ -32,6 +33,8 @@ def content_hash(entries: Iterable[Item]) -> str:
 
 
 class Datasets:
+    """The workspace's datasets and their items."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -64,6 +67,7 @@ class Datasets:
         return self.get(new_id)
 
     def all(self, *kinds: Kind) -> list[Dataset]:
+        """List the datasets of these kinds, or of every kind, oldest first."""
         query = sa.select(datasets).order_by(datasets.c.id)
         if kinds:
             query = query.where(datasets.c.kind.in_(kinds))
@@ -71,12 +75,14 @@ class Datasets:
             return [Dataset(**row) for row in connection.execute(query).mappings()]
 
     def find(self, name_or_id: str | int) -> Dataset | None:
+        """Return a dataset, or None."""
         column = datasets.c.id if isinstance(name_or_id, int) else datasets.c.name
         with self._db.read() as connection:
             row = connection.execute(sa.select(datasets).where(column == name_or_id)).first()
         return Dataset(**row._mapping) if row else None
 
     def get(self, name_or_id: str | int) -> Dataset:
+        """Return a dataset, or raise `NotFoundError`."""
         if found := self.find(name_or_id):
             return found
         fix = "Add data on the Data screen, or with `coherence import` or `coherence pull`."
@@ -104,6 +110,7 @@ class Datasets:
         return map(record.model_validate_json, self.payloads(dataset, start, stop))
 
     def item(self, dataset: Dataset, key: str) -> Any | None:
+        """Return the item whose id is `key`, or None."""
         query = sa.select(items.c.payload).where(
             items.c.dataset_id == dataset.id, items.c.key == key
         )
@@ -112,6 +119,7 @@ class Datasets:
         return None if payload is None else ITEM_TYPES[dataset.kind].model_validate_json(payload)
 
     def keys(self, dataset: Dataset) -> list[str]:
+        """List the items' ids, in their stored order."""
         query = (
             sa.select(items.c.key)
             .where(items.c.dataset_id == dataset.id)

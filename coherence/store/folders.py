@@ -28,11 +28,13 @@ _working_in: ContextVar[Path | None] = ContextVar("working_in", default=None)
 
 
 def workspace_folder(chosen: str | Path | None = None) -> Path:
+    """Return the chosen folder, else the running job's, COHERENCE_WORKSPACE or the default."""
     named = chosen or _working_in.get() or os.environ.get("COHERENCE_WORKSPACE")
     return Path(named or platformdirs.user_data_dir("coherence", False)).expanduser().resolve()
 
 
 def made_folder(chosen: str | Path | None = None) -> Path:
+    """Return the workspace's folder, which is made if it is not there."""
     folder = workspace_folder(chosen)
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -52,6 +54,7 @@ def cache_folder(purpose: str, workspace: Path | None = None) -> Path:
 
 
 def database_files(database: Path | None) -> list[Path]:
+    """List a SQLite database's file and the logs beside it. PostgreSQL (None) has none."""
     return [Path(f"{os.path.realpath(database)}{end}") for end in _BESIDE_DATABASE if database]
 
 
@@ -84,7 +87,10 @@ def lies_in(path: Path, others: Iterable[Path]) -> bool:
 
 
 def is_workspace_file(path: Path) -> bool:
-    """Of any workspace. A person's own files may lie beside these, and in `backups`."""
+    """Tell whether a path is one of any workspace's own files.
+
+    A person's own files may lie beside these, and in `backups`.
+    """
     around = (*Path(os.path.realpath(path)).parents, *path.absolute().parents)
     marks = (DATABASE, "migrate.lock")
     found = (each.resolve() for each in around if any(_identity(each / mark) for mark in marks))
@@ -95,7 +101,7 @@ def is_workspace_file(path: Path) -> bool:
     return lies_in(path, own)
 
 
-def claim(folder: Path, database: Path | None) -> None:
+def protect_workspace(folder: Path, database: Path | None) -> None:
     """Keep outputs away from a workspace's files, and other accounts out of them."""
     _opened[folder] = [file for file in database_files(database) if not file.is_dir()]
     closing = _own_paths(folder)
@@ -115,7 +121,7 @@ def claim(folder: Path, database: Path | None) -> None:
 
 
 def removals_lock(folder: Path) -> FileLock:
-    """Held while removed rows pass between the database and their files."""
+    """Return the lock that is held while removed rows pass between the database and their files."""
     return FileLock(folder / "removed.lock", mode=0o600)
 
 
@@ -127,6 +133,7 @@ class SetAside:
         self.path: Path | None = None
 
     def move(self, file: Path) -> None:
+        """Move a file or folder out of the way."""
         if self.path is None:
             self._backups.mkdir(0o700, exist_ok=True)
             name = time.strftime("set-aside-%Y%m%d-")
@@ -136,7 +143,7 @@ class SetAside:
 
 @contextmanager
 def working_in(folder: Path) -> Iterator[None]:
-    """Systems know no workspace, so this tells them whose caches to use."""
+    """Make models use this workspace's caches inside the block, since they know no workspace."""
     token = _working_in.set(folder)
     try:
         yield

@@ -17,11 +17,13 @@ def _digest(token: str) -> str:
 
 
 class Invitations:
+    """The invitations that the owner has made."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add(self, guest: Actor, expires_at: float) -> tuple[Invitation, str]:
-        """The invitation, and its token, which cannot be had again."""
+        """Invite a guest, and return the invitation with its token, which cannot be had again."""
         token = secrets.token_urlsafe(24)
         insert = invitations.insert().values(
             **guest.model_dump(), digest=_digest(token), expires_at=expires_at, revoked=False
@@ -31,13 +33,15 @@ class Invitations:
         return Invitation(**row._mapping), token
 
     def all(self) -> list[Invitation]:
-        """Newest first."""
+        """List the invitations, newest first."""
         return self._select(sa.true())
 
     def of_token(self, token: str) -> Invitation | None:
+        """Return the invitation that a token belongs to, or None."""
         return next(iter(self._select(invitations.c.digest == _digest(token))), None)
 
     def revoke(self, invitation: Invitation) -> None:
+        """End an invitation at once."""
         update = invitations.update().where(invitations.c.id == invitation.id)
         with self._db.write() as connection:
             connection.execute(update.values(revoked=True))

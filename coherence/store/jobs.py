@@ -1,17 +1,27 @@
-"""The queue. Only the holder of a job's lease can write to it, so no work is saved twice."""
+"""The queue of jobs, and the results that they save.
 
+Only the holder of a job's lease can write to it, so no work is saved twice. A lease names its
+process, so that others can tell when that has died.
+"""
+
+import os
+import secrets
+import socket
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import psutil
 import sqlalchemy as sa
 
 from coherence.records.errors import InputError
-from coherence.records.jobs import Job, Json, Lane, Result, Status
+from coherence.records.jobs import Job, Json, Lane, Result, Score, Status
 from coherence.store.database import Database
-from coherence.store.leases import is_abandoned, new_lease
 from coherence.store.schema import jobs, results
+
+HEARTBEAT_SECONDS = 2.0
+_SILENCE_SECONDS = 60.0
 
 _COLUMNS = [jobs.c[name] for name in Job.model_fields]
 _ACTIVE = jobs.c.status.in_(("queued", "running"))
@@ -21,12 +31,35 @@ _DIED = (
     "memory. Close other programs and resume, or use a smaller model."
 )
 
+_PAGE = 1000
+
+
+def new_lease() -> str:
+    """Make a lease that names this host and process."""
+    return f"{socket.gethostname()} {os.getpid()} {secrets.token_hex(6)}"
+
+
+def is_abandoned(lease: str, heartbeat: float) -> bool:
+    """Tell whether a lease's process has died, or has been silent for too long."""
+    host, pid, _ = lease.rsplit(" ", 2)
+    if host == socket.gethostname():
+        try:
+            if psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        except psutil.AccessDenied:
+            pass
+    return time.time() - heartbeat > _SILENCE_SECONDS
+
 
 class LeaseLostError(Exception):
     """The job was cancelled, or another process has taken it over."""
 
 
 class Jobs:
+    """The workspace's queue, with the jobs that have ended."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -41,6 +74,17 @@ class Jobs:
         subject: str | None = None,
         total: int = 0,
     ) -> Job:
+        """Queue a job.
+
+        Args:
+            kind: Names the handler that does the work.
+            title: What screens call the job.
+            spec: What the handler needs to know.
+            lane: Which worker takes it.
+            by: The name of the person who asked for it.
+            subject: What it belongs to, such as 'dataset:3'.
+            total: How many items it has, if that is known.
+        """
         insert = jobs.insert().values(
             kind=kind,
             title=title,
@@ -59,10 +103,12 @@ class Jobs:
             return Job(**connection.execute(insert.returning(*_COLUMNS)).one()._mapping)
 
     def find(self, job_id: int) -> Job | None:
+        """Return a job, or None."""
         found = self._select(jobs.c.id == job_id)
         return found[0] if found else None
 
     def get(self, job_id: int) -> Job:
+        """Return a job, or raise if it has been removed."""
         if found := self.find(job_id):
             return found
         raise InputError(f"Job {job_id} is no longer in the workspace. Start it again.")
@@ -70,7 +116,7 @@ class Jobs:
     def all(
         self, *kinds: str, subject: str | None = None, active: bool = False, most: int | None = None
     ) -> list[Job]:
-        """Newest first."""
+        """List the jobs of these kinds, or of every kind, newest first."""
         conditions: list[sa.ColumnElement[bool]] = [_ACTIVE] if active else []
         if kinds:
             conditions.append(jobs.c.kind.in_(kinds))
@@ -114,13 +160,17 @@ class Jobs:
                 connection.execute(results.insert(), rows)
 
     def add_usage(self, job_id: int, counts: Mapping[str, int]) -> None:
-        """This needs no lease: a reply that arrives after a cancel was paid for all the same."""
+        """Add to a job's counts of requests and tokens.
+
+        This needs no lease: a reply that arrives after a cancel was paid for all the same.
+        """
         with self._db.write() as connection:
             summary = _summary(connection, job_id)
             summary["usage"] = Counter(summary.get("usage")) + Counter(counts)
             connection.execute(jobs.update().where(jobs.c.id == job_id).values(summary=summary))
 
     def require_lease(self, job_id: int, lease: str) -> None:
+        """Raise `LeaseLostError` unless this lease still holds the job."""
         query = sa.select(jobs.c.id).where(jobs.c.id == job_id, jobs.c.lease == lease)
         with self._db.read() as connection:
             if connection.scalar(query) is None:
@@ -144,11 +194,13 @@ class Jobs:
                 raise LeaseLostError
 
     def finish(self, job_id: int, lease: str, status: Status, error: str | None = None) -> None:
+        """Record how a job ended, unless its lease has been lost."""
         self._update(
             job_id, jobs.c.lease == lease, status=status, error=error, message="", lease=None
         )
 
     def cancel(self, job_id: int) -> None:
+        """Cancel an unfinished job. Its holder stops at its next report."""
         unfinished = _ACTIVE | (jobs.c.status == "interrupted")
         self._update(job_id, unfinished, status="cancelled", message="", lease=None)
 
@@ -166,6 +218,7 @@ class Jobs:
         )
 
     def discard(self, job_id: int) -> None:
+        """Delete a job and its results for good."""
         with self._db.write() as connection:
             connection.execute(jobs.delete().where(jobs.c.id == job_id))
 
@@ -195,6 +248,7 @@ class Jobs:
         self._update(job_id, jobs.c.lease == lease, lease=None, message="", **values)
 
     def retitle(self, job: Job, title: str, summary: Json) -> None:
+        """Replace the title and summary of a job that has ended."""
         if not self._update(job.id, ~_ACTIVE, title=title, summary=summary):
             raise InputError(f"{job.name} is still working. Rename it when it has ended.")
 
@@ -207,3 +261,47 @@ class Jobs:
 def _summary(connection: sa.Connection, job_id: int) -> Json:
     query = sa.select(jobs.c.summary).where(jobs.c.id == job_id).with_for_update()
     return connection.scalar(query) or {}
+
+
+class Results:
+    """Reads the results that jobs have saved. `Jobs.report` does the writing."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def scores(self, job_id: int) -> list[Score]:
+        """Every item's statistics, without the bulk of its input and output."""
+        query = sa.select(*(results.c[name] for name in Score.model_fields))
+        query = query.where(results.c.job_id == job_id).order_by(results.c.position)
+        with self._db.read() as connection:
+            return [Score(**row) for row in connection.execute(query).mappings()]
+
+    def all(self, job_id: int) -> Iterator[Result]:
+        """Yield a job's results in order, reading a page at a time."""
+        after = -1
+        while page := self._select(job_id, results.c.position > after, _PAGE):
+            yield from page
+            after = page[-1].position
+
+    def find(self, job_id: int, key: str) -> Result | None:
+        """Return a job's result for one item, or None."""
+        query = sa.select(*(results.c[name] for name in Result.model_fields))
+        with self._db.read() as connection:
+            row = connection.execute(
+                query.where(results.c.job_id == job_id, results.c.key == key)
+            ).first()
+        return Result(**row._mapping) if row else None
+
+    def failures(self, job_id: int, most: int = 20) -> list[Result]:
+        """List a job's first results that have an error."""
+        return self._select(job_id, results.c.error.is_not(None), most)
+
+    def _select(self, job_id: int, condition: sa.ColumnElement[bool], most: int) -> list[Result]:
+        query = (
+            sa.select(*(results.c[name] for name in Result.model_fields))
+            .where(results.c.job_id == job_id, condition)
+            .order_by(results.c.position)
+            .limit(most)
+        )
+        with self._db.read() as connection:
+            return [Result(**row) for row in connection.execute(query).mappings()]

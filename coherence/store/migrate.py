@@ -14,12 +14,12 @@ _POSTGRES_LOCK = 0xC04E4E
 
 
 def known_revisions() -> list[str]:
-    """Oldest first. A migration's file name begins with its revision."""
+    """List the migrations' revisions, oldest first. Each begins its file's name."""
     return sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
 def bring_up_to_date(engine: sa.Engine, folder: Path) -> None:
-    """An older workspace is first backed up, into its folder `backups`."""
+    """Migrate a database to this version, after backing it up into the folder `backups`."""
     known = known_revisions()
     # The lock also covers the first connection, whose switch to WAL mode cannot wait its turn.
     with FileLock(folder / "migrate.lock"):
@@ -41,7 +41,7 @@ def bring_up_to_date(engine: sa.Engine, folder: Path) -> None:
 
 
 def upgrade(connection: sa.Connection, revision: str) -> None:
-    """Inside the caller's transaction."""
+    """Migrate a database to a revision, inside the caller's transaction."""
     from alembic import command
     from alembic.config import Config
 

@@ -13,6 +13,7 @@ _RESERVED = re.compile(r"(run|job)-\d+")
 
 
 def check_form(name: str) -> None:
+    """Refuse a name that has the wrong form, or is kept for runs."""
     if not _NAME.fullmatch(name) or name != name.rstrip(" ."):
         raise InputError(
             f"'{name}' cannot be a name. Use up to 100 letters, digits, spaces and . + - _ ( ), "
@@ -23,7 +24,7 @@ def check_form(name: str) -> None:
 
 
 def holder(connection: sa.Connection, name: str) -> str | None:
-    """What already has this name, if anything does."""
+    """Return what has this name ('dataset', 'set' or 'round'), or None."""
     for what, table in NAMED.items():
         if connection.scalar(sa.select(table.c.id).where(table.c.name == name)) is not None:
             return what
@@ -37,6 +38,7 @@ def reserve(connection: sa.Connection, name: str) -> None:
 
 
 def check_free(connection: sa.Connection, name: str) -> None:
+    """Refuse a name that is invalid or taken, and else reserve it for this transaction."""
     check_form(name)
     reserve(connection, name)
     if what := holder(connection, name):

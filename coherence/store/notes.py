@@ -12,10 +12,20 @@ _COLUMNS = [notes.c[name] for name in Note.model_fields]
 
 
 class Notes:
+    """The notes that people have recorded, by topic and key."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add(self, topic: str, key: str, value: Json, *, by: str) -> Note:
+        """Record a note.
+
+        Args:
+            topic: The kind of note, and what it is on.
+            key: Names the item within the topic.
+            value: The note's content.
+            by: The author's name.
+        """
         insert = notes.insert().values(
             topic=topic, key=key, value=value, author=by, created_at=time.time()
         )
@@ -23,7 +33,7 @@ class Notes:
             return Note(**connection.execute(insert.returning(*_COLUMNS)).one()._mapping)
 
     def all(self, topic: str, key: str | None = None) -> list[Note]:
-        """Oldest first."""
+        """List a topic's notes, or those of one key in it, oldest first."""
         query = sa.select(*_COLUMNS).where(notes.c.topic == topic).order_by(notes.c.id)
         if key is not None:
             query = query.where(notes.c.key == key)

@@ -25,6 +25,8 @@ Table = Literal["datasets", "sets", "rounds", "jobs"]
 
 
 class Removal(Record):
+    """Something that was removed, and can still be brought back."""
+
     name: str
     contents: tuple[str, ...]
     needs: tuple[int, ...]
@@ -49,11 +51,14 @@ def _with_children(ids: Mapping[Table, Collection[int]]) -> dict[sa.Table, sa.Co
 
 
 class Removals:
+    """Removes, renames and brings back datasets, sets, rounds and jobs."""
+
     def __init__(self, database: Database, workspace: Path) -> None:
         self._db, self._workspace, self._folder = database, workspace, workspace / "removed"
         self.lock = removals_lock(workspace)
 
     def rename(self, table: Table, row_id: int, name: str) -> None:
+        """Give a dataset, set or round a name that is free."""
         named = metadata.tables[table]
         with self._db.write() as connection:
             names.check_free(connection, name)
@@ -62,6 +67,13 @@ class Removals:
     def remove(
         self, ids: Mapping[Table, Collection[int]], contents: Sequence[str], needs: Collection[int]
     ) -> Removal:
+        """Move rows, and all that refer to them, from the database to a file.
+
+        Args:
+            ids: The rows to remove, by table.
+            contents: What is removed, in words.
+            needs: The ids of the datasets without which the rows cannot come back.
+        """
         chosen = _with_children(ids)
         with self.lock, self._db.together() as connection:
             self._clear_leftovers()
@@ -86,17 +98,19 @@ class Removals:
         return self.get(path.stem)
 
     def all(self) -> list[Removal]:
-        """Newest first."""
+        """List the removals, newest first."""
         found = filter(None, map(self._read, self._folder.glob("*.zip")))
         return sorted(found, key=lambda removal: -removal.created_at)
 
     def get(self, name: str) -> Removal:
+        """Return a removal, or raise `NotFoundError`."""
         known = {removal.name: removal for removal in self.all()}
         if name not in known:
             raise NotFoundError("removal", name, known, "`coherence list removals` shows them.")
         return known[name]
 
     def undo(self, removal: Removal) -> None:
+        """Bring back all that a removal holds, or nothing."""
         with self.lock:
             if self.get(removal.name) != removal:
                 raise InputError(f"{removal.contents[0]} is already back.")
@@ -120,11 +134,12 @@ class Removals:
             self.forget(removal)
 
     def forget(self, removal: Removal) -> None:
+        """Delete a removal for good."""
         with self.lock:
             self._path(removal).unlink(missing_ok=True)
 
     def damaged(self) -> list[Path]:
-        """Every file is read whole."""
+        """List the removals' files that fail their checksums. Every file is read whole."""
         found = []
         for path in sorted(self._folder.glob("*.zip")):
             try:
@@ -135,6 +150,7 @@ class Removals:
         return found
 
     def datasets(self, removal: Removal) -> list[Dataset]:
+        """List the datasets that a removal holds."""
         with suppress(archive.UnreadableError), archive.reading(self._path(removal)) as opened:
             return [Dataset(**row) for row in archive.rows(*opened, "datasets")]
         return []

@@ -1,4 +1,4 @@
-"""From a backup to an empty or a damaged database, of either kind and at any later version."""
+"""Restores a backup into an empty, damaged or missing database, of either kind."""
 
 import filecmp
 import shutil
@@ -21,7 +21,10 @@ _NOT_WORK = ("invitations",)
 
 
 def restore_backup(url: str, folder: Path, path: Path) -> Path | None:
-    """All of it is restored, or nothing. Gives the folder of what was in the way, if any was."""
+    """Restore all of the backup at `path` into the database at `url`, or nothing.
+
+    It returns the folder to which files that were in the way have been moved, if any were.
+    """
     aside = SetAside(folder)
     with (
         archive.reading(path, checked=True) as (file, manifest),

@@ -8,10 +8,9 @@ from coherence.store.database import database_url, open_database
 from coherence.store.datasets import Datasets
 from coherence.store.folders import cache_folder, made_folder
 from coherence.store.invitations import Invitations
-from coherence.store.jobs import Jobs
+from coherence.store.jobs import Jobs, Results
 from coherence.store.notes import Notes
 from coherence.store.removals import Removals
-from coherence.store.results import Results
 from coherence.store.rounds import Rounds
 from coherence.store.sets import Sets
 from coherence.store.systems import Systems
@@ -19,7 +18,15 @@ from coherence.store.versions import Versions
 
 
 class Workspace:
-    """Cheap to make: workspaces on the same database share their connections."""
+    """All stored state, as one person may use it.
+
+    It is cheap to make: workspaces on the same database share their connections.
+
+    Args:
+        folder: The workspace's folder. By default it is COHERENCE_WORKSPACE, or the user's own.
+        url: The database. By default it is COHERENCE_DATABASE_URL, or a file in the folder.
+        actor: The person who is acting.
+    """
 
     def __init__(
         self, folder: str | Path | None = None, *, url: str | None = None, actor: Actor = OWNER
@@ -41,9 +48,11 @@ class Workspace:
         self.systems = Systems(self.folder / "systems")
 
     def acting_as(self, actor: Actor) -> "Workspace":
+        """Return the same workspace, as another person may use it."""
         return Workspace(self.folder, url=self.database.url, actor=actor)
 
     def cache(self, purpose: str) -> Path:
+        """Return the folder of one of the workspace's caches, such as 'embeddings'."""
         return cache_folder(purpose, self.folder)
 
     def check_name(self, name: str) -> None:
@@ -52,5 +61,6 @@ class Workspace:
             names.check_free(connection, name)
 
     def free_name(self, wish: str) -> str:
+        """Return a valid, free name that resembles `wish`."""
         with self.database.read() as connection:
             return names.suggest(connection, wish)

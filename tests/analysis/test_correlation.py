@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from coherence import formats
-from coherence.analysis import score_matrix
+from coherence.analysis import system_scores
 from coherence.analysis.correlation import aspects, correlate
 from coherence.records.errors import InputError
 from coherence.records.items import RatedReply
@@ -214,7 +214,7 @@ def test_zhaos_verdict_depends_neither_on_the_order_nor_on_the_seed(
     (tmp_path / "zhao.json").write_text(json.dumps(rows))
     shuffled = formats.read(tmp_path / "zhao.json").items
     assert correlate(shuffled) == zhao
-    monkeypatch.setattr(score_matrix, "SEED", 1)
+    monkeypatch.setattr(system_scores, "SEED", 1)
     for name, found in correlate(shuffled).metrics.items():
         assert found.is_settled == zhao.metrics[name].is_settled
 

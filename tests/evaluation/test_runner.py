@@ -15,7 +15,7 @@ from coherence.records.datasets import Source
 from coherence.records.errors import InputError, NotAllowedError
 from tests.sample import add_demo_dialogues, contents, dialogue, read_lines
 
-OWN = "py:tests.runs.systems:Alphabetical"
+OWN = "py:tests.evaluation.systems:Alphabetical"
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ def test_failing_items_are_recorded_and_counted_and_can_be_tried_again(
 ):
     monkeypatch.setenv("MOST_TURNS", "12")
     long = [item.id for item in workspace.datasets.items(talks) if len(item.turns) > 12]
-    reply = cli("run", "reconstruct", "talks", "--system", "py:tests.runs.systems:Fussy")
+    reply = cli("run", "reconstruct", "talks", "--system", "py:tests.evaluation.systems:Fussy")
     assert (reply["items"], reply["failed"]) == (talks.size, len(long))
     cli("export", reply["run"], "--out", tmp_path / "run.jsonl")
     errors = {
@@ -130,7 +130,7 @@ def test_failing_items_are_recorded_and_counted_and_can_be_tried_again(
 
 def test_a_run_in_which_every_item_fails_exits_1_with_its_json(talks):
     process = command(
-        "run", "reconstruct", "talks", "--system", "py:tests.runs.systems:Fussy", MOST_TURNS="0"
+        "run", "reconstruct", "talks", "--system", "py:tests.evaluation.systems:Fussy", MOST_TURNS="0"
     )
     out, err = process.communicate()
     assert process.returncode == 1

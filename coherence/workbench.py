@@ -42,10 +42,20 @@ class Workbench:
     def __init__(
         self, folder: str | Path | None = None, *, database_url: str | None = None
     ) -> None:
+        """Open a workspace, and create it if it is new.
+
+        Args:
+            folder: Where it is kept. By default, the one that the app uses.
+            database_url: A PostgreSQL database to use in place of the folder's SQLite file.
+        """
         self._workspace = Workspace(folder, url=database_url)
 
     def demo_data(self) -> list[Dataset]:
-        """Add the demo's four model-written datasets, without its runs."""
+        """Add the demo's four model-written datasets, without its runs.
+
+        Returns:
+            The datasets.
+        """
         return list(add_demo_data(self._workspace).values())
 
     def import_file(
@@ -57,27 +67,64 @@ class Workbench:
         part: str | None = None,
         columns: Mapping[str, str] | None = None,
     ) -> Imported:
-        """Import a file, a folder or a zip. The result lists any rows that were skipped."""
+        """Import a dataset.
+
+        Args:
+            path: A file, a folder or a zip.
+            name: What to call it in the workspace.
+            format: The layout's name, if detection is wrong.
+            part: Which split of an archive to read.
+            columns: For a table whose columns are not recognised, their headers by role.
+
+        Returns:
+            Its kind and size, with any warnings and the rows that were skipped.
+        """
         return import_file(self._workspace, Path(path), name, format, part, columns)
 
     def pull(self, name: str) -> Imported:
-        """Download and import a public dataset from the catalogue."""
+        """Download and import a public dataset.
+
+        Args:
+            name: Its name in `coherence list catalogue`.
+
+        Returns:
+            Its kind and size, with any warnings and the rows that were skipped.
+        """
         return pull_now(self._workspace, name)
 
     def add_dialogues(self, name: str, dialogues: Iterable[Dialogue]) -> Dataset:
-        """Make a dataset of dialogues that are in memory."""
+        """Make a dataset of dialogues that are in memory.
+
+        Args:
+            name: What to call it in the workspace.
+            dialogues: At least one, each with an id of its own.
+
+        Returns:
+            The new dataset.
+        """
         items = list(dialogues)
         if not items or len({item.id for item in items}) < len(items):
             raise InputError("Give at least one dialogue, and each an id of its own.")
         return self._workspace.datasets.add(name, "dialogues", items, Source())
 
     def datasets(self) -> pd.DataFrame:
-        """A row for each dataset."""
+        """List the workspace's datasets.
+
+        Returns:
+            A row for each, with its `name`, `kind`, number of `items` and `hash`.
+        """
         rows = [(one.name, one.kind, one.size, one.hash) for one in self._workspace.datasets.all()]
         return pd.DataFrame(rows, columns=["name", "kind", "items", "hash"])
 
     def items(self, dataset: str) -> list[Any]:
-        """A dataset's items, as typed records."""
+        """Read a dataset.
+
+        Args:
+            dataset: Its name.
+
+        Returns:
+            Its items, as typed records such as `Dialogue`.
+        """
         return list(self._workspace.datasets.items(self._workspace.datasets.get(dataset)))
 
     def run(
@@ -92,27 +139,69 @@ class Workbench:
         engine: str = "local",
         **settings: Any,
     ) -> Run:
-        """Run a system: a name such as 'hf:MODEL', or your own object, which `name` then labels."""
+        """Run a system on a dataset, and wait for it to end.
+
+        Args:
+            task: The task's name, such as 'reconstruct'.
+            dataset: The dataset's name.
+            system: A name such as 'random' or 'hf:MODEL', or your own object.
+            name: The label of your own object.
+            limit: How many items to take, from the first. By default, all.
+            seed: Decides every random draw.
+            engine: 'local', or 'ray' for a Ray cluster.
+            **settings: The task's settings that differ from its defaults.
+
+        Returns:
+            The run, with its `metrics`, `baselines` and `signature`.
+        """
         text = system if isinstance(system, str) else given(system, name)
         values = preset_settings(task, text) | settings
         spec = control.specify(task, self._dataset(dataset), text, values, seed, limit)
         return control.run_now(self._workspace, spec, engine=engine)
 
     def score(self, task: str, dataset: str, path: str | Path, **settings: Any) -> Run:
-        """Make a run of outputs that were produced elsewhere."""
+        """Make a run of predictions that were produced elsewhere.
+
+        Args:
+            task: The task's name.
+            dataset: The dataset's name.
+            path: The file of predictions. An item that it lacks counts as wrong.
+            **settings: The task's settings under which the items were presented.
+
+        Returns:
+            The finished run.
+        """
         found = self._dataset(dataset)
         return predictions.score_predictions(self._workspace, task, found, Path(path), settings)
 
     def resume(self, run: Run | str) -> Run:
-        """Finish a run that was stopped, or try its failed items again."""
+        """Finish a run that was stopped, or try its failed items again.
+
+        Args:
+            run: A run, or its name.
+
+        Returns:
+            The run as it then is.
+        """
         return listing.as_run(control.resume_now(self._workspace, self.get_run(run).job))
 
     def get_run(self, run: Run | str) -> Run:
-        """A run as it is now, with its `metrics`, `baselines` and `signature`."""
+        """Read a run from the workspace.
+
+        Args:
+            run: A run, or its name.
+
+        Returns:
+            The run as it is now, with its `metrics`, `baselines` and `signature`.
+        """
         return listing.get_run(self._workspace, run if isinstance(run, str) else run.id)
 
     def runs(self) -> pd.DataFrame:
-        """A row for each run, with the value of each metric."""
+        """List the workspace's runs.
+
+        Returns:
+            A row for each, oldest first, with its status and the value of each metric.
+        """
         names = {one.id: one.name for one in self._workspace.datasets.all()}
         return pd.DataFrame(
             {"run": run.name, "task": run.spec.task, "dataset": names[run.spec.dataset_id]}
@@ -122,44 +211,108 @@ class Workbench:
         )
 
     def outputs(self, run: Run | str) -> pd.DataFrame:
-        """A row for each of a run's items, as in its export."""
+        """Read a run's outputs.
+
+        Args:
+            run: A run, or its name.
+
+        Returns:
+            A row for each item, with the columns of the run's export.
+        """
         return pd.DataFrame(predictions.run_rows(self._workspace, self.get_run(run)))
 
     def compare(self, first: Run | str, second: Run | str) -> dict[str, Difference]:
-        """Each metric of the first run minus that of the second, with a paired test."""
+        """Test whether two runs differ, on the items that count in both.
+
+        Args:
+            first: A run, or its name.
+            second: The run to subtract from it, of the same task on the same dataset.
+
+        Returns:
+            For each metric, the difference, its 95% interval and a paired p-value.
+        """
         return figures.compare(self._workspace, self.get_run(first), self.get_run(second))
 
     def leaderboard(self, task: str, dataset: str, metric: str | None = None) -> pd.DataFrame:
-        """Finished runs and their baselines, best first, with intervals."""
+        """Rank a task's finished runs on a dataset, with their baselines.
+
+        Args:
+            task: The task's name.
+            dataset: The dataset's name.
+            metric: The metric to rank by. By default, the task's headline metric.
+
+        Returns:
+            A row for each system, best first, with every metric and its 95% interval.
+        """
         board = leaderboard.leaderboard_of(self._workspace, task, self._dataset(dataset))
         ranked_by = leaderboard.metric_named(task, metric)
-        sheet = leaderboard_table(board, leaderboard.rank_runs(board.runs, ranked_by), ranked_by)
-        return pd.DataFrame(row.values for row in sheet.rows)
+        table = leaderboard_table(board, leaderboard.rank_runs(board.runs, ranked_by), ranked_by)
+        return pd.DataFrame(row.values for row in table.rows)
 
     def correlate(self, dataset: str, aspect: str | None = None) -> Correlations:
-        """Check whether each metric ranks systems as people's ratings do."""
+        """Check whether each metric ranks systems as people's ratings do.
+
+        Args:
+            dataset: The name of a dataset of rated replies.
+            aspect: Which rated aspect to use, if there are several.
+
+        Returns:
+            Each metric's correlation with the ratings.
+        """
         return correlations(self._workspace, self._dataset(dataset), aspect)
 
     def mine(
         self, dataset: str, repositories: Sequence[str], name: str, **settings: Any
     ) -> CuratedSet:
-        """Make a set: questions from `dataset`, and candidates from the repositories."""
+        """Make a response-selection set for people to judge.
+
+        Args:
+            dataset: The dialogues from which its questions are taken.
+            repositories: The datasets in which false candidates are searched for.
+            name: What to call the set.
+            **settings: As for `coherence mine --set`.
+
+        Returns:
+            The new set.
+        """
         searched = list(map(self._dataset, repositories))
         plan = plan_set(self._workspace, name, self._dataset(dataset), searched, settings)
         return create_set_now(self._workspace, plan)
 
     def judge(self, name: str, path: str | Path) -> int:
-        """Add a file's judgements to a set, and say how many were new."""
+        """Add a file's judgements to a set.
+
+        Args:
+            name: The set's name.
+            path: A filled sheet, or an export of judgements.
+
+        Returns:
+            How many judgements were new.
+        """
         curated = self._workspace.sets.get(name)
         return batches.read_judgements(self._workspace, curated, Path(path)).added
 
     def agreement(self, name: str) -> raters.Agreement:
-        """How well a set's raters agree."""
+        """Measure how well a set's raters agree.
+
+        Args:
+            name: The set's name.
+
+        Returns:
+            The agreement among its raters.
+        """
         curated = self._workspace.sets.get(name)
         return raters.measure_agreement(self._workspace.sets.questions(curated.id), curated.judging)
 
     def freeze(self, name: str) -> Dataset:
-        """Make a set's next version, a dataset for the task 'select'."""
+        """Freeze a set's ready questions as its next version.
+
+        Args:
+            name: The set's name.
+
+        Returns:
+            The version, a dataset for the task 'select'.
+        """
         return freezing.freeze(self._workspace, self._workspace.sets.get(name)).dataset
 
     def train(
@@ -173,7 +326,20 @@ class Workbench:
         allow_overlap: Sequence[str] = (),
         **settings: Any,
     ) -> Outcome:
-        """Train a system, which `run` then knows by `name`."""
+        """Train a system, and wait for it to end.
+
+        Args:
+            recipe: One of `coherence list recipes`.
+            data: The name of the dataset to train on.
+            name: The name by which `run` will know the system.
+            preset: The recipe's settings to start from.
+            keep_out: Datasets whose items are removed from the data, as test sets' are.
+            allow_overlap: Test sets whose items may stay in the data.
+            **settings: The recipe's settings that differ from the preset.
+
+        Returns:
+            Its validation metrics, and the overlap that was found.
+        """
         spec = training_control.specify_training(
             recipe,
             self._dataset(data),
@@ -196,27 +362,59 @@ class Workbench:
         *,
         name_raters: bool = False,
     ) -> int:
-        """Write a dataset, a set or a run to a file, and say how many items it has.
+        """Write a dataset, a set or a run to a file.
 
-        A frozen version's datasheet gives its raters pseudonyms, unless `name_raters`.
+        Args:
+            what: Its name, or a run.
+            path: The file to write.
+            format: By default, the one that the path's suffix names, else 'jsonl'.
+            name_raters: Give raters' names in a datasheet, in place of pseudonyms.
+
+        Returns:
+            How many items were written.
         """
         name = what if isinstance(what, str) else what.name
         return export_named(self._workspace, name, Path(path), format, name_raters=name_raters)
 
     def pin(self, *runs: Run | str, item: str | None = None, note: str = "") -> pins.Pin:
-        """Keep one item of these runs, or else their chart, for presenting and the report."""
+        """Keep a chart or an example for the Present screen and the report.
+
+        Args:
+            *runs: Runs of one task on one dataset, or their names.
+            item: An item's id. Without it, the runs' leaderboard is pinned.
+            note: What people should notice.
+
+        Returns:
+            The new pin.
+        """
         exhibit = exhibits.exhibit_of(self._workspace, list(map(self.get_run, runs)), item)
         return pins.add_pin(self._workspace, exhibit, note)
 
     def report(
         self, path: str | Path, title: str = page.USUAL_TITLE, *, everything: bool = False
     ) -> Path:
-        """Write the pins, or without any all leaderboards, to one HTML file."""
+        """Write the pins, with methods and signatures, to one HTML file.
+
+        Args:
+            path: The file to write.
+            title: Its heading.
+            everything: Add every leaderboard, as is also done when nothing is pinned.
+
+        Returns:
+            The file's path.
+        """
         page.write_report(self._workspace, Path(path), title, everything=everything)
         return Path(path)
 
     def backup(self, path: str | Path) -> Path:
-        """Write the whole workspace to one zip file."""
+        """Write the whole workspace to one zip file.
+
+        Args:
+            path: The file to write.
+
+        Returns:
+            The file's path.
+        """
         return back_up(self._workspace, Path(path))
 
     def _dataset(self, name: str) -> Dataset:

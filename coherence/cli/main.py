@@ -8,8 +8,9 @@ from typing import Any
 import typer
 
 from coherence import registry
-from coherence.cli import admin, data, listing, results, runs, serve, showing, training
+from coherence.cli import admin, data, listing, runs, serve, showing, training
 from coherence.cli.output import CommandOutput, command
+from coherence.cli.results import leaderboard
 
 _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Workspace": (
@@ -27,7 +28,7 @@ _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Data": (data.import_, data.pull, data.filter_, data.split, data.export),
     "Runs": (runs.run, runs.score, runs.resume, runs.cancel),
     "Training": (training.train,),
-    "Results": (runs.compare, results.leaderboard),
+    "Results": (runs.compare, leaderboard),
     "Showing": (showing.pin, showing.unpin, showing.report),
     "Sharing": (admin.invite, admin.revoke, admin.worker),
 }

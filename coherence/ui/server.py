@@ -12,8 +12,9 @@ from coherence import registry
 from coherence.admin import access, owner
 from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
-from coherence.ui import progress, session, sharing
+from coherence.ui import progress, session
 from coherence.ui.gate import Gate
+from coherence.ui.sharing import address
 
 __all__ = ["MIDDLEWARE", "ROUTES", "SHELL", "expect_live_work", "lifespan"]
 
@@ -33,7 +34,7 @@ _supervisors: list[Supervisor] = []
 
 
 def _announce(folder: Path) -> None:
-    link = access.link(sharing.address(), owner.token(folder))
+    link = access.link(address(), owner.token(folder))
     print(_WELCOME.format(folder=folder, link=link), flush=True)
     if not st.get_option("server.headless"):
         Thread(target=owner.open_in_browser, args=(folder, link), daemon=True).start()
@@ -47,7 +48,7 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     supervisor.start()
     _supervisors.append(supervisor)
     try:
-        with owner.serving(workspace.folder, sharing.address()):
+        with owner.serving(workspace.folder, address()):
             _announce(workspace.folder)
             yield
     finally:

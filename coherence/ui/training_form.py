@@ -1,7 +1,7 @@
 """The form that starts a training."""
 
+import itertools
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 import streamlit as st
@@ -40,7 +40,7 @@ def training_form(workspace: Workspace, task: str) -> None:
     with left:
         recipe, preset = _pick_recipe(task)
         taken = taken_names(workspace, task)
-        names = (f"{recipe.name}-{number}" for number in count(1))
+        names = (f"{recipe.name}-{number}" for number in itertools.count(1))
         name = st.text_input("Name", next(name for name in names if name not in taken))
     with right:
         data, others = pick_data(workspace, task)

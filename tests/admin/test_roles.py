@@ -4,11 +4,13 @@ import time
 
 import pytest
 
-from coherence.admin import access, backups, entries
+from coherence.admin import access, entries
+from coherence.admin.backups import back_up
 from coherence.datasets import importing, pulling, splitting
 from coherence.demo import loading
-from coherence.evaluation import control, exports, figures, predictions
+from coherence.evaluation import control, exports, figures
 from coherence.evaluation.leaderboard import leaderboards
+from coherence.evaluation.predictions import score_predictions
 from coherence.features.curation import batches, board, deck, editing, freezing, judging, mining
 from coherence.features.curation.exports import export_set
 from coherence.features.interview import jobs
@@ -61,12 +63,12 @@ def actions(workspace, tmp_path):
             lambda w: control.start_run(w, spec),
             lambda w: control.cancel(w, run.job),
             lambda w: control.resume(w, run.job),
-            lambda w: predictions.score_predictions(w, "reconstruct", talks, DEMO_DIALOGUES),
+            lambda w: score_predictions(w, "reconstruct", talks, DEMO_DIALOGUES),
             lambda w: jobs.start_session(w, "A passage.", "overlap"),
             lambda w: marks.set_note(w, talks, key, "A note."),
             lambda w: pins.add_pin(w, exhibit),
             lambda w: access.invite(w, "friend", "viewer"),
-            lambda w: backups.back_up(w, out),
+            lambda w: back_up(w, out),
             lambda w: entries.rename(w, thing, "other"),
             lambda w: entries.remove(w, thing),
         ],

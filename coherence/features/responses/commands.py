@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
+from coherence.cli.output import Assignments, CommandOutput, progress_bar
 from coherence.cli.runs import Seed
 from coherence.cli.training import (
     AllowOverlap,
@@ -13,6 +13,7 @@ from coherence.cli.training import (
     Preset,
     ValidationData,
     overlap_warnings,
+    training_options,
 )
 
 
@@ -33,18 +34,14 @@ def train_ten(
     from coherence.features.responses.ten_generators import specify_ten, train_ten_now
     from coherence.store.workspace import Workspace
     from coherence.training.plans import Overlap
-    from coherence.training.settings import typed
 
     workspace = Workspace()
     specs = specify_ten(
         workspace.datasets.get(data),
         name,
         preset=preset,
-        settings={key: typed(value) for key, value in assigned(settings).items()},
-        validation=workspace.datasets.get(validation) if validation else None,
-        keep_out=[workspace.datasets.get(other) for other in keep_out or ()],
-        allow_overlap=[workspace.datasets.get(other) for other in allow_overlap or ()],
         seed=seed,
+        **training_options(workspace, settings, validation, keep_out, allow_overlap),
     )
     with progress_bar() as watch:
         jobs = train_ten_now(workspace, specs, watch)

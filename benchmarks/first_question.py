@@ -4,10 +4,10 @@ The peer is sentence_transformers.util.mine_hard_negatives with the same model. 
 charged for importing its libraries; ours is charged for reading the repository and drawing the
 page. Then the index is finished, and its neighbours are compared with the peer's exact ones.
 
-Run: python -m benchmarks.first_question [FOLDER]    (a new folder, to keep the workspace in)
+Run: python -m benchmarks.first_question [FOLDER]
 """
 
-import sys
+import argparse
 import time
 from pathlib import Path
 
@@ -56,7 +56,9 @@ def peer(queries: list[str], corpus: list[str]) -> tuple[float, dict[str, list[s
 
 
 def main() -> None:
-    folder = Path(sys.argv[1]) if sys.argv[1:] else None
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", help="a new folder for the workspace")
+    folder = parser.parse_args().folder
     with workspace_with("dailydialog-all", folder=folder) as workspace:
         ours = first_question(workspace)
         print(f"Coherence: first question after {ours:.1f} s", flush=True)

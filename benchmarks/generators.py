@@ -5,7 +5,7 @@ Whatever the workspace already holds is not trained again.
 Run: python -m benchmarks.generators FOLDER
 """
 
-import sys
+import argparse
 
 from coherence.datasets.pulling import pull_now
 from coherence.evaluation.control import run_now, specify
@@ -20,7 +20,9 @@ _OVERLAP = ("bleu1", "bleu2", "meteor", "rouge_l")
 
 
 def main() -> None:
-    workspace = Workspace(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="the workspace")
+    workspace = Workspace(parser.parse_args().folder)
     for name in DATASETS:
         if not workspace.datasets.find(name):
             pull_now(workspace, name)

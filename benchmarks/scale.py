@@ -5,6 +5,7 @@ The dialogues are DailyDialog's, repeated with a mark. Each command runs in a pr
 Run: python -m benchmarks.scale
 """
 
+import argparse
 import json
 import multiprocessing
 import time
@@ -89,6 +90,7 @@ def measure(source: list[str], factor: int) -> dict[str, tuple[float, float]]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with workspace_with("dailydialog-all") as workspace:
         source = list(workspace.datasets.payloads(workspace.datasets.get("dailydialog-all")))
     usual, large = measure(source, 1), measure(source, 10)

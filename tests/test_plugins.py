@@ -77,6 +77,11 @@ def test_the_example_takes_own_objects_and_adds_a_system_to_another_task(bench, 
         run = bench.run("intruder", "demo-dialogues", First(), limit=20)
         outputs = bench.outputs(run)
         assert run.metrics["accuracy"].value == (outputs["true_place"] == 1).mean()
+        bench.export(whole := bench.run("intruder", "demo-dialogues", First()), tmp_path / "a.csv")
+        assert (
+            bench.score("intruder", "demo-dialogues", tmp_path / "a.csv").metrics == whole.metrics
+        )
+        assert any("came from another dialogue" in text.value for text in drawn("home").markdown)
         key = outputs["id"][0]
         example = bench.pin(run, item=key).blocks[0].content
         intruder = outputs["turns"][0][outputs["true_place"][0] - 1]["text"]

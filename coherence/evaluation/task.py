@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from coherence import formats, registry
 from coherence.analysis.metric import Metric
+from coherence.formats.predictions import OUTPUTS
 from coherence.records.base import Record
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Estimate
@@ -74,6 +75,8 @@ class Task(ABC, Generic[S, C, O, M]):
     citation: ClassVar[str] = ""
     stated_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that a report's methods state even at their defaults."""
+    prediction_keys: ClassVar[tuple[str, ...]] = OUTPUTS
+    """The keys that can hold a prediction in a file. A file with none of them is refused."""
     predictions_help: ClassVar[str] = "Each line has an `id`, and the keys of a run's export."
     """What a file of predictions holds, in Markdown."""
     presentation_settings: ClassVar[tuple[str, ...]] = ()
@@ -112,7 +115,7 @@ class Task(ABC, Generic[S, C, O, M]):
         self, path: Path, items: Callable[[], Sequence[Any]]
     ) -> tuple[Mapping[str, Json], Json]:
         """A file's rows by id, and any settings that it implies. `items` gives the dataset's."""
-        return formats.read_predictions(path), {}
+        return formats.read_predictions(path, self.prediction_keys), {}
 
     def measure_predicted(
         self, cases: Sequence[C], outputs: list[O | None], settings: S

@@ -1,6 +1,6 @@
 """Outputs made elsewhere: our run exports, and QuAC's and CoQA's prediction files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,35 +28,39 @@ def is_prediction(value: Any) -> bool:
     return is_keyed and row.has("best_span_str", *OUTPUTS) and not row.has("text")
 
 
-def read_predictions(source: Path) -> dict[str, dict[str, Any]]:
-    """Each item's fields, by id. A row that cannot be read stops the reading."""
+def read_predictions(source: Path, outputs: Sequence[str] = OUTPUTS) -> dict[str, dict[str, Any]]:
+    """Each item's fields, by id. A row that cannot be read stops the reading.
+
+    `outputs` are the keys that can hold a prediction.
+    """
     document, out = open_single(source)
     predictions: dict[str, dict[str, Any]] = {}
     places: dict[str, str] = {}
-    for number, (place, value) in enumerate(_entries(document, out)):
+    for number, (place, value) in enumerate(_entries(document, out, outputs)):
         with out.at(place):
             for id, fields in _predictions(Row(value), str(number)):
                 if id in predictions:
                     raise RowError(f"{quoted(id, 80)} already has a prediction, at {places[id]}.")
                 predictions[id], places[id] = fields, place
     out.refuse_skipped()
-    if not any(name in fields for fields in predictions.values() for name in OUTPUTS):
+    if not any(name in fields for fields in predictions.values() for name in outputs):
         raise InputError(
             f"{out.label} holds no predictions. Each row needs an id and one of: "
-            f"{', '.join(OUTPUTS)}."
+            f"{', '.join(outputs)}."
         )
     return predictions
 
 
-def _entries(document: Document, out: Collector) -> list[Entry]:
+def _entries(document: Document, out: Collector, outputs: Sequence[str]) -> list[Entry]:
     if values := document.values:
         first = values[0][1]
         is_row = isinstance(first, dict) and Row(first).has(
-            "best_span_str", "correct_order", *OUTPUTS
+            "best_span_str", "correct_order", *outputs
         )
         return values if is_row else unwrapped(values) or values
-    for name in OUTPUTS:
-        if any(name in map(squashed, cells) for grid in document.grids for _, cells in grid.top):
+    headers = {squashed(cell) for grid in document.grids for _, cells in grid.top for cell in cells}
+    for name in outputs:
+        if squashed(name) in headers:
             return entries_with(document, [name], out)
     return []
 

@@ -14,6 +14,7 @@ from coherence.demo.loading import (
     retry_downloads,
 )
 from coherence.evaluation.listing import missing_tasks
+from coherence.evaluation.task import task_named
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
 from coherence.ui.feedback import callback
@@ -85,19 +86,27 @@ def begin(workspace: Workspace) -> None:
 
 
 def task_cards(workspace: Workspace) -> None:
-    """Show a card for each screen, with a count of what it holds."""
+    """Show a card for each screen, and each task that has none, with a count of what it holds."""
     runs = Counter(job.spec["task"] for job in workspace.jobs.all("run") if job.status == "done")
-    cards = [screen for screen in screens.all_screens().values() if screen.summary]
+    cards: list[tuple[str, dict[str, str], str, str, str]] = []
+    for screen in screens.all_screens().values():
+        held = count(sum(runs[task] for task in screen.tasks), "run")
+        if screen.holds:
+            held = count(len(screen.holds[1](workspace)), screen.holds[0])
+        if screen.summary:
+            cards.append((screen.name, {}, screen.name.title(), screen.summary, held))
+    for view in screens.results_views():
+        if not view.code:
+            summary = plain(f"See how systems {task_named(view.task).action}.")
+            held = count(runs[view.task], "run")
+            cards.append(("results", {"view": view.name}, view.title, summary, held))
     for first in range(0, len(cards), 4):
-        for cell, screen in zip(st.columns(4), cards[first : first + 4], strict=False):
+        for cell, card in zip(st.columns(4), cards[first : first + 4], strict=False):
+            name, place, title, summary, held = card
             with cell.container(border=True, height="stretch", gap="xsmall"):
-                screens.link(screen.name, f"**{screen.name.title()}**")
-                st.write(screen.summary)
-                if screen.holds:
-                    noun, held = screen.holds
-                    st.caption(count(len(held(workspace)), noun))
-                else:
-                    st.caption(count(sum(runs[task] for task in screen.tasks), "run"))
+                screens.link(name, f"**{plain(title)}**", **place)
+                st.write(summary)
+                st.caption(held)
 
 
 def tour(workspace: Workspace) -> None:

@@ -58,6 +58,7 @@ class Intruder(Task[Settings, Puzzle, Guess, Finder]):
         "middle": "Always picks the middle turn.",
     }
     baselines = tuple(BASELINES)
+    prediction_keys = ("place",)
     predictions_help = "Each line has an `id` and a `place`: the intruder's number, from 1."
     presentation_settings = ("min_turns",)
     settings_type = Settings
@@ -110,11 +111,14 @@ class Intruder(Task[Settings, Puzzle, Guess, Finder]):
         self, case: Puzzle, predictions: Mapping[str, dict[str, Any]], settings: Settings
     ) -> Guess | None:
         row = predictions.get(case.id, {})
-        if row.get("true_place", case.true_place) != case.true_place:
+        if (place := row.get("place")) in (None, ""):
+            return None
+        # A spreadsheet gives numbers as text.
+        if str(row.get("true_place", case.true_place)) != str(case.true_place):
             raise ValueError("its intruder is elsewhere. Give the seed of the run that made it")
-        if (place := row.get("place")) is not None and type(place) is not int:
+        if not str(place).isdecimal():
             raise ValueError("'place' must be a whole number from 1")
-        return None if place is None else Guess(place=place)
+        return Guess(place=int(place))
 
 
 TASK = Intruder()

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from coherence.datasets.importing import import_file
 from coherence.evaluation.cases import cases_of
 from coherence.evaluation.control import run_now, specify
+from coherence.features.reconstruction.human_baseline import progress_of
 from coherence.features.reconstruction.marks import marks_of
-from coherence.features.reconstruction.own_orders import progress_of
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue, Turn
 from coherence.store.workspace import Workspace

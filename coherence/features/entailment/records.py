@@ -1,7 +1,7 @@
 """What an entailment system is asked, and what it answers."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Protocol, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -180,3 +180,8 @@ class Reconstructions:
                 "`reconstruct` on this dataset, with at least this limit, and name that run."
             )
         return found.get(claim.id) or next(iter(found.values()))
+
+
+class Classifier(Protocol):
+    def __call__(self, cases: Sequence[EntailCase], /) -> list[EntailOutput]:
+        """An answer for each case, from its `turns` and `hypothesis`."""

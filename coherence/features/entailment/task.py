@@ -9,15 +9,15 @@ from coherence.backends.replies import without_reasoning
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.entailment.metrics import METRICS, judged_stats
 from coherence.features.entailment.records import (
+    Classifier,
     EntailCase,
     EntailOutput,
     Reconstructions,
     Settings,
     asked,
 )
-from coherence.features.entailment.systems.interface import Classifier, majority, with_spans
-from coherence.features.entailment.systems.loading import load_model, load_own
-from coherence.features.entailment.systems.server import load_served
+from coherence.features.entailment.systems.loading import load_model, load_own, majority, with_spans
+from coherence.features.entailment.systems.prompted import load_served
 from coherence.features.entailment.systems.text import read_label
 from coherence.records.items import Claim
 from coherence.records.jobs import Json, Stats

@@ -5,10 +5,12 @@ turn that was put there. That is the same for every shuffle, so runs can be comp
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
+from coherence.features.reconstruction.records import Ordering, Shuffled
 from coherence.records.items import Turn
-from coherence.records.orders import inversions
+from coherence.records.orders import arranged, inversions
 
 Positions = tuple[int | None, ...]
 """None stands for a number that names no turn."""
@@ -83,3 +85,43 @@ def _name(stretch: Sequence[int], original: Sequence[Turn]) -> str:
         return "block"
     movers = {original[position].speaker for place, position in places if place != position}
     return "speaker" if len(movers) == 1 else "scrambled"
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One system's order for one shuffle, reduced to what patterns and filters need."""
+
+    key: str
+    dialogue_id: str
+    cluster: str
+    repeat: int
+    length: int
+    positions: Positions | None
+    mistakes: tuple[str, ...]
+    severity: float
+    text: str
+    """The dialogue's words, case-folded for searching."""
+
+    def put(self, position: int, place: int) -> bool:
+        """Whether the turn from `position` of the original stands at `place`."""
+        return (self.positions or ())[place : place + 1] == (position,)
+
+    @property
+    def placed(self) -> int:
+        return sum(self.put(k, k) for k in range(self.length))
+
+
+def attempt_of(case: Shuffled, output: Ordering | None) -> Attempt:
+    original = arranged(case.shown, case.correct_order)
+    positions = None if output is None else positions_of(output.order, case.correct_order)
+    return Attempt(
+        key=case.id,
+        dialogue_id=case.dialogue_id,
+        cluster=case.cluster,
+        repeat=case.repeat,
+        length=len(original),
+        positions=positions,
+        mistakes=mistakes_in(positions, original),
+        severity=severity(positions, len(original)),
+        text="\n".join(turn.text for turn in original).casefold(),
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -10,14 +10,100 @@ from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import ratio
 from coherence.features.reconstruction.mistakes import (
     MISTAKES,
-    Positions,
-    mistakes_in,
-    positions_of,
-    severity,
+    Attempt,
 )
-from coherence.features.reconstruction.records import Ordering, Shuffled
 from coherence.records.figures import Estimate
-from coherence.records.orders import arranged
+
+Attempts = Mapping[int, Mapping[str, Attempt]]
+"""For each run, its attempts by key."""
+
+SORTS = {
+    "dataset": "Dataset order",
+    "worst": "Worst first",
+    "mildest": "Mildest first",
+    "longest": "Longest first",
+    "shortest": "Shortest first",
+}
+
+
+@dataclass(frozen=True)
+class Query:
+    """An example is kept when one of the runs in question meets every condition."""
+
+    show: str = "all"
+    """'all', 'right', 'wrong', 'sometimes' (right on only some shuffles) or a mistake's key."""
+    run: int | None = None
+    """The run in question; without it, any run."""
+    right_in: int | None = None
+    """A run that must have the example right."""
+    turns: Band | None = None
+    text: str = ""
+    position: int | None = None
+    """A position of the original, whose turn is misplaced or, with `place`, stands there."""
+    place: int | None = None
+    repeat: int | None = None
+    dialogues: frozenset[str] | None = None
+    sort: str = "dataset"
+
+
+def examples(attempts: Attempts, query: Query) -> list[str]:
+    """The keys of the examples that `query` asks for, in its order."""
+    found: dict[str, list[Attempt]] = {}
+    for run, own in attempts.items():
+        if query.run in (None, run):
+            for attempt in filter(_test(query, own, attempts), own.values()):
+                found.setdefault(attempt.key, []).append(attempt)
+    fullest_first = sorted(attempts.values(), key=len, reverse=True)
+    keys = dict.fromkeys(key for own in fullest_first for key in own if key in found)
+    ranks: dict[str, Callable[[str], float]] = {
+        "dataset": lambda key: 0,
+        "worst": lambda key: -max(attempt.severity for attempt in found[key]),
+        "mildest": lambda key: min(attempt.severity for attempt in found[key]),
+        "longest": lambda key: -found[key][0].length,
+        "shortest": lambda key: found[key][0].length,
+    }
+    return sorted(keys, key=ranks[query.sort])
+
+
+def _test(
+    query: Query, own: Mapping[str, Attempt], attempts: Attempts
+) -> Callable[[Attempt], bool]:
+    steady = steadiness(own.values()) if query.show == "sometimes" else {}
+    words = query.text.strip().casefold()
+
+    def shown(attempt: Attempt) -> bool:
+        match query.show:
+            case "all":
+                return True
+            case "right" | "wrong":
+                return bool(attempt.mistakes) == (query.show == "wrong")
+            case "sometimes":
+                return steady[attempt.dialogue_id] == "sometimes"
+        return query.show in attempt.mistakes
+
+    def placed(attempt: Attempt) -> bool:
+        if query.position is None:
+            return True
+        if query.place is not None:
+            return attempt.put(query.position, query.place)
+        return query.position < attempt.length and not attempt.put(query.position, query.position)
+
+    def beaten(attempt: Attempt) -> bool:
+        if query.right_in is None:
+            return True
+        other = attempts[query.right_in].get(attempt.key)
+        return other is not None and not other.mistakes
+
+    return lambda attempt: (
+        shown(attempt)
+        and placed(attempt)
+        and beaten(attempt)
+        and (query.turns is None or query.turns[0] <= attempt.length <= query.turns[1])
+        and query.repeat in (None, attempt.repeat)
+        and (query.dialogues is None or attempt.dialogue_id in query.dialogues)
+        and (words in attempt.text or words == attempt.dialogue_id.casefold())
+    )
+
 
 Band = tuple[int, int]
 """The fewest and the most turns."""
@@ -32,51 +118,11 @@ BANDS: tuple[Band, ...] = (
 _SHARE = ratio("share", "Share", "hits", "tries")
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """One system's order for one shuffle, reduced to what patterns and filters need."""
-
-    key: str
-    dialogue_id: str
-    cluster: str
-    repeat: int
-    length: int
-    positions: Positions | None
-    mistakes: tuple[str, ...]
-    severity: float
-    text: str
-    """The dialogue's words, case-folded for searching."""
-
-    def put(self, position: int, place: int) -> bool:
-        """Whether the turn from `position` of the original stands at `place`."""
-        return (self.positions or ())[place : place + 1] == (position,)
-
-    @property
-    def placed(self) -> int:
-        return sum(self.put(k, k) for k in range(self.length))
-
-
 @dataclass(frozen=True)
 class Point:
     estimate: Estimate
     chance: float
     """What a uniformly random order is expected to score on the same dialogues."""
-
-
-def attempt_of(case: Shuffled, output: Ordering | None) -> Attempt:
-    original = arranged(case.shown, case.correct_order)
-    positions = None if output is None else positions_of(output.order, case.correct_order)
-    return Attempt(
-        key=case.id,
-        dialogue_id=case.dialogue_id,
-        cluster=case.cluster,
-        repeat=case.repeat,
-        length=len(original),
-        positions=positions,
-        mistakes=mistakes_in(positions, original),
-        severity=severity(positions, len(original)),
-        text="\n".join(turn.text for turn in original).casefold(),
-    )
 
 
 def share(attempts: Sequence[Attempt], holds: Callable[[Attempt], bool]) -> Estimate:
@@ -161,3 +207,13 @@ def _grouped(
     for attempt in attempts:
         groups[group(attempt)].append(attempt)
     return dict(sorted(groups.items()))
+
+
+def band_key(band: Band) -> str:
+    return f"{band[0]}-{band[1]}"
+
+
+def band_label(band: Band) -> str:
+    if band == BANDS[-1]:
+        return f"{band[0]}+"
+    return str(band[0]) if band[0] == band[1] else f"{band[0]}–{band[1]}"

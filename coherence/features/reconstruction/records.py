@@ -1,7 +1,7 @@
 """What a reconstruction system is given, and what it gives back."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Protocol
 
 from pydantic import AfterValidator, Field
 
@@ -120,3 +120,8 @@ def _tagged(turns: Sequence[Turn], tags: Tags, *draw: object) -> Sequence[Turn]:
         names = seeded("tags", *draw).sample(pool, len(speakers))
     name_of = dict(zip(speakers, names, strict=True))
     return [Turn(speaker=name_of[turn.speaker], text=turn.text) for turn in turns]
+
+
+class Reconstructor(Protocol):
+    def __call__(self, cases: Sequence[Shuffled], seed: int, /) -> list[Ordering]:
+        """An ordering for each case, from its `shown` turns."""

@@ -5,11 +5,20 @@ from typing import Any
 
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.reconstruction.metrics import METRICS, order_stats
-from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
+from coherence.features.reconstruction.records import (
+    Ordering,
+    Reconstructor,
+    Settings,
+    Shuffled,
+    shuffled,
+)
 from coherence.features.reconstruction.systems.baselines import BASELINES
-from coherence.features.reconstruction.systems.interface import Reconstructor
-from coherence.features.reconstruction.systems.loading import load_model, load_orderer, load_own
-from coherence.features.reconstruction.systems.server import load_served
+from coherence.features.reconstruction.systems.loading import (
+    load_model,
+    load_orderer,
+    load_own,
+    load_served,
+)
 from coherence.features.reconstruction.text import read_order
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Json, Stats

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from coherence.features.reconstruction.mistakes import MISTAKES
-from coherence.features.reconstruction.patterns import attempt_of
+from coherence.features.reconstruction.mistakes import MISTAKES, attempt_of
 from coherence.features.reconstruction.records import Ordering, Shuffled
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset

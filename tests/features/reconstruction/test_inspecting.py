@@ -7,8 +7,8 @@ from openpyxl import load_workbook
 
 from coherence.evaluation.control import run_now, specify
 from coherence.evaluation.variants import alike, baseline_run, best_first, start_variant
-from coherence.features.entailment.studies import studies_of
-from coherence.features.reconstruction import marks, own_orders
+from coherence.features.entailment.conditions import studies_of
+from coherence.features.reconstruction import human_baseline, marks
 from coherence.features.reconstruction.pasted import read_pasted, try_pasted
 from coherence.jobs.execution import run_job
 from coherence.records.actors import Actor
@@ -67,17 +67,17 @@ def test_marks_are_refused_for_a_viewer_an_unknown_dialogue_or_a_broken_order(wo
 
 
 def test_a_persons_first_orders_become_a_run_without_the_repeats(workspace, dataset):
-    first = own_orders.progress_of(workspace, dataset)[1]
-    own_orders.save_order(workspace, dataset, first.id, first.correct_order)
-    second = own_orders.progress_of(workspace, dataset)[1]
-    own_orders.save_order(workspace, dataset, second.id, second.correct_order[::-1])
-    own_orders.save_order(workspace, dataset, second.id, second.correct_order)
+    first = human_baseline.progress_of(workspace, dataset)[1]
+    human_baseline.save_order(workspace, dataset, first.id, first.correct_order)
+    second = human_baseline.progress_of(workspace, dataset)[1]
+    human_baseline.save_order(workspace, dataset, second.id, second.correct_order[::-1])
+    human_baseline.save_order(workspace, dataset, second.id, second.correct_order)
 
-    run = own_orders.make_run(workspace, dataset)
+    run = human_baseline.make_run(workspace, dataset)
     assert [score.key for score in workspace.results.scores(run.id)] == ["d0", "d2"]
     assert (run.spec.system, run.metrics["exact"].value) == ("person:owner", 0.5)
-    assert own_orders.make_run(workspace, dataset).id == run.id
-    assert own_orders.progress_of(workspace.acting_as(COLLEAGUE), dataset) == ([], first)
+    assert human_baseline.make_run(workspace, dataset).id == run.id
+    assert human_baseline.progress_of(workspace.acting_as(COLLEAGUE), dataset) == ([], first)
 
     baseline = baseline_run(workspace, run, "random")
     run_job(workspace, baseline.id)
@@ -86,11 +86,11 @@ def test_a_persons_first_orders_become_a_run_without_the_repeats(workspace, data
 
 def test_an_order_cannot_skip_a_dialogue_or_a_turn(workspace, dataset):
     with pytest.raises(InputError, match="not the next"):
-        own_orders.save_order(workspace, dataset, "d3", (1, 2, 3, 4))
+        human_baseline.save_order(workspace, dataset, "d3", (1, 2, 3, 4))
     with pytest.raises(InputError, match="each of the 4 turns"):
-        own_orders.save_order(workspace, dataset, "d0", (1, 2, 3))
+        human_baseline.save_order(workspace, dataset, "d0", (1, 2, 3))
     with pytest.raises(InputError, match="ordered no dialogue"):
-        own_orders.make_run(workspace, dataset)
+        human_baseline.make_run(workspace, dataset)
 
 
 @pytest.mark.parametrize(

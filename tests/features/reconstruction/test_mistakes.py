@@ -3,10 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.features.reconstruction import patterns
-from coherence.features.reconstruction.browsing import Query, examples
 from coherence.features.reconstruction.metrics import order_stats
-from coherence.features.reconstruction.mistakes import mistakes_in, severity
-from coherence.features.reconstruction.patterns import attempt_of
+from coherence.features.reconstruction.mistakes import attempt_of, mistakes_in, severity
+from coherence.features.reconstruction.patterns import Query, examples
 from coherence.features.reconstruction.records import Ordering, Settings, shuffled
 from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
 from coherence.records.items import Dialogue, Turn

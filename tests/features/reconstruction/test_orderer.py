@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from coherence.features.reconstruction.recipes import augmentation
 from coherence.features.reconstruction.recipes.orderer import OrdererRecipe
 from coherence.features.reconstruction.recipes.settings import OrdererSettings
-from coherence.features.reconstruction.systems.orderer import variation
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.features.reconstruction.systems.orderer.decoding import decode, safest
 from coherence.features.reconstruction.systems.orderer.system import CONFIG_FILE, Orderer
@@ -210,6 +210,6 @@ def test_batches_depend_only_on_the_seed_and_the_epoch(config):
 
 @given(st.lists(st.text(max_size=40), min_size=1, max_size=6), st.integers())
 def test_any_text_can_be_rewritten_as_speech_between_two_speakers(texts, seed):
-    speakers = [turn.speaker for turn in variation.spoken(spoken_in_turn(texts), seeded(seed))]
+    speakers = [turn.speaker for turn in augmentation.spoken(spoken_in_turn(texts), seeded(seed))]
     assert speakers
     assert all(one != other for one, other in pairwise(speakers))

@@ -7,9 +7,13 @@ import streamlit as st
 
 from coherence.evaluation.variants import can_vary
 from coherence.features.entailment import conditions
-from coherence.features.entailment.screen.launch import add_run, missing_conditions
-from coherence.features.entailment.screen.selection import FILTERS, Selection
-from coherence.features.entailment.studies import CONDITIONS
+from coherence.features.entailment.conditions import CONDITIONS
+from coherence.features.entailment.screen.selection import (
+    FILTERS,
+    Selection,
+    add_run,
+    missing_conditions,
+)
 from coherence.features.entailment.task import TASK
 from coherence.features.entailment.views import word
 from coherence.ui import screens

@@ -1,13 +1,14 @@
 """From a system's name to an entailment system. A model's architecture says how to use it."""
 
+from collections.abc import Sequence
+
 from coherence.backends.generation import HEADS, TextGenerator
 from coherence.backends.models import load_config, load_fresh, load_pretrained
 from coherence.backends.plugins import load_object
 from coherence.backends.usage import family_of
 from coherence.evaluation.task import Loaded
-from coherence.features.entailment.records import EntailCase, EntailOutput, Settings
+from coherence.features.entailment.records import Classifier, EntailCase, EntailOutput, Settings
 from coherence.features.entailment.systems.classifiers import Chooser, Nli
-from coherence.features.entailment.systems.interface import Classifier
 from coherence.features.entailment.systems.prompted import Prompted
 from coherence.records.errors import InputError
 
@@ -49,3 +50,17 @@ def load_own(target: str) -> Loaded[Classifier]:
         return EntailOutput(label=chance > 0.5, probability=probability, raw=str(given))
 
     return Loaded(lambda cases: [one(case) for case in cases], batch_size=1)
+
+
+def majority(cases: Sequence[EntailCase]) -> list[EntailOutput]:
+    return [EntailOutput(label=case.commonest) for case in cases]
+
+
+def with_spans(judge: Classifier, case: EntailCase, whole: EntailOutput) -> EntailOutput:
+    """The answer for a whole dialogue, joined by those for each run of its turns."""
+    labels = {(0, len(case.turns) - 1): whole.label}
+    parts = [run for run in case.runs if run not in labels]
+    if parts:
+        cut = [case.model_copy(update={"turns": case.turns[a : b + 1]}) for a, b in parts]
+        labels |= {run: found.label for run, found in zip(parts, judge(cut), strict=True)}
+    return whole.model_copy(update={"spans": tuple((*run, labels[run]) for run in case.runs)})

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from coherence.backends.devices import best_device
+from coherence.features.reconstruction.recipes import augmentation
 from coherence.features.reconstruction.recipes.settings import OrdererSettings
 from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
-from coherence.features.reconstruction.systems.orderer import variation
-from coherence.features.reconstruction.systems.orderer.encoder import EncodedTurn
+from coherence.features.reconstruction.systems.orderer.features import EncodedTurn
 from coherence.features.reconstruction.systems.orderer.system import Orderer
 from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
@@ -52,7 +52,7 @@ class OrdererRecipe:
                 f"that are not too long for it. {next(iter(self.skipped.values()), '')}".strip()
             )
         lenders = rng.sample(self._written, round(settings.spoken * len(self._written)))
-        excerpts = (variation.spoken(turns, rng) for turns in lenders)
+        excerpts = (augmentation.spoken(turns, rng) for turns in lenders)
         self._spoken = [e for e in excerpts if len(e) > 1 and not self.orderer.too_long(e)]
         fitting = [dialogue for dialogue in validation if not self.orderer.too_long(dialogue.turns)]
         chosen = seeded("sample", seed).sample(fitting, len(fitting))[: settings.max_validation]
@@ -69,7 +69,7 @@ class OrdererRecipe:
         examples: list[Sequence[Turn]] = [*self._spoken]
         for turns in self._written:
             cropped = len(turns) > settings.longest or rng.random() < settings.windows
-            examples.append(variation.window(turns, settings.longest, rng) if cropped else turns)
+            examples.append(augmentation.window(turns, settings.longest, rng) if cropped else turns)
         rng.shuffle(examples)
         by_length: dict[int, list[Sequence[Turn]]] = {}
         for example in examples:
@@ -109,9 +109,9 @@ class OrdererRecipe:
     def _tagged(self, turns: Sequence[Turn], rng: random.Random) -> Sequence[Turn]:
         draw = rng.random()
         if draw < self.settings.hidden:
-            return variation.hidden(turns)
+            return augmentation.hidden(turns)
         if draw < self.settings.hidden + self.settings.renamed:
-            return variation.renamed(turns)
+            return augmentation.renamed(turns)
         return turns
 
     def _encode(self, dialogues: Examples) -> None:

@@ -1,25 +1,182 @@
 """The inspector: one dialogue at a time, shuffled, original and as each system ordered it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from itertools import permutations
+from typing import Any
 
 import streamlit as st
 
-from coherence.features.reconstruction.browsing import examples
-from coherence.features.reconstruction.marks import Marks, marks_of
-from coherence.features.reconstruction.screen.filters import choose_query, clear_filters
-from coherence.features.reconstruction.screen.marks import marks_form
-from coherence.features.reconstruction.screen.selection import Selection
+from coherence.features.reconstruction.marks import (
+    Marks,
+    marks_of,
+    set_coherent,
+    set_note,
+    set_tags,
+)
+from coherence.features.reconstruction.mistakes import MISTAKES, attempt_of, usable
+from coherence.features.reconstruction.patterns import (
+    BANDS,
+    SORTS,
+    Query,
+    band_key,
+    band_label,
+    examples,
+)
+from coherence.features.reconstruction.screen.selection import FILTERS, Selection
 from coherence.features.reconstruction.task import TASK
 from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
+from coherence.records.datasets import Dataset
 from coherence.records.items import Turn
-from coherence.ui import on_screen
+from coherence.store.workspace import Workspace
+from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.dialogue_columns import board
+from coherence.ui.forms import merged, saved
 from coherence.ui.stepper import step_through
 from coherence.ui.toolbar import toolbar
 from coherence.views.dialogue_columns import board_data
 from coherence.views.text import plain
 from coherence.views.verbatim import verbatim
+
+
+def marks_form(
+    workspace: Workspace, dataset: Dataset, answers: Sequence[Answer], marks: MarksByDialogue
+) -> None:
+    dialogue = answers[0].case.dialogue_id
+    by_author = marks.get(dialogue, {})
+    own = by_author.get(workspace.actor.name, Marks())
+    known = sorted({tag for each in marks.values() for made in each.values() for tag in made.tags})
+
+    # Each dialogue has widgets of its own, so a late change cannot land on the next one.
+    key, target = f"mark-{dataset.id}-{dialogue}", (workspace, dataset, dialogue)
+
+    def retag(chosen: list[str]) -> None:
+        now = marks_of(workspace, dataset).get(dialogue, {}).get(workspace.actor.name, Marks())
+        set_tags(*target, merged(now.tags, own.tags, chosen))
+
+    with toolbar("marks"):
+        st.multiselect(
+            "Tags",
+            known,
+            accept_new_options=True,
+            placeholder="Add a tag",
+            width=250,
+            **saved(f"{key}-tags", own.tags, retag),
+        )
+        note = saved(f"{key}-note", own.note, partial(set_note, *target))
+        st.text_input("Note", placeholder="Write a note", **note)
+        if orders := _wrong_orders(answers):
+            st.caption("Also coherent:", width="content")
+        for order, labels in orders.items():
+            save = partial(set_coherent, *target, order)
+            mark = saved(f"{key}-{order}", order in own.coherent, save)
+            st.checkbox(plain(" and ".join(labels)), **mark)
+    for author, theirs in by_author.items():
+        if theirs is not own and (theirs.tags or theirs.note):
+            st.text(f"{author}: {' · '.join(filter(None, [*theirs.tags, theirs.note]))}")
+
+
+def _wrong_orders(answers: Sequence[Answer]) -> dict[tuple[int, ...], list[str]]:
+    """Each complete order that is not the original, with the systems that gave it."""
+    orders: dict[tuple[int, ...], list[str]] = {}
+    for answer in answers:
+        attempt = attempt_of(answer.case, answer.output)
+        if attempt.mistakes and (order := usable(attempt.positions, attempt.length)):
+            orders.setdefault(order, []).append(answer.label)
+    return orders
+
+
+MarksByDialogue = Mapping[str, Mapping[str, Marks]]
+
+_AFRESH = ("item",)
+
+
+def clear_filters() -> None:
+    url_state.put(**{**dict.fromkeys(FILTERS), "show": "all"})
+
+
+def choose_query(selection: Selection, marks: MarksByDialogue) -> Query:
+    names = {run.id: selection.labels[run.id] for run in selection.runs}
+    pairs = {f"{right}-beats-{wrong}": (right, wrong) for right, wrong in permutations(names, 2)}
+    shows = {"wrong": "Wrong orders", "right": "Right orders", "all": "All dialogues", **MISTAKES}
+    shows |= {key: f"{names[a]} right, {names[b]} wrong" for key, (a, b) in pairs.items()}
+    if any(run.spec.settings["repeats"] > 1 for run in selection.runs):
+        shows["sometimes"] = "Right on some shuffles only"
+    first = selection.runs[0]
+    # A link to an item must show that item; without one, open on something worth seeing.
+    errs = not url_state.get("item") and any(a.mistakes for a in selection.attempts(first).values())
+    default = "wrong" if errs else "all"
+    show = url_state.choose("Show", "show", shows, default=default, resets=_AFRESH, width=235)
+    right_in, run = pairs.get(show, (None, None))
+    if len(names) > 1 and run is None:
+        whose = {str(key): f"of {name}" for key, name in names.items()} | {"any": "of any system"}
+        chosen = _choose("Of which system", "of", whose, width=165)
+        run = None if chosen == "any" else int(chosen)
+
+    bands = {band_key(band): band for band in BANDS}
+    marked = _marked(marks)
+    with st.popover("More", icon=":material/filter_list:"):
+        sort = _choose("Sort", "sort", SORTS)
+        text = url_state.text("Words or id", "text", resets=_AFRESH, icon=":material/search:")
+        lengths = {key: f"{band_label(band)} turns" for key, band in bands.items()}
+        turns = _choose("Length", "turns", {"any": "Any"} | lengths)
+        kinds = {"any": "Any"} | {key: label for key, (label, _) in marked.items()}
+        tag = _choose("Tags and notes", "tag", kinds)
+
+    position, at, repeat = (url_state.number(name) for name in ("position", "place", "repeat"))
+    _chip(text and f"“{text[:16]}”", "text")
+    _chip(lengths.get(turns), "turns")
+    _chip(tag in marked and kinds[tag][:20], "tag")
+    where = f"put at {at}" if at else "misplaced"
+    _chip(position and f"Turn {position} {where}", "position", "place")
+    _chip(repeat and f"Shuffle {repeat}", "repeat")
+    return Query(
+        show="wrong" if show in pairs else show,
+        run=run,
+        right_in=right_in,
+        turns=bands.get(turns),
+        text=text,
+        position=position - 1 if position else None,
+        place=at - 1 if at else None,
+        repeat=repeat - 1 if repeat else None,
+        dialogues=frozenset(marked[tag][1]) if tag in marked else None,
+        sort=sort,
+    )
+
+
+def _choose(label: str, parameter: str, options: Mapping[str, str], **settings: Any) -> str:
+    """The first option stays out of the URL, so `of` moves on to a system that is started later."""
+    chosen = url_state.choose(label, parameter, options, resets=_AFRESH, **settings)
+    if chosen == next(iter(options)):
+        url_state.put(**{parameter: None})
+    return chosen
+
+
+def _marked(marks: MarksByDialogue) -> dict[str, tuple[str, set[str]]]:
+    """Each kind of mark in use, with its label and the dialogues that have it."""
+    found: dict[str, tuple[str, set[str]]] = {}
+    for dialogue, by_author in marks.items():
+        for each in by_author.values():
+            kinds = {f"tag:{tag}": f"Tagged {tag}" for tag in each.tags}
+            kinds |= {"note": "With a note"} if each.note else {}
+            kinds |= {"coherent": "Also coherent"} if each.coherent else {}
+            for key, label in kinds.items():
+                found.setdefault(key, (label, set()))[1].add(dialogue)
+    return dict(sorted(found.items()))
+
+
+def _chip(label: object, *parameters: str) -> None:
+    """Keep in sight a filter whose widget is not, and let one click remove it."""
+    if label:
+        st.button(
+            plain(label),
+            key=f"unfilter-{parameters[0]}",
+            icon=":material/close:",
+            type="tertiary",
+            on_click=url_state.put,
+            kwargs=dict.fromkeys(parameters),
+        )
 
 
 @st.fragment

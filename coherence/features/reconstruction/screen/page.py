@@ -1,7 +1,7 @@
 """The Reconstruct screen: where does a system misorder a dialogue, and does it do so often?"""
 
+from coherence.features.reconstruction.screen.human_baseline import own_orders_view
 from coherence.features.reconstruction.screen.inspector import inspector_view
-from coherence.features.reconstruction.screen.own_orders import own_orders_view
 from coherence.features.reconstruction.screen.pasted import pasted_view
 from coherence.features.reconstruction.screen.patterns import patterns_view
 from coherence.features.reconstruction.screen.selection import choose_dataset, choose_runs

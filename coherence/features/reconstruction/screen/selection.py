@@ -8,7 +8,7 @@ import streamlit as st
 from coherence.evaluation.listing import list_runs, run_labels
 from coherence.evaluation.variants import best_first
 from coherence.features.reconstruction.marks import export_marks
-from coherence.features.reconstruction.patterns import Attempt, attempt_of
+from coherence.features.reconstruction.mistakes import Attempt, attempt_of
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run

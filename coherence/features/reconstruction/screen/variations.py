@@ -10,13 +10,13 @@ import streamlit as st
 from coherence.evaluation.variants import alike, can_vary, start_variant
 from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.records import Tags
-from coherence.features.reconstruction.screen.patterns import pattern
-from coherence.features.reconstruction.screen.scores import (
+from coherence.features.reconstruction.screen.patterns import (
     HEADLINES,
     baseline_bars,
     errors,
     open_examples,
     open_run,
+    pattern,
 )
 from coherence.features.reconstruction.screen.selection import Selection
 from coherence.records.jobs import Run

@@ -3,8 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 
-from coherence.features.reconstruction.records import Ordering, Shuffled
-from coherence.features.reconstruction.systems.interface import Reconstructor
+from coherence.features.reconstruction.records import Ordering, Reconstructor, Shuffled
 from coherence.records.items import Turn
 from coherence.records.orders import Order, identity, seeded
 

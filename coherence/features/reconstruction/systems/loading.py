@@ -9,12 +9,13 @@ from coherence.backends import hub
 from coherence.backends.devices import best_device
 from coherence.backends.generation import HEADS, TextGenerator
 from coherence.backends.plugins import load_object
+from coherence.backends.prompts import fill
+from coherence.backends.server_model import ServedChat, concurrently
 from coherence.backends.usage import family_of, usage_of
 from coherence.evaluation.task import Loaded
-from coherence.features.reconstruction.records import Ordering, Settings, Shuffled
-from coherence.features.reconstruction.systems.interface import Reconstructor
+from coherence.features.reconstruction.records import Ordering, Reconstructor, Settings, Shuffled
 from coherence.features.reconstruction.systems.prompted import Prompted
-from coherence.features.reconstruction.text import read_order
+from coherence.features.reconstruction.text import has_list, numbered, read_order
 from coherence.records.errors import InputError
 
 
@@ -79,3 +80,29 @@ def load_own(target: str) -> Loaded[Reconstructor]:
             ) from None
 
     return Loaded(lambda cases, _: [one(case) for case in cases], batch_size=1)
+
+
+_TOKENS_PER_TURN = 5
+_SPARE_TOKENS = 32
+
+
+def load_served(model: str, settings: Settings) -> Loaded[Reconstructor]:
+    if settings.decoding == "constrained":
+        raise InputError(
+            "A server's output cannot be constrained to a permutation. Set decoding=free, or load "
+            "the model here as hf:MODEL_OR_FOLDER."
+        )
+    served = ServedChat(model)
+
+    def one(case: Shuffled) -> Ordering:
+        count = len(case.shown)
+        prompt = fill(settings.prompt, dialogue="\n".join(numbered(case.shown)), count=count)
+        reply = served.chat(prompt, count * _TOKENS_PER_TURN + _SPARE_TOKENS).usable()
+        if reply.cut and not has_list(reply.text):
+            raise InputError(f"The reply {reply.text!r:.80} was cut off before it gave an order.")
+        return Ordering(order=read_order(reply.text), raw=reply.raw, prompt=prompt)
+
+    def reconstruct(cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
+        return concurrently(one, cases)
+
+    return Loaded(reconstruct, served.provenance, served.concurrency)

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
-from coherence.features.reconstruction.systems.orderer.opinion import Opinion
+from coherence.features.reconstruction.systems.orderer.scoring import Opinion
 
 _CELLS_PER_PASS = 200_000
 

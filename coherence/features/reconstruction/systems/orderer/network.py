@@ -14,8 +14,7 @@ from coherence.features.reconstruction.systems.orderer.features import (
     Batch,
     match_kinds,
 )
-from coherence.features.reconstruction.systems.orderer.opinion import Opinion
-from coherence.features.reconstruction.systems.orderer.reading import IMPOSSIBLE, Reading
+from coherence.features.reconstruction.systems.orderer.scoring import IMPOSSIBLE, Opinion, Reading
 
 _HEADS = 4
 _PROBES = 8

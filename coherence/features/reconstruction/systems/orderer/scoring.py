@@ -6,9 +6,69 @@ Orders here are (dialogues, orders, turns) and count from 0. Scores are (dialogu
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from coherence.features.reconstruction.systems.orderer.reading import Reading, Tables
+IMPOSSIBLE = -1e4
+_COUNTED_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Tables:
+    """What turn i says for placing j now, by the part that i plays: (dialogues, i, j, width)."""
+
+    last: Tensor
+    second_last: Tensor
+    placed: Tensor
+    waiting: Tensor
+
+
+class Reading(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.parts = nn.Linear(width, 4 * width)
+        self.done = nn.Embedding(_COUNTED_STEPS, width)
+        self.left = nn.Embedding(_COUNTED_STEPS, width)
+        self.hidden = nn.Linear(width, width)
+        self.score = nn.Linear(width, 1)
+        self.direct = nn.Linear(width, 1, bias=False)
+        for embedding in (self.done, self.left):
+            nn.init.normal_(embedding.weight, std=0.1)
+
+    def tables(self, pairs: Tensor) -> Tables:
+        return Tables(*self.parts(pairs).chunk(4, dim=-1))
+
+    def likelihood(self, tables: Tables, orders: Tensor) -> Tensor:
+        """Log-probabilities of whole orders: (dialogues, orders, turns) to (dialogues, orders)."""
+        chosen = functional.one_hot(orders, orders.shape[-1]).float()
+        last = functional.pad(chosen, (0, 0, 1, 0))[:, :, :-1]
+        second_last = functional.pad(last, (0, 0, 1, 0))[:, :, :-1]
+        states = (state.flatten(1, 2) for state in (last, second_last, last.cumsum(2)))
+        steps: Tensor = self(tables, *states)
+        return (steps.view_as(chosen) * chosen).sum((2, 3))
+
+    def forward(self, tables: Tables, last: Tensor, second_last: Tensor, placed: Tensor) -> Tensor:
+        """The next turn's log-probabilities. Inputs are (dialogues, states, turns), of 0 and 1."""
+        waiting = 1 - placed
+        done, left = placed.sum(-1), waiting.sum(-1)
+        evidence = (
+            _weighed(last, tables.last)
+            + _weighed(second_last, tables.second_last)
+            + _weighed(placed / done.clamp(min=1)[..., None], tables.placed)
+            + _weighed(waiting / left[..., None], tables.waiting)
+        )
+        progress = self.done(_counted(done)) + self.left(_counted(left - 1))
+        hidden = functional.relu(self.hidden(functional.relu(evidence + progress[:, :, None])))
+        scores: Tensor = (self.score(hidden) + self.direct(evidence)).squeeze(-1)
+        return scores.masked_fill(placed > 0, IMPOSSIBLE).log_softmax(-1)
+
+
+def _weighed(weights: Tensor, table: Tensor) -> Tensor:
+    return torch.einsum("bsi,bijw->bsjw", weights, table)
+
+
+def _counted(steps: Tensor) -> Tensor:
+    return steps.long().clamp(max=_COUNTED_STEPS - 1)
 
 
 @dataclass(frozen=True)

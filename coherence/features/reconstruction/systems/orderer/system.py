@@ -11,8 +11,11 @@ from safetensors.torch import load_file, save_file
 
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.features.reconstruction.systems.orderer.decoding import decode
-from coherence.features.reconstruction.systems.orderer.encoder import EncodedTurn, TurnEncoder
-from coherence.features.reconstruction.systems.orderer.features import Batcher
+from coherence.features.reconstruction.systems.orderer.features import (
+    Batcher,
+    EncodedTurn,
+    TurnEncoder,
+)
 from coherence.features.reconstruction.systems.orderer.network import OrdererNetwork
 from coherence.records.errors import InputError
 from coherence.records.items import Turn

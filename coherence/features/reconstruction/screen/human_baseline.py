@@ -7,7 +7,7 @@ import streamlit as st
 
 from coherence.evaluation.listing import list_runs
 from coherence.evaluation.variants import best_first
-from coherence.features.reconstruction.own_orders import make_run, progress_of, save_order
+from coherence.features.reconstruction.human_baseline import make_run, progress_of, save_order
 from coherence.features.reconstruction.records import Shuffled
 from coherence.features.reconstruction.screen.inspector import boards
 from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS

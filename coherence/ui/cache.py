@@ -9,7 +9,7 @@ import streamlit as st
 
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
-from coherence.evaluation.figures import compare, current_metrics
+from coherence.evaluation.figures import compare, counted_scores, current_metrics
 from coherence.evaluation.task import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
@@ -51,6 +51,15 @@ def reduced(workspace: Workspace, run: Run, reduce: Callable[[Any, Any], T]) -> 
 @st.cache_resource(max_entries=16, show_spinner=False)
 def _held(reducer: str, run: int, created_at: float) -> dict[Hashable, Any]:
     return {}
+
+
+def counted_only(workspace: Workspace, run: Run, by_item: Mapping[str, T]) -> dict[str, T]:
+    """Keep the items that the run's figures count, so that a breakdown agrees with them."""
+    keys = cached(
+        ("counted", cache_key(run), run.seen),
+        lambda: {score.key for score in counted_scores(workspace, run)},
+    )
+    return {key: value for key, value in by_item.items() if key in keys}
 
 
 def metrics_of(workspace: Workspace, run: Run) -> dict[str, Estimate]:

@@ -45,6 +45,15 @@ def pick_dataset(
     return datasets[url_state.choose(label, "dataset", labels, default=default, resets=resets)]
 
 
+def follow_system_link(runs: Sequence[Run]) -> None:
+    """Turn a link's `system=NAME` into the first of `runs` by that system, or say there is none."""
+    if run := next((run for run in runs if run.spec.system == url_state.get("system")), None):
+        url_state.put(runs=run.id)
+    else:
+        url_state.note_unmet("System", "system", "It is left out.")
+    url_state.put(system=None)
+
+
 def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Systems") -> list[Run]:
     """Several of `runs`, kept in the URL as `runs`; at first, the newest."""
     by_id = {str(run.id): run for run in runs}

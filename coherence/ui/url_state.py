@@ -43,7 +43,13 @@ def is_from_link(parameter: str) -> bool:
     return get(parameter) not in ("", st.session_state.get(_OWN, {}).get(parameter))
 
 
-def _note_unmet(label: str, parameter: str, instead: str) -> None:
+def note_unmet(label: str, parameter: str, instead: str) -> None:
+    """If a link gave `parameter`, tell the user that its value is not offered.
+
+    Args:
+        label: The name on screen of the choice that the parameter makes.
+        instead: A sentence that says what happens instead.
+    """
     if is_from_link(parameter):
         said = f"This link asks for something under **{label}** that is not offered here."
         st.session_state.setdefault(_UNMET, []).append(f"{said} {instead}")
@@ -81,7 +87,7 @@ def choose(
     wanted = (get(parameter), default, next(iter(options)))
     chosen = next(option for option in wanted if option is not None and option in options)
     if chosen != wanted[0]:
-        _note_unmet(label, parameter, f"You see “{plain(options[chosen])}” instead.")
+        note_unmet(label, parameter, f"You see “{plain(options[chosen])}” instead.")
     put(**{parameter: chosen})
     bound = _bound(parameter, chosen, resets)
     draw: Callable[..., Any] = widget or st.selectbox
@@ -123,7 +129,7 @@ def choose_many(
     chosen = [option for option in dict.fromkeys(wanted) if option in options]
     chosen = chosen[: settings.get("max_selections")]
     if set(get(parameter).split(",")) - set(chosen):
-        _note_unmet(label, parameter, "It is left out.")
+        note_unmet(label, parameter, "It is left out.")
     if chosen:
         put(**{parameter: ",".join(chosen)})
     bound = _bound(parameter, chosen, resets)

@@ -1,4 +1,4 @@
-"""Which dialogues the shipped orderer may train and validate on."""
+"""Chooses the dialogues that the shipped orderer may train and validate on."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,16 +9,21 @@ from coherence.records.items import Dialogue
 
 
 def turn_keys(dialogue: Dialogue) -> set[str]:
+    """Return the turns' texts without case, spacing or punctuation."""
     return {re.sub(r"[\W_]", "", turn.text.lower()) for turn in dialogue.turns}
 
 
 def five_grams(dialogue: Dialogue) -> set[str]:
+    """Return every sequence of five words in the dialogue."""
     words = re.findall(r"[a-z0-9]+", " ".join(turn.text for turn in dialogue.turns).lower())
     return {" ".join(words[start : start + 5]) for start in range(len(words) - 4)}
 
 
-class Copies:
-    """Tells whether a dialogue shares with any one that was added `share` of the shorter's keys."""
+class NearDuplicates:
+    """Contains any dialogue that has `share` of its keys in common with one that was added.
+
+    The share is of whichever of the two has fewer keys.
+    """
 
     def __init__(
         self, keys: Callable[[Dialogue], set[str]], share: float, held: Iterable[Dialogue] = ()
@@ -42,8 +47,11 @@ class Copies:
 
 
 def apart_from(dialogues: Sequence[Dialogue], held_out: Sequence[Dialogue]) -> list[Dialogue]:
-    """Those that overlap none of `held_out`. Five-grams catch copies whose turns were edited."""
-    by_turns, by_words = Copies(turn_keys, 0.5, held_out), Copies(five_grams, 0.3, held_out)
+    """Keep the dialogues that overlap none of `held_out`, even with edited turns."""
+    by_turns, by_words = (
+        NearDuplicates(turn_keys, 0.5, held_out),
+        NearDuplicates(five_grams, 0.3, held_out),
+    )
     leaked = overlapping(dialogues, held_out)
     kept = [d for d in dialogues if d.id not in leaked and d not in by_turns and d not in by_words]
     # A held-out dialogue may also be present in pieces, no one of which is a copy of it.
@@ -55,8 +63,8 @@ def apart_from(dialogues: Sequence[Dialogue], held_out: Sequence[Dialogue]) -> l
 
 
 def distinct(dialogues: Iterable[Dialogue]) -> list[Dialogue]:
-    """The first of each family of copies, among dialogues of three or more turns."""
-    seen, kept = Copies(five_grams, 0.5), []
+    """Keep the first of each set of near duplicates, among dialogues of three or more turns."""
+    seen, kept = NearDuplicates(five_grams, 0.5), []
     for dialogue in dialogues:
         if len(dialogue.turns) >= 3 and dialogue not in seen:
             seen.add(dialogue)

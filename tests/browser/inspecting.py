@@ -42,3 +42,9 @@ def click_mark(page, chart, index=0):
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
     page.locator(".board").first.wait_for()
     settle(page)
+
+
+def mark_as_seen(workspace, run, keys):
+    """Note on a run that its system was trained on these items, as the runner does."""
+    summary = run.job.summary | {"seen": len(keys), "seen_keys": keys}
+    workspace.jobs.retitle(run.job, run.job.title, summary)

@@ -4,7 +4,14 @@ from playwright.sync_api import expect
 from coherence.evaluation.listing import list_runs
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server, choose, click, visit
-from tests.browser.inspecting import add_demo_file, click_mark, column, place_of, score_rows
+from tests.browser.inspecting import (
+    add_demo_file,
+    click_mark,
+    column,
+    mark_as_seen,
+    place_of,
+    score_rows,
+)
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +70,16 @@ def test_one_form_starts_the_reconstruction_and_all_three_conditions(page, app):
     click_mark(page, "coherence", index=1)
     page.get_by_text("Every run of consecutive turns, original").click()
     expect(page.get_by_role("cell", name="✗").first).to_be_visible()
+
+
+def test_flips_leave_out_the_items_that_the_system_was_trained_on(page, app):
+    dataset, runs = app.workspace.datasets.get("hypotheses"), []
+    for condition, label in (("original", True), ("shuffled", False)):
+        rows = [{"id": claim.id, "label": label} for claim in app.claims]
+        runs.append(score_rows(app.workspace, "entail", dataset, "rote", rows, condition=condition))
+        mark_as_seen(app.workspace, runs[-1], [claim.id for claim in app.claims[2:]])
+    visit(page, app, f"entail?runs={runs[0].id}&system=nobody")
+    expect(page.get_by_text("the original's: 2 when shuffled")).to_be_visible()
+    expect(page.get_by_text("under System that is not offered here")).to_be_visible()
+    click(page, "Examples", "radio")
+    expect(page.get_by_text("Example 1 of 2", exact=True)).to_be_visible()

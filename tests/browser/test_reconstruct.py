@@ -16,6 +16,7 @@ from tests.browser.inspecting import (
     add_demo_file,
     click_mark,
     column,
+    mark_as_seen,
     place_of,
     score_rows,
     write_rows,
@@ -156,3 +157,30 @@ def test_a_pasted_dialogue_shows_as_typed(page, app, shared):
     expect(column(page, "turn-taking").locator(".cell")).to_have_count(6)
     expect(column(page, "Original").locator(".text")).to_have_text([t.text for t in dialogue.turns])
     assert page.title() == "Reconstruct · Coherence"
+
+
+def test_patterns_leave_out_the_dialogues_that_the_system_was_trained_on(page, app):
+    cases = cases_of(app.workspace, specify("reconstruct", app.dataset, "random"))
+    rows = [{"id": case.id, "order": case.correct_order[::-1]} for case in cases]
+    run = score_rows(app.workspace, "reconstruct", app.dataset, "backwards", rows)
+    mark_as_seen(app.workspace, run, [case.id for case in cases[2:]])
+    visit(page, app, f"reconstruct?dataset=1&runs={run.id}&view=patterns")
+    hovers = page.locator('[class*="st-key-position-map-"] .js-plotly-plot')
+    expect(hovers.locator(".trace .point").first).to_be_visible()
+    drawn = hovers.evaluate("plot => JSON.stringify(plot.data)")
+    assert "of 2 dialogues" in drawn
+    assert f"of {len(cases)} dialogues" not in drawn
+    click_mark(page, "scores-exact")
+    expect(page.get_by_text("Example 1 of 2", exact=True)).to_be_visible()
+    choose(page, "Show", "All dialogues")
+    expect(page.get_by_text(f"Example 1 of {len(cases)}")).to_be_visible()
+
+
+def test_a_link_to_an_unknown_order_or_system_says_so(page, app):
+    visit(page, app, "reconstruct?dataset=1&view=order&ordered=nothing")
+    expect(page.get_by_text("You have not ordered that dialogue.")).to_be_visible()
+    visit(page, app, "reconstruct?dataset=1&system=nobody")
+    expect(page.get_by_text("under System that is not offered here")).to_be_visible()
+    visit(page, app, "reconstruct?dataset=1&system=turn-taking")
+    expect(column(page, "turn-taking")).to_be_visible()
+    expect(column(page, "careful.jsonl")).to_have_count(0)

@@ -1,137 +1,28 @@
-"""What changes in a system's answers when the turns change order."""
+"""Groups a system's runs in the three conditions, and finds the answers that change."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import ratio
 from coherence.evaluation.listing import label_of
 from coherence.evaluation.variants import alike, without_settings
-from coherence.features.entailment.records import EntailCase, EntailOutput
+from coherence.features.entailment.records import Condition, EntailCase, EntailOutput
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
+
+CONDITIONS: tuple[str, ...] = get_args(Condition)
+
+
+_CONDITION_SETTINGS = ("condition", "orders", "spans")
 
 _SHARE = ratio("share", "Share", "hits", "items")
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    """A system's answer to one item in one condition."""
-
-    key: str
-    cluster: str
-    truth: bool
-    commonest: bool
-    """The label that `majority` gives."""
-    said: bool | None
-    """None when the item failed."""
-    label_order_flips: bool
-    misjudged_runs: int
-    repaired: bool
-    text: str
-    """The hypothesis and the dialogue, case-folded for searching."""
-
-    @property
-    def right(self) -> bool:
-        return self.said == self.truth
-
-
-Verdicts = Mapping[str, Verdict]
-Test = Callable[[Verdict, Verdict | None], bool]
-"""Given a verdict, and the verdict on the same item in the original order."""
-
-
-def verdict_of(case: EntailCase, output: EntailOutput | None) -> Verdict:
-    spans = output.spans if output else ()
-    return Verdict(
-        key=case.id,
-        cluster=case.cluster,
-        truth=case.label,
-        commonest=case.commonest,
-        said=None if output is None else output.label,
-        label_order_flips=bool(output and output.flipped),
-        misjudged_runs=sum(said != case.truth_of(start, end) for start, end, said in spans),
-        repaired=case.repaired,
-        text="\n".join([case.hypothesis, *(turn.text for turn in case.turns)]).casefold(),
-    )
-
-
-def flips(verdict: Verdict, original: Verdict | None) -> bool:
-    """An item that failed gave no answer, so it has none to change."""
-    return original is not None and {verdict.said, original.said} == {True, False}
-
-
-def cell_key(truth: bool, said: bool) -> str:
-    return f"{truth}-said-{said}".lower()
-
-
-def _in_cell(truth: bool, said: bool) -> Test:
-    return lambda verdict, _: (verdict.truth, verdict.said) == (truth, said)
-
-
-KINDS: dict[str, tuple[str, Test]] = {
-    "all": ("All items", lambda verdict, _: True),
-    "flips": ("The answer flips", flips),
-    "lost": ("Flips from right to wrong", lambda now, then: flips(now, then) and not now.right),
-    "gained": ("Flips from wrong to right", lambda now, then: flips(now, then) and now.right),
-    "wrong": ("Judged wrongly", lambda verdict, _: not verdict.right),
-    **{
-        cell_key(truth, said): (f"Is {truth}, judged {said}".capitalize(), _in_cell(truth, said))
-        for truth in (True, False)
-        for said in (True, False)
-    },
-    "minority": ("Majority is wrong", lambda verdict, _: verdict.truth != verdict.commonest),
-    "label-order": ("Flips with the order of labels", lambda verdict, _: verdict.label_order_flips),
-    "incoherent": ("A run of turns is misjudged", lambda verdict, _: verdict.misjudged_runs > 0),
-    "repaired": ("The order had to be completed", lambda verdict, _: verdict.repaired),
-    "failed": ("No answer", lambda verdict, _: verdict.said is None),
-}
-"""The kinds of item that one can ask to see, each with its name and its test."""
-
-
-def matching(verdicts: Verdicts, original: Verdicts, kind: str) -> list[str]:
-    test = KINDS[kind][1]
-    return [key for key, verdict in verdicts.items() if test(verdict, original.get(key))]
-
-
-def examples(conditions: Iterable[Verdicts], original: Verdicts, kind: str, text: str) -> list[str]:
-    """The items that are of this kind in any of the conditions, in the dataset's order."""
-    fullest_first, words = sorted(conditions, key=len, reverse=True), text.strip().casefold()
-    found = {
-        key
-        for verdicts in fullest_first
-        for key in matching(verdicts, original, kind)
-        if words in verdicts[key].text or words == key.casefold()
-    }
-    return list(dict.fromkeys(key for each in fullest_first for key in each if key in found))
-
-
-def changed(verdicts: Verdicts, original: Verdicts, kind: str) -> Estimate:
-    """The share that is of this kind, among the items that were also asked in the original."""
-    paired = [verdict for key, verdict in verdicts.items() if key in original]
-    found = set(matching(verdicts, original, kind))
-    stats = [{"hits": float(verdict.key in found), "items": 1.0} for verdict in paired]
-    return estimate(_SHARE, stats, [verdict.cluster for verdict in paired])
-
-
-def confusion(verdicts: Verdicts) -> dict[tuple[bool, bool], int]:
-    """How many items have each (true label, answer). Items that failed are in no cell."""
-    return {
-        (truth, said): len(matching(verdicts, {}, cell_key(truth, said)))
-        for truth in (True, False)
-        for said in (True, False)
-    }
-
-
-CONDITIONS = ("original", "shuffled", "reconstructed")
-
-
-_VARIED_IN_A_STUDY = ("condition", "orders", "spans")
-
-
 @dataclass(frozen=True)
-class Study:
-    """One entailment system, asked the same items in up to three conditions."""
+class ConditionRuns:
+    """One system's runs on the same items, in up to three conditions."""
 
     runs: Mapping[str, Run]
     """By condition, in the order of CONDITIONS."""
@@ -146,16 +37,15 @@ class Study:
 
     @property
     def label(self) -> str:
-        spec = without_settings(self.first.spec, _VARIED_IN_A_STUDY)
+        spec = without_settings(self.first.spec, _CONDITION_SETTINGS)
         return label_of(spec) + (f", first {spec.limit:,}" if spec.limit else "")
 
 
-def studies_of(runs: Sequence[Run]) -> list[Study]:
-    """A study for each system and source of orders. Of two runs that fit, the earlier in `runs`
-    is taken."""
-    studies, left = [], list(runs)
+def group_by_system(runs: Sequence[Run]) -> list[ConditionRuns]:
+    """Group runs by system and by source of orders. Of two that fit, the earlier is taken."""
+    groups, left = [], list(runs)
     while left:
-        family = alike(left, left[0], *_VARIED_IN_A_STUDY)
+        family = alike(left, left[0], *_CONDITION_SETTINGS)
         left = [run for run in left if run not in family]
         slots: dict[tuple[str, str | None], Run] = {}
         for run in family:
@@ -163,5 +53,125 @@ def studies_of(runs: Sequence[Run]) -> list[Study]:
         sources: list[str | None] = [orders for _, orders in slots if orders]
         for source in sources or [None]:
             wanted = zip(CONDITIONS, (None, None, source), strict=True)
-            studies.append(Study({slot[0]: slots[slot] for slot in wanted if slot in slots}))
-    return studies
+            groups.append(ConditionRuns({slot[0]: slots[slot] for slot in wanted if slot in slots}))
+    return groups
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredAnswer:
+    """A system's answer to one item in one condition, beside the true label."""
+
+    key: str
+    cluster: str
+    truth: bool
+    commonest: bool
+    """The label that `majority` gives."""
+    said: bool | None
+    """None when the item failed."""
+    label_order_flips: bool
+    misjudged_spans: int
+    repaired: bool
+    text: str
+    """The hypothesis and the dialogue, case-folded for searching."""
+
+    @property
+    def right(self) -> bool:
+        return self.said == self.truth
+
+
+AnswersByItem = Mapping[str, ScoredAnswer]
+AnswerTest = Callable[[ScoredAnswer, ScoredAnswer | None], bool]
+"""Given an answer, and the answer to the same item in the original order."""
+
+
+def score_answer(case: EntailCase, output: EntailOutput | None) -> ScoredAnswer:
+    """Compare a system's output with the label. `output` is None if the item failed."""
+    spans = output.spans if output else ()
+    return ScoredAnswer(
+        key=case.id,
+        cluster=case.cluster,
+        truth=case.label,
+        commonest=case.commonest,
+        said=None if output is None else output.label,
+        label_order_flips=bool(output and output.flipped),
+        misjudged_spans=sum(said != case.truth_of(start, end) for start, end, said in spans),
+        repaired=case.repaired,
+        text="\n".join([case.hypothesis, *(turn.text for turn in case.turns)]).casefold(),
+    )
+
+
+def flips(answer: ScoredAnswer, original: ScoredAnswer | None) -> bool:
+    """Tell whether the answer differs from the original's. A failed item has none to change."""
+    return original is not None and {answer.said, original.said} == {True, False}
+
+
+def cell_key(truth: bool, said: bool) -> str:
+    """Return the key in ITEM_FILTERS of one cell of the confusion matrix."""
+    return f"{truth}-said-{said}".lower()
+
+
+def _in_cell(truth: bool, said: bool) -> AnswerTest:
+    return lambda answer, _: (answer.truth, answer.said) == (truth, said)
+
+
+ITEM_FILTERS: dict[str, tuple[str, AnswerTest]] = {
+    "all": ("All items", lambda answer, _: True),
+    "flips": ("The answer flips", flips),
+    "lost": ("Flips from right to wrong", lambda now, then: flips(now, then) and not now.right),
+    "gained": ("Flips from wrong to right", lambda now, then: flips(now, then) and now.right),
+    "wrong": ("Judged wrongly", lambda answer, _: not answer.right),
+    **{
+        cell_key(truth, said): (f"Is {truth}, judged {said}".capitalize(), _in_cell(truth, said))
+        for truth in (True, False)
+        for said in (True, False)
+    },
+    "minority": ("Majority is wrong", lambda answer, _: answer.truth != answer.commonest),
+    "label-order": ("Flips with the order of labels", lambda answer, _: answer.label_order_flips),
+    "incoherent": ("A run of turns is misjudged", lambda answer, _: answer.misjudged_spans > 0),
+    "repaired": ("The order had to be completed", lambda answer, _: answer.repaired),
+    "failed": ("No answer", lambda answer, _: answer.said is None),
+}
+"""The kinds of item that one can ask to see, each with its name and its test."""
+
+
+def matching(answers: AnswersByItem, original: AnswersByItem, kind: str) -> list[str]:
+    """Return the keys of the items that pass a filter.
+
+    Args:
+        answers: The answers in one condition.
+        original: The answers in the original order, against which flips are found.
+        kind: A key of ITEM_FILTERS.
+    """
+    test = ITEM_FILTERS[kind][1]
+    return [key for key, answer in answers.items() if test(answer, original.get(key))]
+
+
+def examples(
+    conditions: Iterable[AnswersByItem], original: AnswersByItem, kind: str, text: str
+) -> list[str]:
+    """Return the items that pass filter `kind` in any condition and hold `text`, in order."""
+    largest_first, words = sorted(conditions, key=len, reverse=True), text.strip().casefold()
+    found = {
+        key
+        for answers in largest_first
+        for key in matching(answers, original, kind)
+        if words in answers[key].text or words == key.casefold()
+    }
+    return list(dict.fromkeys(key for each in largest_first for key in each if key in found))
+
+
+def share_matching(answers: AnswersByItem, original: AnswersByItem, kind: str) -> Estimate:
+    """Estimate the share that passes filter `kind`, of the items also in `original`."""
+    paired = [answer for key, answer in answers.items() if key in original]
+    found = set(matching(answers, original, kind))
+    stats = [{"hits": float(answer.key in found), "items": 1.0} for answer in paired]
+    return estimate(_SHARE, stats, [answer.cluster for answer in paired])
+
+
+def confusion(answers: AnswersByItem) -> dict[tuple[bool, bool], int]:
+    """Count the items with each (true label, answer). Items that failed are in no cell."""
+    return {
+        (truth, said): len(matching(answers, {}, cell_key(truth, said)))
+        for truth in (True, False)
+        for said in (True, False)
+    }

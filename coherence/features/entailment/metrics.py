@@ -1,4 +1,4 @@
-"""Accuracy, label-order bias, and Storks and Chai's coherence over runs of turns."""
+"""Defines accuracy, label-order bias, and Storks and Chai's coherence over spans of turns."""
 
 from coherence.analysis.metric import ratio
 from coherence.features.entailment.records import EntailCase, EntailOutput
@@ -39,10 +39,11 @@ METRICS = (
 )
 
 
-def judged_stats(case: EntailCase, output: EntailOutput | None) -> Stats:
+def answer_stats(case: EntailCase, output: EntailOutput | None) -> Stats:
+    """Return the counts of one item from which every metric is computed."""
     right = output is not None and output.label == case.label
     given = {(start, end): label for start, end, label in output.spans} if output else {}
-    runs = [given.get(run) == case.truth_of(*run) for run in case.runs]
+    runs = [given.get(run) == case.truth_of(*run) for run in case.spans]
     return {
         "items": 1,
         "right": int(right),

@@ -1,4 +1,4 @@
-"""The recipe for BertForMultipleChoice, which learns entailment on turns in their true order."""
+"""Trains BertForMultipleChoice to judge entailment, on turns in their true order."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from coherence.features.entailment.records import EntailCase, Settings, asked
-from coherence.features.entailment.systems.classifiers import Chooser
+from coherence.features.entailment.records import EntailCase, EntailSettings, build_cases
+from coherence.features.entailment.systems.classifiers import MultipleChoiceClassifier
 from coherence.features.entailment.task import TASK
 from coherence.records.items import Claim
 from coherence.training.pretrained import FineTuning, starting_model
@@ -16,7 +16,9 @@ from coherence.training.validation import Validation
 
 
 class ChoiceRecipe(FineTuning[EncoderSettings]):
-    system: Chooser
+    """Fine-tunes an encoder to choose between the hypothesis with 'True' and with 'False'."""
+
+    system: MultipleChoiceClassifier
 
     def build(self) -> None:
         settings = self.settings
@@ -27,16 +29,16 @@ class ChoiceRecipe(FineTuning[EncoderSettings]):
             settings.freeze_embeddings,
             ignore_mismatched_sizes=True,
         )
-        self.model, self.system = pretrained.model, Chooser(pretrained)
+        self.model, self.system = pretrained.model, MultipleChoiceClassifier(pretrained)
 
     def length(self, item: Claim) -> int:
         return max(len(row["input_ids"]) for row in self.system.encode(self.example(item, 0)))
 
     def example(self, item: Claim, epoch: int) -> EntailCase:
-        return asked([item], Settings(), self.seed)[0]
+        return build_cases([item], EntailSettings(), self.seed)[0]
 
     def validation_on(self, items: Sequence[Claim]) -> Validation:
-        return Validation(TASK, asked(items, Settings(), self.seed), self.seed)
+        return Validation(TASK, build_cases(items, EntailSettings(), self.seed), self.seed)
 
     def loss(self, batch: Sequence[EntailCase]) -> Tensor:
         logits = self.system.logits([self.system.encode(case) for case in batch])

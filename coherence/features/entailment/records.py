@@ -1,4 +1,4 @@
-"""What an entailment system is asked, and what it answers."""
+"""Defines the task's settings, inputs and outputs, and builds the cases of each condition."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, Protocol, Self
@@ -36,7 +36,9 @@ Prompt = Annotated[
 ]
 
 
-class Settings(Record):
+class EntailSettings(Record):
+    """The settings of an entailment run."""
+
     condition: Condition = Field(
         default="original",
         title="Order of turns",
@@ -77,6 +79,8 @@ class Settings(Record):
 
 
 class EntailCase(Case):
+    """A hypothesis with its dialogue, whose turns are in the order of one condition."""
+
     turns: tuple[Turn, ...]
     """As presented to the system."""
     positions: Positions
@@ -95,13 +99,13 @@ class EntailCase(Case):
     """The label that most of the run's items have, which is all that `majority` knows."""
 
     @property
-    def runs(self) -> list[tuple[int, int]]:
+    def spans(self) -> list[tuple[int, int]]:
         """The inclusive spans of presented turns to judge, the whole dialogue among them."""
         count = len(self.turns) if self.with_spans else 0
         return [(start, end) for start in range(count) for end in range(start, count)]
 
     def truth_of(self, start: int, end: int) -> bool:
-        """A run of presented turns entails the hypothesis exactly when it holds the evidence."""
+        """Return the label of an inclusive span of turns: true only if it holds the evidence."""
         if not self.label or self.evidence is None:
             return False
         needed = range(self.evidence[0], self.evidence[1] + 1)
@@ -109,6 +113,8 @@ class EntailCase(Case):
 
 
 class EntailOutput(Record):
+    """A system's answer to one case, and the text that it read and wrote."""
+
     label: bool
     probability: float | None = None
     """That the hypothesis follows."""
@@ -120,9 +126,18 @@ class EntailOutput(Record):
     """The start, inclusive end and label of each run of presented turns."""
 
 
-def asked(
-    claims: Sequence[Claim], settings: Settings, seed: int, orders: "Reconstructions | None" = None
+def build_cases(
+    claims: Sequence[Claim],
+    settings: EntailSettings,
+    seed: int,
+    orders: "ReconstructedOrders | None" = None,
 ) -> list[EntailCase]:
+    """Make a case of each claim, with its turns in the order of the settings' condition.
+
+    Args:
+        seed: Draws the shuffle of a claim that has none of its own.
+        orders: The orders to use in the reconstructed condition.
+    """
     commonest = 2 * sum(claim.label for claim in claims) >= len(claims)
     first: dict[tuple[Turn, ...], Claim] = {}
     cases = []
@@ -157,8 +172,8 @@ def _shown_positions(correct_order: Sequence[int]) -> Positions:
     return tuple(k - 1 for k in inverse(correct_order))
 
 
-class Reconstructions:
-    """A run's orders, found by the dialogue's text, so that they never land on another one."""
+class ReconstructedOrders:
+    """A reconstruction run's orders, looked up by the dialogue's text and not by its id."""
 
     def __init__(self, run: str, results: Iterable[Result]) -> None:
         self._run = run
@@ -171,6 +186,7 @@ class Reconstructions:
             self._by_text.setdefault(texts, {})[result.key] = positions, repaired
 
     def of(self, claim: Claim) -> tuple[Positions, bool]:
+        """Return the claim's turn positions, and whether its order had to be completed."""
         if len(claim.turns) == 1:
             return (0,), False
         found = self._by_text.get(tuple(turn.text for turn in claim.turns))
@@ -183,5 +199,7 @@ class Reconstructions:
 
 
 class Classifier(Protocol):
+    """The interface of an entailment system."""
+
     def __call__(self, cases: Sequence[EntailCase], /) -> list[EntailOutput]:
-        """An answer for each case, from its `turns` and `hypothesis`."""
+        """Return an answer for each case, made from its `turns` and `hypothesis`."""

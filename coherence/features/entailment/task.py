@@ -1,4 +1,4 @@
-"""The task `entail`."""
+"""Defines the task `entail`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,17 +7,22 @@ from pydantic import ValidationError
 
 from coherence.backends.replies import without_reasoning
 from coherence.evaluation.task import Loaded, Lookup, Task
-from coherence.features.entailment.metrics import METRICS, judged_stats
+from coherence.features.entailment.metrics import METRICS, answer_stats
 from coherence.features.entailment.records import (
     Classifier,
     EntailCase,
     EntailOutput,
-    Reconstructions,
-    Settings,
-    asked,
+    EntailSettings,
+    ReconstructedOrders,
+    build_cases,
 )
-from coherence.features.entailment.systems.loading import load_model, load_own, majority, with_spans
-from coherence.features.entailment.systems.prompted import load_served
+from coherence.features.entailment.systems.loading import (
+    add_span_labels,
+    load_model,
+    load_python_object,
+    majority,
+)
+from coherence.features.entailment.systems.prompted import load_server_model
 from coherence.features.entailment.systems.text import read_label
 from coherence.records.items import Claim
 from coherence.records.jobs import Json, Stats
@@ -29,7 +34,9 @@ _LABELS = {
 }
 
 
-class Entail(Task[Settings, EntailCase, EntailOutput, Classifier]):
+class Entail(Task[EntailSettings, EntailCase, EntailOutput, Classifier]):
+    """The task of judging whether a hypothesis follows from a dialogue."""
+
     name = "entail"
     title = "Entail"
     action = "judged whether a hypothesis follows from a dialogue"
@@ -46,34 +53,34 @@ class Entail(Task[Settings, EntailCase, EntailOutput, Classifier]):
     builtins = {"majority": "Always gives the label that most of the items have."}  # noqa: RUF012
     baselines = ("majority",)
     named_in_settings = {"orders": "run"}  # noqa: RUF012
-    settings_type = Settings
+    settings_type = EntailSettings
     case_type = EntailCase
     output_type = EntailOutput
 
     def cases(
-        self, items: Sequence[Claim], settings: Settings, seed: int, lookup: Lookup
+        self, items: Sequence[Claim], settings: EntailSettings, seed: int, lookup: Lookup
     ) -> list[EntailCase]:
         run = settings.orders
-        orders = Reconstructions(run, lookup.results(run, "reconstruct")) if run else None
-        return asked(items, settings, seed, orders)
+        orders = ReconstructedOrders(run, lookup.results(run, "reconstruct")) if run else None
+        return build_cases(items, settings, seed, orders)
 
-    def load(self, spec: SystemSpec, settings: Settings) -> Loaded[Classifier]:
+    def load(self, spec: SystemSpec, settings: EntailSettings) -> Loaded[Classifier]:
         if spec.kind == "builtin":
             return Loaded(majority, batch_size=500)
         if spec.kind == "py":
-            return load_own(spec.target)
+            return load_python_object(spec.target)
         if spec.kind == "openai":
-            return load_served(spec.target, settings)
+            return load_server_model(spec.target, settings)
         return load_model(spec.model, settings)
 
     def predict(
-        self, system: Classifier, cases: Sequence[EntailCase], settings: Settings, seed: int
+        self, system: Classifier, cases: Sequence[EntailCase], settings: EntailSettings, seed: int
     ) -> list[EntailOutput]:
         answers = zip(cases, system(cases), strict=True)
-        return [with_spans(system, case, whole) for case, whole in answers]
+        return [add_span_labels(system, case, whole) for case, whole in answers]
 
     def stats(self, case: EntailCase, output: EntailOutput | None) -> Stats:
-        return judged_stats(case, output)
+        return answer_stats(case, output)
 
     def rows(self, case: EntailCase, output: EntailOutput | None) -> list[Json]:
         row: Json = {"id": case.id}
@@ -83,7 +90,7 @@ class Entail(Task[Settings, EntailCase, EntailOutput, Classifier]):
         return [row | {"true_label": case.label, "hypothesis": case.hypothesis, "turns": turns}]
 
     def predicted(
-        self, case: EntailCase, predictions: Mapping[str, Json], settings: Settings
+        self, case: EntailCase, predictions: Mapping[str, Json], settings: EntailSettings
     ) -> EntailOutput | None:
         row = predictions.get(case.id, {})
         if row.get("label") is None or not without_reasoning(str(row["label"])):

@@ -1,4 +1,4 @@
-"""An entailment item in each condition."""
+"""Lays out an entailment item and the system's answer in each condition."""
 
 from collections.abc import Mapping
 
@@ -15,11 +15,13 @@ _COLUMNS = ("shuffled", "original", "reconstructed")
 """The original stands in the middle, so that lines join each of the others to it."""
 
 
-def word(label: bool) -> str:
+def label_word(label: bool) -> str:
+    """Write a label as 'true' or 'false'."""
     return "true" if label else "false"
 
 
 def hypothesis_html(case: EntailCase) -> Html:
+    """Show the hypothesis with its label, and the turns that hold its evidence."""
     evidence = None
     if case.evidence:
         first, last = (position + 1 for position in case.evidence)
@@ -32,18 +34,19 @@ def hypothesis_html(case: EntailCase) -> Html:
         tag("span", "co-muted", "Hypothesis"),
         tag("span", "co-text", case.hypothesis, dir="auto"),
         evidence,
-        badge(f"Label: {word(case.label)}"),
+        badge(f"Label: {label_word(case.label)}"),
     )
 
 
-def verdict_column(condition: str, case: EntailCase, output: EntailOutput | None) -> Column:
+def answer_column(condition: str, case: EntailCase, output: EntailOutput | None) -> Column:
+    """Return a board's column with the turns in one condition, and the system's answer."""
     first, last = case.evidence or (0, -1)
     states: list[State] = ["evidence" if first <= k <= last else "" for k in case.positions]
-    verdict, remarks = Badge("No answer", "wrong"), []
+    answer, remarks = Badge("No answer", "wrong"), []
     if output is not None:
         right = output.label == case.label
-        said = f"{'✓' if right else '✗'} Judged {word(output.label)}"
-        verdict = Badge(said, "right" if right else "wrong")
+        said = f"{'✓' if right else '✗'} Judged {label_word(output.label)}"
+        answer = Badge(said, "right" if right else "wrong")
         if output.probability is not None:
             remarks.append(f"{output.probability:.0%} that it follows")
         if output.flipped:
@@ -51,11 +54,11 @@ def verdict_column(condition: str, case: EntailCase, output: EntailOutput | None
     if case.repaired:
         remarks.append("Order completed with missing turns")
     cells = cells_of(case.turns, case.positions, states)
-    return Column(condition.capitalize(), cells, verdict, " · ".join(remarks))
+    return Column(condition.capitalize(), cells, answer, " · ".join(remarks))
 
 
-def runs_html(case: EntailCase, output: EntailOutput) -> Html:
-    """The answer for each run of consecutive turns, by its first and last turn."""
+def spans_html(case: EntailCase, output: EntailOutput) -> Html:
+    """Tabulate the answer for each span of consecutive turns, by its first and last turn."""
     said = {(start, end): label for start, end, label in output.spans}
     places = range(len(case.turns))
 
@@ -63,7 +66,7 @@ def runs_html(case: EntailCase, output: EntailOutput) -> Html:
         if (start, end) not in said:
             return ""
         right = said[start, end] == case.truth_of(start, end)
-        text = f"{'✓' if right else '✗'} {word(said[start, end])}"
+        text = f"{'✓' if right else '✗'} {label_word(said[start, end])}"
         return badge(text, "right" if right else "wrong")
 
     return table_html(
@@ -73,13 +76,14 @@ def runs_html(case: EntailCase, output: EntailOutput) -> Html:
 
 
 def conditions_board(answers: Mapping[str, tuple[EntailCase, EntailOutput | None]]) -> Json:
+    """Return a board with a column for each condition, given its case and output."""
     shown = [condition for condition in _COLUMNS if condition in answers]
-    columns = [verdict_column(condition, *answers[condition]) for condition in shown]
+    columns = [answer_column(condition, *answers[condition]) for condition in shown]
     return board_data(columns, shown.index("original") if "original" in shown else 0, fit=False)
 
 
 def example(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
-    """One hypothesis, with a board for each system."""
+    """Return one hypothesis with a board for each system, for the explorer, pins and the report."""
     blocks = [html_block(hypothesis_html(TASK.unpack(found[0][2])[0]))]
     for system in dict.fromkeys(run.spec.system for _, run, _ in found):
         answers = {

@@ -1,4 +1,4 @@
-"""A person orders shuffled dialogues, and those orders become a run: the human baseline.
+"""Saves the orders that a person gives, and makes a run of them: the human baseline.
 
 Dialogues come in the dataset's order and none can be skipped, so the sample is not chosen by the
 person. Repeats are left out, since the original is shown once an order has been saved.
@@ -19,14 +19,14 @@ from coherence.records.jobs import Run
 from coherence.records.orders import Order, is_permutation
 from coherence.store.workspace import Workspace
 
-Answered = list[tuple[Shuffled, Ordering]]
+SavedOrders = list[tuple[Shuffled, Ordering]]
 
 _SEED = 0
 _LOOKAHEAD = 50
 
 
-def progress_of(workspace: Workspace, dataset: Dataset) -> tuple[Answered, Shuffled | None]:
-    """What the acting person has ordered, and the dialogue that comes next, if any."""
+def progress_of(workspace: Workspace, dataset: Dataset) -> tuple[SavedOrders, Shuffled | None]:
+    """Return the acting person's saved orders, and the next dialogue to order, if any."""
     dataset.require(TASK.kinds, "ordering turns")
     orders: dict[str, Order] = {}
     for note in workspace.notes.all(_topic(dataset)):
@@ -41,7 +41,12 @@ def progress_of(workspace: Workspace, dataset: Dataset) -> tuple[Answered, Shuff
 
 
 def save_order(workspace: Workspace, dataset: Dataset, dialogue: str, order: Sequence[int]) -> None:
-    """`order` lists shown places, from 1. A person's first order for a dialogue is what counts."""
+    """Save the acting person's order for the next dialogue. Only their first order counts.
+
+    Args:
+        dialogue: The id of the dialogue that they saw.
+        order: The shown places, from 1, in the order chosen.
+    """
     workspace.actor.require("order dialogues")
     answered, case = progress_of(workspace, dataset)
     if any(done.id == dialogue for done, _ in answered):
@@ -55,7 +60,7 @@ def save_order(workspace: Workspace, dataset: Dataset, dialogue: str, order: Seq
 
 
 def make_run(workspace: Workspace, dataset: Dataset) -> Run:
-    """The acting person's orders so far, as a run. It is made again only when there are more."""
+    """Return a run of the acting person's orders, which is made anew only if there are more."""
     answered, _ = progress_of(workspace, dataset)
     if not answered:
         raise InputError(f"You have ordered no dialogue of '{dataset.name}'. Order one first.")

@@ -1,6 +1,6 @@
-"""What people record about a dialogue while they inspect it: tags, a note, other coherent orders.
+"""Stores the tags, notes and other coherent orders that people record about a dialogue.
 
-Marks belong to the dialogue and not to a run, so they show beside every system's order.
+These marks belong to the dialogue and not to a run, so they show beside every system's order.
 """
 
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ from coherence.store.workspace import Workspace
 
 @dataclass
 class Marks:
-    """What one author's entries for one dialogue add up to."""
+    """The current tags, note and coherent orders of one author for one dialogue."""
 
     tags: list[str] = field(default_factory=list)
     note: str = ""
@@ -30,24 +30,33 @@ class Marks:
 
 
 def set_tags(workspace: Workspace, dataset: Dataset, dialogue: str, tags: Iterable[str]) -> None:
+    """Replace the acting person's tags on the dialogue with this id."""
     tidy = checked_tags([" ".join(tag.split()) for tag in tags])
     _add(workspace, dataset, dialogue, {"tags": list(dict.fromkeys(filter(None, tidy)))})
 
 
 def set_note(workspace: Workspace, dataset: Dataset, dialogue: str, note: str) -> None:
+    """Replace the acting person's note on the dialogue with this id."""
     _add(workspace, dataset, dialogue, {"note": checked("note", note)})
 
 
 def set_coherent(
     workspace: Workspace, dataset: Dataset, dialogue: str, positions: Sequence[int], coherent: bool
 ) -> None:
+    """Record whether another order of a dialogue also makes sense.
+
+    Args:
+        dialogue: The dialogue's id.
+        positions: The order, as positions from 0 in the original.
+        coherent: False takes an earlier mark back.
+    """
     if sorted(positions) != list(range(len(_dialogue(workspace, dataset, dialogue).turns))):
         raise InputError("Only an order that uses each turn once can be coherent. Mark another.")
     _add(workspace, dataset, dialogue, {"positions": list(positions), "coherent": coherent})
 
 
 def marks_of(workspace: Workspace, dataset: Dataset) -> dict[str, dict[str, Marks]]:
-    """By dialogue, then by author. Those whose marks were all taken back are left out."""
+    """Return the current marks by dialogue id and then by author, leaving out empty ones."""
     entered: dict[tuple[str, str], Marks] = {}
     for note in workspace.notes.all(_topic(dataset)):
         marks = entered.setdefault((note.key, note.author), Marks())
@@ -64,7 +73,10 @@ def marks_of(workspace: Workspace, dataset: Dataset) -> dict[str, dict[str, Mark
 
 
 def export_marks(workspace: Workspace, dataset: Dataset, path: Path) -> int:
-    """A row for each dialogue and author: JSON Lines, unless `path` ends in .csv or .xlsx."""
+    """Write a row for each dialogue and author, and return how many there are.
+
+    The file is JSON Lines, unless `path` ends in .csv or .xlsx.
+    """
     workspace.actor.require("export notes", "viewer")
     rows = [
         {

@@ -1,4 +1,4 @@
-"""How right an order is. One that is no permutation is scored place by place, unrepaired."""
+"""Defines the metrics of an order. One that is no permutation is scored as it is, unrepaired."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -65,6 +65,13 @@ METRICS = (
 
 
 def order_stats(shown: Sequence[Turn], correct: Sequence[int], order: Sequence[int]) -> Stats:
+    """Return the counts of one dialogue from which every metric is computed.
+
+    Args:
+        shown: The turns as the system saw them.
+        correct: The true order, as places in `shown` from 1.
+        order: The system's order, which may drop, repeat or invent places.
+    """
     count, usable = len(correct), is_permutation(order, len(correct))
     position = {place: k for k, place in enumerate(correct)}
     positions = [position.get(place) for place in order]

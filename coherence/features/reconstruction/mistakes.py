@@ -1,4 +1,4 @@
-"""What went wrong in an order, in words.
+"""Names the errors in one predicted order, and measures how severe they are.
 
 Here an order is given as positions: for each place, the position in the original (from 0) of the
 turn that was put there. That is the same for every shuffle, so runs can be compared by it.
@@ -29,40 +29,40 @@ MISTAKES = {
 
 
 def positions_of(order: Sequence[int], correct_order: Sequence[int]) -> Positions:
-    """Read an order of shown places through the shuffle that it answers."""
+    """Convert an order of shown places, from 1, to positions in the original, from 0."""
     original = {place: position for position, place in enumerate(correct_order)}
     return tuple(original.get(place) for place in order)
 
 
-def usable(positions: Positions | None, length: int) -> tuple[int, ...] | None:
-    """The positions, if they name every turn once."""
+def as_permutation(positions: Positions | None, length: int) -> tuple[int, ...] | None:
+    """Return the positions if they name each of `length` turns once, and otherwise None."""
     known = tuple(position for position in positions or () if position is not None)
     return known if known == positions and sorted(known) == list(range(length)) else None
 
 
 def mistakes_in(positions: Positions | None, original: Sequence[Turn]) -> tuple[str, ...]:
-    """Keys of MISTAKES, in its order. There is none exactly when the order is right."""
-    order = usable(positions, len(original))
+    """Return the keys of MISTAKES that an order shows. A right order shows none."""
+    order = as_permutation(positions, len(original))
     if order is None:
         return ("failed" if positions is None else "unusable",)
     misread = {k for k, position in enumerate(order) if original[position] != original[k]}
     if not misread:
         return () if list(order) == sorted(order) else ("identical",)
-    found = {_name(stretch, original) for stretch in _stretches(order)}
+    found = {_mistake_of(stretch, original) for stretch in _misordered_stretches(order)}
     found |= {"opening"} if 0 in misread else set()
     found |= {"ending"} if len(order) - 1 in misread else set()
     return tuple(name for name in MISTAKES if name in found)
 
 
 def severity(positions: Positions | None, length: int) -> float:
-    """The share of pairs of turns that are the wrong way round; 1 without a usable order."""
-    order = usable(positions, length)
+    """Return the share of pairs of turns that are reversed, or 1 for an unusable order."""
+    order = as_permutation(positions, length)
     if order is None:
         return 1.0
     return inversions(order) / max(length * (length - 1) // 2, 1)
 
 
-def _stretches(order: Sequence[int]) -> Iterator[Sequence[int]]:
+def _misordered_stretches(order: Sequence[int]) -> Iterator[Sequence[int]]:
     """The shortest stretches that hold their own turns, but in a wrong order."""
     start, highest = 0, -1
     for place, position in enumerate(order):
@@ -73,7 +73,7 @@ def _stretches(order: Sequence[int]) -> Iterator[Sequence[int]]:
             start = place + 1
 
 
-def _name(stretch: Sequence[int], original: Sequence[Turn]) -> str:
+def _mistake_of(stretch: Sequence[int], original: Sequence[Turn]) -> str:
     places = list(enumerate(stretch, min(stretch)))
     if all(original[place] == original[position] for place, position in places):
         return "identical"
@@ -88,8 +88,8 @@ def _name(stretch: Sequence[int], original: Sequence[Turn]) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
-    """One system's order for one shuffle, reduced to what patterns and filters need."""
+class ScoredOrder:
+    """One system's order for one shuffle, with what the breakdowns and filters need of it."""
 
     key: str
     dialogue_id: str
@@ -102,19 +102,21 @@ class Attempt:
     text: str
     """The dialogue's words, case-folded for searching."""
 
-    def put(self, position: int, place: int) -> bool:
+    def has_turn_at(self, position: int, place: int) -> bool:
         """Whether the turn from `position` of the original stands at `place`."""
         return (self.positions or ())[place : place + 1] == (position,)
 
     @property
     def placed(self) -> int:
-        return sum(self.put(k, k) for k in range(self.length))
+        """The number of turns that are in the right place."""
+        return sum(self.has_turn_at(k, k) for k in range(self.length))
 
 
-def attempt_of(case: Shuffled, output: Ordering | None) -> Attempt:
+def score_order(case: Shuffled, output: Ordering | None) -> ScoredOrder:
+    """Compare a system's output with the true order. `output` is None if the item failed."""
     original = arranged(case.shown, case.correct_order)
     positions = None if output is None else positions_of(output.order, case.correct_order)
-    return Attempt(
+    return ScoredOrder(
         key=case.id,
         dialogue_id=case.dialogue_id,
         cluster=case.cluster,

@@ -1,4 +1,4 @@
-"""A dialogue that a person pastes, for systems to reconstruct at once."""
+"""Reads a dialogue that a person pastes, and has systems reconstruct it at once."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ MOST_TURNS = 60
 
 
 def read_pasted(text: str) -> Dialogue:
-    """A turn on each line. Without names such as 'A:', two speakers take turns."""
+    """Read a turn from each line. Without names such as 'A:', two speakers alternate."""
     lines = [line for line in checked("dialogue", text).splitlines() if line.strip()]
     opened = tagged(lines)
     named = len(lines) > 1 and opened[0] and any(opened[1:])

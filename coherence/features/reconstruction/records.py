@@ -1,4 +1,4 @@
-"""What a reconstruction system is given, and what it gives back."""
+"""Defines the task's settings, inputs and outputs, and shuffles dialogues into cases."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal, Protocol
@@ -13,7 +13,7 @@ from coherence.records.orders import Order, seeded, shown_turns, shuffle_of
 
 Tags = Literal["given", "renamed", "hidden"]
 
-_NEW_TAGS = "JKLMNPRSTVWXYZ"
+_RANDOM_TAGS = "JKLMNPRSTVWXYZ"
 
 PROMPT = """\
 The {count} numbered turns below belong to one dialogue, but they have been shuffled.
@@ -35,6 +35,8 @@ Prompt = Annotated[
 
 
 class Settings(Record):
+    """The settings of a reconstruction run."""
+
     shuffles: Literal["own", "new"] = Field(
         default="own",
         title="Shuffles",
@@ -79,6 +81,8 @@ class Shuffled(Case):
 
 
 class Ordering(Record):
+    """A system's output for one shuffle: the order, and the text that it read and wrote."""
+
     order: Order
     """As the system gave it: it may drop, repeat or invent places."""
     raw: str = ""
@@ -86,7 +90,7 @@ class Ordering(Record):
 
 
 def shuffled(dialogues: Sequence[Dialogue], settings: Settings, seed: int) -> list[Shuffled]:
-    """A dialogue of one turn has no order to find, and is left out."""
+    """Make a case of each shuffle of each dialogue. A dialogue of one turn is left out."""
     first: dict[tuple[Turn, ...], Dialogue] = {}
     cases = []
     for dialogue in dialogues:
@@ -95,7 +99,7 @@ def shuffled(dialogues: Sequence[Dialogue], settings: Settings, seed: int) -> li
             continue
         for repeat in range(settings.repeats):
             order = shuffle_of(dialogue, seed, own=settings.shuffles == "own", repeat=repeat)
-            turns = _tagged(dialogue.turns, settings.tags, seed, dialogue.id, repeat)
+            turns = _retagged(dialogue.turns, settings.tags, seed, dialogue.id, repeat)
             cases.append(
                 Shuffled(
                     id=f"{dialogue.id}#{repeat + 1}" if repeat else dialogue.id,
@@ -109,19 +113,21 @@ def shuffled(dialogues: Sequence[Dialogue], settings: Settings, seed: int) -> li
     return cases
 
 
-def _tagged(turns: Sequence[Turn], tags: Tags, *draw: object) -> Sequence[Turn]:
+def _retagged(turns: Sequence[Turn], tags: Tags, *draw: object) -> Sequence[Turn]:
     if tags == "given":
         return turns
     speakers = list(dict.fromkeys(turn.speaker for turn in turns))
     names = [""] * len(speakers)
     if tags == "renamed":
-        rounds = range(len(speakers) // len(_NEW_TAGS) + 1)
-        pool = [f"{letter}{number or ''}" for number in rounds for letter in _NEW_TAGS]
+        rounds = range(len(speakers) // len(_RANDOM_TAGS) + 1)
+        pool = [f"{letter}{number or ''}" for number in rounds for letter in _RANDOM_TAGS]
         names = seeded("tags", *draw).sample(pool, len(speakers))
     name_of = dict(zip(speakers, names, strict=True))
     return [Turn(speaker=name_of[turn.speaker], text=turn.text) for turn in turns]
 
 
 class Reconstructor(Protocol):
+    """The interface of a reconstruction system."""
+
     def __call__(self, cases: Sequence[Shuffled], seed: int, /) -> list[Ordering]:
-        """An ordering for each case, from its `shown` turns."""
+        """Return an ordering for each case, made from its `shown` turns."""

@@ -1,4 +1,4 @@
-"""The task `reconstruct`."""
+"""Defines the task `reconstruct`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,8 +16,8 @@ from coherence.features.reconstruction.systems.baselines import BASELINES
 from coherence.features.reconstruction.systems.loading import (
     load_model,
     load_orderer,
-    load_own,
-    load_served,
+    load_python_object,
+    load_server_model,
 )
 from coherence.features.reconstruction.text import read_order
 from coherence.records.items import Dialogue
@@ -28,6 +28,8 @@ from coherence.records.systems import SystemSpec
 
 
 class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
+    """The task of putting a dialogue's shuffled turns back in order."""
+
     name = "reconstruct"
     title = "Reconstruct"
     action = "put shuffled turns back in order"
@@ -66,9 +68,9 @@ class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
         if spec.kind == "builtin":
             return load_orderer(MODELS / "orderer")
         if spec.kind == "py":
-            return load_own(spec.target)
+            return load_python_object(spec.target)
         if spec.kind == "openai":
-            return load_served(spec.target, settings)
+            return load_server_model(spec.target, settings)
         return load_model(str(spec.folder or spec.target), settings)
 
     def predict(

@@ -1,4 +1,4 @@
-"""Turns and orders as the text that models read and write."""
+"""Writes turns and orders as text for a model, and reads an order from its reply."""
 
 import re
 from collections.abc import Sequence
@@ -12,26 +12,30 @@ _BARE_LIST = re.compile(r"\d+(?:[, ]+\d+)+")
 _NUMBER = re.compile(r"\d{1,6}")
 
 
-def numbered(turns: Sequence[Turn]) -> list[str]:
-    """A line for each turn, such as '3) A: text'."""
+def numbered_lines(turns: Sequence[Turn]) -> list[str]:
+    """Return a line for each turn, such as '3) A: text'."""
     return [
         f"{place}) {turn.speaker}: {turn.text}" if turn.speaker else f"{place}) {turn.text}"
         for place, turn in enumerate(turns, 1)
     ]
 
 
-def written(order: Sequence[int]) -> str:
+def format_order(order: Sequence[int]) -> str:
+    """Write an order as a model should, such as '[2, 3, 1]'."""
     return f"[{', '.join(map(str, order))}]"
 
 
 def read_order(output: str) -> Order:
-    """The first list in square brackets, even an unfinished one; failing that, a bare list.
-    Numbers elsewhere are no answer: a model that copies the numbered turns has given none."""
+    """Read the first list in square brackets, even an unfinished one, or else a bare list.
+
+    Numbers elsewhere are no answer: a model that copies the numbered turns has given none.
+    """
     answer = without_reasoning(output)
     found = _LIST.search(answer) or _BARE_LIST.search(answer)
     return tuple(map(int, _NUMBER.findall(found[0]))) if found else ()
 
 
-def has_list(output: str) -> bool:
+def has_complete_list(output: str) -> bool:
+    """Tell whether the first list in square brackets has been closed."""
     found = _LIST.search(without_reasoning(output))
     return found is not None and found[0].endswith("]")

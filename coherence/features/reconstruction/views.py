@@ -1,9 +1,9 @@
-"""A dialogue and its reconstructions, as columns of the board."""
+"""Lays out a dialogue and the systems' orders of it as the columns of a board."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from coherence.features.reconstruction.mistakes import MISTAKES, attempt_of
+from coherence.features.reconstruction.mistakes import MISTAKES, score_order
 from coherence.features.reconstruction.records import Ordering, Shuffled
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
@@ -19,8 +19,8 @@ _EXCERPT = 240
 
 
 @dataclass(frozen=True)
-class Answer:
-    """What one system made of the dialogue."""
+class SystemOrder:
+    """One system's output for one shuffle, with the label of its column."""
 
     label: str
     system: str
@@ -29,18 +29,24 @@ class Answer:
     error: str | None = None
 
 
-def by_shuffle(answers: Sequence[Answer]) -> list[list[Answer]]:
-    """Only answers to the same shuffle may share a board."""
-    groups: dict[tuple[int, ...], list[Answer]] = {}
+def by_shuffle(answers: Sequence[SystemOrder]) -> list[list[SystemOrder]]:
+    """Group the answers by the shuffle that they were given. Each group gets its own board."""
+    groups: dict[tuple[int, ...], list[SystemOrder]] = {}
     for answer in answers:
         groups.setdefault(answer.case.correct_order, []).append(answer)
     return list(groups.values())
 
 
 def order_columns(
-    original: Sequence[Turn], answers: Sequence[Answer], coherent: Collection[object] = ()
+    original: Sequence[Turn], answers: Sequence[SystemOrder], coherent: Collection[object] = ()
 ) -> list[Column]:
-    """The shuffle, the original and each answer. `coherent` holds orders marked so by people."""
+    """Return columns for the shuffle, the original and each system's order.
+
+    Args:
+        original: The turns in their true order.
+        answers: Orders for one and the same shuffle.
+        coherent: Orders, as positions from 0, that people have marked as also coherent.
+    """
     case = answers[0].case
     true = cells_of(original, range(len(original)))
     same_tags = all(answer.case.shown == case.shown for answer in answers)
@@ -72,10 +78,12 @@ def _no_order(output: Ordering | None) -> str:
     return f"No order in the output:\n\n{raw[:_EXCERPT]}{'…' * (len(raw) > _EXCERPT)}"
 
 
-def _reconstruction(true: Sequence[Cell], answer: Answer, coherent: Collection[object]) -> Column:
-    attempt, seen = attempt_of(answer.case, answer.output), _as_seen(true, answer.case)
+def _reconstruction(
+    true: Sequence[Cell], answer: SystemOrder, coherent: Collection[object]
+) -> Column:
+    scored, seen = score_order(answer.case, answer.output), _as_seen(true, answer.case)
     given = answer.output.order if answer.output else ()
-    positions, length = attempt.positions or (), attempt.length
+    positions, length = scored.positions or (), scored.length
     cells = [
         Cell(None, "", "", 0, f"There is no turn {number}", "wrong")
         if position is None
@@ -87,20 +95,25 @@ def _reconstruction(true: Sequence[Cell], answer: Answer, coherent: Collection[o
     if (empty := length - len(cells)) > 0:
         words = f"{count(empty, 'place')} left empty" if cells else _no_order(answer.output)
         cells.append(Cell(None, "", "", 0, words, "wrong", rows=empty))
-    names = [MISTAKES[name] for name in attempt.mistakes] or ["Exactly right"]
+    names = [MISTAKES[name] for name in scored.mistakes] or ["Exactly right"]
     names = ["Also coherent", *names] if positions in coherent else names
     remark = ", ".join(names).capitalize()
-    verdict = Badge(f"{attempt.placed}/{length}", "wrong" if attempt.mistakes else "right")
+    verdict = Badge(f"{scored.placed}/{length}", "wrong" if scored.mistakes else "right")
     return Column(answer.label, cells, verdict, remark, system_colour(answer.system))
 
 
 def example(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
-    """One dialogue, with a board for each shuffle that the runs were given."""
+    """Return the boards of one dialogue, for the explorer, pins and the report."""
     answers = [
-        Answer(label, run.spec.system, *TASK.unpack(result), result.error)
+        SystemOrder(label, run.spec.system, *TASK.unpack(result), result.error)
         for label, run, result in found
     ]
     dialogue = workspace.datasets.item(dataset, answers[0].case.dialogue_id)
     assert dialogue is not None
-    boards = (order_columns(dialogue.turns, group) for group in by_shuffle(answers))
+    return board_blocks(dialogue.turns, answers)
+
+
+def board_blocks(original: Sequence[Turn], answers: Sequence[SystemOrder]) -> list[Block]:
+    """Return a board for each shuffle, as blocks that can be pinned or put in a report."""
+    boards = (order_columns(original, group) for group in by_shuffle(answers))
     return [Block(kind="board", content=board_data(columns)) for columns in boards]

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.evaluation.figures import measure
-from coherence.features.entailment.records import EntailOutput, Settings, asked
+from coherence.features.entailment.records import EntailOutput, EntailSettings, build_cases
 from coherence.features.entailment.systems.loading import load_model
-from coherence.features.entailment.systems.prompted import Prompted
+from coherence.features.entailment.systems.prompted import PromptedClassifier
 from coherence.features.entailment.systems.text import transcript
 from coherence.features.entailment.task import TASK
 from coherence.records.errors import InputError
@@ -46,7 +46,7 @@ def test_majority_says_false_where_most_items_are(workspace, cli):
 
 
 def test_the_shuffled_condition_uses_the_datasets_own_shuffle():
-    cases = asked(tiny.claims(), Settings(condition="shuffled"), 0)
+    cases = build_cases(tiny.claims(), EntailSettings(condition="shuffled"), 0)
     for case, claim in zip(cases, tiny.claims(), strict=True):
         assert case.turns == shown_turns(claim.turns, claim.correct_order)
 
@@ -102,14 +102,14 @@ def test_coherence_scores_every_run_of_turns(system, condition, strict, lenient,
 
 
 def test_lenient_coherence_is_zero_when_the_whole_dialogue_is_misjudged():
-    (case,) = asked([MARKED], Settings(spans=True), 0)
-    output = EntailOutput(label=False, spans=tuple((*run, False) for run in case.runs))
+    (case,) = build_cases([MARKED], EntailSettings(spans=True), 0)
+    output = EntailOutput(label=False, spans=tuple((*run, False) for run in case.spans))
     assert TASK.stats(case, output)["lenient"] == TASK.stats(case, None)["lenient"] == 0
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=2, max_size=12), st.randoms())
 def test_metrics_do_not_depend_on_the_order_of_items(answers, rng):
-    (case,) = asked([MARKED], Settings(spans=True), 0)
+    (case,) = build_cases([MARKED], EntailSettings(spans=True), 0)
     stats = [
         TASK.stats(case, EntailOutput(label=label, flipped=flipped)) for label, flipped in answers
     ]
@@ -132,7 +132,7 @@ def test_an_export_scores_as_its_run_did(workspace, cli, tmp_path):
 
 def test_speakers_are_named_as_the_hypothesis_names_them():
     plain, named = (
-        asked([MARKED.model_copy(update={"hypothesis": text})], Settings(), 0)[0]
+        build_cases([MARKED.model_copy(update={"hypothesis": text})], EntailSettings(), 0)[0]
         for text in ("B wants tea", "SpeakerB wants tea")
     )
     assert transcript(plain) == "A: hello\nB: tea\nA: please"
@@ -146,12 +146,12 @@ def test_a_model_that_says_whichever_label_is_listed_first_is_seen_to_flip(tmp_p
         def likelihoods(self, prompts, answers):
             return [[0, -2] if "True or False" in p.text else [-1, 0] for p in prompts]
 
-    writer = FirstListed.load(str(tiny.decoder(tmp_path)), "decoder")
-    cases = asked([MARKED], Settings(), 0)
-    (both,) = Prompted(writer, Settings().prompt)(cases)
+    generator = FirstListed.load(str(tiny.decoder(tmp_path)), "decoder")
+    cases = build_cases([MARKED], EntailSettings(), 0)
+    (both,) = PromptedClassifier(generator, EntailSettings().prompt)(cases)
     assert (both.label, both.flipped) == (True, True)
     assert both.probability == pytest.approx((0.8808 + 0.2689) / 2, abs=1e-4)
-    assert Prompted(writer, "{dialogue} {hypothesis}")(cases)[0].flipped is None
+    assert PromptedClassifier(generator, "{dialogue} {hypothesis}")(cases)[0].flipped is None
 
 
 def test_an_nli_model_says_true_when_entailment_beats_contradiction_but_not_neutral(tmp_path):
@@ -163,18 +163,18 @@ def test_an_nli_model_says_true_when_entailment_beats_contradiction_but_not_neut
     model.classifier.bias.data = torch.tensor([20.0, 0.0, 10.0])
     model.save_pretrained(tmp_path / "biased")
     tiny.tokenizer(framed=True).save_pretrained(tmp_path / "biased")
-    (found,) = load_model(str(tmp_path / "biased"), Settings()).system(
-        asked([MARKED], Settings(), 0)
+    (found,) = load_model(str(tmp_path / "biased"), EntailSettings()).system(
+        build_cases([MARKED], EntailSettings(), 0)
     )
     assert found.label
     assert found.raw.startswith("neutral 100.0%")
-    strict = load_model(str(tmp_path / "biased"), Settings(rule="argmax")).system
-    assert not strict(asked([MARKED], Settings(), 0))[0].label
+    strict = load_model(str(tmp_path / "biased"), EntailSettings(rule="argmax")).system
+    assert not strict(build_cases([MARKED], EntailSettings(), 0))[0].label
 
 
 def test_a_classifier_of_something_else_is_refused(tmp_path):
     with pytest.raises(InputError, match="is no NLI model"):
-        load_model(str(tiny.bert(tmp_path, "BertForSequenceClassification")), Settings())
+        load_model(str(tiny.bert(tmp_path, "BertForSequenceClassification")), EntailSettings())
 
 
 @pytest.mark.parametrize(

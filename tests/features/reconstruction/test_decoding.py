@@ -6,9 +6,9 @@ from coherence.backends.generation import TextGenerator
 from coherence.backends.tokens import encode
 from coherence.evaluation.control import run_now, specify
 from coherence.features.reconstruction.records import Settings, shuffled
-from coherence.features.reconstruction.systems.decoding import Constrained
+from coherence.features.reconstruction.systems.decoding import ConstrainedDecoding
 from coherence.features.reconstruction.systems.loading import load_model
-from coherence.features.reconstruction.text import written
+from coherence.features.reconstruction.text import format_order
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.orders import is_permutation
@@ -19,13 +19,13 @@ SPELLINGS = {
     "words": lambda word: [int.from_bytes(word.encode())],
     "all unknown": lambda word: [0] * len(word),
 }
-WRITERS = ("decoder", "plain_decoder", "bart")
+GENERATORS = ("decoder", "plain_decoder", "bart")
 AWKWARD = "$5 {dialogue} {{ 7*7 }} {count} </s><s> %s 你好"
 
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    return {name: str(getattr(tiny, name)(tmp_path_factory.mktemp(name))) for name in WRITERS}
+    return {name: str(getattr(tiny, name)(tmp_path_factory.mktemp(name))) for name in GENERATORS}
 
 
 def cases_of(*lengths):
@@ -35,36 +35,36 @@ def cases_of(*lengths):
 
 @given(st.integers(1, 24), st.sampled_from(list(SPELLINGS)), st.randoms())
 def test_constrained_decoding_gives_a_permutation_whatever_the_model_prefers(count, spelling, rng):
-    guide, steps = Constrained(count, SPELLINGS[spelling]), 0
-    while not guide.finished:
-        guide.advance(rng.choice(guide.allowed()))
+    rule, steps = ConstrainedDecoding(count, SPELLINGS[spelling]), 0
+    while not rule.finished:
+        rule.advance(rng.choice(rule.allowed()))
         steps += 1
-    assert is_permutation(guide.order, count)
-    assert guide.text == written(guide.order)
-    assert steps <= guide.limit
+    assert is_permutation(rule.order, count)
+    assert rule.text == format_order(rule.order)
+    assert steps <= rule.limit
 
 
 @given(st.integers(1, 14).flatmap(lambda n: st.permutations(range(1, n + 1))))
 def test_constrained_decoding_forbids_no_permutation(order):
-    guide = Constrained(len(order), SPELLINGS["letters"])
-    for token in SPELLINGS["letters"](written(order)):
-        assert token in guide.allowed()
-        guide.advance(token)
-    assert guide.order == tuple(order)
+    rule = ConstrainedDecoding(len(order), SPELLINGS["letters"])
+    for token in SPELLINGS["letters"](format_order(order)):
+        assert token in rule.allowed()
+        rule.advance(token)
+    assert rule.order == tuple(order)
 
 
 @given(st.integers(1, 6), st.sampled_from(["order", "position"]), st.data())
 def test_a_constrained_classifier_gives_a_permutation_from_any_scores(count, labels, data):
     import torch
 
-    from coherence.features.reconstruction.systems.classifiers import read_classes
+    from coherence.features.reconstruction.systems.classifiers import decode_classes
 
     row = st.lists(st.floats(width=32), min_size=6, max_size=6)
     logits = torch.tensor(data.draw(st.lists(row, min_size=count, max_size=count)))
-    assert is_permutation(read_classes(logits, labels, constrained=True), count)
+    assert is_permutation(decode_classes(logits, labels, constrained=True), count)
 
 
-@pytest.mark.parametrize("model", WRITERS)
+@pytest.mark.parametrize("model", GENERATORS)
 def test_an_untrained_model_is_unusable_when_free_and_a_permutation_when_constrained(models, model):
     cases = cases_of(3, 11, 12)
     for decoding, usable in (("free", False), ("constrained", True)):
@@ -73,7 +73,7 @@ def test_an_untrained_model_is_unusable_when_free_and_a_permutation_when_constra
             assert is_permutation(output.order, len(case.shown)) == usable
 
 
-@pytest.mark.parametrize("model", WRITERS)
+@pytest.mark.parametrize("model", GENERATORS)
 def test_a_batch_writes_what_its_items_write_alone(models, model):
     system, cases = load_model(models[model], Settings()).system, cases_of(2, 3, 4)
     assert system(cases, 0) == [system([case], 0)[0] for case in cases]
@@ -84,8 +84,8 @@ def test_text_reaches_the_prompt_unchanged_and_makes_no_special_token(models, mo
     system = load_model(models[model], Settings()).system
     prompt = system.prompt(tiny.turns(AWKWARD, "ok"))
     assert AWKWARD in prompt.text
-    assert AWKWARD in system.writer.tokenizer.decode(prompt.ids)
-    assert prompt.ids.count(system.writer.tokenizer.eos_token_id) == ends
+    assert AWKWARD in system.generator.tokenizer.decode(prompt.ids)
+    assert prompt.ids.count(system.generator.tokenizer.eos_token_id) == ends
 
 
 def test_a_unigram_vocabulary_makes_no_special_token_of_text_either():
@@ -98,14 +98,16 @@ def test_a_unigram_vocabulary_makes_no_special_token_of_text_either():
     assert words.convert_ids_to_tokens(encode(words, "a[SEP]")["input_ids"]) == list("a[SEP]")
 
 
-@pytest.mark.parametrize("model", WRITERS)
+@pytest.mark.parametrize("model", GENERATORS)
 def test_likelihoods_are_those_of_the_models_own_loss(models, model):
     import torch
 
-    writer = TextGenerator.load(models[model], "encoder-decoder" if model == "bart" else "decoder")
-    prompts = [writer.prompt("tea or coffee " * n) for n in (10, 11)]
-    for prompt, found in zip(prompts, writer.likelihoods(prompts, ["True", "No"]), strict=True):
-        answer = writer.ids("True")
+    generator = TextGenerator.load(
+        models[model], "encoder-decoder" if model == "bart" else "decoder"
+    )
+    prompts = [generator.prompt("tea or coffee " * n) for n in (10, 11)]
+    for prompt, found in zip(prompts, generator.likelihoods(prompts, ["True", "No"]), strict=True):
+        answer = generator.ids("True")
         inputs = {"input_ids": prompt.ids + answer, "labels": [-100] * len(prompt.ids) + answer}
         if model == "bart":
             begun = [2, 0, *answer[:-1]]
@@ -114,7 +116,7 @@ def test_likelihoods_are_those_of_the_models_own_loss(models, model):
                 "decoder_input_ids": begun,
                 "labels": [-100, *answer],
             }
-        loss = writer.pretrained.model(**{k: torch.tensor([v]) for k, v in inputs.items()}).loss
+        loss = generator.pretrained.model(**{k: torch.tensor([v]) for k, v in inputs.items()}).loss
         assert found[0] == pytest.approx(-loss.item() * len(answer), abs=1e-3)
 
 

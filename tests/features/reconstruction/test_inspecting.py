@@ -1,4 +1,4 @@
-"""What a person does on the Reconstruct and Entail screens, without the screens."""
+"""What a person does on the Reconstruct screen, without the screen."""
 
 import json
 
@@ -7,7 +7,6 @@ from openpyxl import load_workbook
 
 from coherence.evaluation.control import run_now, specify
 from coherence.evaluation.variants import alike, baseline_run, best_first, start_variant
-from coherence.features.entailment.conditions import studies_of
 from coherence.features.reconstruction import human_baseline, marks
 from coherence.features.reconstruction.pasted import read_pasted, try_pasted
 from coherence.jobs.execution import run_job
@@ -122,17 +121,3 @@ def test_each_systems_plain_run_comes_first_and_its_variants_are_found(workspace
     runs = [hidden, many, shown, plain]
     assert best_first(runs) == [plain, shown, many, hidden]
     assert alike(runs, plain, "tags") == [hidden, plain]
-
-
-def test_a_study_joins_only_runs_on_the_same_items_with_one_source_of_orders(workspace, dataset):
-    def entail(limit=None, **settings):
-        return run_now(workspace, specify("entail", dataset, "majority", settings, limit=limit))
-
-    sources = [
-        run_now(workspace, specify("reconstruct", dataset, s)) for s in ("random", "as-shown")
-    ]
-    original, short = entail(), entail(limit=2, condition="shuffled")
-    one, two = (entail(condition="reconstructed", orders=source.name) for source in sources)
-    studies = studies_of([original, short, one, two])
-    assert [list(s.runs.values()) for s in studies] == [[original, one], [original, two], [short]]
-    assert studies[2].label == "majority, first 2"

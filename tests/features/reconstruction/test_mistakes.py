@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.metrics import order_stats
-from coherence.features.reconstruction.mistakes import attempt_of, mistakes_in, severity
-from coherence.features.reconstruction.patterns import Query, examples
+from coherence.features.reconstruction.mistakes import mistakes_in, score_order, severity
+from coherence.features.reconstruction.patterns import ExampleFilter, filter_examples
 from coherence.features.reconstruction.records import Ordering, Settings, shuffled
-from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
+from coherence.features.reconstruction.views import SystemOrder, by_shuffle, order_columns
 from coherence.records.items import Dialogue, Turn
 
 
@@ -22,8 +22,8 @@ def answered(name, positions, length=None, seed=0, **settings):
     return case, Ordering(order=tuple(case.correct_order[k] for k in positions))
 
 
-def attempts(**orders):
-    return {name: attempt_of(*answered(name, order)) for name, order in orders.items()}
+def scored_orders(**orders):
+    return {name: score_order(*answered(name, order)) for name, order in orders.items()}
 
 
 @pytest.mark.parametrize(
@@ -62,15 +62,15 @@ def test_severity_runs_from_the_true_order_to_its_reverse():
 def test_the_inspector_and_the_metrics_agree_on_any_output(order, seed):
     case, _ = answered("d", (), length=5, seed=seed)
     output = Ordering(order=tuple(order))
-    attempt, stats = attempt_of(case, output), order_stats(case.shown, case.correct_order, order)
-    column = order_columns(turns(5, "d"), [Answer("s", "s", case, output)])[2]
-    assert (not attempt.mistakes) == stats["exact"]
-    assert ("unusable" in attempt.mistakes) == stats["unusable"]
-    assert attempt.placed == stats["placed"] == sum(c.state == "right" for c in column.cells)
+    scored, stats = score_order(case, output), order_stats(case.shown, case.correct_order, order)
+    column = order_columns(turns(5, "d"), [SystemOrder("s", "s", case, output)])[2]
+    assert (not scored.mistakes) == stats["exact"]
+    assert ("unusable" in scored.mistakes) == stats["unusable"]
+    assert scored.placed == stats["placed"] == sum(c.state == "right" for c in column.cells)
 
 
 def test_answers_to_different_shuffles_never_share_a_board():
-    answers = [Answer("s", "s", *answered("d", range(6), seed=seed)) for seed in (0, 1, 0)]
+    answers = [SystemOrder("s", "s", *answered("d", range(6), seed=seed)) for seed in (0, 1, 0)]
     groups = by_shuffle(answers)
     assert [len(group) for group in groups] == [2, 1]
     for group in groups:
@@ -80,13 +80,13 @@ def test_answers_to_different_shuffles_never_share_a_board():
 
 
 def test_a_column_shows_the_tags_that_its_system_saw():
-    answer = Answer("s", "s", *answered("d", range(4), tags="hidden"))
+    answer = SystemOrder("s", "s", *answered("d", range(4), tags="hidden"))
     columns = order_columns(turns(4, "d"), [answer])
     assert ["".join(cell.speaker for cell in each.cells) for each in columns] == ["", "ABAB", ""]
 
 
 def test_patterns_count_by_length_position_and_error():
-    run = list(attempts(a=(0, 1, 2), b=(1, 0, 2), c=(0, 1, 3, 2)).values())
+    run = list(scored_orders(a=(0, 1, 2), b=(1, 0, 2), c=(0, 1, 3, 2)).values())
     lengths, positions = patterns.by_length(run), patterns.by_position(run)
     assert {band: (p.estimate.value, p.estimate.n) for band, p in lengths.items()} == {
         (2, 3): (0.5, 2),
@@ -101,31 +101,33 @@ def test_patterns_count_by_length_position_and_error():
 
 def test_a_dialogue_that_is_right_on_some_shuffles_only_is_found():
     orders = [("a", 1, (0, 1, 2)), ("a", 2, (1, 0, 2)), ("b", 1, (0, 1, 2)), ("b", 2, (0, 1, 2))]
-    run = [attempt_of(*answered(name, order, repeats=k)) for name, k, order in orders]
-    assert patterns.steadiness(run) == {"a": "sometimes", "b": "always"}
+    run = [score_order(*answered(name, order, repeats=k)) for name, k, order in orders]
+    assert patterns.consistency(run) == {"a": "sometimes", "b": "always"}
     assert [each.value for each in patterns.by_shuffle(run).values()] == [1, 0.5]
-    assert examples({1: {a.key: a for a in run}}, Query("sometimes", repeat=1)) == ["a#2"]
+    assert filter_examples({1: {a.key: a for a in run}}, ExampleFilter("sometimes", repeat=1)) == [
+        "a#2"
+    ]
 
 
 @pytest.mark.parametrize(
     ("query", "keys"),
     [
-        (Query(), "ant bee cow"),
-        (Query("wrong", run=1), "bee cow"),
-        (Query("wrong"), "ant bee cow"),
-        (Query("right", run=2), "bee"),
-        (Query("wrong", run=1, right_in=2), "bee"),
-        (Query("neighbours", run=1), "bee"),
-        (Query(turns=(4, 4)), "cow"),
-        (Query(text=" BEE 1"), "bee"),
-        (Query(run=1, position=3), "cow"),
-        (Query(run=1, position=0, place=1), "bee"),
-        (Query(dialogues=frozenset({"cow"})), "cow"),
-        (Query(run=1, sort="worst"), "cow bee ant"),
-        (Query(sort="longest"), "cow ant bee"),
+        (ExampleFilter(), "ant bee cow"),
+        (ExampleFilter("wrong", run=1), "bee cow"),
+        (ExampleFilter("wrong"), "ant bee cow"),
+        (ExampleFilter("right", run=2), "bee"),
+        (ExampleFilter("wrong", run=1, right_in=2), "bee"),
+        (ExampleFilter("neighbours", run=1), "bee"),
+        (ExampleFilter(turns=(4, 4)), "cow"),
+        (ExampleFilter(text=" BEE 1"), "bee"),
+        (ExampleFilter(run=1, position=3), "cow"),
+        (ExampleFilter(run=1, position=0, place=1), "bee"),
+        (ExampleFilter(dialogues=frozenset({"cow"})), "cow"),
+        (ExampleFilter(run=1, sort="worst"), "cow bee ant"),
+        (ExampleFilter(sort="longest"), "cow ant bee"),
     ],
 )
 def test_examples_are_filtered_and_sorted(query, keys):
-    first = attempts(ant=(0, 1, 2), bee=(1, 0, 2), cow=(3, 2, 1, 0))
-    shorter = attempts(ant=(0, 2, 1), bee=(0, 1, 2))
-    assert examples({2: shorter, 1: first}, query) == keys.split()
+    first = scored_orders(ant=(0, 1, 2), bee=(1, 0, 2), cow=(3, 2, 1, 0))
+    shorter = scored_orders(ant=(0, 2, 1), bee=(0, 1, 2))
+    assert filter_examples({2: shorter, 1: first}, query) == keys.split()

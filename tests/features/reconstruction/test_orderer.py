@@ -12,7 +12,7 @@ from coherence.features.reconstruction.recipes import augmentation
 from coherence.features.reconstruction.recipes.orderer import OrdererRecipe
 from coherence.features.reconstruction.recipes.settings import OrdererSettings
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
-from coherence.features.reconstruction.systems.orderer.decoding import decode, safest
+from coherence.features.reconstruction.systems.orderer.decoding import decode, minimum_risk_order
 from coherence.features.reconstruction.systems.orderer.system import CONFIG_FILE, Orderer
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
@@ -153,18 +153,22 @@ def test_a_dialogue_is_ordered_the_same_alone_and_among_others(untrained):
 def test_a_wide_beam_finds_the_order_that_scores_best_of_all(untrained):
     turns = SHOWN[1]
     encoded = untrained.encoder.encode(turn.text for turn in turns)
-    opinions = untrained.network(untrained.batcher([turns], encoded))
+    scorers = untrained.network(untrained.batcher([turns], encoded))
     every = torch.tensor([list(permutations(range(len(turns))))])
     config = untrained.config.model_copy(update={"beam": 24, "element_weight": 0})
-    scores = sum(o.score(every, config.link_weight, config.precedence_weight) for o in opinions)
-    assert decode(opinions, config)[0].tolist() == every[0, scores.argmax()].tolist()
+    scores = sum(o.score(every, config.link_weight, config.precedence_weight) for o in scorers)
+    assert decode(scorers, config)[0].tolist() == every[0, scores.argmax()].tolist()
 
 
 def test_an_order_that_its_rivals_agree_with_beats_a_lone_favourite():
     orders = torch.tensor([[[3, 2, 1, 0], [0, 1, 2, 3], [0, 1, 3, 2], [1, 0, 2, 3]]])
     scores = torch.tensor([[0.1, 0.0, 0.0, 0.0]])
-    assert safest(orders, scores, OrdererConfig(element_weight=0)).tolist() == [[3, 2, 1, 0]]
-    assert safest(orders, scores, OrdererConfig(element_weight=1)).tolist() == [[0, 1, 2, 3]]
+    assert minimum_risk_order(orders, scores, OrdererConfig(element_weight=0)).tolist() == [
+        [3, 2, 1, 0]
+    ]
+    assert minimum_risk_order(orders, scores, OrdererConfig(element_weight=1)).tolist() == [
+        [0, 1, 2, 3]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -210,6 +214,8 @@ def test_batches_depend_only_on_the_seed_and_the_epoch(config):
 
 @given(st.lists(st.text(max_size=40), min_size=1, max_size=6), st.integers())
 def test_any_text_can_be_rewritten_as_speech_between_two_speakers(texts, seed):
-    speakers = [turn.speaker for turn in augmentation.spoken(spoken_in_turn(texts), seeded(seed))]
+    speakers = [
+        turn.speaker for turn in augmentation.as_speech(spoken_in_turn(texts), seeded(seed))
+    ]
     assert speakers
     assert all(one != other for one, other in pairwise(speakers))

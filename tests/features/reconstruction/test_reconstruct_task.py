@@ -122,7 +122,7 @@ def test_tags_change_neither_the_shuffle_nor_who_speaks_with_whom():
     assert [c.correct_order for c in given] == [c.correct_order for c in renamed]
     assert {turn.speaker for case in hidden for turn in case.shown} == {""}
     names = [[t.speaker for t in arranged(c.shown, c.correct_order)] for c in renamed]
-    assert all(a == c != b == d for a, b, c, d in names)
+    assert [a == c != b == d for a, b, c, d in names] == [True] * 20
     assert {a < b for a, b, _, _ in names} == {True, False}
 
 

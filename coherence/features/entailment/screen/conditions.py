@@ -1,4 +1,4 @@
-"""One system's figures in each condition, and how they differ."""
+"""Draws the Conditions view: one system's figures in each condition, and how they differ."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,12 +10,12 @@ from coherence.features.entailment import conditions
 from coherence.features.entailment.conditions import CONDITIONS
 from coherence.features.entailment.screen.selection import (
     FILTERS,
-    Selection,
+    EntailSelection,
     add_run,
     missing_conditions,
 )
 from coherence.features.entailment.task import TASK
-from coherence.features.entailment.views import word
+from coherence.features.entailment.views import label_word
 from coherence.ui import screens
 from coherence.ui.cache import cached, differences, metrics_of
 from coherence.ui.charts import chart
@@ -28,8 +28,9 @@ from coherence.views.markup import table_html, tag
 _METRICS = {metric.name: metric for metric in TASK.metrics}
 
 
-def conditions_view(selection: Selection) -> None:
-    missing_conditions(selection.workspace, selection.dataset, selection.study)
+def conditions_view(selection: EntailSelection) -> None:
+    """Draw accuracy, flips, confusion, label-order bias and coherence."""
+    missing_conditions(selection.workspace, selection.dataset, selection.group)
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("Accuracy", anchor=False)
@@ -49,7 +50,7 @@ def conditions_view(selection: Selection) -> None:
     with right:
         st.subheader("Coherence", anchor=False)
         _coherence(selection)
-    if len(selection.studies) > 1:
+    if len(selection.groups) > 1:
         st.subheader("Every system on this dataset", anchor=False)
         _all_systems(selection)
     with st.expander("How each run was made"):
@@ -61,7 +62,7 @@ def _open(mark: Sequence[Any]) -> None:
     open_link(mark, "examples", FILTERS)
 
 
-def _bars(selection: Selection, metric: str, show: str, suffix: str = "") -> list[Bar]:
+def _bars(selection: EntailSelection, metric: str, show: str, suffix: str = "") -> list[Bar]:
     """A bar for each condition in which the metric is defined."""
     return [
         Bar(
@@ -75,7 +76,7 @@ def _bars(selection: Selection, metric: str, show: str, suffix: str = "") -> lis
     ]
 
 
-def _accuracy(selection: Selection) -> None:
+def _accuracy(selection: EntailSelection) -> None:
     bars = _bars(selection, "accuracy", "wrong")
     condition, first = next(iter(selection.runs.items()))
     if majority := first.baselines.get("majority"):
@@ -84,13 +85,13 @@ def _accuracy(selection: Selection) -> None:
     chart(bar_chart(bars, "Accuracy"), "accuracy", _open)
     sizes = " and ".join(dict.fromkeys(f"{bar.estimate.n:,}" for bar in bars))
     notes = [f"n = {sizes} hypotheses. Click any mark to see its examples."]
-    if repaired := len(conditions.matching(selection.verdicts("reconstructed"), {}, "repaired")):
+    if repaired := len(conditions.matching(selection.counted("reconstructed"), {}, "repaired")):
         notes.append(f"{numbers.count(repaired, 'reconstructed order')} had to be completed.")
     st.caption(" ".join(notes))
 
 
-def _flips(selection: Selection) -> None:
-    original = selection.verdicts("original")
+def _flips(selection: EntailSelection) -> None:
+    original = selection.counted("original")
     others = [name for name in selection.runs if name != "original"]
     if not original or not others:
         st.caption("Flips are counted against the original order, so they need it and one other.")
@@ -98,8 +99,8 @@ def _flips(selection: Selection) -> None:
     bars = [
         Bar(
             f"{name.capitalize()}: {words}",
-            conditions.changed(selection.verdicts(name), original, kind),
-            selection.study.first.spec.system,
+            conditions.share_matching(selection.counted(name), original, kind),
+            selection.group.first.spec.system,
             link=link(show=kind, of=name),
         )
         for name in others
@@ -107,14 +108,14 @@ def _flips(selection: Selection) -> None:
     ]
     chart(bar_chart(bars, "Share of items"), "flips", _open)
     counts = [
-        f"{len(conditions.matching(selection.verdicts(name), original, 'flips')):,} when {name}"
+        f"{len(conditions.matching(selection.counted(name), original, 'flips')):,} when {name}"
         for name in others
     ]
     st.caption(f"Answers that differ from the original's: {', '.join(counts)}.")
 
 
-def _confusion(selection: Selection, condition: str) -> None:
-    counts, run = conditions.confusion(selection.verdicts(condition)), selection.runs[condition]
+def _confusion(selection: EntailSelection, condition: str) -> None:
+    counts, run = conditions.confusion(selection.counted(condition)), selection.runs[condition]
     squares = []
     for (truth, said), times in counts.items():
         having = counts[truth, True] + counts[truth, False]
@@ -123,18 +124,20 @@ def _confusion(selection: Selection, condition: str) -> None:
                 column=int(not said),
                 row=int(not truth),
                 share=0.7 * times / max(having, 1),
-                hover=f"{times:,} of {having:,} {word(truth)} hypotheses judged {word(said)}",
+                hover=f"{times:,} of {having:,} {label_word(truth)} hypotheses "
+                f"judged {label_word(said)}",
                 link=link(show=conditions.cell_key(truth, said), of=condition),
                 text=f"{times:,}",
             )
         )
-    failed = f" ({run.job.failed:,} without an answer)" if run.job.failed else ""
+    unanswered = len(selection.counted(condition)) - sum(counts.values())
+    failed = f" ({unanswered:,} without an answer)" if unanswered else ""
     st.markdown(f"**{condition.capitalize()}**{failed}")
     figure = square_map(squares, ["True", "False"], "Judged", "Label", run.spec.system, 140)
     chart(figure, f"confusion-{condition}", _open)
 
 
-def _label_order(selection: Selection) -> None:
+def _label_order(selection: EntailSelection) -> None:
     st.caption(_METRICS["label_flips"].description)
     if bars := _bars(selection, "label_flips", "label-order"):
         chart(bar_chart(bars, "Label-order flips"), "label-order", _open)
@@ -144,7 +147,7 @@ def _label_order(selection: Selection) -> None:
         )
 
 
-def _coherence(selection: Selection) -> None:
+def _coherence(selection: EntailSelection) -> None:
     workspace, dataset = selection.workspace, selection.dataset
     st.caption(
         "A run of consecutive turns entails the hypothesis exactly when it holds the evidence. "
@@ -160,24 +163,24 @@ def _coherence(selection: Selection) -> None:
     ):
         st.write("Undefined: no evidence is marked in this dataset.")
         screens.link("data", "Get ConvEnt's annotated test items", view="catalogue")
-    elif any(run.spec.settings["spans"] for run in selection.study.runs.values()):
+    elif any(run.spec.settings["spans"] for run in selection.group.runs.values()):
         st.write("Undefined: none of the items judged so far has its evidence marked.")
-    elif can_vary(selection.study.first) and st.button(
+    elif can_vary(selection.group.first) and st.button(
         "Measure coherence", help="Runs the original condition again, asking about every run."
     ):
-        add_run(workspace, selection.study, condition="original", orders=None, spans=True)
+        add_run(workspace, selection.group, condition="original", orders=None, spans=True)
 
 
-def _all_systems(selection: Selection) -> None:
+def _all_systems(selection: EntailSelection) -> None:
     rows = []
-    for label, study in selection.studies.items():
-        address = screens.address("entail", dataset=selection.dataset.id, runs=study.key)
+    for label, group in selection.groups.items():
+        address = screens.address("entail", dataset=selection.dataset.id, runs=group.key)
         found = {
             name: metrics_of(selection.workspace, run)["accuracy"]
-            for name, run in study.runs.items()
+            for name, run in group.runs.items()
             if run.job.done
         }
-        shown = {name: study.runs[name].marked(numbers.figure(found[name])) for name in found}
+        shown = {name: group.runs[name].marked(numbers.figure(found[name])) for name in found}
         cells = [shown.get(name, "") for name in CONDITIONS]
         sizes = " / ".join(dict.fromkeys(f"{each.n:,}" for each in found.values()))
         rows.append([tag("a", "", label, href=address), *cells, sizes])

@@ -1,11 +1,11 @@
-"""One hypothesis at a time, with its dialogue and the system's answer in each condition."""
+"""Draws the Examples view: one hypothesis, with the system's answer in each condition."""
 
 import streamlit as st
 
-from coherence.features.entailment.conditions import KINDS, examples
-from coherence.features.entailment.screen.selection import Selection
+from coherence.features.entailment.conditions import ITEM_FILTERS, examples
+from coherence.features.entailment.screen.selection import EntailSelection
 from coherence.features.entailment.task import TASK
-from coherence.features.entailment.views import conditions_board, hypothesis_html, runs_html
+from coherence.features.entailment.views import conditions_board, hypothesis_html, spans_html
 from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.dialogue_columns import board
@@ -16,11 +16,11 @@ from coherence.views.verbatim import verbatim
 
 
 @st.fragment
-def examples_view(selection: Selection) -> None:
-    """A fragment, so that a step draws nothing but the example."""
+def examples_view(selection: EntailSelection) -> None:
+    """Draw the view. It is a fragment, so that a step redraws nothing but the example."""
     with toolbar("examples"):
         keys = _filtered(selection)
-        unfiltered = map(selection.verdicts, selection.runs)
+        unfiltered = map(selection.answers, selection.runs)
         key = step_through(keys, "Example", *unfiltered) if keys else None
     if key is None:
         st.info("No item passes these filters.")
@@ -41,7 +41,7 @@ def examples_view(selection: Selection) -> None:
     for condition, output in outputs.items():
         if output.spans:
             with st.expander(f"Every run of consecutive turns, {condition}"):
-                st.html(runs_html(answers[condition][0], output))
+                st.html(spans_html(answers[condition][0], output))
     if written := {name: output for name, output in outputs.items() if output.raw or output.prompt}:
         with st.expander("Prompts and raw outputs"):
             for column, (name, output) in zip(
@@ -52,22 +52,22 @@ def examples_view(selection: Selection) -> None:
                 )
 
 
-def _filtered(selection: Selection) -> list[str]:
-    stamps = [cache_key(run) for run in selection.runs.values()]
+def _filtered(selection: EntailSelection) -> list[str]:
+    run_keys = [cache_key(run) for run in selection.runs.values()]
 
     def keys(show: str, condition: str = "any", text: str = "") -> list[str]:
         names = [name for name in selection.runs if condition in ("any", name)]
+        # A chart's mark lists the items that it counted. The whole list has the others too.
+        answers_in = selection.answers if show == "all" else selection.counted
         return cached(
-            (show, names, text, stamps),
-            lambda: examples(
-                map(selection.verdicts, names), selection.verdicts("original"), show, text
-            ),
+            (show, names, text, run_keys),
+            lambda: examples(map(answers_in, names), answers_in("original"), show, text),
         )
 
     # A link to an item must show that item; without one, open on something worth seeing.
     worth = () if url_state.get("item") else ("flips", "wrong")
     default = next((show for show in worth if keys(show)), "all")
-    shows = {kind: name for kind, (name, _) in KINDS.items()}
+    shows = {kind: name for kind, (name, _) in ITEM_FILTERS.items()}
     show = url_state.choose("Show", "show", shows, default=default, resets=["item"], width=235)
     where = {"any": "in any condition"} | {name: f"when {name}" for name in selection.runs}
     where |= {"original": "in the original"} if "original" in where else {}

@@ -2,7 +2,7 @@
 
 from coherence.features.entailment.screen.conditions import conditions_view
 from coherence.features.entailment.screen.examples import examples_view
-from coherence.features.entailment.screen.selection import choose_study
+from coherence.features.entailment.screen.selection import choose_system
 from coherence.ui import session, url_state
 from coherence.ui.toolbar import title_row
 from coherence.ui.training_view import training_view
@@ -15,7 +15,7 @@ view = title_row("Entail", "Does turn order change what a system concludes?", VI
 
 if view == "train":
     training_view(workspace, "entail")
-elif selection := choose_study(workspace):
+elif selection := choose_system(workspace):
     if view == "conditions":
         conditions_view(selection)
     else:

@@ -1,4 +1,4 @@
-"""The dataset and the system in view."""
+"""Draws the toolbar that chooses the dataset and the system, and the forms that start runs."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -12,26 +12,126 @@ from coherence.evaluation.presets import preset_settings
 from coherence.evaluation.variants import best_first, can_vary, start_variant
 from coherence.features.entailment.conditions import (
     CONDITIONS,
-    Study,
-    Verdict,
-    studies_of,
-    verdict_of,
+    ConditionRuns,
+    ScoredAnswer,
+    group_by_system,
+    score_answer,
 )
 from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
-from coherence.ui.cache import reduced
+from coherence.ui.cache import counted_only, reduced
 from coherence.ui.dialogs import open_dialog
 from coherence.ui.feedback import explained
 from coherence.ui.launch import run_button
-from coherence.ui.pickers import pick_dataset, pick_system
+from coherence.ui.pickers import follow_system_link, pick_dataset, pick_system
 from coherence.ui.run_files import files_menu
 from coherence.ui.toolbar import activity, toolbar
 
+FILTERS = ("show", "of", "text")
+"""The parameters in the URL that choose among the examples."""
+
+
+@dataclass(frozen=True)
+class EntailSelection:
+    """The dataset and the system's runs that the screen shows."""
+
+    workspace: Workspace
+    dataset: Dataset
+    group: ConditionRuns
+    groups: dict[str, ConditionRuns]
+    """Every group of runs on the dataset, by its label."""
+
+    @property
+    def runs(self) -> dict[str, Run]:
+        """By condition, the group's runs that have results."""
+        return {condition: run for condition, run in self.group.runs.items() if run.job.done}
+
+    def answers(self, condition: str) -> dict[str, ScoredAnswer]:
+        """Every answer saved in a condition, by item."""
+        run = self.runs.get(condition)
+        return reduced(self.workspace, run, score_answer) if run else {}
+
+    def counted(self, condition: str) -> dict[str, ScoredAnswer]:
+        """The answers that the run's figures count, so none that its system was trained on."""
+        run = self.runs.get(condition)
+        return counted_only(self.workspace, run, self.answers(condition)) if run else {}
+
+
+def choose_system(workspace: Workspace) -> EntailSelection | None:
+    """Draw the toolbar. With no results to show, say how to get some and return None."""
+    with toolbar("selection"):
+        dataset = pick_dataset(workspace, TASK.kinds, task=TASK.name, resets=FILTERS)
+        if dataset is None:
+            return None
+        groups = _labelled(workspace, dataset)
+        group = _pick(groups) if groups else None
+        conditions_button(workspace, dataset, primary=group is None)
+        runs = list(group.runs.values()) if group else []
+        files_menu(workspace, TASK.name, dataset, [run for run in runs if run.job.done])
+    activity(workspace, dataset, runs, TASK.name, "reconstruct")
+    if group and any(run.job.done for run in runs):
+        return EntailSelection(workspace, dataset, group, groups)
+    if group is None:
+        st.info(
+            "No system has judged these hypotheses yet. **Run a system** asks each of them with "
+            "the turns in their original order, shuffled and reconstructed."
+        )
+    elif any(run.job.active for run in runs):
+        st.info("The results appear here when the run ends.")
+    return None
+
+
+def _linked_run_ids() -> list[str]:
+    return url_state.get("runs").split(",")
+
+
+def _labelled(workspace: Workspace, dataset: Dataset) -> dict[str, ConditionRuns]:
+    runs = list_runs(workspace, TASK.name, dataset)
+    follow_system_link(runs)
+    # Where a run was repeated, the one that the link names is shown, and else the newest.
+    ranks = {name: rank for rank, name in enumerate(_linked_run_ids())}
+    runs.sort(key=lambda run: ranks.get(str(run.id), len(ranks)))
+    sources = run_labels(list_runs(workspace, "reconstruct", dataset))
+    orderers = {f"run-{key}": label for key, label in sources.items()}
+    labelled: dict[str, ConditionRuns] = {}
+    for group in sorted(group_by_system(runs), key=_rank, reverse=True):
+        label = group.label
+        if run := group.runs.get("reconstructed"):
+            source = run.spec.settings["orders"]
+            label += f" · reconstructed by {orderers.get(source, source)}"
+        labelled[f"{label} · {group.first.name}" if label in labelled else label] = group
+    return labelled
+
+
+def _rank(group: ConditionRuns) -> tuple[bool, int, float, int]:
+    """A model before a baseline, all conditions before some, and then the surest accuracy."""
+    accuracy = group.first.metrics.get("accuracy")
+    surely = (accuracy.low or 0.0) if accuracy else 0.0
+    newest = max(run.id for run in group.runs.values())
+    return group.first.spec.system not in TASK.baselines, len(group.runs), surely, newest
+
+
+def _pick(groups: dict[str, ConditionRuns]) -> ConditionRuns:
+    by_key = {group.key: group for group in groups.values()}
+
+    def overlap(key: str) -> list[bool]:
+        return [name in key.split(",") for name in _linked_run_ids()]
+
+    labels = {group.key: label for label, group in groups.items()}
+    default = max(by_key, key=overlap)
+    # A link may name one run of a group.
+    if url_state.get("runs") not in by_key and any(overlap(default)):
+        url_state.put(runs=default)
+    return by_key[
+        url_state.choose("System", "runs", labels, default=default, resets=("item", "of"))
+    ]
+
 
 def conditions_button(workspace: Workspace, dataset: Dataset, *, primary: bool) -> None:
+    """Draw the button that starts a system in all three conditions."""
     variants = partial(_variants, workspace, dataset)
     skip = ("condition", "orders")
     run_button(workspace, TASK.name, dataset, variants=variants, skip=skip, primary=primary)
@@ -83,10 +183,10 @@ def _start_orders(workspace: Workspace, dataset: Dataset) -> None:
                 st.session_state["orders-started"] = run.id
 
 
-def missing_conditions(workspace: Workspace, dataset: Dataset, study: Study) -> None:
-    """A button for each condition that the study has not been run in."""
-    missing = [name for name in CONDITIONS if name not in study.runs]
-    if not missing or not can_vary(study.first):
+def missing_conditions(workspace: Workspace, dataset: Dataset, group: ConditionRuns) -> None:
+    """Draw a button for each condition that the system has not been run in."""
+    missing = [name for name in CONDITIONS if name not in group.runs]
+    if not missing or not can_vary(group.first):
         return
     with st.container(horizontal=True):
         for condition in missing:
@@ -94,110 +194,20 @@ def missing_conditions(workspace: Workspace, dataset: Dataset, study: Study) -> 
             if not st.button(label, icon=":material/add:"):
                 continue
             if condition == "reconstructed":
-                open_dialog(label, _add_reconstructed, workspace, dataset, study)
+                open_dialog(label, _add_reconstructed, workspace, dataset, group)
             else:
-                add_run(workspace, study, condition=condition, orders=None)
+                add_run(workspace, group, condition=condition, orders=None)
 
 
-def _add_reconstructed(workspace: Workspace, dataset: Dataset, study: Study) -> None:
+def _add_reconstructed(workspace: Workspace, dataset: Dataset, group: ConditionRuns) -> None:
     orders = _pick_orders(workspace, dataset)
     if st.button("Start", type="primary", disabled=orders is None):
-        add_run(workspace, study, condition="reconstructed", orders=orders)
+        add_run(workspace, group, condition="reconstructed", orders=orders)
 
 
-def add_run(workspace: Workspace, study: Study, **changes: Any) -> None:
+def add_run(workspace: Workspace, group: ConditionRuns, **changes: Any) -> None:
+    """Start the group's system again with `changes` to its settings, and show the new run."""
     with explained():
-        run = start_variant(workspace, study.first, **changes)
-        url_state.put(runs=f"{run.id},{study.key}")
+        run = start_variant(workspace, group.first, **changes)
+        url_state.put(runs=f"{run.id},{group.key}")
         st.rerun()
-
-
-FILTERS = ("show", "of", "text")
-"""The parameters in the URL that choose among the examples."""
-
-
-@dataclass(frozen=True)
-class Selection:
-    workspace: Workspace
-    dataset: Dataset
-    study: Study
-    studies: dict[str, Study]
-    """Every study of the dataset, by its label."""
-
-    @property
-    def runs(self) -> dict[str, Run]:
-        """By condition, the study's runs that have results."""
-        return {condition: run for condition, run in self.study.runs.items() if run.job.done}
-
-    def verdicts(self, condition: str) -> dict[str, Verdict]:
-        run = self.runs.get(condition)
-        return reduced(self.workspace, run, verdict_of) if run else {}
-
-
-def choose_study(workspace: Workspace) -> Selection | None:
-    """None when there is nothing to show yet; the screen then offers what would fill it."""
-    with toolbar("selection"):
-        dataset = pick_dataset(workspace, TASK.kinds, task=TASK.name, resets=FILTERS)
-        if dataset is None:
-            return None
-        studies = _labelled(workspace, dataset)
-        study = _pick(studies) if studies else None
-        conditions_button(workspace, dataset, primary=study is None)
-        runs = list(study.runs.values()) if study else []
-        files_menu(workspace, TASK.name, dataset, [run for run in runs if run.job.done])
-    activity(workspace, dataset, runs, TASK.name, "reconstruct")
-    if study and any(run.job.done for run in runs):
-        return Selection(workspace, dataset, study, studies)
-    if study is None:
-        st.info(
-            "No system has judged these hypotheses yet. **Run a system** asks each of them with "
-            "the turns in their original order, shuffled and reconstructed."
-        )
-    elif any(run.job.active for run in runs):
-        st.info("The results appear here when the run ends.")
-    return None
-
-
-def _named() -> list[str]:
-    return url_state.get("runs").split(",")
-
-
-def _labelled(workspace: Workspace, dataset: Dataset) -> dict[str, Study]:
-    # Where a run was repeated, the one that the link names is shown, and else the newest.
-    ranks = {name: rank for rank, name in enumerate(_named())}
-    runs = list_runs(workspace, TASK.name, dataset)
-    runs.sort(key=lambda run: ranks.get(str(run.id), len(ranks)))
-    sources = run_labels(list_runs(workspace, "reconstruct", dataset))
-    orderers = {f"run-{key}": label for key, label in sources.items()}
-    labelled: dict[str, Study] = {}
-    for study in sorted(studies_of(runs), key=_merit, reverse=True):
-        label = study.label
-        if run := study.runs.get("reconstructed"):
-            source = run.spec.settings["orders"]
-            label += f" · reconstructed by {orderers.get(source, source)}"
-        labelled[f"{label} · {study.first.name}" if label in labelled else label] = study
-    return labelled
-
-
-def _merit(study: Study) -> tuple[bool, int, float, int]:
-    """A model before a baseline, all conditions before some, and then the surest accuracy."""
-    accuracy = study.first.metrics.get("accuracy")
-    surely = (accuracy.low or 0.0) if accuracy else 0.0
-    newest = max(run.id for run in study.runs.values())
-    return study.first.spec.system not in TASK.baselines, len(study.runs), surely, newest
-
-
-def _pick(studies: dict[str, Study]) -> Study:
-    by_key = {study.key: study for study in studies.values()}
-
-    def overlap(key: str) -> list[bool]:
-        return [name in key.split(",") for name in _named()]
-
-    labels = {study.key: label for label, study in studies.items()}
-    default = max(by_key, key=overlap)
-    # A link may name one run of a study.
-    if url_state.get("runs") not in by_key and any(overlap(default)):
-        url_state.put(runs=default)
-    return by_key[
-        url_state.choose("System", "runs", labels, default=default, resets=("item", "of"))
-    ]

@@ -1,0 +1,1 @@
+"""Systems that judge whether a hypothesis follows from a dialogue."""

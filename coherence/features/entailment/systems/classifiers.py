@@ -1,4 +1,4 @@
-"""Models that read the dialogue and the hypothesis as a pair of texts."""
+"""Runs classifiers that read the dialogue and the hypothesis as a pair of texts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,17 +10,17 @@ from coherence.features.entailment.systems.text import transcript
 from coherence.records.errors import InputError
 
 
-def _pair(pretrained: Pretrained, premise: str, hypothesis: str) -> Encoded:
+def _encode_pair(pretrained: Pretrained, premise: str, hypothesis: str) -> Encoded:
     encoded = encode(pretrained.tokenizer, premise, hypothesis)
     require_room(pretrained, len(encoded["input_ids"]))
     return encoded
 
 
-def _shown(case: EntailCase) -> str:
+def _input_text(case: EntailCase) -> str:
     return f"{transcript(case)}\n\n{case.hypothesis}"
 
 
-class Nli:
+class NliClassifier:
     """Says true when entailment outscores contradiction, or with `argmax` every other class."""
 
     def __init__(self, pretrained: Pretrained, *, argmax: bool) -> None:
@@ -37,30 +37,30 @@ class Nli:
                 "hf:cross-encoder/nli-deberta-v3-small."
             )
         self._true = true[0]
-        self._rivals = [k for k, _ in classes if k != self._true] if argmax else false
+        self._other_classes = [k for k, _ in classes if k != self._true] if argmax else false
 
     def __call__(self, cases: Sequence[EntailCase]) -> list[EntailOutput]:
         import torch
 
-        rows = [_pair(self._pretrained, transcript(case), case.hypothesis) for case in cases]
+        rows = [_encode_pair(self._pretrained, transcript(case), case.hypothesis) for case in cases]
         judged = {}
         for group in passes([len(row["input_ids"]) for row in rows], padding=0.15):
             with torch.inference_mode():
                 inputs = padded(self._pretrained, [rows[k] for k in group])
                 logits = self._pretrained.model(**inputs).logits.float()
             for k, own in zip(group, logits, strict=True):
-                chance = float((own[self._true] - own[self._rivals].max()).sigmoid())
+                probability = float((own[self._true] - own[self._other_classes].max()).sigmoid())
                 shares = zip(self._names, own.softmax(-1).tolist(), strict=True)
                 judged[k] = EntailOutput(
-                    label=chance > 0.5,
-                    probability=chance,
+                    label=probability > 0.5,
+                    probability=probability,
                     raw=", ".join(f"{name} {share:.1%}" for name, share in shares),
-                    prompt=_shown(cases[k]),
+                    prompt=_input_text(cases[k]),
                 )
         return [judged[k] for k in range(len(cases))]
 
 
-class Chooser:
+class MultipleChoiceClassifier:
     """The study's BertForMultipleChoice: the hypothesis is followed by each label in turn."""
 
     CHOICES = ("False", "True")
@@ -69,11 +69,14 @@ class Chooser:
         self.pretrained = pretrained
 
     def encode(self, case: EntailCase) -> list[Encoded]:
+        """Encode the dialogue with the hypothesis, once for each choice."""
         premise = transcript(case)
-        return [_pair(self.pretrained, premise, f"{case.hypothesis} {c}") for c in self.CHOICES]
+        return [
+            _encode_pair(self.pretrained, premise, f"{case.hypothesis} {c}") for c in self.CHOICES
+        ]
 
     def logits(self, encoded: Sequence[Sequence[Encoded]]) -> Any:
-        """A row for each item, and a column for each choice."""
+        """Return a row for each item, with a column for each choice."""
         flat = padded(self.pretrained, [row for choices in encoded for row in choices])
         inputs = {
             name: rows.view(len(encoded), len(self.CHOICES), -1) for name, rows in flat.items()
@@ -84,17 +87,17 @@ class Chooser:
         import torch
 
         encoded = [self.encode(case) for case in cases]
-        chances: dict[int, float] = {}
+        probabilities: dict[int, float] = {}
         for group in passes([2 * len(rows[0]["input_ids"]) for rows in encoded], padding=0.15):
             with torch.inference_mode():
                 found = self.logits([encoded[k] for k in group]).softmax(-1)[:, 1]
-            chances |= zip(group, found.tolist(), strict=True)
+            probabilities |= zip(group, found.tolist(), strict=True)
         return [
             EntailOutput(
-                label=chances[k] > 0.5,
-                probability=chances[k],
-                raw=f"True {chances[k]:.1%}",
-                prompt=_shown(case),
+                label=probabilities[k] > 0.5,
+                probability=probabilities[k],
+                raw=f"True {probabilities[k]:.1%}",
+                prompt=_input_text(case),
             )
             for k, case in enumerate(cases)
         ]

@@ -1,4 +1,4 @@
-"""From a system's name to an entailment system. A model's architecture says how to use it."""
+"""Loads an entailment system, and asks it about the spans of a dialogue."""
 
 from collections.abc import Sequence
 
@@ -7,20 +7,31 @@ from coherence.backends.models import load_config, load_fresh, load_pretrained
 from coherence.backends.plugins import load_object
 from coherence.backends.usage import family_of
 from coherence.evaluation.task import Loaded
-from coherence.features.entailment.records import Classifier, EntailCase, EntailOutput, Settings
-from coherence.features.entailment.systems.classifiers import Chooser, Nli
-from coherence.features.entailment.systems.prompted import Prompted
+from coherence.features.entailment.records import (
+    Classifier,
+    EntailCase,
+    EntailOutput,
+    EntailSettings,
+)
+from coherence.features.entailment.systems.classifiers import (
+    MultipleChoiceClassifier,
+    NliClassifier,
+)
+from coherence.features.entailment.systems.prompted import PromptedClassifier
 from coherence.records.errors import InputError
 
 
-def load_model(name: str, settings: Settings) -> Loaded[Classifier]:
+def load_model(name: str, settings: EntailSettings) -> Loaded[Classifier]:
+    """Load a Hugging Face model or a folder, in the way that its architecture calls for."""
     family = family_of(name)
     if family in HEADS:
-        writer = TextGenerator.load(name, family, settings.precision)
-        return Loaded(Prompted(writer, settings.prompt), writer.pretrained.provenance, 16)
+        generator = TextGenerator.load(name, family, settings.precision)
+        return Loaded(
+            PromptedClassifier(generator, settings.prompt), generator.pretrained.provenance, 16
+        )
     if family == "classifier":
         model = load_pretrained(name, "AutoModelForSequenceClassification", settings.precision)
-        return Loaded(Nli(model, argmax=settings.rule == "argmax"), model.provenance, 32)
+        return Loaded(NliClassifier(model, argmax=settings.rule == "argmax"), model.provenance, 32)
 
     import torch
 
@@ -32,11 +43,11 @@ def load_model(name: str, settings: Settings) -> Loaded[Classifier]:
             name, "AutoModelForMultipleChoice", settings.precision, new_head=new_head
         )
     head = {"head": "untrained"} if model.untrained else {}
-    return Loaded(Chooser(model), model.provenance | head, 32)
+    return Loaded(MultipleChoiceClassifier(model), model.provenance | head, 32)
 
 
-def load_own(target: str) -> Loaded[Classifier]:
-    """An object whose `entails(turns, hypothesis)` gives True or False, or a probability."""
+def load_python_object(target: str) -> Loaded[Classifier]:
+    """Load an object whose `entails(turns, hypothesis)` gives a label or a probability."""
     system = load_object(target, "entails")
 
     def one(case: EntailCase) -> EntailOutput:
@@ -45,22 +56,23 @@ def load_own(target: str) -> Loaded[Classifier]:
             raise InputError(
                 f"`entails` gave {given!r:.80}. It must give True or False, or a probability."
             )
-        chance = float(given)
-        probability = None if chance in (0, 1) else chance
-        return EntailOutput(label=chance > 0.5, probability=probability, raw=str(given))
+        probability = float(given)
+        stated = None if probability in (0, 1) else probability
+        return EntailOutput(label=probability > 0.5, probability=stated, raw=str(given))
 
     return Loaded(lambda cases: [one(case) for case in cases], batch_size=1)
 
 
 def majority(cases: Sequence[EntailCase]) -> list[EntailOutput]:
+    """Answer every case with the commonest label. This is the baseline."""
     return [EntailOutput(label=case.commonest) for case in cases]
 
 
-def with_spans(judge: Classifier, case: EntailCase, whole: EntailOutput) -> EntailOutput:
-    """The answer for a whole dialogue, joined by those for each run of its turns."""
+def add_span_labels(classifier: Classifier, case: EntailCase, whole: EntailOutput) -> EntailOutput:
+    """Add the classifier's label for each span of turns to its answer for the `whole`."""
     labels = {(0, len(case.turns) - 1): whole.label}
-    parts = [run for run in case.runs if run not in labels]
+    parts = [run for run in case.spans if run not in labels]
     if parts:
         cut = [case.model_copy(update={"turns": case.turns[a : b + 1]}) for a, b in parts]
-        labels |= {run: found.label for run, found in zip(parts, judge(cut), strict=True)}
-    return whole.model_copy(update={"spans": tuple((*run, labels[run]) for run in case.runs)})
+        labels |= {run: found.label for run, found in zip(parts, classifier(cut), strict=True)}
+    return whole.model_copy(update={"spans": tuple((*run, labels[run]) for run in case.spans)})

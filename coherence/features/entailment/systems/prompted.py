@@ -1,4 +1,4 @@
-"""A decoder or encoder-decoder, whose answer is the label that it finds likelier."""
+"""Prompts a language model for the label, whether it runs here or on a server."""
 
 import math
 from collections.abc import Sequence
@@ -7,44 +7,53 @@ from coherence.backends.generation import Prompt, TextGenerator
 from coherence.backends.prompts import fill
 from coherence.backends.server_model import Completion, ServedChat, concurrently
 from coherence.evaluation.task import Loaded
-from coherence.features.entailment.records import Classifier, EntailCase, EntailOutput, Settings
-from coherence.features.entailment.systems.text import LABELS, listings, read_label, transcript
+from coherence.features.entailment.records import (
+    Classifier,
+    EntailCase,
+    EntailOutput,
+    EntailSettings,
+)
+from coherence.features.entailment.systems.text import LABELS, label_orders, read_label, transcript
 from coherence.records.errors import InputError
 
+_MOST_TOKENS = 16
 
-class Prompted:
+
+class PromptedClassifier:
     """Asks with the labels in both orders, and goes by the mean of the two probabilities."""
 
-    def __init__(self, writer: TextGenerator, template: str) -> None:
-        self._writer, self._template = writer, template
-        self._listings = listings(template)
+    def __init__(self, generator: TextGenerator, template: str) -> None:
+        self._generator, self._template = generator, template
+        self._label_orders = label_orders(template)
 
     def __call__(self, cases: Sequence[EntailCase]) -> list[EntailOutput]:
-        prompts = [self._prompt(case, listing) for case in cases for listing in self._listings]
-        scores = self._writer.likelihoods(prompts, LABELS)
-        chances = [(1 + math.tanh((true - false) / 2)) / 2 for true, false in scores]
-        step = len(self._listings)
+        prompts = [self._prompt(case, listing) for case in cases for listing in self._label_orders]
+        scores = self._generator.likelihoods(prompts, LABELS)
+        probabilities = [(1 + math.tanh((true - false) / 2)) / 2 for true, false in scores]
+        step = len(self._label_orders)
         return [
-            self._judged(prompts[k], chances[k : k + step]) for k in range(0, len(prompts), step)
+            self._output(prompts[k], probabilities[k : k + step])
+            for k in range(0, len(prompts), step)
         ]
 
     def _prompt(self, case: EntailCase, listing: str) -> Prompt:
         values = {"dialogue": transcript(case), "hypothesis": case.hypothesis, "labels": listing}
-        return self._writer.prompt(fill(self._template, **values))
+        return self._generator.prompt(fill(self._template, **values))
 
-    def _judged(self, prompt: Prompt, chances: Sequence[float]) -> EntailOutput:
-        mean = sum(chances) / len(chances)
-        asked = zip(self._listings, chances, strict=True)
+    def _output(self, prompt: Prompt, probabilities: Sequence[float]) -> EntailOutput:
+        mean = sum(probabilities) / len(probabilities)
+        by_order = zip(self._label_orders, probabilities, strict=True)
         return EntailOutput(
             label=mean > 0.5,
             probability=mean,
-            flipped=len({chance > 0.5 for chance in chances}) > 1 if len(chances) > 1 else None,
-            raw="\n".join(f"Asked '{listing}': True {chance:.1%}" for listing, chance in asked),
+            flipped=len({probability > 0.5 for probability in probabilities}) > 1
+            if len(probabilities) > 1
+            else None,
+            raw="\n".join(
+                f"Asked '{listing}': True {probability:.1%}" for listing, probability in by_order
+            ),
             prompt=prompt.text,
         )
-
-
-_MOST_TOKENS = 16
 
 
 def _label(reply: Completion) -> bool:
@@ -55,15 +64,18 @@ def _label(reply: Completion) -> bool:
     return label
 
 
-def load_served(model: str, settings: Settings) -> Loaded[Classifier]:
-    """It is asked with the labels in both orders. Without likelihoods to average, the first
-    order decides, and the second shows whether the answer flips."""
-    served, orders = ServedChat(model), listings(settings.prompt)
+def load_server_model(model: str, settings: EntailSettings) -> Loaded[Classifier]:
+    """Connect to a chat model on a server, which is asked with the labels in both orders.
+
+    There are no likelihoods to average, so the first order decides, and the second shows whether
+    the answer flips.
+    """
+    server, orders = ServedChat(model), label_orders(settings.prompt)
 
     def one(case: EntailCase) -> EntailOutput:
         values = {"dialogue": transcript(case), "hypothesis": case.hypothesis}
         prompts = [fill(settings.prompt, **values, labels=listing) for listing in orders]
-        replies = [served.chat(prompt, _MOST_TOKENS) for prompt in prompts]
+        replies = [server.chat(prompt, _MOST_TOKENS) for prompt in prompts]
         labels = list(map(_label, replies))
         return EntailOutput(
             label=labels[0],
@@ -72,4 +84,4 @@ def load_served(model: str, settings: Settings) -> Loaded[Classifier]:
             prompt=prompts[0],
         )
 
-    return Loaded(lambda cases: concurrently(one, cases), served.provenance, served.concurrency)
+    return Loaded(lambda cases: concurrently(one, cases), server.provenance, server.concurrency)

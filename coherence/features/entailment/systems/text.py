@@ -1,4 +1,4 @@
-"""A dialogue as the text that models read."""
+"""Writes a dialogue as text for a model, and reads a label from its reply."""
 
 import re
 
@@ -15,7 +15,7 @@ _DOUBT = re.compile(
 
 
 def read_label(reply: str, *, cut: bool = False) -> bool | None:
-    """The verdict that a reply gives. None if it gives none, both, or one that is in doubt.
+    """Return the label in a reply, or None if it gives neither, both, or one in doubt.
 
     Of a reply that was `cut` off, only a label that stands alone is believed.
     """
@@ -34,15 +34,18 @@ def read_label(reply: str, *, cut: bool = False) -> bool | None:
     return labels.pop() if len(labels) == 1 and (alone or not (doubted or cut)) else None
 
 
-def listings(template: str) -> list[str]:
-    """What `{labels}` becomes, each time that an item is asked."""
+def label_orders(template: str) -> list[str]:
+    """Return what `{labels}` becomes in the template, each time that an item is asked."""
     both = [" or ".join(LABELS), " or ".join(reversed(LABELS))]
     return both if "{labels}" in template else both[:1]
 
 
 def transcript(case: EntailCase) -> str:
-    """A line for each turn. ConvEnt's hypotheses call the speaker 'A' 'SpeakerA': where a
-    hypothesis does so, the transcript does too."""
+    """Write a line for each turn.
+
+    ConvEnt's hypotheses call the speaker 'A' 'SpeakerA'. Where a hypothesis does so, the transcript
+    does too.
+    """
     lead = "Speaker" if _NAMED.search(case.hypothesis) else ""
     return "\n".join(
         f"{lead * (len(turn.speaker) == 1)}{turn.speaker}: {turn.text}"

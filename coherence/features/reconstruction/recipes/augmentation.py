@@ -1,4 +1,4 @@
-"""Variations on training dialogues, for the kinds of input that a written corpus lacks."""
+"""Augments the orderer's training dialogues with kinds of input that a written corpus lacks."""
 
 import random
 import re
@@ -21,42 +21,45 @@ _BACKCHANNELS = (
 )
 
 
-def window(turns: Sequence[Turn], longest: int, rng: random.Random) -> Sequence[Turn]:
-    """Consecutive turns from anywhere in the dialogue, so that any speaker may open."""
+def random_window(turns: Sequence[Turn], longest: int, rng: random.Random) -> Sequence[Turn]:
+    """Return up to `longest` consecutive turns from anywhere, so that any speaker may open."""
     length = rng.randint(min(3, len(turns), longest), min(len(turns), longest))
     start = rng.randint(0, len(turns) - length)
     return turns[start : start + length]
 
 
-def renamed(turns: Sequence[Turn]) -> list[Turn]:
-    """With names that tell speakers apart and say nothing of who opens."""
+def rename_speakers(turns: Sequence[Turn]) -> list[Turn]:
+    """Give the speakers names that tell them apart and say nothing of who opens."""
     return [Turn(speaker=turn.speaker and f"Name {turn.speaker}", text=turn.text) for turn in turns]
 
 
-def hidden(turns: Sequence[Turn]) -> list[Turn]:
+def hide_speakers(turns: Sequence[Turn]) -> list[Turn]:
+    """Remove the speaker tags."""
     return [Turn(speaker="", text=turn.text) for turn in turns]
 
 
-def spoken(turns: Sequence[Turn], rng: random.Random) -> list[Turn]:
-    """An excerpt like a transcript of speech: hesitant, and broken by the listener's murmurs."""
+def as_speech(turns: Sequence[Turn], rng: random.Random) -> list[Turn]:
+    """Rewrite an excerpt like a transcript of speech, with disfluencies and backchannels."""
     texts: list[str] = []
     unfinished = {0: False, 1: False}
     length = rng.choice((3, 3, 3, 4, 4, 5, 5, 6, 7))
     for turn in turns[rng.randint(0, max(0, len(turns) - 3)) :]:
-        for number, piece in enumerate(pieces := _pieces(turn.text, rng)):
+        for number, piece in enumerate(pieces := _split_clauses(turn.text, rng)):
             if number:
                 texts.append(rng.choice(_BACKCHANNELS))
             side = len(texts) % 2
             resumes = number > 0 or unfinished[side]
             unfinished[side] = rng.random() < (0.75 if number < len(pieces) - 1 else 0.12)
-            texts.append(_said(piece, rng, resumes=resumes, breaks_off=unfinished[side]))
+            texts.append(
+                _with_disfluencies(piece, rng, resumes=resumes, breaks_off=unfinished[side])
+            )
         if len(texts) >= length:
             break
     speakers = rng.choice(("AB", "BA"))
     return [Turn(speaker=speakers[k % 2], text=text) for k, text in enumerate(texts[:length])]
 
 
-def _pieces(text: str, rng: random.Random) -> list[str]:
+def _split_clauses(text: str, rng: random.Random) -> list[str]:
     pieces: list[str] = []
     for clause in _CLAUSE_BREAK.split(text):
         long_enough = pieces and min(len(pieces[-1].split()), len(clause.split())) >= 4
@@ -67,7 +70,7 @@ def _pieces(text: str, rng: random.Random) -> list[str]:
     return pieces
 
 
-def _said(text: str, rng: random.Random, *, resumes: bool, breaks_off: bool) -> str:
+def _with_disfluencies(text: str, rng: random.Random, *, resumes: bool, breaks_off: bool) -> str:
     words: list[str] = []
     for word in text.split():
         if words and word.isalpha() and words[-1].isalpha() and rng.random() < 0.08:

@@ -1,4 +1,4 @@
-"""Recipes for the study's classifiers of turns."""
+"""Trains the study's two classifiers, which give each turn a place."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,21 +8,21 @@ from torch import Tensor, nn
 
 from coherence.backends.models import load_config
 from coherence.features.reconstruction.recipes.fine_tuning import OrderingFineTuning
-from coherence.features.reconstruction.recipes.settings import PlacerSettings
+from coherence.features.reconstruction.recipes.settings import TurnClassifierSettings
 from coherence.features.reconstruction.records import Shuffled
-from coherence.features.reconstruction.systems.classifiers import Placer
+from coherence.features.reconstruction.systems.classifiers import TurnClassifier
 from coherence.records.errors import InputError
 from coherence.training.pretrained import starting_model
 
 
-class _PlacerRecipe(OrderingFineTuning[PlacerSettings]):
-    system: Placer
+class _TurnClassifierRecipe(OrderingFineTuning[TurnClassifierSettings]):
+    system: TurnClassifier
 
-    def tokens(self, case: Shuffled) -> int:
+    def token_count(self, case: Shuffled) -> int:
         return len(self.system.encode(case.shown))
 
     def loss(self, batch: Sequence[Shuffled]) -> Tensor:
-        """Over each turn's marker only, as when every other token is labelled -100."""
+        """Return the cross-entropy at each turn's marker token. Other tokens do not count."""
         logits = self.system.logits([self.system.encode(case.shown) for case in batch])
         classes = [k for case in batch for k in self.system.classes(case.correct_order)]
         return nn.functional.cross_entropy(logits, torch.tensor(classes, device=logits.device))
@@ -31,7 +31,9 @@ class _PlacerRecipe(OrderingFineTuning[PlacerSettings]):
         self.system.save(folder)
 
 
-class TokenRecipe(_PlacerRecipe):
+class TokenRecipe(_TurnClassifierRecipe):
+    """Fine-tunes a model like BERT to classify the [CLS] token before each turn."""
+
     def build(self) -> None:
         settings = self.settings
         pretrained = starting_model(
@@ -42,11 +44,13 @@ class TokenRecipe(_PlacerRecipe):
             num_labels=settings.places,
             ignore_mismatched_sizes=True,
         )
-        self.system = Placer(pretrained, None, settings.labels, constrained=False)
+        self.system = TurnClassifier(pretrained, None, settings.labels, constrained=False)
         self.model = self.system.network
 
 
-class HeadRecipe(_PlacerRecipe):
+class HeadRecipe(_TurnClassifierRecipe):
+    """Fine-tunes a model like BART, with a linear head on the last token of each turn."""
+
     def build(self) -> None:
         settings = self.settings
         if not load_config(settings.model).is_encoder_decoder:
@@ -58,5 +62,5 @@ class HeadRecipe(_PlacerRecipe):
             settings.model, "AutoModel", settings.layers, settings.freeze_embeddings
         )
         head = nn.Linear(pretrained.model.config.hidden_size, settings.places)
-        self.system = Placer(pretrained, head, settings.labels, constrained=False)
+        self.system = TurnClassifier(pretrained, head, settings.labels, constrained=False)
         self.model = self.system.network

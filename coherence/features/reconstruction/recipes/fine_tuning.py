@@ -1,4 +1,4 @@
-"""What the recipes that fine-tune a Hugging Face model to order turns have in common."""
+"""Holds the base class of the recipes that fine-tune a Hugging Face model to order turns."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -13,18 +13,20 @@ from coherence.records.orders import seeded
 from coherence.training.pretrained import FineTuning
 from coherence.training.validation import Validation
 
-OS = TypeVar("OS", bound=OrderingSettings)
+SettingsT = TypeVar("SettingsT", bound=OrderingSettings)
 
 
-class OrderingFineTuning(FineTuning[OS]):
+class OrderingFineTuning(FineTuning[SettingsT]):
+    """Turns dialogues into shuffled examples for training and validation."""
+
     @abstractmethod
-    def tokens(self, case: Shuffled) -> int:
-        """TooLongError if the model cannot take the case."""
+    def token_count(self, case: Shuffled) -> int:
+        """Return the case's length in tokens, or raise TooLongError if it does not fit."""
 
     def length(self, item: Dialogue) -> int:
         if len(item.turns) < 2:
             raise InputError("The dialogue has one turn, and so no order to learn.")
-        return self.tokens(self.example(item, 0))
+        return self.token_count(self.example(item, 0))
 
     def example(self, item: Dialogue, epoch: int) -> Shuffled:
         if self.settings.reshuffle and epoch:

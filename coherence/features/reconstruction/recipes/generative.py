@@ -1,4 +1,4 @@
-"""Recipes for models that write the order: a decoder with LoRA, and BART by generation."""
+"""Trains models that write the order as text: a decoder with LoRA, and BART."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,52 +12,58 @@ from coherence.backends.generation import HEADS, TextGenerator
 from coherence.backends.models import load_fresh
 from coherence.backends.tokens import require_room
 from coherence.backends.usage import Usage, family_of
-from coherence.features.reconstruction.recipes.fine_tuning import OS, OrderingFineTuning
+from coherence.features.reconstruction.recipes.fine_tuning import OrderingFineTuning, SettingsT
 from coherence.features.reconstruction.recipes.settings import GenerationSettings, LoraSettings
 from coherence.features.reconstruction.records import Shuffled
-from coherence.features.reconstruction.systems.prompted import Prompted
+from coherence.features.reconstruction.systems.prompted import PromptedReconstructor
 from coherence.records.errors import InputError
 from coherence.training.pretrained import starting_model
 
 
-class _WriterRecipe(OrderingFineTuning[OS]):
-    system: Prompted
+class _GenerativeRecipe(OrderingFineTuning[SettingsT]):
+    system: PromptedReconstructor
 
-    def tokens(self, case: Shuffled) -> int:
-        writer, answer = self.system.writer, self.system.answer(case.correct_order)
-        needed = writer.needed(self.system.prompt(case.shown), len(answer) + 1)
-        require_room(writer.pretrained, needed)
+    def token_count(self, case: Shuffled) -> int:
+        generator, answer = self.system.generator, self.system.answer(case.correct_order)
+        needed = generator.needed(self.system.prompt(case.shown), len(answer) + 1)
+        require_room(generator.pretrained, needed)
         return needed
 
     def loss(self, batch: Sequence[Shuffled]) -> Tensor:
-        """The mean over the answers' tokens and their ends. The prompt does not count."""
-        writer = self.system.writer
+        """Return the cross-entropy of the answers and their end tokens, without the prompts."""
+        generator = self.system.generator
         answers = [self.system.answer(case.correct_order) for case in batch]
-        scored = writer.next_token_scores([self.system.prompt(c.shown) for c in batch], answers)
+        scored = generator.next_token_scores([self.system.prompt(c.shown) for c in batch], answers)
         right = [
-            scores[range(len(scores)), [*answer, writer.ends[0]]]
+            scores[range(len(scores)), [*answer, generator.ends[0]]]
             for scores, answer in zip(scored, answers, strict=True)
         ]
         return -torch.cat(right).mean()
 
 
-class GenerationRecipe(_WriterRecipe[GenerationSettings]):
+class GenerationRecipe(_GenerativeRecipe[GenerationSettings]):
+    """Fine-tunes an encoder-decoder to write the order."""
+
     def build(self) -> None:
         settings = self.settings
         pretrained = starting_model(
             settings.model, HEADS["encoder-decoder"], settings.layers, settings.freeze_embeddings
         )
         self.model = pretrained.model
-        self.system = Prompted(TextGenerator(pretrained), settings.prompt, constrained=False)
+        self.system = PromptedReconstructor(
+            TextGenerator(pretrained), settings.prompt, constrained=False
+        )
 
     def save(self, folder: Path) -> None:
-        pretrained = self.system.writer.pretrained
+        pretrained = self.system.generator.pretrained
         pretrained.model.save_pretrained(folder)
         pretrained.tokenizer.save_pretrained(folder)
         Usage(prompt=self.settings.prompt).save(folder)
 
 
-class LoraRecipe(_WriterRecipe[LoraSettings]):
+class LoraRecipe(_GenerativeRecipe[LoraSettings]):
+    """Trains a LoRA adapter with which a decoder writes the order."""
+
     def build(self) -> None:
         import peft
 
@@ -83,12 +89,12 @@ class LoraRecipe(_WriterRecipe[LoraSettings]):
                 f"LoRA found nothing to adapt in '{settings.model}'. Set modules to some of: "
                 f"{' '.join(sorted(names))}."
             ) from None
-        writer = TextGenerator(replace(pretrained, model=self.model))
-        self.system = Prompted(writer, settings.prompt, constrained=False)
+        generator = TextGenerator(replace(pretrained, model=self.model))
+        self.system = PromptedReconstructor(generator, settings.prompt, constrained=False)
 
     def save(self, folder: Path) -> None:
-        """The adapter alone, which names the model under it."""
-        self.system.writer.pretrained.model.save_pretrained(folder, save_embedding_layers=False)
+        """Save only the adapter, which names its base model."""
+        self.system.generator.pretrained.model.save_pretrained(folder, save_embedding_layers=False)
         Usage(prompt=self.settings.prompt, precision=self.settings.precision).save(folder)
 
 

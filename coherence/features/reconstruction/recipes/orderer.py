@@ -1,4 +1,4 @@
-"""The recipe for the orderer. Its encoder is frozen, so each turn is encoded once and kept."""
+"""Trains the orderer. Its encoder is frozen, so each turn is encoded once and kept."""
 
 import random
 from collections.abc import Sequence
@@ -26,6 +26,8 @@ Examples = Sequence[Sequence[Turn]]
 
 
 class OrdererRecipe:
+    """Gives the training loop the orderer's batches, loss and validation."""
+
     def __init__(
         self,
         settings: OrdererSettings,
@@ -51,8 +53,8 @@ class OrdererRecipe:
                 "The orderer has nothing to train on: it needs dialogues of two or more turns "
                 f"that are not too long for it. {next(iter(self.skipped.values()), '')}".strip()
             )
-        lenders = rng.sample(self._written, round(settings.spoken * len(self._written)))
-        excerpts = (augmentation.spoken(turns, rng) for turns in lenders)
+        sources = rng.sample(self._written, round(settings.spoken * len(self._written)))
+        excerpts = (augmentation.as_speech(turns, rng) for turns in sources)
         self._spoken = [e for e in excerpts if len(e) > 1 and not self.orderer.too_long(e)]
         fitting = [dialogue for dialogue in validation if not self.orderer.too_long(dialogue.turns)]
         chosen = seeded("sample", seed).sample(fitting, len(fitting))[: settings.max_validation]
@@ -64,16 +66,18 @@ class OrdererRecipe:
         return [group | {"betas": (0.9, 0.98)} for group in groups]
 
     def batches(self, epoch: int) -> Sequence[Examples]:
-        """Seeded. Their number varies a little from epoch to epoch, with the windows drawn."""
+        """Return an epoch's seeded batches. Their number varies with the windows drawn."""
         settings, rng = self.settings, seeded("orderer", self._seed, epoch)
         examples: list[Sequence[Turn]] = [*self._spoken]
         for turns in self._written:
             cropped = len(turns) > settings.longest or rng.random() < settings.windows
-            examples.append(augmentation.window(turns, settings.longest, rng) if cropped else turns)
+            examples.append(
+                augmentation.random_window(turns, settings.longest, rng) if cropped else turns
+            )
         rng.shuffle(examples)
         by_length: dict[int, list[Sequence[Turn]]] = {}
         for example in examples:
-            by_length.setdefault(len(example), []).append(self._tagged(example, rng))
+            by_length.setdefault(len(example), []).append(self._retagged(example, rng))
         batches = []
         for length, group in by_length.items():
             size = max(1, settings.batch_turns // length)
@@ -82,12 +86,12 @@ class OrdererRecipe:
         return batches
 
     def loss(self, batch: Examples) -> Tensor:
-        """Minus the true order's score, per turn and member."""
+        """Return the negative score of the true order, per turn and ensemble member."""
         self._encode(batch)
         tensors = self.orderer.batcher(batch, self._encoded).to(self.orderer.device)
         truth = torch.arange(len(batch[0]), device=self.orderer.device).expand(len(batch), 1, -1)
         weights = self.settings.link_loss, self.settings.precedence_loss
-        scores = torch.stack([opinion.score(truth, *weights) for opinion in self.model(tensors)])
+        scores = torch.stack([scorer.score(truth, *weights) for scorer in self.model(tensors)])
         return -scores.mean() / len(batch[0])
 
     def validate(self) -> Figures:
@@ -106,12 +110,12 @@ class OrdererRecipe:
             self.skipped[dialogue.id] = reason
         return reason is None
 
-    def _tagged(self, turns: Sequence[Turn], rng: random.Random) -> Sequence[Turn]:
+    def _retagged(self, turns: Sequence[Turn], rng: random.Random) -> Sequence[Turn]:
         draw = rng.random()
         if draw < self.settings.hidden:
-            return augmentation.hidden(turns)
+            return augmentation.hide_speakers(turns)
         if draw < self.settings.hidden + self.settings.renamed:
-            return augmentation.renamed(turns)
+            return augmentation.rename_speakers(turns)
         return turns
 
     def _encode(self, dialogues: Examples) -> None:

@@ -1,4 +1,4 @@
-"""What can be set in the recipes for reconstruction."""
+"""Defines the settings of the reconstruction recipes, without importing torch."""
 
 from typing import Any, Literal
 
@@ -11,6 +11,8 @@ from coherence.training.settings import FrozenEmbeddings, Layers, LoopSettings, 
 
 
 class OrderingSettings(ModelSettings):
+    """The settings that all recipes for fine-tuning a model to order turns share."""
+
     reshuffle: bool = Field(
         default=True,
         title="Shuffle anew in each epoch",
@@ -19,6 +21,8 @@ class OrderingSettings(ModelSettings):
 
 
 class LoraSettings(OrderingSettings):
+    """The settings of the recipe `decoder-lora`."""
+
     rank: int = Field(default=16, ge=1, title="LoRA rank", description="The adapter's width, r.")
     alpha: int = Field(default=16, ge=1, title="LoRA alpha", description="Scales it by alpha / r.")
     dropout: float = Field(
@@ -34,12 +38,16 @@ class LoraSettings(OrderingSettings):
 
 
 class GenerationSettings(OrderingSettings):
+    """The settings of the recipe `bart-generation`."""
+
     layers: Layers = None
     freeze_embeddings: FrozenEmbeddings = False
     prompt: Prompt = "{dialogue}"
 
 
-class PlacerSettings(OrderingSettings):
+class TurnClassifierSettings(OrderingSettings):
+    """The settings of the recipes `bert-tokens` and `bart-head`."""
+
     labels: Literal["order", "position"] = Field(
         default="order",
         title="Labels",
@@ -61,6 +69,8 @@ def _share(default: float, title: str, description: str) -> Any:
 
 
 class OrdererSettings(LoopSettings):
+    """The settings of the recipe `orderer`."""
+
     model: str = Field(
         default=OrdererConfig().encoder,
         min_length=1,

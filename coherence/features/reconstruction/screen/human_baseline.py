@@ -1,4 +1,4 @@
-"""Your turn: a person orders the shuffled dialogues, as a human baseline."""
+"""Draws the view Your turn, in which a person orders dialogues as a human baseline."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,10 +9,10 @@ from coherence.evaluation.listing import list_runs
 from coherence.evaluation.variants import best_first
 from coherence.features.reconstruction.human_baseline import make_run, progress_of, save_order
 from coherence.features.reconstruction.records import Shuffled
-from coherence.features.reconstruction.screen.inspector import boards
+from coherence.features.reconstruction.screen.inspector import draw_boards
 from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
 from coherence.features.reconstruction.task import TASK
-from coherence.features.reconstruction.views import Answer
+from coherence.features.reconstruction.views import SystemOrder
 from coherence.records.datasets import Dataset
 from coherence.records.orders import arranged
 from coherence.store.workspace import Workspace
@@ -25,9 +25,13 @@ from coherence.views.numbers import count
 _FILES = [Path(__file__).with_name(name) for name in ("pad.js", "pad.css")]
 
 
-def own_orders_view(workspace: Workspace, dataset: Dataset) -> None:
+def human_baseline_view(workspace: Workspace, dataset: Dataset) -> None:
+    """Draw the next dialogue to order, or the saved order that the URL names."""
     answered, upcoming = progress_of(workspace, dataset)
     review = next((pair for pair in answered if pair[0].id == url_state.get("ordered")), None)
+    if review is None:
+        url_state.note_unmet("Your turn", "ordered", "You have not ordered that dialogue.")
+        url_state.put(ordered=None)
     right = sum(output.order == case.correct_order for case, output in answered)
     with st.container(horizontal=True, vertical_alignment="center"):
         if answered:
@@ -52,10 +56,10 @@ def own_orders_view(workspace: Workspace, dataset: Dataset) -> None:
             )
     if review:
         case, output = review
-        answer = Answer("Your order", f"person:{workspace.actor.name}", case, output)
-        boards(arranged(case.shown, case.correct_order), [answer])
+        answer = SystemOrder("Your order", f"person:{workspace.actor.name}", case, output)
+        draw_boards(arranged(case.shown, case.correct_order), [answer])
     elif upcoming:
-        _pad(workspace, dataset, upcoming)
+        _ordering_pad(workspace, dataset, upcoming)
     else:
         st.success("No dialogue of this dataset is left for you to order.")
 
@@ -69,7 +73,7 @@ def _compare(workspace: Workspace, dataset: Dataset) -> None:
     st.rerun()
 
 
-def _pad(workspace: Workspace, dataset: Dataset, case: Shuffled) -> None:
+def _ordering_pad(workspace: Workspace, dataset: Dataset, case: Shuffled) -> None:
     key = f"pad-{dataset.id}"
 
     def save() -> None:

@@ -1,13 +1,13 @@
 """The Reconstruct screen: where does a system misorder a dialogue, and does it do so often?"""
 
-from coherence.features.reconstruction.screen.human_baseline import own_orders_view
+from coherence.features.reconstruction.screen.human_baseline import human_baseline_view
 from coherence.features.reconstruction.screen.inspector import inspector_view
 from coherence.features.reconstruction.screen.pasted import pasted_view
 from coherence.features.reconstruction.screen.patterns import patterns_view
 from coherence.features.reconstruction.screen.selection import choose_dataset, choose_runs
 from coherence.features.reconstruction.screen.variations import variations_view
 from coherence.ui import session
-from coherence.ui.toolbar import title_row
+from coherence.ui.toolbar import title_row, toolbar
 from coherence.ui.training_view import training_view
 
 VIEWS = {
@@ -27,8 +27,10 @@ if view == "train":
 elif view == "paste":
     pasted_view(workspace)
 elif view == "order":
-    if dataset := choose_dataset(workspace):
-        own_orders_view(workspace, dataset)
+    with toolbar("selection"):
+        dataset = choose_dataset(workspace)
+    if dataset:
+        human_baseline_view(workspace, dataset)
 elif selection := choose_runs(workspace):
     if view == "inspect":
         inspector_view(selection)

@@ -1,14 +1,14 @@
-"""Paste a dialogue, and watch the systems try it."""
+"""Draws the Paste view, in which systems try a dialogue that a person types."""
 
 import streamlit as st
 
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.presets import available_systems
 from coherence.features.reconstruction.pasted import try_pasted
-from coherence.features.reconstruction.screen.inspector import boards, raw_outputs
+from coherence.features.reconstruction.screen.inspector import draw_boards, draw_raw_outputs
 from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
 from coherence.features.reconstruction.task import TASK
-from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
+from coherence.features.reconstruction.views import SystemOrder, board_blocks
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
 from coherence.store.workspace import Workspace
@@ -16,13 +16,12 @@ from coherence.ui import on_screen, url_state
 from coherence.ui.feedback import explained, problem
 from coherence.ui.progress import follow
 from coherence.ui.server import expect_live_work
-from coherence.views.blocks import Block
-from coherence.views.dialogue_columns import board_data
 
 _HINT = "A: Is this seat taken?\nB: Only by my coat.\nA: Does it mind sharing?"
 
 
 def pasted_view(workspace: Workspace) -> None:
+    """Draw the form, and the results of the trials that the URL names."""
     expect_live_work()
     trials = _trials(workspace)
     dialogue = Dialogue.model_validate(trials[0].spec["items"][0]) if trials else None
@@ -32,16 +31,14 @@ def pasted_view(workspace: Workspace) -> None:
         if job.status == "failed":
             problem(f"{job.title}. {job.error}")
     answers = [
-        Answer(system_label(job.spec["system"]), job.spec["system"], *TASK.unpack(r), r.error)
+        SystemOrder(system_label(job.spec["system"]), job.spec["system"], *TASK.unpack(r), r.error)
         for job in trials
         for r in workspace.results.all(job.id)
     ]
     if dialogue and answers:
-        boards(dialogue.turns, answers)
-        raw_outputs(answers)
-        drawn = (board_data(order_columns(dialogue.turns, group)) for group in by_shuffle(answers))
-        blocks = [Block(kind="board", content=data) for data in drawn]
-        on_screen.offer("A pasted dialogue", lambda: blocks)
+        draw_boards(dialogue.turns, answers)
+        draw_raw_outputs(answers)
+        on_screen.offer("A pasted dialogue", lambda: board_blocks(dialogue.turns, answers))
 
 
 def _trials(workspace: Workspace) -> list[Job]:

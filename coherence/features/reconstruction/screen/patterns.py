@@ -1,4 +1,4 @@
-"""Patterns: how often each system is right, and where it goes wrong. Every mark can be clicked."""
+"""Draws the Patterns view: each system's figures and breakdowns, which link to their examples."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
@@ -9,9 +9,13 @@ import streamlit as st
 
 from coherence.evaluation.variants import alike, baseline_run, can_vary, start_variant
 from coherence.features.reconstruction import patterns
-from coherence.features.reconstruction.mistakes import MISTAKES, Attempt
-from coherence.features.reconstruction.patterns import Point, band_key, band_label
-from coherence.features.reconstruction.screen.selection import FILTERS, MOST_SYSTEMS, Selection
+from coherence.features.reconstruction.mistakes import MISTAKES, ScoredOrder
+from coherence.features.reconstruction.patterns import RateWithChance, band_key, band_label
+from coherence.features.reconstruction.screen.selection import (
+    FILTERS,
+    MOST_SYSTEMS,
+    ReconstructSelection,
+)
 from coherence.features.reconstruction.task import TASK
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
@@ -38,109 +42,12 @@ from coherence.views.text import plain
 HEADLINES = TASK.metrics[:2]
 
 
-def open_examples(mark: Sequence[Any]) -> None:
-    open_link(mark, "inspect", FILTERS)
-
-
-def open_run(selection: Selection, run: Run, mark: Sequence[Any]) -> None:
-    """As `open_examples`, but a baseline's bar first finds or starts its run on `run`'s items."""
-    name = dict(parse_qsl(mark[0])).get("baseline")
-    if name is None:
-        open_examples(mark)
-        return
-    with explained():
-        baseline = baseline_run(selection.workspace, run, name)
-        open_examples([link(show="wrong", of=baseline.id)])
-        ids = dict.fromkeys(str(each.id) for each in (baseline, *selection.runs))
-        url_state.put(runs=",".join(list(ids)[:MOST_SYSTEMS]))
-
-
-def scores(selection: Selection) -> None:
-    runs, labels = selection.runs, selection.labels
-    measured = {run.id: metrics_of(selection.workspace, run) for run in runs}
-    counted = {key: each["exact"].n for key, each in measured.items()}
-    fullest = max(runs, key=lambda run: (bool(run.baselines), counted[run.id]))
-    systems = {run.spec.system for run in runs}
-    sizes = set(counted.values())
-    amount = f"{counted[fullest.id]:,} shuffled dialogues"
-    if len(sizes) > 1:
-        each = ", ".join(f"{n:,}" for n in counted.values())
-        amount = f"The runs differ in size (n = {each}); baselines are on {amount}"
-    st.html(tag("div", "co-muted", f"{amount}. Click any mark to see its examples."))
-    for column, metric in zip(st.columns(2, gap="medium"), HEADLINES, strict=True):
-        bars = [
-            Bar(labels[run.id], measured[run.id][metric.name], run.spec.system, link=errors(run))
-            for run in runs
-        ]
-        bars += baseline_bars(fullest, metric.name, systems)
-        with column:
-            clicked = partial(open_run, selection, fullest)
-            chart(bar_chart(bars, metric.label), f"scores-{metric.name}", clicked)
-    if len(sizes) > 1:
-        st.caption("On the dialogues that count in both runs:")
-        differences(selection.workspace, {labels[run.id]: run for run in runs[::-1]}, HEADLINES)
-    for run in runs:
-        _unusable(selection, run, measured[run.id]["unusable"])
-    with st.expander("Every metric, and how each run was made"):
-        columns = {labels[key]: each for key, each in measured.items()}
-        columns |= {f"{n} (baseline)": b for n, b in fullest.baselines.items() if n not in systems}
-        st.html(_table(columns))
-        for run in runs:
-            st.code(run.signature, language=None, wrap_lines=True)
-
-
-def _unusable(selection: Selection, run: Run, unusable: Estimate) -> None:
-    """Say when a low score comes from outputs that are no order, and offer the remedy."""
-    amount = round((unusable.value or 0) * unusable.n) - (run.job.failed - run.server_faults)
-    if amount <= 0:
-        return
-    tried = {each.spec.settings["decoding"] for each in alike(selection.all_runs, run, "decoding")}
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.write(
-            f"**{plain(selection.labels[run.id])}**: {amount:,} of {unusable.n:,} outputs do not "
-            "use each turn once. They are scored as they are."
-        )
-        if "constrained" in tried or not can_vary(run):
-            return
-        if st.button("Run with constrained decoding", key=f"constrain-{run.id}"):
-            with explained():
-                started = start_variant(selection.workspace, run, decoding="constrained")
-                url_state.put(runs=f"{started.id},{url_state.get('runs')}")
-                st.rerun()
-
-
-def baseline_bars(run: Run, metric: str, drawn: Collection[str]) -> list[Bar]:
-    """The baselines on `run`'s items, but for those that are `drawn` as systems already."""
-    return [
-        Bar(name, each[metric], kind="baseline", link=link(baseline=name))
-        for name, each in run.baselines.items()
-        if name not in drawn
-    ]
-
-
-def errors(run: Run, **filters: object) -> str:
-    """The link to a run's wrong orders, or to all of them where it has none wrong."""
-    perfect = "exact" in run.metrics and run.metrics["exact"].value == 1
-    return link(show="all" if perfect else "wrong", of=run.id, **filters)
-
-
-def _table(columns: Mapping[str, Mapping[str, Estimate]]) -> str:
-    rows: list[list[object]] = [
-        [
-            tag("span", "", metric.label, title=metric.description),
-            *(numbers.figure(each[metric.name], metric.is_rate) for each in columns.values()),
-        ]
-        for metric in TASK.metrics
-    ]
-    sizes = ["n", *(f"{each['exact'].n:,}" for each in columns.values())]
-    return table_html(["With 95% interval", *columns], [*rows, sizes])
-
-
 T = TypeVar("T")
 
 
-def patterns_view(selection: Selection) -> None:
-    scores(selection)
+def patterns_view(selection: ReconstructSelection) -> None:
+    """Draw the headline figures, and the breakdowns by length, position and error."""
+    _headline_figures(selection)
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("By length", anchor=False)
@@ -163,13 +70,120 @@ def patterns_view(selection: Selection) -> None:
             chart(_position_map(selection, run), f"position-map-{run.id}", open_examples)
 
 
-def pattern(selection: Selection, run: Run, find: Callable[[Sequence[Attempt]], T]) -> T:
+def open_examples(mark: Sequence[Any]) -> None:
+    """Open the inspector on the examples behind a clicked mark of a chart."""
+    open_link(mark, "inspect", FILTERS)
+
+
+def open_run(selection: ReconstructSelection, run: Run, mark: Sequence[Any]) -> None:
+    """Open a mark's examples. For a baseline, first find or start its run on `run`'s items."""
+    name = dict(parse_qsl(mark[0])).get("baseline")
+    if name is None:
+        open_examples(mark)
+        return
+    with explained():
+        baseline = baseline_run(selection.workspace, run, name)
+        open_examples([link(show="wrong", of=baseline.id)])
+        ids = dict.fromkeys(str(each.id) for each in (baseline, *selection.runs))
+        url_state.put(runs=",".join(list(ids)[:MOST_SYSTEMS]))
+
+
+def _headline_figures(selection: ReconstructSelection) -> None:
+    runs, labels = selection.runs, selection.labels
+    measured = {run.id: metrics_of(selection.workspace, run) for run in runs}
+    counted = {key: each["exact"].n for key, each in measured.items()}
+    largest = max(runs, key=lambda run: (bool(run.baselines), counted[run.id]))
+    systems = {run.spec.system for run in runs}
+    sizes = set(counted.values())
+    amount = f"{counted[largest.id]:,} shuffled dialogues"
+    if len(sizes) > 1:
+        each = ", ".join(f"{n:,}" for n in counted.values())
+        amount = f"The runs differ in size (n = {each}); baselines are on {amount}"
+    st.html(tag("div", "co-muted", f"{amount}. Click any mark to see its examples."))
+    for column, metric in zip(st.columns(2, gap="medium"), HEADLINES, strict=True):
+        bars = [
+            Bar(
+                labels[run.id],
+                measured[run.id][metric.name],
+                run.spec.system,
+                link=wrong_orders_link(run),
+            )
+            for run in runs
+        ]
+        bars += baseline_bars(largest, metric.name, systems)
+        with column:
+            clicked = partial(open_run, selection, largest)
+            chart(bar_chart(bars, metric.label), f"scores-{metric.name}", clicked)
+    if len(sizes) > 1:
+        st.caption("On the dialogues that count in both runs:")
+        differences(selection.workspace, {labels[run.id]: run for run in runs[::-1]}, HEADLINES)
+    for run in runs:
+        _unusable_notice(selection, run, measured[run.id]["unusable"])
+    with st.expander("Every metric, and how each run was made"):
+        columns = {labels[key]: each for key, each in measured.items()}
+        columns |= {f"{n} (baseline)": b for n, b in largest.baselines.items() if n not in systems}
+        st.html(_metrics_table(columns))
+        for run in runs:
+            st.code(run.signature, language=None, wrap_lines=True)
+
+
+def _unusable_notice(selection: ReconstructSelection, run: Run, unusable: Estimate) -> None:
+    """Say when a low score comes from outputs that are no order, and offer the remedy."""
+    amount = sum("unusable" in scored.mistakes for scored in selection.counted(run).values())
+    if not amount:
+        return
+    tried = {each.spec.settings["decoding"] for each in alike(selection.all_runs, run, "decoding")}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.write(
+            f"**{plain(selection.labels[run.id])}**: {amount:,} of {unusable.n:,} outputs do not "
+            "use each turn once. They are scored as they are."
+        )
+        if "constrained" in tried or not can_vary(run):
+            return
+        if st.button("Run with constrained decoding", key=f"constrain-{run.id}"):
+            with explained():
+                started = start_variant(selection.workspace, run, decoding="constrained")
+                url_state.put(runs=f"{started.id},{url_state.get('runs')}")
+                st.rerun()
+
+
+def baseline_bars(run: Run, metric: str, drawn: Collection[str]) -> list[Bar]:
+    """Return bars for the baselines on `run`'s items, except those already `drawn`."""
+    return [
+        Bar(name, each[metric], kind="baseline", link=link(baseline=name))
+        for name, each in run.baselines.items()
+        if name not in drawn
+    ]
+
+
+def wrong_orders_link(run: Run, **filters: object) -> str:
+    """Return a link to a run's wrong orders, or to all of them if none is wrong."""
+    perfect = "exact" in run.metrics and run.metrics["exact"].value == 1
+    return link(show="all" if perfect else "wrong", of=run.id, **filters)
+
+
+def _metrics_table(columns: Mapping[str, Mapping[str, Estimate]]) -> str:
+    rows: list[list[object]] = [
+        [
+            tag("span", "", metric.label, title=metric.description),
+            *(numbers.figure(each[metric.name], metric.is_rate) for each in columns.values()),
+        ]
+        for metric in TASK.metrics
+    ]
+    sizes = ["n", *(f"{each['exact'].n:,}" for each in columns.values())]
+    return table_html(["With 95% interval", *columns], [*rows, sizes])
+
+
+def cached_breakdown(
+    selection: ReconstructSelection, run: Run, find: Callable[[Sequence[ScoredOrder]], T]
+) -> T:
+    """Apply `find` to the orders that the run's figures count, and cache the result."""
     return cached(
-        (find.__qualname__, cache_key(run)), lambda: find(list(selection.attempts(run).values()))
+        (find.__qualname__, cache_key(run)), lambda: find(list(selection.counted(run).values()))
     )
 
 
-def _series(selection: Selection, run: Run, marks: dict[str, Mark]) -> Series:
+def _series(selection: ReconstructSelection, run: Run, marks: dict[str, Mark]) -> Series:
     return Series(selection.labels[run.id], run.spec.system, marks)
 
 
@@ -179,7 +193,7 @@ def _errors_of(run: Run, estimate: Estimate, **filters: object) -> Mark:
     return Mark(estimate, link(show=show, of=run.id, **filters))
 
 
-def _fullest(found: Sequence[dict[T, Point]]) -> dict[T, Point]:
+def _largest_samples(found: Sequence[dict[T, RateWithChance]]) -> dict[T, RateWithChance]:
     """For each category, the point of the run that has most dialogues in it."""
     points = sorted(
         (item for each in found for item in each.items()), key=lambda i: i[1].estimate.n
@@ -187,26 +201,22 @@ def _fullest(found: Sequence[dict[T, Point]]) -> dict[T, Point]:
     return dict(points)
 
 
-def _by_length(selection: Selection) -> Any:
-    found = [pattern(selection, run, patterns.by_length) for run in selection.runs]
-    series = [
-        _series(
-            selection,
-            run,
-            {
-                band_label(band): _errors_of(run, point.estimate, turns=band_key(band))
-                for band, point in points.items()
-            },
-        )
-        for run, points in zip(selection.runs, found, strict=True)
-    ]
-    bands = dict(sorted(_fullest(found).items()))
+def _by_length(selection: ReconstructSelection) -> Any:
+    found = [cached_breakdown(selection, run, patterns.by_length) for run in selection.runs]
+    series = []
+    for run, points in zip(selection.runs, found, strict=True):
+        marks = {
+            band_label(band): _errors_of(run, point.estimate, turns=band_key(band))
+            for band, point in points.items()
+        }
+        series.append(_series(selection, run, marks))
+    bands = dict(sorted(_largest_samples(found).items()))
     figure = grouped_bars(series, [band_label(band) for band in bands], "Turns", "Exact order")
     return with_chance(figure, [point.chance for point in bands.values()])
 
 
-def _by_position(selection: Selection) -> Any:
-    found = [pattern(selection, run, patterns.by_position) for run in selection.runs]
+def _by_position(selection: ReconstructSelection) -> Any:
+    found = [cached_breakdown(selection, run, patterns.by_position) for run in selection.runs]
     series = []
     for run, points in zip(selection.runs, found, strict=True):
         marks = {}
@@ -216,28 +226,24 @@ def _by_position(selection: Selection) -> Any:
                 point.estimate, link(show="all", of=run.id, position=k + 1, place=at)
             )
         series.append(_series(selection, run, marks))
-    positions = dict(sorted(_fullest(found).items()))
+    positions = dict(sorted(_largest_samples(found).items()))
     categories = [str(k + 1) for k in positions]
     figure = lines(series, categories, "Position in the original", "Turns in place")
     return with_chance(figure, [point.chance for point in positions.values()])
 
 
-def _by_mistake(selection: Selection) -> Any:
-    found = [pattern(selection, run, patterns.by_mistake) for run in selection.runs]
+def _by_mistake(selection: ReconstructSelection) -> Any:
+    found = [cached_breakdown(selection, run, patterns.by_mistake) for run in selection.runs]
     names = [name for name in MISTAKES if any(each[name].value for each in found)] or MISTAKES
-    series = [
-        _series(
-            selection,
-            run,
-            {MISTAKES[name]: Mark(each[name], link(show=name, of=run.id)) for name in names},
-        )
-        for run, each in zip(selection.runs, found, strict=True)
-    ]
+    series = []
+    for run, shares in zip(selection.runs, found, strict=True):
+        marks = {MISTAKES[name]: Mark(shares[name], link(show=name, of=run.id)) for name in names}
+        series.append(_series(selection, run, marks))
     return grouped_bars(series, [MISTAKES[name] for name in names], "", "Dialogues", counts=True)
 
 
-def _position_map(selection: Selection, run: Run) -> Any:
-    cells = pattern(selection, run, patterns.position_map)
+def _position_map(selection: ReconstructSelection, run: Run) -> Any:
+    cells = cached_breakdown(selection, run, patterns.position_map)
     squares = [
         Square(
             column=at,

@@ -1,4 +1,4 @@
-"""The dataset and the runs in view."""
+"""Draws the toolbar that chooses the dataset and the runs in view."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,15 +8,15 @@ import streamlit as st
 from coherence.evaluation.listing import list_runs, run_labels
 from coherence.evaluation.variants import best_first
 from coherence.features.reconstruction.marks import export_marks
-from coherence.features.reconstruction.mistakes import Attempt, attempt_of
+from coherence.features.reconstruction.mistakes import ScoredOrder, score_order
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
-from coherence.ui.cache import reduced
+from coherence.ui.cache import counted_only, reduced
 from coherence.ui.downloads import download
 from coherence.ui.launch import run_button
-from coherence.ui.pickers import pick_dataset, pick_runs
+from coherence.ui.pickers import follow_system_link, pick_dataset, pick_runs
 from coherence.ui.run_files import files_menu
 from coherence.ui.toolbar import activity, toolbar
 
@@ -26,7 +26,9 @@ FILTERS = ("show", "of", "turns", "text", "tag", "position", "place", "repeat", 
 
 
 @dataclass(frozen=True)
-class Selection:
+class ReconstructSelection:
+    """The dataset and the runs that the screen shows."""
+
     workspace: Workspace
     dataset: Dataset
     runs: list[Run]
@@ -34,29 +36,30 @@ class Selection:
     all_runs: list[Run]
     labels: dict[int, str]
 
-    def attempts(self, run: Run) -> dict[str, Attempt]:
-        return reduced(self.workspace, run, attempt_of)
+    def scored_orders(self, run: Run) -> dict[str, ScoredOrder]:
+        """Every order that the run has saved, by item."""
+        return reduced(self.workspace, run, score_order)
+
+    def counted(self, run: Run) -> dict[str, ScoredOrder]:
+        """The orders that the run's figures count, so none that its system was trained on."""
+        return counted_only(self.workspace, run, self.scored_orders(run))
 
 
-def choose_dataset(workspace: Workspace) -> Dataset | None:
+def choose_runs(workspace: Workspace) -> ReconstructSelection | None:
+    """Draw the toolbar. With no results to show, say how to get some and return None."""
     with toolbar("selection"):
-        return _pick_dataset(workspace)
-
-
-def choose_runs(workspace: Workspace) -> Selection | None:
-    """None when there is nothing to show yet; the screen then offers what would fill it."""
-    with toolbar("selection"):
-        dataset = _pick_dataset(workspace)
+        dataset = choose_dataset(workspace)
         if dataset is None:
             return None
         runs = best_first(list_runs(workspace, TASK.name, dataset))
+        follow_system_link(runs)
         chosen = pick_runs(runs, most=MOST_SYSTEMS) if runs else []
         run_button(workspace, TASK.name, dataset, primary=not runs)
         ready = [run for run in chosen if run.job.done]
         files_menu(workspace, TASK.name, dataset, ready, partial(_mark_exports, workspace, dataset))
     activity(workspace, dataset, chosen, TASK.name)
     if ready:
-        return Selection(workspace, dataset, ready, runs, run_labels(runs))
+        return ReconstructSelection(workspace, dataset, ready, runs, run_labels(runs))
     if not runs:
         st.info(
             "No system has reconstructed these dialogues yet. **Run a system** shuffles them and "
@@ -69,7 +72,8 @@ def choose_runs(workspace: Workspace) -> Selection | None:
     return None
 
 
-def _pick_dataset(workspace: Workspace) -> Dataset | None:
+def choose_dataset(workspace: Workspace) -> Dataset | None:
+    """Draw the choice of dataset, and return None if there is none to choose."""
     return pick_dataset(workspace, TASK.kinds, task=TASK.name, resets=(*FILTERS, "ordered"))
 
 

@@ -1,4 +1,4 @@
-"""How much a system's result owes to the speaker tags, and to the luck of the shuffle."""
+"""Draws the view Tags and shuffles: how much a result owes to speaker tags and to luck."""
 
 from collections import Counter
 from functools import partial
@@ -13,12 +13,12 @@ from coherence.features.reconstruction.records import Tags
 from coherence.features.reconstruction.screen.patterns import (
     HEADLINES,
     baseline_bars,
-    errors,
+    cached_breakdown,
     open_examples,
     open_run,
-    pattern,
+    wrong_orders_link,
 )
-from coherence.features.reconstruction.screen.selection import Selection
+from coherence.features.reconstruction.screen.selection import ReconstructSelection
 from coherence.records.jobs import Run
 from coherence.ui import url_state
 from coherence.ui.cache import differences, metrics_of
@@ -33,7 +33,8 @@ from coherence.views.text import plain
 _SHUFFLES = 5
 
 
-def variations_view(selection: Selection) -> None:
+def variations_view(selection: ReconstructSelection) -> None:
+    """Draw one system's results with other tags and shuffles, or buttons to run them."""
     runs = {str(run.id): run for run in selection.runs}
     names = {key: plain(selection.labels[run.id]) for key, run in runs.items()}
     run = runs[url_state.view(names, "varied")] if len(runs) > 1 else selection.runs[0]
@@ -45,10 +46,10 @@ def variations_view(selection: Selection) -> None:
     st.subheader("Speaker tags", anchor=False)
     _tags(selection, run)
     st.subheader("Several shuffles", anchor=False)
-    _shuffles(selection, run)
+    _repeated_shuffles(selection, run)
 
 
-def _tags(selection: Selection, run: Run) -> None:
+def _tags(selection: ReconstructSelection, run: Run) -> None:
     st.caption(
         "Tags give much away where one speaker always opens. Renaming them at random hides who "
         "opens, and hiding them also hides who alternates."
@@ -75,7 +76,7 @@ def _tags(selection: Selection, run: Run) -> None:
                 f"Tags {tags}",
                 metrics_of(selection.workspace, each)[metric.name],
                 each.spec.system,
-                link=errors(each, runs=ids),
+                link=wrong_orders_link(each, runs=ids),
             )
             for tags, each in ready.items()
         ]
@@ -86,50 +87,45 @@ def _tags(selection: Selection, run: Run) -> None:
     differences(selection.workspace, ready, HEADLINES)
 
 
-def _shuffles(selection: Selection, run: Run) -> None:
+def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
     st.caption("The same dialogues, shuffled again, show how much one shuffle's figure is luck.")
-    fullest = max([run, *alike(selection.all_runs, run, "repeats")], key=_repeats)
-    if _repeats(fullest) == 1:
+    largest = max([run, *alike(selection.all_runs, run, "repeats")], key=_repeats)
+    if _repeats(largest) == 1:
         if can_vary(run) and st.button(f"Run on {_SHUFFLES} shuffles of each dialogue"):
             with explained():
                 start_variant(selection.workspace, run, repeats=_SHUFFLES)
                 st.rerun()
         return
-    if fullest is not run:
-        unfinished(selection.workspace, fullest.job)
-    rounds = pattern(selection, fullest, patterns.by_shuffle)
+    if largest is not run:
+        unfinished(selection.workspace, largest.job)
+    rounds = cached_breakdown(selection, largest, patterns.by_shuffle)
     if len(rounds) < 2:
         return
     left, right = st.columns(2, gap="medium")
+    examples = partial(wrong_orders_link, largest, runs=largest.id)
     with left:
         bars = [
-            Bar(
-                f"Shuffle {k + 1}", each, run.spec.system, link=errors(fullest, **_only(fullest, k))
-            )
+            Bar(f"Shuffle {k + 1}", each, run.spec.system, link=examples(repeat=k + 1))
             for k, each in rounds.items()
         ]
-        bars += baseline_bars(fullest, "exact", [run.spec.system])
-        chart(bar_chart(bars, "Exact order"), "shuffles", partial(open_run, selection, fullest))
+        bars += baseline_bars(largest, "exact", [run.spec.system])
+        chart(bar_chart(bars, "Exact order"), "shuffles", partial(open_run, selection, largest))
     values = [each.value or 0.0 for each in rounds.values()]
-    steady = Counter(pattern(selection, fullest, patterns.steadiness).values())
+    outcomes = Counter(cached_breakdown(selection, largest, patterns.consistency).values())
     right.markdown(
         f"Over {len(values)} shuffles, exact order averages **{fmean(values):.1%}**, with a "
         f"standard deviation of **{100 * stdev(values):.1f}** points; it ranges from "
         f"{min(values):.1%} to {max(values):.1%}.\n\n"
-        f"Of {count(steady.total(), 'dialogue')}, {steady['always']:,} are right on every shuffle, "
-        f"{steady['sometimes']:,} on some, and {steady['never']:,} on none."
+        f"Of {count(outcomes.total(), 'dialogue')}, {outcomes['always']:,} are right on every "
+        f"shuffle, {outcomes['sometimes']:,} on some, and {outcomes['never']:,} on none."
     )
     right.button(
         "Inspect those that depend on the shuffle",
-        disabled=not steady["sometimes"],
+        disabled=not outcomes["sometimes"],
         on_click=open_examples,
-        args=([link(show="sometimes", runs=fullest.id)],),
+        args=([link(show="sometimes", runs=largest.id)],),
     )
 
 
 def _repeats(run: Run) -> int:
     return int(run.spec.settings["repeats"])
-
-
-def _only(run: Run, repeat: int) -> dict[str, int]:
-    return {"runs": run.id, "repeat": repeat + 1}

@@ -1,0 +1,1 @@
+"""Systems that put shuffled turns in order."""

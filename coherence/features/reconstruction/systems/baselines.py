@@ -1,4 +1,4 @@
-"""Systems that do not read the text."""
+"""Defines the baselines, which order turns without reading their text."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -9,15 +9,17 @@ from coherence.records.orders import Order, identity, seeded
 
 
 def as_shown(turns: Sequence[Turn], _: random.Random) -> Order:
+    """Leave the turns as they were shuffled."""
     return identity(len(turns))
 
 
 def at_random(turns: Sequence[Turn], rng: random.Random) -> Order:
+    """Draw any order with equal probability."""
     return tuple(rng.sample(identity(len(turns)), len(turns)))
 
 
 def turn_taking(turns: Sequence[Turn], rng: random.Random) -> Order:
-    """A random order of those that alternate most, opened by the speaker with most turns."""
+    """Draw one of the orders that alternate most, opened by the speaker with most turns."""
     places: dict[str, list[int]] = {}
     for place in at_random(turns, rng):
         places.setdefault(turns[place - 1].speaker, []).append(place)

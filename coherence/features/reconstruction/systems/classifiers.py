@@ -1,4 +1,4 @@
-"""The study's classifiers: BERT on one [CLS] per turn, and BART under a linear head."""
+"""Runs the study's classifiers: BERT on one [CLS] per turn, and BART under a linear head."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from coherence.backends.models import Pretrained, load_pretrained
 from coherence.backends.tokens import Ids, TooLongError, padded, passes, plain_ids, require_room
 from coherence.backends.usage import Usage
 from coherence.features.reconstruction.records import Ordering, Shuffled
-from coherence.features.reconstruction.text import numbered, written
+from coherence.features.reconstruction.text import format_order, numbered_lines
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 from coherence.records.orders import Order, inverse
@@ -23,9 +23,12 @@ Labels = Literal["order", "position"]
 HEAD_FILE = "head.safetensors"
 
 
-class Placer:
-    """Gives each turn a class. With labels 'order', as in the study, the i-th turn's class is the
-    place that comes i-th; with 'position', it is where that turn itself belongs."""
+class TurnClassifier:
+    """Orders turns by giving each a class.
+
+    With labels 'order', as in the study, the i-th turn's class is the place that comes i-th. With
+    'position', it is where that turn itself belongs.
+    """
 
     def __init__(
         self, pretrained: Pretrained, head: nn.Linear | None, labels: Labels, *, constrained: bool
@@ -45,6 +48,7 @@ class Placer:
 
     @classmethod
     def load(cls, name: str, labels: Labels, precision: str, *, constrained: bool) -> Self:
+        """Load a trained classifier, with its linear head if its folder has one."""
         folder, head = hub.local_folder(name), None
         if folder is not None and (folder / HEAD_FILE).is_file():
             weights = load_file(folder / HEAD_FILE)
@@ -61,12 +65,13 @@ class Placer:
         Usage(labels=self.labels).save(folder)
 
     def encode(self, turns: Sequence[Turn]) -> Ids:
+        """Return the token ids of the numbered turns, or raise TooLongError."""
         if len(turns) > self.places:
             raise TooLongError(len(turns), self.places, "turns")
         tokenizer = self.pretrained.tokenizer
         ids = [
             token
-            for line in numbered(turns)
+            for line in numbered_lines(turns)
             for token in (
                 tokenizer.cls_token_id,
                 *plain_ids(tokenizer, line),
@@ -77,7 +82,7 @@ class Placer:
         return ids
 
     def logits(self, rows: Sequence[Ids]) -> Tensor:
-        """A row for each turn of each dialogue in turn, and a column for each class."""
+        """Return a row for each turn of each dialogue, with a column for each class."""
         tokenizer, model = self.pretrained.tokenizer, self.pretrained.model
         inputs = padded(self.pretrained, [{"input_ids": ids} for ids in rows])
         if self._head is None:
@@ -88,6 +93,7 @@ class Placer:
         return self._head.forward(states[inputs["input_ids"] == tokenizer.sep_token_id].float())
 
     def classes(self, correct_order: Order) -> list[int]:
+        """Return the training label of each shown turn."""
         order = correct_order if self.labels == "order" else inverse(correct_order)
         return [place - 1 for place in order]
 
@@ -100,21 +106,25 @@ class Placer:
             for k, own in zip(
                 group, logits.split([len(cases[k].shown) for k in group]), strict=True
             ):
-                orders[k] = read_classes(own, self.labels, constrained=self._constrained)
+                orders[k] = decode_classes(own, self.labels, constrained=self._constrained)
         return [
-            Ordering(order=orders[k], raw=written(orders[k]), prompt=self._text(case.shown))
+            Ordering(order=orders[k], raw=format_order(orders[k]), prompt=self._text(case.shown))
             for k, case in enumerate(cases)
         ]
 
     def _text(self, turns: Sequence[Turn]) -> str:
         tokenizer = self.pretrained.tokenizer
         return "\n".join(
-            f"{tokenizer.cls_token} {t} {tokenizer.sep_token}" for t in numbered(turns)
+            f"{tokenizer.cls_token} {t} {tokenizer.sep_token}" for t in numbered_lines(turns)
         )
 
 
-def read_classes(logits: Tensor, labels: Labels, *, constrained: bool) -> Order:
-    """Free decoding fills each step with its likeliest place; constrained, all steps together."""
+def decode_classes(logits: Tensor, labels: Labels, *, constrained: bool) -> Order:
+    """Turn one dialogue's logits into an order.
+
+    Free decoding takes the likeliest place at each step. Constrained decoding takes the likeliest
+    permutation.
+    """
     count, scores = len(logits), logits.log_softmax(-1).nan_to_num(-1e9, neginf=-1e9)
     by_step = scores if labels == "order" else scores[:, :count].T
     if constrained:

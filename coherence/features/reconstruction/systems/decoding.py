@@ -1,9 +1,9 @@
-"""Free and constrained decoding of an order, token by token."""
+"""Defines the rules for free and constrained decoding of an order, token by token."""
 
 from collections.abc import Callable, Collection, Sequence
 
 from coherence.backends.tokens import Ids
-from coherence.features.reconstruction.text import has_list, read_order
+from coherence.features.reconstruction.text import has_complete_list, read_order
 from coherence.records.orders import Order, identity
 
 
@@ -29,11 +29,11 @@ class Free:
             self._tokens.append(token)
             self.text = self._decode(self._tokens)
         self.finished = (
-            token in self._ends or len(self._tokens) >= self.limit or has_list(self.text)
+            token in self._ends or len(self._tokens) >= self.limit or has_complete_list(self.text)
         )
 
 
-class Constrained:
+class ConstrainedDecoding:
     """Allows only tokens that continue a list in which each place stands once.
 
     The list is made of words such as '[3,', ' 1,' and ' 12]'. Each carries its closing mark, so

@@ -1,4 +1,4 @@
-"""From a system's name to a reconstruction system. A model's architecture says how to use it."""
+"""Loads a reconstruction system: a local model, a model on a server, or a Python object."""
 
 import hashlib
 import operator
@@ -14,33 +14,41 @@ from coherence.backends.server_model import ServedChat, concurrently
 from coherence.backends.usage import family_of, usage_of
 from coherence.evaluation.task import Loaded
 from coherence.features.reconstruction.records import Ordering, Reconstructor, Settings, Shuffled
-from coherence.features.reconstruction.systems.prompted import Prompted
-from coherence.features.reconstruction.text import has_list, numbered, read_order
+from coherence.features.reconstruction.systems.prompted import PromptedReconstructor
+from coherence.features.reconstruction.text import has_complete_list, numbered_lines, read_order
 from coherence.records.errors import InputError
+
+_TOKENS_PER_TURN = 5
+_SPARE_TOKENS = 32
 
 
 def load_model(name: str, settings: Settings) -> Loaded[Reconstructor]:
+    """Load a Hugging Face model or a folder, in the way that its architecture calls for."""
     if (Path(name).expanduser() / "orderer.json").is_file():
         return load_orderer(Path(name).expanduser())
     family, usage = family_of(name), usage_of(name)
     precision, constrained = usage.chosen(settings, "precision"), settings.decoding == "constrained"
     if usage.labels:
-        from coherence.features.reconstruction.systems.classifiers import Placer
+        from coherence.features.reconstruction.systems.classifiers import TurnClassifier
 
-        placer = Placer.load(name, usage.labels, precision, constrained=constrained)
-        return Loaded(placer, placer.pretrained.provenance | {"labels": usage.labels}, 32)
+        classifier = TurnClassifier.load(name, usage.labels, precision, constrained=constrained)
+        return Loaded(classifier, classifier.pretrained.provenance | {"labels": usage.labels}, 32)
     if family not in HEADS:
         raise InputError(
             f"'{name}' can neither write an order nor has it been trained to give one. Choose a "
             "decoder such as hf:HuggingFaceTB/SmolLM2-135M-Instruct, or train this one with "
             f"`coherence train bert-tokens --data DATASET --name NAME --set model={name}`."
         )
-    writer, prompt = TextGenerator.load(name, family, precision), usage.chosen(settings, "prompt")
-    provenance = writer.pretrained.provenance | {"precision": precision, "prompt": prompt}
-    return Loaded(Prompted(writer, prompt, constrained=constrained), provenance, 16)
+    generator, prompt = (
+        TextGenerator.load(name, family, precision),
+        usage.chosen(settings, "prompt"),
+    )
+    provenance = generator.pretrained.provenance | {"precision": precision, "prompt": prompt}
+    return Loaded(PromptedReconstructor(generator, prompt, constrained=constrained), provenance, 16)
 
 
 def load_orderer(folder: Path) -> Loaded[Reconstructor]:
+    """Load the orderer whose weights and configuration are in `folder`."""
     from coherence.features.reconstruction.systems.orderer.system import (
         CONFIG_FILE,
         WEIGHTS_FILE,
@@ -64,8 +72,8 @@ def load_orderer(folder: Path) -> Loaded[Reconstructor]:
     return Loaded(reconstruct, provenance, 128)
 
 
-def load_own(target: str) -> Loaded[Reconstructor]:
-    """An object whose `order(turns)` gives places from 1, or text that holds them."""
+def load_python_object(target: str) -> Loaded[Reconstructor]:
+    """Load an object whose `order(turns)` gives places from 1, or text that holds them."""
     system = load_object(target, "order")
 
     def one(case: Shuffled) -> Ordering:
@@ -82,27 +90,21 @@ def load_own(target: str) -> Loaded[Reconstructor]:
     return Loaded(lambda cases, _: [one(case) for case in cases], batch_size=1)
 
 
-_TOKENS_PER_TURN = 5
-_SPARE_TOKENS = 32
-
-
-def load_served(model: str, settings: Settings) -> Loaded[Reconstructor]:
+def load_server_model(model: str, settings: Settings) -> Loaded[Reconstructor]:
+    """Connect to a chat model on a server, which writes the order as a list."""
     if settings.decoding == "constrained":
         raise InputError(
             "A server's output cannot be constrained to a permutation. Set decoding=free, or load "
             "the model here as hf:MODEL_OR_FOLDER."
         )
-    served = ServedChat(model)
+    server = ServedChat(model)
 
     def one(case: Shuffled) -> Ordering:
         count = len(case.shown)
-        prompt = fill(settings.prompt, dialogue="\n".join(numbered(case.shown)), count=count)
-        reply = served.chat(prompt, count * _TOKENS_PER_TURN + _SPARE_TOKENS).usable()
-        if reply.cut and not has_list(reply.text):
+        prompt = fill(settings.prompt, dialogue="\n".join(numbered_lines(case.shown)), count=count)
+        reply = server.chat(prompt, count * _TOKENS_PER_TURN + _SPARE_TOKENS).usable()
+        if reply.cut and not has_complete_list(reply.text):
             raise InputError(f"The reply {reply.text!r:.80} was cut off before it gave an order.")
         return Ordering(order=read_order(reply.text), raw=reply.raw, prompt=prompt)
 
-    def reconstruct(cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
-        return concurrently(one, cases)
-
-    return Loaded(reconstruct, served.provenance, served.concurrency)
+    return Loaded(lambda cases, _: concurrently(one, cases), server.provenance, server.concurrency)

@@ -1,1 +1,1 @@
-"""Our own reconstruction model. `system.Orderer` is the way in; importing it loads torch."""
+"""The orderer, our own reconstruction model. Start at `system.Orderer`, which loads torch."""

@@ -1,4 +1,4 @@
-"""The shape of an orderer: everything needed to rebuild it around its weights."""
+"""Defines the orderer's configuration, which is saved beside its weights."""
 
 from pydantic import Field
 
@@ -6,6 +6,8 @@ from coherence.records.base import Record
 
 
 class OrdererConfig(Record):
+    """The network's architecture, its decoding settings and its limits on length."""
+
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A model's name or folder. It stays frozen and is not saved with the weights."""
     encoder_layers: tuple[int, ...] = Field(default=(3, 6), min_length=1)
@@ -19,7 +21,7 @@ class OrdererConfig(Record):
 
     beam: int = Field(default=32, ge=1)
     link_weight: float = Field(default=0.3, ge=0)
-    """How much the scores of neighbouring turns count beside the two readings' likelihoods."""
+    """How much the scores of neighbouring turns count beside the next-turn likelihoods."""
     precedence_weight: float = Field(default=0.3, ge=0)
     """How much the scores of all pairs, near or far, count."""
     temperature: float = Field(default=2.0, gt=0)

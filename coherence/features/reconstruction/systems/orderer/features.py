@@ -1,4 +1,7 @@
-"""Dialogues as tensors. Nothing here depends on the order in which turns are shown."""
+"""Encodes turns with the frozen encoder, and batches them as the network's input.
+
+Nothing here depends on the order in which turns are shown.
+"""
 
 import math
 import re
@@ -15,12 +18,20 @@ from coherence.backends.models import load_fresh
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 
+TURN_FEATURES = 12
+PAIR_FEATURES = 3
+
+_FIRST_TAG = re.compile(r"\W*(speaker|person)?[\W_]*[a1]\W*", re.IGNORECASE)
+_SECOND_TAG = re.compile(r"\W*(speaker|person)?[\W_]*[b2]\W*", re.IGNORECASE)
+
 _PLAIN_PUNCTUATION = str.maketrans("’‘“”。，？！", "''\"\".,?!")
 _TOKENS_PER_PASS = 2048
 
 
 @dataclass(frozen=True)
 class EncodedTurn:
+    """One turn's token ids and the encoder's states for them."""
+
     ids: Tensor
     """(tokens,), with the tokenizer's opening and closing marks."""
     states: Tensor
@@ -28,6 +39,8 @@ class EncodedTurn:
 
 
 class TurnEncoder:
+    """The frozen pretrained encoder, which reads each turn on its own."""
+
     def __init__(self, name: str, layers: Sequence[int], device: str = "cpu") -> None:
         pretrained = load_fresh(name, "AutoModel")
         self._tokenizer = pretrained.tokenizer
@@ -49,7 +62,7 @@ class TurnEncoder:
         return vectors
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        """Token ids, never truncated."""
+        """Return each text's token ids, without truncation."""
         if not texts:
             return []
         plain = [text.translate(_PLAIN_PUNCTUATION) for text in texts]
@@ -58,7 +71,7 @@ class TurnEncoder:
 
     @torch.no_grad()
     def encode(self, texts: Iterable[str]) -> dict[str, EncodedTurn]:
-        """Each distinct text's states. Texts of one length go together, so nothing is padded."""
+        """Encode each distinct text. Texts of one length go together, so none is padded."""
         distinct = list(dict.fromkeys(texts))
         by_length: dict[int, list[tuple[str, list[int]]]] = {}
         for text, ids in zip(distinct, self.tokenize(distinct), strict=True):
@@ -77,13 +90,6 @@ class TurnEncoder:
         return encoded
 
 
-TURN_TRAITS = 12
-PAIR_TRAITS = 3
-
-_FIRST_TAG = re.compile(r"\W*(speaker|person)?[\W_]*[a1]\W*", re.IGNORECASE)
-_SECOND_TAG = re.compile(r"\W*(speaker|person)?[\W_]*[b2]\W*", re.IGNORECASE)
-
-
 @dataclass(frozen=True)
 class Batch:
     """Dialogues with the same number of turns. Their tokens lie end to end, without padding."""
@@ -94,11 +100,11 @@ class Batch:
     """(tokens, turns, kinds): how well a token is matched in each other turn of its dialogue."""
     lengths: Tensor
     """(dialogues, turns), in tokens."""
-    meanings: Tensor
+    mean_states: Tensor
     """(dialogues, turns, encoder width): each turn's mean state, of length one in each layer."""
-    turn_traits: Tensor
+    turn_features: Tensor
     """(dialogues, turns, TURN_TRAITS)"""
-    pair_traits: Tensor
+    pair_features: Tensor
     """(dialogues, turns, turns, PAIR_TRAITS)"""
 
     def to(self, device: torch.device | str) -> "Batch":
@@ -106,62 +112,66 @@ class Batch:
 
 
 def match_kinds(layers: int) -> int:
-    """The same token, the same two tokens, a like word, and a like state in each layer."""
+    """Count the ways to match a token: by itself, its bigram, its embedding and each layer."""
     return 3 + layers
 
 
 class Batcher:
+    """Builds a `Batch` from dialogues of one length and their encoded turns."""
+
     def __init__(self, word_vectors: Tensor) -> None:
         self._words = functional.normalize(word_vectors.float(), dim=-1)
 
     def __call__(
         self, dialogues: Sequence[Sequence[Turn]], encoded: Mapping[str, EncodedTurn]
     ) -> Batch:
-        states, matches, lengths, meanings = [], [], [], []
+        states, matches, lengths, mean_states = [], [], [], []
         for dialogue in dialogues:
             turns = [encoded[turn.text] for turn in dialogue]
             length = torch.tensor([len(turn.ids) for turn in turns])
             state = torch.cat([turn.states for turn in turns]).float()
             layers = state.unflatten(1, (-1, self._words.shape[1]))
-            owner = torch.repeat_interleave(length)
-            sums = layers.new_zeros(len(turns), *layers.shape[1:]).index_add_(0, owner, layers)
+            turn_index = torch.repeat_interleave(length)
+            sums = layers.new_zeros(len(turns), *layers.shape[1:]).index_add_(0, turn_index, layers)
             states.append(state)
-            matches.append(self._matches(torch.cat([turn.ids for turn in turns]), layers, owner))
+            matches.append(
+                self._matches(torch.cat([turn.ids for turn in turns]), layers, turn_index)
+            )
             lengths.append(length)
-            meanings.append(functional.normalize(sums, dim=-1).flatten(1))
+            mean_states.append(functional.normalize(sums, dim=-1).flatten(1))
         return Batch(
             states=torch.cat(states),
             matches=torch.cat(matches),
             lengths=torch.stack(lengths),
-            meanings=torch.stack(meanings),
-            turn_traits=torch.tensor([_turn_traits(dialogue) for dialogue in dialogues]),
-            pair_traits=torch.tensor([_pair_traits(dialogue) for dialogue in dialogues]),
+            mean_states=torch.stack(mean_states),
+            turn_features=torch.tensor([_turn_features(dialogue) for dialogue in dialogues]),
+            pair_features=torch.tensor([_pair_features(dialogue) for dialogue in dialogues]),
         )
 
-    def _matches(self, ids: Tensor, layers: Tensor, owner: Tensor) -> Tensor:
-        turns = int(owner[-1]) + 1
+    def _matches(self, ids: Tensor, layers: Tensor, turn_index: Tensor) -> Tensor:
+        turns = int(turn_index[-1]) + 1
         # Every turn follows a closing mark, so the first one's predecessor can wrap around.
         bigrams = ids * len(self._words) + ids.roll(1)
-        kinds = [_occurs(key, owner, turns) for key in (ids, bigrams)]
+        kinds = [_occurs(key, turn_index, turns) for key in (ids, bigrams)]
         for vectors in (self._words[ids], *functional.normalize(layers, dim=-1).unbind(1)):
             cosines = vectors @ vectors.T
             best = cosines.new_zeros(turns, len(ids))
             kinds.append(
-                best.scatter_reduce_(0, owner[:, None].expand_as(cosines), cosines, "amax")
+                best.scatter_reduce_(0, turn_index[:, None].expand_as(cosines), cosines, "amax")
             )
         matches = torch.stack(kinds, dim=-1).transpose(0, 1)
-        return matches * (owner[:, None] != torch.arange(turns))[..., None]
+        return matches * (turn_index[:, None] != torch.arange(turns))[..., None]
 
 
-def _occurs(keys: Tensor, owner: Tensor, turns: int) -> Tensor:
+def _occurs(keys: Tensor, turn_index: Tensor, turns: int) -> Tensor:
     """(turns, tokens): whether the turn holds that token's key."""
     distinct, index = keys.unique(return_inverse=True)
     held = torch.zeros(turns, len(distinct))
-    held[owner, index] = 1
+    held[turn_index, index] = 1
     return held[:, index]
 
 
-def _turn_traits(dialogue: Sequence[Turn]) -> list[list[float]]:
+def _turn_features(dialogue: Sequence[Turn]) -> list[list[float]]:
     """What the uncased encoder cannot see. A name is never read, only compared with others."""
     counts = Counter(turn.speaker for turn in dialogue)
     rows = []
@@ -186,7 +196,7 @@ def _turn_traits(dialogue: Sequence[Turn]) -> list[list[float]]:
     return rows
 
 
-def _pair_traits(dialogue: Sequence[Turn]) -> list[list[list[float]]]:
+def _pair_features(dialogue: Sequence[Turn]) -> list[list[list[float]]]:
     def traits(one: str, other: str, itself: bool) -> list[float]:
         known = bool(one and other)
         return [float(known and one == other), float(known and one != other), float(itself)]

@@ -1,6 +1,7 @@
-"""The trained network: tokens become turns and pairs of turns, and those become scores.
+"""Defines the orderer's trained network, which scores turns and pairs of turns.
 
-It sees a dialogue as a set, so showing the turns in another order only permutes its outputs.
+It sees a dialogue as a set, so showing the turns in another order only permutes its outputs. The
+modules' attribute names are the keys of saved weights, and must not change.
 """
 
 import torch
@@ -9,12 +10,16 @@ from torch.nn import functional
 
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.features.reconstruction.systems.orderer.features import (
-    PAIR_TRAITS,
-    TURN_TRAITS,
+    PAIR_FEATURES,
+    TURN_FEATURES,
     Batch,
     match_kinds,
 )
-from coherence.features.reconstruction.systems.orderer.scoring import IMPOSSIBLE, Opinion, Reading
+from coherence.features.reconstruction.systems.orderer.scoring import (
+    MASKED_SCORE,
+    NextTurnScorer,
+    OrderScorer,
+)
 
 _HEADS = 4
 _PROBES = 8
@@ -24,7 +29,7 @@ _COUNTED_TOKENS = 24
 
 
 class TokenReader(nn.Module):
-    """Sums a turn's tokens into a vector, and into what they echo of each other turn."""
+    """Pools a turn's tokens into a vector, and their matches in each other turn into an echo."""
 
     def __init__(self, config: OrdererConfig, encoder_width: int) -> None:
         super().__init__()
@@ -38,7 +43,7 @@ class TokenReader(nn.Module):
         self.attention = nn.Linear(width, 2 * _HEADS)
         self.summary = nn.Linear(2 * width, width)
         self.meaning = nn.Linear(encoder_width, width, bias=False)
-        self.traits = nn.Linear(TURN_TRAITS, width, bias=False)
+        self.traits = nn.Linear(TURN_FEATURES, width, bias=False)
         self.turn_norm = nn.LayerNorm(width)
         self.keys = nn.Linear(width, _PROBES * _PROBE_WIDTH)
         self.probes = nn.Linear(width, _PROBES * _PROBE_WIDTH)
@@ -52,17 +57,19 @@ class TokenReader(nn.Module):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Turns, (dialogues, turns, width), and echoes, (dialogues, turns, turns, echo width)."""
         lengths = batch.lengths.flatten()
-        owner = torch.repeat_interleave(lengths)
-        tokens = self._tokens(batch, lengths, owner)
+        turn_index = torch.repeat_interleave(lengths)
+        tokens = self._tokens(batch, lengths, turn_index)
 
         weights = self.attention(tokens).clamp(-15, 15).exp()
-        weights = weights / _by_turn(weights, owner).index_select(0, owner)
+        weights = weights / _sum_by_turn(weights, turn_index).index_select(0, turn_index)
         values = functional.gelu(self.values(tokens)).unflatten(1, (2 * _HEADS, -1))
-        pooled = _by_turn(values * weights[..., None], owner).view(*batch.lengths.shape, -1)
+        pooled = _sum_by_turn(values * weights[..., None], turn_index).view(
+            *batch.lengths.shape, -1
+        )
         turns = self.turn_norm(
             self.summary(self.dropout(pooled))
-            + self.meaning(self.dropout(batch.meanings))
-            + self.traits(batch.turn_traits)
+            + self.meaning(self.dropout(batch.mean_states))
+            + self.traits(batch.turn_features)
         )
 
         keys = self.keys(tokens).unflatten(1, (_PROBES, -1)).split(batch.lengths.sum(1).tolist())
@@ -70,12 +77,16 @@ class TokenReader(nn.Module):
         found = [torch.einsum("thw,jhw->tjh", *both) for both in zip(keys, probes, strict=True)]
         matches = torch.cat([batch.matches, torch.cat(found)], dim=-1)
         echoes = functional.relu(self.echo_match(matches) + self.echo_token(tokens)[:, None])
-        echoes = _by_turn(echoes, owner) / lengths[:, None, None] ** 0.7
+        echoes = _sum_by_turn(echoes, turn_index) / lengths[:, None, None] ** 0.7
         return turns, echoes.unflatten(0, batch.lengths.shape)
 
-    def _tokens(self, batch: Batch, lengths: Tensor, owner: Tensor) -> Tensor:
-        to_end = lengths.cumsum(0)[owner] - 1 - torch.arange(len(owner), device=owner.device)
-        from_start = lengths[owner] - 1 - to_end
+    def _tokens(self, batch: Batch, lengths: Tensor, turn_index: Tensor) -> Tensor:
+        to_end = (
+            lengths.cumsum(0)[turn_index]
+            - 1
+            - torch.arange(len(turn_index), device=turn_index.device)
+        )
+        from_start = lengths[turn_index] - 1 - to_end
         elsewhere = torch.cat([batch.matches.amax(1), batch.matches.mean(1)], dim=-1)
         tokens: Tensor = self.norm(
             self.project(batch.states)
@@ -87,11 +98,11 @@ class TokenReader(nn.Module):
             return tokens
         # One draw for a whole turn: its tokens are too alike for separate draws to hide anything.
         kept: Tensor = self.dropout(tokens.new_ones(len(lengths), tokens.shape[1]))
-        return tokens * kept.index_select(0, owner)
+        return tokens * kept.index_select(0, turn_index)
 
 
 class PairUpdate(nn.Module):
-    """What two turns say of each other, added to their pair."""
+    """Updates the vector of each pair of turns from the two turns' vectors."""
 
     def __init__(self, config: OrdererConfig) -> None:
         super().__init__()
@@ -111,7 +122,7 @@ class PairUpdate(nn.Module):
 
 
 class TurnUpdate(nn.Module):
-    """Attention among turns, steered by their pairs, which it also reads."""
+    """Updates each turn's vector by attention over the turns, biased by the pairs' vectors."""
 
     def __init__(self, config: OrdererConfig) -> None:
         super().__init__()
@@ -133,36 +144,38 @@ class TurnUpdate(nn.Module):
         )
         scores = torch.einsum("bihw,bjhw->bihj", query, key) / query.shape[-1] ** 0.5
         weights = (scores + self.bias(pairs).transpose(2, 3)).softmax(-1)
-        heard = torch.cat([torch.einsum("bihj,bjhw->bihw", weights, value), weights @ pairs], -1)
-        turns = turns + self.dropout(self.out(heard.flatten(2)))
+        attended = torch.cat([torch.einsum("bihj,bjhw->bihw", weights, value), weights @ pairs], -1)
+        turns = turns + self.dropout(self.out(attended.flatten(2)))
         updated: Tensor = turns + self.dropout(self.feed(turns))
         return updated
 
 
-class Member(nn.Module):
+class EnsembleMember(nn.Module):
+    """One network of the ensemble, from a batch to the scores of its possible orders."""
+
     def __init__(self, config: OrdererConfig, encoder_width: int) -> None:
         super().__init__()
         self.layers = len(config.encoder_layers)
         self.reader = TokenReader(config, encoder_width)
         self.echoes = nn.Linear(2 * _ECHO_WIDTH, config.pair_width)
-        self.traits = nn.Linear(PAIR_TRAITS + 3 * self.layers, config.pair_width, bias=False)
+        self.traits = nn.Linear(PAIR_FEATURES + 3 * self.layers, config.pair_width, bias=False)
         self.pair_updates = nn.ModuleList(PairUpdate(config) for _ in range(config.depth + 1))
         self.turn_updates = nn.ModuleList(TurnUpdate(config) for _ in range(config.depth))
         self.norm = nn.LayerNorm(config.pair_width)
         self.heads = nn.Linear(config.pair_width, 3)
-        self.onward = Reading(config.pair_width)
-        self.backward = Reading(config.pair_width)
+        self.onward = NextTurnScorer(config.pair_width)
+        self.backward = NextTurnScorer(config.pair_width)
 
-    def forward(self, batch: Batch) -> Opinion:
+    def forward(self, batch: Batch) -> OrderScorer:
         turns, echoes = self.reader(batch)
-        traits = torch.cat([batch.pair_traits, self._likeness(batch.meanings)], dim=-1)
+        traits = torch.cat([batch.pair_features, self._similarities(batch.mean_states)], dim=-1)
         pairs = self.echoes(torch.cat([echoes, echoes.transpose(1, 2)], -1)) + self.traits(traits)
         for pair_update, turn_update in zip(self.pair_updates, self.turn_updates, strict=False):
             pairs = pair_update(turns, pairs)
             turns = turn_update(turns, pairs)
         pairs = self.norm(self.pair_updates[-1](turns, pairs))
         after, before, earlier = self.heads(pairs).unbind(-1)
-        return Opinion(
+        return OrderScorer(
             onward=self.onward,
             onward_tables=self.onward.tables(pairs),
             backward=self.backward,
@@ -172,24 +185,32 @@ class Member(nn.Module):
             precedence=functional.logsigmoid(earlier - earlier.transpose(1, 2)),
         )
 
-    def _likeness(self, meanings: Tensor) -> Tensor:
+    def _similarities(self, mean_states: Tensor) -> Tensor:
         """Cosines of turns in each layer: as they are, and against each turn's closest."""
-        layers = meanings.unflatten(2, (self.layers, -1))
+        layers = mean_states.unflatten(2, (self.layers, -1))
         cosines = torch.einsum("bilw,bjlw->bijl", layers, layers)
-        itself = torch.eye(meanings.shape[1], dtype=torch.bool, device=meanings.device)[..., None]
-        shares = (10 * cosines).masked_fill(itself, IMPOSSIBLE)
+        itself = torch.eye(mean_states.shape[1], dtype=torch.bool, device=mean_states.device)[
+            ..., None
+        ]
+        shares = (10 * cosines).masked_fill(itself, MASKED_SCORE)
         return 3 * torch.cat([cosines, shares.softmax(1), shares.softmax(2)], dim=-1)
 
 
 class OrdererNetwork(nn.Module):
+    """An ensemble of networks on the same encoder, whose scores are averaged in decoding."""
+
     def __init__(self, config: OrdererConfig, encoder_width: int) -> None:
         super().__init__()
-        self.members = nn.ModuleList(Member(config, encoder_width) for _ in range(config.members))
+        self.members = nn.ModuleList(
+            EnsembleMember(config, encoder_width) for _ in range(config.members)
+        )
 
-    def forward(self, batch: Batch) -> list[Opinion]:
+    def forward(self, batch: Batch) -> list[OrderScorer]:
         return [member(batch) for member in self.members]
 
 
-def _by_turn(values: Tensor, owner: Tensor) -> Tensor:
+def _sum_by_turn(values: Tensor, turn_index: Tensor) -> Tensor:
     """Sum the tokens' values within each turn."""
-    return values.new_zeros(int(owner[-1]) + 1, *values.shape[1:]).index_add(0, owner, values)
+    return values.new_zeros(int(turn_index[-1]) + 1, *values.shape[1:]).index_add(
+        0, turn_index, values
+    )

@@ -1,4 +1,4 @@
-"""One member's view of a batch, and the scores that it gives to whole orders.
+"""Scores the next turn given those already placed, and whole orders.
 
 Orders here are (dialogues, orders, turns) and count from 0. Scores are (dialogues, orders).
 """
@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-IMPOSSIBLE = -1e4
+MASKED_SCORE = -1e4
 _COUNTED_STEPS = 12
 
 
 @dataclass(frozen=True)
-class Tables:
-    """What turn i says for placing j now, by the part that i plays: (dialogues, i, j, width)."""
+class NextTurnTables:
+    """What turn i adds to the score of placing j next, by i's role: (dialogues, i, j, width)."""
 
     last: Tensor
     second_last: Tensor
@@ -23,7 +23,9 @@ class Tables:
     waiting: Tensor
 
 
-class Reading(nn.Module):
+class NextTurnScorer(nn.Module):
+    """Predicts which turn comes next, reading the dialogue in one direction."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.parts = nn.Linear(width, 4 * width)
@@ -35,10 +37,10 @@ class Reading(nn.Module):
         for embedding in (self.done, self.left):
             nn.init.normal_(embedding.weight, std=0.1)
 
-    def tables(self, pairs: Tensor) -> Tables:
-        return Tables(*self.parts(pairs).chunk(4, dim=-1))
+    def tables(self, pairs: Tensor) -> NextTurnTables:
+        return NextTurnTables(*self.parts(pairs).chunk(4, dim=-1))
 
-    def likelihood(self, tables: Tables, orders: Tensor) -> Tensor:
+    def likelihood(self, tables: NextTurnTables, orders: Tensor) -> Tensor:
         """Log-probabilities of whole orders: (dialogues, orders, turns) to (dialogues, orders)."""
         chosen = functional.one_hot(orders, orders.shape[-1]).float()
         last = functional.pad(chosen, (0, 0, 1, 0))[:, :, :-1]
@@ -47,36 +49,40 @@ class Reading(nn.Module):
         steps: Tensor = self(tables, *states)
         return (steps.view_as(chosen) * chosen).sum((2, 3))
 
-    def forward(self, tables: Tables, last: Tensor, second_last: Tensor, placed: Tensor) -> Tensor:
+    def forward(
+        self, tables: NextTurnTables, last: Tensor, second_last: Tensor, placed: Tensor
+    ) -> Tensor:
         """The next turn's log-probabilities. Inputs are (dialogues, states, turns), of 0 and 1."""
         waiting = 1 - placed
         done, left = placed.sum(-1), waiting.sum(-1)
         evidence = (
-            _weighed(last, tables.last)
-            + _weighed(second_last, tables.second_last)
-            + _weighed(placed / done.clamp(min=1)[..., None], tables.placed)
-            + _weighed(waiting / left[..., None], tables.waiting)
+            _weighted_sum(last, tables.last)
+            + _weighted_sum(second_last, tables.second_last)
+            + _weighted_sum(placed / done.clamp(min=1)[..., None], tables.placed)
+            + _weighted_sum(waiting / left[..., None], tables.waiting)
         )
-        progress = self.done(_counted(done)) + self.left(_counted(left - 1))
+        progress = self.done(_step_index(done)) + self.left(_step_index(left - 1))
         hidden = functional.relu(self.hidden(functional.relu(evidence + progress[:, :, None])))
         scores: Tensor = (self.score(hidden) + self.direct(evidence)).squeeze(-1)
-        return scores.masked_fill(placed > 0, IMPOSSIBLE).log_softmax(-1)
+        return scores.masked_fill(placed > 0, MASKED_SCORE).log_softmax(-1)
 
 
-def _weighed(weights: Tensor, table: Tensor) -> Tensor:
+def _weighted_sum(weights: Tensor, table: Tensor) -> Tensor:
     return torch.einsum("bsi,bijw->bsjw", weights, table)
 
 
-def _counted(steps: Tensor) -> Tensor:
+def _step_index(steps: Tensor) -> Tensor:
     return steps.long().clamp(max=_COUNTED_STEPS - 1)
 
 
 @dataclass(frozen=True)
-class Opinion:
-    onward: Reading
-    onward_tables: Tables
-    backward: Reading
-    backward_tables: Tables
+class OrderScorer:
+    """One ensemble member's outputs for a batch, from which any order can be scored."""
+
+    onward: NextTurnScorer
+    onward_tables: NextTurnTables
+    backward: NextTurnScorer
+    backward_tables: NextTurnTables
     successors: Tensor
     """(dialogues, i, j): the log-probability that j follows i. The last turn follows itself."""
     predecessors: Tensor
@@ -85,7 +91,7 @@ class Opinion:
     """Likewise, that i comes anywhere before j."""
 
     def score(self, orders: Tensor, link_weight: float, precedence_weight: float) -> Tensor:
-        """Training raises this for the true order, and decoding looks for its highest."""
+        """Score each order. Training raises the true order's score, and decoding maximises it."""
         return (
             self.onward.likelihood(self.onward_tables, orders)
             + self.backward.likelihood(self.backward_tables, orders.flip(-1))

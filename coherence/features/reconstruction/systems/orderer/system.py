@@ -1,4 +1,4 @@
-"""The orderer as a system: load it, ask it for orders, save it."""
+"""Loads, saves and runs the orderer."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -29,6 +29,8 @@ _PAIRS_PER_PASS = 2000
 
 
 class Orderer:
+    """The frozen encoder and the trained network, which together order dialogues."""
+
     def __init__(self, config: OrdererConfig, device: str = "cpu") -> None:
         """An untrained orderer on its pretrained encoder."""
         self.config = config

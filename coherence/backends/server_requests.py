@@ -28,7 +28,7 @@ _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class Limits(Record):
-    """Limits on requests. They belong to a server and not to a task, so the environment sets them."""
+    """Limits on requests. They belong to a server, not a task, so the environment sets them."""
 
     concurrency: int = Field(default=32, ge=1, le=512)
     timeout: float = Field(default=120, gt=0)

@@ -12,7 +12,7 @@ Order = tuple[int, ...]
 
 
 def seeded(*parts: object) -> random.Random:
-    """Make a generator that depends only on `parts`, so that no item's draw depends on another's."""
+    """Seed a generator by `parts` alone, so that no item's draw depends on another's."""
     return random.Random("\x1f".join(map(str, parts)))
 
 

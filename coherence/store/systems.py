@@ -27,7 +27,7 @@ class Systems:
             file.write(system.model_dump_json(indent=2).encode())
 
     def all(self, task: str | None = None) -> list[TrainedSystem]:
-        """List the systems that can do a task, or all, without those whose description is damaged."""
+        """List the systems that can do a task, or all, without those that are damaged."""
         found = filter(None, map(_read, self._descriptions()))
         return [system for system in found if task in (None, *system.tasks)]
 

@@ -116,6 +116,8 @@ class Judging(Record):
 
 
 class SetSource(Record):
+    """A dataset or file that a set was made from, with its licence and citation."""
+
     role: Literal["questions", "repository", "ratings"]
     name: str
     dataset_id: int | None = None
@@ -126,6 +128,8 @@ class SetSource(Record):
 
 
 class CuratedSet(Record):
+    """A set's name, settings and sources. Its questions are stored apart."""
+
     id: int
     name: str
     mining: Mining

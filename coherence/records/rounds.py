@@ -12,6 +12,8 @@ SCALE = ("Makes no sense", "Poor", "Passable", "Good", "Fits well")
 
 
 class RoundSettings(Record):
+    """What a round asks of its raters, and how many contexts it samples."""
+
     contexts: int = Field(
         50, ge=1, title="Contexts", description="A seeded sample of those that all runs answered."
     )
@@ -39,6 +41,8 @@ class RoundSettings(Record):
 
 
 class Round(Record):
+    """A round's name, settings and systems. Its replies are stored apart."""
+
     id: int
     name: str
     settings: RoundSettings
@@ -48,7 +52,7 @@ class Round(Record):
 
 
 class RoundReply(Record):
-    """Systems that wrote the same words share one reply, which is rated once."""
+    """One reply to rate. Systems that wrote the same words share it."""
 
     code: str
     """Drawn at random, so that it tells nothing and names no reply in another workspace."""

@@ -15,6 +15,8 @@ _PAGE = 500
 
 
 class Rounds:
+    """Stores a workspace's rounds, with their replies and ratings."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -40,7 +42,7 @@ class Rounds:
         return self.get(new_id)
 
     def all(self) -> list[Round]:
-        """Oldest first."""
+        """Return every round, oldest first."""
         with self._db.read() as connection:
             found = connection.execute(sa.select(rounds).order_by(rounds.c.id))
             return [Round(**row) for row in found.mappings()]
@@ -86,7 +88,7 @@ class Rounds:
         return len(fresh)
 
     def log(self, round_id: int, rater: str | None = None) -> list[Rating]:
-        """Oldest first."""
+        """Return a round's entries, or one rater's, oldest first."""
         query = sa.select(*ratings.c[*Rating.model_fields]).where(ratings.c.round_id == round_id)
         if rater is not None:
             query = query.where(ratings.c.rater == rater)

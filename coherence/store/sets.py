@@ -1,4 +1,4 @@
-"""Sets under curation: making them and reading them. `Ledger` changes them."""
+"""Stores the sets under curation. Replies and judgements are only ever added."""
 
 import time
 from collections import defaultdict
@@ -67,6 +67,8 @@ def _pages(values: Iterable[Any]) -> list[list[Any]]:
 
 
 class SetEditor:
+    """Reads and changes one set, inside one transaction."""
+
     def __init__(self, connection: sa.Connection, curated: CuratedSet) -> None:
         self._connection = connection
         self.set = curated
@@ -95,7 +97,7 @@ class SetEditor:
         self.set = self.set.model_copy(update={"judging": judging})
 
     def add_questions(self, stems: Sequence[QuestionBase], *, exhausted: bool = False) -> range:
-        """Returns their positions."""
+        """Append questions, and return their positions. `exhausted` ones get no retrieval."""
         first = self.size()
         positions = range(first, first + len(stems))
         fresh = {"rounds": 0, "exhausted": exhausted, "state": "waiting", "disputed": False}
@@ -143,6 +145,8 @@ class SetEditor:
 
 
 class Sets:
+    """Makes and reads a workspace's sets. Changes go through a `SetEditor`."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -150,7 +154,7 @@ class Sets:
     def creating(
         self, name: str, mining: Mining, judging: Judging, sources: Sequence[SetSource]
     ) -> Iterator[SetEditor]:
-        """A new set, which exists only if the block ends well."""
+        """Make a set and yield its editor. The set is stored only if the block succeeds."""
         insert = sets.insert().values(
             name=name,
             mining=mining.model_dump(mode="json"),
@@ -165,7 +169,7 @@ class Sets:
 
     @contextmanager
     def editing(self, set_id: int) -> Iterator[SetEditor]:
-        """One transaction, during which nobody else changes the set."""
+        """Yield a set's editor, in a transaction during which nobody else changes the set."""
         with self._db.write() as connection:
             query = sa.select(sets).where(sets.c.id == set_id).with_for_update()
             yield SetEditor(connection, CuratedSet(**connection.execute(query).one()._mapping))
@@ -206,7 +210,7 @@ class Sets:
         backwards: bool = False,
         most: int | None = None,
     ) -> list[int]:
-        """From `start` on, or with `backwards` from `start` down."""
+        """Return the positions of questions in `states`, from `start` on or, `backwards`, down."""
         position = questions.c.position
         query = sa.select(position).where(questions.c.set_id == set_id).limit(most)
         if states:

@@ -25,6 +25,8 @@ def _numbers(datasets: Iterable[Dataset]) -> Iterator[tuple[str, int]]:
 
 
 class Versions:
+    """Gives out the version numbers of sets and rounds."""
+
     def __init__(self, database: Database, removals: Removals) -> None:
         self._db, self._notes, self._removals = database, Notes(database), removals
 

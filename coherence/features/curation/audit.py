@@ -1,4 +1,4 @@
-"""How far a selection set can be answered without understanding it."""
+"""Measures how well shortcuts, such as picking the longest reply, answer a set's questions."""
 
 from collections.abc import Sequence
 
@@ -25,6 +25,8 @@ SHORTCUTS = {
 
 
 class Shortcut(Record):
+    """A system that answers without understanding, with its accuracy on a set."""
+
     system: str
     label: str
     accuracy: Estimate
@@ -59,13 +61,14 @@ def start_no_context_trial(
 def no_context_trials(
     workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]
 ) -> list[Job]:
-    """The trials on exactly these questions; those on an earlier state of the set do not count."""
+    """Return the no-context trials that ran on exactly these questions."""
     return workspace.jobs.all("trial", subject=_subject(curated, questions))
 
 
 def audit(
     workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]
 ) -> list[Shortcut]:
+    """Score the built-in shortcuts, chance first, and each finished no-context trial."""
     task = task_named("select")
     settings = task.settings_type()
     cases = task.cases(questions, settings, 0, WorkspaceLookup(workspace))

@@ -1,4 +1,4 @@
-"""Judgements in files: blank sheets for outside raters, filled ones, and the whole log."""
+"""Writes blank spreadsheets for outside raters, reads filled ones, and exports judgements."""
 
 import re
 import secrets
@@ -59,7 +59,13 @@ def write_batch(
     rater: str = "",
     questions: int | None = None,
 ) -> int:
-    """A blind sheet of what `rater` has still to rate. Returns the number of rows."""
+    """Write a blind spreadsheet of replies to rate, and return its number of rows.
+
+    Args:
+        format: The file format, if the path's ending does not say it.
+        rater: Replies that this person has rated are left out.
+        questions: The most questions to include.
+    """
     workspace.actor.require("export batches")
     column, choices = _ANSWERS[curated.judging.scale]
     queues = (
@@ -86,7 +92,7 @@ def write_batch(
 
 
 def judgement_rows(workspace: Workspace, curated: CuratedSet) -> Iterator[Json]:
-    """The judgements that stand, as `read_judgements` takes them."""
+    """Yield the current judgements as rows that `read_judgements` can read back."""
     workspace.actor.require("export judgements")
     for question in workspace.sets.questions(curated.id):
         judged = judgements_by_reply(question)
@@ -118,6 +124,7 @@ def read_judgements(
 def filled_rows(
     workspace: Workspace, curated: CuratedSet, path: Path, rows: Rows
 ) -> list[FilledRow[Judgement]]:
+    """Match each row of a filled spreadsheet to its reply, and parse its judgement."""
     questions = {question.stem.id: question for question in workspace.sets.questions(curated.id)}
     by_code = {
         reply_code(curated, reply.id, reply.text): (question, reply)

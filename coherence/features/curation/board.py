@@ -1,4 +1,4 @@
-"""One question as its curator sees it: every reply, with what has been said about each."""
+"""Builds the board: one question with all its replies and judgements, as its curator sees it."""
 
 import re
 from collections.abc import Collection
@@ -31,6 +31,8 @@ _STATES: dict[BoardFilter, tuple[State, ...]] = {
 
 
 class BoardReply(Record):
+    """One row of the board: a reply with its outcome, ruling and ratings."""
+
     code: str
     key: str
     text: str
@@ -45,6 +47,8 @@ class BoardReply(Record):
 
 
 class Board(Record):
+    """All that the browser needs to draw one question and move to its neighbours."""
+
     id: str
     position: int
     state: State
@@ -57,6 +61,7 @@ class Board(Record):
 
 
 def mark_shared_words(text: str, shared: Collection[str]) -> Marked:
+    """Split `text` into pieces, of which every second one is a word in `shared`."""
     pieces = [""]
     for index, piece in enumerate(re.split(f"({WORD.pattern})", text)):
         if index % 2 and piece.casefold() in shared:
@@ -74,7 +79,7 @@ def nearest_position(
     *,
     backwards: bool = False,
 ) -> int | None:
-    """The first question from `start` on, or down, that the filter shows."""
+    """Return the first position from `start` on, or down, that the filter `shown` lets through."""
     found = workspace.sets.positions(
         curated.id,
         *_STATES[shown],
@@ -89,6 +94,7 @@ def nearest_position(
 def board_of(
     workspace: Workspace, curated: CuratedSet, question: QuestionState, shown: BoardFilter
 ) -> Board:
+    """Build the board for a question. The filter `shown` decides its neighbours."""
     workspace.actor.require("see which reply is GOLD")
     judged = judgements_by_reply(question, curated.judging.excluded)
     in_gold = set(content_words(question.gold))

@@ -163,6 +163,7 @@ def freeze(
 
 
 def list_sets(workspace: "Workspace") -> list[CommandOutput]:
+    """List each set with the number of its questions in each state."""
     states = {curated.name: workspace.sets.states(curated.id) for curated in workspace.sets.all()}
     return [
         {"name": name, "questions": sum(found.values()), "states": found}

@@ -1,4 +1,4 @@
-"""The datasheet that travels with a frozen version, in Markdown."""
+"""Writes the Markdown datasheet that documents a frozen version of a set."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ _MODEL = re.compile(r"(?<=^- Method: )(\w+ with )(.+)(?=, \d+ candidates at a ti
 
 
 def datasheet_of(version: Dataset, *, name_raters: bool = False) -> str | None:
-    """A version's datasheet as other people get it. The stored one names its raters."""
+    """Return a version's datasheet for sharing, with pseudonyms unless `name_raters` is set."""
     if (text := version.source.details.get("datasheet")) is None:
         return None
     text = _MODEL.sub(lambda found: found[1] + redacted(found[2]), text)
@@ -48,6 +48,14 @@ def datasheet(
     agreement: Agreement,
     changes: Sequence[str],
 ) -> str:
+    """Write the datasheet of a new version.
+
+    Args:
+        name: The version's name.
+        digest: The hash of its questions.
+        states: How many of the set's questions are in each state.
+        changes: What differs from the version before, one sentence each.
+    """
     dropped = states.get("dropped", 0)
     contents = [
         f"{len(questions):,} response-selection questions, each with GOLD and "

@@ -1,4 +1,4 @@
-"""A rater's queue: one reply at a time, blind, shuffled, with GOLD mixed in."""
+"""Builds a rater's queue: one reply at a time, blind and shuffled, with GOLD mixed in."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ _LONGEST_PAUSE = 60.0
 
 
 def card_of(curated: CuratedSet, question: QuestionState, reply: CandidateReply) -> Card:
+    """Make the card that shows a reply to a rater, without saying whether it is GOLD."""
     return Card(
         code=reply_code(curated, reply.id, reply.text),
         position=question.position,
@@ -43,6 +44,7 @@ def replies_to_rate(
 
 
 def last_position(workspace: Workspace, curated: CuratedSet, rater: str) -> int:
+    """Return the position of the question that `rater` judged last, or 0."""
     latest = workspace.sets.latest(curated.id, rater, 1)
     return latest[0][0] if latest else 0
 
@@ -50,7 +52,7 @@ def last_position(workspace: Workspace, curated: CuratedSet, rater: str) -> int:
 def next_cards(
     workspace: Workspace, curated: CuratedSet, rater: str, start: int, *, skipped: bool = False
 ) -> list[Card]:
-    """The cards from question `start` on, going round to the beginning when those run out."""
+    """Return the cards from question `start` on, wrapping round at the end of the set."""
     workspace.actor.require("judge", "rater")
     positions = workspace.sets.to_ask(curated.id, rater, start, _QUESTIONS_AHEAD, skipped=skipped)
     if start and len(positions) < _QUESTIONS_AHEAD:
@@ -67,7 +69,7 @@ def next_cards(
 def undoable(
     workspace: Workspace, curated: CuratedSet, rater: str
 ) -> Iterator[tuple[Judgement, Card]]:
-    """A rater's last entries that still stand, oldest first, so that undo outlives a reload."""
+    """Yield a rater's latest entries that can be undone, oldest first, each with its card."""
     latest = workspace.sets.latest(curated.id, rater, _UNDO_DEPTH)
     positions = list({position for position, _, _ in latest})
     questions = {
@@ -82,7 +84,7 @@ def undoable(
 
 
 def seconds_left(workspace: Workspace, curated: CuratedSet, rater: str, start: int) -> float | None:
-    """The unfinished questions from `start` on, at this rater's recent pace."""
+    """Estimate how long the unfinished questions from `start` on will take this rater."""
     latest = workspace.sets.latest(curated.id, rater, _PACE_ENTRIES)
     timed = [(position, min(seconds, _LONGEST_PAUSE)) for position, _, seconds in latest if seconds]
     questions = len({position for position, _ in timed})

@@ -1,4 +1,4 @@
-"""What a curator can do to a question besides judging it."""
+"""Lets a curator add a candidate, edit a reply, or reuse a candidate as a new GOLD."""
 
 import secrets
 
@@ -45,7 +45,7 @@ def _validated_text(
 def add_candidate(
     workspace: Workspace, curated: CuratedSet, position: int, text: str, origin: str, author: str
 ) -> None:
-    """`origin` is 'written', or 'search' for one that was picked from the repository."""
+    """Add a candidate to a question. `origin` is 'written', or 'search' if it was looked up."""
     workspace.actor.require("add candidates")
     with workspace.sets.editing(curated.id) as editor:
         question = _question_at(editor, position)
@@ -57,7 +57,7 @@ def add_candidate(
 def edit_reply(
     workspace: Workspace, curated: CuratedSet, position: int, key: str, text: str, author: str
 ) -> None:
-    """The old reply keeps its judgements, and the new one has to be judged afresh."""
+    """Replace the reply `key` by a new one, which has to be judged afresh."""
     workspace.actor.require("edit replies")
     with workspace.sets.editing(curated.id) as editor:
         question = _question_at(editor, position)
@@ -79,6 +79,7 @@ def edit_reply(
 
 
 def second_question_id(question: QuestionState, reply: CandidateReply) -> str:
+    """Return the id of the question that has `reply` as its GOLD."""
     return f"{question.stem.id}+{reply.key}"
 
 

@@ -1,4 +1,4 @@
-"""Writing a set, or a frozen version with its datasheet, to files."""
+"""Exports a set or a frozen version to files, including a task for lm-evaluation-harness."""
 
 import json
 import re
@@ -52,6 +52,7 @@ metadata:
 
 
 def task_name(name: str) -> str:
+    """Return the name that a dataset has as an lm-eval task."""
     return "coherence_" + re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
 
 
@@ -70,7 +71,7 @@ def _line(question: Question) -> str:
 def task_files(
     name: str, digest: str, questions: Sequence[Question], datasheet: str | None
 ) -> dict[str, str]:
-    """The task's files, by name. Each is named after the task, so that tasks can share a folder."""
+    """Return an lm-eval task's files by name. Several tasks can share one folder."""
     task = task_name(name)
     return {
         f"{task}.yaml": _TASK.format(task=task, version=digest[:12], name=json.dumps(name)),
@@ -80,7 +81,7 @@ def task_files(
 
 
 def require_own_task(folder: Path, name: str) -> None:
-    """Names that differ only in case or punctuation would give one task."""
+    """Refuse to overwrite the task of another dataset whose name gives the same task name."""
     if (file := folder / f"{task_name(name)}.yaml").is_file():
         found = re.search(r"exported_from: (.*)", file.read_text("utf-8", "replace"))
         if found and found[1] != json.dumps(name):
@@ -93,7 +94,7 @@ def require_own_task(folder: Path, name: str) -> None:
 def export(
     workspace: Workspace, what: object, path: Path, format: str | None, name_raters: bool
 ) -> int | None:
-    """The feature's exporter: it takes sets, and datasets that are or could be frozen versions."""
+    """Export a set or a selection dataset, and return the count written. Otherwise return None."""
     if isinstance(what, CuratedSet):
         return export_set(workspace, what, path, format, name_raters=name_raters)
     if isinstance(what, Dataset) and (what.kind == "selection" or format == "lm-eval"):
@@ -109,7 +110,7 @@ def export_questions(
     *,
     name_raters: bool = False,
 ) -> int:
-    """A frozen version's datasheet is written beside it."""
+    """Export a selection dataset, with its datasheet beside it if it is a frozen version."""
     workspace.actor.require("export datasets", "viewer")
     datasheet = datasheet_of(dataset, name_raters=name_raters)
     if format == "lm-eval":
@@ -133,7 +134,7 @@ def export_set(
     *,
     name_raters: bool = False,
 ) -> int:
-    """The set as it stands, its judgements, a batch for raters, or its last frozen version."""
+    """Export a set's questions, judgements, batch for raters or last version, as `format` says."""
     format = format_of(path, format)
     if format == "jsonl":
         workspace.actor.require("export sets")

@@ -1,4 +1,4 @@
-"""Frozen versions of a set: numbered, unchangeable datasets for the select task."""
+"""Freezes a set into numbered, unchangeable datasets, and builds their random twins."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -20,6 +20,8 @@ from coherence.store.workspace import Workspace
 
 
 class FreezeResult(NamedTuple):
+    """A frozen version, with the numbers of questions that were left out of it."""
+
     dataset: Dataset
     short: int
     """Questions left out for too few false candidates, the unjudged among them."""
@@ -52,7 +54,7 @@ def _question(
 
 
 def working_questions(workspace: Workspace, curated: CuratedSet) -> Iterator[Question]:
-    """The set as it stands: each question with the candidates that have not been removed."""
+    """Yield the set's questions, each with the candidates that have not been removed."""
     for question in workspace.sets.questions(curated.id):
         if question.state != "dropped":
             left = (
@@ -62,7 +64,7 @@ def working_questions(workspace: Workspace, curated: CuratedSet) -> Iterator[Que
 
 
 def ready_questions(workspace: Workspace, curated: CuratedSet) -> list[Question]:
-    """What a version frozen now would hold."""
+    """Return the questions that a version frozen now would hold."""
     found = []
     for question in workspace.sets.questions(
         curated.id, workspace.sets.positions(curated.id, "ready")
@@ -73,6 +75,7 @@ def ready_questions(workspace: Workspace, curated: CuratedSet) -> list[Question]
 
 
 def require_ready(workspace: Workspace, curated: CuratedSet) -> list[Question]:
+    """Return the questions that are ready to freeze, or explain why there are none."""
     questions = ready_questions(workspace, curated)
     if not questions:
         raise InputError(
@@ -88,7 +91,7 @@ def require_ready(workspace: Workspace, curated: CuratedSet) -> list[Question]:
 
 
 def versions(workspace: Workspace, curated: CuratedSet) -> list[Dataset]:
-    """Oldest first."""
+    """Return a set's frozen versions, oldest first."""
     frozen = workspace.datasets.all("selection")
     return [dataset for dataset in frozen if dataset.source.details.get("set") == curated.id]
 
@@ -127,6 +130,7 @@ def _with_speaker(question: Question) -> Question:
 
 
 def changes_between(before: Iterable[Question], after: Sequence[Question]) -> Iterator[str]:
+    """Describe each question that was added, changed or left out, in one sentence each."""
     old = {question.id: question for question in before}
     for question in after:
         was = old.pop(question.id, None)
@@ -146,6 +150,7 @@ _DRAWS_PER_CANDIDATE = 20
 
 
 def twin_of(workspace: Workspace, version: Dataset) -> Dataset | None:
+    """Return the random twin of a frozen version, if it has been built."""
     frozen = workspace.datasets.all("selection")
     return next((d for d in frozen if d.source.details.get("twin_of") == version.id), None)
 
@@ -153,7 +158,7 @@ def twin_of(workspace: Workspace, version: Dataset) -> Dataset | None:
 def random_twin(
     workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]
 ) -> list[Question]:
-    """The same questions, with false candidates drawn at random from the repository."""
+    """Return the same questions with false candidates drawn at random from the repository."""
     if not curated.repositories:
         raise InputError(f"'{curated.name}' was imported, and has no repository to draw from.")
     texts = open_repository(workspace, curated.repositories, curated.mining).texts
@@ -178,6 +183,7 @@ def random_twin(
 
 
 def build_twin(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Dataset:
+    """Store a version's random twin as a dataset, unless it exists, and return it."""
     workspace.actor.require("freeze sets")
     if existing := twin_of(workspace, version):
         return existing

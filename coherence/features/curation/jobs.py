@@ -1,4 +1,4 @@
-"""Retrieval as jobs. The live worker keeps raters supplied while the index builds behind it."""
+"""Runs retrieval as jobs, so that raters get candidates while the index is still being built."""
 
 from coherence.evaluation.engines import embedding_on_ray, engine_named, on_ray
 from coherence.features.curation.mining import (
@@ -23,7 +23,7 @@ _SEARCH_RESULTS = 8
 
 
 def start_set(workspace: Workspace, plan: SetPlan) -> Job:
-    """Once the set exists, the job's summary has its id as `set`."""
+    """Queue the job that makes a set. Once the set exists, its id is `set` in the job's summary."""
     workspace.actor.require("make sets")
     spec, by = plan.model_dump(mode="json"), workspace.actor.name
     return workspace.jobs.add("new set", f"Making {plan.name}", spec, lane="live", by=by)
@@ -42,6 +42,7 @@ def create_set_now(
 
 
 def begin(context: JobContext) -> None:
+    """Run the job 'new set': make the set, with candidates for its first question."""
     plan = SetPlan.model_validate(context.job.spec)
     curated = context.workspace.sets.find(plan.name) if context.job.summary.get("begun") else None
     context.summarise(begun=True)
@@ -88,17 +89,19 @@ def _require_repository(workspace: Workspace, curated: CuratedSet) -> None:
 
 
 def fetch_more(workspace: Workspace, curated: CuratedSet, position: int) -> Job:
+    """Queue one more round of retrieval for the question at `position`."""
     _require_repository(workspace, curated)
     return _queue(workspace, curated, "supply", "live", position=position)
 
 
 def start_search(workspace: Workspace, curated: CuratedSet, position: int, query: str) -> Job:
-    """The job's summary will have `found`: texts that the question could take."""
+    """Queue a search of the repository. The job's summary will list the texts as `found`."""
     _require_repository(workspace, curated)
     return _queue(workspace, curated, "search", "live", position=position, query=query)
 
 
 def supply(context: JobContext) -> None:
+    """Run the job 'supply': retrieve candidates for the questions that come next."""
     workspace, spec = context.workspace, context.job.spec
     curated = workspace.sets.get(spec["set"])
     repository = open_repository(workspace, curated.repositories, curated.mining)
@@ -118,12 +121,14 @@ def supply(context: JobContext) -> None:
 
 
 def mine(context: JobContext) -> None:
+    """Run the job 'mine': finish the index, and retrieve all missing candidates."""
     retrieve_missing(
         context.workspace, context.workspace.sets.get(context.job.spec["set"]), context.progress
     )
 
 
 def search(context: JobContext) -> None:
+    """Run the job 'search': find texts in the repository that a question could take."""
     workspace, spec = context.workspace, context.job.spec
     curated = workspace.sets.get(spec["set"])
     repository = open_repository(workspace, curated.repositories, curated.mining)

@@ -1,4 +1,4 @@
-"""Recording judgements, and keeping outcomes in step with them."""
+"""Records judgements, and keeps the outcomes of replies up to date with them."""
 
 import hashlib
 import re
@@ -22,21 +22,24 @@ def _keyed_hash(curated: CuratedSet, text: str) -> str:
 
 
 def reply_code(curated: CuratedSet, reply_id: int, text: str) -> str:
-    """How a reply is named outside the store. It hides the id, which tells when the reply was
-    added, and its check digits keep a judgement from landing on another workspace's reply."""
+    """Return the code that names a reply in the browser and in spreadsheets.
+
+    It hides the id, which tells when the reply was added. Its check digits keep a judgement
+    from landing on another workspace's reply.
+    """
     check = _keyed_hash(curated, f"{reply_id} {text}")
     return f"r{reply_id ^ int(_keyed_hash(curated, check), 16):08x}x{check}"
 
 
 def reply_id_from_code(curated: CuratedSet, code: str) -> int:
-    """0, which no reply has, for what is no code of this set."""
+    """Return the id of the reply that `code` names, or 0 if it is no code of this set."""
     match = _CODE.fullmatch(code)
     found = int(match[1], 16) ^ int(_keyed_hash(curated, match[2]), 16) if match else 0
     return found if found < 2**31 else 0
 
 
 def update_outcomes(editor: SetEditor, positions: Iterable[int], **changes: Any) -> None:
-    """Work out these questions' outcomes again, after making `changes` to their sheets."""
+    """Work out these questions' outcomes again, after setting their fields in `changes`."""
     for question in editor.questions(positions):
         editor.update(
             question, with_outcomes(question.model_copy(update=changes), editor.set.judging)
@@ -46,8 +49,11 @@ def update_outcomes(editor: SetEditor, positions: Iterable[int], **changes: Any)
 def record_judgements(
     workspace: Workspace, curated: CuratedSet, coded: Sequence[tuple[str, Judgement]]
 ) -> int:
-    """Append judgements, each with the code of the reply that was on screen, and return how many
-    were new. Either all are stored or, if one names no reply of this set, none is."""
+    """Store judgements, all or none, and return how many were new.
+
+    Args:
+        coded: Each judgement, after the code of the reply that was on screen.
+    """
     workspace.actor.require("judge", "rater")
     for _, entry in coded:
         checked("note", entry.note)
@@ -68,7 +74,7 @@ def record_judgements(
 
 
 def judging_from(values: Mapping[str, Any], base: Judging | None = None) -> Judging:
-    """`base` with `values` changed; the key `rule` names a preset."""
+    """Return the judging settings `base` with `values` changed. The key `rule` names a preset."""
     changes = dict(values)
     rule = changes.pop("rule", None)
     if rule is not None and rule not in RULES:

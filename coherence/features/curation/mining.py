@@ -1,4 +1,4 @@
-"""Making a set, and giving its questions candidates. Nothing that it has is ever replaced."""
+"""Makes a set, and retrieves candidates for its questions. No candidate is ever replaced."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
@@ -36,7 +36,7 @@ _DEEPEST = 2000
 
 
 def rejection_reason(text: str, question: QuestionState, others: Iterable[str]) -> str | None:
-    """Why `text` cannot be a candidate beside `others`, if it cannot."""
+    """Say why `text` cannot be a candidate beside `others`, or return None if it can."""
     if is_near_copy(text, question.gold):
         return "GOLD, or nearly"
     if any(is_near_copy(text, turn) for turn in question.stem.dialogue):
@@ -49,7 +49,7 @@ def rejection_reason(text: str, question: QuestionState, others: Iterable[str]) 
 def eligible_hits(
     hits: Iterable[Hit], question: QuestionState, mining: Mining, most: int
 ) -> list[Hit]:
-    """The first of `hits` that may join the question, in uniform form."""
+    """Return the first `most` hits that may become the question's candidates, normalised."""
     taken = [reply.text for reply in question.replies if not reply.is_gold]
     admitted: list[Hit] = []
     for hit in hits:
@@ -63,6 +63,8 @@ def eligible_hits(
 
 
 class Retrieved(NamedTuple):
+    """A question as it was when the search began, and the new candidates found for it."""
+
     question: QuestionState
     hits: list[Hit]
 
@@ -70,7 +72,7 @@ class Retrieved(NamedTuple):
 def retrieve(
     retriever: Retriever, questions: Sequence[QuestionState], mining: Mining
 ) -> list[Retrieved]:
-    """`k` new candidates for each question, searching deeper while too many are turned away."""
+    """Find `k` new candidates for each question, searching deeper while too many are rejected."""
     depth = _FIRST_DEPTH * mining.k + max(
         (len(question.replies) for question in questions), default=0
     )
@@ -90,7 +92,7 @@ def retrieve(
 def as_replies(
     question: QuestionState, hits: Sequence[Hit], author: str | None = None
 ) -> list[CandidateReply]:
-    """The replies to add for `hits`, and GOLD if the question does not have it yet."""
+    """Turn hits into replies to store, adding GOLD if the question does not have it yet."""
     taken = sum(not reply.is_gold for reply in question.replies)
     replies = [
         CandidateReply(key=f"c{rank}", rank=rank, author=author, **hit._asdict())
@@ -108,7 +110,7 @@ _FORM_SAMPLE = 300
 
 
 class SetPlan(Record):
-    """A set that has been asked for, and checked."""
+    """The checked settings and sources of a set that is about to be made."""
 
     name: str
     dataset_id: int
@@ -124,7 +126,13 @@ def plan_set(
     repositories: Sequence[Dataset],
     settings: Mapping[str, Any],
 ) -> SetPlan:
-    """`settings` holds fields of Mining and Judging, and perhaps a `rule`."""
+    """Check a request for a set, without storing anything.
+
+    Args:
+        dataset: The dialogues to cut questions from.
+        repositories: The datasets to retrieve candidates from.
+        settings: Fields of `Mining` and `Judging`, and perhaps a preset as `rule`.
+    """
     workspace.actor.require("make sets")
     workspace.check_name(name)
     dataset.require(("dialogues", "entailment"), "a set's questions")
@@ -156,8 +164,11 @@ def plan_set(
 def create_set(
     workspace: Workspace, plan: SetPlan, progress: Progress = unwatched, *, first: int | None = None
 ) -> CuratedSet:
-    """Make the set, with candidates for every question or, without waiting for an index, for the
-    `first` few. It is stored last, so a failure on the way leaves nothing behind."""
+    """Make and store a set. A failure on the way leaves nothing behind.
+
+    Args:
+        first: Retrieve only for this many questions, without waiting for an index.
+    """
     workspace.actor.require("make sets")
     progress("Reading the repository")
     dataset = workspace.datasets.get(plan.dataset_id)
@@ -205,7 +216,7 @@ def retrieve_more(
 def retrieve_missing(
     workspace: Workspace, curated: CuratedSet, progress: Progress = unwatched
 ) -> int:
-    """Finish the index, then serve every question that lacks candidates. Returns how many."""
+    """Finish the index, retrieve for every question that lacks candidates, and count those."""
     workspace.actor.require("retrieve candidates")
     if not curated.repositories:
         raise InputError(f"'{curated.name}' was imported, and has no repository to retrieve from.")

@@ -1,4 +1,4 @@
-"""Ratings in the layout of Sato et al.'s human_scores.jsonl, as a set."""
+"""Imports ratings in the layout of Sato et al.'s human_scores.jsonl as a set."""
 
 from collections.abc import Sequence
 
@@ -19,8 +19,11 @@ from coherence.store.workspace import Workspace
 def import_rated(
     workspace: Workspace, name: str, items: Sequence[RatedQuestion], source: Source
 ) -> CuratedSet:
-    """The file does not say who rated, so the n-th rating of every reply is put down to
-    'rating n'. Without the published TSV the replies have no text."""
+    """Store published ratings as a set.
+
+    The file does not say who rated, so the n-th rating of every reply is put down to 'rating n'.
+    Without the published TSV the replies have no text.
+    """
     workspace.actor.require("import files")
     raters = max(len(scores) for item in items for scores in item.scores)
     judging = judging_from(

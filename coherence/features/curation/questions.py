@@ -1,4 +1,4 @@
-"""Cutting questions out of dialogues."""
+"""Cuts questions, each a context and its true reply, out of dialogues."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,6 +12,7 @@ _NEAR = 100
 
 
 def fits_length_limits(text: str, mining: Mining) -> bool:
+    """Say whether a reply has an allowed number of words."""
     return mining.min_words <= word_count(text) <= mining.max_words
 
 
@@ -43,6 +44,7 @@ def _cuts(dialogues: Iterable[Dialogue], mining: Mining) -> Iterator[tuple[Dialo
 
 
 def cut_questions(dialogues: Iterable[Dialogue], mining: Mining) -> list[QuestionBase]:
+    """Cut the distinct questions that `mining` asks for, in the order of the dialogues."""
     if mining.sample and mining.limit:
         cuts = list(_cuts(dialogues, mining))
         chosen = seeded("sample", mining.seed).sample(

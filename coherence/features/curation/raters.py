@@ -1,4 +1,4 @@
-"""How well a set's raters agree, and how each of them works."""
+"""Measures the agreement between a set's raters, and summarises each rater's work."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -29,6 +29,8 @@ AGREEMENT_LABELS = {
 
 
 class RaterSummary(Record):
+    """How much one rater has judged, how fast, and how many hidden GOLDs they missed."""
+
     name: str
     judgements: int
     seconds: float | None
@@ -39,6 +41,8 @@ class RaterSummary(Record):
 
 
 class Agreement(Record):
+    """A set's agreement coefficients, with a summary of each rater."""
+
     metrics: dict[str, Estimate]
     ratings: int
     ratings_needed: int
@@ -53,8 +57,11 @@ class _Unit(NamedTuple):
 
 
 def measure_agreement(questions: Iterable[QuestionState], judging: Judging) -> Agreement:
-    """Where asking stops early, only the share rated in full is used: elsewhere the later ratings
-    go to disputed replies alone, which would bias the figures."""
+    """Compute Fleiss' kappa and Krippendorff's alpha, and summarise each rater.
+
+    Where asking stops early, only the share rated in full is used: elsewhere the later ratings
+    go to disputed replies alone, which would bias the figures.
+    """
     units: list[_Unit] = []
     given_by: dict[str, list[tuple[Judgement, bool]]] = defaultdict(list)
     given = needed = 0

@@ -22,7 +22,7 @@ PREFIX = "/api/sets"
 
 
 class BoardCall(DeckCall):
-    """What the board may send besides."""
+    """A request from the deck, with the further fields that the board sends."""
 
     item: str | None = None
     shown: board.BoardFilter = "all"
@@ -37,6 +37,8 @@ class BoardCall(DeckCall):
 
 
 def save(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Store the judgements that the browser sent, and acknowledge them."""
+
     def store(entries: Sequence[Json]) -> None:
         coded = []
         for entry in entries:
@@ -55,7 +57,7 @@ def save(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
 
 
 def cards(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
-    """Without a position, the rater's own last place, and what they could undo."""
+    """Return the next cards. Without a position, resume where the rater was, with their history."""
     start = (
         deck.last_position(workspace, curated, call.rater) if call.position is None else call.here
     )
@@ -75,6 +77,7 @@ def cards(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
 
 
 def progress(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Report the questions in each state, the time left, and the progress of the index."""
     seconds = deck.seconds_left(workspace, curated, call.rater, call.here)
     building = workspace.jobs.all("mine", subject=curated.subject, active=True)
     supplies = workspace.jobs.all("supply", subject=curated.subject, most=1)
@@ -87,7 +90,7 @@ def progress(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json
 
 
 def question(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
-    """The question at a position, or with an id, or else the first that needs the curator."""
+    """Return the board for a position or an id, or else for the first unfinished question."""
     position = call.position
     if position is None and call.item:
         position = workspace.sets.position_of(curated.id, call.item)
@@ -106,28 +109,34 @@ def question(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json
 
 
 def add(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Add a candidate that the curator wrote or looked up."""
     editing.add_candidate(workspace, curated, call.here, call.text, call.origin, call.rater)
     return {}
 
 
 def edit(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Replace a reply's text."""
     editing.edit_reply(workspace, curated, call.here, call.key, call.text, call.rater)
     return {}
 
 
 def reuse(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Make an acceptable candidate the GOLD of a second question."""
     return {"position": editing.reuse_as_gold(workspace, curated, call.here, call.key, call.rater)}
 
 
 def more(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Start retrieving more candidates for a question."""
     return {"job": jobs.fetch_more(workspace, curated, call.here).id}
 
 
 def search(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Start a search of the repository."""
     return {"job": jobs.start_search(workspace, curated, call.here, call.text).id}
 
 
 def job(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Report whether a retrieval or a search is still running, and what it found."""
     workspace.actor.require("follow jobs")
     found = workspace.jobs.get(call.job)
     if found.error:

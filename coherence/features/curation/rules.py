@@ -1,4 +1,4 @@
-"""From a question's judgements to its outcomes. Pure functions."""
+"""Decides each reply's outcome, and each question's state, from the judgements."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _GOOD_GOLD_FROM = 4
 
 @dataclass
 class ReplyJudgements:
-    """What stands about one reply, once changes and undos are applied."""
+    """One reply's ratings, skips and ruling, once changes and undos are applied."""
 
     ratings: dict[str, Judgement] = field(default_factory=dict)
     skips: dict[str, Judgement] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class ReplyJudgements:
 def judgements_by_reply(
     question: QuestionState, excluded: Sequence[str] = ()
 ) -> dict[int, ReplyJudgements]:
-    """By reply id."""
+    """Return the current judgements by reply id, leaving out those of `excluded` raters."""
     undone = {entry.undoes for entry in question.judgements}
     found = {reply.id: ReplyJudgements() for reply in question.replies}
     for entry in question.judgements:
@@ -59,7 +59,7 @@ def judgements_by_reply(
 
 
 def vote(entry: Judgement, is_gold: bool) -> Verdict:
-    """A score as a verdict. GOLD has to score higher to be good than a candidate to be removed."""
+    """Read a judgement as a verdict. GOLD needs a higher score to be acceptable."""
     if entry.verdict is not None:
         return entry.verdict
     if not entry.score:
@@ -69,7 +69,7 @@ def vote(entry: Judgement, is_gold: bool) -> Verdict:
 
 
 def outcome_of_votes(votes: Sequence[Verdict], is_gold: bool, judging: Judging) -> Outcome:
-    """The outcome, or 'pending' while the ratings still to come could change it."""
+    """Return the outcome, or 'pending' while the ratings still to come could change it."""
     raters = max(judging.ratings, len(votes))
     needed = (raters + 1) // 2
     if judging.votes is not None:
@@ -90,7 +90,7 @@ def outcome_of_votes(votes: Sequence[Verdict], is_gold: bool, judging: Judging) 
 
 
 def ratings_needed(votes: Sequence[Verdict], is_gold: bool, judging: Judging) -> int:
-    """How many of `votes`, in order, it takes to settle the outcome."""
+    """Count how many of `votes`, taken in order, settle the outcome."""
     settled = (
         n for n in range(len(votes)) if outcome_of_votes(votes[:n], is_gold, judging) != "pending"
     )
@@ -98,10 +98,12 @@ def ratings_needed(votes: Sequence[Verdict], is_gold: bool, judging: Judging) ->
 
 
 def is_rated_in_full(question: QuestionState, judging: Judging) -> bool:
+    """Say whether a question is in the sample that gets every rating, to measure agreement."""
     return judging.ratings > 1 and seeded("in full", question.stem.id).random() < judging.full_share
 
 
 def is_disputed(reply: CandidateReply, judged: ReplyJudgements) -> bool:
+    """Say whether raters disagree about a reply that has no ruling."""
     votes = {vote(entry, reply.is_gold) for entry in judged.ratings.values()}
     return judged.ruling is None and len(votes) > 1
 
@@ -114,7 +116,7 @@ def _outcome(reply: CandidateReply, judged: ReplyJudgements, judging: Judging) -
 
 
 def with_outcomes(question: QuestionState, judging: Judging) -> QuestionState:
-    """The sheet with its outcomes, its state, and what is still to be asked."""
+    """Return the question with its outcomes, its state, and which replies still need ratings."""
     judged, current = judgements_by_reply(question, judging.excluded), question.current
     outcomes = {reply.id: _outcome(reply, judged[reply.id], judging) for reply in current}
     gold = next((outcomes[reply.id] for reply in current if reply.is_gold), "pending")
@@ -154,6 +156,7 @@ def with_outcomes(question: QuestionState, judging: Judging) -> QuestionState:
 
 
 def describe_rule(judging: Judging) -> str:
+    """Describe in words what removes a candidate and what drops a question."""
     if judging.ratings == 1:
         return (
             "One judgement decides: an acceptable or ungrammatical candidate is removed, and a "

@@ -1,4 +1,4 @@
-"""Words of a reply, and when two replies are as good as the same."""
+"""Normalises the spacing and case of replies, splits them into words, and finds near copies."""
 
 import re
 import unicodedata
@@ -19,6 +19,7 @@ _FEWEST_LETTERS = 16
 
 
 def words(text: str) -> list[str]:
+    """Split a text into lower-case words."""
     return WORD.findall(text.casefold())
 
 
@@ -30,12 +31,13 @@ def _stop_words() -> frozenset[str]:
 
 
 def content_words(text: str) -> list[str]:
+    """Return a text's words without English stop words."""
     stop_words = _stop_words()
     return [word for word in words(text) if word not in stop_words]
 
 
 def word_count(text: str) -> int:
-    """In words, with a contraction counted as one."""
+    """Count a text's words, with a contraction counted as one."""
     return sum(word not in ("s", "t", "m", "d", "ll", "re", "ve") for word in words(text))
 
 
@@ -101,7 +103,7 @@ _TOKENISED_SHARE = 0.3
 
 
 def resolve_case_and_spacing(mining: Mining, sources: Iterable[Iterable[str]]) -> Mining:
-    """`mining` with each 'auto' decided by a sample of every source's texts."""
+    """Return `mining` with each 'auto' decided from a sample of every source's texts."""
     samples = [list(texts) for texts in sources]
     chosen = {
         "case": "lower" if any(map(_has_one_case, samples)) else "keep",
@@ -113,7 +115,7 @@ def resolve_case_and_spacing(mining: Mining, sources: Iterable[Iterable[str]]) -
 
 
 def normalise(text: str, mining: Mining) -> str:
-    """`text` as a set holds it: as it was written, unless it is tokenised or a case was chosen."""
+    """Detokenise a text and set its case as `mining` says, so that form cannot give GOLD away."""
     mend = mining.spacing != "keep" and bool(_LOOSE_TOKEN.search(text))
     text = _detokenised(text) if mend else text.strip()
     if mining.case == "lower":

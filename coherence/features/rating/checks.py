@@ -1,4 +1,4 @@
-"""Checking metrics against people's ratings."""
+"""Correlates metrics with people's ratings, including metrics from runs of the rated systems."""
 
 import json
 from collections import defaultdict
@@ -23,17 +23,18 @@ _TOPIC = "matches"
 
 
 def rated_systems(replies: Sequence[RatedReply]) -> list[str]:
+    """Return the names of the rated systems, without the reference replies."""
     return sorted({reply.system for reply in replies if not reply.is_reference})
 
 
 def matchable_runs(workspace: Workspace) -> list[Run]:
-    """Newest first."""
+    """Return the finished runs of `select` and `generate`, newest first."""
     finished = (run for run in list_runs(workspace) if run.has_figures and run.is_ranked)
     return [run for run in finished if run.spec.task in ("select", "generate")]
 
 
 def matched_runs(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> dict[str, Run]:
-    """What a person chose; else the run that a round rated; else the newest of the same name."""
+    """Return each system's run: the one chosen, else the one rated, else the newest so named."""
     runs = matchable_runs(workspace)
     chosen = {system_label(run.spec.system): run.id for run in reversed(runs)}
     chosen |= dataset.source.details.get("runs", {})
@@ -44,7 +45,7 @@ def matched_runs(workspace: Workspace, dataset: Dataset, systems: Sequence[str])
 
 
 def save_matches(workspace: Workspace, dataset: Dataset, chosen: Mapping[str, Run | None]) -> None:
-    """None says that a system is none of the runs."""
+    """Record which run each rated system is. None says that it is none of the runs."""
     workspace.actor.require("match systems to runs")
     dataset.require(["ratings"], "matching systems to runs")
     known = rated_systems(list(workspace.datasets.items(dataset)))
@@ -61,8 +62,12 @@ def save_matches(workspace: Workspace, dataset: Dataset, chosen: Mapping[str, Ru
 def metrics_from_runs(
     workspace: Workspace, matched: Mapping[str, Run], *, overlap: bool
 ) -> list[FromRuns]:
-    """Selection accuracy wherever two matched systems have runs alike; with `overlap`, also the
-    metrics of the matched runs of `generate`."""
+    """Collect selection accuracy wherever two matched systems have comparable runs.
+
+    Args:
+        matched: Each rated system's run.
+        overlap: Also collect the metrics of the matched runs of `generate`.
+    """
     groups: dict[tuple[str, int, str], dict[str, Run]] = defaultdict(dict)
     selections = [run for run in matchable_runs(workspace) if run.spec.task == "select"]
     for system, own in matched.items():
@@ -111,12 +116,14 @@ def _comparable_scores(
 
 
 def rated_replies(workspace: Workspace, dataset: Dataset) -> list[RatedReply]:
+    """Return the items of a dataset of ratings."""
     workspace.actor.require("see results", "viewer")
     dataset.require(["ratings"], "checking metrics against people")
     return list(workspace.datasets.items(dataset))
 
 
 def correlations(workspace: Workspace, dataset: Dataset, aspect: str | None = None) -> Correlations:
+    """Correlate every available metric with people's ratings of `aspect`."""
     replies = with_similarities(workspace, dataset, rated_replies(workspace, dataset))
     matched = matched_runs(workspace, dataset, rated_systems(replies))
     # Overlap is better measured on the very replies that people rated, where there are any.

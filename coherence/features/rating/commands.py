@@ -173,6 +173,7 @@ def match(
 
 
 def list_rounds(workspace: "Workspace") -> list[CommandOutput]:
+    """List each round with its number of systems and what is rated."""
     return [
         {"name": one.name, "systems": len(one.runs), "aspect": one.settings.aspect}
         for one in workspace.rounds.all()

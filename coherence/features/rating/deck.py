@@ -1,4 +1,4 @@
-"""A rater's queue in a round, blind and shuffled, and the log of what they answered."""
+"""Builds a rater's blind, shuffled queue in a round, and records their ratings."""
 
 from collections.abc import Iterable, Sequence
 
@@ -20,8 +20,10 @@ def _require_rater(workspace: Workspace, rater: str) -> None:
 
 
 def current_ratings(log: Iterable[Rating]) -> list[Rating]:
-    """Each rater's last entry for each reply that they have not taken back, oldest first.
-    A skip replaces no score."""
+    """Return each rater's last entry for each reply, oldest first, once undos are applied.
+
+    A skip replaces no score.
+    """
     entries = list(log)
     undone = {(entry.rater, entry.undoes) for entry in entries}
     last: dict[tuple[str, str], Rating] = {}
@@ -37,13 +39,17 @@ def current_ratings(log: Iterable[Rating]) -> list[Rating]:
 
 
 def answers_of(workspace: Workspace, round_: Round, rater: str) -> list[Rating]:
+    """Return one rater's current ratings and skips, oldest first."""
     _require_rater(workspace, rater)
     return current_ratings(workspace.rounds.log(round_.id, rater))
 
 
 def queue(workspace: Workspace, round_: Round, rater: str, *, skipped: bool = False) -> list[str]:
-    """The codes of what `rater` has yet to rate. Everybody meets the contexts in one order, so
-    that unfinished work overlaps; the replies to each come in the rater's own order."""
+    """Return the codes of the replies that `rater` has yet to rate, with `skipped` ones if asked.
+
+    Everybody meets the contexts in one order, so that unfinished work overlaps. The replies to
+    each context come in the rater's own order.
+    """
     passed = {
         entry.code
         for entry in answers_of(workspace, round_, rater)
@@ -57,7 +63,7 @@ def queue(workspace: Workspace, round_: Round, rater: str, *, skipped: bool = Fa
 
 
 def cards_of(workspace: Workspace, round_: Round, codes: Sequence[str] | None) -> dict[str, Card]:
-    """By code. A card names neither the system nor the references."""
+    """Return the cards for `codes`, or all, by code. A card names no system and no reference."""
     workspace.actor.require("rate replies", "rater")
     return {
         reply.code: Card(

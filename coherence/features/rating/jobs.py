@@ -1,4 +1,4 @@
-"""Embedding similarity of rated replies. It takes a model, and so is a job."""
+"""Measures the embedding similarity of rated replies to their references, as a job."""
 
 from collections.abc import Sequence
 
@@ -17,12 +17,14 @@ _AT_A_TIME = 100
 
 
 def similarity_jobs(workspace: Workspace, dataset: Dataset) -> list[Job]:
+    """Return the jobs that measure similarity on this dataset."""
     return workspace.jobs.all(_KIND, subject=subject_of(dataset))
 
 
 def start_similarity(
     workspace: Workspace, dataset: Dataset, model: str = USUAL_MODEL, lane: Lane = "runs"
 ) -> Job:
+    """Queue a job that measures similarity with the embedding model `model`."""
     workspace.actor.require("start runs")
     dataset.require(["ratings"], "embedding similarity")
     return workspace.jobs.add(
@@ -36,6 +38,7 @@ def start_similarity(
 
 
 def measure(context: JobContext) -> None:
+    """Run the job 'similarity', and store each reply's score in a note."""
     workspace, spec = context.workspace, context.job.spec
     items = workspace.datasets.items(workspace.datasets.get(spec["dataset"]))
     replies = [reply for reply in items if reply.references and not reply.is_reference]
@@ -56,7 +59,7 @@ def measure(context: JobContext) -> None:
 def with_similarities(
     workspace: Workspace, dataset: Dataset, replies: Sequence[RatedReply]
 ) -> list[RatedReply]:
-    """The replies, with a score from each model that has measured them."""
+    """Return the replies, with a score from each model that has measured them."""
     columns = {
         f"{SIMILARITY.label} ({system_label('hf:' + job.spec['model'])})": note.value
         for job in reversed(similarity_jobs(workspace, dataset))

@@ -1,4 +1,4 @@
-"""Making a round from runs of `generate`."""
+"""Makes a round from runs of `generate`, reports its progress, and saves its ratings."""
 
 import secrets
 from collections import defaultdict
@@ -29,7 +29,7 @@ from coherence.store.workspace import Workspace
 def create_round(
     workspace: Workspace, name: str, runs: Sequence[Run], values: Mapping[str, Any] | None = None
 ) -> Round:
-    """The replies are copied, so that nothing which happens to a run changes what was rated."""
+    """Make a round from copies of the runs' replies. `values` holds fields of `RoundSettings`."""
     workspace.actor.require("make rating rounds")
     settings = parse_settings(RoundSettings, values or {})
     checked("guidelines", settings.guidelines)
@@ -82,6 +82,8 @@ def _answered_by_all(workspace: Workspace, runs: Sequence[Run]) -> dict[Any, lis
 
 
 class RaterProgress(Record):
+    """How many replies one rater has rated and skipped, and their mean score."""
+
     name: str
     rated: int
     skipped: int
@@ -90,7 +92,7 @@ class RaterProgress(Record):
 
 @dataclass(frozen=True)
 class RoundProgress:
-    """It says nothing about any system, so that whoever also rates stays blind."""
+    """How far a round has come. It names no system, so that whoever also rates stays blind."""
 
     replies: int
     contexts: int
@@ -116,6 +118,7 @@ def _complete(positions: dict[str, int], scores: dict[str, list[int]]) -> set[in
 
 
 def round_progress(workspace: Workspace, round_: Round) -> RoundProgress:
+    """Count what has been rated, and measure the raters' agreement."""
     workspace.actor.require("see results", "viewer")
     positions, scores = workspace.rounds.positions(round_.id), _scores(workspace, round_)
     given = defaultdict(list)

@@ -14,6 +14,8 @@ _UNDO_DEPTH = 30
 
 
 def save(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
+    """Store the ratings that the browser sent, and acknowledge them."""
+
     def store(entries: Sequence[Json]) -> None:
         # The deck sends reasons with every entry, though a round offers none.
         fields = ({k: v for k, v in entry.items() if k != "reasons"} for entry in entries)
@@ -23,7 +25,7 @@ def save(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
 
 
 def cards(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
-    """Without a position, also what the rater could undo."""
+    """Return the next cards and, without a position, the entries that the rater could undo."""
     answers = deck.answers_of(workspace, round_, call.rater)
     coming = deck.queue(workspace, round_, call.rater, skipped=call.skipped)[:_CARDS_AHEAD]
     last = answers[-_UNDO_DEPTH:] if call.position is None else []
@@ -38,6 +40,7 @@ def cards(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
 
 
 def progress(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
+    """Count the round's replies, and those that this rater has rated and skipped."""
     kinds = [entry.kind for entry in deck.answers_of(workspace, round_, call.rater)]
     replies = len(workspace.rounds.positions(round_.id))
     return {"replies": replies, "rated": kinds.count("rating"), "skipped": kinds.count("skip")}

@@ -1,4 +1,4 @@
-"""Rating away from the screen: a blind sheet goes out, and comes back with scores."""
+"""Writes blind spreadsheets for raters, reads their scores back, and exports a round's log."""
 
 import secrets
 from pathlib import Path
@@ -26,7 +26,7 @@ COLUMNS = ("code", "score")
 
 
 def write_sheet(workspace: Workspace, round_: Round, rater: str, path: Path) -> int:
-    """What `rater` has yet to rate, in their order, with an empty column for the scores."""
+    """Write the replies that `rater` has yet to rate, with an empty column for the scores."""
     cards, rater = cards_of(workspace, round_, None), " ".join(rater.split())
     rows = (
         [
@@ -55,6 +55,7 @@ def read_sheet(workspace: Workspace, round_: Round, path: Path, rater: str = "")
 def filled_rows(
     workspace: Workspace, round_: Round, path: Path, rows: Rows
 ) -> list[FilledRow[Rating]]:
+    """Match each row of a filled spreadsheet to its reply, and parse its score."""
     logs: dict[str, list[Rating]] = {code: [] for code in workspace.rounds.positions(round_.id)}
     for old in workspace.rounds.log(round_.id):
         logs[old.code].append(old)
@@ -76,7 +77,7 @@ def filled_rows(
 
 
 def write_log(workspace: Workspace, round_: Round, path: Path) -> int:
-    """Every entry, with the reply and the systems behind it."""
+    """Write every entry of a round's log, with the reply and the systems behind it."""
     workspace.actor.require("see results", "viewer")
     replies = {reply.code: reply for reply in workspace.rounds.replies(round_.id)}
     log = workspace.rounds.log(round_.id)

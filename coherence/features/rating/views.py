@@ -1,4 +1,4 @@
-"""The tables of a check of metrics against people."""
+"""Builds the tables and charts that compare metrics with people's ratings."""
 
 from collections.abc import Callable, Sequence
 from statistics import fmean
@@ -28,6 +28,7 @@ _COEFFICIENTS = ("Metric", "n", "Spearman's rho", "Kendall's tau", "Pearson's r"
 
 
 def rho_text(found: Correlation) -> str:
+    """Format Spearman's rho with its interval."""
     return brief(Estimate(value=found.spearman, low=found.low, high=found.high), rate=False)
 
 
@@ -44,6 +45,7 @@ def _needs(found: MetricCorrelation | Comparison) -> str:
 
 
 def by_system_table(found: Correlations) -> Table:
+    """Tabulate each metric's correlation with people over systems, and the split-half ceiling."""
     rows = []
     for name, metric in found.metrics.items():
         finding = "Not settled" + _needs(metric)
@@ -71,6 +73,7 @@ def by_system_table(found: Correlations) -> Table:
 
 
 def by_reply_table(found: Correlations) -> Table:
+    """Tabulate each metric's correlation with people over single replies."""
     return Table(
         f"Correlation with people's {found.aspect} ratings over single replies. Chance is 0; the "
         "95% intervals are over contexts.",
@@ -87,6 +90,8 @@ def by_reply_table(found: Correlations) -> Table:
 
 
 def comparisons_table(found: Correlations) -> Table:
+    """Tabulate the difference in correlation between each pair of metrics."""
+
     def row(pair: Comparison) -> Row:
         first, second = (found.metrics[name].label for name in (pair.first, pair.second))
         finding = f"{first} is better" if pair.is_settled else pair.note or "Not settled"
@@ -103,6 +108,8 @@ def comparisons_table(found: Correlations) -> Table:
 
 
 def systems_table(found: Correlations, link: Callable[[str], str]) -> Table:
+    """Tabulate each system's mean rating and scores. `link` gives a system's address."""
+
     def row(system: SystemScores) -> Row:
         figures = [("people", system.people), *system.metrics.items()]
         values: dict[str, object] = {"system": system.name, "n": system.n}
@@ -119,6 +126,8 @@ def systems_table(found: Correlations, link: Callable[[str], str]) -> Table:
 
 
 def rated_replies_html(replies: Sequence[RatedReply], aspect: str) -> Html:
+    """Draw replies with their contexts, references and ratings."""
+
     def cells(reply: RatedReply) -> list[object]:
         ratings = reply.ratings[aspect]
         given = f"{fmean(ratings):.2f}\n({', '.join(f'{rating:g}' for rating in ratings)})"
@@ -159,7 +168,7 @@ def _height(found: Correlations) -> int:
 
 
 def scatter_chart(found: Correlations, metric: str) -> Any:
-    """Many points are labelled by people's rank, for which the joined rankings are the key."""
+    """Plot systems by a metric and by people's mean rating. Many points are labelled by rank."""
     ranked = _ranked(found, metric)
     systems = [system for system, *_ in ranked]
     named = len(systems) <= _MOST_NAMED_POINTS
@@ -184,7 +193,7 @@ def scatter_chart(found: Correlations, metric: str) -> Any:
 
 
 def rankings_chart(found: Correlations, metric: str) -> Any:
-    """Level lines mean agreement. Tied systems share a rank, but each keeps a row of its own."""
+    """Join people's ranking of the systems to a metric's. Level lines mean agreement."""
     ranked = _ranked(found, metric)
     right = sorted(range(len(ranked)), key=lambda row: ranked[row][2])
     figure = new_figure(_height(found), showlegend=False)

@@ -1,4 +1,4 @@
-"""Training a varied ten generators in one action, and putting them to work."""
+"""Trains ten varied generators in one action, and evaluates them all."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -28,7 +28,13 @@ def specify_ten(
     settings: Mapping[str, Any] | None = None,
     **common: Any,
 ) -> list[TrainingSpec]:
-    """Each is named after its recipe, layers and width. `common` goes to `specify_training`."""
+    """Specify ten trainings, each named after its recipe, layers and width.
+
+    Args:
+        prefix: What their names begin with.
+        settings: Changes to the preset, for all ten.
+        common: Further arguments of `specify_training`.
+    """
     changes = dict(settings or {})
     if "layers" in changes:
         raise InputError("The ten differ in their layers. Leave that setting out, or train one.")

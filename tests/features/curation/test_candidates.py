@@ -149,7 +149,8 @@ def test_candidates_are_never_gold_its_dialogue_or_each_other(workspace, method)
     assert len(questions) == 6
     for question in questions:
         texts = [reply.text for reply in question.current if not reply.is_gold]
-        assert len(texts) == 5 or question.exhausted
+        assert len(texts) == 5 if method in ("dense", "hybrid") else 2 <= len(texts) <= 5
+        assert question.gold in question.stem.dialogue
         assert not any(is_near_copy(a, b) for a, b in combinations(texts, 2))
         assert not any(
             is_near_copy(text, turn) for text in texts for turn in question.stem.dialogue

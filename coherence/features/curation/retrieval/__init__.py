@@ -1,1 +1,1 @@
-"""Finding utterances that resemble GOLD."""
+"""Finds utterances that resemble GOLD."""

@@ -1,4 +1,4 @@
-"""A repository's utterances, and the best retriever that is ready for them."""
+"""Holds the utterances that candidates come from, and builds retrievers over them."""
 
 import hashlib
 import json
@@ -32,12 +32,15 @@ INDEXED_AT_ONCE = 1000
 
 
 def texts_of(workspace: Workspace, dataset: Dataset, stop: int | None = None) -> Iterator[str]:
+    """Yield the text of every turn or utterance in a dataset's first `stop` items."""
     # Plain JSON, because making records of every turn would be most of the wait.
     for item in map(json.loads, workspace.datasets.payloads(dataset, stop=stop)):
         yield from (turn["text"] for turn in item.get("turns", (item,)))
 
 
 class Repository:
+    """The distinct utterances of some datasets, with their retrievers."""
+
     def __init__(self, workspace: Workspace, datasets: Sequence[Dataset], model: str) -> None:
         self._workspace, self._model = workspace, model
         self._hash = hashlib.sha256(" ".join(d.hash for d in datasets).encode()).hexdigest()[:32]
@@ -60,7 +63,7 @@ class Repository:
         return self._workspace.cache("indexes") / f"{self.embedder.identity}-{self._hash}.faiss"
 
     def is_indexed(self) -> bool:
-        """The files are checked while the model loads, so that nobody waits for it."""
+        """Say whether an intact index exists. It is checked while the model loads."""
         with ThreadPoolExecutor(1) as pool:
             pool.map(is_intact, self._workspace.cache("indexes").glob(f"*-{self._hash}.faiss"))
             index = self.index
@@ -79,7 +82,7 @@ class Repository:
         return ShortlistRetriever(self.texts, self.embedder)
 
     def retriever(self, method: str, progress: Progress = unwatched, *, wait: bool) -> Retriever:
-        """With `wait`, a missing index is built first; without, quick retrieval stands in."""
+        """Return the retriever for `method`. With `wait`, a missing index is built first."""
         if method == "bm25":
             return self.bm25
         if method == "content-words":
@@ -103,7 +106,7 @@ _kept: dict[object, Repository] = {}
 
 
 def open_repository(workspace: Workspace, dataset_ids: Sequence[int], mining: Mining) -> Repository:
-    """The last one opened stays in memory, so that fetching more candidates is immediate."""
+    """Open these datasets as a repository. The last one opened stays in memory."""
     datasets = [workspace.datasets.get(dataset_id) for dataset_id in dataset_ids]
     key = (workspace.folder, mining.model, *(dataset.hash for dataset in datasets))
     if key not in _kept:

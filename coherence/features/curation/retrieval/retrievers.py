@@ -1,4 +1,4 @@
-"""What every retriever returns."""
+"""Retrieves similar utterances by shared words, by sentence embeddings, or by both."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,18 +16,22 @@ _FUSION_OFFSET = 60
 
 
 class Hit(NamedTuple):
+    """A retrieved utterance, with the name of the method that found it and its score."""
+
     text: str
     origin: str
     similarity: float | None = None
 
 
 class Retriever(Protocol):
+    """Anything that finds the utterances most similar to a query."""
+
     def search(self, queries: Sequence[str], depth: int) -> list[list[Hit]]:
         """For each query, at most `depth` utterances, the most similar first."""
 
 
 def best_rows(scores: NDArray[np.floating], depth: int) -> list[int]:
-    """The rows with the highest positive scores; equal scores come in the repository's order."""
+    """Return the `depth` rows with the highest positive scores. Ties keep their order."""
     if depth < len(scores):
         rows = np.flatnonzero(scores >= max(np.partition(scores, -depth)[-depth], 1e-9))
     else:
@@ -36,7 +40,7 @@ def best_rows(scores: NDArray[np.floating], depth: int) -> list[int]:
 
 
 class FusedRetriever:
-    """Several retrievers, merged by reciprocal rank."""
+    """Merges several retrievers' rankings by reciprocal rank fusion."""
 
     def __init__(self, *retrievers: Retriever) -> None:
         self._retrievers = retrievers
@@ -58,6 +62,8 @@ def _fuse(lists: Sequence[Sequence[Hit]]) -> list[Hit]:
 
 
 class Bm25Retriever:
+    """Ranks utterances by BM25."""
+
     def __init__(self, texts: Sequence[str]) -> None:
         import bm25s
 
@@ -82,7 +88,7 @@ def _terms(text: str) -> list[str]:
 
 
 class TfidfRetriever:
-    """Cosines between vectors of content words, each weighted by its rarity."""
+    """Ranks utterances by the cosine between TF-IDF vectors of their content words."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
@@ -104,6 +110,8 @@ _SHORTLIST = 100
 
 
 class DenseRetriever:
+    """Ranks utterances by the cosine between sentence embeddings, in a FAISS index."""
+
     def __init__(self, texts: Sequence[str], embedder: Embedder, index: Path) -> None:
         self._texts, self._embedder, self._index = texts, embedder, index
 
@@ -126,7 +134,7 @@ class _TokenVectorRetriever:
 
 
 class ShortlistRetriever:
-    """A shortlist found without running the model, then ranked by the model."""
+    """Embeds and ranks a cheap shortlist. It serves while the index is being built."""
 
     def __init__(self, texts: Sequence[str], embedder: Embedder) -> None:
         self._embedder = embedder

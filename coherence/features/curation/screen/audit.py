@@ -28,12 +28,14 @@ _MOST_LISTED = 100
 
 
 def nothing_ready(curated: CuratedSet) -> None:
+    """Say that no question is ready, and offer to judge some."""
     st.write(f"No question has its {curated.judging.false_needed} false candidates yet.")
     view = "deck" if curated.judging.ratings > 1 else "board"
     st.button("Judge candidates", type="primary", on_click=url_state.put, kwargs={"view": view})
 
 
 def audit_summary(shortcuts: Sequence[Shortcut]) -> str:
+    """Say in one sentence which shortcuts beat chance."""
     chance, *others = shortcuts
     beating = [s.label for s in others if (s.accuracy.low or 0) > (chance.accuracy.value or 0)]
     scope = f"On the {numbers.count(chance.accuracy.n, 'question')} ready to freeze"
@@ -43,6 +45,7 @@ def audit_summary(shortcuts: Sequence[Shortcut]) -> str:
 
 
 def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
+    """Draw each shortcut's accuracy, and the questions that it wins."""
     questions = read_on_request(
         workspace, curated, "ready", lambda: ready_questions(workspace, curated)
     )

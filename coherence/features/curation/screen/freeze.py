@@ -1,4 +1,4 @@
-"""The Freeze view: make a version, and take it away."""
+"""Draws the Freeze view, which makes versions and offers their downloads."""
 
 from functools import partial
 
@@ -38,6 +38,7 @@ _STATE_LABELS: dict[str, tuple[State, ...]] = {
 
 
 def freeze_view(workspace: Workspace, curated: CuratedSet) -> None:
+    """Draw the counts of questions, the button that freezes, and each version."""
     states = workspace.sets.states(curated.id)
     for cell, (label, kinds) in zip(st.columns(4), _STATE_LABELS.items(), strict=True):
         cell.metric(label, f"{sum(states.get(kind, 0) for kind in kinds):,}", border=True)

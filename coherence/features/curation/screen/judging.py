@@ -1,4 +1,4 @@
-"""Mounting the board and the deck."""
+"""Draws the Board, Deck and Rules views."""
 
 from functools import partial
 from pathlib import Path
@@ -32,11 +32,14 @@ def _settings(curated: CuratedSet, rater: str) -> Json:
 
 
 def deck(curated: CuratedSet, rater: str) -> None:
+    """Draw the deck, which shows a rater one reply at a time."""
     component("deck", *DECK, _HERE / "set_deck.js")(data=_settings(curated, rater), key="deck")
 
 
 @st.fragment
 def board(curated: CuratedSet, rater: str) -> None:
+    """Draw the board, which shows the curator one question with all its replies."""
+
     def moved() -> None:
         url_state.put(**st.session_state["board"].place)
 
@@ -45,11 +48,13 @@ def board(curated: CuratedSet, rater: str) -> None:
 
 
 def queues(workspace: Workspace) -> Queues:
+    """Return each set's deck, for the page that invited raters see."""
     sets = reversed(workspace.sets.all())
     return {f"set-{one.id}": (one.name, partial(deck, one)) for one in sets}
 
 
 def rules_view(workspace: Workspace, curated: CuratedSet) -> None:
+    """Draw the form for how many rate a reply, what removes it, and what raters are told."""
     st.write(describe_rule(curated.judging))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Presets", width="content")

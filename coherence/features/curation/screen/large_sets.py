@@ -1,4 +1,4 @@
-"""Views that read every question of a set. In a large set they do so only when asked."""
+"""Makes views that read a whole set wait for a click when the set is large."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -15,7 +15,7 @@ _READ_UNASKED = 2000
 def read_on_request(
     workspace: Workspace, curated: CuratedSet, what: str, read: Callable[[], T]
 ) -> T | None:
-    """None until the person has asked; then what was read at that moment."""
+    """Return `read()`. For a large set, return None until asked, and keep it as `what`."""
     workspace.actor.require("see other people's judgements", "viewer")
     size, key = sum(workspace.sets.states(curated.id).values()), f"whole-{what}-{curated.id}"
     if size <= _READ_UNASKED:

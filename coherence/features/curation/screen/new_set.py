@@ -1,4 +1,4 @@
-"""Making a set."""
+"""Draws the form that makes a set."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ _RULE_LABELS = {
 
 
 def new_set(workspace: Workspace) -> None:
-    """The form, or the progress of the set that it started, which then opens."""
+    """Draw the form, or the progress of the set that it started, which then opens."""
     started = workspace.jobs.find(url_state.number("making") or 0)
     if started and "set" in started.summary:
         st.query_params.from_dict({"set": str(started.summary["set"])})

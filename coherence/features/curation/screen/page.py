@@ -1,4 +1,4 @@
-"""Curate: is this candidate an acceptable reply here?"""
+"""Draws the Curate screen: the choice of set, view and rater, and then that view."""
 
 import streamlit as st
 
@@ -33,13 +33,14 @@ _VIEW_COMMANDS = {"raters": "agreement", "audit": "audit", "freeze": "freeze", "
 
 
 def wants_new_set(workspace: Workspace) -> bool:
+    """Say whether to show the form for a new set."""
     return (
         url_state.get("view") == "new" or bool(url_state.get("making")) or not workspace.sets.all()
     )
 
 
 def choose_set(workspace: Workspace) -> tuple[CuratedSet, str, str]:
-    """The set, the view and the rater's name."""
+    """Draw the pickers, and return the chosen set, view and rater's name."""
     sets = {str(curated.id): curated for curated in reversed(workspace.sets.all())}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = {key: curated.name for key, curated in sets.items()}
@@ -55,7 +56,7 @@ def choose_set(workspace: Workspace) -> tuple[CuratedSet, str, str]:
 
 
 def follow_retrieval(workspace: Workspace, curated: CuratedSet) -> None:
-    """The index being built behind the curator, and retrieval that has gone wrong."""
+    """Show the progress of the index, and any retrieval that has failed."""
     building = workspace.jobs.all("mine", subject=curated.subject, most=1)
     follow(workspace, building)
     last = workspace.jobs.all("supply", subject=curated.subject, most=1)
@@ -65,6 +66,8 @@ def follow_retrieval(workspace: Workspace, curated: CuratedSet) -> None:
 
 
 def set_command(workspace: Workspace, curated: CuratedSet) -> str:
+    """Return the command line that would make this set."""
+
     def name(key: int | None, then: str) -> str:
         return found.name if key and (found := workspace.datasets.find(key)) else then
 
@@ -78,6 +81,7 @@ def set_command(workspace: Workspace, curated: CuratedSet) -> str:
 
 
 def offer_set_commands(workspace: Workspace, curated: CuratedSet, view: str) -> None:
+    """Offer the command lines that do what this view does."""
     judge = ("judge", curated.name, "--file", "judgements.jsonl")
     then = (_VIEW_COMMANDS[view], curated.name) if view in _VIEW_COMMANDS else judge
     on_screen.offer_commands(lambda: [set_command(workspace, curated), command(*then)])

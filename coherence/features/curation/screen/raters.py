@@ -24,6 +24,7 @@ from coherence.views.markup import table_html
 
 
 def raters_view(workspace: Workspace, curated: CuratedSet) -> None:
+    """Draw the agreement figures, the raters, and the spreadsheets for outside raters."""
     st.caption(describe_rule(curated.judging))
     questions = workspace.sets.questions(curated.id)
     found = read_on_request(

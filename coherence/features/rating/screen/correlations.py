@@ -1,4 +1,4 @@
-"""Whether each metric ranks systems as people do."""
+"""Draws the view of Results that shows whether each metric ranks systems as people do."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -43,6 +43,7 @@ from coherence.views.text import plain
 
 
 def more_metrics_button(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> None:
+    """Draw the button that adds embedding similarity, or metrics from matched runs."""
     if st.button("Add metrics", icon=":material/add:"):
         open_dialog("Add metrics", _more_metrics_form, workspace, dataset, systems, width="large")
 
@@ -90,6 +91,7 @@ _PAGE = 40
 
 
 def metrics_against_people(workspace: Workspace) -> None:
+    """Draw the correlations for a dataset of ratings, and those reported in papers."""
     datasets = {str(dataset.id): dataset for dataset in workspace.datasets.all("ratings")}
     if datasets:
         with explained():

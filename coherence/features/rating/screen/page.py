@@ -1,4 +1,4 @@
-"""The Rate screen."""
+"""Draws the Rate screen: the form for a new round, or the chosen round."""
 
 from itertools import count
 
@@ -21,6 +21,7 @@ from coherence.ui.toolbar import activity, toolbar
 
 
 def new_round(workspace: Workspace) -> None:
+    """Draw the form that makes a round, and offer to generate replies if there are too few."""
     st.write(
         "In a round, people rate several systems' replies to the same contexts, blind and "
         "shuffled. It takes two systems, and checking a metric against the ratings takes five."

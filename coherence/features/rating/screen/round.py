@@ -1,4 +1,4 @@
-"""The row above a round, and its deck."""
+"""Draws a round: its pickers, its deck, and its progress."""
 
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ _VIEWS = {"deck": "Deck", "progress": "Progress and results"}
 
 
 def choose_round(workspace: Workspace) -> tuple[Round, str, str]:
-    """The round, the view and the rater's name."""
+    """Draw the pickers, and return the chosen round, view and rater's name."""
     rounds = {str(one.id): one for one in reversed(workspace.rounds.all())}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = {key: one.name for key, one in rounds.items()}
@@ -40,6 +40,7 @@ def choose_round(workspace: Workspace) -> tuple[Round, str, str]:
 
 
 def deck(round_: Round, rater: str) -> None:
+    """Draw the deck, which shows a rater one reply at a time."""
     settings = {
         **outbox_settings(f"{PREFIX}/{round_.id}", rater, "round", round_.id, round_.created_at),
         "question": round_.settings.question,
@@ -51,11 +52,13 @@ def deck(round_: Round, rater: str) -> None:
 
 
 def queues(workspace: Workspace) -> Queues:
+    """Return each round's deck, for the page that invited raters see."""
     rounds = reversed(workspace.rounds.all())
     return {f"round-{one.id}": (one.name, partial(deck, one)) for one in rounds}
 
 
 def progress_view(workspace: Workspace, round_: Round, rater: str) -> None:
+    """Draw who has rated how much, and the spreadsheets for rating elsewhere."""
     # The sheet is read first, so that the figures above it include its scores.
     figures = st.container()
     if workspace.actor.role == "owner":

@@ -10,6 +10,8 @@ from coherence.records.items import Turn
 
 
 class GenerateSettings(Record):
+    """The settings of a run of `generate`."""
+
     decoding: Literal["greedy", "beam", "sampling"] = Field(
         "greedy", title="Decoding", description="Sampling is seeded for each item."
     )
@@ -60,6 +62,8 @@ class GenerateSettings(Record):
 
 
 class GenerateCase(Case):
+    """A context to reply to, with its reference replies."""
+
     context: tuple[Turn, ...]
     speaker: str | None = None
     """Who gives the reply, if not the one whose turn it would be."""
@@ -71,6 +75,8 @@ class GenerateCase(Case):
 
 
 class GeneratedReply(Record):
+    """A system's reply to one context."""
+
     text: str
     prompt: str | None = None
     """Exactly what a language model read."""

@@ -1,4 +1,4 @@
-"""A Hugging Face model that writes the next turn."""
+"""Writes the next turn with a local model, a model on a server, or a lookup by word overlap."""
 
 import re
 from collections import defaultdict
@@ -23,7 +23,7 @@ from coherence.records.items import Turn
 
 
 class ModelGenerator:
-    """Each reply is decoded alone, so that none depends on what else is in its batch."""
+    """Decodes replies with a Hugging Face model, each alone so that batching changes none."""
 
     def __init__(self, pretrained: Pretrained, settings: GenerateSettings) -> None:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer
@@ -85,6 +85,8 @@ _REQUEST = "Write the next turn of this dialogue. Reply with that speaker's word
 
 
 class ServerGenerator:
+    """Asks a chat model on a server for the next turn."""
+
     def __init__(self, model: str, settings: GenerateSettings) -> None:
         if settings.decoding == "beam":
             raise InputError("A server offers no beam search. Set decoding to greedy or sampling.")
@@ -107,6 +109,8 @@ def _words(text: str) -> set[str]:
 
 
 class TurnIndex:
+    """Finds the turn that shares most words with a context, for the baseline `overlap`."""
+
     def __init__(self, turns: Iterable[tuple[str, str]]) -> None:
         """Each turn is its text and the cluster that it comes from."""
         # Of turns that share equally many words, the first, and so the shortest, is taken.
@@ -122,7 +126,7 @@ class TurnIndex:
         self._by_word = {word: np.array(numbers) for word, numbers in by_word.items()}
 
     def nearest(self, context: Sequence[Turn], cluster: str) -> str:
-        """Never a turn of `cluster`, which holds the reference, nor one of the context itself."""
+        """Return the best turn, but never one of the context or of the reference's `cluster`."""
         shared = np.zeros(len(self._turns), dtype=np.int32)
         for word in _words(" ".join(turn.text for turn in context)) & self._by_word.keys():
             shared[self._by_word[word]] += 1

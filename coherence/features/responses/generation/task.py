@@ -107,7 +107,7 @@ def _load_generator(spec: SystemSpec, settings: GenerateSettings) -> Loaded[Repl
 
 
 class _SimilarityScorer:
-    """What a reply is measured by, besides its words."""
+    """Adds embedding similarity to replies, if the settings name a model for it."""
 
     def __init__(self, settings: GenerateSettings) -> None:
         name = settings.embedding_model
@@ -125,11 +125,15 @@ class _SimilarityScorer:
 
 @dataclass(frozen=True)
 class MeasuredGenerator:
+    """A generator, with the scorer of its replies' embedding similarity."""
+
     generator: ReplyGenerator
     measures: _SimilarityScorer
 
 
 class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGenerator]):
+    """The task of writing a dialogue's next turn, scored against the references."""
+
     name = "generate"
     title = "Generate"
     action = "wrote the next turn, which was compared with the references"

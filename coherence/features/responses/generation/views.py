@@ -1,4 +1,4 @@
-"""Generated replies beside their context and references."""
+"""Draws generated replies beside their context and references."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from coherence.views.numbers import number
 
 
 def replies_html(results: Sequence[tuple[str, Run, Result]]) -> Html:
-    """Labelled results for one item. Runs that cut its dialogue differently stand apart."""
+    """Draw each run's reply to one item. Runs that cut its dialogue differently are drawn apart."""
     rows: dict[GenerateCase, list[list[object]]] = defaultdict(list)
     measured = {name for _, _, result in results for name in result.stats}
     metrics = [metric for metric in TASK.metrics if metric.columns[0] in measured]

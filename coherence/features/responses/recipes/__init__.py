@@ -1,0 +1,1 @@
+"""Training recipes for small generators that can both write and select replies."""

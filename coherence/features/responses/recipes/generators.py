@@ -1,4 +1,4 @@
-"""Recipes for small encoder-decoders that learn from nothing to write a dialogue's next turn."""
+"""Trains small encoder-decoders from scratch to write a dialogue's next turn."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,7 +32,7 @@ _SPECIAL = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>"}
 
 
 def learn_tokenizer(texts: Iterable[str], size: int) -> Any:
-    """Byte pairs, so that no text is unknown. The same texts give the same tokenizer."""
+    """Train a byte-level BPE tokenizer of `size` tokens. The same texts give the same one."""
     core = Tokenizer(models.BPE())
     # DailyDialog writes "I ’ m late ." where other datasets write "I'm late."
     core.normalizer = normalizers.Sequence(
@@ -197,6 +197,8 @@ class _GeneratorRecipe(ABC):
 
 
 class GruRecipe(_GeneratorRecipe):
+    """Trains a GRU encoder-decoder."""
+
     cell: ClassVar[str] = "gru"
 
     def network(self, **shared: Any) -> nn.Module:
@@ -205,10 +207,14 @@ class GruRecipe(_GeneratorRecipe):
 
 
 class LstmRecipe(GruRecipe):
+    """Trains an LSTM encoder-decoder."""
+
     cell = "lstm"
 
 
 class TransformerRecipe(_GeneratorRecipe):
+    """Trains a Transformer encoder-decoder."""
+
     def network(self, **shared: Any) -> nn.Module:
         """mBART's layout, which normalises before each block and so bears a high learning rate."""
         transformers, width = quiet_transformers(), self.settings.width

@@ -1,4 +1,4 @@
-"""What can be set in the recipes for generators, and the shapes of the varied ten."""
+"""Defines the generators' training settings, and ten varied architectures."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from coherence.training.settings import LoopSettings
 
 
 class GeneratorSettings(LoopSettings):
+    """The settings of the GRU, LSTM and Transformer recipes."""
+
     layers: int = Field(
         default=1, ge=1, le=24, title="Layers", description="In the encoder, and in the decoder."
     )
@@ -41,6 +43,8 @@ class GeneratorSettings(LoopSettings):
 
 
 class Architecture(NamedTuple):
+    """The recipe and size of one of the ten generators."""
+
     recipe: str
     layers: int
     scale: float

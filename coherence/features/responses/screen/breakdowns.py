@@ -1,4 +1,4 @@
-"""Which false candidates fool the systems: one by one, and by their tags."""
+"""Draws the breakdowns of Select: most fooling, by reason, by origin, and against random."""
 
 import streamlit as st
 
@@ -38,8 +38,9 @@ _UNTAGGED = {
 
 
 def most_fooling(shown: ShownRuns) -> None:
+    """List the false candidates that fool the most systems."""
     found = fooling_candidates(
-        {shown.labels[run.id]: shown.results(run) for run in shown.runs}, shown.rule
+        {shown.labels[run.id]: shown.counted(run) for run in shown.runs}, shown.rule
     )
     if not found:
         st.info("None of these systems prefers any false candidate to GOLD.")
@@ -55,6 +56,7 @@ def most_fooling(shown: ShownRuns) -> None:
 
 
 def accuracy_by(shown: ShownRuns, kind: TagKind) -> None:
+    """Chart how often GOLD beats the false candidates of each reason or origin."""
     charts = _bars(shown, kind)
     if not charts:
         st.info(_UNTAGGED[kind])
@@ -81,13 +83,13 @@ def _bars(shown: ShownRuns, kind: TagKind) -> dict[str, list[Bar]]:
     for run in shown.runs:
         if run.spec.system not in TASK.baselines:
             for name, figure in accuracy_by_tag(
-                shown.results(run).values(), kind, shown.rule
+                shown.counted(run).values(), kind, shown.rule
             ).items():
                 bar = Bar(shown.labels[run.id], figure, run.spec.system, link=f"{kind}:{name}")
                 charts.setdefault(name, []).append(bar)
     widest = max(shown.runs, key=lambda run: (not run.spec.settings["origin"], run.job.done))
     for baseline in TASK.baselines:
-        results = baseline_results(baseline, widest, shown.results(widest))
+        results = baseline_results(baseline, widest, shown.counted(widest))
         for name, figure in accuracy_by_tag(results.values(), kind, shown.rule).items():
             bar = Bar(baseline, figure, kind="baseline", link=f"{kind}:{name}")
             charts.setdefault(name, []).append(bar)
@@ -95,6 +97,7 @@ def _bars(shown: ShownRuns, kind: TagKind) -> dict[str, list[Bar]]:
 
 
 def curated_against_random(shown: ShownRuns) -> None:
+    """Compare each system's accuracy on a frozen set and on its random twin."""
     workspace, metric = shown.workspace, ACCURACY[shown.rule]
     twins = twins_of(workspace, shown.dataset)
     if twins is None:

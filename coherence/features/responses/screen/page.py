@@ -18,6 +18,7 @@ from coherence.ui.training_view import training_view
 
 
 def scored_view(workspace: Workspace, view: str) -> None:
+    """Draw the pickers of questions and systems, their accuracies, and the chosen view."""
     with toolbar("select"):
         dataset = pick_dataset(workspace, ["selection"], task="select", resets=["tag", "most"])
         if dataset is None:

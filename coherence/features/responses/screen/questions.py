@@ -28,6 +28,7 @@ _FACETS: tuple[TagKind, ...] = ("reason", "origin")
 
 
 def browse(shown: ShownRuns) -> None:
+    """Step through the questions that match the filters."""
     with st.container(horizontal=True, vertical_alignment="center"):
         keys = _filtered(shown)
         if not keys:

@@ -9,6 +9,7 @@ from coherence.views.verbatim import verbatim
 
 
 def replies_view(workspace: Workspace) -> None:
+    """Step through the contexts, showing each reply and what the models read."""
     runs, key = examples_view(workspace, "generate", "Generate replies", "Context") or ([], "")
     results = {label: workspace.results.find(id, key) for id, label in run_labels(runs).items()}
     outputs = {

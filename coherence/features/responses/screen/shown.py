@@ -10,7 +10,7 @@ from coherence.evaluation.listing import run_labels
 from coherence.features.responses.selection.diagnosis import QuestionResults
 from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.records import LossReduction
-from coherence.features.responses.selection.results import question_results
+from coherence.features.responses.selection.results import counted_results, question_results
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
@@ -22,6 +22,8 @@ from coherence.views.markup import system_name, tag
 
 @dataclass(frozen=True)
 class ShownRuns:
+    """The dataset and runs on screen, and whether mean or summed losses are compared."""
+
     workspace: Workspace
     dataset: Dataset
     runs: Sequence[Run]
@@ -34,6 +36,10 @@ class ShownRuns:
     def results(self, run: Run) -> QuestionResults:
         return cached(("attempts", cache_key(run)), lambda: question_results(self.workspace, run))
 
+    def counted(self, run: Run) -> QuestionResults:
+        """Return the results that breakdowns may use: those behind the run's headline figures."""
+        return cached(("counted", cache_key(run)), lambda: counted_results(self.workspace, run))
+
     def address(self, **changes: object) -> str:
         runs = ",".join(str(run.id) for run in self.runs)
         here = {"dataset": self.dataset.id, "runs": runs, "loss": self.rule}
@@ -41,6 +47,7 @@ class ShownRuns:
 
 
 def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> LossReduction:
+    """Offer the choice of mean or summed loss, unless a run has no mean."""
     for run in runs:
         if run.job.done and metrics_of(workspace, run)[ACCURACY["mean"].name].value is None:
             st.caption(
@@ -54,6 +61,7 @@ def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> LossReduction:
 
 
 def accuracies(shown: ShownRuns) -> None:
+    """Draw the line of accuracies, best first."""
     metric = ACCURACY[shown.rule]
     runs = [
         run.model_copy(update={"metrics": metrics_of(shown.workspace, run)}) for run in shown.runs

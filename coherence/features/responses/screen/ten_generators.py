@@ -1,4 +1,4 @@
-"""Training a varied ten generators, and running them all."""
+"""Draws the buttons that train ten generators and evaluate them."""
 
 import streamlit as st
 
@@ -17,6 +17,7 @@ from coherence.views.text import plain
 
 
 def ten_button(workspace: Workspace, *, primary: bool = False) -> None:
+    """Draw the button that opens the form for training ten generators."""
     title = "Train ten generators"
     if st.button(title, icon=":material/diversity_2:", type="primary" if primary else "secondary"):
         open_dialog(title, _form, workspace, width="large")
@@ -45,6 +46,7 @@ def _form(workspace: Workspace) -> None:
 
 
 def run_all_button(workspace: Workspace) -> None:
+    """Draw the button that runs every trained generator on one dataset."""
     systems = workspace.systems.all("generate")
     datasets = workspace.datasets.all(*task_named("generate").kinds)
     by_id = {d.id: d for d in sorted(datasets, key=lambda one: one.kind != "selection")}
@@ -60,6 +62,7 @@ def run_all_button(workspace: Workspace) -> None:
 
 
 def ten_buttons(workspace: Workspace, has_trainings: bool) -> None:
+    """Draw the buttons that the Train view adds for generators."""
     if has_trainings and workspace.systems.all("generate"):
         run_all_button(workspace)
     ten_button(workspace, primary=not has_trainings)

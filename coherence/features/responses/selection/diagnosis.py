@@ -1,4 +1,4 @@
-"""Where systems go wrong: which false candidates fool them, and of what kind those are."""
+"""Finds which false candidates fool systems, and breaks accuracy down by their tags."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ _PAIRWISE = ratio("pairwise", "GOLD preferred", "won", "pairs")
 
 @dataclass(frozen=True)
 class QuestionResult:
-    """One system on one question. Without `losses` it failed, and `error` says why."""
+    """One system's losses on one question. Without `losses` it failed, and `error` says why."""
 
     case: SelectCase
     losses: Losses | None
@@ -42,20 +42,23 @@ class QuestionResult:
 
 
 QuestionResults = Mapping[str, QuestionResult]
-"""One system's attempts, by question id."""
+"""One system's results, by question id."""
 
 
 @dataclass(frozen=True)
 class FoolingCandidate:
+    """A false candidate that at least one system prefers to GOLD."""
+
     question: Question
     candidate: Candidate
     fooled: tuple[str, ...]
     """The systems that prefer it to GOLD."""
-    met: int
+    scored_by: int
     """How many systems scored it."""
 
 
 def tags_of(candidate: Candidate, kind: TagKind) -> tuple[str, ...]:
+    """Return a candidate's reasons, or its origin."""
     if kind == "reason":
         return candidate.reasons
     return (candidate.origin,) if candidate.origin else ()

@@ -1,4 +1,4 @@
-"""Which options a system chose, and what that earns."""
+"""Defines accuracy and perplexity, and works out which options a system chose."""
 
 import math
 
@@ -55,7 +55,7 @@ METRICS = (
 
 
 def option_losses(question: Question, losses: Losses, rule: LossReduction) -> list[float]:
-    """Each option's loss. Copies of one text all take its lowest, so that they always tie."""
+    """Return each option's loss. Copies of one text all take its lowest, so that they tie."""
     lowest: dict[str, float] = {}
     for text, option in zip(question.options, losses.options, strict=True):
         lowest[text.strip()] = min(option.by(rule), lowest.get(text.strip(), math.inf))
@@ -63,7 +63,7 @@ def option_losses(question: Question, losses: Losses, rule: LossReduction) -> li
 
 
 def choice_shares(question: Question, losses: Losses, rule: LossReduction) -> list[float]:
-    """Each option's share of the system's choice: 1/k for the k with the lowest loss, else 0."""
+    """Return each option's share of the choice: 1/k for the k with the lowest loss, else 0."""
     values = option_losses(question, losses, rule)
     lowest = min(values)
     chosen = [math.isclose(value, lowest, rel_tol=1e-12) for value in values]
@@ -72,6 +72,7 @@ def choice_shares(question: Question, losses: Losses, rule: LossReduction) -> li
 
 
 def question_stats(question: Question, losses: Losses | None) -> Stats:
+    """Return the statistics of one question, which the metrics sum. No losses earn no credit."""
     stats = {"questions": 1.0}
     for rule, metric in ACCURACY.items():
         earned = choice_shares(question, losses, rule)[question.gold_position] if losses else 0.0

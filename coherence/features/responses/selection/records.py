@@ -17,6 +17,8 @@ tokens whose mean is unknown, or a tie that stands for a guess."""
 
 
 class SelectSettings(Record):
+    """The settings of a run of `select`."""
+
     context: bool = Field(
         True,
         title="Show the context",
@@ -43,11 +45,15 @@ class SelectSettings(Record):
 
 
 class SelectCase(Case):
+    """A question to answer."""
+
     question: Question
     """With only the false candidates that the run takes."""
 
 
 class OptionLoss(Record):
+    """The loss that a system gives to GOLD or to one false candidate."""
+
     total: float
     """Summed over the tokens. A system that has no tokens gives any number; lower is better."""
     length: int | None = None
@@ -58,10 +64,13 @@ class OptionLoss(Record):
     token_losses: tuple[float, ...] = ()
 
     def by(self, rule: LossReduction) -> float:
+        """Return the mean or the summed loss. Without a count of tokens, both are the total."""
         return self.total / self.length if rule == "mean" and self.length else self.total
 
 
 class Losses(Record):
+    """A system's losses for all the options of one question."""
+
     options: tuple[OptionLoss, ...]
     """GOLD and the false candidates, in the source file's order."""
     prompt: str | None = None

@@ -1,4 +1,4 @@
-"""What the runs of `select` chose, and how a curated set compares with its random twin."""
+"""Reads the results of `select`, and compares a curated set with its random twin."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
 from coherence.evaluation.control import start_run
-from coherence.evaluation.figures import comparable_scores, paired_difference
+from coherence.evaluation.figures import comparable_scores, counted_scores, paired_difference
 from coherence.evaluation.listing import list_runs
 from coherence.evaluation.variants import can_vary
 from coherence.features.responses.selection.diagnosis import QuestionResult, QuestionResults
@@ -21,13 +21,21 @@ from coherence.store.workspace import Workspace
 
 
 def question_results(workspace: Workspace, run: Run) -> QuestionResults:
+    """Return all of a run's results, by question id."""
     workspace.actor.require("see results", "viewer")
     results = workspace.results.all(run.id)
     return {result.key: QuestionResult(*TASK.unpack(result), result.error) for result in results}
 
 
+def counted_results(workspace: Workspace, run: Run) -> QuestionResults:
+    """Return the results that the run's figures count, which leaves out items seen in training."""
+    results = question_results(workspace, run)
+    counted = {score.key for score in counted_scores(workspace, run)}
+    return {key: result for key, result in results.items() if key in counted}
+
+
 def baseline_results(name: str, run: Run, results: QuestionResults) -> QuestionResults:
-    """A built-in system on the questions that `run` has done."""
+    """Run the built-in system `name` on the questions of `results`, with the run's settings."""
     cases = [result.case for result in results.values()]
     settings = parse_settings(SelectSettings, run.spec.settings)
     outputs = TASK.predict(BUILTINS[name][1], cases, settings, run.spec.seed)
@@ -38,13 +46,15 @@ def baseline_results(name: str, run: Run, results: QuestionResults) -> QuestionR
 
 @dataclass(frozen=True)
 class Twins:
+    """A frozen version, and the same questions with random false candidates."""
+
     curated: Dataset
     random: Dataset
 
 
 @dataclass(frozen=True)
 class TwinRuns:
-    """One system, with the same settings, on both."""
+    """One system's runs, with the same settings, on a curated set and on its random twin."""
 
     curated: Run
     random: Run
@@ -81,6 +91,7 @@ def missing_on_twin(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> 
 
 
 def run_on_twin(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> None:
+    """Queue on the other twin each of `runs` that is missing there."""
     workspace.actor.require("start runs")
     for run in missing_on_twin(workspace, twins, runs):
         other, started = _counterpart(workspace, twins, run)

@@ -1,4 +1,4 @@
-"""The systems that can give candidates a loss."""
+"""Gives candidates a loss by a heuristic, a user's code, a local model or a server."""
 
 import math
 import re
@@ -21,6 +21,8 @@ from coherence.store.folders import cache_folder
 
 
 class LossCache:
+    """Keeps on disk the losses that a model has given, by model and input."""
+
     def __init__(self, *model: object) -> None:
         """`model` is all that can change a loss, apart from the input."""
         self._path = cache_folder("losses") / f"{fingerprint(*model)}.db"
@@ -40,6 +42,8 @@ class LossCache:
 
 
 class Selector(Protocol):
+    """Anything that gives each candidate a loss."""
+
     def __call__(
         self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
     ) -> Losses:
@@ -102,7 +106,7 @@ def finite_numbers(given: Any, count: int, what: str) -> list[float]:
 
 @dataclass(frozen=True)
 class PluginSelector:
-    """A user's object with `losses(context, candidates)`."""
+    """Scores candidates with a user's object that has `losses(context, candidates)`."""
 
     target: Any
 
@@ -116,6 +120,8 @@ class PluginSelector:
 
 @dataclass(frozen=True)
 class ModelSelector:
+    """Scores candidates by a local language model's cross-entropy."""
+
     scorer: Scorer
     chat: bool
     cache: LossCache | None = None
@@ -150,6 +156,8 @@ class ModelSelector:
 
 @dataclass(frozen=True)
 class ServerSelector:
+    """Scores candidates by the log-probabilities that a server gives to a prompt."""
+
     served: ServedScorer
 
     def __call__(
@@ -173,6 +181,7 @@ class ServerSelector:
 
 
 def load_server_selector(model: str, settings: SelectSettings) -> Loaded[Selector]:
+    """Connect to the model `model` on a server."""
     if settings.chat_template:
         raise InputError(
             "A server applies no chat template to the text that it scores. Turn off the setting "

@@ -46,6 +46,8 @@ def with_origin(question: Question, origin: str) -> Question:
 
 
 class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
+    """The task of picking the true reply from among false candidates, by the lowest loss."""
+
     name = "select"
     title = "Select"
     action = "chose, among the true reply and false candidates, the one with the lowest loss"

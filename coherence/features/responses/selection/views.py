@@ -1,4 +1,4 @@
-"""A selection question with every system's losses, and the false candidates that fool systems."""
+"""Draws a question with every system's losses, and the false candidates that fool systems."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -101,6 +101,8 @@ def token_losses_html(result: QuestionResult) -> Html | None:
 def fooling_candidates_html(
     candidates: Sequence[FoolingCandidate], link: Callable[[Question], str]
 ) -> Html:
+    """Tabulate candidates and whom they fool. `link` gives a question's address."""
+
     def cells(fooling: FoolingCandidate) -> list[object]:
         question = fooling.question
         return [
@@ -109,7 +111,7 @@ def fooling_candidates_html(
             tag("span", "co-muted", question.context[-1].text if question.context else ""),
             join(
                 [
-                    tag("b", "co-loss", f"{len(fooling.fooled)} of {fooling.met}"),
+                    tag("b", "co-loss", f"{len(fooling.fooled)} of {fooling.scored_by}"),
                     tag("div", "co-muted", ", ".join(fooling.fooled)),
                 ]
             ),

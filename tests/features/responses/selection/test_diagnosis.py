@@ -10,6 +10,7 @@ from coherence.features.responses.selection.diagnosis import (
 from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.records import Losses, OptionLoss, SelectCase
 from coherence.features.responses.selection.results import (
+    counted_results,
     missing_on_twin,
     run_on_twin,
     twin_runs,
@@ -25,7 +26,7 @@ QUESTIONS = [
 ]
 
 
-def attempts(*losses):
+def results(*losses):
     return {
         one.id: QuestionResult(
             SelectCase(id=one.id, cluster=one.id, question=one),
@@ -35,12 +36,12 @@ def attempts(*losses):
     }
 
 
-WEAK, STRONG = attempts([2, 1, 3], [2, 1, 2]), attempts([2, 1, 3], [1, 2, 3])
+WEAK, STRONG = results([2, 1, 3], [2, 1, 2]), results([2, 1, 3], [1, 2, 3])
 
 
 def test_candidates_that_fool_most_systems_come_first_and_a_tie_fools_nobody():
     found = fooling_candidates({"weak": WEAK, "strong": STRONG}, "mean")
-    assert [(one.candidate.text, one.fooled, one.met) for one in found] == [
+    assert [(one.candidate.text, one.fooled, one.scored_by) for one in found] == [
         ("was", ("weak", "strong"), 2),
         ("will", ("weak",), 2),
     ]
@@ -56,7 +57,7 @@ def test_accuracy_by_reason_sets_gold_against_each_tagged_candidate():
 
 def test_a_failed_question_counts_as_wrong_for_each_of_its_reasons():
     assert (
-        accuracy_by_tag(attempts([1, 2, 3], None).values(), "reason", "mean")["off topic"].value
+        accuracy_by_tag(results([1, 2, 3], None).values(), "reason", "mean")["off topic"].value
         == 0.5
     )
 
@@ -88,3 +89,16 @@ def test_a_curated_set_is_compared_with_its_random_twin_question_by_question(wor
     run_on_twin(workspace, twins, runs)
     (queued,) = workspace.jobs.all("run", active=True)
     assert (queued.spec["system"], queued.spec["dataset_id"]) == ("longest", random.id)
+
+
+def test_breakdowns_leave_out_questions_seen_in_training(workspace):
+    questions = [question("seen", "a b", ("c", TENSE)), question("new", "a", ("b c", TENSE))]
+    dataset = workspace.datasets.add("questions", "selection", questions, Source())
+    run = run_now(workspace, specify("select", dataset, "longest"))
+
+    def accuracy(run):
+        found = accuracy_by_tag(counted_results(workspace, run).values(), "reason", "mean")
+        return found["wrong tense"].value, found["wrong tense"].n
+
+    assert accuracy(run) == (0.5, 2)
+    assert accuracy(run.model_copy(update={"seen": 1, "seen_keys": ("seen",)})) == (0, 1)

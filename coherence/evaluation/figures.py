@@ -1,6 +1,7 @@
 """A run's metrics, its baselines and paired comparisons, computed from per-item scores."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from coherence.analysis.intervals import estimates
 from coherence.analysis.metric import Metric
@@ -16,6 +17,7 @@ from coherence.store.workspace import Workspace
 
 # Older versions saved an item that a server did not answer as a failure that begins so.
 _SERVER_FAULT = "The server at "
+_ITEMS_WITH_UNIT_COUNTS = 50
 
 
 def _answered(scores: Sequence[Score]) -> list[Score]:
@@ -59,6 +61,15 @@ def _seen(workspace: Workspace, spec: RunSpec, sizes: dict[str, int]) -> Json:
     return {"seen_keys": keys, "seen": sum(sizes[key] for key in keys)}
 
 
+def _unit_counts(run: Run, scores: Sequence[Score]) -> Json:
+    counts = {}
+    for metric in task_named(run.spec.task).metrics:
+        if per := metric.per:
+            found = ((score.key, score.stats[per]) for score in scores if per in score.stats)
+            counts[metric.name] = dict(islice(found, _ITEMS_WITH_UNIT_COUNTS))
+    return {"unit_counts": counts}
+
+
 def _own_figures(run: Run, scores: Sequence[Score]) -> Json:
     task, answered = task_named(run.spec.task), _answered(scores)
     return {
@@ -71,14 +82,16 @@ def _own_figures(run: Run, scores: Sequence[Score]) -> Json:
 
 def recounted(workspace: Workspace, run: Run) -> Json:
     """Return new entries for the summary of an older version's run, which counted every item."""
-    if not run.job.failed and fingerprints_of(workspace, run.spec) is None:
+    has_units = any(metric.per for metric in task_named(run.spec.task).metrics)
+    if not (run.job.failed or has_units) and fingerprints_of(workspace, run.spec) is None:
         return {"seen": 0}
     scores = workspace.results.scores(run.id)
     seen = _seen(workspace, run.spec, {score.key: score.size for score in scores})
+    units = _unit_counts(run, scores)
     if not seen["seen"] and len(_answered(scores)) == len(scores):
-        return seen
+        return seen | units
     figures = _own_figures(run.model_copy(update=seen), scores)
-    return seen | (figures if run.metrics else {"server_faults": figures["server_faults"]})
+    return seen | units | (figures if run.metrics else {"server_faults": figures["server_faults"]})
 
 
 def summary_of(run: Run, cases: Sequence[Case], scores: Sequence[Score]) -> Json:
@@ -94,7 +107,7 @@ def summary_of(run: Run, cases: Sequence[Case], scores: Sequence[Score]) -> Json
         outputs = task.predict(system, cases, settings, spec.seed)
         stats = [task.stats(case, output) for case, output in zip(cases, outputs, strict=True)]
         baselines[name] = _dumped(_measure(task, stats, clusters, n))
-    return _own_figures(run, scores) | {"baselines": baselines}
+    return _own_figures(run, scores) | _unit_counts(run, scores) | {"baselines": baselines}
 
 
 def _dumped(metrics: dict[str, Estimate]) -> Json:
@@ -114,12 +127,12 @@ def comparable_scores(workspace: Workspace, run: Run) -> list[Score]:
 
 
 def other_measures(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
-    """Find the runs whose value of `metric` is undefined, or was measured with another setting.
+    """Find the runs whose value of `metric` is undefined, or has another setting or tokenizer.
 
     Returns:
-        The reason, by run id. The first run that has the setting decides what is usual.
+        The reason, by run id. The first run that has a value decides what is usual.
     """
-    found, usual = {}, None
+    found, usual, reference = {}, None, None
     for run in runs:
         if (figure := run.metrics.get(metric.name)) and figure.value is None:
             found[run.id] = figure.note or "Undefined."
@@ -128,6 +141,14 @@ def other_measures(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
             if chosen != usual:
                 found[run.id] = (
                     f"Not compared: {run.name} measured it with {chosen}, and not with {usual}."
+                )
+        elif counts := run.unit_counts.get(metric.name):
+            reference = reference or run
+            theirs = reference.unit_counts[metric.name]
+            if any(counts[key] != theirs[key] for key in counts.keys() & theirs.keys()):
+                found[run.id] = (
+                    f"Not compared: {run.name} and {reference.name} cut the text into different "
+                    "tokens."
                 )
     return found
 

@@ -106,6 +106,8 @@ class Run(Record):
     """How many of its items the system was trained on. `metrics` leaves them out, unless there
     are no others."""
     seen_keys: tuple[str, ...] = Field(default=(), repr=False)
+    unit_counts: dict[str, dict[str, float]] = Field(default_factory=dict, repr=False)
+    """For each metric that is per token, how many tokens the first few items had, by item."""
     metrics_with_seen: dict[str, Estimate] = Field(default_factory=dict)
     unanswered: dict[str, str] = Field(default_factory=dict)
     """Why a server left items unanswered, for the first few."""

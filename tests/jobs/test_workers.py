@@ -15,7 +15,7 @@ from coherence.jobs import execution
 from coherence.jobs.cluster import starting_privately
 from tests.sample import add_demo_dialogues
 
-OWN = "py:tests.runs.systems:Alphabetical"
+OWN = "py:tests.evaluation.systems:Alphabetical"
 
 
 def outputs(workspace, run):

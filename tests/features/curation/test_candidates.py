@@ -143,13 +143,19 @@ def test_candidates_are_never_gold_its_dialogue_or_each_other(workspace, method)
         dialogue(f"copy {k}", *(turn.text.upper().replace(".", " .") for turn in item.turns))
         for k, item in enumerate(originals)
     ]
-    talks = workspace.datasets.add("twice", "dialogues", originals + copies, Source())
+    # Every GOLD shares words with five texts that are no copies, so no method can find too few.
+    similar = [
+        dialogue(f"{item.id} {word}", item.turns[3].text + f" {word}" * 15)
+        for item in originals[:6]
+        for word in ("apple", "brick", "cloud", "drum", "fern")
+    ]
+    talks = workspace.datasets.add("twice", "dialogues", originals + copies + similar, Source())
     plan = plan_set(workspace, "set", talks, [talks], {"method": method, "limit": 6, "k": 5})
     questions = list(workspace.sets.questions(create_set(workspace, plan).id))
     assert len(questions) == 6
     for question in questions:
         texts = [reply.text for reply in question.current if not reply.is_gold]
-        assert len(texts) == 5 if method in ("dense", "hybrid") else 2 <= len(texts) <= 5
+        assert len(texts) == 5
         assert question.gold in question.stem.dialogue
         assert not any(is_near_copy(a, b) for a, b in combinations(texts, 2))
         assert not any(

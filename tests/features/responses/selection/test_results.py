@@ -1,9 +1,11 @@
 import csv
+import json
 
 import pytest
 
 from coherence.evaluation.control import run_now, specify
 from coherence.evaluation.leaderboard import leaderboards, metric_named, paired_tests, rank_runs
+from coherence.evaluation.listing import as_run, get_run, up_to_date
 from coherence.evaluation.reported import reported_figures
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.actors import Actor
@@ -47,6 +49,32 @@ def test_paired_tests_are_corrected_and_identical_runs_give_p_one(workspace, run
     same, *different = paired_tests(workspace, runs, ACCURACY)
     assert (same.gap.value, same.p_holm, same.is_settled) == (0, 1, False)
     assert [test.p_holm for test in different] == pytest.approx([3 * 2 / 2**10] * 2)
+
+
+@pytest.mark.parametrize("older", [False, True], ids=["new runs", "an older version's runs"])
+def test_perplexities_over_different_tokens_are_not_ranked_together(
+    cli, workspace, tmp_path, older
+):
+    workspace.datasets.add("q", "selection", [question("1", "yes", "no")], Source())
+
+    def scored(name, loss, tokens):
+        row = {"id": "1", "loglikelihoods": [-loss, -9], "token_counts": [tokens, 1]}
+        (tmp_path / name).write_text(json.dumps(row))
+        run = get_run(
+            workspace, cli("score", "select", "q", "--predictions", tmp_path / name)["run"]
+        )
+        if not older:
+            return run
+        summary = {k: v for k, v in run.job.summary.items() if k not in ("seen", "unit_counts")}
+        return as_run(up_to_date(workspace, run.job.model_copy(update={"summary": summary})))
+
+    runs = [scored("a.jsonl", 4, 2), scored("b.jsonl", 4, 8), scored("c.jsonl", 2, 2)]
+    metric = metric_named("select", "perplexity")
+    rows = [row for row in rank_runs(runs, metric) if not row.is_baseline]
+    assert [row.label for row in rows] == ["c.jsonl", "a.jsonl", "b.jsonl"]
+    assert rows[2].figure(metric).value is None
+    assert "different tokens" in rows[2].figure(metric).note
+    assert rows[2].figure(ACCURACY).value == 1
 
 
 def test_a_rater_cannot_see_the_results(workspace):

@@ -1,4 +1,4 @@
-"""Choosing a dataset, runs and systems: the same way on every screen."""
+"""Choosing a dataset, runs, a system and an item, the same way on every screen."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,7 @@ from coherence.ui.welcome import offer_data
 
 
 def dataset_label(dataset: Dataset) -> str:
+    """Return a dataset's name with its size and kind."""
     written = ", model-written" if dataset.source.model_written else ""
     return f"{dataset.name} ({dataset.size:,} {KIND_LABELS[dataset.kind]}{written})"
 
@@ -28,8 +29,12 @@ def pick_dataset(
     label: str = "Dataset",
     resets: Sequence[str] = (),
 ) -> Dataset | None:
-    """The dataset in the URL, else that of the run in the URL, else that of `task`'s latest run.
-    With none to choose from, it offers the ways to get one and returns None."""
+    """Let the person choose a dataset. If there is none, offer ways to get one and return None.
+
+    Args:
+        task: If the URL names no dataset or run, that of this task's latest run is chosen.
+        resets: URL parameters to clear when the choice changes, besides `runs` and `item`.
+    """
     datasets = {str(dataset.id): dataset for dataset in workspace.datasets.all(*kinds)}
     if not datasets:
         offer_data(workspace, f"This screen needs {KIND_LABELS[kinds[0]]}, and there are none yet.")
@@ -55,7 +60,7 @@ def follow_system_link(runs: Sequence[Run]) -> None:
 
 
 def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Systems") -> list[Run]:
-    """Several of `runs`, kept in the URL as `runs`; at first, the newest."""
+    """Let the person choose up to `most` runs, kept in the URL. At first, the newest."""
     by_id = {str(run.id): run for run in runs}
     labels = {str(key): text for key, text in run_labels(runs).items()}
     default = list(by_id)[: most or 6]
@@ -66,7 +71,7 @@ def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Sys
 def pick_system(
     workspace: Workspace, task: str, key: str, label: str = "System", suggested: str = ""
 ) -> str | None:
-    """A built-in, trained or suggested system, or any Hugging Face model typed in."""
+    """Let the person choose one of a task's systems, or type a model's name."""
     known = {system.name: system for system in available_systems(workspace, task_named(task))}
     chosen = st.selectbox(
         label,

@@ -15,6 +15,7 @@ _UNMET = "place.unmet"
 
 
 def get(parameter: str, default: str = "") -> str:
+    """Return a URL parameter's value."""
     return st.query_params.get(parameter, default)
 
 
@@ -24,6 +25,7 @@ def ids_in(text: str) -> list[int]:
 
 
 def number(parameter: str) -> int | None:
+    """Return a URL parameter's value as an id or a number, if it is one."""
     return next(iter(ids_in(get(parameter))), None)
 
 
@@ -56,7 +58,7 @@ def note_unmet(label: str, parameter: str, instead: str) -> None:
 
 
 def take_unmet() -> list[str]:
-    """In Markdown, what a link has asked for in vain since the last call."""
+    """Return, in Markdown, what a link asked for that was not on offer, and forget it."""
     unmet: list[str] = st.session_state.pop(_UNMET, [])
     return unmet
 
@@ -83,7 +85,13 @@ def choose(
     widget: Callable[..., Any] | None = None,
     **settings: Any,
 ) -> str:
-    """Choose one id of `options`, which maps ids to labels. `resets` depend on this choice."""
+    """Let the person choose one option, kept in a URL parameter, and return its id.
+
+    Args:
+        options: Labels by id.
+        resets: Parameters that depend on this choice, and are cleared when it changes.
+        widget: The Streamlit widget, which is given `settings`. By default, a select box.
+    """
     wanted = (get(parameter), default, next(iter(options)))
     chosen = next(option for option in wanted if option is not None and option in options)
     if chosen != wanted[0]:
@@ -102,7 +110,7 @@ def view(
     default: str | None = None,
     resets: Sequence[str] = (),
 ) -> str:
-    """Tabs of which only the chosen one is drawn. Labels are Markdown."""
+    """Show tabs, and return the chosen one's id. Labels are Markdown."""
     return choose(
         "View",
         parameter,
@@ -140,6 +148,7 @@ def choose_many(
 def text(
     label: str, parameter: str, *, default: str = "", resets: Sequence[str] = (), **settings: Any
 ) -> str:
+    """Show a text box whose value is kept in a URL parameter, and return the value."""
     value = get(parameter, default)
     # Setting the widget's state, as the others do, would wipe half-typed text at every redraw.
     key = f"place-{parameter}-{value}"

@@ -8,10 +8,7 @@ from statistics import fmean
 
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import ratio
-from coherence.features.reconstruction.mistakes import (
-    MISTAKES,
-    ScoredOrder,
-)
+from coherence.features.reconstruction.mistakes import MISTAKES, ScoredOrder
 from coherence.records.figures import Estimate
 
 LengthBand = tuple[int, int]

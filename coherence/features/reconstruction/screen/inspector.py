@@ -124,10 +124,8 @@ def choose_query(selection: ReconstructSelection, marks: MarksByDialogue) -> Exa
         shows["sometimes"] = "Right on some shuffles only"
     first = selection.runs[0]
     # A link to an item must show that item; without one, open on something worth seeing.
-    has_errors = not url_state.get("item") and any(
-        a.mistakes for a in selection.counted(first).values()
-    )
-    default = "wrong" if has_errors else "all"
+    has_errors = any(a.mistakes for a in selection.counted(first).values())
+    default = "wrong" if has_errors and not url_state.get("item") else "all"
     show = url_state.choose(
         "Show", "show", shows, default=default, resets=_RESET_BY_FILTERS, width=235
     )

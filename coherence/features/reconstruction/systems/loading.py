@@ -39,10 +39,8 @@ def load_model(name: str, settings: Settings) -> Loaded[Reconstructor]:
             "decoder such as hf:HuggingFaceTB/SmolLM2-135M-Instruct, or train this one with "
             f"`coherence train bert-tokens --data DATASET --name NAME --set model={name}`."
         )
-    generator, prompt = (
-        TextGenerator.load(name, family, precision),
-        usage.chosen(settings, "prompt"),
-    )
+    generator = TextGenerator.load(name, family, precision)
+    prompt = usage.chosen(settings, "prompt")
     provenance = generator.pretrained.provenance | {"precision": precision, "prompt": prompt}
     return Loaded(PromptedReconstructor(generator, prompt, constrained=constrained), provenance, 16)
 

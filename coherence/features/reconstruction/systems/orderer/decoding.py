@@ -53,27 +53,23 @@ def _beam_search(
     ]
     # The next-turn scorer chooses among the turns left, and so overlooks that a turn would rather
     # have had another neighbour, or come earlier. These two scores see that.
-    neighbour_scores = _mean(
-        [each.successors if backward else each.predecessors for each in scorers]
-    )
+    links = _mean([each.successors if backward else each.predecessors for each in scorers])
     precedence = _mean([each.precedence for each in scorers])
-    dialogues, turns, _ = neighbour_scores.shape
-    others = 1 - torch.eye(turns, device=neighbour_scores.device)
-    precedence_scores = (
-        (precedence if backward else precedence.transpose(1, 2)) * others * 4 / turns
-    )
+    dialogues, turns, _ = links.shape
+    others = 1 - torch.eye(turns, device=links.device)
+    ahead = (precedence if backward else precedence.transpose(1, 2)) * others * 4 / turns
 
-    dialogue = torch.arange(dialogues, device=neighbour_scores.device)[:, None]
+    dialogue = torch.arange(dialogues, device=links.device)[:, None]
     orders = dialogue.new_zeros(dialogues, 1, 0)
-    totals = neighbour_scores.new_zeros(dialogues, 1)
-    last = second_last = placed = neighbour_scores.new_zeros(dialogues, 1, turns)
+    totals = links.new_zeros(dialogues, 1)
+    last = second_last = placed = links.new_zeros(dialogues, 1, turns)
     for step in range(turns):
         gains = (
             _mean(
                 [next_turn(tables, last, second_last, placed) for next_turn, tables in directions]
             )
-            + config.link_weight * last @ neighbour_scores.transpose(1, 2)
-            + config.precedence_weight * (1 - placed) @ precedence_scores
+            + config.link_weight * last @ links.transpose(1, 2)
+            + config.precedence_weight * (1 - placed) @ ahead
         )
         grown = (totals[..., None] + gains).nan_to_num().masked_fill(placed > 0, -torch.inf)
         totals, best = grown.flatten(1).topk(min(config.beam, totals.shape[1] * (turns - step)))

@@ -63,9 +63,8 @@ class TokenReader(nn.Module):
         weights = self.attention(tokens).clamp(-15, 15).exp()
         weights = weights / _sum_by_turn(weights, turn_index).index_select(0, turn_index)
         values = functional.gelu(self.values(tokens)).unflatten(1, (2 * _HEADS, -1))
-        pooled = _sum_by_turn(values * weights[..., None], turn_index).view(
-            *batch.lengths.shape, -1
-        )
+        pooled = _sum_by_turn(values * weights[..., None], turn_index)
+        pooled = pooled.view(*batch.lengths.shape, -1)
         turns = self.turn_norm(
             self.summary(self.dropout(pooled))
             + self.meaning(self.dropout(batch.mean_states))
@@ -81,11 +80,8 @@ class TokenReader(nn.Module):
         return turns, echoes.unflatten(0, batch.lengths.shape)
 
     def _tokens(self, batch: Batch, lengths: Tensor, turn_index: Tensor) -> Tensor:
-        to_end = (
-            lengths.cumsum(0)[turn_index]
-            - 1
-            - torch.arange(len(turn_index), device=turn_index.device)
-        )
+        token_index = torch.arange(len(turn_index), device=turn_index.device)
+        to_end = lengths.cumsum(0)[turn_index] - 1 - token_index
         from_start = lengths[turn_index] - 1 - to_end
         elsewhere = torch.cat([batch.matches.amax(1), batch.matches.mean(1)], dim=-1)
         tokens: Tensor = self.norm(

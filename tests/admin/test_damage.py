@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from coherence.admin import doctor, entries
+from coherence.cli import admin
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
 from coherence.store.database import open_database
@@ -20,11 +21,11 @@ from tests.sample import add_demo_dialogues, judge, make_set, rows_of
 @pytest.fixture
 def problems(cli, monkeypatch):
     """What the doctor finds, without its look at the network."""
-    monkeypatch.setattr(doctor, "_models", list)
+    monkeypatch.setattr(doctor, "_models", lambda downloads: [])
     monkeypatch.setattr(doctor, "_packages", list)
     return lambda: {
         check["name"]: check["fix"]
-        for check in cli("doctor")["checks"]
+        for check in admin.doctor()["checks"]
         if check["status"] == "problem" and check["name"] != "Disk"
     }
 

@@ -215,6 +215,7 @@ def test_zhaos_verdict_depends_neither_on_the_order_nor_on_the_seed(
     shuffled = formats.read(tmp_path / "zhao.json").items
     assert correlate(shuffled) == zhao
     monkeypatch.setattr(system_scores, "SEED", 1)
+    assert zhao.metrics
     for name, found in correlate(shuffled).metrics.items():
         assert found.is_settled == zhao.metrics[name].is_settled
 

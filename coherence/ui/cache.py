@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from coherence.analysis.metric import Metric
-from coherence.evaluation.figures import compare, current_metrics
+from coherence.evaluation.figures import compare, counted_scores, current_metrics
 from coherence.evaluation.task import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
@@ -48,6 +48,15 @@ def reduced(workspace: Workspace, run: Run, reduce: Callable[[Any, Any], T]) -> 
 def _reduced(key: Hashable, _workspace: Workspace, _run: Run, _reduce: Any) -> tuple[Hashable, Any]:
     task, results = task_named(_run.spec.task), _workspace.results.all(_run.id)
     return cache_key(_run), {result.key: _reduce(*task.unpack(result)) for result in results}
+
+
+def counted_only(workspace: Workspace, run: Run, by_item: Mapping[str, T]) -> dict[str, T]:
+    """Keep the items that the run's figures count, so that a breakdown agrees with them."""
+    keys = cached(
+        ("counted", cache_key(run), run.seen),
+        lambda: {score.key for score in counted_scores(workspace, run)},
+    )
+    return {key: value for key, value in by_item.items() if key in keys}
 
 
 def metrics_of(workspace: Workspace, run: Run) -> dict[str, Estimate]:

@@ -18,7 +18,7 @@ import psutil
 from benchmarks.crowd import Rater, audit, crowded_set, judging
 from benchmarks.postgres import postgres
 from benchmarks.workspaces import workspace_with
-from coherence.evaluation.control import resume_now, run_now, specify, start_run
+from coherence.evaluation.control import resume_now, run_now, specify_run, start_run
 from coherence.records.orders import seeded
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server
@@ -29,7 +29,7 @@ Harm = Callable[[Workspace, Server, Callable[[], None]], None]
 
 def endure(label: str, workspace: Workspace, harm: Harm) -> None:
     curated = crowded_set(workspace, 300)
-    spec = specify("reconstruct", workspace.datasets.get("dailydialog-test"), "turn-taking")
+    spec = specify_run("reconstruct", workspace.datasets.get("dailydialog-test"), "turn-taking")
 
     def keep_busy() -> None:
         while len(workspace.jobs.all(active=True)) < 3:

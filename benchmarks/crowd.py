@@ -14,7 +14,7 @@ from coherence.admin.access import invite
 from coherence.features.curation.mining import create_set, plan_set
 from coherence.records.curation import CuratedSet
 from coherence.store.workspace import Workspace
-from coherence.ui.sharing import guest_cookie
+from coherence.ui.session import guest_cookie
 
 
 def crowded_set(workspace: Workspace, questions: int) -> CuratedSet:

@@ -8,7 +8,7 @@ Run: python -m benchmarks.generators FOLDER
 import argparse
 
 from coherence.datasets.pulling import pull_now
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.responses.ten_generators import specify_ten, train_ten_now
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
@@ -31,7 +31,7 @@ def main() -> None:
     train_ten_now(workspace, specs)
 
     def run(task: str, system: str, **settings: str) -> Run:
-        return run_now(workspace, specify(task, questions, system, settings, limit=QUESTIONS))
+        return run_now(workspace, specify_run(task, questions, system, settings, limit=QUESTIONS))
 
     print("Perplexity; accuracy with random and with adversarial candidates;", ", ".join(_OVERLAP))
     for system in (*(spec.name for spec in specs), "overlap"):

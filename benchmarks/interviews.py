@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from coherence import formats
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
 from coherence.records.items import Conversation
 from coherence.store.workspace import Workspace
@@ -32,7 +32,7 @@ def interviewed(
         workspace, before = Workspace(), len(server.prompts)
         dataset = workspace.datasets.add("dialogues", "qa", dialogues, Source())
         started = time.perf_counter()
-        run = run_now(workspace, specify("interview", dataset, "openai:answerer"))
+        run = run_now(workspace, specify_run("interview", dataset, "openai:answerer"))
         seconds = time.perf_counter() - started
         transcripts = [result.output for result in workspace.results.all(run.id)]
         workspace.database.engine.dispose()

@@ -71,8 +71,7 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     import faiss
 
-    from coherence.backends.embeddings import load_encoder
-    from coherence.backends.token_vectors import TokenVectors
+    from coherence.backends.embeddings import TokenVectors, load_encoder
     from coherence.records.curation import Mining
 
     with workspace_with("dailydialog-all", "dialogsum-train", "dialogsum-test") as workspace:

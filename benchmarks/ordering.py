@@ -10,7 +10,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coherence import formats
-from coherence.features.reconstruction.records import Settings, Shuffled, shuffled
+from coherence.features.reconstruction.records import (
+    ReconstructSettings,
+    ShuffledDialogue,
+    shuffle_dialogues,
+)
 from coherence.features.reconstruction.task import TASK
 from coherence.records.items import Dialogue
 from coherence.records.systems import SystemSpec
@@ -19,9 +23,9 @@ PEER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ORDERER = SystemSpec(text="orderer", kind="builtin", target="orderer")
 
 
-def timed(spec: SystemSpec, cases: Sequence[Shuffled]) -> float:
+def timed(spec: SystemSpec, cases: Sequence[ShuffledDialogue]) -> float:
     """Seconds to order the cases in the runner's batches, once the model is loaded and warm."""
-    settings = Settings()
+    settings = ReconstructSettings()
     loaded = TASK.load(spec, settings)
     TASK.predict(loaded.system, cases[:1], settings, 0)
     started = time.perf_counter()
@@ -44,7 +48,7 @@ def main() -> None:
     parser.add_argument("--limit", type=int, help="give the decoder only the first N")
     arguments = parser.parse_args()
     dialogues = [item for item in formats.read(arguments.file).items if isinstance(item, Dialogue)]
-    cases = shuffled(dialogues, Settings(), 0)
+    cases = shuffle_dialogues(dialogues, ReconstructSettings(), 0)
     compared = cases[: arguments.limit]
     ours = timed(ORDERER, cases)
     if len(compared) < len(cases):

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.crowd import Rater, audit, crowded_set, judging
 from benchmarks.postgres import postgres
 from benchmarks.workspaces import workspace_with
-from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.control import specify_run, start_run
 from tests.browser.app import Server
 
 CROWDS = ((1, 20), (20, 120))
@@ -24,7 +24,7 @@ def measure(label: str, url: str | None) -> None:
     with workspace_with("dailydialog-test", "dailydialog-plus-plus", url=url) as workspace:
         curated = crowded_set(workspace, 100)
         questions = workspace.datasets.get("dailydialog-plus-plus")
-        run = start_run(workspace, specify("select", questions, "hf:distilbert/distilgpt2"))
+        run = start_run(workspace, specify_run("select", questions, "hf:distilbert/distilgpt2"))
         server = Server(workspace.folder, COHERENCE_DATABASE_URL=workspace.database.url)
         with server.shared():
             while (job := workspace.jobs.get(run.id)).active and not job.done:

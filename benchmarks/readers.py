@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from coherence import formats
-from coherence.evaluation.control import resume_now, run_now, specify
+from coherence.evaluation.control import resume_now, run_now, specify_run
 from coherence.evaluation.figures import compare, measure
 from coherence.evaluation.listing import as_run, list_runs, system_label
 from coherence.features.interview.charts import total
@@ -65,7 +65,7 @@ def trained(workspace: Workspace, recipe: str, name: str, **settings: Any) -> st
 def run_of(
     workspace: Workspace, task: str, system: str, limit: int | None = None, **settings: Any
 ) -> Run:
-    spec = specify(task, workspace.datasets.get("held-out"), system, settings, limit=limit)
+    spec = specify_run(task, workspace.datasets.get("held-out"), system, settings, limit=limit)
     for run in list_runs(workspace, task):
         if run.spec == spec:
             return as_run(resume_now(workspace, run.job))

@@ -17,8 +17,8 @@ import numpy as np
 
 from benchmarks.memory import peak_gigabytes
 from benchmarks.workspaces import workspace_with
-from coherence.backends.likelihood import Scorer
-from coherence.backends.transcripts import load_language_model, reply_prompt
+from coherence.backends.likelihood import LikelihoodScorer
+from coherence.backends.reply_prompts import load_language_model, reply_prompt
 from coherence.evaluation.cases import first_items
 
 MODELS = ("distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct")
@@ -34,7 +34,7 @@ class Measured(NamedTuple):
 
 
 def ours(model: str, asked: Asked, precision: str) -> Measured:
-    scorer = Scorer(load_language_model(model, precision, chat=False))
+    scorer = LikelihoodScorer(load_language_model(model, precision, chat=False))
     started = time.perf_counter()
     losses = [[reply.losses for reply in scorer.score(*each).replies] for each in asked]
     seconds = time.perf_counter() - started

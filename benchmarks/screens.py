@@ -13,7 +13,7 @@ from benchmarks.crowd import crowded_set
 from benchmarks.drawing import seconds_to_draw
 from benchmarks.workspaces import workspace_with
 from coherence.datasets.catalogue import catalogue
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.rating.rounds import create_round
 from coherence.report.exhibits import exhibit_of
 from coherence.report.pins import add_pin
@@ -37,7 +37,7 @@ _KINDS = (
 def fill(workspace: Workspace) -> None:
     runs = [
         run_now(
-            workspace, specify(task, workspace.datasets.get(data), system, None, n // 10, limit)
+            workspace, specify_run(task, workspace.datasets.get(data), system, None, n // 10, limit)
         )
         for n, (task, data, system, limit) in enumerate(islice(cycle(_KINDS), RUNS))
     ]

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue
 from coherence.records.resources import DATA
@@ -43,7 +43,7 @@ def fill(workspace: Workspace, size: int) -> str:
         for k, line in enumerate(islice(cycle(lines), size))
     )
     dataset = workspace.datasets.add(f"dialogues-{size}", "dialogues", dialogues, Source())
-    runs = [run_now(workspace, specify("reconstruct", dataset, system)) for system in SYSTEMS]
+    runs = [run_now(workspace, specify_run("reconstruct", dataset, system)) for system in SYSTEMS]
     ids = ",".join(str(run.id) for run in runs)
     # Both begin at the same dialogue, and in the larger set that lies near the end.
     first = (size - SIZES[0]) // len(lines) * len(lines)

@@ -20,7 +20,7 @@ ENTRY_POINT_GROUP = "coherence.features"
 
 _SHARED_JOBS = {
     "run": "coherence.evaluation.runner:evaluate",
-    "trial": "coherence.evaluation.trials:attempt",
+    "trial": "coherence.evaluation.runner:run_trial",
     "train": "coherence.training.job:train",
     "pull": "coherence.datasets.pulling:download",
     "demo": "coherence.demo.loading:add_models",

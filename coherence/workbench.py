@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from coherence.admin.backups import back_up
+from coherence.admin.housekeeping import back_up
 from coherence.analysis.correlation_results import Correlations
-from coherence.backends.plugins import given
+from coherence.backends.plugins import register_object
 from coherence.datasets.importing import Imported, import_file
 from coherence.datasets.pulling import pull_now
 from coherence.demo.loading import add_demo_data
-from coherence.evaluation import control, figures, leaderboard, listing, predictions
-from coherence.evaluation.exports import export_named
-from coherence.evaluation.presets import preset_settings
+from coherence.evaluation import control, figures, files, leaderboard, listing
+from coherence.evaluation.files import export_named
+from coherence.evaluation.systems import preset_settings
 from coherence.features.curation import batches, freezing, raters
 from coherence.features.curation.jobs import create_set_now
 from coherence.features.curation.mining import plan_set
@@ -28,7 +28,7 @@ from coherence.records.jobs import Run
 from coherence.report import exhibits, page, pins
 from coherence.store.workspace import Workspace
 from coherence.training import control as training_control
-from coherence.training.plans import Outcome
+from coherence.training.records import TrainingResult
 from coherence.views.leaderboard import leaderboard_table
 
 
@@ -154,9 +154,9 @@ class Workbench:
         Returns:
             The run, with its `metrics`, `baselines` and `signature`.
         """
-        text = system if isinstance(system, str) else given(system, name)
+        text = system if isinstance(system, str) else register_object(system, name)
         values = preset_settings(task, text) | settings
-        spec = control.specify(task, self._dataset(dataset), text, values, seed, limit)
+        spec = control.specify_run(task, self._dataset(dataset), text, values, seed, limit)
         return control.run_now(self._workspace, spec, engine=engine)
 
     def score(self, task: str, dataset: str, path: str | Path, **settings: Any) -> Run:
@@ -172,7 +172,7 @@ class Workbench:
             The finished run.
         """
         found = self._dataset(dataset)
-        return predictions.score_predictions(self._workspace, task, found, Path(path), settings)
+        return files.score_predictions(self._workspace, task, found, Path(path), settings)
 
     def resume(self, run: Run | str) -> Run:
         """Finish a run that was stopped, or try its failed items again.
@@ -219,7 +219,7 @@ class Workbench:
         Returns:
             A row for each item, with the columns of the run's export.
         """
-        return pd.DataFrame(predictions.run_rows(self._workspace, self.get_run(run)))
+        return pd.DataFrame(files.run_rows(self._workspace, self.get_run(run)))
 
     def compare(self, first: Run | str, second: Run | str) -> dict[str, Difference]:
         """Test whether two runs differ, on the items that count in both.
@@ -325,7 +325,7 @@ class Workbench:
         keep_out: Sequence[str] = (),
         allow_overlap: Sequence[str] = (),
         **settings: Any,
-    ) -> Outcome:
+    ) -> TrainingResult:
         """Train a system, and wait for it to end.
 
         Args:
@@ -391,7 +391,7 @@ class Workbench:
         return pins.add_pin(self._workspace, exhibit, note)
 
     def report(
-        self, path: str | Path, title: str = page.USUAL_TITLE, *, everything: bool = False
+        self, path: str | Path, title: str = page.DEFAULT_TITLE, *, everything: bool = False
     ) -> Path:
         """Write the pins, with methods and signatures, to one HTML file.
 

@@ -4,7 +4,7 @@ from coherence.ui import session, url_state
 from coherence.ui.data.browse import browse_view
 from coherence.ui.data.catalogue import catalogue_view
 from coherence.ui.data.upload import import_view
-from coherence.ui.feedback import heading
+from coherence.ui.widgets import heading
 
 workspace = session.workspace()
 heading("Data", "Is my file read rightly? Which public sets can I get?")

@@ -4,8 +4,8 @@ import streamlit as st
 
 from coherence.report.pins import pins
 from coherence.ui import session, url_state
-from coherence.ui.feedback import heading
 from coherence.ui.present import pin_list, report_row, slides
+from coherence.ui.widgets import heading
 
 workspace = session.workspace()
 pinned = pins(workspace)

@@ -3,17 +3,17 @@
 from coherence.evaluation.listing import up_to_date
 from coherence.registry import long_jobs
 from coherence.ui import session
-from coherence.ui.feedback import heading
-from coherence.ui.jobs import details, history
-from coherence.ui.progress import follow
+from coherence.ui.progress import show_progress
+from coherence.ui.run_history import details, history
 from coherence.ui.welcome import missing_plugins, offer_data
+from coherence.ui.widgets import heading
 
 workspace = session.workspace()
 heading("Runs", "What is running, and what went wrong?")
 
 missing_plugins(workspace)
 jobs = [up_to_date(workspace, job) for job in workspace.jobs.all(*long_jobs())]
-follow(workspace, jobs, most=20)
+show_progress(workspace, jobs, most=20)
 if ended := [job for job in jobs if not job.active and job.status != "refused"]:
     details(workspace, ended)
     history(ended)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from coherence import registry
 from coherence.ui import session, url_state
-from coherence.ui.feedback import heading
+from coherence.ui.widgets import heading
 from coherence.views.text import plain
 
 workspace = session.workspace()

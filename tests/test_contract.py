@@ -6,7 +6,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from coherence import Workbench
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.actors import OWNER
 from coherence.report.pins import pins
@@ -88,7 +88,7 @@ def test_a_resumed_run_equals_an_unbroken_one(bench, workspace, task, dataset, r
     load, unbroken = type(task).load, runs[0]
     monkeypatch.setattr(type(task), "load", lambda *given: replace(load(*given), batch_size=1))
     with pytest.raises(KeyboardInterrupt):
-        run_now(workspace, specify(task.name, dataset, unbroken.spec.system, limit=ITEMS), stop)
+        run_now(workspace, specify_run(task.name, dataset, unbroken.spec.system, limit=ITEMS), stop)
     (stopped,) = workspace.jobs.all("run", most=1)
     assert 0 < stopped.done < stopped.total
     resumed = bench.resume(stopped.name)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from coherence import InputError, Workbench, registry
-from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.control import specify_run, start_run
 from coherence.evaluation.task import task_names
 from coherence.ui import screens
 from coherence.ui.command_lines import run_command
@@ -139,7 +139,7 @@ def test_runs_outlive_their_package(bench, workspace, cli, tmp_path):
         run = bench.run("intruder", "demo-dialogues", "middle", limit=4, min_turns=4)
         bench.pin(run)
         dataset = workspace.datasets.get("demo-dialogues")
-        waiting = start_run(workspace, specify("intruder", dataset, "middle"))
+        waiting = start_run(workspace, specify_run("intruder", dataset, "middle"))
         workspace.jobs.cancel(waiting.id)
     assert "intruder" not in task_names()
     other = bench.run("reconstruct", "demo-dialogues", "random", limit=4)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.store.schema import results
 from tests.backends.server import ModelServer
 from tests.release.test_release import unpack
@@ -62,7 +62,7 @@ def test_no_file_for_others_names_the_server_its_key_or_a_folder(cli, workspace,
     with ModelServer() as server:
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
-        run = run_now(workspace, specify("generate", talks, system, limit=4))
+        run = run_now(workspace, specify_run("generate", talks, system, limit=4))
     host = f"127.0.0.1:{server.server_port}"
     assert host in run.signature
     # Earlier versions saved a server's refusal as an item's failure.
@@ -95,7 +95,7 @@ def test_no_file_for_others_names_the_server_its_key_or_a_folder(cli, workspace,
     ],
 )
 def test_redaction_takes_out_the_private_parts_only(monkeypatch, written, shared):
-    from coherence.records.redaction import redacted
+    from coherence.records.texts import redacted
 
     monkeypatch.setenv("COHERENCE_DATABASE_URL", "postgresql://ada:made-up-word@db.invalid/lab")
     assert redacted(written) == (shared or written)

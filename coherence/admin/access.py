@@ -7,13 +7,13 @@ from coherence.records.actors import LONGEST_NAME, OWNER, Actor, Invitation, Rol
 from coherence.records.errors import InputError, NotFoundError
 from coherence.store.workspace import Workspace
 
-USUAL_DAYS = 30
+DEFAULT_DAYS = 30
 GUEST_ROLES: dict[str, Role] = {"rater": "rater", "viewer": "viewer"}
 _MOST_DAYS = 3650
 
 
 def invite(
-    workspace: Workspace, name: str, role: Role, days: float = USUAL_DAYS
+    workspace: Workspace, name: str, role: Role, days: float = DEFAULT_DAYS
 ) -> tuple[Invitation, str]:
     """Invite a person, and return the invitation and its link's token.
 

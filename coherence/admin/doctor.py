@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from coherence import registry
 from coherence.backends import hub
 from coherence.backends.devices import best_device
-from coherence.backends.server_requests import Connection
+from coherence.backends.server_requests import ServerConnection
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.version import __version__
@@ -114,6 +114,8 @@ def _server() -> Check:
         fix = "For openai: systems, set OPENAI_BASE_URL and OPENAI_API_KEY."
         return Check(name=name, status="optional", found="None is named", fix=fix)
     try:
-        return Check(name=name, status="ok", found=f"It lists {len(Connection().models())} models")
+        return Check(
+            name=name, status="ok", found=f"It lists {len(ServerConnection().models())} models"
+        )
     except InputError as error:
         return Check(name=name, status="problem", found="It does not answer", fix=str(error))

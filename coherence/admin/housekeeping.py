@@ -2,15 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
-from coherence.evaluation.listing import subject_of
+from coherence.evaluation.listing import dataset_subject
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job
-from coherence.store.removals import Removal, Table
+from coherence.store.backups import write_backup
+from coherence.store.removals import RemovableTable, Removal
 from coherence.store.workspace import Workspace
 
-_NOUNS: dict[Table, str] = {"datasets": "Dataset", "sets": "Set", "rounds": "Round", "jobs": "Run"}
+_NOUNS: dict[RemovableTable, str] = {
+    "datasets": "Dataset",
+    "sets": "Set",
+    "rounds": "Round",
+    "jobs": "Run",
+}
 _LONGEST_LABEL = 100
 
 
@@ -18,7 +25,7 @@ _LONGEST_LABEL = 100
 class WorkspaceEntry:
     """A dataset, set, round or run that can be renamed or removed."""
 
-    table: Table
+    table: RemovableTable
     id: int
     name: str
     about: str = ""
@@ -107,7 +114,7 @@ def remove(workspace: Workspace, entry: WorkspaceEntry) -> Removal:
     removed = [entry, *dependents(workspace, entry)]
     ids = {table: {each.id for each in removed if each.table == table} for table in _NOUNS}
     subjects = [workspace.sets.get(key).subject for key in ids["sets"]]
-    subjects += [subject_of(workspace.datasets.get(key)) for key in ids["datasets"]]
+    subjects += [dataset_subject(workspace.datasets.get(key)) for key in ids["datasets"]]
     ids["jobs"] |= {job.id for subject in subjects for job in workspace.jobs.all(subject=subject)}
     needs = {key for each in removed for key in each.needs} - ids["datasets"]
     contents = [described(workspace, each) for each in removed]
@@ -135,3 +142,12 @@ def forget(workspace: Workspace, removal: Removal) -> None:
     workspace.actor.require("delete things")
     workspace.versions.retire(workspace.removals.datasets(removal))
     workspace.removals.forget(removal)
+
+
+def back_up(workspace: Workspace, path: Path) -> Path:
+    """Check the database, write the whole workspace to a zip file, and return its path."""
+    workspace.actor.require("make backups")
+    # It might otherwise take the place of the last good backup.
+    workspace.database.check()
+    write_backup(workspace.database.engine, workspace.folder, path)
+    return path

@@ -16,7 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from coherence.records.errors import InputError
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 from coherence.store.folders import cache_folder
 
 _TOKEN = "owner-token"
@@ -24,7 +24,7 @@ _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
 
 
 def _write_private(path: Path, text: str) -> None:
-    with replacing(path, own=True) as file:
+    with atomic_write(path, own=True) as file:
         file.write(text.encode())
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from coherence.analysis import ranks
 from coherence.analysis.correlation_results import (
     FEWEST_SYSTEMS,
-    Comparison,
     Correlation,
     Correlations,
+    MetricComparison,
     MetricCorrelation,
     SystemScores,
     summarise,
@@ -22,8 +22,8 @@ from coherence.analysis.metric import Floats, Metric
 from coherence.analysis.paired import holm
 from coherence.analysis.resampling import named_by_content, sampling_error
 from coherence.analysis.system_scores import (
-    FromRuns,
     MetricScores,
+    RunMetric,
     ScoreMatrix,
     mean_scores,
     metric_scores,
@@ -51,7 +51,7 @@ def aspects(replies: Sequence[RatedReply]) -> list[str]:
 
 
 def correlate(
-    replies: Sequence[RatedReply], aspect: str | None = None, from_runs: Sequence[FromRuns] = ()
+    replies: Sequence[RatedReply], aspect: str | None = None, from_runs: Sequence[RunMetric] = ()
 ) -> Correlations:
     """Correlate each metric's scores with people's ratings, leaving out the reference replies.
 
@@ -220,7 +220,7 @@ def _coefficients(people: Floats, metric: Floats, what: str) -> Correlation:
 
 def _comparisons(
     matrix: ScoreMatrix, people: MetricScores, scores: dict[str, MetricScores]
-) -> tuple[Comparison, ...]:
+) -> tuple[MetricComparison, ...]:
     pairs = (_compare(matrix, people, scores, *names) for names in combinations(scores, 2))
     found = [pair for pair in pairs if pair is not None]
     corrected = holm([pair.p for pair in found])
@@ -235,7 +235,7 @@ def _compare(
     scores: dict[str, MetricScores],
     first: str,
     second: str,
-) -> Comparison | None:
+) -> MetricComparison | None:
     """The gap between two metrics' rho, on the systems that both score."""
     one, other = scores[first], scores[second]
     value = float(_gap(people.systems, one.systems, other.systems))
@@ -246,19 +246,19 @@ def _compare(
     n = int(np.isfinite(one.systems + other.systems).sum())
     if n < FEWEST_SYSTEMS:
         note = f"No test: it takes at least {FEWEST_SYSTEMS} systems that both metrics score."
-        return Comparison(first=first, second=second, value=value, n=n, note=note)
+        return MetricComparison(first=first, second=second, value=value, n=n, note=note)
 
     draws = _gap(people.draws, one.draws, other.draws)
     draws = draws[np.isfinite(draws)]
     low, high = percentiles(value, draws)
     if max(abs(low), abs(high)) < 1e-12:
         note = "No interval: the two metrics put the systems in the same order."
-        return Comparison(first=first, second=second, value=value, n=n, p=1.0, note=note)
+        return MetricComparison(first=first, second=second, value=value, n=n, p=1.0, note=note)
     tail = (1 + min(int((draws <= 0).sum()), int((draws >= 0).sum()))) / (1 + len(draws))
     # The standard error falls with the square root of the number of systems.
     needed = n * (ranks.DETECTABLE * float(draws.std()) / value) ** 2 if value else math.inf
     steady = _gap(*(matrix.drawn(each.systems) for each in (people, one, other)))
-    return Comparison(
+    return MetricComparison(
         first=first,
         second=second,
         value=value,

@@ -55,7 +55,7 @@ class MetricCorrelation(Correlation):
         return self.p_holm < SIGNIFICANT and not self.low <= 0 <= self.high
 
 
-class Comparison(Difference):
+class MetricComparison(Difference):
     """The rho of metric `first` minus that of `second`; the higher one is named first."""
 
     first: str
@@ -79,11 +79,13 @@ class Correlations(Record):
     metrics: dict[str, MetricCorrelation]
     ceiling: Estimate
     """Spearman's rho over systems between two halves of the raters."""
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[MetricComparison, ...]
     summary: str
 
 
-def summarise(metrics: dict[str, MetricCorrelation], comparisons: Sequence[Comparison]) -> str:
+def summarise(
+    metrics: dict[str, MetricCorrelation], comparisons: Sequence[MetricComparison]
+) -> str:
     """Say in one sentence what the correlations do and do not show."""
     if not metrics:
         return "No metric can be checked, because the replies have neither references nor scores."

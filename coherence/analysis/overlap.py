@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from coherence.analysis.metric import Floats, Metric, ratio
-from coherence.records.bulk import collection_paused
+from coherence.records.base import gc_paused
 from coherence.records.errors import InputError
 
 # NLTK's WordNet seeks in files that all threads share.
@@ -101,7 +101,7 @@ def _wordnet() -> Any:
             """Only other languages need this, and it would look for a download."""
 
     nltk.data.path.append(str(folder))
-    with warnings.catch_warnings(action="ignore"), collection_paused():
+    with warnings.catch_warnings(action="ignore"), gc_paused():
         return Reader(str(folder), None)
 
 

@@ -101,7 +101,7 @@ class MetricScores:
 
 
 @dataclass(frozen=True)
-class FromRuns:
+class RunMetric:
     """A metric that was measured on other items than the rated ones."""
 
     name: str
@@ -112,7 +112,7 @@ class FromRuns:
 
 
 def metric_scores(
-    matrix: ScoreMatrix, rated: Sequence[RatedReply], from_runs: Sequence[FromRuns]
+    matrix: ScoreMatrix, rated: Sequence[RatedReply], from_runs: Sequence[RunMetric]
 ) -> dict[str, MetricScores]:
     """Score the systems by the overlap metrics, the replies' own scores, and then the runs'."""
     scores = {}

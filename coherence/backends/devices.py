@@ -1,7 +1,8 @@
 """Chooses the device that models run on."""
 
 import os
-from functools import cache
+from functools import cache, partial
+from typing import Any, TypeVar
 
 
 @cache
@@ -14,3 +15,50 @@ def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+M = TypeVar("M")
+
+
+def for_inference(model: M) -> M:
+    """Send a model's matrix products to oneDNN, after which it can no longer be trained.
+
+    torch's default, MKL, leaves AVX-512 unused on AMD's processors. This calls a private operator,
+    `torch.ops.mkldnn._linear_pointwise`, so torch's version is pinned. Results differ only by
+    rounding.
+    """
+    import torch
+    from transformers.activations import NewGELUActivation
+    from transformers.pytorch_utils import Conv1D
+
+    if not isinstance(model, torch.nn.Module) or not _has_wide_instructions():
+        return model
+    layers: list[Any] = list(model.modules())
+    for layer in layers:
+        if type(layer) is NewGELUActivation:
+            layer.forward = partial(torch.nn.functional.gelu, approximate="tanh")
+        elif type(layer) in (torch.nn.Linear, Conv1D) and _is_supported(layer.weight):
+            weight = layer.weight.t() if type(layer) is Conv1D else layer.weight
+            layer.forward = partial(_linear, weight=weight, bias=layer.bias)
+    return model
+
+
+def _has_wide_instructions() -> bool:
+    import torch
+
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return bool(wide and torch.backends.mkldnn.is_available())
+
+
+def _is_supported(weight: Any) -> bool:
+    import torch
+
+    return bool(weight.device.type == "cpu" and weight.dtype == torch.float32)
+
+
+def _linear(values: Any, weight: Any, bias: Any) -> Any:
+    import torch
+
+    if not values.numel():
+        return torch.nn.functional.linear(values, weight, bias)
+    return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "none", [], "")

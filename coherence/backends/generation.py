@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
-from coherence.backends.models import Pretrained, load_pretrained
-from coherence.backends.prompts import in_chat
-from coherence.backends.tokens import Ids, encode, padded, passes, plain_ids, require_room
-from coherence.backends.usage import Family
+from coherence.backends.models import Family, Pretrained, load_pretrained
+from coherence.backends.prompts import chat_prompt
+from coherence.backends.tokens import Ids, encode, length_batches, padded, plain_ids, require_room
 
 HEADS: dict[Family, str] = {
     "decoder": "AutoModelForCausalLM",
@@ -87,7 +86,7 @@ class TextGenerator:
         return Prompt(text, before + ids + after)
 
     def _in_chat(self, request: str) -> str:
-        return in_chat(self.tokenizer, [{"role": "user", "content": request}])
+        return chat_prompt(self.tokenizer, [{"role": "user", "content": request}])
 
     def needed(self, prompt: Prompt, answer: int) -> int:
         """Return the context length needed for a prompt and an answer of `answer` tokens."""
@@ -103,7 +102,7 @@ class TextGenerator:
         """Decode greedily, and hand each prompt's tokens to its rule."""
         for prompt, rule in zip(prompts, rules, strict=True):
             require_room(self.pretrained, self.needed(prompt, rule.limit))
-        for group in passes([len(prompt.ids) for prompt in prompts]):
+        for group in length_batches([len(prompt.ids) for prompt in prompts]):
             longest = max(rules[k].limit for k in group)
             # A finished row goes on taking up positions until the last one ends.
             fits = longest <= min(self.room(prompts[k]) for k in group)
@@ -171,7 +170,7 @@ class TextGenerator:
         stems = list(dict.fromkeys(tuple(option[:-1]) for option in options))
         rows = [(k, stem) for k in range(len(prompts)) for stem in stems]
         found = [[0.0] * len(options) for _ in prompts]
-        for group in passes([len(prompts[k].ids) for k, _ in rows], padding=0.1):
+        for group in length_batches([len(prompts[k].ids) for k, _ in rows], padding=0.1):
             part = [rows[index] for index in group]
             with torch.inference_mode():
                 scored = self.next_token_scores(

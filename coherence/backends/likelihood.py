@@ -7,8 +7,8 @@ from itertools import chain
 from typing import Any
 
 from coherence.backends.models import Pretrained
-from coherence.backends.spans import Encoded, Encoding, Ids, Span
-from coherence.backends.transcripts import recent
+from coherence.backends.reply_prompts import trim_context
+from coherence.backends.spans import EncodedReplies, Ids, ReplyTokenizer, Span
 from coherence.records.errors import InputError
 
 TokenLosses = tuple[float, ...]
@@ -127,7 +127,7 @@ class ScoredReply:
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredReplies:
     """The scored replies to one prompt, with the prompt as the model read it."""
 
     prompt: str
@@ -135,7 +135,7 @@ class Scored:
     replies: tuple[ScoredReply, ...]
 
 
-class Scorer:
+class LikelihoodScorer:
     """Scores replies by their likelihood under a local language model.
 
     The replies share one pass over the context if, on a probe, that agrees with a pass for each.
@@ -144,7 +144,7 @@ class Scorer:
 
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
-        self._encoding = Encoding(pretrained)
+        self._encoding = ReplyTokenizer(pretrained)
         config = pretrained.model.config
         self._fast = shared_encoder_pass if config.is_encoder_decoder else prefix_tree_pass
         windows = (getattr(config.get_text_config(), name, None) for name in _WINDOWS)
@@ -156,7 +156,7 @@ class Scorer:
         """The name of the kind of forward pass in use."""
         return "shared-context" if self._is_fast else "plain"
 
-    def score(self, prompt: str, continuations: Sequence[str]) -> Scored:
+    def score(self, prompt: str, continuations: Sequence[str]) -> ScoredReplies:
         """Return the token losses of each continuation of a prompt.
 
         An empty reply is scored as the end of the text: with no token it could never lose.
@@ -167,7 +167,7 @@ class Scorer:
         texts = [text if text.strip() else silence for text in continuations]
         # Sorted, so that not even rounding depends on the order in which they came.
         distinct = sorted(set(texts))
-        encoded = self._encoding.encode(recent(self.pretrained, prompt), distinct)
+        encoded = self._encoding.encode(trim_context(self.pretrained, prompt), distinct)
         forward = self._fast if self._is_fast and self._has_room(encoded) else plain_pass
         with torch.inference_mode():
             losses = forward(self.pretrained.model, encoded.source, encoded.spans)
@@ -176,9 +176,11 @@ class Scorer:
         replies = dict(
             zip(distinct, map(ScoredReply, distinct, encoded.tokens, losses), strict=True)
         )
-        return Scored(encoded.prompt, encoded.prompt != prompt, tuple(replies[t] for t in texts))
+        return ScoredReplies(
+            encoded.prompt, encoded.prompt != prompt, tuple(replies[t] for t in texts)
+        )
 
-    def _has_room(self, encoded: Encoded) -> bool:
+    def _has_room(self, encoded: EncodedReplies) -> bool:
         return bool(encoded.source) or len(_PrefixTree(encoded.spans).nodes) <= self._room
 
     def _passes_probe(self) -> bool:

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import ValidationError
 
 from coherence.backends import hub
-from coherence.backends.devices import best_device
-from coherence.backends.kernels import for_inference
+from coherence.backends.devices import best_device, for_inference
+from coherence.records.base import Record
 from coherence.records.errors import InputError
 
 _NO_LIMIT = 1_000_000
@@ -143,7 +145,7 @@ def _load_tokenizer(at: str | None, source: str, local: bool) -> Any:
     return tokenizer
 
 
-def load_fresh(
+def load_unshared(
     name: str, head: str, precision: str = "float32", *, new_head: bool = False, **options: Any
 ) -> Pretrained:
     """Load an unshared copy of a model, which may be trained.
@@ -178,13 +180,13 @@ def load_fresh(
     model, report = hub.fetch(base, load_model)
     source = (name, None) if _has(name, "tokenizer_config.json") else (base, at)
     tokenizer = hub.fetch(source[0], partial(_load_tokenizer, source[1]))
-    missing = unloaded(report)
+    missing = missing_weights(report)
     if adapter:
         adapted = hub.fetch(name, lambda source, _: _adapted(model, source))
         replaced = tuple(f"{n}." for n, m in model.named_modules() if hasattr(m, "original_module"))
         missing = [key for key in missing if not key.startswith(replaced)]
         model = adapted if precision == "nf4" else adapted.merge_and_unload()
-    require_whole(name, model, missing, new_head=new_head)
+    require_all_weights(name, model, missing, new_head=new_head)
     if own := getattr(model, "generation_config", None):
         kept = {key: getattr(own, key) for key in _KEPT_FOR_GENERATION}
         inner = model.get_base_model() if adapter and precision == "nf4" else model
@@ -222,12 +224,14 @@ def _adapted(model: Any, adapter: str) -> Any:
     return adapted
 
 
-def unloaded(report: Mapping[str, Any]) -> list[str]:
+def missing_weights(report: Mapping[str, Any]) -> list[str]:
     """List the weights that transformers drew at random, from its report on loading."""
     return sorted({*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])})
 
 
-def require_whole(name: str, model: Any, missing: Iterable[str], *, new_head: bool = False) -> None:
+def require_all_weights(
+    name: str, model: Any, missing: Iterable[str], *, new_head: bool = False
+) -> None:
     """Refuse a model whose files lack any weights, apart from those of a `new_head`."""
     headless = model.base_model is model
 
@@ -257,7 +261,7 @@ def load_pretrained(name: str, head: str, precision: str = "float32") -> Pretrai
 
 @lru_cache(maxsize=2)
 def _load_shared(name: str, head: str, precision: str, *_hashes: str) -> Pretrained:
-    pretrained = load_fresh(name, head, precision)
+    pretrained = load_unshared(name, head, precision)
     for_inference(pretrained.model)
     return pretrained
 
@@ -277,3 +281,54 @@ def _precision_options(precision: str) -> dict[str, Any]:
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=torch.bfloat16
     )
     return {"quantization_config": quantisation, "device_map": {"": torch.cuda.current_device()}}
+
+
+Family = Literal["decoder", "encoder-decoder", "classifier", "token-classifier", "encoder"]
+_FILE = "usage.json"
+
+
+class TrainedWith(Record):
+    """How a model was prompted and loaded in training.
+
+    Saved beside trained weights, so that the folder works wherever it is copied.
+    """
+
+    prompt: str | None = None
+    precision: str | None = None
+    labels: Literal["order", "position"] | None = None
+    """For a model that classifies each turn: what its classes mean."""
+
+    def save(self, folder: Path) -> None:
+        """Write these settings into a model's folder."""
+        (folder / _FILE).write_text(self.model_dump_json(indent=2, exclude_none=True), "utf-8")
+
+    def chosen(self, settings: Record, name: Literal["prompt", "precision"]) -> str:
+        """Return the run's value of a setting, or that of training if the run keeps the default."""
+        value: str = getattr(settings, name)
+        untouched = value == type(settings).model_fields[name].default
+        return (getattr(self, name) or value) if untouched else value
+
+
+def trained_with(name: str) -> TrainedWith:
+    """Read the settings that were saved with a trained model. Other models have none."""
+    folder = hub.local_folder(name)
+    if folder is None or not (folder / _FILE).is_file():
+        return TrainedWith()
+    try:
+        return TrainedWith.model_validate_json((folder / _FILE).read_bytes())
+    except ValidationError:
+        raise InputError(f"{folder / _FILE} is damaged. Restore it, or train again.") from None
+
+
+def family_of(name: str) -> Family:
+    """Tell a model's kind of architecture from its configuration."""
+    config = load_config(name)
+    architecture = (config.architectures or [""])[0]
+    if architecture.endswith("ForSequenceClassification"):
+        return "classifier"
+    if architecture.endswith("ForTokenClassification"):
+        return "token-classifier"
+    if config.is_encoder_decoder:
+        return "encoder-decoder"
+    writes = architecture.endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
+    return "decoder" if writes else "encoder"

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from coherence.records.base import fingerprint
 from coherence.records.errors import InputError
-from coherence.records.fingerprints import fingerprint
 
 GIVEN: dict[str, Any] = {}
 _WRAPPERS = (MethodType, staticmethod, classmethod)
@@ -19,7 +19,7 @@ _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "
 _INSTALLED.append(Path(__file__).parents[1])
 
 
-def given(system: object, name: str | None = None) -> str:
+def register_object(system: object, name: str | None = None) -> str:
     """Register an object that this process was handed, and return its `py:` name."""
     kind = system if isinstance(system, type) else type(system)
     target = f"{kind.__module__}:{name or kind.__qualname__}"

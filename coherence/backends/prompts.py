@@ -22,7 +22,7 @@ def fill(template: str, **values: object) -> str:
     return _PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), template)
 
 
-def in_chat(tokenizer: Any, messages: Sequence[Mapping[str, str]]) -> str:
+def chat_prompt(tokenizer: Any, messages: Sequence[Mapping[str, str]]) -> str:
     """Apply a tokenizer's chat template, up to where the answer begins.
 
     A local model has no room to reason first, so reasoning is turned off, or closed where the
@@ -34,7 +34,7 @@ def in_chat(tokenizer: Any, messages: Sequence[Mapping[str, str]]) -> str:
     return f"{text}\n</think>\n\n" if text.rstrip().endswith("<think>") else text
 
 
-def needs(*names: str) -> Callable[[str], str]:
+def require_placeholders(*names: str) -> Callable[[str], str]:
     """Make a validator that refuses a template without these placeholders."""
 
     def check(template: str) -> str:

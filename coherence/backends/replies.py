@@ -32,7 +32,7 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
-class Replies:
+class ReplyCache:
     """Models' replies on disk, by request, so that none is paid for twice."""
 
     def __init__(self, folder: Path) -> None:

@@ -7,9 +7,8 @@ from itertools import groupby
 from typing import Any
 
 from coherence.backends.generation import HEADS
-from coherence.backends.models import Pretrained, load_pretrained
-from coherence.backends.prompts import in_chat
-from coherence.backends.usage import family_of
+from coherence.backends.models import Pretrained, family_of, load_pretrained
+from coherence.backends.prompts import chat_prompt
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 
@@ -36,7 +35,7 @@ def load_language_model(name: str, precision: str, *, chat: bool) -> Pretrained:
     return pretrained
 
 
-def recent(pretrained: Pretrained, prompt: str) -> str:
+def trim_context(pretrained: Pretrained, prompt: str) -> str:
     """Cut a prompt to as many words of context as the generator was trained on."""
     if words := getattr(pretrained.model.config, "context_words", None):
         return "".join(_WORD.findall(prompt)[-words:])
@@ -73,7 +72,7 @@ def reply_prompt(
     speaker, colon, replies = _without_tag(context, speaker, [reply.strip() for reply in replies])
     if chat is not None:
         messages = _messages(context, speaker)
-        prompt = in_chat(chat, messages)
+        prompt = chat_prompt(chat, messages)
         # A template's trailing space belongs to the reply's first token.
         bare = prompt.rstrip(" ")
         return bare, [prompt[len(bare) :] + reply for reply in replies]

@@ -10,8 +10,8 @@ from itertools import takewhile
 from typing import Any, TypeVar
 
 from coherence.backends.metering import HaltError, UnansweredError
-from coherence.backends.replies import Replies, digest, without_reasoning
-from coherence.backends.server_requests import Connection, RejectedError, limits
+from coherence.backends.replies import ReplyCache, digest, without_reasoning
+from coherence.backends.server_requests import RejectedError, ServerConnection, limits
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
 
@@ -59,9 +59,9 @@ class ServerModel:
     def __init__(self, model: str) -> None:
         if not model:
             raise InputError("Name the server's model, as in openai:MODEL.")
-        self.model, self._connection = model, Connection()
+        self.model, self._connection = model, ServerConnection()
         self.concurrency = self._connection.limits.concurrency
-        self._replies = Replies.of(self._connection.meter.owner)
+        self._replies = ReplyCache.of(self._connection.meter.owner)
         self._unanswered: dict[str, UnansweredError] = {}
         self._listed = self._connection.meter.awaited(self._listing)
         self.weights = _weights(self._listed)
@@ -132,7 +132,7 @@ class ServerModel:
             raise
 
 
-class ServedChat(ServerModel):
+class ServerChatModel(ServerModel):
     """A server's model that answers prompts, greedily unless given a temperature and top_p."""
 
     def __init__(self, model: str, **sampling: float) -> None:
@@ -216,7 +216,7 @@ class ServedChat(ServerModel):
                 )
 
 
-class ServedScorer(ServerModel):
+class ServerScoringModel(ServerModel):
     """A server's model that gives the log-probabilities of a text's tokens."""
 
     def __init__(self, model: str) -> None:

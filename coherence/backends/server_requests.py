@@ -27,7 +27,7 @@ _START_IT = "Start it, or correct OPENAI_BASE_URL."
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
-class Limits(Record):
+class RequestLimits(Record):
     """Limits on requests. They belong to a server, not a task, so the environment sets them."""
 
     concurrency: int = Field(default=32, ge=1, le=512)
@@ -38,11 +38,11 @@ class Limits(Record):
     reasoning_tokens: int = Field(default=4096, ge=0)
 
 
-def limits() -> Limits:
+def limits() -> RequestLimits:
     """Read the limits from the COHERENCE_OPENAI_ variables."""
-    given = {name: os.environ.get(_PREFIX + name.upper()) for name in Limits.model_fields}
+    given = {name: os.environ.get(_PREFIX + name.upper()) for name in RequestLimits.model_fields}
     try:
-        return Limits.model_validate({name: value for name, value in given.items() if value})
+        return RequestLimits.model_validate({name: value for name, value in given.items() if value})
     except ValidationError as error:
         first = error.errors()[0]
         name = _PREFIX + str(first["loc"][0]).upper()
@@ -71,7 +71,7 @@ class _PassingError(Exception):
         self.wait, self.gone = wait, gone
 
 
-class Connection:
+class ServerConnection:
     """Sends metered requests to the server that OPENAI_BASE_URL names."""
 
     def __init__(self) -> None:

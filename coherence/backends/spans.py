@@ -22,7 +22,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedReplies:
     """A prompt and its replies, tokenized for scoring."""
 
     prompt: str
@@ -48,7 +48,7 @@ def cut_left(prompt: str, fits: Callable[[str], bool]) -> str:
     return prompt[bisect_left(range(len(prompt)), True, key=lambda cut: fits(prompt[cut:])) :]
 
 
-class Encoding:
+class ReplyTokenizer:
     """Tokenizes prompts and replies as one model reads them."""
 
     def __init__(self, pretrained: Pretrained) -> None:
@@ -56,7 +56,7 @@ class Encoding:
         self._model = pretrained.model
         self.limit = pretrained.max_tokens
 
-    def encode(self, prompt: str, continuations: Sequence[str]) -> Encoded:
+    def encode(self, prompt: str, continuations: Sequence[str]) -> EncodedReplies:
         """Tokenize the replies after one prompt, which is cut to fit beside the longest of them."""
         if self._model.config.is_encoder_decoder:
             prompt = cut_left(prompt, lambda kept: len(self.prompt_ids(kept)) <= self.limit)
@@ -72,7 +72,7 @@ class Encoding:
             )
         if not all(tokens):
             raise InputError("A reply holds nothing that the model's tokenizer keeps. Rewrite it.")
-        return Encoded(prompt, source, spans, tokens)
+        return EncodedReplies(prompt, source, spans, tokens)
 
     def prompt_ids(self, prompt: str) -> Ids:
         """Tokenize a prompt alone, with the special tokens that the model expects."""

@@ -61,14 +61,17 @@ def _spelt(tokenizer: Any, token: int) -> Ids:
     return [k for letter in letters for k in tokenizer.encode(letter, add_special_tokens=False)]
 
 
-def as_text(tokenizer: Any, text: str) -> str:
+def escape_special_tokens(tokenizer: Any, text: str) -> str:
     """Break whatever spells a special token with a space, for a prompt that is tokenized whole."""
     return _special_starts(tokenizer).sub(r"\g<0> ", text)
 
 
-def turns_as_text(tokenizer: Any, turns: Sequence[Turn]) -> list[Turn]:
+def escape_turns(tokenizer: Any, turns: Sequence[Turn]) -> list[Turn]:
     """Break whatever spells a special token in each turn."""
-    return [turn.model_copy(update={"text": as_text(tokenizer, turn.text)}) for turn in turns]
+    return [
+        turn.model_copy(update={"text": escape_special_tokens(tokenizer, turn.text)})
+        for turn in turns
+    ]
 
 
 @lru_cache(maxsize=4)
@@ -103,7 +106,7 @@ def padded(pretrained: Pretrained, rows: Sequence[Encoded], *, left: bool = Fals
     }
 
 
-def passes(lengths: Sequence[int], padding: float = _MOST_PADDING) -> Iterator[list[int]]:
+def length_batches(lengths: Sequence[int], padding: float = _MOST_PADDING) -> Iterator[list[int]]:
     """Group indexes into batches of like length, which bounds both memory and padding.
 
     Args:

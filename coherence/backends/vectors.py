@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 
 T = TypeVar("T")
 Vectors = NDArray[np.float32]
@@ -103,7 +103,7 @@ def _build(raw: Path, out: Path, size: int, dimensions: int, exact: bool) -> Non
         faiss.extract_index_ivf(index).nprobe = max(lists // _LISTS_PER_PROBE, min(lists, 32))
     for block in blocks():
         index.add(block)
-    with replacing(out, own=True) as file:
+    with atomic_write(out, own=True) as file:
         crc = 0
 
         def write(block: bytes) -> int:

@@ -34,7 +34,7 @@ def doctor() -> CommandOutput:
 
 def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) -> CommandOutput:
     """Write the whole workspace to one file. The app may stay in use."""
-    from coherence.admin.backups import back_up
+    from coherence.admin.housekeeping import back_up
     from coherence.store.workspace import Workspace
 
     return {"path": str(back_up(Workspace(), out))}
@@ -58,11 +58,11 @@ def rename(
     name: EntryName, new_name: Annotated[str, typer.Argument(help="Its new name.")]
 ) -> CommandOutput:
     """Rename something. A run keeps its number, and gets a new name in charts and tables."""
-    from coherence.admin import entries
+    from coherence.admin import housekeeping
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    entries.rename(workspace, entries.entry_named(workspace, name), new_name)
+    housekeeping.rename(workspace, housekeeping.entry_named(workspace, name), new_name)
     return {"name": new_name}
 
 
@@ -71,15 +71,15 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", help="Also remove what depends on it.")] = False,
 ) -> CommandOutput:
     """Remove something. `undo` brings it back."""
-    from coherence.admin import entries
+    from coherence.admin import housekeeping
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    entry = entries.entry_named(workspace, name)
-    if not yes and (others := entries.dependents(workspace, entry)):
-        listed = "; ".join(entries.described(workspace, other) for other in others)
+    entry = housekeeping.entry_named(workspace, name)
+    if not yes and (others := housekeeping.dependents(workspace, entry)):
+        listed = "; ".join(housekeeping.described(workspace, other) for other in others)
         raise InputError(f"These depend on '{name}': {listed}. To remove them too, add --yes.")
-    removal = entries.remove(workspace, entry)
+    removal = housekeeping.remove(workspace, entry)
     return {"removed": list(removal.contents), "undo": f"coherence undo {removal.name}"}
 
 
@@ -88,12 +88,12 @@ def undo(
     forget: Annotated[bool, typer.Option("--forget", help="Delete it for good instead.")] = False,
 ) -> CommandOutput:
     """Bring back what was removed."""
-    from coherence.admin import entries
+    from coherence.admin import housekeeping
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
     found = workspace.removals.get(removal)
-    (entries.forget if forget else entries.undo)(workspace, found)
+    (housekeeping.forget if forget else housekeeping.undo)(workspace, found)
     return {"deleted" if forget else "restored": list(found.contents)}
 
 
@@ -145,7 +145,7 @@ def worker(
     ] = None,
 ) -> CommandOutput:
     """Take jobs from the workspace's queue, beside the app's own workers, until Ctrl-C."""
-    from coherence.jobs.worker import work_on
+    from coherence.jobs.worker import run_worker
     from coherence.store.workspace import Workspace
 
     for name in lane or ():
@@ -153,4 +153,4 @@ def worker(
             raise NotFoundError("lane", name, _LANES)
     workspace = Workspace()
     typer.echo(f"Waiting for jobs in {workspace.folder}", err=True)
-    work_on(workspace, lane or _LANES[:2])
+    run_worker(workspace, lane or _LANES[:2])

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
+from coherence.cli.output import Assignments, CommandOutput, parse_assignments, progress_bar
 from coherence.cli.runs import DatasetName, Seed
 
 NewName = Annotated[str, typer.Option(help="What to call it in the workspace.")]
@@ -25,7 +25,7 @@ def import_(
     from coherence.datasets.importing import import_file
     from coherence.store.workspace import Workspace
 
-    columns = assigned(column) or None
+    columns = parse_assignments(column) or None
     return import_file(Workspace(), file, name, format, part, columns).model_dump(mode="json")
 
 
@@ -45,11 +45,11 @@ def filter_(dataset: DatasetName, name: NewName, settings: Assignments = None) -
 
     Settings: min_turns, max_turns, speakers, contains, without_repeats, not_in, sample, seed.
     """
-    from coherence.datasets.filtering import Filter, save_filtered
-    from coherence.records.settings import parse_settings
+    from coherence.datasets.subsets import Filter, save_filtered
+    from coherence.records.base import parse_settings
     from coherence.store.workspace import Workspace
 
-    workspace, conditions = Workspace(), parse_settings(Filter, assigned(settings))
+    workspace, conditions = Workspace(), parse_settings(Filter, parse_assignments(settings))
     made = save_filtered(workspace, workspace.datasets.get(dataset), conditions, name)
     return {"name": made.name, "kind": made.kind, "items": made.size}
 
@@ -61,7 +61,7 @@ def split(
     seed: Seed = 0,
 ) -> CommandOutput:
     """Split a dataset into train, dev and test, keeping related dialogues together."""
-    from coherence.datasets.splitting import save_split
+    from coherence.datasets.subsets import save_split
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -81,7 +81,7 @@ def export(
     ] = False,
 ) -> CommandOutput:
     """Write a dataset, a set or a run to a file."""
-    from coherence.evaluation.exports import export_named
+    from coherence.evaluation.files import export_named
     from coherence.store.workspace import Workspace
 
     written = export_named(Workspace(), name, out, format, name_raters=name_raters)

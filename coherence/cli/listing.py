@@ -58,7 +58,7 @@ def _invitations(workspace: "Workspace") -> list[CommandOutput]:
 
 
 def _removals(workspace: "Workspace") -> list[CommandOutput]:
-    from coherence.admin.entries import removals
+    from coherence.admin.housekeeping import removals
 
     return [{"name": one.name, "contents": list(one.contents)} for one in removals(workspace)]
 
@@ -70,7 +70,7 @@ def _pins(workspace: "Workspace") -> list[CommandOutput]:
 
 
 def _systems(workspace: "Workspace") -> list[CommandOutput]:
-    from coherence.evaluation.presets import available_systems
+    from coherence.evaluation.systems import available_systems
     from coherence.evaluation.task import task_named, task_names
 
     return [

@@ -10,7 +10,7 @@ import typer
 from coherence import registry
 from coherence.cli import admin, data, listing, runs, serve, showing, training
 from coherence.cli.output import CommandOutput, command
-from coherence.cli.results import leaderboard
+from coherence.cli.runs import leaderboard
 
 _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Workspace": (
@@ -66,7 +66,7 @@ def main() -> None:
     # Under `accelerate launch`, one process does the command and the others help it to train.
     from coherence.training import distributed
 
-    if not distributed.leads():
+    if not distributed.is_main_process():
         distributed.follow()
         return
     try:

@@ -62,7 +62,7 @@ def command(function: Callable[..., CommandOutput]) -> Callable[..., None]:
     return run
 
 
-def assigned(assignments: Sequence[str] | None) -> dict[str, str]:
+def parse_assignments(assignments: Sequence[str] | None) -> dict[str, str]:
     """Parse KEY=VALUE options into a dictionary."""
     settings = {}
     for assignment in assignments or ():

@@ -1,13 +1,15 @@
 """Commands that run systems, compare them and rank them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from coherence import registry
-from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
+from coherence.cli.output import Assignments, CommandOutput, parse_assignments, progress_bar
+from coherence.records.errors import InputError
 
 if TYPE_CHECKING:
     from coherence.records.jobs import Job, Run
@@ -68,13 +70,13 @@ def run(
     engine: EngineName = "local",
 ) -> CommandOutput:
     """Run a system on a dataset."""
-    from coherence.evaluation.control import run_now, specify
-    from coherence.evaluation.presets import preset_settings
+    from coherence.evaluation.control import run_now, specify_run
+    from coherence.evaluation.systems import preset_settings
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    values = preset_settings(task, system) | assigned(settings)
-    spec = specify(task, workspace.datasets.get(dataset), system, values, seed, limit)
+    values = preset_settings(task, system) | parse_assignments(settings)
+    spec = specify_run(task, workspace.datasets.get(dataset), system, values, seed, limit)
     with progress_bar() as watch:
         return describe_run(workspace, run_now(workspace, spec, watch, engine))
 
@@ -88,12 +90,14 @@ def score(
     settings: Assignments = None,
 ) -> CommandOutput:
     """Make a run of outputs that were produced elsewhere."""
-    from coherence.evaluation.predictions import score_predictions
+    from coherence.evaluation.files import score_predictions
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
     found = workspace.datasets.get(dataset)
-    scored = score_predictions(workspace, task, found, predictions, assigned(settings), seed, limit)
+    scored = score_predictions(
+        workspace, task, found, predictions, parse_assignments(settings), seed, limit
+    )
     return describe_run(workspace, scored)
 
 
@@ -137,3 +141,53 @@ def compare(first: RunName, second: RunName) -> CommandOutput:
     runs = get_run(workspace, first), get_run(workspace, second)
     found = figures.compare(workspace, *runs)
     return {"metrics": {k: v.model_dump() for k, v in found.items()}, "warnings": warnings_of(runs)}
+
+
+TableFile = Annotated[
+    Path | None, typer.Option(help="Also save the table, as .csv, .xlsx or .tex.", metavar="FILE")
+]
+
+
+def leaderboard(
+    task: TaskName,
+    dataset: DatasetName,
+    metric: Annotated[str | None, typer.Option(help="Rank by this, not the headline.")] = None,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(help="A run to leave out; may be repeated.", metavar="RUN")
+    ] = None,
+    out: TableFile = None,
+) -> CommandOutput:
+    """Rank a task's finished runs on a dataset, with baselines and paired tests."""
+    from coherence.datasets.rater_sheets import refuse_unread_sheet
+    from coherence.evaluation.leaderboard import (
+        leaderboard_of,
+        metric_named,
+        paired_tests,
+        rank_runs,
+    )
+    from coherence.evaluation.listing import get_run
+    from coherence.store.workspace import Workspace
+    from coherence.views.leaderboard import leaderboard_table, tests_table
+
+    workspace = Workspace()
+    ranked_by = metric_named(task, metric)
+    board = leaderboard_of(workspace, task, workspace.datasets.get(dataset))
+    hidden = {get_run(workspace, name).id for name in leave_out or ()}
+    board = replace(board, runs=tuple(run for run in board.runs if run.id not in hidden))
+    if not board.runs:
+        raise InputError("Every run is left out. Drop a --leave-out.")
+    rows = rank_runs(board.runs, ranked_by)
+    if out:
+        refuse_unread_sheet(workspace, out)
+        leaderboard_table(board, rows, ranked_by).write(out)
+    tests = tests_table(paired_tests(workspace, board.runs, ranked_by), ranked_by)
+    return {
+        "metric": ranked_by.name,
+        "systems": [
+            {"system": row.label, "run": None if row.stored_baseline else row.run.name}
+            | {"baseline": row.is_baseline, **row.figure(ranked_by).model_dump(), **row.coverage}
+            for row in rows
+        ],
+        "tests": [dict(row.values) for row in tests.rows],
+        "warnings": warnings_of(board.runs),
+    }

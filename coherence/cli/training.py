@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
+from coherence.cli.output import Assignments, CommandOutput, parse_assignments, progress_bar
 from coherence.cli.runs import Seed
 
 if TYPE_CHECKING:
     from coherence.store.workspace import Workspace
-    from coherence.training.plans import Overlap
+    from coherence.training.records import Overlap
 
 Data = Annotated[str, typer.Option(help="The dataset to train on.", metavar="DATASET")]
 Preset = Annotated[str, typer.Option(help="small, for a laptop, or paper, at the study's size.")]
@@ -38,10 +38,10 @@ def training_options(
     allow_overlap: AllowOverlap,
 ) -> dict[str, Any]:
     """Turn the options that every training command has into arguments for `specify_training`."""
-    from coherence.training.settings import typed
+    from coherence.training.recipes import parse_value
 
     return {
-        "settings": {key: typed(value) for key, value in assigned(settings).items()},
+        "settings": {key: parse_value(value) for key, value in parse_assignments(settings).items()},
         "validation": workspace.datasets.get(validation) if validation else None,
         "keep_out": [workspace.datasets.get(name) for name in keep_out or ()],
         "allow_overlap": [workspace.datasets.get(name) for name in allow_overlap or ()],
@@ -69,11 +69,11 @@ def train(
     """Train a system, which every command and screen then knows by its name."""
     from coherence.store.workspace import Workspace
     from coherence.training.control import outcome_of, specify_training, train_now
-    from coherence.training.settings import typed_list
+    from coherence.training.recipes import parse_values
 
     workspace = Workspace()
     options = training_options(workspace, settings, validation, keep_out, allow_overlap)
-    varied = {key: typed_list(values) for key, values in assigned(grid).items()}
+    varied = {key: parse_values(values) for key, values in parse_assignments(grid).items()}
     spec = specify_training(
         recipe, workspace.datasets.get(data), name, preset=preset, grid=varied, seed=seed, **options
     )

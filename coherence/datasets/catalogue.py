@@ -65,7 +65,7 @@ class _Bar:
         self._progress("Checking the download")
 
 
-def obtain(entry: CatalogueEntry, downloads: Path, progress: Progress) -> Path:
+def verified_copy(entry: CatalogueEntry, downloads: Path, progress: Progress) -> Path:
     """Return a copy with the right checksum: from the mirror, an earlier download, or the web."""
     import pooch
 

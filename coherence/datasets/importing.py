@@ -6,8 +6,7 @@ from pkgutil import resolve_name
 
 from coherence import formats, registry
 from coherence.datasets.catalogue import source_of
-from coherence.records.base import Record
-from coherence.records.bulk import collection_paused
+from coherence.records.base import Record, gc_paused
 from coherence.records.datasets import Source
 from coherence.records.items import Kind
 from coherence.store.workspace import Workspace
@@ -21,7 +20,7 @@ class Imported(Record):
     warnings: tuple[str, ...] = ()
 
 
-@collection_paused()
+@gc_paused()
 def import_file(
     workspace: Workspace,
     path: Path,

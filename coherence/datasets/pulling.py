@@ -1,7 +1,7 @@
 """Downloading and importing a public dataset, as a job."""
 
 from coherence import formats
-from coherence.datasets.catalogue import credit, entry_named, obtain
+from coherence.datasets.catalogue import credit, entry_named, verified_copy
 from coherence.datasets.importing import Imported, save_parsed
 from coherence.jobs.execution import JobContext, ProgressCallback, run_job_now
 from coherence.records.errors import InputError
@@ -38,7 +38,7 @@ def download(context: JobContext) -> None:
     """Do a job of the kind 'pull'."""
     entry = entry_named(context.job.spec["name"])
     context.progress("Looking for the file")
-    path = obtain(entry, context.workspace.cache("downloads"), context.progress)
+    path = verified_copy(entry, context.workspace.cache("downloads"), context.progress)
     context.progress("Reading")
     parsed = formats.read(path, part=entry.part)
     imported = save_parsed(context.workspace, parsed, entry.name, credit(entry, entry.title))

@@ -26,7 +26,7 @@ _LARGEST_SHEET = 64 * MEGABYTE
 """Nobody fills more by hand, and reading a larger file would slow every export."""
 
 
-class Added(NamedTuple):
+class RowCounts(NamedTuple):
     """How many rows of a filled sheet were new, already stored, outdated or blank."""
 
     added: int
@@ -96,7 +96,7 @@ def cell(cells: Cells, column: str) -> str:
 
 
 @contextmanager
-def at(path: Path, place: str) -> Iterator[None]:
+def errors_located(path: Path, place: str) -> Iterator[None]:
     """Add the file's name and the place in it to any InputError raised in this block."""
     try:
         yield
@@ -104,9 +104,9 @@ def at(path: Path, place: str) -> Iterator[None]:
         raise InputError(f"{path.name}, {place}: {error} Nothing was added.") from None
 
 
-def news(
+def new_entries(
     path: Path, filled: Sequence[FilledRow[E]], rater: str, blank: int
-) -> tuple[list[tuple[str, E]], Added]:
+) -> tuple[list[tuple[str, E]], RowCounts]:
     """Return the entries to add, each with its reply's code, and the counts of rows.
 
     Args:
@@ -117,7 +117,7 @@ def news(
     last: dict[tuple[str, str, str], FilledRow[E]] = {}
     for row in filled:
         name = row.named or rater
-        with at(path, row.place):
+        with errors_located(path, row.place):
             if not 0 < len(name) <= LONGEST_NAME:
                 raise InputError(
                     f"a rater's name is needed, of at most {LONGEST_NAME} characters. Fill the "
@@ -138,7 +138,7 @@ def news(
             last[key] = row
     found: dict[Status, list[tuple[str, E]]] = {"new": [], "unchanged": [], "outdated": []}
     for (code, name, _), row in last.items():
-        with at(path, row.place):
+        with errors_located(path, row.place):
             if (status := row.status(name)) == "conflict":
                 raise InputError(
                     f"'{name}' has given this reply another answer on screen. Empty this row's "
@@ -146,7 +146,7 @@ def news(
                 )
         found[status].append((code, row.entry.model_copy(update={"rater": name})))
     added, unchanged, outdated = map(len, found.values())
-    return found["new"], Added(added, unchanged, outdated, blank)
+    return found["new"], RowCounts(added, unchanged, outdated, blank)
 
 
 def answered(rows: Rows, *columns: str) -> Rows:
@@ -166,7 +166,7 @@ class SheetKind:
     """The words of the command that reads one in."""
 
 
-def keep_unread(workspace: Workspace, path: Path) -> None:
+def refuse_unread_sheet(workspace: Workspace, path: Path) -> None:
     """Refuse `path` as an output if it is a filled sheet that has not been read in."""
     if not path.is_file() or path.stat().st_size > _LARGEST_SHEET:
         return

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from coherence.backends import hub
-from coherence.evaluation.control import enqueue, specify
+from coherence.evaluation.control import enqueue, specify_run
 from coherence.features.curation.jobs import start_set
 from coherence.features.curation.mining import plan_set
 from coherence.jobs.execution import JobContext, ProgressCallback, run_job
@@ -86,7 +86,7 @@ def load_demo(workspace: Workspace) -> None:
     ids = {name: dataset.id for name, dataset in add_demo_data(workspace).items()}
     for task, system, settings in _BUILT_IN:
         dataset = workspace.datasets.get(ids[_DATA_OF[task]])
-        enqueue(workspace, specify(task, dataset, system, settings), "runs")
+        enqueue(workspace, specify_run(task, dataset, system, settings), "runs")
     _queue_models(workspace, ids, list(DOWNLOADS))
 
 
@@ -134,7 +134,7 @@ def add_models(context: JobContext) -> None:
         task: str, dataset: str = "", system: str = "", limit: int | None = None, **settings: Any
     ) -> Job:
         system = system or f"hf:{DOWNLOADS[task].model}"
-        spec = specify(task, data[dataset or _DATA_OF[task]], system, settings, limit=limit)
+        spec = specify_run(task, data[dataset or _DATA_OF[task]], system, settings, limit=limit)
         # In the background, so that a person's own first run does not wait for the demo's.
         return enqueue(workspace, spec, "background")
 

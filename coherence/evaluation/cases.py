@@ -7,11 +7,11 @@ from typing import Any
 
 from coherence.evaluation.listing import get_run
 from coherence.evaluation.task import task_named
+from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Kind
 from coherence.records.jobs import Result, RunSpec
-from coherence.records.settings import parse_settings
 from coherence.store.workspace import Workspace
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,18})")

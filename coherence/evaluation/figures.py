@@ -6,12 +6,12 @@ from itertools import islice
 from coherence.analysis.intervals import estimates
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import difference
-from coherence.evaluation.seen import fingerprints_of, seen_keys
 from coherence.evaluation.task import AnyTask, Case, task_named
+from coherence.evaluation.training_overlap import fingerprints_of, seen_keys
+from coherence.records.base import parse_settings
 from coherence.records.errors import InputError
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Json, Run, RunSpec, Score, Stats
-from coherence.records.settings import parse_settings
 from coherence.records.systems import SystemSpec
 from coherence.store.workspace import Workspace
 
@@ -49,7 +49,7 @@ def _measure(
     return {name: estimate.model_copy(update={"n": n}) for name, estimate in found.items()}
 
 
-def opening_summary(workspace: Workspace, spec: RunSpec, cases: Sequence[Case]) -> Json:
+def initial_summary(workspace: Workspace, spec: RunSpec, cases: Sequence[Case]) -> Json:
     """Return the summary of a run that begins or resumes: the items seen in training."""
     sizes = {case.id: task_named(spec.task).size(case) for case in cases}
     blank: Json = {"metrics": {}, "metrics_with_seen": {}, "baselines": {}, "server_faults": 0}
@@ -126,7 +126,7 @@ def comparable_scores(workspace: Workspace, run: Run) -> list[Score]:
     return [] if run.saw_everything else counted_scores(workspace, run)
 
 
-def other_measures(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
+def incomparable_runs(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
     """Find the runs whose value of `metric` is undefined, or has another setting or tokenizer.
 
     Returns:
@@ -190,7 +190,7 @@ def compare(workspace: Workspace, first: Run, second: Run) -> dict[str, Differen
         )
     gaps = {}
     for metric in task_named(first.spec.task).metrics:
-        note = next(iter(other_measures([first, second], metric).values()), None)
+        note = next(iter(incomparable_runs([first, second], metric).values()), None)
         gaps[metric.name] = (
             Difference(value=None, note=note) if note else paired_difference(metric, ours, theirs)
         )

@@ -1,23 +1,28 @@
 """Leaderboards: ranked runs, their baselines and paired tests, and the figures in papers."""
 
 import math
+import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
+from typing import Any
 
 from coherence.analysis.correlation_results import SIGNIFICANT
 from coherence.analysis.intervals import Z
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
 from coherence.analysis.ranks import DETECTABLE
-from coherence.evaluation.figures import comparable_scores, other_measures, paired_difference
+from coherence.evaluation.figures import comparable_scores, incomparable_runs, paired_difference
 from coherence.evaluation.listing import distinct_labels, list_runs
 from coherence.evaluation.task import task_named, task_names
+from coherence.records.base import Record
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Json, Run
+from coherence.records.resources import MODELS
 from coherence.store.workspace import Workspace
 
 MOST_FOR_ALL_PAIRS = 6
@@ -131,7 +136,7 @@ def rank_runs(runs: Sequence[Run], metric: Metric) -> list[LeaderboardRow]:
     labels = distinct_labels(runs)
     figures = {run.id: dict(run.metrics) for run in runs}
     for each in task_named(runs[0].spec.task).metrics if runs else ():
-        for run_id, note in other_measures(runs, each).items():
+        for run_id, note in incomparable_runs(runs, each).items():
             if old := figures[run_id].get(each.name):
                 figures[run_id][each.name] = Estimate(value=None, n=old.n, note=note)
     rows = [LeaderboardRow(labels[run.id], figures[run.id], run) for run in runs]
@@ -197,3 +202,47 @@ def paired_tests(workspace: Workspace, runs: Sequence[Run], metric: Metric) -> l
         PairedTest(first.label, second.label, gap, p)
         for (first, second), gap, p in zip(pairs, gaps, corrected, strict=True)
     ]
+
+
+class ReportedFigure(Record):
+    """The metrics that a paper reports for one system. They are never mixed with measured ones."""
+
+    task: str
+    dataset: str
+    system: str
+    source: str
+    condition: str | None = None
+    metrics: dict[str, float]
+
+
+class ReportedCorrelation(Record):
+    """A paper's correlation between one metric and people's ratings."""
+
+    name: str
+    spearman: float
+    p: float
+
+
+class ReportedStudy(Record):
+    """A paper's comparison of metrics with people's ratings of several systems."""
+
+    source: str
+    systems: int
+    metrics: tuple[ReportedCorrelation, ...]
+
+
+@cache
+def _entries(kind: str) -> tuple[dict[str, Any], ...]:
+    paths = sorted(MODELS.glob("reported*.toml"))
+    files = (tomllib.loads(path.read_text(encoding="utf-8")) for path in paths)
+    return tuple(entry for contents in files for entry in contents.get(kind, ()))
+
+
+def reported_figures(task: str) -> list[ReportedFigure]:
+    """Return the papers' figures for a task, from models/reported*.toml."""
+    return [ReportedFigure(**entry) for entry in _entries("figure") if entry["task"] == task]
+
+
+def reported_studies() -> list[ReportedStudy]:
+    """Return the papers' studies of metrics, from models/reported*.toml."""
+    return [ReportedStudy(**entry) for entry in _entries("study")]

@@ -17,7 +17,7 @@ _LONGEST_SETTING = 24
 _WHERE = "The Runs screen and `coherence list runs` show them all."
 
 
-def subject_of(dataset: Dataset) -> str:
+def dataset_subject(dataset: Dataset) -> str:
     """Return the key under which the queue files jobs on this dataset."""
     return f"dataset:{dataset.id}"
 
@@ -110,7 +110,7 @@ def list_runs(
 ) -> list[Run]:
     """Return the runs, newest first, optionally only those of a task or on a dataset."""
     workspace.jobs.recover()
-    jobs = workspace.jobs.all("run", subject=subject_of(dataset) if dataset else None)
+    jobs = workspace.jobs.all("run", subject=dataset_subject(dataset) if dataset else None)
     return [
         as_run(up_to_date(workspace, job))
         for job in jobs

@@ -1,21 +1,23 @@
 """The runner: give a system a task's cases in batches, and save each batch as it ends."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 from coherence.backends.metering import HaltError, UnansweredError
-from coherence.evaluation.cases import cases_of
+from coherence.evaluation.cases import WorkspaceLookup, cases_of
 from coherence.evaluation.engines import Engine, Predictor, locally
-from coherence.evaluation.figures import opening_summary, summary_of
+from coherence.evaluation.figures import initial_summary, summary_of
 from coherence.evaluation.listing import as_run, system_label
 from coherence.evaluation.signature import sign
 from coherence.evaluation.systems import resolve_system
 from coherence.evaluation.task import AnyTask, Case, task_named
 from coherence.jobs.execution import JobContext
+from coherence.records.base import parse_settings
 from coherence.records.errors import InputError
-from coherence.records.jobs import Result, RunSpec
-from coherence.records.settings import parse_settings
+from coherence.records.items import ITEM_TYPES, Item, Kind
+from coherence.records.jobs import Job, Lane, Result, RunSpec
+from coherence.store.workspace import Workspace
 
 _MOST_NAMED = 20
 
@@ -31,14 +33,14 @@ def evaluate(context: JobContext, engine: Engine = locally) -> None:
     system = resolve_system(workspace, task, spec.system, allow_code=allow_code)
     with engine(task.name, system, settings, spec.seed) as predictor:
         sign(context, spec, cases, predictor.provenance)
-        context.summarise(**opening_summary(workspace, spec, cases))
+        context.summarise(**initial_summary(workspace, spec, cases))
         try:
             predict_unsaved(context, task, predictor, cases)
         except UnansweredError:
             if context.job.done:
-                conclude(context, spec, cases)
+                store_metrics(context, spec, cases)
             raise
-    conclude(context, spec, cases)
+    store_metrics(context, spec, cases)
 
 
 def predict_unsaved(
@@ -107,7 +109,7 @@ def result_of(
     )
 
 
-def conclude(context: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
+def store_metrics(context: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
     """Compute and store a run's metrics. Raises InputError if every item failed."""
     context.progress("Computing the figures")
     context.summarise(
@@ -116,3 +118,49 @@ def conclude(context: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
     if context.job.failed == context.job.total:
         first = context.workspace.results.failures(context.job.id, most=1)[0]
         raise InputError(f"Every item failed. The first, '{first.key}': {first.error}")
+
+
+def start_trial(
+    workspace: Workspace,
+    task_name: str,
+    kind: Kind,
+    items: Sequence[Item],
+    system: str,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    lane: Lane = "live",
+    subject: str | None = None,
+) -> Job:
+    """Queue a system on items that are in no dataset. The results are read by the job's id.
+
+    Args:
+        lane: The queue's lane; 'live' is for work that a person is waiting on.
+        subject: The key under which the job can be found again.
+    """
+    workspace.actor.require("start models")
+    task = task_named(task_name)
+    resolve_system(workspace, task, system)
+    spec = {
+        "task": task.name,
+        "kind": kind,
+        "items": [item.model_dump(mode="json") for item in items],
+        "system": system,
+        "settings": parse_settings(task.settings_type, settings or {}).model_dump(mode="json"),
+        "seed": seed,
+    }
+    title = f"Trying {system_label(system)}"
+    return workspace.jobs.add(
+        "trial", title, spec, lane=lane, by=workspace.actor.name, subject=subject
+    )
+
+
+def run_trial(context: JobContext) -> None:
+    """Do a job of the kind 'trial'."""
+    spec, task = context.job.spec, task_named(context.job.spec["task"])
+    settings = parse_settings(task.settings_type, spec["settings"])
+    items = [ITEM_TYPES[spec["kind"]].model_validate(item) for item in spec["items"]]
+    cases = task.cases(items, settings, spec["seed"], WorkspaceLookup(context.workspace))
+    context.progress(f"Loading {system_label(spec['system'])}", total=sum(map(task.size, cases)))
+    system = resolve_system(context.workspace, task, spec["system"])
+    with locally(task.name, system, settings, spec["seed"]) as predictor:
+        predict_unsaved(context, task, predictor, cases)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from coherence.analysis.metric import ratio
+import numpy as np
+
+from coherence.analysis.metric import Floats, Metric, ratio
 from coherence.backends.embeddings import Embedder
 
-USUAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 SIMILARITY = ratio(
     "similarity",
     "Embedding similarity",
@@ -26,3 +28,24 @@ def similarity(embedder: Embedder, reply: str, references: Sequence[str]) -> flo
         return 0.0
     vectors = embedder.embed([reply, *references])
     return min(float((vectors[1:] @ vectors[0]).max()), 1.0)
+
+
+def truncation_rate(items: str) -> Metric:
+    """Make the metric of how often a context was too long. It is undefined if none was.
+
+    Args:
+        items: The name of the statistic that counts every item.
+    """
+
+    def share(sums: Floats) -> Floats:
+        return np.asarray(sums[..., 0] / np.where(sums[..., 0] > 0, sums[..., 1], np.nan))
+
+    return Metric(
+        "truncated",
+        "Contexts cut",
+        ("truncated", items),
+        share,
+        description="Items whose context was too long for the model, which read only its end.",
+        higher_is_better=False,
+        undefined="no context was cut",
+    )

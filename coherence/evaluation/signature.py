@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from coherence.evaluation.listing import get_run
 from coherence.evaluation.task import Case, task_named
 from coherence.jobs.execution import JobContext
+from coherence.records.base import fingerprint
 from coherence.records.errors import InputError
-from coherence.records.fingerprints import fingerprint
 from coherence.records.jobs import RunSpec
 from coherence.records.version import __version__
 from coherence.store.workspace import Workspace

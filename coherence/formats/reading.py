@@ -14,7 +14,7 @@ from coherence.formats.files.parts import choose, is_named, parts_of
 from coherence.formats.parsed import Collector, Parsed
 from coherence.formats.readers.human_scores import COMPANION_SUFFIXES, attach_companions
 from coherence.formats.registry import FORMATS, TEXT_LAYOUTS
-from coherence.records.bulk import collection_paused
+from coherence.records.base import gc_paused
 from coherence.records.errors import InputError, NotFoundError
 
 # These say how a file is stored, which its content shows anyway, and not what it holds.
@@ -22,7 +22,7 @@ _CONTAINERS = ("jsonl", "json", "csv", "tsv", "xlsx", "parquet", "txt")
 _LARGEST_COMPANION = 50 * limits.MEGABYTE
 
 
-@collection_paused()
+@gc_paused()
 def read(
     source: Path,
     *,

@@ -28,7 +28,7 @@ class _Actor:
         return function(self._loaded, piece)
 
 
-class Pool:
+class RayPool:
     """Ray actors that each call `load` once, and then compute with what it returned."""
 
     def __init__(self, ray: Any, load: Callable[[], Any]) -> None:
@@ -128,14 +128,14 @@ def _connect(address: str) -> None:
 
 
 @contextmanager
-def ray_pool(load: Callable[[], Any]) -> Iterator[Pool]:
+def ray_pool(load: Callable[[], Any]) -> Iterator[RayPool]:
     """Start a pool on the cluster at RAY_ADDRESS, or else on a cluster that is started here."""
     ray = _imported()
     if ours := not ray.is_initialized():
         _connect(os.environ.get("RAY_ADDRESS") or "local")
     pool = None
     try:
-        pool = Pool(ray, load)
+        pool = RayPool(ray, load)
         yield pool
     finally:
         for actor in pool.actors if pool else ():

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from coherence.backends.metering import Meter, UnansweredError, metered
-from coherence.backends.replies import Replies
+from coherence.backends.replies import ReplyCache
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Result
 from coherence.registry import job_handler
@@ -121,7 +121,7 @@ def run_job(
 
 def _perform(context: JobContext, lease: str, handler: Handler | None) -> None:
     workspace, job_id = context.workspace, context.job.id
-    replies = Replies.of(context.meter.owner, workspace.folder)
+    replies = ReplyCache.of(context.meter.owner, workspace.folder)
     try:
         with (
             _heartbeat(workspace, job_id, lease),
@@ -160,14 +160,14 @@ def run_job_now(
 ) -> Job:
     """Run a foreground job. One that is refused raises its message and leaves nothing behind."""
     run_job(workspace, job.id, watch, handler)
-    ended = ending_of(workspace, job)
+    ended = job_after_run(workspace, job)
     if ended.status == "refused":
         workspace.jobs.discard(job.id)
         raise InputError(ended.error)
     return ended
 
 
-def ending_of(workspace: Workspace, job: Job) -> Job:
+def job_after_run(workspace: Workspace, job: Job) -> Job:
     """Read a job again after trying to run it. If it is unfinished, its `error` says why."""
     job = workspace.jobs.get(job.id)
     if job.active:

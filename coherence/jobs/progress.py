@@ -10,5 +10,5 @@ class Progress(Protocol):
         """Report a stage. It raises when the work has been cancelled."""
 
 
-def unwatched(message: str, done: int | None = None, total: int | None = None) -> None:
+def ignore_progress(message: str, done: int | None = None, total: int | None = None) -> None:
     """Ignore a report of progress."""

@@ -32,7 +32,9 @@ def _exit_with(app_pid: int) -> None:
     os._exit(0)
 
 
-def work_on(workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str] = ()) -> NoReturn:
+def run_worker(
+    workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str] = ()
+) -> NoReturn:
     """Run the jobs of these lanes for ever, oldest first. Many workers may share a queue.
 
     Args:
@@ -66,7 +68,7 @@ def main(lane: str, app_pid: int) -> None:
         # Long work gives way to the server and the browser, where a person is waiting.
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
     warm_up = ["torch", "transformers", "sentence_transformers"] if lane == "live" else []
-    work_on(Workspace(), [lane], warm_up)
+    run_worker(Workspace(), [lane], warm_up)
 
 
 if __name__ == "__main__":

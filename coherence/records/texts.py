@@ -4,6 +4,11 @@ Each limit is far above real use. It is checked when a text is written, never wh
 what is stored always opens.
 """
 
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
 from coherence.records.errors import InputError
 
 LONGEST = {
@@ -22,7 +27,7 @@ LONGEST = {
 MOST_TAGS = 100
 
 
-def checked(what: str, text: str) -> str:
+def within_limit(what: str, text: str) -> str:
     """Strip a text, and refuse it if it is too long. `what` is a key of `LONGEST`."""
     text = text.strip()
     if len(text) > LONGEST[what]:
@@ -37,4 +42,36 @@ def checked_tags(tags: list[str]) -> list[str]:
     """Strip each tag, and refuse too many or too long ones."""
     if len(tags) > MOST_TAGS:
         raise InputError(f"There are {len(tags):,} tags, and the limit is {MOST_TAGS}. Use fewer.")
-    return [checked("tag", tag) for tag in tags]
+    return [within_limit("tag", tag) for tag in tags]
+
+
+_FOLDERS = r"(?:~?/(?!/)(?:[^\s|\"'<>&,()\\]*/)?|[A-Z]:[/\\](?:[^\s|\"'<>&,()]*[/\\])?)(?=[\w.])"
+_SYSTEM_FOLDERS = re.compile(rf"\b(hf:|openai:|py:){_FOLDERS}")
+_ANY_FOLDERS = re.compile(rf"(?<![^\s:='\"(]){_FOLDERS}")
+_NAMED_HOST = re.compile(r"(?:server at |server:|host=')([^\s|']+)")
+_ADDRESS = re.compile(r"\b[a-z+]+://[^\s|'\")]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?")
+_SECRET_NAMES = ("OPENAI_API_KEY", "HF_TOKEN", "PGPASSWORD")
+_SHORTEST_SECRET = 6
+"""Local servers are given keys such as 'none', which hide nothing."""
+
+
+def without_system_folders(text: str) -> str:
+    """Remove the folders from systems' names.
+
+    'hf:/home/ada/models/small' becomes 'hf:…/small'. Safe where people's text is quoted.
+    """
+    return _SYSTEM_FOLDERS.sub(r"\1…/", text.replace(f":{Path.home()}{os.sep}", ":/"))
+
+
+def redacted(text: str) -> str:
+    """Remove hosts, folders, keys and passwords from a signature, a label or an error's message."""
+    database = urlsplit(os.environ.get("COHERENCE_DATABASE_URL", ""))
+    for secret in (database.password, *map(os.environ.get, _SECRET_NAMES)):
+        if secret and len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[secret]")
+    text = _ADDRESS.sub("[host]", text)
+    for host in set(_NAMED_HOST.findall(text)) - {"[host]"}:
+        # A server's own words may name it again, without the port.
+        name = re.escape(re.sub(r":\d+$", "", host.rstrip(".,")))
+        text = re.sub(rf"(?<![\w.-]){name}(?::\d+)?(?![\w-])", "[host]", text)
+    return _ANY_FOLDERS.sub("…/", text.replace(f"{Path.home()}{os.sep}", "/"))

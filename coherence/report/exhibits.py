@@ -21,9 +21,8 @@ from coherence.views.blocks import (
     side_by_side,
     table_block,
 )
-from coherence.views.items import items_html
 from coherence.views.leaderboard import leaderboard_chart, leaderboard_table, tests_table
-from coherence.views.markup import Html, dialogue_html, join, table_html
+from coherence.views.markup import Html, dialogue_html, items_html, join, table_html
 
 
 class Exhibit(Record):

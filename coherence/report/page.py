@@ -6,38 +6,102 @@ import json
 import re
 import time
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
+from coherence.analysis.correlation_results import join_with_and
 from coherence.evaluation.leaderboard import leaderboards
-from coherence.evaluation.listing import list_runs
+from coherence.evaluation.listing import changed_settings, list_runs, system_label
+from coherence.evaluation.task import task_named, task_names
+from coherence.records.datasets import KIND_LABELS, Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
-from coherence.records.redaction import redacted, without_system_folders
-from coherence.records.texts import checked
+from coherence.records.texts import redacted, within_limit, without_system_folders
+from coherence.records.version import __version__
 from coherence.report import exhibits
 from coherence.report.exhibits import Exhibit
-from coherence.report.methods import methods
 from coherence.report.pins import Pin, pins
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block
 from coherence.views.markup import SCRIPTS, Html, join, stylesheet, table_html, tag
 
-USUAL_TITLE = "Evaluation report"
+
+def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[str]]:
+    """Write a paragraph of methods for each task and dataset, and list the works that they cite."""
+    cited: list[str] = []
+
+    def cite(work: str | None) -> str:
+        if work and work not in cited:
+            cited.append(work)
+        return f" [{cited.index(work) + 1}]" if work else ""
+
+    def section(run: Run) -> tuple[int, int]:
+        return task_names().index(run.spec.task), run.spec.dataset_id
+
+    paragraphs = [
+        f"The task '{name}' is not installed here, so only signatures describe its runs."
+        for name in sorted({run.spec.task for run in runs} - set(task_names()))
+    ]
+    runs = [run for run in runs if run.spec.task in task_names()]
+    for (_, dataset_id), group in groupby(sorted(runs, key=section), section):
+        own, dataset = list(group), workspace.datasets.get(dataset_id)
+        task = task_named(own[0].spec.task)
+        common = [s for s in _settings(own[0]) if all(s in _settings(run) for run in own)]
+        systems = dict.fromkeys(_system(run, common) for run in own)
+        sentences = [
+            f"On {_data(dataset)}{cite(dataset.source.citation)}, {join_with_and(systems)} "
+            f"{task.action}{cite(task.citation)}.",
+            *([f"The settings were {join_with_and(common)}."] if common else ()),
+            f"The headline measure is '{task.metrics[0].label}', with "
+            f"{join_with_and(task.baselines)} for comparison.",
+            *(f"{run.label} ({run.name}): {said}" for run in own for said in run.caveats.values()),
+        ]
+        paragraphs.append(" ".join(sentences))
+    paragraphs.append(
+        "Intervals are 95%, from the jackknife over whole dialogues. Differences were "
+        "tested by paired permutation, with Holm's correction. An item on which a system failed "
+        "counts as wrong; one that a server did not answer, or that the system was trained on, is "
+        f"left out. The figures were made with Coherence {__version__}."
+    )
+    return paragraphs, cited
+
+
+def _data(dataset: Dataset) -> str:
+    written = "model-written " if dataset.source.model_written else ""
+    return f"{dataset.name} ({dataset.size:,} {written}{KIND_LABELS[dataset.kind]})"
+
+
+def _settings(run: Run) -> list[str]:
+    # A system can overrule a setting, as the orderer does free decoding.
+    used = {key: run.provenance.get(key, value) for key, value in run.spec.settings.items()}
+    spec = run.spec
+    stated = [f"{key}={used[key]}" for key in task_named(spec.task).stated_settings if key in used]
+    limit = [f"the first {spec.limit:,} items"] if spec.limit else []
+    return list(dict.fromkeys([*stated, *changed_settings(spec), *limit, f"seed={spec.seed}"]))
+
+
+def _system(run: Run, common: Sequence[str]) -> str:
+    revision = [f"revision {found}"] if (found := run.provenance.get("revision")) else []
+    said = ", ".join([*revision, *(each for each in _settings(run) if each not in common)])
+    return system_label(run.spec.system) + (f" ({said})" if said else "")
+
+
+DEFAULT_TITLE = "Evaluation report"
 _HERE = Path(__file__).parent
 # Why an item failed is said in a server's or a library's words, which may hold anything.
 _FAILURE = re.compile(r'(<span class="co-badge co-wrong">failed</span>)[^<]*')
 
 
 def write_report(
-    workspace: Workspace, path: Path, title: str = USUAL_TITLE, *, everything: bool = False
+    workspace: Workspace, path: Path, title: str = DEFAULT_TITLE, *, everything: bool = False
 ) -> int:
     """Write the pins in order, and return the number of exhibits.
 
     Args:
         everything: Add every leaderboard, as is also done when nothing is pinned.
     """
-    title = checked("title", title)
+    title = within_limit("title", title)
     shown: list[Exhibit] = list(pins(workspace))
     if everything or not shown:
         shown += (exhibits.leaderboard(workspace, board) for board in leaderboards(workspace))
@@ -47,7 +111,7 @@ def write_report(
         )
     behind = {key for exhibit in shown for key in exhibit.runs}
     runs = [run for run in reversed(list_runs(workspace)) if run.id in behind]
-    with replacing(path, "html", "htm") as file:
+    with atomic_write(path, "html", "htm") as file:
         file.write(_document(workspace, title, shown, runs).encode(errors="replace"))
     return len(shown)
 

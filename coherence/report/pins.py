@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from coherence.records.errors import NotFoundError
-from coherence.records.texts import checked
+from coherence.records.texts import within_limit
 from coherence.report.exhibits import Exhibit
 from coherence.store.workspace import Workspace
 
@@ -42,7 +42,7 @@ def pins(workspace: Workspace) -> list[Pin]:
 def add_pin(workspace: Workspace, exhibit: Exhibit, note: str = "", address: str = "") -> Pin:
     """Keep an exhibit. `address` is the place in the app that showed it."""
     workspace.actor.require("pin things")
-    key, note = f"pin-{secrets.token_hex(3)}", checked("note", note)
+    key, note = f"pin-{secrets.token_hex(3)}", within_limit("note", note)
     pin = Pin(**dict(exhibit), id=key, note=note, address=address)
     workspace.notes.add(_PINS, pin.id, pin.model_dump(mode="json"), by=workspace.actor.name)
     return pin
@@ -59,7 +59,7 @@ def _require_pins(workspace: Workspace, keys: Sequence[str]) -> None:
 def reword(workspace: Workspace, key: str, field: Literal["title", "note"], text: str) -> None:
     """Change a pin's title or note."""
     _require_pins(workspace, [key])
-    workspace.notes.add(_PINS, key, {field: checked(field, text)}, by=workspace.actor.name)
+    workspace.notes.add(_PINS, key, {field: within_limit(field, text)}, by=workspace.actor.name)
 
 
 def unpin(workspace: Workspace, key: str) -> None:

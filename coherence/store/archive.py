@@ -16,7 +16,7 @@ from pydantic import Field
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.version import __version__
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 
 _MANIFEST = "manifest.json"
 _PAGE = 2000
@@ -70,7 +70,7 @@ def revision_of(connection: sa.Connection) -> str | None:
 def writing(path: Path, *, own: bool) -> Iterator[zipfile.ZipFile]:
     """Open a new archive, which replaces `path` only if the block ends well."""
     with (
-        replacing(path, "zip", own=own, private=True) as file,
+        atomic_write(path, "zip", own=own, private=True) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         yield archive

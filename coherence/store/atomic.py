@@ -37,7 +37,7 @@ def check_output(path: Path, *endings: str, apart_from: Sequence[Path | None] = 
 
 
 @contextmanager
-def replacing(
+def atomic_write(
     path: Path, *endings: str, own: bool = False, private: bool = False
 ) -> Iterator[BinaryIO]:
     """A file to write to, which takes the place of `path` once the block has ended well.

@@ -21,7 +21,7 @@ from coherence.store.database import Database
 from coherence.store.folders import SetAside, removals_lock
 from coherence.store.schema import jobs, metadata
 
-Table = Literal["datasets", "sets", "rounds", "jobs"]
+RemovableTable = Literal["datasets", "sets", "rounds", "jobs"]
 
 
 class Removal(Record):
@@ -33,7 +33,9 @@ class Removal(Record):
     created_at: float
 
 
-def _with_children(ids: Mapping[Table, Collection[int]]) -> dict[sa.Table, sa.ColumnElement[bool]]:
+def _with_children(
+    ids: Mapping[RemovableTable, Collection[int]],
+) -> dict[sa.Table, sa.ColumnElement[bool]]:
     """The rows that have these ids, and all that refer to them; parents first."""
     own: dict[str, Collection[int]] = {name: found for name, found in ids.items() if found}
     chosen: dict[sa.Table, sa.ColumnElement[bool]] = {}
@@ -57,7 +59,7 @@ class Removals:
         self._db, self._workspace, self._folder = database, workspace, workspace / "removed"
         self.lock = removals_lock(workspace)
 
-    def rename(self, table: Table, row_id: int, name: str) -> None:
+    def rename(self, table: RemovableTable, row_id: int, name: str) -> None:
         """Give a dataset, set or round a name that is free."""
         named = metadata.tables[table]
         with self._db.write() as connection:
@@ -65,7 +67,10 @@ class Removals:
             connection.execute(named.update().where(named.c.id == row_id).values(name=name))
 
     def remove(
-        self, ids: Mapping[Table, Collection[int]], contents: Sequence[str], needs: Collection[int]
+        self,
+        ids: Mapping[RemovableTable, Collection[int]],
+        contents: Sequence[str],
+        needs: Collection[int],
     ) -> Removal:
         """Move rows, and all that refer to them, from the database to a file.
 
@@ -188,7 +193,7 @@ class Removals:
         """None if its rows are in the database."""
         try:
             with archive.reading(path) as (file, manifest), self._db.read() as connection:
-                for table in (metadata.tables[name] for name in get_args(Table)):
+                for table in (metadata.tables[name] for name in get_args(RemovableTable)):
                     if row := next(archive.rows(file, manifest, table.name), None):
                         made = sa.select(table.c.created_at).where(table.c.id == row["id"])
                         if connection.scalar(made) == row["created_at"]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
 from coherence.store import names
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 
 _DESCRIPTION = "system.json"
 
@@ -23,7 +23,7 @@ class Systems:
 
     def register(self, system: TrainedSystem) -> None:
         """Write a system's description, which makes it available."""
-        with replacing(self.folder(system.name) / _DESCRIPTION, own=True) as file:
+        with atomic_write(self.folder(system.name) / _DESCRIPTION, own=True) as file:
             file.write(system.model_dump_json(indent=2).encode())
 
     def all(self, task: str | None = None) -> list[TrainedSystem]:

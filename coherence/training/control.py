@@ -7,7 +7,7 @@ from typing import Any
 
 from coherence import registry
 from coherence.analysis.metric import Metric
-from coherence.evaluation.listing import subject_of
+from coherence.evaluation.listing import dataset_subject
 from coherence.evaluation.task import task_named
 from coherence.jobs.execution import ProgressCallback, run_job_now
 from coherence.records.datasets import Dataset
@@ -15,8 +15,8 @@ from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane, Stats
 from coherence.store.workspace import Workspace
 from coherence.training.data import comparable_kinds, find_test_sets
-from coherence.training.plans import Outcome, TrainingSpec
 from coherence.training.recipes import list_recipes, recipe_named
+from coherence.training.records import TrainingResult, TrainingSpec
 
 _MOST_TRIALS = 64
 SAME_FOR_ALL_TRIALS = ("holdout", "max_validation", "vocabulary")
@@ -110,7 +110,7 @@ def _enqueue(workspace: Workspace, spec: TrainingSpec, lane: Lane) -> Job:
         spec.model_copy(update={"test_sets": test_sets}).model_dump(mode="json"),
         lane=lane,
         by=workspace.actor.name,
-        subject=subject_of(data),
+        subject=dataset_subject(data),
     )
 
 
@@ -149,9 +149,9 @@ def validation_metrics(task: str) -> Sequence[Metric]:
     return task_named(task_named(task).validated_by or task).metrics
 
 
-def outcome_of(job: Job) -> Outcome:
+def outcome_of(job: Job) -> TrainingResult:
     """Return what a training job has produced so far."""
-    return Outcome(**job.summary)
+    return TrainingResult(**job.summary)
 
 
 def loss_curve(workspace: Workspace, job: Job) -> list[Stats]:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from coherence.analysis.leaks import Corpus
-from coherence.evaluation.listing import subject_of
+from coherence.evaluation.listing import dataset_subject
 from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Kind
 from coherence.records.orders import seeded
 from coherence.store.workspace import Workspace
-from coherence.training.plans import Overlap, TrainingSpec
+from coherence.training.records import Overlap, TrainingSpec
 
 D = TypeVar("D", bound=Item)
 
@@ -78,7 +78,7 @@ def find_test_sets(workspace: Workspace, task: str, data: Dataset) -> list[Datas
                 return False
             if (declared := _declared_test(each)) is not None:
                 return declared
-            if subject_of(each) in evaluated:
+            if dataset_subject(each) in evaluated:
                 break
         return True
 

@@ -21,7 +21,7 @@ def broadcast(message: Any = None) -> Any:
     return broadcast_object_list([message])[0] if PartialState().num_processes > 1 else message
 
 
-def leads() -> bool:
+def is_main_process() -> bool:
     """Say whether this is the main process. It also picks the device, so call it before loading."""
     return bool(PartialState(cpu=not torch.cuda.is_available()).is_main_process)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus, Fingerprints
 from coherence.backends import hub
-from coherence.evaluation.seen import fingerprints_in
+from coherence.evaluation.training_overlap import fingerprints_in
 from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result
@@ -15,9 +15,9 @@ from coherence.records.systems import TrainedSystem
 from coherence.training.control import outcome_of
 from coherence.training.data import TrainingData, training_data
 from coherence.training.distributed import broadcast
-from coherence.training.loop import KEPT, Loop, Recipe, Step, has_kept, seal
-from coherence.training.plans import TrainingSpec, Trial
+from coherence.training.loop import KEPT, Loop, Recipe, Step, has_kept, record_hash
 from coherence.training.recipes import recipe_named
+from coherence.training.records import TrainingSpec, Trial
 from coherence.training.validation import validation_score
 
 _POINTS_PER_CURVE = 300
@@ -78,7 +78,7 @@ def _run_trial(
         return Trial(changes=changes, error=str(error))
     used = Corpus([item for item in data.train if item.id in recipe.used])
     (used.fingerprints | inherited).save(folder / KEPT / FINGERPRINTS_FILE)
-    seal(folder)
+    record_hash(folder)
     return Trial(
         changes=changes,
         items=len(recipe.used),

@@ -22,8 +22,8 @@ from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
 from coherence.records.orders import seeded
 from coherence.store.archive import SIGNS_OF_DAMAGE
-from coherence.store.atomic import replacing
-from coherence.training.settings import LoopSettings
+from coherence.store.atomic import atomic_write
+from coherence.training.recipes import LoopSettings
 from coherence.training.validation import Figures, Validation, validation_score
 
 KEPT = "kept"
@@ -79,7 +79,7 @@ class _State:
         return {name: Estimate(**figure) for name, figure in self.kept_figures.items()}
 
 
-def decayed(model: nn.Module, weight_decay: float) -> list[dict[str, Any]]:
+def weight_decay_groups(model: nn.Module, weight_decay: float) -> list[dict[str, Any]]:
     """Parameter groups in which weight matrices decay, and biases and norms do not."""
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     return [
@@ -88,7 +88,7 @@ def decayed(model: nn.Module, weight_decay: float) -> list[dict[str, Any]]:
     ]
 
 
-def rate_at(step: int, total: int, settings: LoopSettings) -> float:
+def learning_rate_at(step: int, total: int, settings: LoopSettings) -> float:
     """The learning rate of a step, counted from 0: a linear rise, then a linear fall."""
     rising = math.ceil(settings.warmup * total)
     share = (step + 1) / rising if step < rising else (total - step) / (total - rising)
@@ -154,7 +154,7 @@ class Loop:
             )
         self._accelerator.clip_grad_norm_(self._trained.values(), self._settings.clip)
         for group in self._optimizer.param_groups:
-            group["lr"] = rate_at(step, total, self._settings)
+            group["lr"] = learning_rate_at(step, total, self._settings)
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._state.step += 1
@@ -186,7 +186,7 @@ class Loop:
         if keep:
             (self._folder / KEPT).mkdir(parents=True, exist_ok=True)
             self._recipe.save(self._folder / KEPT)
-            seal(self._folder)
+            record_hash(self._folder)
             state.kept_epoch = epoch
             state.kept_figures = {name: figure.model_dump() for name, figure in figures.items()}
         return figures
@@ -202,7 +202,7 @@ class Loop:
     def _checkpoint(self) -> None:
         if self._folder is None:
             return
-        with replacing(self._folder / _CHECKPOINT, own=True) as file:
+        with atomic_write(self._folder / _CHECKPOINT, own=True) as file:
             torch.save(self._contents(), file)
 
     def _restore(self) -> bool:
@@ -224,9 +224,9 @@ class Loop:
         self._state = _State(**contents["state"])
 
 
-def seal(folder: Path) -> None:
+def record_hash(folder: Path) -> None:
     """Record the hash of the system that a training's folder keeps."""
-    with replacing(folder / _HASH_FILE, own=True) as file:
+    with atomic_write(folder / _HASH_FILE, own=True) as file:
         file.write(folder_digest(folder / KEPT).encode())
 
 

@@ -7,11 +7,11 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import nn
 
-from coherence.backends.models import Pretrained, load_config, load_fresh
+from coherence.backends.models import Pretrained, load_config, load_unshared
 from coherence.records.errors import InputError
 from coherence.records.orders import seeded
-from coherence.training.loop import decayed
-from coherence.training.settings import ModelSettings
+from coherence.training.loop import weight_decay_groups
+from coherence.training.recipes import ModelSettings
 from coherence.training.validation import Figures, Validation
 
 S = TypeVar("S", bound=ModelSettings)
@@ -33,7 +33,7 @@ def starting_model(
         config = load_config(name)
         depths = {key: getattr(config, key) for key in _DEPTHS if hasattr(config, key)}
         options |= {key: min(layers, depth) for key, depth in depths.items()}
-    pretrained = load_fresh(name, head, new_head=True, **options)
+    pretrained = load_unshared(name, head, new_head=True, **options)
     pretrained.model.requires_grad_(True)
     pretrained.model.get_input_embeddings().requires_grad_(not freeze_embeddings)
     return pretrained
@@ -79,7 +79,7 @@ class FineTuning(ABC, Generic[S]):
         """Return the validation that measures the system on these items."""
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        return decayed(self.model, self.settings.weight_decay)
+        return weight_decay_groups(self.model, self.settings.weight_decay)
 
     def batches(self, epoch: int) -> Sequence[Any]:
         """Return an epoch's batches. Items of like length go together, to save padding."""

@@ -8,8 +8,7 @@ from pydantic import Field
 from coherence.records.base import Record
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Json
-from coherence.training.recipes import recipe_named
-from coherence.training.settings import LoopSettings
+from coherence.training.recipes import LoopSettings, recipe_named
 
 
 class TrainingSpec(Record):
@@ -82,7 +81,7 @@ class Trial(Record):
     """The task's trivial systems, on the same validation items."""
 
 
-class Outcome(Record):
+class TrainingResult(Record):
     """A training job's summary, which grows as it works."""
 
     overlap: tuple[Overlap, ...] = ()

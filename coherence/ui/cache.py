@@ -1,19 +1,16 @@
 """Runs' results for a screen, computed once and kept until the results change."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from itertools import combinations
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from coherence.analysis.metric import Metric
-from coherence.evaluation.figures import compare, counted_scores, current_metrics
+from coherence.evaluation.figures import counted_scores, current_metrics
 from coherence.evaluation.task import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
-from coherence.views.leaderboard import differences_table
 
 T = TypeVar("T")
 
@@ -34,7 +31,7 @@ def _cached(what: str, _compute: Callable[[], Any]) -> Any:
     return _compute()
 
 
-def reduced(workspace: Workspace, run: Run, reduce: Callable[[Any, Any], T]) -> dict[str, T]:
+def map_results(workspace: Workspace, run: Run, reduce: Callable[[Any, Any], T]) -> dict[str, T]:
     """Return `reduce(case, output)` for each item, by key, cached until the run changes."""
     arguments = ((reduce.__qualname__, run.id, run.job.created_at), workspace, run, reduce)
     # Only the latest is kept, or watching a long run would fill memory with its past.
@@ -64,15 +61,3 @@ def metrics_of(workspace: Workspace, run: Run) -> dict[str, Estimate]:
     if run.has_figures:
         return run.metrics
     return cached(("metrics", cache_key(run)), partial(current_metrics, workspace, run))
-
-
-def differences(workspace: Workspace, runs: Mapping[str, Run], metrics: Sequence[Metric]) -> None:
-    """Show the paired difference between each two of the labelled runs, later minus earlier."""
-    rows = []
-    for (name, run), (later_name, later) in combinations(runs.items(), 2):
-        found = cached(
-            ("compare", cache_key(later), cache_key(run)), partial(compare, workspace, later, run)
-        )
-        rows += [(f"{later_name} − {name}", m.label, found[m.name]) for m in metrics]
-    if rows:
-        st.html(differences_table(rows))

@@ -1,13 +1,37 @@
 """Showing charts, tables and dialogue columns, and learning which mark was clicked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from coherence.ui import on_screen
-from coherence.ui.dialogue_columns import board
+from coherence.analysis.metric import Metric
+from coherence.evaluation.figures import compare
+from coherence.records.jobs import Json, Run
+from coherence.store.workspace import Workspace
+from coherence.ui import on_screen, url_state
+from coherence.ui.cache import cache_key, cached
+from coherence.ui.components import component
+from coherence.ui.widgets import download
 from coherence.views.blocks import Block
+from coherence.views.leaderboard import differences_table
+from coherence.views.markup import SCRIPTS
+from coherence.views.tables import Table
+from coherence.views.text import plain
+
+_FILES = (
+    SCRIPTS / "board.css",
+    SCRIPTS / "board.js",
+    Path(__file__).with_name("dialogue_columns.js"),
+)
+
+
+def board(data: Json, key: str) -> None:
+    """Show a dialogue in several orders, with lines that join each turn. See `board_data`."""
+    component("board", *_FILES)(data=data, key=f"board-{key}")
 
 
 def chart(
@@ -63,3 +87,48 @@ def draw_blocks(blocks: Sequence[Block], key: str) -> None:
             chart(block.content, f"{key}-{number}", pinnable=False)
         else:
             board(block.content, f"slide-{number}")
+
+
+def show_table(table: Table, name: str) -> None:
+    """Show a table with its caption and downloads. `name` names the files, and must be unique."""
+    st.html(table.html())
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(plain(table.caption))
+        download("CSV", f"{name}.csv", table.write)
+        download("LaTeX", f"{name}.tex", table.write)
+
+
+def pick_image_format() -> None:
+    """Ask whether the camera button on a chart saves SVG or PNG."""
+    options = {"svg": "Save charts as SVG", "png": "Save charts as PNG"}
+    url_state.choose("The camera on a chart saves", "image", options, width=190)
+
+
+def show_chart(figure: Any, key: str, on_click: Callable[[list[Any]], None]) -> None:
+    """Show a chart that saves in the chosen format. The caller offers it for pinning."""
+    chart(
+        figure,
+        key,
+        on_click,
+        image="png" if url_state.get("image") == "png" else "svg",
+        pinnable=False,
+    )
+
+
+def section(title: str) -> None:
+    """Show a section's heading."""
+    st.subheader(title, anchor=False)
+
+
+def show_differences(
+    workspace: Workspace, runs: Mapping[str, Run], metrics: Sequence[Metric]
+) -> None:
+    """Show the paired difference between each two of the labelled runs, later minus earlier."""
+    rows = []
+    for (name, run), (later_name, later) in combinations(runs.items(), 2):
+        found = cached(
+            ("compare", cache_key(later), cache_key(run)), partial(compare, workspace, later, run)
+        )
+        rows += [(f"{later_name} − {name}", m.label, found[m.name]) for m in metrics]
+    if rows:
+        st.html(differences_table(rows))

@@ -6,12 +6,12 @@ from typing import Any
 
 from coherence.datasets.catalogue import catalogue
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.presets import preset_settings
+from coherence.evaluation.systems import preset_settings
 from coherence.evaluation.task import default_settings
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
-from coherence.training.plans import TrainingSpec
 from coherence.training.recipes import recipe_named
+from coherence.training.records import TrainingSpec
 from coherence.ui import on_screen, screens, url_state
 
 

@@ -8,12 +8,12 @@ import streamlit as st
 from pydantic.fields import FieldInfo
 
 from coherence.records.base import Record
-from coherence.ui.feedback import explained
+from coherence.ui.widgets import showing_errors
 
 _LONG_TEXT = 80
 
 
-def saved(key: str, stored: Any, save: Callable[[Any], object]) -> dict[str, Any]:
+def autosaving(key: str, stored: Any, save: Callable[[Any], object]) -> dict[str, Any]:
     """Return arguments for a widget that shows a stored value and saves each change.
 
     The widget follows changes made in another tab. What could not be saved stays in it.
@@ -23,14 +23,14 @@ def saved(key: str, stored: Any, save: Callable[[Any], object]) -> dict[str, Any
         state[key] = state[shown] = stored
 
     def changed() -> None:
-        with explained():
+        with showing_errors():
             save(state[key])
             state[shown] = state[key]
 
     return {"key": key, "on_change": changed}
 
 
-def merged(now: Sequence[str], shown: Sequence[str], chosen: Sequence[str]) -> list[str]:
+def merge_change(now: Sequence[str], shown: Sequence[str], chosen: Sequence[str]) -> list[str]:
     """Apply a person's change from `shown` to `chosen` to the list as it is stored `now`."""
     kept = [each for each in now if each in chosen or each not in shown]
     return kept + [each for each in chosen if each not in shown and each not in kept]

@@ -14,7 +14,7 @@ from coherence.admin import owner
 from coherence.records.actors import Actor
 from coherence.store.folders import workspace_folder
 from coherence.store.workspace import Workspace
-from coherence.ui import sharing
+from coherence.ui import session
 from coherence.views.markup import Html, tag
 from coherence.views.text import escape
 
@@ -45,17 +45,17 @@ def _reason_to_refuse(request: HTTPConnection) -> str | None:
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     try:
         named = urlsplit(f"//{host}").hostname
-        ours = (host, urlsplit(sharing.public_url()).netloc or host)
+        ours = (host, urlsplit(session.public_url()).netloc or host)
         if origin is not None and urlsplit(origin).netloc not in ours:
             return _NOT_OURS
     except ValueError:
         return _NOT_OURS
-    if sharing.is_shared():
+    if session.is_shared():
         return None
     if any(header in request.headers for header in _FORWARDING):
         return _PROXIED
-    is_local = request.client and sharing.is_loopback(request.client.host)
-    return None if is_local and sharing.is_loopback(named) else _NOT_OURS
+    is_local = request.client and session.is_loopback(request.client.host)
+    return None if is_local and session.is_loopback(named) else _NOT_OURS
 
 
 def _may_reach(actor: Actor, path: str) -> bool:
@@ -104,23 +104,23 @@ def _join(request: HTTPConnection) -> Response:
     token = request.query_params.get("token", "").rpartition("token=")[2].strip()
     # With one slash and no backslash at its start, an address stays on this server.
     destination = "/" + request.query_params.get("next", "").lstrip("/\\")
-    name, other = sharing.owner_cookie(folder), sharing.guest_cookie(folder)
+    name, other = session.owner_cookie(folder), session.guest_cookie(folder)
     seconds = _OWNER_SECONDS
     if not owner.is_token(folder, token):
         invitation = Workspace().invitations.of_token(token)
         if invitation is None or invitation.state != "valid":
-            if sharing.actor_of(request.cookies):
+            if session.actor_of(request.cookies):
                 return RedirectResponse(destination, 303)
             return _sign_in_page(destination, _BAD_LINK)
         name, other, seconds = other, name, int(invitation.expires_at - time.time()) + 1
     response = RedirectResponse(destination, 303, {"Cache-Control": "no-store"})
-    secure = sharing.address().startswith("https:")
+    secure = session.address().startswith("https:")
     response.set_cookie(name, token, seconds, secure=secure, httponly=True, samesite="lax")
     response.delete_cookie(other)
     return response
 
 
-class Gate:
+class AuthMiddleware:
     """ASGI middleware that lets through only signed-in requests from the app's own pages."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -147,7 +147,7 @@ class Gate:
             return _join(request)
         if path == _HEALTH:
             return None
-        actor = sharing.actor_of(request.cookies)
+        actor = session.actor_of(request.cookies)
         if actor is None:
             return _sign_in_page(f"{path}?{request.url.query}".rstrip("?"))
         request.state.actor = actor
@@ -160,7 +160,7 @@ class Gate:
         and every second while it only listens."""
 
         async def signed_in() -> bool:
-            return await run_in_threadpool(sharing.actor_of, request.cookies) is not None
+            return await run_in_threadpool(session.actor_of, request.cookies) is not None
 
         async def checked() -> Message:
             message = await receive()

@@ -19,7 +19,7 @@ _KEY, _COMMANDS = "on-screen", "on-screen-commands"
 
 
 @dataclass(frozen=True)
-class Offer:
+class Pinnable:
     """Something on screen that can be pinned. Its exhibit is made only when it is."""
 
     make: Callable[[], Exhibit]
@@ -42,9 +42,9 @@ def offered_commands() -> list[str]:
     return list(st.session_state[_COMMANDS]())
 
 
-def offers() -> dict[str, Offer]:
+def offers() -> dict[str, Pinnable]:
     """Return what can be pinned, by title."""
-    found: dict[str, Offer] = st.session_state.setdefault(_KEY, {})
+    found: dict[str, Pinnable] = st.session_state.setdefault(_KEY, {})
     return found
 
 
@@ -56,7 +56,7 @@ def runs_in_url() -> tuple[int, ...]:
 def offer(title: str, draw: Callable[[], Sequence[Block]]) -> None:
     """Offer the blocks that `draw` makes for pinning."""
     runs = runs_in_url()
-    offers()[title] = Offer(lambda: Exhibit(title=title, blocks=tuple(draw()), runs=runs), runs)
+    offers()[title] = Pinnable(lambda: Exhibit(title=title, blocks=tuple(draw()), runs=runs), runs)
 
 
 def offer_chart(figure: Any, key: str) -> None:
@@ -69,14 +69,14 @@ def offer_example(
     workspace: Workspace, runs: Sequence[Run], key: str, note: str = "", **options: Any
 ) -> None:
     """Offer one item of these runs for pinning. `options` go to the task's own drawing."""
-    offers()["This example"] = Offer(
+    offers()["This example"] = Pinnable(
         lambda: exhibits.example(workspace, runs, key, **options), tuple(r.id for r in runs), note
     )
 
 
 def offer_leaderboard(board: Leaderboard, metric: str) -> None:
     """Offer a leaderboard, ranked by this metric, for pinning."""
-    offers()[f"{task_named(board.task).title} on {board.dataset.name}"] = Offer(
+    offers()[f"{task_named(board.task).title} on {board.dataset.name}"] = Pinnable(
         lambda: exhibits.leaderboard(session.workspace(), board, metric),
         tuple(run.id for run in board.runs),
     )

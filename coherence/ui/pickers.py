@@ -1,11 +1,11 @@
 """Choosing a dataset, runs, a system and an item, the same way on every screen."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import streamlit as st
 
 from coherence.evaluation.listing import get_run, list_runs, run_labels
-from coherence.evaluation.presets import available_systems
+from coherence.evaluation.systems import available_systems
 from coherence.evaluation.task import task_named
 from coherence.records.datasets import KIND_LABELS, Dataset
 from coherence.records.items import Kind
@@ -13,6 +13,7 @@ from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.welcome import offer_data
+from coherence.views.text import plain
 
 
 def dataset_label(dataset: Dataset) -> str:
@@ -85,3 +86,37 @@ def pick_system(
     if chosen in known:
         st.text(f"{known[chosen].description} {known[chosen].download_note}".strip())
     return chosen
+
+
+def step_through(keys: Sequence[str], noun: str = "Example", *unfiltered: Container[str]) -> str:
+    """Previous and next buttons, also on the arrow keys. Returns the current key.
+
+    An item in the URL that the filters left out of `keys` is still shown, if one of `unfiltered`
+    has it. If a link names any other, the screen stops here and says so.
+    """
+    key = url_state.get("item")
+    if key in keys:
+        index = keys.index(key)
+    elif any(key in known for known in unfiltered):
+        index = -1
+    elif url_state.is_from_link("item"):
+        st.warning(
+            f"This link names “{plain(key[:80])}”, which is not among the {len(keys):,} here."
+        )
+        st.button("Go to the first", on_click=url_state.put, kwargs={"item": None})
+        st.stop()
+    else:
+        index, key = 0, keys[0]
+    url_state.put(item=key)
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        for label, step, shortcut in (("Previous", -1, "Left"), ("Next", 1, "Right")):
+            st.button(
+                label,
+                shortcut=shortcut,
+                disabled=not 0 <= index + step < len(keys),
+                on_click=url_state.put,
+                kwargs={"item": keys[(index + step) % len(keys)]},
+            )
+        outside = f"Outside the filters, which leave {len(keys):,}"
+        st.text(f"{noun} {index + 1:,} of {len(keys):,}" if index >= 0 else outside)
+    return key

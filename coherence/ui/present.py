@@ -8,15 +8,14 @@ import streamlit as st
 from coherence.evaluation.leaderboard import leaderboards
 from coherence.records.texts import LONGEST
 from coherence.report import pins
-from coherence.report.page import USUAL_TITLE, write_report
+from coherence.report.page import DEFAULT_TITLE, write_report
 from coherence.report.pins import Pin
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.charts import draw_blocks
-from coherence.ui.downloads import download
-from coherence.ui.feedback import callback
-from coherence.ui.forms import saved
-from coherence.ui.stepper import step_through
+from coherence.ui.forms import autosaving
+from coherence.ui.pickers import step_through
+from coherence.ui.widgets import callback, download
 from coherence.views.markup import tag
 
 _NO_CONTROLS = (
@@ -38,7 +37,7 @@ def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
                 on_click=url_state.put,
                 kwargs=start,
             )
-        title = st.text_input("Title of the report", USUAL_TITLE, LONGEST["title"], width=300)
+        title = st.text_input("Title of the report", DEFAULT_TITLE, LONGEST["title"], width=300)
         everything = st.checkbox("With every leaderboard", not pinned, disabled=not pinned)
         download(
             "The report",
@@ -63,9 +62,11 @@ def pin_list(workspace: Workspace, pinned: Sequence[Pin]) -> None:
 def _edit(workspace: Workspace, pinned: Sequence[Pin], number: int) -> None:
     pin, ids = pinned[number], [each.id for each in pinned]
     reword = partial(pins.reword, workspace, pin.id)
-    title = saved(f"title-{pin.id}", pin.title, partial(reword, "title"))
+    title = autosaving(f"title-{pin.id}", pin.title, partial(reword, "title"))
     st.text_input(f"Title of pin {number + 1}", **title)
-    st.text_area("Note", height=68, **saved(f"note-{pin.id}", pin.note, partial(reword, "note")))
+    st.text_area(
+        "Note", height=68, **autosaving(f"note-{pin.id}", pin.note, partial(reword, "note"))
+    )
     for label, other in (("Up", number - 1), ("Down", number + 1)):
         order = [key for key in ids if key != pin.id]
         order.insert(other, pin.id)

@@ -20,7 +20,7 @@ from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
 from coherence.ui import links, url_state
 from coherence.ui.components import component
-from coherence.ui.feedback import explained, problem
+from coherence.ui.widgets import show_error, showing_errors
 from coherence.views.numbers import duration
 from coherence.views.text import plain
 
@@ -69,7 +69,7 @@ def _endpoint(request: Request) -> JSONResponse:
 ROUTES = [Route(_API, _endpoint), Route(f"{_API}/{{id:int}}/cancel", _endpoint, methods=["POST"])]
 
 
-def follow(
+def show_progress(
     workspace: Workspace,
     jobs: Sequence[Job],
     *,
@@ -116,14 +116,14 @@ def _working(data: Json, key: str) -> None:
 
 def _refusal(workspace: Workspace, job: Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        problem(f"{job.title}. {job.error}")
+        show_error(f"{job.title}. {job.error}")
         if st.button("Dismiss", key=f"dismiss-{job.id}"):
             control.dismiss(workspace, job)
             links.forget_job(job.id)
             st.rerun()
 
 
-def unfinished(workspace: Workspace, job: Job) -> None:
+def show_unfinished(workspace: Workspace, job: Job) -> None:
     """Say that a job stopped early or lost items, and offer to go on."""
     if job.active or (job.status == "done" and not job.failed):
         return
@@ -132,6 +132,6 @@ def unfinished(workspace: Workspace, job: Job) -> None:
         st.warning(f"**{plain(job.title)}** · {plain(status_line(job))}. {plain(cause or '')}")
         label = "Retry failed" if job.done == job.total and job.failed else "Resume"
         if control.can_resume(job) and st.button(label, key=f"resume-{job.id}"):
-            with explained():
+            with showing_errors():
                 control.resume(workspace, job)
                 st.rerun()

@@ -8,15 +8,15 @@ from functools import partial
 import streamlit as st
 
 from coherence.evaluation import control
-from coherence.evaluation.exports import export_run
+from coherence.evaluation.files import export_run
 from coherence.evaluation.listing import as_run
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.jobs import Job, Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
-from coherence.ui.downloads import download
-from coherence.ui.progress import status_line, unfinished
+from coherence.ui.progress import show_unfinished, status_line
 from coherence.ui.toolbar import show_caveats
+from coherence.ui.widgets import download
 from coherence.views import numbers
 from coherence.views.markup import badge, table_html, tag
 
@@ -57,7 +57,7 @@ def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
     labels = {key: f"{job.name} · {job.title}" for key, job in by_id.items()}
     with st.container(border=True):
         job = by_id[url_state.choose("Run", "run", labels, default=troubled)]
-        unfinished(workspace, job)
+        show_unfinished(workspace, job)
         if job.kind == "run" and job.done:
             _run(workspace, as_run(job))
         if job.kind == "run":

@@ -13,13 +13,13 @@ from coherence.admin import access, owner
 from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
 from coherence.ui import progress, session
-from coherence.ui.gate import Gate
-from coherence.ui.sharing import address
+from coherence.ui.gate import AuthMiddleware
+from coherence.ui.session import address
 
 __all__ = ["MIDDLEWARE", "ROUTES", "SHELL", "expect_live_work", "lifespan"]
 
 SHELL = Path(__file__).with_name("shell.py")
-MIDDLEWARE = [Middleware(Gate)]
+MIDDLEWARE = [Middleware(AuthMiddleware)]
 ROUTES = [route for routes in (*registry.loaded("routes"), progress.ROUTES) for route in routes]
 
 _WELCOME = """

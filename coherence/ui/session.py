@@ -1,9 +1,72 @@
 """The workspace, as the person in this browser session may use it."""
 
+import hashlib
+import os
+import socket
+from collections.abc import Mapping
+from ipaddress import ip_address
+from pathlib import Path
+
 import streamlit as st
 
+from coherence.admin import owner
+from coherence.admin.access import holder_of
+from coherence.records.actors import OWNER, Actor
+from coherence.store.folders import workspace_folder
 from coherence.store.workspace import Workspace
-from coherence.ui.sharing import actor_of
+
+_EVERY_ADDRESS = ("", "0.0.0.0", "::")
+
+
+def is_loopback(host: str | None) -> bool:
+    """Say whether a host name or address means this computer."""
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def public_url() -> str:
+    """Return the address of the proxy in front of the app, or nothing."""
+    return os.environ.get("COHERENCE_PUBLIC_URL", "").rstrip("/")
+
+
+def is_shared() -> bool:
+    """Whether other computers can reach the app, directly or through a proxy."""
+    return bool(public_url()) or not is_loopback(st.get_option("server.address"))
+
+
+def address() -> str:
+    """Where people find the app."""
+    host = st.get_option("server.address") or ""
+    host = socket.gethostname() if host in _EVERY_ADDRESS else host
+    host = f"[{host}]" if ":" in host else host
+    scheme = "https" if st.get_option("server.sslCertFile") else "http"
+    return public_url() or f"{scheme}://{host}:{st.get_option('server.port')}"
+
+
+def _cookie_name(key: str | Path) -> str:
+    """Browsers share cookies between a host's ports, where other workspaces may be served."""
+    return "coherence-" + hashlib.sha256(os.fsencode(key)).hexdigest()[:8]
+
+
+def guest_cookie(folder: Path) -> str:
+    """Return the name of the cookie that holds an invited person's token."""
+    return _cookie_name(folder)
+
+
+def owner_cookie(folder: Path) -> str:
+    """Name the owner's cookie after the token, since two hosts' folders may share a name."""
+    return _cookie_name(owner.token(folder))
+
+
+def actor_of(cookies: Mapping[str, str]) -> Actor | None:
+    """Return the person whom these cookies sign in, if any. The gate has checked their origin."""
+    folder = workspace_folder()
+    if owner.is_token(folder, *cookies.values()):
+        return OWNER
+    token = cookies.get(guest_cookie(folder))
+    return holder_of(Workspace(), token) if token else None
 
 
 def workspace() -> Workspace:

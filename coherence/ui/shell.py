@@ -8,9 +8,9 @@ from sqlalchemy.exc import OperationalError
 from coherence.store.database import explain_outage
 from coherence.ui import links, on_screen, screens, session, url_state
 from coherence.ui.components import guard_clicks
-from coherence.ui.feedback import explained, problem
-from coherence.ui.share import share_buttons
+from coherence.ui.sidebar import share_buttons
 from coherence.ui.welcome import missing_models
+from coherence.ui.widgets import show_error, showing_errors
 from coherence.views.markup import stylesheet
 from coherence.views.text import plain
 
@@ -27,7 +27,7 @@ guard_clicks()
 on_screen.clear()
 open_dialog = None if is_rater else share_buttons(workspace)
 try:
-    with explained():
+    with showing_errors():
         workspace.jobs.recover()
         above = st.empty()
         if links.all_present(workspace):
@@ -38,7 +38,7 @@ try:
         if open_dialog:
             open_dialog(workspace, screen.title.lower())
 except OperationalError as error:
-    problem(explain_outage(error))
+    show_error(explain_outage(error))
 except Exception as error:
     logging.getLogger("coherence").exception("The %s screen failed", screen.title)
     st.error(

@@ -10,8 +10,7 @@ from coherence.report.pins import add_pin
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen
 from coherence.ui.command_lines import commands_for
-from coherence.ui.dialogs import open_dialog
-from coherence.ui.feedback import explained
+from coherence.ui.widgets import open_dialog, showing_errors
 from coherence.views.text import plain
 
 Opener = Callable[[Workspace, str], None]
@@ -49,7 +48,7 @@ def _link(workspace: Workspace, screen: str) -> None:
 
 
 def _commands(workspace: Workspace, screen: str) -> None:
-    with explained():
+    with showing_errors():
         st.code("\n".join(commands_for(workspace, screen)), language="bash", wrap_lines=True)
         st.caption("Every command takes `--json`, and works on this same workspace.")
 
@@ -62,7 +61,7 @@ def _pin(workspace: Workspace, screen: str) -> None:
     chosen = st.radio("What to pin", list(offers), format_func=plain)
     note = st.text_area("Note", offers[chosen].note, placeholder="What should people notice?")
     if st.button("Pin it", type="primary"):
-        with explained():
+        with showing_errors():
             add_pin(workspace, offers[chosen].make(), note, f"{screen}{_query()}")
             st.toast("Pinned. It is on the Present screen.", icon=":material/keep:")
             st.rerun()

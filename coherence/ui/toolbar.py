@@ -12,9 +12,9 @@ from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
-from coherence.ui.feedback import heading
 from coherence.ui.launch import follow_runs
-from coherence.ui.progress import unfinished
+from coherence.ui.progress import show_unfinished
+from coherence.ui.widgets import heading
 from coherence.views.text import plain
 
 
@@ -38,7 +38,7 @@ def activity(workspace: Workspace, dataset: Dataset, shown: Sequence[Run], *task
     with st.container(key="co-activity"):
         follow_runs(workspace, dataset, *tasks)
         for run in shown:
-            unfinished(workspace, run.job)
+            show_unfinished(workspace, run.job)
         show_caveats(shown)
 
 

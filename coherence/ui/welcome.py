@@ -17,7 +17,7 @@ from coherence.evaluation.listing import missing_tasks
 from coherence.evaluation.task import task_named
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
-from coherence.ui.feedback import callback
+from coherence.ui.widgets import callback
 from coherence.views.numbers import count
 from coherence.views.text import plain
 

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from coherence.records.base import Record
+from coherence.records.items import Turn
 from coherence.records.jobs import Result, Run
-from coherence.views.markup import Html, tag
+from coherence.views.markup import Html, speaker_numbers, tag
 from coherence.views.tables import Table
 
 
@@ -43,3 +45,67 @@ LabelledResults = Sequence[tuple[str, Run, Result]]
 def side_by_side(left: Html, right: Html) -> Block:
     """Make a block of two pieces of markup, next to each other."""
     return html_block(tag("div", "co-pair", tag("div", "", left), tag("div", "", right)))
+
+
+State = Literal["", "right", "wrong", "evidence"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One turn in a column."""
+
+    position: int | None
+    """The turn's position in the original. Lines join the cells that share it."""
+    number: str
+    speaker: str
+    colour: int
+    text: str
+    state: State = ""
+    rows: int = 1
+    """Only a column's last cell may take more than one."""
+
+
+@dataclass(frozen=True)
+class Badge:
+    """A short verdict above a column."""
+
+    text: str
+    tone: Literal["", "right", "wrong"] = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A dialogue's turns in one order, under a title."""
+
+    title: str
+    cells: Sequence[Cell]
+    verdict: Badge | None = None
+    remark: str = ""
+    colour: str = ""
+
+
+def cells_of(
+    turns: Sequence[Turn], positions: Sequence[int], states: Sequence[State] | None = None
+) -> list[Cell]:
+    """Make a column's cells.
+
+    Args:
+        positions: For each turn, its position in the original, which also numbers it.
+        states: For each turn, how it is highlighted.
+    """
+    colours = speaker_numbers(turn.speaker for turn in turns)
+    marks: Sequence[State] = states or [""] * len(turns)
+    return [
+        Cell(position, str(position + 1), turn.speaker, colours[turn.speaker], turn.text, state)
+        for turn, position, state in zip(turns, positions, marks, strict=True)
+    ]
+
+
+def board_data(columns: Sequence[Column], original: int = 1, fit: bool = True) -> dict[str, Any]:
+    """Return the data from which the browser draws columns side by side.
+
+    Args:
+        original: The index of the column in the original order.
+        fit: Cut the other columns short where the window is too small.
+    """
+    return {"columns": [asdict(column) for column in columns], "original": original, "fit": fit}

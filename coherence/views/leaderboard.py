@@ -6,20 +6,26 @@ from typing import Any
 from coherence.analysis.intervals import IS_EXACT
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
-from coherence.evaluation.leaderboard import Leaderboard, LeaderboardRow, PairedTest
+from coherence.evaluation.leaderboard import (
+    Leaderboard,
+    LeaderboardRow,
+    PairedTest,
+    ReportedFigure,
+    ReportedStudy,
+)
 from coherence.evaluation.task import task_named
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Run
-from coherence.records.redaction import redacted
+from coherence.records.texts import redacted
 from coherence.views import numbers
-from coherence.views.bars import Bar, bar_chart
+from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import Html, table_html
 from coherence.views.tables import Row, Table
 
 _MOST_COLUMNS = 4
 
 
-def brief(estimate: Estimate, rate: bool = True) -> str:
+def short_estimate(estimate: Estimate, rate: bool = True) -> str:
     """Format an estimate for a crowded table, leaving out the reason if it is undefined."""
     if estimate.value is None:
         return "undefined"
@@ -93,7 +99,7 @@ def leaderboard_table(
         return [
             row.marked_label + (" (baseline)" if row.is_baseline else ""),
             f"{row.figure(ranked_by).n:,}" + (f" ({failed:,} failed)" if failed else ""),
-            *(brief(row.figure(metric), metric.is_rate) for metric in shown),
+            *(short_estimate(row.figure(metric), metric.is_rate) for metric in shown),
         ]
 
     figures = (row.figure(metric) for metric in shown for row in rows)
@@ -171,4 +177,44 @@ def tests_table(tests: Sequence[PairedTest], metric: Metric) -> Table:
         "95% intervals and Holm's correction.",
         ["First", "Second", "n", "First minus second", "p (Holm)", "Finding"],
         rows,
+    )
+
+
+def figures_table(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) -> Table:
+    """Tabulate the papers' figures for a task, marked as reported."""
+    shown = [metric for metric in metrics if any(metric.name in one.metrics for one in figures)]
+
+    def cell(figure: ReportedFigure, metric: Metric) -> str:
+        value = figure.metrics.get(metric.name)
+        if value is None:
+            return "not reported"
+        # As many digits as the paper gives.
+        return f"{value * 100:g}%" if metric.is_rate else f"{value:g}"
+
+    def row(figure: ReportedFigure) -> Row:
+        system = figure.system + (f", {figure.condition}" if figure.condition else "")
+        values = figure.model_dump(exclude={"metrics"}) | {"reported": True, **figure.metrics}
+        return Row([system, figure.dataset, *(cell(figure, metric) for metric in shown)], values)
+
+    sources = "; ".join(dict.fromkeys(figure.source for figure in figures))
+    return Table(
+        f"Reported, not measured here, and without intervals. From {sources}.",
+        ["System", "The paper's data", *(f"{metric.label} (reported)" for metric in shown)],
+        [row(figure) for figure in figures],
+    )
+
+
+def study_table(study: ReportedStudy) -> Table:
+    """Tabulate a paper's correlations between metrics and ratings, marked as reported."""
+    return Table(
+        f"Reported, not measured here, on other systems and ratings. From {study.source}.",
+        ["Metric", "n", "Spearman's rho (reported)", "p (reported)"],
+        [
+            Row(
+                [metric.name, str(study.systems), f"{metric.spearman:g}", f"{metric.p:.2f}"],
+                metric.model_dump()
+                | {"n": study.systems, "reported": True, "source": study.source},
+            )
+            for metric in study.metrics
+        ],
     )

@@ -1,12 +1,45 @@
 """HTML for dialogues and tables, and its colours. All text that is passed in is escaped."""
 
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from coherence.records.items import Turn
-from coherence.views.palette import COLOURS, RIGHT, WRONG, speaker_numbers, system_colour
+from coherence.records.items import (
+    Claim,
+    Conversation,
+    Dialogue,
+    Item,
+    Question,
+    RatedQuestion,
+    RatedReply,
+    Rewrite,
+    Turn,
+    Utterance,
+)
 from coherence.views.text import escape
+
+COLOURS = ("#3b7ddd", "#e08a1e", "#1f9e89", "#9a6fe0", "#d9598c", "#2aa3c7", "#8a9a2b", "#b5714a")
+BASELINE = "#8b93a1"
+RIGHT = "#2e9e5b"
+WRONG = "#dc4c4c"
+
+# These are so often side by side that chance must not give two of them one colour.
+_BUILT_IN = {"orderer": 0, "turn-taking": 2, "random": 6, "as-shown": 7, "overlap": 2, "abstain": 7}
+
+
+def speaker_numbers(speakers: Iterable[str]) -> dict[str, int]:
+    """Give each speaker a colour's number, by name, so that a shuffle changes no colour."""
+    names = sorted(set(speakers))
+    if all(len(name) == 1 and "A" <= name <= "H" for name in names):
+        return {name: ord(name) - ord("A") for name in names}
+    return {name: index % len(COLOURS) for index, name in enumerate(names)}
+
+
+def system_colour(system: str) -> str:
+    """Return the colour that a system has in every chart."""
+    return COLOURS[_BUILT_IN.get(system, zlib.crc32(system.encode()) % len(COLOURS))]
+
 
 SCRIPTS = Path(__file__).with_name("scripts")
 """Browser code that the screens and the report share."""
@@ -75,3 +108,69 @@ def system_name(label: str, system: str) -> Html:
     """Draw a label beside the colour of its system."""
     swatch = tag("span", "co-swatch", style=f"background: {system_colour(system)}")
     return tag("span", "co-system", swatch, label)
+
+
+def verbatim(title: str, **texts: str | None) -> Html:
+    """Draw prompts or raw outputs exactly as they were, each under its argument's name."""
+    blocks = [
+        join([tag("div", "co-label", name.replace("_", " ").capitalize()), _block(text)])
+        for name, text in texts.items()
+        if text
+    ]
+    return tag("div", "", tag("strong", "", title), *blocks)
+
+
+def _block(text: str) -> Html:
+    return tag("div", "co-verbatim", text, tabindex=0)
+
+
+def _line(label: str, text: str, tone: str = "") -> Html:
+    return tag("div", "co-line", badge(label, tone), tag("span", "co-text", text, dir="auto"))
+
+
+def _question(item: Question) -> Html:
+    false = (_line("False", candidate.text) for candidate in item.candidates)
+    gold = _line(f"GOLD, by {item.speaker}" if item.speaker else "GOLD", item.gold, "right")
+    return join([dialogue_html(item.context), gold, *false])
+
+
+def _body(item: Item) -> Html:
+    match item:
+        case Claim():
+            label, tone = ("Follows", "right") if item.label else ("Does not follow", "wrong")
+            return join([dialogue_html(item.turns), _line(label, item.hypothesis, tone)])
+        case Dialogue():
+            return dialogue_html(item.turns)
+        case Utterance():
+            return tag("div", "co-text", item.text, dir="auto")
+        case Question():
+            return _question(item)
+        case Conversation():
+            rows = ((exchange.question, exchange.answer.text) for exchange in item.exchanges)
+            passage = tag("p", "co-text co-muted", item.passage, dir="auto")
+            return join([passage, table_html(("Question", "Answer"), rows)])
+        case Rewrite():
+            return join([_line("Asked", item.question), _line("Rewritten", item.rewrite)])
+        case RatedReply():
+            scores = ((k, ", ".join(f"{s:g}" for s in v)) for k, v in item.ratings.items())
+            reply = _line(item.system, item.reply)
+            return join(
+                [dialogue_html(item.context), reply, table_html(("Aspect", "Ratings"), scores)]
+            )
+        case RatedQuestion():
+            ratings = (
+                (f"False candidate {k}" if k else "GOLD", ", ".join(map(str, scores)))
+                for k, scores in enumerate(item.scores)
+            )
+            text = _question(item.question) if item.question else None
+            return join([text, table_html(("Reply", "Ratings"), ratings)])
+    raise TypeError(f"{type(item).__name__} is not a kind of item")
+
+
+def items_html(items: list[Item]) -> Html:
+    """Draw each item of a dataset as a card."""
+    cards = (
+        tag("div", "co-card", tag("div", "co-label", item.id), _body(item), tabindex=0)
+        for item in items
+    )
+    return tag("div", "co-cards", *cards)

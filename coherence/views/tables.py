@@ -8,8 +8,8 @@ from typing import Any
 
 from coherence.formats import write_table
 from coherence.records.errors import InputError
-from coherence.records.redaction import without_system_folders
-from coherence.store.atomic import replacing
+from coherence.records.texts import without_system_folders
+from coherence.store.atomic import atomic_write
 from coherence.views.markup import Html, table_html, tag
 
 _LATEX = {
@@ -83,7 +83,7 @@ class Table:
     def write(self, path: Path) -> None:
         """Save the table, in the format that the path's suffix names."""
         if path.suffix.lower() == ".tex":
-            with replacing(path) as file:
+            with atomic_write(path) as file:
                 file.write(self.latex().encode())
         elif path.suffix.lower() in (".csv", ".xlsx"):
             columns = list(dict.fromkeys(name for row in self.rows for name in row.values))

@@ -20,7 +20,7 @@ def plain(text: object) -> str:
     return _PUNCTUATION.sub(r"\\\1", _REPLACED_LATE.sub(_JOINER, " ".join(str(text).split())))
 
 
-def message(text: str) -> str:
+def error_markdown(text: str) -> str:
     """Turn an error's message into Markdown: `commands` become code, and all else is escaped."""
     parts = re.split(r"(`[^`\n]+`)", text)
     return " ".join(part if k % 2 else plain(part) for k, part in enumerate(parts)).strip()

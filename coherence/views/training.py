@@ -7,11 +7,10 @@ from coherence.analysis.metric import Metric
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import TrainedSystem
-from coherence.training.plans import Trial
+from coherence.training.records import Trial
 from coherence.views import numbers
-from coherence.views.bars import new_figure
-from coherence.views.markup import Html, badge, join, table_html
-from coherence.views.palette import COLOURS
+from coherence.views.charts import new_figure
+from coherence.views.markup import COLOURS, Html, badge, join, table_html
 from coherence.views.text import chart_text
 
 _DASHES = ("solid", "dash", "dot", "dashdot")

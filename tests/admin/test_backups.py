@@ -4,8 +4,8 @@ import zipfile
 import pytest
 import sqlalchemy as sa
 
-from coherence.admin.backups import back_up
-from coherence.evaluation.control import run_now, specify
+from coherence.admin.housekeeping import back_up
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
 from coherence.store import archive, migrate
@@ -21,7 +21,9 @@ def restore(workspace, path):
 def fill(workspace):
     curated = make_set(workspace, ratings=25, full_share=1)
     judge(workspace, curated, 0, "c1", "wrong", note="naïve 👋")
-    run_now(workspace, specify("reconstruct", workspace.datasets.get("talks"), "random", limit=5))
+    run_now(
+        workspace, specify_run("reconstruct", workspace.datasets.get("talks"), "random", limit=5)
+    )
     workspace.systems.folder("mine").mkdir(parents=True)
     workspace.systems.register(TrainedSystem(name="mine", task="entail", recipe="r", digest="0"))
     return curated

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from coherence.admin import doctor, entries
+from coherence.admin import doctor, housekeeping
 from coherence.cli import admin
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
@@ -138,7 +138,7 @@ def test_a_damaged_removal_costs_only_itself(cli, workspace, problems, where):
     assert "is damaged" in cli("undo", bad, fails=2)
     cli("undo", good)
     cli("undo", bad, "--forget")
-    assert (entries.removals(workspace), problems()) == ([], {})
+    assert (housekeeping.removals(workspace), problems()) == ([], {})
 
 
 def test_a_damaged_description_costs_only_its_system(cli, workspace, problems):

@@ -4,13 +4,13 @@ import time
 
 import pytest
 
-from coherence.admin import access, entries
-from coherence.admin.backups import back_up
-from coherence.datasets import importing, pulling, splitting
+from coherence.admin import access, housekeeping
+from coherence.admin.housekeeping import back_up
+from coherence.datasets import importing, pulling, subsets
 from coherence.demo import loading
-from coherence.evaluation import control, exports, figures
+from coherence.evaluation import control, figures, files
+from coherence.evaluation.files import score_predictions
 from coherence.evaluation.leaderboard import leaderboards
-from coherence.evaluation.predictions import score_predictions
 from coherence.features.curation import batches, board, deck, editing, freezing, judging, mining
 from coherence.features.curation.exports import export_set
 from coherence.features.interview import jobs
@@ -26,9 +26,12 @@ def actions(workspace, tmp_path):
     """Each with the roles, besides the owner's, that may do it."""
     curated, out = make_set(workspace), tmp_path / "out.jsonl"
     talks = workspace.datasets.get("talks")
-    spec = control.specify("reconstruct", talks, "random", limit=3)
+    spec = control.specify_run("reconstruct", talks, "random", limit=3)
     run, key = control.run_now(workspace, spec), workspace.datasets.keys(talks)[0]
-    thing, exhibit = entries.entry_named(workspace, "set"), exhibits.example(workspace, [run], key)
+    thing, exhibit = (
+        housekeeping.entry_named(workspace, "set"),
+        exhibits.example(workspace, [run], key),
+    )
     return {
         "rater": [
             lambda w: deck.next_cards(w, curated, "guest", 0),
@@ -37,8 +40,8 @@ def actions(workspace, tmp_path):
         "viewer": [
             leaderboards,
             pins.pins,
-            lambda w: exports.export_dataset(w, talks, out),
-            lambda w: exports.export_run(w, run, out),
+            lambda w: files.export_dataset(w, talks, out),
+            lambda w: files.export_run(w, run, out),
             lambda w: figures.compare(w, run, run),
             lambda w: exhibits.example(w, [run], key),
             lambda w: marks.export_marks(w, talks, out),
@@ -59,7 +62,7 @@ def actions(workspace, tmp_path):
             lambda w: mining.plan_set(w, "other", talks, [talks], {}),
             lambda w: importing.import_file(w, DEMO_DIALOGUES, "other"),
             lambda w: pulling.start_pull(w, "zhao"),
-            lambda w: splitting.save_split(w, talks, 0.1, 0.1),
+            lambda w: subsets.save_split(w, talks, 0.1, 0.1),
             lambda w: control.start_run(w, spec),
             lambda w: control.cancel(w, run.job),
             lambda w: control.resume(w, run.job),
@@ -69,8 +72,8 @@ def actions(workspace, tmp_path):
             lambda w: pins.add_pin(w, exhibit),
             lambda w: access.invite(w, "friend", "viewer"),
             lambda w: back_up(w, out),
-            lambda w: entries.rename(w, thing, "other"),
-            lambda w: entries.remove(w, thing),
+            lambda w: housekeeping.rename(w, thing, "other"),
+            lambda w: housekeeping.remove(w, thing),
         ],
     }
 

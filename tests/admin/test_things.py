@@ -4,10 +4,10 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
-from coherence.admin import entries
+from coherence.admin import housekeeping
 from coherence.cli.admin import doctor
-from coherence.datasets.splitting import save_split
-from coherence.evaluation.control import run_now, specify
+from coherence.datasets.subsets import save_split
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.curation.freezing import freeze
 from coherence.records.errors import InputError
 from coherence.records.rounds import RoundSettings
@@ -17,13 +17,15 @@ from tests.sample import add_demo_dialogues, contents, judge, make_ready, make_s
 def test_removal_takes_what_depends_and_undo_brings_back_every_row(any_workspace):
     workspace = any_workspace
     judge(workspace, make_set(workspace), 0, "c1", "wrong")
-    run_now(workspace, specify("reconstruct", workspace.datasets.get("talks"), "random", limit=3))
+    run_now(
+        workspace, specify_run("reconstruct", workspace.datasets.get("talks"), "random", limit=3)
+    )
     before = rows_of(workspace)
-    removal = entries.remove(workspace, entries.entry_named(workspace, "talks"))
+    removal = housekeeping.remove(workspace, housekeeping.entry_named(workspace, "talks"))
     assert "Set set, with 1 judgements" in removal.contents
     assert not any(rows_of(workspace).values())
-    entries.undo(workspace, removal)
-    assert (rows_of(workspace), entries.removals(workspace)) == (before, [])
+    housekeeping.undo(workspace, removal)
+    assert (rows_of(workspace), housekeeping.removals(workspace)) == (before, [])
 
 
 def test_the_command_names_what_depends_before_it_removes_anything(cli, workspace):
@@ -40,16 +42,19 @@ def test_the_command_names_what_depends_before_it_removes_anything(cli, workspac
 
 
 def test_a_run_does_not_come_back_without_its_dataset(workspace):
-    run = run_now(workspace, specify("reconstruct", add_demo_dialogues(workspace), "random"))
+    run = run_now(workspace, specify_run("reconstruct", add_demo_dialogues(workspace), "random"))
     first, _ = (
-        entries.remove(workspace, entries.entry_named(workspace, n)) for n in (run.name, "talks")
+        housekeeping.remove(workspace, housekeeping.entry_named(workspace, n))
+        for n in (run.name, "talks")
     )
     with pytest.raises(InputError, match="Undo that first"):
-        entries.undo(workspace, first)
+        housekeeping.undo(workspace, first)
 
 
 def test_a_renamed_run_has_its_name_in_tables(cli, workspace):
-    run = run_now(workspace, specify("reconstruct", add_demo_dialogues(workspace), "turn-taking"))
+    run = run_now(
+        workspace, specify_run("reconstruct", add_demo_dialogues(workspace), "turn-taking")
+    )
     cli("rename", run.name, "Our heuristic")
     cli("rename", "talks", "chats")
     assert "Our heuristic" in [
@@ -69,15 +74,19 @@ def test_the_doctor_says_what_to_do_about_everything_that_is_missing(cli, monkey
 def test_an_undo_gives_no_two_things_one_name(any_workspace):
     workspace = any_workspace
     make_set(workspace)
-    removal = entries.remove(workspace, entries.entry_named(workspace, "set"))
+    removal = housekeeping.remove(workspace, housekeeping.entry_named(workspace, "set"))
     add_demo_dialogues(workspace, "set")
     with pytest.raises(InputError, match="a dataset is now named 'set'"):
-        entries.undo(workspace, removal)
+        housekeeping.undo(workspace, removal)
     with pytest.raises(InputError, match="already exists"):
         workspace.rounds.add("set", RoundSettings(), {}, [])
-    entries.rename(workspace, entries.entry_named(workspace, "set"), "other")
-    entries.undo(workspace, removal)
-    assert [thing.name for thing in entries.list_entries(workspace)] == ["talks", "other", "set"]
+    housekeeping.rename(workspace, housekeeping.entry_named(workspace, "set"), "other")
+    housekeeping.undo(workspace, removal)
+    assert [thing.name for thing in housekeeping.list_entries(workspace)] == [
+        "talks",
+        "other",
+        "set",
+    ]
 
 
 @contextmanager
@@ -95,20 +104,20 @@ def killed_at_commit(workspace):
 def test_a_killed_removal_or_undo_is_all_or_nothing(any_workspace, monkeypatch):
     workspace = any_workspace
     judge(workspace, make_set(workspace), 0, "c1", "wrong")
-    before, talks = rows_of(workspace), entries.entry_named(workspace, "talks")
+    before, talks = rows_of(workspace), housekeeping.entry_named(workspace, "talks")
     with killed_at_commit(workspace):
-        entries.remove(workspace, talks)
-    assert (rows_of(workspace), entries.removals(workspace)) == (before, [])
+        housekeeping.remove(workspace, talks)
+    assert (rows_of(workspace), housekeeping.removals(workspace)) == (before, [])
 
-    removal = entries.remove(workspace, talks)
+    removal = housekeeping.remove(workspace, talks)
     with killed_at_commit(workspace):
-        entries.undo(workspace, removal)
-    assert (contents(workspace), entries.removals(workspace)) == (([], [], []), [removal])
+        housekeeping.undo(workspace, removal)
+    assert (contents(workspace), housekeeping.removals(workspace)) == (([], [], []), [removal])
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(workspace.removals, "forget", sys.exit)
-        entries.undo(workspace, removal)
-    assert (rows_of(workspace), entries.removals(workspace)) == (before, [])
+        housekeeping.undo(workspace, removal)
+    assert (rows_of(workspace), housekeeping.removals(workspace)) == (before, [])
 
 
 def test_a_killed_split_leaves_no_part(any_workspace, monkeypatch):
@@ -133,8 +142,8 @@ def test_a_version_s_number_is_never_given_out_again(any_workspace, noted, for_g
     if not noted:
         with workspace.database.write() as connection:
             connection.execute(sa.text("DELETE FROM notes"))
-    removal = entries.remove(workspace, entries.entry_named(workspace, "set-v2"))
+    removal = housekeeping.remove(workspace, housekeeping.entry_named(workspace, "set-v2"))
     if for_good:
-        entries.forget(workspace, removal)
+        housekeeping.forget(workspace, removal)
     make_ready(workspace, curated, 2)
     assert freeze(workspace, curated).dataset.name == "set-v3"

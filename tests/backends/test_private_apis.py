@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from coherence.backends import kernels
+from coherence.backends import devices
 
 
 def test_linear_layers_go_through_onednn_and_change_only_by_rounding(monkeypatch):
@@ -12,10 +12,10 @@ def test_linear_layers_go_through_onednn_and_change_only_by_rounding(monkeypatch
 
     if not torch.backends.mkldnn.is_available():
         pytest.skip("This build of torch has no oneDNN.")
-    monkeypatch.setattr(kernels, "_has_wide_instructions", lambda: True)
+    monkeypatch.setattr(devices, "_has_wide_instructions", lambda: True)
     plain, values = torch.nn.Linear(16, 8), torch.randn(2, 5, 16)
-    quick = kernels.for_inference(copy.deepcopy(plain))
-    assert quick.forward.func is kernels._linear
+    quick = devices.for_inference(copy.deepcopy(plain))
+    assert quick.forward.func is devices._linear
     with torch.inference_mode():
         torch.testing.assert_close(quick(values), plain(values))
 

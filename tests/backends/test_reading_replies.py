@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from coherence.backends.prompts import in_chat
+from coherence.backends.prompts import chat_prompt
 from coherence.features.entailment.systems.text import read_label
-from coherence.features.reconstruction.systems.decoding import Free
+from coherence.features.reconstruction.systems.prompted import FreeDecoding
 from coherence.records.datasets import Source
 from coherence.records.items import Claim, Dialogue, Turn
 from tests.features.interview.scripts import WHO, conversation
@@ -43,7 +43,7 @@ def test_a_label_is_read_for_what_it_says_or_not_at_all(reply, label):
 
 def test_a_local_model_is_not_stopped_at_a_list_in_its_reasoning():
     pieces = ["<think>", "[1, 2]", "</think>", "[2, 1]", " and more"]
-    guide = Free(10, [], lambda ids: "".join(pieces[k] for k in ids))
+    guide = FreeDecoding(10, [], lambda ids: "".join(pieces[k] for k in ids))
     for token in range(len(pieces)):
         if not guide.finished:
             guide.advance(token)
@@ -57,7 +57,9 @@ def test_a_local_model_is_not_stopped_at_a_list_in_its_reasoning():
 def test_a_local_models_answer_begins_after_its_reasoning(ending):
     tokenizer = tiny.tokenizer(framed=False, chat=True)
     tokenizer.chat_template += ending
-    assert in_chat(tokenizer, [{"role": "user", "content": "Tea?"}]).rstrip().endswith("</think>")
+    assert (
+        chat_prompt(tokenizer, [{"role": "user", "content": "Tea?"}]).rstrip().endswith("</think>")
+    )
 
 
 @pytest.mark.parametrize("opening", ["<think>", ""])

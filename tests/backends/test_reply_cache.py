@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from coherence.backends.replies import Replies
+from coherence.backends.replies import ReplyCache
 from coherence.records.errors import InputError
 from coherence.store.cache import cached
 
@@ -13,7 +13,7 @@ def test_replies_asked_for_by_many_threads_are_each_paid_for_once(tmp_path):
     paid = []
 
     def ask(number):
-        return Replies(tmp_path).once(f"q{number % 8}", lambda: paid.append(number % 8) or "a")
+        return ReplyCache(tmp_path).once(f"q{number % 8}", lambda: paid.append(number % 8) or "a")
 
     with ThreadPoolExecutor(16) as threads:
         assert list(threads.map(ask, range(32))) == ["a"] * 32
@@ -21,7 +21,7 @@ def test_replies_asked_for_by_many_threads_are_each_paid_for_once(tmp_path):
 
 
 def test_a_damaged_reply_is_missing_and_the_others_are_kept(tmp_path):
-    replies = Replies(tmp_path)
+    replies = ReplyCache(tmp_path)
     replies.keep("one", "It rains.")
     replies.keep("two", "It snows.")
     file = tmp_path / "replies.db"
@@ -35,5 +35,5 @@ def test_a_damaged_reply_is_missing_and_the_others_are_kept(tmp_path):
 def test_a_cache_that_cannot_be_opened_stops_only_work_that_costs_money(tmp_path):
     (tmp_path / "replies.db").mkdir()
     with pytest.raises(InputError, match="cannot be used"):
-        Replies(tmp_path).once("q", lambda: pytest.fail("It was asked again."))
+        ReplyCache(tmp_path).once("q", lambda: pytest.fail("It was asked again."))
     assert cached(tmp_path / "replies.db", {b"k": b"v"}, list) == {b"k": b"v"}

@@ -3,7 +3,7 @@
 import json
 from urllib.parse import parse_qsl, urlsplit
 
-from coherence.evaluation.predictions import score_predictions
+from coherence.evaluation.files import score_predictions
 from coherence.records.datasets import Source
 from coherence.records.items import ITEM_TYPES
 from coherence.records.resources import DATA

@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.control import specify_run, start_run
 from coherence.features.curation.rules import judgements_by_reply
 from coherence.records.datasets import Source
 from tests.browser.app import click, visit
@@ -73,7 +73,7 @@ def test_500_quick_keys_land_on_the_right_replies_while_a_model_runs(
     ]
     cli("import", write_lines(tmp_path / "many.jsonl", many), "--name", "many")
     run = start_run(
-        workspace, specify("select", workspace.datasets.get("many"), "hf:distilbert/distilgpt2")
+        workspace, specify_run("select", workspace.datasets.get("many"), "hf:distilbert/distilgpt2")
     )
     page.add_init_script(WITNESS)
     open_deck(page, server)

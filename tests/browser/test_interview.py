@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
 from tests.browser.app import choose, click, settle, visit
 from tests.features.interview.scripts import PRICE, SOLD, WHO, conversation
@@ -55,7 +55,7 @@ def test_a_chart_leads_to_a_replay_that_a_person_takes_over(workspace, server, p
     dialogues = [conversation(WHO, CLOSED, PRICE, id=name) for name in ("one", "two")]
     dataset = workspace.datasets.add("bakery", "qa", dialogues, Source())
     for system in ("abstain", "overlap"):
-        run_now(workspace, specify("interview", dataset, system))
+        run_now(workspace, specify_run("interview", dataset, system))
     visit(page, server, "interview?view=charts")
     click(page, "Run the other interviewers")
     expect(page.get_by_text("mismatched (control)")).to_be_visible()

@@ -5,7 +5,7 @@ import shlex
 from playwright.sync_api import expect
 
 from coherence import Workbench
-from coherence.admin import entries
+from coherence.admin import housekeeping
 from tests.browser.app import click, visit
 from tests.browser.inspecting import place_of
 from tests.sample import add_demo_dialogues, make_set
@@ -15,9 +15,9 @@ def test_a_link_to_something_removed_opens_no_other(page, server, workspace):
     make_set(workspace, "kept")
     curated, dataset = make_set(workspace, "gone"), add_demo_dialogues(workspace, "other")
     kept, run = (Workbench().run("reconstruct", d, "random", limit=2) for d in ("talks", "other"))
-    for thing in entries.list_entries(workspace):
+    for thing in housekeeping.list_entries(workspace):
         if (thing.table, thing.id) in (("sets", curated.id), ("datasets", dataset.id)):
-            entries.remove(workspace, thing)
+            housekeeping.remove(workspace, thing)
     for link, noun in (
         (f"data?dataset={dataset.id}", "a dataset"),
         (f"curate?set={curated.id}", "a set"),

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from coherence import Workbench
-from coherence.evaluation.control import enqueue, specify
+from coherence.evaluation.control import enqueue, specify_run
 from coherence.features.curation.freezing import freeze
 from coherence.features.rating.rounds import create_round
 from coherence.store.jobs import LeaseLostError
@@ -42,7 +42,7 @@ class Jobs:
         return job
 
     def run(self, task, dataset, system):
-        spec = specify(task, self.workspace.datasets.get(dataset), system)
+        spec = specify_run(task, self.workspace.datasets.get(dataset), system)
         return self.hold(enqueue(self.workspace, spec, "foreground"))
 
     def add(self, kind, spec, subject=None):

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from coherence.datasets.importing import import_file
 from coherence.evaluation.cases import cases_of
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.reconstruction.human_baseline import progress_of
 from coherence.features.reconstruction.marks import marks_of
 from coherence.records.datasets import Source
@@ -29,13 +29,13 @@ def app(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("reconstruct") / "workspace")
     dataset = add_demo_file(workspace, "dialogues", "dialogues")
     rows = []
-    for k, case in enumerate(cases_of(workspace, specify("reconstruct", dataset, "random"))):
+    for k, case in enumerate(cases_of(workspace, specify_run("reconstruct", dataset, "random"))):
         first, second, third, *rest = case.correct_order
         order = [first, third, second, *rest] if k % 2 else case.correct_order
         rows.append({"id": case.id, "order": order, "raw": f"Raw words for {case.id}"})
     score_rows(workspace, "reconstruct", dataset, "careful", rows)
     for system, seed in (("turn-taking", 0), ("random", 0), ("random", 1)):
-        run_now(workspace, specify("reconstruct", dataset, system, seed=seed))
+        run_now(workspace, specify_run("reconstruct", dataset, system, seed=seed))
     with Server(workspace.folder) as server:
         server.workspace, server.dataset = workspace, dataset
         yield server
@@ -160,7 +160,7 @@ def test_a_pasted_dialogue_shows_as_typed(page, app, shared):
 
 
 def test_patterns_leave_out_the_dialogues_that_the_system_was_trained_on(page, app):
-    cases = cases_of(app.workspace, specify("reconstruct", app.dataset, "random"))
+    cases = cases_of(app.workspace, specify_run("reconstruct", app.dataset, "random"))
     rows = [{"id": case.id, "order": case.correct_order[::-1]} for case in cases]
     run = score_rows(app.workspace, "reconstruct", app.dataset, "backwards", rows)
     mark_as_seen(app.workspace, run, [case.id for case in cases[2:]])

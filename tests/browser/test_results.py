@@ -3,7 +3,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
 from coherence.records.items import RatedReply
 from tests.browser.app import click, settle, visit
@@ -44,7 +44,7 @@ def test_every_chart_leads_to_its_examples_and_every_table_to_a_file(page, serve
     questions = [question(str(k), "the long one", "no", context=[f"Say {k}"]) for k in range(8)]
     dataset = workspace.datasets.add("questions", "selection", questions, Source())
     for task, system in (("select", "longest"), ("select", "shortest"), ("generate", "echo")):
-        run = run_now(workspace, specify(task, dataset, system))
+        run = run_now(workspace, specify_run(task, dataset, system))
     workspace.datasets.add("scripted", "ratings", scripted_ratings(), Source())
 
     click(page, "Overview", "radio")

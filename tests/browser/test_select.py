@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
 from tests.browser.app import choose, click, settle, visit
 from tests.features.responses.selection.tiny import question, tiny_model
@@ -44,7 +44,7 @@ def test_a_curated_set_is_scored_diagnosed_and_compared_with_its_twin(
     expect(back).to_have_attribute("href", re.compile(r"curate\?set=1&view=board&item=window"))
 
     model = tiny_model(tmp_path_factory.getbasetemp(), "gpt2")
-    run = run_now(workspace, specify("select", curated, f"hf:{model}"))
+    run = run_now(workspace, specify_run("select", curated, f"hf:{model}"))
     visit(page, server, f"select?runs={run.id}&item=window")
     gold = page.locator(".co-tokens").first.locator(".co-token-text")
     expect(gold).to_have_text([" Not", " at", " all", "."])

@@ -10,7 +10,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from coherence.admin import access
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.ui.screens import ICONS
 from tests.browser.app import Server, click, new_page, settle, visit
 from tests.sample import judge, make_set, rows_of, sheet_at
@@ -106,7 +106,7 @@ def test_a_rater_has_only_a_blind_queue_until_revoked(workspace, browser, shared
 
 def test_a_viewer_sees_results_and_can_change_nothing(workspace, browser, shared_server):
     server, curated = shared_server, make_set(workspace)
-    run_now(workspace, specify("reconstruct", workspace.datasets.get("talks"), "random"))
+    run_now(workspace, specify_run("reconstruct", workspace.datasets.get("talks"), "random"))
     viewer = join(browser, access.link(server.url, access.invite(workspace, "guest", "viewer")[1]))
     before = rows_of(workspace)
     expect(viewer.get_by_test_id("stSidebarNav")).not_to_contain_text("Workspace")

@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.control import specify_run, start_run
 from coherence.ui.screens import ICONS
 from tests.browser.app import Server, choose, click, settle, visit
 from tests.sample import add_demo_dialogues, contents, make_set
@@ -144,7 +144,7 @@ def test_the_data_screen_explains_a_wrong_file_maps_columns_and_splits(
 
 
 def test_a_run_goes_on_without_a_tab_and_can_be_cancelled_and_resumed(page, server, workspace):
-    spec = specify("reconstruct", add_demo_dialogues(workspace), "hf:distilbert/distilgpt2")
+    spec = specify_run("reconstruct", add_demo_dialogues(workspace), "hf:distilbert/distilgpt2")
     visit(page, server, "runs")
     run = start_run(workspace, spec)
     page.goto("about:blank")

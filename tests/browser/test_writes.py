@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from coherence.admin import access
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.curation.judging import change_judging
 from coherence.features.reconstruction.marks import marks_of, set_tags
 from coherence.records.datasets import Source
@@ -69,7 +69,7 @@ def test_only_the_edited_field_is_written_and_a_download_has_it(page, server, wo
 def test_marks_and_orders_are_saved_once_and_as_shown(page, server, workspace):
     talks = [dialogue(str(k), *(f"Turn {n} of talk {k}" for n in range(6))) for k in range(2)]
     dataset = workspace.datasets.add("talks", "dialogues", talks, Source())
-    run_now(workspace, specify("reconstruct", dataset, "random"))
+    run_now(workspace, specify_run("reconstruct", dataset, "random"))
     visit(page, server, "reconstruct?item=0")
     set_tags(workspace, dataset, "0", ["from elsewhere"])
     choose(page, "Tags", "from here")

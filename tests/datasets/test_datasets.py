@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from coherence.datasets.catalogue import catalogue
 from coherence.datasets.pulling import pull_now
-from coherence.datasets.splitting import assign
+from coherence.datasets.subsets import assign
 from coherence.records.datasets import Source
 from tests.sample import DEMO_DIALOGUES, add_demo_dialogues, contents, dialogue, read_lines
 

@@ -53,7 +53,7 @@ def resumed(workspace, run):
 
 @pytest.mark.parametrize("file", ["own_system.py", "wording.py"])
 def test_a_run_is_not_resumed_on_changed_code(workspace, talks, own, tmp_path, file):
-    run = stopped(workspace, control.specify("generate", talks, own))
+    run = stopped(workspace, control.specify_run("generate", talks, own))
     before = (tmp_path / file).read_text()
     (tmp_path / file).write_text(before + "\nWORD = 'Yes'")
     refused = resumed(workspace, run).job
@@ -84,7 +84,9 @@ def test_objects_of_one_name_are_told_apart_by_their_code(talks):
 
 def test_a_dataset_that_a_setting_names_is_known_by_its_hash(workspace, talks, cli):
     first = workspace.datasets.add("bank", "dialogues", TALKS[:2], Source())
-    run = stopped(workspace, control.specify("generate", talks, "overlap", {"repository": "bank"}))
+    run = stopped(
+        workspace, control.specify_run("generate", talks, "overlap", {"repository": "bank"})
+    )
     assert first.hash[:12] in run.signature
     cli("rename", "bank", "old-bank")
     workspace.datasets.add("bank", "dialogues", TALKS[2:4], Source())
@@ -99,7 +101,7 @@ def test_a_run_that_a_setting_names_is_known_by_its_results(cli, workspace):
     for system in ("as-shown", "as-shown", "random"):
         orders = cli("run", "reconstruct", "claims", "--system", system)["run"]
         settings = {"condition": "reconstructed", "orders": orders}
-        spec = control.specify("entail", workspace.datasets.get("claims"), "majority", settings)
+        spec = control.specify_run("entail", workspace.datasets.get("claims"), "majority", settings)
         hashes.append(control.run_now(workspace, spec).provenance["orders_hash"])
     assert hashes[0] == hashes[1] != hashes[2]
 
@@ -114,7 +116,7 @@ def stopped_by_an_earlier_version(workspace, spec, monkeypatch):
 
 
 def test_a_run_of_an_earlier_version_starts_again(workspace, talks, monkeypatch):
-    spec = control.specify("generate", talks, "echo")
+    spec = control.specify_run("generate", talks, "echo")
     run = resumed(workspace, stopped_by_an_earlier_version(workspace, spec, monkeypatch))
     unbroken = control.run_now(workspace, spec)
     assert list(workspace.results.all(run.id)) == list(workspace.results.all(unbroken.id))
@@ -124,7 +126,7 @@ def test_a_run_of_an_earlier_version_starts_again(workspace, talks, monkeypatch)
 def test_replies_that_may_have_been_paid_for_are_kept_and_both_versions_signed(
     workspace, talks, own, monkeypatch
 ):
-    spec = control.specify("generate", talks, own)
+    spec = control.specify_run("generate", talks, own)
     run = resumed(workspace, stopped_by_an_earlier_version(workspace, spec, monkeypatch))
     assert workspace.results.find(run.id, "d0").output["text"] == "No"
     assert run.metrics == control.run_now(workspace, spec).metrics
@@ -139,7 +141,7 @@ def test_a_swapped_base_model_changes_an_adapters_signature_and_losses(workspace
     model = AutoModelForCausalLM.from_pretrained(str(base))
     get_peft_model(model, LoraConfig(r=2)).save_pretrained(tmp_path / "adapter")
     asked = workspace.datasets.add("asked", "selection", [question("q", "Yes.", "No.")], Source())
-    spec = control.specify("select", asked, f"hf:{tmp_path / 'adapter'}")
+    spec = control.specify_run("select", asked, f"hf:{tmp_path / 'adapter'}")
     before = control.run_now(workspace, spec)
     AutoModelForCausalLM.from_config(model.config).save_pretrained(base)
     after = control.run_now(workspace, spec)

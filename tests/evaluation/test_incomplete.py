@@ -5,7 +5,7 @@ import re
 import pytest
 
 from coherence.evaluation.cases import cases_of
-from coherence.evaluation.control import enqueue, specify
+from coherence.evaluation.control import enqueue, specify_run
 from coherence.evaluation.runner import result_of
 from coherence.jobs.execution import run_job
 from coherence.records.datasets import Source
@@ -35,7 +35,7 @@ def as_the_release_stored_it(cli, workspace, monkeypatch):
     from coherence.features.reconstruction.records import Ordering
     from coherence.features.reconstruction.task import TASK
 
-    spec = specify("reconstruct", workspace.datasets.get("talks"), "openai:model")
+    spec = specify_run("reconstruct", workspace.datasets.get("talks"), "openai:model")
     said = "The server at example.org answered 503 (busy), at the last of 6 tries."
     results = [
         result_of(TASK, k, case, Ordering(order=case.correct_order), None)

@@ -82,7 +82,7 @@ def test_a_killed_run_resumes_to_the_same_results_without_repeating_saved_work(
 
 
 def test_a_killed_worker_is_replaced_and_its_run_ends_as_an_unbroken_one(workspace, talks):
-    spec = control.specify("reconstruct", talks, "turn-taking", {"repeats": 40})
+    spec = control.specify_run("reconstruct", talks, "turn-taking", {"repeats": 40})
     run, supervisor = control.start_run(workspace, spec), Supervisor(workspace)
     supervisor.start()
     try:
@@ -106,7 +106,9 @@ def test_a_cancelled_run_keeps_what_it_saved_and_can_go_on(cli, workspace, talks
         if done:
             control.cancel(workspace, workspace.jobs.all()[0])
 
-    run = control.run_now(workspace, control.specify("reconstruct", talks, OWN), cancel_once_begun)
+    run = control.run_now(
+        workspace, control.specify_run("reconstruct", talks, OWN), cancel_once_begun
+    )
     assert run.job.status == "cancelled"
     assert 0 < run.job.done == len(outputs(workspace, run.id)) < talks.size
     assert cli("resume", run.name)["done"] == talks.size
@@ -130,7 +132,12 @@ def test_failing_items_are_recorded_and_counted_and_can_be_tried_again(
 
 def test_a_run_in_which_every_item_fails_exits_1_with_its_json(talks):
     process = command(
-        "run", "reconstruct", "talks", "--system", "py:tests.evaluation.systems:Fussy", MOST_TURNS="0"
+        "run",
+        "reconstruct",
+        "talks",
+        "--system",
+        "py:tests.evaluation.systems:Fussy",
+        MOST_TURNS="0",
     )
     out, err = process.communicate()
     assert process.returncode == 1
@@ -174,7 +181,7 @@ def test_a_missing_network_says_what_to_do_and_changes_nothing(workspace, talks,
 
 
 def test_no_worker_is_given_a_users_code(workspace, talks):
-    spec = control.specify("reconstruct", talks, OWN)
+    spec = control.specify_run("reconstruct", talks, OWN)
     with pytest.raises(InputError, match="command line"):
         control.start_run(workspace, spec)
     with pytest.raises(InputError, match="coherence resume"):
@@ -184,7 +191,7 @@ def test_no_worker_is_given_a_users_code(workspace, talks):
 def test_only_the_owner_starts_runs(workspace, talks):
     viewer = workspace.acting_as(Actor(name="guest", role="viewer"))
     with pytest.raises(NotAllowedError):
-        control.start_run(viewer, control.specify("reconstruct", talks, "random"))
+        control.start_run(viewer, control.specify_run("reconstruct", talks, "random"))
 
 
 @pytest.mark.parametrize(

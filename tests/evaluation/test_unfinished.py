@@ -14,7 +14,7 @@ def cancelling(monkeypatch):
 
 def test_the_loser_of_two_resumes_says_so(any_workspace, cli, monkeypatch):
     monkeypatch.setenv("COHERENCE_DATABASE_URL", any_workspace.database.url)
-    spec = control.specify("reconstruct", add_demo_dialogues(any_workspace), "random")
+    spec = control.specify_run("reconstruct", add_demo_dialogues(any_workspace), "random")
     job, claim = (
         control.cancel(any_workspace, control.enqueue(any_workspace, spec, "runs")),
         Jobs.claim,

@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.control import specify_run, start_run
 from tests.sample import add_demo_dialogues
 
 _APP = """
@@ -22,7 +22,7 @@ time.sleep(600)
 
 
 def test_a_worker_ends_when_its_app_is_killed_outright(workspace):
-    run = start_run(workspace, specify("reconstruct", add_demo_dialogues(workspace), "random"))
+    run = start_run(workspace, specify_run("reconstruct", add_demo_dialogues(workspace), "random"))
     with subprocess.Popen([sys.executable, "-c", _APP]) as app:
         try:
             while workspace.jobs.get(run.id).active and app.poll() is None:

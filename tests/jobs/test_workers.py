@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from coherence.evaluation.control import run_now, specify, start_run
+from coherence.evaluation.control import run_now, specify_run, start_run
 from coherence.evaluation.runner import evaluate
 from coherence.jobs import execution
 from coherence.jobs.cluster import starting_privately
@@ -24,7 +24,7 @@ def outputs(workspace, run):
 
 def test_two_workers_share_one_queue(any_workspace):
     talks = add_demo_dialogues(any_workspace)
-    specs = [specify("reconstruct", talks, "random", seed=seed) for seed in range(6)]
+    specs = [specify_run("reconstruct", talks, "random", seed=seed) for seed in range(6)]
     environment = os.environ | {"COHERENCE_DATABASE_URL": any_workspace.database.url}
     command = [sys.executable, "-m", "coherence", "worker"]
     workers = [subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) for _ in range(2)]
@@ -44,7 +44,7 @@ def test_two_workers_share_one_queue(any_workspace):
 
 
 def test_a_run_that_meets_a_full_disk_goes_on_when_there_is_room(workspace, monkeypatch):
-    spec = specify("reconstruct", add_demo_dialogues(workspace), "random")
+    spec = specify_run("reconstruct", add_demo_dialogues(workspace), "random")
     run = start_run(workspace, spec)
     monkeypatch.setattr(execution, "_RELEASE_SECONDS", 0)
 
@@ -103,7 +103,7 @@ def test_an_index_built_on_ray_gives_the_same_candidates(
 
 def test_ray_gives_the_local_results_also_when_a_node_is_killed_halfway(cluster, workspace):
     talks = add_demo_dialogues(workspace)
-    spec = specify("reconstruct", talks, OWN)
+    spec = specify_run("reconstruct", talks, OWN)
     expected = outputs(workspace, run_now(workspace, spec))
     assert outputs(workspace, run_now(workspace, spec, engine="ray")) == expected
 

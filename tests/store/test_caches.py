@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from coherence.backends.embeddings import Embedder
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.curation.jobs import keep_supplied
 from coherence.features.curation.retrieval import repository as repositories
 from coherence.jobs.execution import run_job
@@ -67,7 +67,7 @@ def test_a_vector_that_was_zeroed_in_the_cache_is_made_again(tmp_path):
 @pytest.mark.parametrize("damage", ["a digit", "all"])
 def test_damaged_losses_are_worked_out_again(workspace, tmp_path, damage):
     asked = workspace.datasets.add("q", "selection", [question("q", "Yes.", "No way.")], Source())
-    spec = specify("select", asked, f"hf:{tiny_model(tmp_path, 'gpt2')}")
+    spec = specify_run("select", asked, f"hf:{tiny_model(tmp_path, 'gpt2')}")
     first, (file,) = run_now(workspace, spec), workspace.cache("losses").iterdir()
     data = file.read_bytes()
     at = data.index(b".", data.index(b'"options"')) + 1

@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from coherence import InputError, Workbench
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
 from coherence.store.workspace import Workspace
 from tests.features.responses.selection.tiny import question
@@ -18,7 +18,7 @@ def mode_of(path):
 @pytest.fixture
 def run(workspace):
     talks = add_demo_dialogues(workspace)
-    return run_now(workspace, specify("reconstruct", talks, "random", limit=3)).name
+    return run_now(workspace, specify_run("reconstruct", talks, "random", limit=3)).name
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.errors import InputError
 from coherence.training.control import outcome_of, specify_training, train_now
 from coherence.training.recipes import list_recipes, recipe_named
@@ -71,7 +71,7 @@ def test_a_trained_system_is_run_by_its_name_with_the_prompt_it_learnt(workspace
         *("--set", f"model={model}", "--set", "prompt=Sort: {dialogue}", "--set", "max_items=none"),
     )
     assert (reply["name"], reply["system"], reply["items"]) == ("mine", "mine", 4)
-    run = run_now(workspace, specify("reconstruct", workspace.datasets.get("few"), "mine"))
+    run = run_now(workspace, specify_run("reconstruct", workspace.datasets.get("few"), "mine"))
     assert run.provenance["prompt"] == "Sort: {dialogue}"
     assert "Sort: 1) " in workspace.results.find(run.id, "d0").output["prompt"]
 
@@ -109,4 +109,4 @@ def test_the_orderer_trains_through_the_shared_loop_and_runs_by_its_name(workspa
     shape = {"model": str(tiny.bert(tmp_path / "start")), "encoder_layers": "1", "width": 32}
     plain = {"windows": 0, "spoken": 0, "dropout": 0, "epochs": 25, "learning_rate": 3e-3}
     train_now(workspace, specify_training("orderer", data, "mine", settings=shape | plain))
-    assert run_now(workspace, specify("reconstruct", data, "mine")).metrics["exact"].value == 1
+    assert run_now(workspace, specify_run("reconstruct", data, "mine")).metrics["exact"].value == 1

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus
-from coherence.evaluation.control import cancel, resume_now, specify
-from coherence.evaluation.seen import seen_keys
+from coherence.evaluation.control import cancel, resume_now, specify_run
+from coherence.evaluation.training_overlap import seen_keys
 from coherence.records.actors import Actor
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.items import Dialogue
@@ -192,7 +192,7 @@ def test_the_shipped_orderer_knows_its_training_data(workspace, cli, shared):
         name = file[:5]
         cli("import", shared / "data" / file, "--name", name)
         dataset = workspace.datasets.get(name)
-        spec = specify("reconstruct", dataset, "orderer")
+        spec = specify_run("reconstruct", dataset, "orderer")
         return len(seen_keys(workspace, spec, workspace.datasets.keys(dataset)))
 
     assert seen("dailydialog/test.zip") > 800

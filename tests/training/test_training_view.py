@@ -16,7 +16,7 @@ def screen():
 
 def form():
     from coherence.store.workspace import Workspace
-    from coherence.ui.training_form import training_form
+    from coherence.ui.training_view import training_form
 
     training_form(Workspace(), "reconstruct")
 

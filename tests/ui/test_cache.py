@@ -1,11 +1,11 @@
-from coherence.evaluation.control import run_now, specify
-from coherence.ui.cache import reduced
+from coherence.evaluation.control import run_now, specify_run
+from coherence.ui.cache import map_results
 from tests.sample import add_demo_dialogues
 
 
 def test_a_runs_results_are_read_once_until_they_change(workspace):
     run = run_now(
-        workspace, specify("reconstruct", add_demo_dialogues(workspace), "random", limit=3)
+        workspace, specify_run("reconstruct", add_demo_dialogues(workspace), "random", limit=3)
     )
     read = []
 
@@ -13,10 +13,10 @@ def test_a_runs_results_are_read_once_until_they_change(workspace):
         read.append(case.id)
         return case.id
 
-    first = reduced(workspace, run, note)
-    assert reduced(workspace, run, note) == first
+    first = map_results(workspace, run, note)
+    assert map_results(workspace, run, note) == first
     assert list(first) == read
     assert len(read) == 3
     changed = run.model_copy(update={"job": run.job.model_copy(update={"failed": 1})})
-    reduced(workspace, changed, note)
+    map_results(workspace, changed, note)
     assert len(read) == 6

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from coherence.evaluation.cases import WorkspaceLookup
 from coherence.evaluation.figures import measure
 from coherence.evaluation.listing import system_label
+from coherence.evaluation.runner import start_trial
 from coherence.evaluation.task import task_named
-from coherence.evaluation.trials import start_trial
 from coherence.records.base import Record
 from coherence.records.curation import CuratedSet
 from coherence.records.figures import Estimate

@@ -8,22 +8,22 @@ from pathlib import Path
 
 from coherence import formats
 from coherence.datasets.rater_sheets import (
-    Added,
     Cells,
     FilledRow,
+    RowCounts,
     Rows,
     SheetKind,
     answered,
-    at,
     cell,
-    news,
+    errors_located,
+    new_entries,
 )
 from coherence.features.curation.deck import replies_to_rate
 from coherence.features.curation.judging import record_judgements, reply_code
 from coherence.features.curation.rules import judgements_by_reply
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
-from coherence.records.bulk import collection_paused
+from coherence.records.base import gc_paused
 from coherence.records.curation import (
     VERDICT_LABELS,
     CandidateReply,
@@ -34,7 +34,7 @@ from coherence.records.curation import (
 )
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
-from coherence.records.texts import checked, checked_tags
+from coherence.records.texts import checked_tags, within_limit
 from coherence.store.workspace import Workspace
 
 COLUMNS = ("question", "candidate")
@@ -107,16 +107,16 @@ def judgement_rows(workspace: Workspace, curated: CuratedSet) -> Iterator[Json]:
                 } | said
 
 
-@collection_paused()
+@gc_paused()
 def read_judgements(
     workspace: Workspace, curated: CuratedSet, path: Path, rater: str = ""
-) -> Added:
+) -> RowCounts:
     """Add a file's judgements, all or none. `rater` is for rows that name nobody."""
     workspace.actor.require("import files")
     rows = formats.read_rows(path, COLUMNS)
     if not (filled := filled_rows(workspace, curated, path, answered(rows, "verdict", "score"))):
         raise InputError(f"{path.name} has no verdict or score in any row. Fill that column in.")
-    fresh, counts = news(path, filled, rater, len(rows) - len(filled))
+    fresh, counts = new_entries(path, filled, rater, len(rows) - len(filled))
     record_judgements(workspace, curated, fresh)
     return counts
 
@@ -138,7 +138,7 @@ def filled_rows(
     }
     filled = []
     for place, row in rows:
-        with at(path, place):
+        with errors_located(path, place):
             question, reply = by_code.get(cell(row, "candidate")) or _find_reply(
                 questions, row, curated
             )
@@ -203,7 +203,7 @@ def _judgement(row: Cells, reply: CandidateReply, curated: CuratedSet) -> Judgem
         verdict=verdict,
         score=score,
         reasons=tuple(filter(None, checked_tags([str(reason).lower() for reason in reasons]))),
-        note=checked("note", cell(row, "note")),
+        note=within_limit("note", cell(row, "note")),
     )
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar, stages
+from coherence.cli.output import Assignments, CommandOutput, parse_assignments, progress_bar, stages
 from coherence.cli.runs import DatasetName, EngineName, Limit
 from coherence.records.errors import InputError
 
@@ -48,7 +48,10 @@ def mine(
     from coherence.features.curation.mining import plan_set
     from coherence.store.workspace import Workspace
 
-    workspace, values = Workspace(), {"k": k, "limit": limit, "seed": seed, **assigned(settings)}
+    workspace, values = (
+        Workspace(),
+        {"k": k, "limit": limit, "seed": seed, **parse_assignments(settings)},
+    )
     questions, *repositories = map(workspace.datasets.get, (dataset, *repository))
     plan = plan_set(workspace, name, questions, repositories, values)
     with stages() as progress:
@@ -79,7 +82,7 @@ def rule(name: SetName, settings: Assignments = None) -> CommandOutput:
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    judging = change_judging(workspace, workspace.sets.get(name), assigned(settings))
+    judging = change_judging(workspace, workspace.sets.get(name), parse_assignments(settings))
     return {"rule": describe_rule(judging), **judging.model_dump(mode="json")}
 
 

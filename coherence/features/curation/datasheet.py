@@ -9,7 +9,7 @@ from coherence.features.curation.rules import describe_rule
 from coherence.records.curation import CuratedSet, State
 from coherence.records.datasets import Dataset
 from coherence.records.items import Question
-from coherence.records.redaction import redacted
+from coherence.records.texts import redacted
 from coherence.records.version import __version__
 
 _RATERS = re.compile(r"(?<=^## Raters\n\n)(?:- .*\n)+", re.MULTILINE)

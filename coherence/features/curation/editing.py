@@ -8,7 +8,7 @@ from coherence.features.curation.retrieval.retrievers import Hit
 from coherence.features.curation.text import is_near_copy, normalise, words
 from coherence.records.curation import CandidateReply, CuratedSet, Judgement, QuestionState
 from coherence.records.errors import InputError
-from coherence.records.texts import checked
+from coherence.records.texts import within_limit
 from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
 
@@ -29,7 +29,7 @@ def _reply(question: QuestionState, key: str) -> CandidateReply:
 def _validated_text(
     text: str, question: QuestionState, curated: CuratedSet, old: CandidateReply | None = None
 ) -> str:
-    text = normalise(checked("reply", text), curated.mining)
+    text = normalise(within_limit("reply", text), curated.mining)
     others = [reply.text for reply in question.current if reply != old and not reply.is_gold]
     if not words(text):
         raise InputError("A reply needs at least one word.")

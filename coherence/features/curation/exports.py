@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from coherence import formats
-from coherence.backends.transcripts import reply_prompt
-from coherence.evaluation.exports import TABLES, export_dataset, format_of, write_rows
+from coherence.backends.reply_prompts import reply_prompt
+from coherence.evaluation.files import TABLES, export_dataset, format_of, write_rows
 from coherence.features.curation.batches import judgement_rows, write_batch
 from coherence.features.curation.datasheet import datasheet_of
 from coherence.features.curation.freezing import versions, working_questions
@@ -17,7 +17,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import Question
 from coherence.records.orders import seeded
-from coherence.store.atomic import check_output, replacing
+from coherence.store.atomic import atomic_write, check_output
 from coherence.store.workspace import Workspace
 
 _LOADER = '''\
@@ -121,7 +121,7 @@ def export_questions(
         return dataset.size
     written = export_dataset(workspace, dataset, path, format)
     if datasheet:
-        with replacing(path.with_name(f"{path.stem}.datasheet.md")) as file:
+        with atomic_write(path.with_name(f"{path.stem}.datasheet.md")) as file:
             file.write(datasheet.encode())
     return written
 
@@ -159,10 +159,13 @@ def _write_folder(path: Path, files: Mapping[str, str]) -> None:
     if not path.is_dir():
         check_output(path, "zip")
     if path.suffix.lower() == ".zip":
-        with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        with (
+            atomic_write(path) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+        ):
             for name, text in files.items():
                 archive.writestr(f"{path.stem}/{name}", text)
         return
     for name, text in files.items():
-        with replacing(path / name) as file:
+        with atomic_write(path / name) as file:
             file.write(text.encode())

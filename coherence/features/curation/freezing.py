@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from coherence.backends.transcripts import next_speaker
+from coherence.backends.reply_prompts import next_speaker
 from coherence.features.curation.datasheet import datasheet
 from coherence.features.curation.mining import eligible_hits
 from coherence.features.curation.raters import measure_agreement

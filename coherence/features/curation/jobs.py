@@ -10,7 +10,7 @@ from coherence.features.curation.mining import (
 )
 from coherence.features.curation.retrieval.repository import open_repository
 from coherence.jobs.execution import JobContext
-from coherence.jobs.progress import Progress, unwatched
+from coherence.jobs.progress import Progress, ignore_progress
 from coherence.records.curation import CuratedSet
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane
@@ -30,7 +30,7 @@ def start_set(workspace: Workspace, plan: SetPlan) -> Job:
 
 
 def create_set_now(
-    workspace: Workspace, plan: SetPlan, progress: Progress = unwatched, engine: str = "local"
+    workspace: Workspace, plan: SetPlan, progress: Progress = ignore_progress, engine: str = "local"
 ) -> CuratedSet:
     """Make a set in this process. With the engine 'ray', a cluster embeds the repository."""
     workspace.actor.require("make sets")

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from coherence.features.curation.rules import RULES, with_outcomes
+from coherence.records.base import parse_settings
 from coherence.records.curation import CuratedSet, Judgement, Judging
 from coherence.records.errors import InputError, NotAllowedError, NotFoundError
-from coherence.records.settings import parse_settings
-from coherence.records.texts import checked, checked_tags
+from coherence.records.texts import checked_tags, within_limit
 from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
 
@@ -56,7 +56,7 @@ def record_judgements(
     """
     workspace.actor.require("judge", "rater")
     for _, entry in coded:
-        checked("note", entry.note)
+        within_limit("note", entry.note)
         checked_tags(list(entry.reasons))
         if entry.kind == "ruling":
             workspace.actor.require("make rulings")
@@ -83,7 +83,7 @@ def judging_from(values: Mapping[str, Any], base: Judging | None = None) -> Judg
         changes["excluded"] = [name.strip() for name in excluded.split(",") if name.strip()]
     start = (base or Judging()).model_dump()
     if changes.get("guidelines", start["guidelines"]) != start["guidelines"]:
-        checked("guidelines", str(changes["guidelines"]))
+        within_limit("guidelines", str(changes["guidelines"]))
     return parse_settings(Judging, start | RULES.get(rule or "", {}) | changes)
 
 

@@ -13,8 +13,8 @@ from coherence.features.curation.retrieval.repository import (
 )
 from coherence.features.curation.retrieval.retrievers import Hit, Retriever
 from coherence.features.curation.text import is_near_copy, normalise, resolve_case_and_spacing
-from coherence.jobs.progress import Progress, unwatched
-from coherence.records.base import Record
+from coherence.jobs.progress import Progress, ignore_progress
+from coherence.records.base import Record, parse_settings
 from coherence.records.curation import (
     CandidateReply,
     CuratedSet,
@@ -27,7 +27,6 @@ from coherence.records.curation import (
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.orders import seeded
-from coherence.records.settings import parse_settings
 from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
 
@@ -162,7 +161,11 @@ def plan_set(
 
 
 def create_set(
-    workspace: Workspace, plan: SetPlan, progress: Progress = unwatched, *, first: int | None = None
+    workspace: Workspace,
+    plan: SetPlan,
+    progress: Progress = ignore_progress,
+    *,
+    first: int | None = None,
 ) -> CuratedSet:
     """Make and store a set. A failure on the way leaves nothing behind.
 
@@ -214,7 +217,7 @@ def retrieve_more(
 
 
 def retrieve_missing(
-    workspace: Workspace, curated: CuratedSet, progress: Progress = unwatched
+    workspace: Workspace, curated: CuratedSet, progress: Progress = ignore_progress
 ) -> int:
     """Finish the index, retrieve for every question that lacks candidates, and count those."""
     workspace.actor.require("retrieve candidates")

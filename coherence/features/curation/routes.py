@@ -15,8 +15,8 @@ from coherence.records.errors import InputError
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
 from coherence.ui.deck.routes import DeckCall, acknowledge, card_json, routes
+from coherence.views.markup import speaker_numbers
 from coherence.views.numbers import duration
-from coherence.views.palette import speaker_numbers
 
 PREFIX = "/api/sets"
 

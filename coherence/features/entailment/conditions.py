@@ -6,8 +6,8 @@ from typing import get_args
 
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import ratio
+from coherence.evaluation.control import runs_differing_only_in, without_settings
 from coherence.evaluation.listing import label_of
-from coherence.evaluation.variants import alike, without_settings
 from coherence.features.entailment.records import Condition, EntailCase, EntailOutput
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
@@ -45,7 +45,7 @@ def group_by_system(runs: Sequence[Run]) -> list[ConditionRuns]:
     """Group runs by system and by source of orders. Of two that fit, the earlier is taken."""
     groups, left = [], list(runs)
     while left:
-        family = alike(left, left[0], *_CONDITION_SETTINGS)
+        family = runs_differing_only_in(left, left[0], *_CONDITION_SETTINGS)
         left = [run for run in left if run not in family]
         slots: dict[tuple[str, str | None], Run] = {}
         for run in family:

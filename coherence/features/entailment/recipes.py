@@ -11,7 +11,7 @@ from coherence.features.entailment.systems.classifiers import MultipleChoiceClas
 from coherence.features.entailment.task import TASK
 from coherence.records.items import Claim
 from coherence.training.pretrained import FineTuning, starting_model
-from coherence.training.settings import EncoderSettings
+from coherence.training.recipes import EncoderSettings
 from coherence.training.validation import Validation
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Protocol, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from coherence.backends.prompts import Precision, needs
+from coherence.backends.prompts import Precision, require_placeholders
 from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.errors import InputError
@@ -27,7 +27,7 @@ Does the hypothesis follow from the dialogue? Reply with one word: {labels}."""
 
 Prompt = Annotated[
     str,
-    AfterValidator(needs("dialogue", "hypothesis")),
+    AfterValidator(require_placeholders("dialogue", "hypothesis")),
     Field(
         title="Prompt",
         description="For models that write their answer. {dialogue} and {hypothesis} are filled "

@@ -7,8 +7,16 @@ from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
-from coherence.views.blocks import Block, LabelledResults, html_block
-from coherence.views.dialogue_columns import Badge, Column, State, board_data, cells_of
+from coherence.views.blocks import (
+    Badge,
+    Block,
+    Column,
+    LabelledResults,
+    State,
+    board_data,
+    cells_of,
+    html_block,
+)
 from coherence.views.markup import Html, badge, table_html, tag
 
 _COLUMNS = ("shuffled", "original", "reconstructed")

@@ -7,21 +7,21 @@ from typing import Any
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import Metric
 from coherence.evaluation.cases import cases_of
+from coherence.evaluation.control import runs_differing_only_in, start_variant
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.runner import result_of
 from coherence.evaluation.task import task_named
-from coherence.evaluation.variants import alike, start_variant
 from coherence.features.interview.metrics import f1_at_turn, success_within
 from coherence.features.interview.settings import RULE_INTERVIEWERS, InterviewSettings
 from coherence.features.interview.task import INTERVIEW
+from coherence.records.base import parse_settings
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run, Score
-from coherence.records.settings import parse_settings
 from coherence.records.systems import SystemSpec
 from coherence.store.workspace import Workspace
 from coherence.views import numbers
-from coherence.views.bars import error_bars, new_figure
-from coherence.views.palette import BASELINE, system_colour
+from coherence.views.charts import error_bars, new_figure
+from coherence.views.markup import BASELINE, system_colour
 from coherence.views.text import chart_text
 
 _STYLES = (("solid", "circle"), ("dash", "square"), ("dot", "diamond"), ("dashdot", "x"))
@@ -174,7 +174,7 @@ def runs_by_interviewer(runs: Sequence[Run], run: Run) -> dict[str, Run]:
     Of two with the same interviewer, the earlier in `runs` is taken.
     """
     found = {run.spec.settings["interviewer"]: run}
-    for variant in alike(runs, run, "interviewer"):
+    for variant in runs_differing_only_in(runs, run, "interviewer"):
         if variant.job.active or variant.job.status == "done":
             found.setdefault(variant.spec.settings["interviewer"], variant)
     return found

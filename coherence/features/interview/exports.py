@@ -12,7 +12,7 @@ from coherence.features.interview.task import ANSWER, INTERVIEW
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.records.jobs import Run
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 from coherence.store.workspace import Workspace
 
 _ConversationResult = tuple[Conversation, Transcript | None]
@@ -75,7 +75,7 @@ def write_qa_run(
         text = "".join(log_line(*each) + "\n" for each in results)
     else:
         text = {"quac": quac_file, "coqa": coqa_file}[format](results)
-    with replacing(path, *QA_EXTENSIONS) as file:
+    with atomic_write(path, *QA_EXTENSIONS) as file:
         file.write((path.read_bytes() if append and path.is_file() else b"") + text.encode())
     return sum(len(conversation.exchanges) for conversation, _ in results)
 

@@ -32,11 +32,11 @@ from coherence.features.interview.systems.basic import BASELINES, Answerer, pars
 from coherence.features.interview.systems.loading import load_answerer
 from coherence.features.interview.task import INTERVIEW, case_of
 from coherence.jobs.execution import JobContext
+from coherence.records.base import parse_settings
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.records.jobs import Job, Run
-from coherence.records.settings import parse_settings
-from coherence.records.texts import checked
+from coherence.records.texts import within_limit
 from coherence.store.workspace import Workspace
 
 PERSON = "person"
@@ -84,7 +84,7 @@ def start_session(
         steps: Steps that count as taken already.
     """
     workspace.actor.require("hold interviews")
-    if isinstance(subject, str) and not checked("passage", subject):
+    if isinstance(subject, str) and not within_limit("passage", subject):
         raise InputError("The passage is empty. Paste the text that the questions will be about.")
     if isinstance(subject, str) and system == PERSON:
         raise InputError("A pasted passage has no questions for you to answer. Choose a system.")
@@ -179,7 +179,7 @@ def give_hint(workspace: Workspace, session: LiveSession, text: str | None = Non
     elif not text.strip():
         raise InputError("The hint is empty. Type a question that leads to the answer.")
     else:
-        hint = Hint(text=checked("hint", text), by="person")
+        hint = Hint(text=within_limit("hint", text), by="person")
         session = _offer(workspace, session.id, request, hint)
     following = session.state.request
     if isinstance(following, AnswerRequest) and following.place == request.place:
@@ -192,7 +192,7 @@ def give_answer(workspace: Workspace, session: LiveSession, text: str) -> None:
     request = session.state.request
     if not (session.person_answers and isinstance(request, AnswerRequest)):
         raise InputError("No question is waiting for your answer.")
-    reply = parse_answer(request, checked("answer", text))
+    reply = parse_answer(request, within_limit("answer", text))
     _record(workspace, session.id, AnswerStep(place=request.place, reply=reply))
     session = get_session(workspace, session.id)
     if isinstance(session.state.request, HintRequest):
@@ -205,7 +205,7 @@ def ask_freely(workspace: Workspace, session: LiveSession, text: str) -> None:
     if not text.strip():
         raise InputError("The question is empty. Type a question about the passage.")
     place = AttemptIndex(len(session.state.transcript.rounds), 0)
-    _record(workspace, session.id, QuestionStep(place=place, text=checked("question", text)))
+    _record(workspace, session.id, QuestionStep(place=place, text=within_limit("question", text)))
     request_answer(workspace, get_session(workspace, session.id))
 
 

@@ -9,11 +9,11 @@ from contextvars import copy_context
 
 from coherence.backends import generation
 from coherence.backends.metering import HaltError, UnansweredError
+from coherence.backends.models import family_of
 from coherence.backends.prompts import fill
-from coherence.backends.replies import Replies, digest, without_reasoning
-from coherence.backends.server_model import ServedChat, ServerModel, concurrently
+from coherence.backends.replies import ReplyCache, digest, without_reasoning
+from coherence.backends.server_model import ServerChatModel, ServerModel, concurrently
 from coherence.backends.server_requests import server_host
-from coherence.backends.usage import family_of
 from coherence.features.interview.records import FAULTS, HintRequest, format_history
 from coherence.features.interview.scoring import abstains, target_answer
 from coherence.features.interview.settings import TaskSettings
@@ -39,7 +39,7 @@ class QuestionGenerator:
         source = _ServerGenerator(model) if kind == "openai" else _LocalGenerator(model)
         self.remote, self._write = isinstance(source, _ServerGenerator), source
         folder = cache_folder("hints") / digest(f"{name} {source.origin}")
-        index = Replies(folder)
+        index = ReplyCache(folder)
         if isinstance(source, _ServerGenerator) and not source.identify(index):
             self.provenance: Mapping[str, str] = source.origin
             with suppress(ValueError):
@@ -51,7 +51,7 @@ class QuestionGenerator:
         # The first model of this name has the folder, and each later one a folder inside it.
         identity = json.dumps(self.provenance)
         is_first = index.find(_FIRST) in (None, identity)
-        self._cache = index if is_first else Replies(folder / digest(identity))
+        self._cache = index if is_first else ReplyCache(folder / digest(identity))
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
         found = {prompt: self._cache.find(prompt) for prompt in prompts}
@@ -74,13 +74,13 @@ class _ServerGenerator:
         self._model, self._lock = model, threading.Lock()
         # Another thread may be the first to ask, and its requests are this job's all the same.
         self._context = copy_context()
-        self._served: ServedChat | UnansweredError | None = None
+        self._served: ServerChatModel | UnansweredError | None = None
 
     @property
     def provenance(self) -> dict[str, str]:
         return self._connect().provenance
 
-    def identify(self, cache: Replies) -> bool:
+    def identify(self, cache: ReplyCache) -> bool:
         """Learn which model the server has. False means to replay the cache without knowing."""
         try:
             # The first release's hints name no model. No request is paid for to learn one.
@@ -93,11 +93,11 @@ class _ServerGenerator:
             return False
         return True
 
-    def _connect(self) -> ServedChat:
+    def _connect(self) -> ServerChatModel:
         with self._lock:
             if self._served is None:
                 try:
-                    self._served = self._context.run(ServedChat, self._model)
+                    self._served = self._context.run(ServerChatModel, self._model)
                 except UnansweredError as error:
                     self._served = HaltError(str(error))
         if isinstance(self._served, UnansweredError):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from coherence.backends.prompts import needs
+from coherence.backends.prompts import require_placeholders
 from coherence.records.base import Record
 
 PROMPT = (
@@ -126,10 +126,12 @@ class AnswerSettings(QaSettings):
         description="With self-contained questions: only when the history has lost what the "
         "question refers to, or always.",
     )
-    rewrite_prompt: Annotated[str, AfterValidator(needs("history", "question"))] = Field(
-        default=REWRITE_PROMPT,
-        title="Rewriting model's prompt",
-        description="It may hold {title}, {history} and {question}.",
+    rewrite_prompt: Annotated[str, AfterValidator(require_placeholders("history", "question"))] = (
+        Field(
+            default=REWRITE_PROMPT,
+            title="Rewriting model's prompt",
+            description="It may hold {title}, {history} and {question}.",
+        )
     )
 
     @field_validator("rewriter")
@@ -171,7 +173,9 @@ class InterviewSettings(QaSettings):
         description="published follows the authors' program: half an answer may match half a "
         "reference, abstaining after a hint fails, and a hint may give the answer away.",
     )
-    hint_prompt: Annotated[str, AfterValidator(needs("attempts", "reference", "rejected"))] = Field(
+    hint_prompt: Annotated[
+        str, AfterValidator(require_placeholders("attempts", "reference", "rejected"))
+    ] = Field(
         default=HINT_PROMPT,
         title="Interviewer's prompt",
         description="For a model that gives hints. It may hold {history}, {attempts}, {question}, "

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from coherence.analysis import correlation
 from coherence.analysis.correlation_results import Correlations
 from coherence.analysis.metric import Metric
-from coherence.analysis.system_scores import FromRuns
-from coherence.evaluation.figures import counted_scores, other_measures
+from coherence.analysis.system_scores import RunMetric
+from coherence.evaluation.figures import counted_scores, incomparable_runs
 from coherence.evaluation.leaderboard import metric_named
-from coherence.evaluation.listing import changed_settings, list_runs, subject_of, system_label
+from coherence.evaluation.listing import changed_settings, dataset_subject, list_runs, system_label
 from coherence.evaluation.task import task_named
 from coherence.features.rating.jobs import with_similarities
 from coherence.records.datasets import Dataset
@@ -38,7 +38,7 @@ def matched_runs(workspace: Workspace, dataset: Dataset, systems: Sequence[str])
     runs = matchable_runs(workspace)
     chosen = {system_label(run.spec.system): run.id for run in reversed(runs)}
     chosen |= dataset.source.details.get("runs", {})
-    for note in workspace.notes.all(_TOPIC, subject_of(dataset)):
+    for note in workspace.notes.all(_TOPIC, dataset_subject(dataset)):
         chosen |= note.value
     by_id = {run.id: run for run in runs}
     return {system: by_id[chosen[system]] for system in systems if chosen.get(system) in by_id}
@@ -56,12 +56,12 @@ def save_matches(workspace: Workspace, dataset: Dataset, chosen: Mapping[str, Ru
         if run and run.id not in usable:
             raise InputError(f"{run.name} is no finished run of select or generate. Name one.")
     ids = {system: run.id if run else None for system, run in chosen.items()}
-    workspace.notes.add(_TOPIC, subject_of(dataset), ids, by=workspace.actor.name)
+    workspace.notes.add(_TOPIC, dataset_subject(dataset), ids, by=workspace.actor.name)
 
 
 def metrics_from_runs(
     workspace: Workspace, matched: Mapping[str, Run], *, overlap: bool
-) -> list[FromRuns]:
+) -> list[RunMetric]:
     """Collect selection accuracy wherever two matched systems have comparable runs.
 
     Args:
@@ -86,7 +86,7 @@ def metrics_from_runs(
         where, metrics = workspace.datasets.get(dataset_id).name, task_named(task).metrics
         if task == "generate":
             found += [
-                FromRuns(
+                RunMetric(
                     f"{m.name} on {where}",
                     f"{m.label} on {where}",
                     m,
@@ -101,17 +101,17 @@ def metrics_from_runs(
         where = ", ".join([where, *parts, *([f"first {spec.limit}"] if spec.limit else [])])
         # Where some system has no mean loss, only the sums compare them all.
         metric = metric_named(task, "accuracy")
-        if other_measures(list(runs.values()), metric):
+        if incomparable_runs(list(runs.values()), metric):
             metric = metric_named(task, "accuracy_sum")
         name, label = f"{metric.name} on {where}", f"Selection {metric.label.lower()} on {where}"
-        found.append(FromRuns(name, label, metric, scores))
+        found.append(RunMetric(name, label, metric, scores))
     return found
 
 
 def _comparable_scores(
     metric: Metric, runs: Mapping[str, Run], scores: Mapping[str, list[Score]]
 ) -> dict[str, list[Score]]:
-    others = other_measures(list(runs.values()), metric)
+    others = incomparable_runs(list(runs.values()), metric)
     return {system: scores[system] for system, run in runs.items() if run.id not in others}
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
-from coherence.cli.results import TableFile
+from coherence.cli.output import Assignments, CommandOutput, parse_assignments, progress_bar
+from coherence.cli.runs import TableFile
 from coherence.records.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def round_(
 
     workspace = Workspace()
     chosen = [get_run(workspace, run) for run in runs]
-    return _describe(workspace, create_round(workspace, name, chosen, assigned(settings)))
+    return _describe(workspace, create_round(workspace, name, chosen, parse_assignments(settings)))
 
 
 def rate(
@@ -57,7 +57,7 @@ def rate(
     log: Annotated[Path | None, typer.Option(help="Write every entry, with its systems.")] = None,
 ) -> CommandOutput:
     """Show how far a round has come, write a rater's sheet, or add a filled one."""
-    from coherence.datasets.rater_sheets import keep_unread
+    from coherence.datasets.rater_sheets import refuse_unread_sheet
     from coherence.features.rating.sheets import read_sheet, write_log, write_sheet
     from coherence.store.atomic import check_output
     from coherence.store.workspace import Workspace
@@ -70,7 +70,7 @@ def rate(
     for path, other in ((out, log), (log, out)):
         if path:
             check_output(path, "csv", "xlsx", apart_from=(file, other))
-            keep_unread(workspace, path)
+            refuse_unread_sheet(workspace, path)
     if file:
         reply |= read_sheet(workspace, rating_round, file, rater)._asdict()
     if out:
@@ -103,7 +103,7 @@ def correlate(
     out: TableFile = None,
 ) -> CommandOutput:
     """Check whether each metric ranks systems as people do."""
-    from coherence.datasets.rater_sheets import keep_unread
+    from coherence.datasets.rater_sheets import refuse_unread_sheet
     from coherence.features.rating.checks import correlations
     from coherence.features.rating.jobs import start_similarity
     from coherence.features.rating.views import by_system_table
@@ -119,7 +119,7 @@ def correlate(
                 raise InputError(error)
     found = correlations(workspace, ratings, aspect)
     if out:
-        keep_unread(workspace, out)
+        refuse_unread_sheet(workspace, out)
         by_system_table(found).write(out)
     return {
         "summary": found.summary,

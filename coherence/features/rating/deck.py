@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from coherence.backends.transcripts import next_speaker
+from coherence.backends.reply_prompts import next_speaker
 from coherence.records.curation import Card
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.orders import seeded
 from coherence.records.rounds import Rating, Round
-from coherence.records.texts import checked
+from coherence.records.texts import within_limit
 from coherence.store.workspace import Workspace
 
 _EMPTY = "(The reply is empty.)"
@@ -82,7 +82,7 @@ def record_ratings(workspace: Workspace, round_: Round, entries: Sequence[Rating
     known = workspace.rounds.positions(round_.id)
     for entry in entries:
         _require_rater(workspace, entry.rater)
-        checked("note", entry.note)
+        within_limit("note", entry.note)
         if entry.code not in known:
             raise InputError(f"'{entry.code}' is no reply of '{round_.name}'. Reload the page.")
     return workspace.rounds.append(round_.id, entries)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from coherence.backends.embeddings import Embedder
-from coherence.evaluation.listing import subject_of, system_label
-from coherence.evaluation.similarity import SIMILARITY, USUAL_MODEL, similarity
+from coherence.evaluation.listing import dataset_subject, system_label
+from coherence.evaluation.shared_metrics import DEFAULT_EMBEDDING_MODEL, SIMILARITY, similarity
 from coherence.jobs.execution import JobContext
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -18,11 +18,14 @@ _AT_A_TIME = 100
 
 def similarity_jobs(workspace: Workspace, dataset: Dataset) -> list[Job]:
     """Return the jobs that measure similarity on this dataset."""
-    return workspace.jobs.all(_KIND, subject=subject_of(dataset))
+    return workspace.jobs.all(_KIND, subject=dataset_subject(dataset))
 
 
 def start_similarity(
-    workspace: Workspace, dataset: Dataset, model: str = USUAL_MODEL, lane: Lane = "runs"
+    workspace: Workspace,
+    dataset: Dataset,
+    model: str = DEFAULT_EMBEDDING_MODEL,
+    lane: Lane = "runs",
 ) -> Job:
     """Queue a job that measures similarity with the embedding model `model`."""
     workspace.actor.require("start runs")
@@ -33,7 +36,7 @@ def start_similarity(
         {"dataset": dataset.id, "model": model.strip().removeprefix("hf:")},
         lane=lane,
         by=workspace.actor.name,
-        subject=subject_of(dataset),
+        subject=dataset_subject(dataset),
     )
 
 

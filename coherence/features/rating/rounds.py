@@ -12,7 +12,7 @@ from coherence.evaluation.cases import WorkspaceLookup
 from coherence.evaluation.listing import distinct_labels
 from coherence.evaluation.task import task_named
 from coherence.features.rating.deck import current_ratings
-from coherence.records.base import Record
+from coherence.records.base import Record, parse_settings
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
@@ -20,8 +20,7 @@ from coherence.records.items import RatedReply
 from coherence.records.jobs import Run
 from coherence.records.orders import seeded
 from coherence.records.rounds import Round, RoundReply, RoundSettings
-from coherence.records.settings import parse_settings
-from coherence.records.texts import checked
+from coherence.records.texts import within_limit
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 
@@ -32,7 +31,7 @@ def create_round(
     """Make a round from copies of the runs' replies. `values` holds fields of `RoundSettings`."""
     workspace.actor.require("make rating rounds")
     settings = parse_settings(RoundSettings, values or {})
-    checked("guidelines", settings.guidelines)
+    within_limit("guidelines", settings.guidelines)
     runs = list({run.id: run for run in runs}.values())
     if len(runs) < 2:
         raise InputError("A round compares systems. Choose at least two runs of 'generate'.")

@@ -5,21 +5,21 @@ from pathlib import Path
 
 from coherence import formats
 from coherence.datasets.rater_sheets import (
-    Added,
     FilledRow,
+    RowCounts,
     Rows,
     SheetKind,
     answered,
-    at,
     cell,
-    news,
+    errors_located,
+    new_entries,
 )
 from coherence.features.rating.deck import cards_of, current_ratings, queue, record_ratings
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
 from coherence.records.errors import InputError
 from coherence.records.rounds import SCALE, Rating, Round
-from coherence.records.texts import checked
+from coherence.records.texts import within_limit
 from coherence.store.workspace import Workspace
 
 COLUMNS = ("code", "score")
@@ -42,12 +42,12 @@ def write_sheet(workspace: Workspace, round_: Round, rater: str, path: Path) -> 
     return formats.write_table(("code", "rater", "context", "reply", "score", "note"), rows, path)
 
 
-def read_sheet(workspace: Workspace, round_: Round, path: Path, rater: str = "") -> Added:
+def read_sheet(workspace: Workspace, round_: Round, path: Path, rater: str = "") -> RowCounts:
     """Add a file's scores, all or none. `rater` is for rows that name nobody."""
     workspace.actor.require("import files")
     rows = formats.read_rows(path, COLUMNS)
     filled = filled_rows(workspace, round_, path, answered(rows, "score"))
-    fresh, counts = news(path, filled, rater, len(rows) - len(filled))
+    fresh, counts = new_entries(path, filled, rater, len(rows) - len(filled))
     record_ratings(workspace, round_, [entry for _, entry in fresh])
     return counts
 
@@ -62,7 +62,7 @@ def filled_rows(
     filled = []
     for place, row in rows:
         code, score = cell(row, "code"), number_or_none(cell(row, "score"))
-        with at(path, place):
+        with errors_located(path, place):
             if code not in logs:
                 raise InputError(f"{quoted(code)} is no reply of '{round_.name}'. Check the round.")
             if score is None or score not in range(1, len(SCALE) + 1):
@@ -70,7 +70,7 @@ def filled_rows(
                     f"{quoted(cell(row, 'score'))} is no score. Give a whole number from 1 to "
                     f"{len(SCALE)}, or leave the cell empty."
                 )
-            note, token = checked("note", cell(row, "note")), secrets.token_hex(12)
+            note, token = within_limit("note", cell(row, "note")), secrets.token_hex(12)
         entry = Rating(token=token, code=code, rater="?", score=int(score), note=note)
         filled.append(FilledRow(place, row, code, entry, logs[code], current_ratings(logs[code])))
     return filled

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from coherence.analysis.correlation_results import (
-    Comparison,
     Correlation,
     Correlations,
+    MetricComparison,
     MetricCorrelation,
     SystemScores,
 )
@@ -17,10 +17,9 @@ from coherence.analysis.ranks import ranks
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.views import numbers
-from coherence.views.bars import error_bars, new_figure
-from coherence.views.leaderboard import brief, gap_text
-from coherence.views.markup import Html, dialogue_html, table_html, tag
-from coherence.views.palette import system_colour
+from coherence.views.charts import error_bars, new_figure
+from coherence.views.leaderboard import gap_text, short_estimate
+from coherence.views.markup import Html, dialogue_html, system_colour, table_html, tag
 from coherence.views.tables import Row, Table
 from coherence.views.text import chart_text
 
@@ -29,7 +28,9 @@ _COEFFICIENTS = ("Metric", "n", "Spearman's rho", "Kendall's tau", "Pearson's r"
 
 def rho_text(found: Correlation) -> str:
     """Format Spearman's rho with its interval."""
-    return brief(Estimate(value=found.spearman, low=found.low, high=found.high), rate=False)
+    return short_estimate(
+        Estimate(value=found.spearman, low=found.low, high=found.high), rate=False
+    )
 
 
 def _coefficients(label: str, found: Correlation) -> list[str]:
@@ -37,7 +38,7 @@ def _coefficients(label: str, found: Correlation) -> list[str]:
     return [label, f"{found.n:,}", rho_text(found), *others]
 
 
-def _needs(found: MetricCorrelation | Comparison) -> str:
+def _needs(found: MetricCorrelation | MetricComparison) -> str:
     systems, contexts = found.systems_needed or 0, found.contexts_needed
     ways = [f"{systems:,} systems"] if systems > found.n else []
     ways += [f"{contexts:,} contexts"] if contexts else []
@@ -60,7 +61,16 @@ def by_system_table(found: Correlations) -> Table:
     values = {"metric": "split_half", "spearman": ceiling.value}
     rows.append(
         Row(
-            [label, f"{ceiling.n:,}", brief(ceiling, rate=False), "", "", "", "", "The ceiling"],
+            [
+                label,
+                f"{ceiling.n:,}",
+                short_estimate(ceiling, rate=False),
+                "",
+                "",
+                "",
+                "",
+                "The ceiling",
+            ],
             values | ceiling.model_dump(exclude={"value"}),
         )
     )
@@ -92,7 +102,7 @@ def by_reply_table(found: Correlations) -> Table:
 def comparisons_table(found: Correlations) -> Table:
     """Tabulate the difference in correlation between each pair of metrics."""
 
-    def row(pair: Comparison) -> Row:
+    def row(pair: MetricComparison) -> Row:
         first, second = (found.metrics[name].label for name in (pair.first, pair.second))
         finding = f"{first} is better" if pair.is_settled else pair.note or "Not settled"
         finding += "" if pair.is_settled else _needs(pair)
@@ -115,7 +125,11 @@ def systems_table(found: Correlations, link: Callable[[str], str]) -> Table:
         values: dict[str, object] = {"system": system.name, "n": system.n}
         for name, figure in figures:
             values |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
-        cells = [system.name, f"{system.n:,}", *(brief(figure, False) for _, figure in figures)]
+        cells = [
+            system.name,
+            f"{system.n:,}",
+            *(short_estimate(figure, False) for _, figure in figures),
+        ]
         return Row(cells, values, link(system.name))
 
     return Table(

@@ -7,11 +7,16 @@ person. Repeats are left out, since the original is shown once an order has been
 from collections.abc import Sequence
 
 from coherence.evaluation.cases import first_items
-from coherence.evaluation.control import specify
+from coherence.evaluation.control import specify_run
+from coherence.evaluation.files import store_run
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.predictions import store_run
 from coherence.evaluation.runner import result_of
-from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
+from coherence.features.reconstruction.records import (
+    Ordering,
+    ReconstructSettings,
+    ShuffledDialogue,
+    shuffle_dialogues,
+)
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -19,13 +24,15 @@ from coherence.records.jobs import Run
 from coherence.records.orders import Order, is_permutation
 from coherence.store.workspace import Workspace
 
-SavedOrders = list[tuple[Shuffled, Ordering]]
+SavedOrders = list[tuple[ShuffledDialogue, Ordering]]
 
 _SEED = 0
 _LOOKAHEAD = 50
 
 
-def progress_of(workspace: Workspace, dataset: Dataset) -> tuple[SavedOrders, Shuffled | None]:
+def progress_of(
+    workspace: Workspace, dataset: Dataset
+) -> tuple[SavedOrders, ShuffledDialogue | None]:
     """Return the acting person's saved orders, and the next dialogue to order, if any."""
     dataset.require(TASK.kinds, "ordering turns")
     orders: dict[str, Order] = {}
@@ -33,7 +40,9 @@ def progress_of(workspace: Workspace, dataset: Dataset) -> tuple[SavedOrders, Sh
         if note.author == workspace.actor.name:
             orders.setdefault(note.key, tuple(note.value["order"]))
     for limit in (len(orders) + _LOOKAHEAD, None):
-        cases = shuffled(first_items(workspace, dataset, limit), Settings(distinct=True), _SEED)
+        cases = shuffle_dialogues(
+            first_items(workspace, dataset, limit), ReconstructSettings(distinct=True), _SEED
+        )
         if len(cases) > len(orders):
             break
     answered = [(case, Ordering(order=orders[case.id])) for case in cases if case.id in orders]
@@ -66,9 +75,9 @@ def make_run(workspace: Workspace, dataset: Dataset) -> Run:
         raise InputError(f"You have ordered no dialogue of '{dataset.name}'. Order one first.")
     items = first_items(workspace, dataset, None)
     limit = [item.id for item in items].index(answered[-1][0].dialogue_id) + 1
-    distinct = len(shuffled(items[:limit], Settings(), _SEED)) > len(answered)
+    distinct = len(shuffle_dialogues(items[:limit], ReconstructSettings(), _SEED)) > len(answered)
     system = f"person:{workspace.actor.name}"
-    spec = specify(TASK.name, dataset, system, {"distinct": distinct}, _SEED, limit)
+    spec = specify_run(TASK.name, dataset, system, {"distinct": distinct}, _SEED, limit)
     for run in list_runs(workspace, TASK.name, dataset):
         if run.spec == spec and run.job.status == "done":
             return run

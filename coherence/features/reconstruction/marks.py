@@ -12,7 +12,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Json
-from coherence.records.texts import checked, checked_tags
+from coherence.records.texts import checked_tags, within_limit
 from coherence.store.workspace import Workspace
 
 
@@ -37,7 +37,7 @@ def set_tags(workspace: Workspace, dataset: Dataset, dialogue: str, tags: Iterab
 
 def set_note(workspace: Workspace, dataset: Dataset, dialogue: str, note: str) -> None:
     """Replace the acting person's note on the dialogue with this id."""
-    _add(workspace, dataset, dialogue, {"note": checked("note", note)})
+    _add(workspace, dataset, dialogue, {"note": within_limit("note", note)})
 
 
 def set_coherent(

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from coherence.features.reconstruction.records import Ordering, Shuffled
+from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.records.items import Turn
 from coherence.records.orders import arranged, inversions
 
@@ -112,7 +112,7 @@ class ScoredOrder:
         return sum(self.has_turn_at(k, k) for k in range(self.length))
 
 
-def score_order(case: Shuffled, output: Ordering | None) -> ScoredOrder:
+def score_order(case: ShuffledDialogue, output: Ordering | None) -> ScoredOrder:
     """Compare a system's output with the true order. `output` is None if the item failed."""
     original = arranged(case.shown, case.correct_order)
     positions = None if output is None else positions_of(output.order, case.correct_order)

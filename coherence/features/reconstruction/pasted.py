@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from coherence.evaluation.presets import preset_settings
-from coherence.evaluation.systems import resolve_system
-from coherence.evaluation.trials import start_trial
+from coherence.evaluation.runner import start_trial
+from coherence.evaluation.systems import preset_settings, resolve_system
 from coherence.features.reconstruction.task import TASK
 from coherence.formats.readers.turns import alternating, joined, tagged
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
-from coherence.records.texts import checked
+from coherence.records.texts import within_limit
 from coherence.store.workspace import Workspace
 
 MOST_TURNS = 60
@@ -18,7 +17,7 @@ MOST_TURNS = 60
 
 def read_pasted(text: str) -> Dialogue:
     """Read a turn from each line. Without names such as 'A:', two speakers alternate."""
-    lines = [line for line in checked("dialogue", text).splitlines() if line.strip()]
+    lines = [line for line in within_limit("dialogue", text).splitlines() if line.strip()]
     opened = tagged(lines)
     named = len(lines) > 1 and opened[0] and any(opened[1:])
     turns = [turn for turn in (joined(lines, opened) if named else alternating(lines)) if turn.text]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Protocol
 
 from pydantic import AfterValidator, Field
 
-from coherence.backends.prompts import Precision, needs
+from coherence.backends.prompts import Precision, require_placeholders
 from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Dialogue, Turn
@@ -25,7 +25,7 @@ with nothing but a comma-separated list in square brackets."""
 
 Prompt = Annotated[
     str,
-    AfterValidator(needs("dialogue")),
+    AfterValidator(require_placeholders("dialogue")),
     Field(
         title="Prompt",
         description="For models that write their answer. {dialogue} becomes the numbered turns, "
@@ -34,7 +34,7 @@ Prompt = Annotated[
 ]
 
 
-class Settings(Record):
+class ReconstructSettings(Record):
     """The settings of a reconstruction run."""
 
     shuffles: Literal["own", "new"] = Field(
@@ -70,7 +70,7 @@ class Settings(Record):
     prompt: Prompt = PROMPT
 
 
-class Shuffled(Case):
+class ShuffledDialogue(Case):
     """One shuffle of a dialogue. Its id is the dialogue's, with '#2'... for later repeats."""
 
     dialogue_id: str
@@ -89,7 +89,9 @@ class Ordering(Record):
     prompt: str = ""
 
 
-def shuffled(dialogues: Sequence[Dialogue], settings: Settings, seed: int) -> list[Shuffled]:
+def shuffle_dialogues(
+    dialogues: Sequence[Dialogue], settings: ReconstructSettings, seed: int
+) -> list[ShuffledDialogue]:
     """Make a case of each shuffle of each dialogue. A dialogue of one turn is left out."""
     first: dict[tuple[Turn, ...], Dialogue] = {}
     cases = []
@@ -101,7 +103,7 @@ def shuffled(dialogues: Sequence[Dialogue], settings: Settings, seed: int) -> li
             order = shuffle_of(dialogue, seed, own=settings.shuffles == "own", repeat=repeat)
             turns = _retagged(dialogue.turns, settings.tags, seed, dialogue.id, repeat)
             cases.append(
-                Shuffled(
+                ShuffledDialogue(
                     id=f"{dialogue.id}#{repeat + 1}" if repeat else dialogue.id,
                     cluster=dialogue.group or original.group or original.id,
                     dialogue_id=dialogue.id,
@@ -129,5 +131,5 @@ def _retagged(turns: Sequence[Turn], tags: Tags, *draw: object) -> Sequence[Turn
 class Reconstructor(Protocol):
     """The interface of a reconstruction system."""
 
-    def __call__(self, cases: Sequence[Shuffled], seed: int, /) -> list[Ordering]:
+    def __call__(self, cases: Sequence[ShuffledDialogue], seed: int, /) -> list[Ordering]:
         """Return an ordering for each case, made from its `shown` turns."""

@@ -8,9 +8,9 @@ from coherence.features.reconstruction.metrics import METRICS, order_stats
 from coherence.features.reconstruction.records import (
     Ordering,
     Reconstructor,
-    Settings,
-    Shuffled,
-    shuffled,
+    ReconstructSettings,
+    ShuffledDialogue,
+    shuffle_dialogues,
 )
 from coherence.features.reconstruction.systems.baselines import BASELINES
 from coherence.features.reconstruction.systems.loading import (
@@ -27,7 +27,7 @@ from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
 
 
-class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
+class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstructor]):
     """The task of putting a dialogue's shuffled turns back in order."""
 
     name = "reconstruct"
@@ -53,16 +53,16 @@ class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
         "as-shown": "Leaves the turns as they were shuffled.",
     }
     baselines = tuple(BASELINES)
-    settings_type = Settings
-    case_type = Shuffled
+    settings_type = ReconstructSettings
+    case_type = ShuffledDialogue
     output_type = Ordering
 
     def cases(
-        self, items: Sequence[Dialogue], settings: Settings, seed: int, lookup: Lookup
-    ) -> list[Shuffled]:
-        return shuffled(items, settings, seed)
+        self, items: Sequence[Dialogue], settings: ReconstructSettings, seed: int, lookup: Lookup
+    ) -> list[ShuffledDialogue]:
+        return shuffle_dialogues(items, settings, seed)
 
-    def load(self, spec: SystemSpec, settings: Settings) -> Loaded[Reconstructor]:
+    def load(self, spec: SystemSpec, settings: ReconstructSettings) -> Loaded[Reconstructor]:
         if spec.kind == "builtin" and spec.target in BASELINES:
             return Loaded(BASELINES[spec.target], batch_size=500)
         if spec.kind == "builtin":
@@ -74,14 +74,18 @@ class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
         return load_model(str(spec.folder or spec.target), settings)
 
     def predict(
-        self, system: Reconstructor, cases: Sequence[Shuffled], settings: Settings, seed: int
+        self,
+        system: Reconstructor,
+        cases: Sequence[ShuffledDialogue],
+        settings: ReconstructSettings,
+        seed: int,
     ) -> list[Ordering]:
         return system(cases, seed)
 
-    def stats(self, case: Shuffled, output: Ordering | None) -> Stats:
+    def stats(self, case: ShuffledDialogue, output: Ordering | None) -> Stats:
         return order_stats(case.shown, case.correct_order, output.order if output else ())
 
-    def rows(self, case: Shuffled, output: Ordering | None) -> list[Json]:
+    def rows(self, case: ShuffledDialogue, output: Ordering | None) -> list[Json]:
         row: Json = {"id": case.id}
         if output is not None:
             row |= output.model_dump(mode="json", exclude_defaults=True)
@@ -89,7 +93,7 @@ class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
         return [row | {"true_order": list(case.correct_order), "shown": shown}]
 
     def predicted(
-        self, case: Shuffled, predictions: Mapping[str, Json], settings: Settings
+        self, case: ShuffledDialogue, predictions: Mapping[str, Json], settings: ReconstructSettings
     ) -> Ordering | None:
         row = predictions.get(case.id, {})
         given = row.get("order", row.get("correct_order"))

@@ -4,16 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from coherence.features.reconstruction.mistakes import MISTAKES, score_order
-from coherence.features.reconstruction.records import Ordering, Shuffled
+from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.items import Turn
 from coherence.records.orders import inverse
 from coherence.store.workspace import Workspace
-from coherence.views.blocks import Block, LabelledResults
-from coherence.views.dialogue_columns import Badge, Cell, Column, board_data, cells_of
+from coherence.views.blocks import Badge, Block, Cell, Column, LabelledResults, board_data, cells_of
+from coherence.views.markup import system_colour
 from coherence.views.numbers import count
-from coherence.views.palette import system_colour
 
 _EXCERPT = 240
 
@@ -24,7 +23,7 @@ class SystemOrder:
 
     label: str
     system: str
-    case: Shuffled
+    case: ShuffledDialogue
     output: Ordering | None
     error: str | None = None
 
@@ -63,7 +62,7 @@ def order_columns(
     ]
 
 
-def _as_seen(true: Sequence[Cell], case: Shuffled) -> list[Cell]:
+def _as_seen(true: Sequence[Cell], case: ShuffledDialogue) -> list[Cell]:
     """With the tags that the system saw; the colour stays that of the true speaker."""
     return [
         replace(cell, speaker=case.shown[place - 1].speaker)

@@ -33,7 +33,7 @@ def train_ten(
     """
     from coherence.features.responses.ten_generators import specify_ten, train_ten_now
     from coherence.store.workspace import Workspace
-    from coherence.training.plans import Overlap
+    from coherence.training.records import Overlap
 
     workspace = Workspace()
     specs = specify_ten(

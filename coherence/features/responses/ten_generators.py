@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.control import specify_run, start_run
 from coherence.evaluation.listing import list_runs
 from coherence.evaluation.task import task_named
 from coherence.features.responses.recipes.settings import TEN, Architecture
@@ -14,8 +14,8 @@ from coherence.records.jobs import Job, Run
 from coherence.records.systems import TrainedSystem
 from coherence.store.workspace import Workspace
 from coherence.training.control import require_new_name, specify_training, start_training, train_now
-from coherence.training.plans import TrainingSpec
 from coherence.training.recipes import recipe_named
+from coherence.training.records import TrainingSpec
 
 _NARROWEST = 32
 
@@ -95,7 +95,7 @@ def start_evaluations(
         if run.job.active or run.job.status == "done"
     ]
     specs = (
-        specify(task, dataset, system.name)
+        specify_run(task, dataset, system.name)
         for system in systems
         for task in system.tasks
         if dataset.kind in task_named(task).kinds

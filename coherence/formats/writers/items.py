@@ -10,7 +10,7 @@ from coherence.formats.writers.tables import write_table
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import Claim, Dialogue, Item, Question
 from coherence.records.orders import shown_turns, shuffle_of
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 
 T = TypeVar("T", bound=Item)
 
@@ -32,12 +32,12 @@ def write_items(items: Iterable[Item], path: Path, format: str = "jsonl") -> int
         write_jsonl(item_rows(held), path)
     elif format == "tsv":
         questions = _all_of(Question, held, "The tsv format holds only selection questions")
-        with replacing(path, "tsv") as file:
+        with atomic_write(path, "tsv") as file:
             file.writelines(_tsv_line(question).encode() for question in questions)
     else:
         dialogues = _all_of(Dialogue, held, f"The {format} format holds only dialogues")
         if format == "study":
-            with replacing(path, "json", format) as file:
+            with atomic_write(path, "json", format) as file:
                 lines = ",\n".join(json_line(_study_item(dialogue)) for dialogue in dialogues)
                 file.write(f"[\n{lines}\n]\n".encode())
         else:

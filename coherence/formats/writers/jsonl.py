@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from coherence.records.items import Item
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 
 # Some readers end a line at these, and half of a surrogate pair has no UTF-8 form.
 _NEEDS_ESCAPE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
@@ -21,7 +21,7 @@ Fields = set[tuple[type, str]]
 def write_jsonl(rows: Iterable[Mapping[str, Any]], path: Path) -> int:
     """Write a line for each row, and return how many. A number that is not finite is null."""
     count = 0
-    with replacing(path, "jsonl", "ndjson") as file:
+    with atomic_write(path, "jsonl", "ndjson") as file:
         for row in rows:
             file.write(json_line(dict(row)).encode() + b"\n")
             count += 1

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from coherence.formats.files.cells import escaped, guarded
 from coherence.formats.writers.jsonl import json_line
 from coherence.records.errors import InputError, NotFoundError
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 
 _EXCEL_ROWS = 1_048_576
 _EXCEL_CELL = 32_767
@@ -27,7 +27,7 @@ def write_table(
     writers = {"csv": _write_csv, "xlsx": _write_xlsx}
     if format not in writers:
         raise NotFoundError("table format", format, writers)
-    with replacing(path, format) as file:
+    with atomic_write(path, format) as file:
         return writers[format](([_cell(v) for v in row] for row in chain([header], rows)), file) - 1
 
 

@@ -6,20 +6,21 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.admin import access, entries
-from coherence.admin.backups import back_up
+from coherence.admin import access, housekeeping
+from coherence.admin.housekeeping import back_up
 from coherence.store.removals import Removal
 from coherence.store.workspace import Workspace
-from coherence.ui import sharing, url_state
-from coherence.ui.downloads import download
-from coherence.ui.feedback import callback, explained
+from coherence.ui import session, url_state
+from coherence.ui.widgets import callback, download, showing_errors
 from coherence.views.markup import table_html
 from coherence.views.text import plain
 
 
 def housekeeping_view(workspace: Workspace) -> None:
     """Show the controls that rename and remove entries, and undo removals."""
-    if known := {f"{entry.table}-{entry.id}": entry for entry in entries.list_entries(workspace)}:
+    if known := {
+        f"{entry.table}-{entry.id}": entry for entry in housekeeping.list_entries(workspace)
+    }:
         labels = {key: str(entry) for key, entry in known.items()}
         entry = known[url_state.choose("Dataset, set, round or run", "thing", labels)]
         left, right = st.columns(2, border=True)
@@ -29,28 +30,28 @@ def housekeeping_view(workspace: Workspace) -> None:
             _remove(workspace, entry)
     else:
         st.write("The workspace holds nothing yet.")
-    if removals := entries.removals(workspace):
+    if removals := housekeeping.removals(workspace):
         st.subheader("Removed", anchor=False)
     for removal in removals:
         _removed(workspace, removal)
 
 
-def _rename(workspace: Workspace, entry: entries.WorkspaceEntry) -> None:
+def _rename(workspace: Workspace, entry: housekeeping.WorkspaceEntry) -> None:
     name = st.text_input("New name", key=f"name-{entry}")
     if st.button("Rename", icon=":material/edit:"):
-        with explained():
-            entries.rename(workspace, entry, name)
+        with showing_errors():
+            housekeeping.rename(workspace, entry, name)
             st.rerun()
 
 
-def _remove(workspace: Workspace, entry: entries.WorkspaceEntry) -> None:
-    removed = (entry, *entries.dependents(workspace, entry))
-    rows = ([entries.described(workspace, each)] for each in removed)
+def _remove(workspace: Workspace, entry: housekeeping.WorkspaceEntry) -> None:
+    removed = (entry, *housekeeping.dependents(workspace, entry))
+    rows = ([housekeeping.described(workspace, each)] for each in removed)
     st.html(table_html(["Removing takes these, and can be undone"], rows))
     # The key keeps a late click from landing on the thing that takes this one's place.
     if st.button("Remove", icon=":material/delete:", key=f"remove-{entry.table}-{entry.id}"):
-        with explained(), st.spinner("Removing"):
-            entries.remove(workspace, entry)
+        with showing_errors(), st.spinner("Removing"):
+            housekeeping.remove(workspace, entry)
             st.rerun()
 
 
@@ -63,8 +64,8 @@ def _removed(workspace: Workspace, removal: Removal) -> None:
             st.write("This cannot be undone.")
             forget = st.button("Delete", key=f"forget-{removal.name}", type="primary")
     if undo or forget:
-        with explained():
-            (entries.undo if undo else entries.forget)(workspace, removal)
+        with showing_errors():
+            (housekeeping.undo if undo else housekeeping.forget)(workspace, removal)
             st.rerun()
 
 
@@ -88,7 +89,7 @@ _ROLES = {
 
 def people_view(workspace: Workspace) -> None:
     """Show the form that invites a person, and the invitations that can be revoked."""
-    if not sharing.is_shared():
+    if not session.is_shared():
         st.info(
             "An invitation works only on this computer now. To let people in from others, start "
             "the app with `coherence serve --host 0.0.0.0`."
@@ -96,13 +97,13 @@ def people_view(workspace: Workspace) -> None:
     with st.form("invite"), st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", help="A rater's judgements are recorded under it.")
         role = st.selectbox("Role", list(_ROLES), format_func=_ROLES.__getitem__, width=420)
-        days = st.number_input("Days", 1, 3650, access.USUAL_DAYS, width=120)
+        days = st.number_input("Days", 1, 3650, access.DEFAULT_DAYS, width=120)
         submitted = st.form_submit_button("Invite", type="primary", icon=":material/person_add:")
     if submitted:
-        with explained():
+        with showing_errors():
             made, token = access.invite(workspace, name, access.GUEST_ROLES[role], days)
             st.success(f"Send this link to {plain(made.name)}. It is shown only now.")
-            st.code(access.link(sharing.address(), token), language=None, wrap_lines=True)
+            st.code(access.link(session.address(), token), language=None, wrap_lines=True)
     for invitation in access.invitations(workspace):
         if invitation.state != "valid":
             continue

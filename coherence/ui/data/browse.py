@@ -5,21 +5,18 @@ from typing import get_args
 
 import streamlit as st
 
-from coherence.datasets.filtering import DIALOGUE_KINDS, Filter, filtered, save_filtered
-from coherence.datasets.splitting import save_split
-from coherence.evaluation.exports import export_any
+from coherence.datasets.subsets import DIALOGUE_KINDS, Filter, filtered, save_filtered, save_split
+from coherence.evaluation.files import export_any
+from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
 from coherence.records.items import Kind
-from coherence.records.settings import parse_settings
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.data.upload import show_remarks
-from coherence.ui.dialogs import open_dialog
-from coherence.ui.downloads import download
-from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import pick_dataset
-from coherence.views.items import items_html
+from coherence.ui.widgets import download, open_dialog, showing_errors
+from coherence.views.markup import items_html
 from coherence.views.text import plain
 
 _PAGE = 6
@@ -69,7 +66,7 @@ def _filter(workspace: Workspace, dataset: Dataset) -> None:
         field = Filter.model_fields["not_in"]
         values["not_in"] = st.selectbox(str(field.title), others, None, help=field.description)
     name = st.text_input("Name", workspace.free_name(f"{dataset.name}-filtered"))
-    with explained():
+    with showing_errors():
         conditions = parse_settings(Filter, values)
         kept = len(filtered(workspace, dataset, conditions))
         if st.button(f"Keep {kept:,} of {dataset.size:,}", type="primary", disabled=not kept):
@@ -86,7 +83,7 @@ def _split(workspace: Workspace, dataset: Dataset) -> None:
     test = middle.number_input("Test, %", 0, 98, 10)
     seed = right.number_input("Seed", 0)
     if st.button("Split", type="primary"):
-        with explained(), st.spinner("Looking for related items"):
+        with showing_errors(), st.spinner("Looking for related items"):
             parts = save_split(workspace, dataset, dev / 100, test / 100, seed)
             url_state.put(dataset=parts[0].id, page=None)
             st.rerun()

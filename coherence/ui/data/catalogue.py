@@ -8,8 +8,8 @@ from coherence.formats.catalogue import CatalogueEntry
 from coherence.records.items import Kind
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
-from coherence.ui.feedback import explained
-from coherence.ui.progress import follow
+from coherence.ui.progress import show_progress
+from coherence.ui.widgets import showing_errors
 from coherence.views.text import plain
 
 _GROUPS: dict[str, tuple[str, tuple[Kind, ...]]] = {
@@ -24,7 +24,7 @@ _GROUPS: dict[str, tuple[str, tuple[Kind, ...]]] = {
 def catalogue_view(workspace: Workspace) -> None:
     """Show the public datasets, each with a button that gets it."""
     pulls = workspace.jobs.all("pull")
-    follow(workspace, pulls)
+    show_progress(workspace, pulls)
     labels = {key: label for key, (label, _) in _GROUPS.items()}
     group = url_state.choose(
         "For", "shelf", labels, widget=st.pills, required=True, label_visibility="collapsed"
@@ -55,6 +55,6 @@ def _entry(workspace: Workspace, entry: CatalogueEntry, busy: bool) -> None:
     st.markdown(plain(entry.description))
     st.caption(f"Licence: {plain(entry.licence)} · {plain(entry.citation)}")
     if clicked:
-        with explained():
+        with showing_errors():
             start_pull(workspace, entry.name)
             st.rerun()

@@ -8,18 +8,17 @@ import streamlit as st
 
 from coherence import formats
 from coherence.datasets.catalogue import source_of
-from coherence.datasets.filtering import DIALOGUE_KINDS
 from coherence.datasets.importing import save_parsed
+from coherence.datasets.subsets import DIALOGUE_KINDS
 from coherence.records.datasets import KIND_LABELS, Source
 from coherence.records.errors import ColumnsNeededError, PartNeededError
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
-from coherence.ui.feedback import explained
 from coherence.ui.server import expect_live_work
+from coherence.ui.widgets import showing_errors
 from coherence.views import numbers
-from coherence.views.items import items_html
-from coherence.views.markup import table_html
-from coherence.views.text import message, plain
+from coherence.views.markup import items_html, table_html
+from coherence.views.text import error_markdown, plain
 
 _PREVIEWED = 3
 _MOST_SKIPPED = 200
@@ -35,7 +34,7 @@ def import_view(workspace: Workspace) -> None:
         st.caption("Nothing is stored until you have seen the preview and pressed Import.")
         return
     expect_live_work()
-    with explained():
+    with showing_errors():
         if read := _read_with_help(upload):
             _preview(workspace, *read, Path(upload.name).name.split(".")[0])
 
@@ -88,7 +87,7 @@ def _map_columns(error: ColumnsNeededError) -> dict[str, str]:
 
 def show_remarks(warnings: list[str], skipped: list[dict[str, str]]) -> None:
     for warning in warnings:
-        st.warning(message(warning))
+        st.warning(error_markdown(warning))
     if skipped:
         with st.expander(
             f"{numbers.count(len(skipped), 'row')} could not be read", icon=":material/warning:"
@@ -106,7 +105,7 @@ def _preview(workspace: Workspace, parsed: formats.Parsed, source: Source, stem:
         only = st.button("Import", type="primary")
         curate = parsed.kind in DIALOGUE_KINDS and st.button("Import and curate")
     if only or curate:
-        with explained():
+        with showing_errors():
             with st.spinner("Importing"):
                 save_parsed(workspace, parsed, name, source)
             if parsed.kind == "judgements":

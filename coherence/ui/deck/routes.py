@@ -16,7 +16,7 @@ from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.jobs import Json
 from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
-from coherence.views.palette import speaker_numbers
+from coherence.views.markup import speaker_numbers
 
 _REMOVED = "What you were judging has been removed from the workspace. Its owner can undo that."
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from coherence.datasets.rater_sheets import Added
+from coherence.datasets.rater_sheets import RowCounts
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.jobs import Json
 from coherence.records.texts import LONGEST
@@ -62,7 +62,7 @@ def outbox_settings(api: str, rater: str, *owner: object) -> Json:
     }
 
 
-def describe_added(added: Added, noun: str) -> str:
+def describe_added(added: RowCounts, noun: str) -> str:
     """Say what reading a filled sheet added. `noun` is what its rows are."""
     text = (
         f"Added {numbers.count(added.added, noun)}; {added.unchanged:,} were here already, and "

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from coherence.analysis.metric import Metric
+from coherence.evaluation.control import baseline_run
 from coherence.evaluation.leaderboard import (
     MOST_FOR_ALL_PAIRS,
     Leaderboard,
@@ -15,24 +16,27 @@ from coherence.evaluation.leaderboard import (
     metric_named,
     paired_tests,
     rank_runs,
+    reported_figures,
 )
 from coherence.evaluation.listing import get_run, run_labels
-from coherence.evaluation.reported import reported_figures
 from coherence.evaluation.task import task_named, task_names
-from coherence.evaluation.variants import baseline_run
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.cache import cache_key, cached
+from coherence.ui.charts import pick_image_format, section, show_chart, show_table
 from coherence.ui.pickers import dataset_label
-from coherence.ui.progress import follow
-from coherence.ui.results.parts import pick_image_format, section, show_chart, show_table
+from coherence.ui.progress import show_progress
 from coherence.ui.toolbar import toolbar
 from coherence.ui.welcome import offer_data
-from coherence.views.leaderboard import leaderboard_chart, leaderboard_table, tests_table
+from coherence.views.leaderboard import (
+    figures_table,
+    leaderboard_chart,
+    leaderboard_table,
+    tests_table,
+)
 from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
-from coherence.views.reported import figures_table
 from coherence.views.text import plain
 
 _FIRST_BOARDS = 4
@@ -174,7 +178,7 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
 
 
 def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:
-    follow(workspace, workspace.jobs.all("run", active=True), most=1)
+    show_progress(workspace, workspace.jobs.all("run", active=True), most=1)
     found = leaderboards(workspace)
     if found:
         return found

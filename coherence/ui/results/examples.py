@@ -10,10 +10,8 @@ from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import draw_blocks
-from coherence.ui.launch import run_button
-from coherence.ui.pickers import pick_dataset, pick_runs
-from coherence.ui.run_files import files_menu
-from coherence.ui.stepper import step_through
+from coherence.ui.launch import files_menu, run_button
+from coherence.ui.pickers import pick_dataset, pick_runs, step_through
 from coherence.ui.toolbar import activity, toolbar
 
 

@@ -1,4 +1,4 @@
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.entailment.conditions import (
     confusion,
     examples,
@@ -67,10 +67,10 @@ def test_a_group_joins_only_runs_on_the_same_items_with_one_source_of_orders(wor
     dataset = tiny.add(workspace, "few", tiny.claims())
 
     def entail(limit=None, **settings):
-        return run_now(workspace, specify("entail", dataset, "majority", settings, limit=limit))
+        return run_now(workspace, specify_run("entail", dataset, "majority", settings, limit=limit))
 
     sources = [
-        run_now(workspace, specify("reconstruct", dataset, s)) for s in ("random", "as-shown")
+        run_now(workspace, specify_run("reconstruct", dataset, s)) for s in ("random", "as-shown")
     ]
     original, short = entail(), entail(limit=2, condition="shuffled")
     one, two = (entail(condition="reconstructed", orders=source.name) for source in sources)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.interview import charts
 from coherence.features.interview.records import Transcript
 from coherence.features.interview.review import DIFFER, outcomes_of, questions_with
@@ -14,7 +14,7 @@ from tests.features.interview.scripts import NO, PRICE, WHERE, WHO, conversation
 
 
 def test_the_curves_end_at_the_runs_own_figures(workspace, passages):
-    run = run_now(workspace, specify("interview", passages, "overlap"))
+    run = run_now(workspace, specify_run("interview", passages, "overlap"))
     scores = workspace.results.scores(run.id)
     curve = charts.success_curve(scores, 4, None)
     assert (curve[0], curve[-1]) == (run.metrics["success_1"], run.metrics["success"])
@@ -28,7 +28,7 @@ def test_the_curves_end_at_the_runs_own_figures(workspace, passages):
 
 def test_only_runs_on_the_same_passages_are_ranked_together(workspace, passages):
     runs = [
-        run_now(workspace, specify(task, passages, "overlap", settings, limit=limit))
+        run_now(workspace, specify_run(task, passages, "overlap", settings, limit=limit))
         for task, settings, limit in (
             ("interview", {}, 2),
             ("answer", {}, 2),
@@ -42,7 +42,7 @@ def test_only_runs_on_the_same_passages_are_ranked_together(workspace, passages)
 
 def test_the_ranking_has_the_chosen_run_of_a_system_that_ran_twice(workspace, passages):
     older, newer = (
-        run_now(workspace, specify("interview", passages, "overlap", seed=seed, limit=2))
+        run_now(workspace, specify_run("interview", passages, "overlap", seed=seed, limit=2))
         for seed in (0, 1)
     )
     (column,) = charts.ranking_table([newer, older], older).values()

@@ -1,6 +1,6 @@
 import pytest
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.evaluation.listing import get_run
 from coherence.features.interview import jobs
 from coherence.features.interview.records import AttemptIndex, HintRequest
@@ -37,7 +37,7 @@ def attempts(session):
 
 
 def test_playing_live_gives_the_transcript_of_a_batch_run(workspace, passages, act):
-    run = run_now(workspace, specify("interview", passages, "overlap", limit=1))
+    run = run_now(workspace, specify_run("interview", passages, "overlap", limit=1))
     case, transcript = INTERVIEW.unpack(next(workspace.results.all(run.id)))
     started = jobs.start_session(workspace, case.conversation, "overlap")
     ended = act(jobs.request_answer, started, play=True)
@@ -83,7 +83,7 @@ def test_overruling_an_earlier_verdict_loses_nothing_that_followed(missed, act):
 
 def test_a_person_takes_over_a_run_at_any_question(workspace, passages):
     settings = {"interviewer": "mismatched"}
-    run = run_now(workspace, specify("interview", passages, "abstain", settings, limit=1))
+    run = run_now(workspace, specify_run("interview", passages, "abstain", settings, limit=1))
     state = jobs.take_over(workspace, run, "orrin-light", 2).state
     before = replay_of(workspace, run, "orrin-light").transcript
     assert state.transcript.rounds[:2] == before.rounds[:2]
@@ -91,7 +91,7 @@ def test_a_person_takes_over_a_run_at_any_question(workspace, passages):
 
 
 def test_overruling_a_run_keeps_both_figures(workspace, passages):
-    run = run_now(workspace, specify("interview", passages, "abstain"))
+    run = run_now(workspace, specify_run("interview", passages, "abstain"))
     assert success_after_overruling(workspace, run) is None
     overrule_run(workspace, run, "orrin-light", AttemptIndex(0, 1))
     gain = success_after_overruling(workspace, run).value - run.metrics["success"].value

@@ -129,7 +129,7 @@ def test_a_cancelled_run_asks_no_more_and_keeps_what_was_on_its_way(
     server.reply = cancelling
     control.run_now(
         workspace,
-        control.specify(
+        control.specify_run(
             "interview",
             workspace.datasets.get("shops"),
             "openai:pupil",

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from coherence.backends.generation import TextGenerator
 from coherence.backends.tokens import encode
-from coherence.evaluation.control import run_now, specify
-from coherence.features.reconstruction.records import Settings, shuffled
-from coherence.features.reconstruction.systems.decoding import ConstrainedDecoding
+from coherence.evaluation.control import run_now, specify_run
+from coherence.features.reconstruction.records import ReconstructSettings, shuffle_dialogues
 from coherence.features.reconstruction.systems.loading import load_model
+from coherence.features.reconstruction.systems.prompted import ConstrainedDecoding
 from coherence.features.reconstruction.text import format_order
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
@@ -30,7 +30,7 @@ def models(tmp_path_factory):
 
 def cases_of(*lengths):
     items = [Dialogue(id=str(n), turns=tiny.turns(*["tea please"] * n)) for n in lengths]
-    return shuffled(items, Settings(), 0)
+    return shuffle_dialogues(items, ReconstructSettings(), 0)
 
 
 @given(st.integers(1, 24), st.sampled_from(list(SPELLINGS)), st.randoms())
@@ -68,20 +68,20 @@ def test_a_constrained_classifier_gives_a_permutation_from_any_scores(count, lab
 def test_an_untrained_model_is_unusable_when_free_and_a_permutation_when_constrained(models, model):
     cases = cases_of(3, 11, 12)
     for decoding, usable in (("free", False), ("constrained", True)):
-        outputs = load_model(models[model], Settings(decoding=decoding)).system(cases, 0)
+        outputs = load_model(models[model], ReconstructSettings(decoding=decoding)).system(cases, 0)
         for case, output in zip(cases, outputs, strict=True):
             assert is_permutation(output.order, len(case.shown)) == usable
 
 
 @pytest.mark.parametrize("model", GENERATORS)
 def test_a_batch_writes_what_its_items_write_alone(models, model):
-    system, cases = load_model(models[model], Settings()).system, cases_of(2, 3, 4)
+    system, cases = load_model(models[model], ReconstructSettings()).system, cases_of(2, 3, 4)
     assert system(cases, 0) == [system([case], 0)[0] for case in cases]
 
 
 @pytest.mark.parametrize(("model", "ends"), [("decoder", 1), ("plain_decoder", 0), ("bart", 1)])
 def test_text_reaches_the_prompt_unchanged_and_makes_no_special_token(models, model, ends):
-    system = load_model(models[model], Settings()).system
+    system = load_model(models[model], ReconstructSettings()).system
     prompt = system.prompt(tiny.turns(AWKWARD, "ok"))
     assert AWKWARD in prompt.text
     assert AWKWARD in system.generator.tokenizer.decode(prompt.ids)
@@ -124,7 +124,7 @@ def test_a_dialogue_too_long_for_the_model_fails_alone_and_is_not_cut(workspace,
     long = Dialogue(id="long", turns=tiny.turns("tea " * 100, "ok"))
     data = tiny.add(workspace, "few", [*tiny.dialogues(), long])
     system = f"hf:{tiny.plain_decoder(tmp_path / 'model', positions=64)}"
-    run = run_now(workspace, specify("reconstruct", data, system, {"prompt": "{dialogue}"}))
+    run = run_now(workspace, specify_run("reconstruct", data, system, {"prompt": "{dialogue}"}))
     (failure,) = workspace.results.failures(run.id)
     assert failure.key == "long"
     assert "this model takes 64. Nothing was cut" in failure.error
@@ -132,4 +132,4 @@ def test_a_dialogue_too_long_for_the_model_fails_alone_and_is_not_cut(workspace,
 
 def test_an_untrained_encoder_is_refused_with_the_command_that_trains_it(tmp_path):
     with pytest.raises(InputError, match="coherence train bert-tokens"):
-        load_model(str(tiny.bert(tmp_path)), Settings())
+        load_model(str(tiny.bert(tmp_path)), ReconstructSettings())

@@ -5,8 +5,14 @@ import json
 import pytest
 from openpyxl import load_workbook
 
-from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.variants import alike, baseline_run, best_first, start_variant
+from coherence.evaluation.control import (
+    baseline_run,
+    best_first,
+    run_now,
+    runs_differing_only_in,
+    specify_run,
+    start_variant,
+)
 from coherence.features.reconstruction import human_baseline, marks
 from coherence.features.reconstruction.pasted import read_pasted, try_pasted
 from coherence.jobs.execution import run_job
@@ -114,10 +120,10 @@ def test_a_bad_paste_starts_nothing(workspace, text, systems):
 
 
 def test_each_systems_plain_run_comes_first_and_its_variants_are_found(workspace, dataset):
-    shown = run_now(workspace, specify("reconstruct", dataset, "as-shown"))
-    plain = run_now(workspace, specify("reconstruct", dataset, "turn-taking"))
-    many = run_now(workspace, specify("reconstruct", dataset, "turn-taking", {"repeats": 9}))
+    shown = run_now(workspace, specify_run("reconstruct", dataset, "as-shown"))
+    plain = run_now(workspace, specify_run("reconstruct", dataset, "turn-taking"))
+    many = run_now(workspace, specify_run("reconstruct", dataset, "turn-taking", {"repeats": 9}))
     hidden = start_variant(workspace, plain, tags="hidden")
     runs = [hidden, many, shown, plain]
     assert best_first(runs) == [plain, shown, many, hidden]
-    assert alike(runs, plain, "tags") == [hidden, plain]
+    assert runs_differing_only_in(runs, plain, "tags") == [hidden, plain]

@@ -6,7 +6,11 @@ from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.metrics import order_stats
 from coherence.features.reconstruction.mistakes import mistakes_in, score_order, severity
 from coherence.features.reconstruction.patterns import ExampleFilter, filter_examples
-from coherence.features.reconstruction.records import Ordering, Settings, shuffled
+from coherence.features.reconstruction.records import (
+    Ordering,
+    ReconstructSettings,
+    shuffle_dialogues,
+)
 from coherence.features.reconstruction.views import SystemOrder, by_shuffle, order_columns
 from coherence.records.items import Dialogue, Turn
 
@@ -18,7 +22,7 @@ def turns(length, word="turn"):
 def answered(name, positions, length=None, seed=0, **settings):
     """A shuffle of a dialogue, and the output that puts its turns at `positions`."""
     dialogue = Dialogue(id=name, turns=turns(length or len(positions), name))
-    case = shuffled([dialogue], Settings(**settings), seed)[-1]
+    case = shuffle_dialogues([dialogue], ReconstructSettings(**settings), seed)[-1]
     return case, Ordering(order=tuple(case.correct_order[k] for k in positions))
 
 

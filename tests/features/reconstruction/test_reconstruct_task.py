@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from coherence.evaluation.figures import measure
 from coherence.features.reconstruction.metrics import order_stats
-from coherence.features.reconstruction.records import Settings, shuffled
+from coherence.features.reconstruction.records import ReconstructSettings, shuffle_dialogues
 from coherence.features.reconstruction.systems.baselines import turn_taking
 from coherence.features.reconstruction.task import TASK
 from coherence.features.reconstruction.text import read_order
@@ -101,7 +101,7 @@ def test_turn_taking_alternates_as_much_as_any_order_can(speakers, seed):
 
 
 def test_repeats_are_new_shuffles_that_share_a_cluster():
-    cases = shuffled(tiny.dialogues()[2:3], Settings(repeats=3), 0)
+    cases = shuffle_dialogues(tiny.dialogues()[2:3], ReconstructSettings(repeats=3), 0)
     assert [case.id for case in cases] == ["d2", "d2#2", "d2#3"]
     assert cases[0].correct_order == tiny.ORDERS[2] != cases[1].correct_order
     assert len({case.cluster for case in cases}) == 1
@@ -110,14 +110,20 @@ def test_repeats_are_new_shuffles_that_share_a_cluster():
 
 def test_repeated_dialogues_share_a_cluster_and_can_be_left_out():
     items = [Dialogue(id=name, turns=FOUR) for name in "xy"] + [Dialogue(id="z", turns=FOUR[:1])]
-    assert [case.cluster for case in shuffled(items, Settings(), 0)] == ["x", "x"]
-    assert [case.id for case in shuffled(items, Settings(distinct=True), 0)] == ["x"]
+    assert [case.cluster for case in shuffle_dialogues(items, ReconstructSettings(), 0)] == [
+        "x",
+        "x",
+    ]
+    assert [
+        case.id for case in shuffle_dialogues(items, ReconstructSettings(distinct=True), 0)
+    ] == ["x"]
 
 
 def test_tags_change_neither_the_shuffle_nor_who_speaks_with_whom():
     items = [Dialogue(id=str(k), turns=FOUR) for k in range(20)]
     given, renamed, hidden = (
-        shuffled(items, Settings(tags=tags), 0) for tags in ("given", "renamed", "hidden")
+        shuffle_dialogues(items, ReconstructSettings(tags=tags), 0)
+        for tags in ("given", "renamed", "hidden")
     )
     assert [c.correct_order for c in given] == [c.correct_order for c in renamed]
     assert {turn.speaker for case in hidden for turn in case.shown} == {""}

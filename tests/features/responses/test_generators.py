@@ -1,6 +1,6 @@
 import pytest
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
 from coherence.training.control import specify_training, train_now
 from tests.features.responses.selection.tiny import question
@@ -21,7 +21,7 @@ def test_a_generator_learns_replies_and_then_writes_and_selects_them(recipe, wor
     settings = SMALL | {"width": 32, "epochs": 60, "learning_rate": 1e-2}
     train_now(workspace, specify_training(recipe, data, "mine", settings=settings))
     for decoding in ("greedy", "beam"):
-        run = run_now(workspace, specify("generate", data, "mine", {"decoding": decoding}))
+        run = run_now(workspace, specify_run("generate", data, "mine", {"decoding": decoding}))
         written = [result.output["text"] for result in workspace.results.all(run.id)]
         assert [text.strip() for text in written] == [talk.turns[1].text for talk in TALKS]
 
@@ -31,7 +31,7 @@ def test_a_generator_learns_replies_and_then_writes_and_selects_them(recipe, wor
         for t, gold in zip(TALKS, replies, strict=True)
     ]
     asked = workspace.datasets.add("questions", "selection", questions, Source())
-    run = run_now(workspace, specify("select", asked, "mine"))
+    run = run_now(workspace, specify_run("select", asked, "mine"))
     assert (run.metrics["accuracy"].value, run.provenance["scoring"]) == (1, "shared-context")
 
 

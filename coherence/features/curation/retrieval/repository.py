@@ -19,7 +19,7 @@ from coherence.features.curation.retrieval.retrievers import (
     TfidfRetriever,
 )
 from coherence.features.curation.text import WORD
-from coherence.jobs.progress import Progress, unwatched
+from coherence.jobs.progress import Progress, ignore_progress
 from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -81,7 +81,9 @@ class Repository:
     def _quick(self) -> ShortlistRetriever:
         return ShortlistRetriever(self.texts, self.embedder)
 
-    def retriever(self, method: str, progress: Progress = unwatched, *, wait: bool) -> Retriever:
+    def retriever(
+        self, method: str, progress: Progress = ignore_progress, *, wait: bool
+    ) -> Retriever:
         """Return the retriever for `method`. With `wait`, a missing index is built first."""
         if method == "bm25":
             return self.bm25

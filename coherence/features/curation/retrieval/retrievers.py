@@ -7,8 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from coherence.backends.embeddings import Embedder
-from coherence.backends.token_vectors import TokenVectors, has_token_vectors
+from coherence.backends.embeddings import Embedder, TokenVectors, has_token_vectors
 from coherence.backends.vectors import search_index
 from coherence.features.curation.text import content_words, words
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from coherence.evaluation.presets import presets
+from coherence.evaluation.systems import presets
 from coherence.features.curation.audit import (
     Shortcut,
     audit,
@@ -18,10 +18,10 @@ from coherence.records.items import Question
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
-from coherence.ui.feedback import explained
-from coherence.ui.progress import follow
+from coherence.ui.progress import show_progress
+from coherence.ui.widgets import showing_errors
 from coherence.views import numbers
-from coherence.views.bars import Bar, bar_chart
+from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import table_html, tag
 
 _MOST_LISTED = 100
@@ -54,7 +54,7 @@ def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
     if not questions:
         nothing_ready(curated)
         return
-    follow(workspace, no_context_trials(workspace, curated, questions))
+    show_progress(workspace, no_context_trials(workspace, curated, questions))
     shortcuts = audit(workspace, curated, questions)
     st.text(audit_summary(shortcuts))
     left, right = st.columns(2, gap="large")
@@ -80,7 +80,7 @@ def _no_context_form(
         )
         tried = st.button("Try it", icon=":material/play_arrow:")
     if tried and system:
-        with explained():
+        with showing_errors():
             start_no_context_trial(workspace, curated, questions, system)
             st.rerun()
 

@@ -22,8 +22,7 @@ from coherence.records.curation import CuratedSet, State
 from coherence.records.datasets import Dataset
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
-from coherence.ui.downloads import download
-from coherence.ui.feedback import callback, explained
+from coherence.ui.widgets import callback, download, showing_errors
 from coherence.views import numbers
 from coherence.views.markup import table_html
 from coherence.views.text import plain
@@ -113,6 +112,6 @@ def _twin(workspace: Workspace, curated: CuratedSet, version: Dataset) -> None:
     elif curated.repositories and st.button(
         "Build the random twin", key=f"twin-{version.id}", help=explanation
     ):
-        with explained(), st.spinner("Drawing candidates"):
+        with showing_errors(), st.spinner("Drawing candidates"):
             build_twin(workspace, curated, version)
             st.rerun()

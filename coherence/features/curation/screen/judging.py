@@ -14,8 +14,8 @@ from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.components import component
 from coherence.ui.deck.widgets import DECK, JUDGING, Queues, outbox_settings
-from coherence.ui.feedback import callback
 from coherence.ui.forms import settings_form
+from coherence.ui.widgets import callback
 
 _HERE = Path(__file__).parent
 

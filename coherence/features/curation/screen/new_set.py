@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from coherence.backends.hub import is_downloaded
-from coherence.datasets.filtering import DIALOGUE_KINDS
+from coherence.datasets.subsets import DIALOGUE_KINDS
 from coherence.features.curation.jobs import start_set
 from coherence.features.curation.mining import plan_set
 from coherence.features.curation.retrieval.repository import REPOSITORY_KINDS
@@ -13,10 +13,10 @@ from coherence.features.curation.rules import RULES
 from coherence.records.curation import Mining
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
-from coherence.ui.feedback import explained
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import dataset_label, pick_dataset
-from coherence.ui.progress import follow
+from coherence.ui.progress import show_progress
+from coherence.ui.widgets import showing_errors
 from coherence.views.text import plain
 
 _USUAL_SIZE = 100
@@ -38,7 +38,7 @@ def new_set(workspace: Workspace) -> None:
     awaited = [started] if started else []
     if not awaited and not url_state.get("view"):
         awaited = workspace.jobs.all("demo", "new set", active=True)
-    follow(workspace, awaited)
+    show_progress(workspace, awaited)
     if any(job.active for job in awaited):
         return
     st.subheader("Make a set", anchor=False)
@@ -77,7 +77,7 @@ def _form(workspace: Workspace) -> None:
             "choose the retrieval bm25 in the settings above."
         )
     if st.button("Find candidates", type="primary", icon=":material/search:"):
-        with explained():
+        with showing_errors():
             chosen = [offered[key] for key in repositories]
             values = settings | {"limit": limit, "rule": rule}
             job = start_set(workspace, plan_set(workspace, name.strip(), dataset, chosen, values))

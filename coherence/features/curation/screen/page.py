@@ -13,11 +13,11 @@ from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.command_lines import changed_options, command
 from coherence.ui.deck.widgets import pick_rater
-from coherence.ui.feedback import heading
 from coherence.ui.on_screen import offer_commands
-from coherence.ui.progress import follow, unfinished
+from coherence.ui.progress import show_progress, show_unfinished
 from coherence.ui.server import expect_live_work
 from coherence.ui.session import workspace
+from coherence.ui.widgets import heading
 
 _VIEWS = {
     "board": "Board",
@@ -58,11 +58,11 @@ def choose_set(workspace: Workspace) -> tuple[CuratedSet, str, str]:
 def follow_retrieval(workspace: Workspace, curated: CuratedSet) -> None:
     """Show the progress of the index, and any retrieval that has failed."""
     building = workspace.jobs.all("mine", subject=curated.subject, most=1)
-    follow(workspace, building)
+    show_progress(workspace, building)
     last = workspace.jobs.all("supply", subject=curated.subject, most=1)
     for job in (*building, *(job for job in last if job.error)):
         if control.can_resume(job):
-            unfinished(workspace, job)
+            show_unfinished(workspace, job)
 
 
 def set_command(workspace: Workspace, curated: CuratedSet) -> str:

@@ -16,9 +16,8 @@ from coherence.records.curation import CuratedSet
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.deck.widgets import describe_added
-from coherence.ui.downloads import download
-from coherence.ui.feedback import explained
-from coherence.ui.forms import merged, saved
+from coherence.ui.forms import autosaving, merge_change
+from coherence.ui.widgets import download, showing_errors
 from coherence.views import numbers
 from coherence.views.markup import table_html
 
@@ -101,12 +100,12 @@ def _raters(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None
 
     def exclude(chosen: list[str]) -> None:
         now = workspace.sets.get(curated.id).judging.excluded
-        change_judging(workspace, curated, {"excluded": merged(now, shown, chosen)})
+        change_judging(workspace, curated, {"excluded": merge_change(now, shown, chosen)})
 
     st.multiselect(
         "Exclude raters",
         names,
-        **saved(f"excluded-{curated.id}", shown, exclude),
+        **autosaving(f"excluded-{curated.id}", shown, exclude),
         help="Their judgements are kept but not counted, and others are asked in their place.",
     )
     download(
@@ -135,7 +134,7 @@ def _outside_raters(workspace: Workspace, curated: CuratedSet) -> None:
         st.caption("Nothing is waiting to be rated, so there is no batch to make.")
     filled = st.file_uploader("A filled batch", type=["xlsx", "csv", "tsv", "txt", "jsonl"])
     if filled and st.button("Add these judgements", type="primary"):
-        with explained(), TemporaryDirectory() as folder:
+        with showing_errors(), TemporaryDirectory() as folder:
             path = Path(folder) / Path(filled.name).name
             path.write_bytes(filled.getvalue())
             added = read_judgements(workspace, curated, path, rater)

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.evaluation.variants import can_vary
+from coherence.evaluation.control import can_vary
 from coherence.features.entailment import conditions
 from coherence.features.entailment.conditions import CONDITIONS
 from coherence.features.entailment.screen.selection import (
@@ -17,12 +17,11 @@ from coherence.features.entailment.screen.selection import (
 from coherence.features.entailment.task import TASK
 from coherence.features.entailment.views import label_word
 from coherence.ui import screens
-from coherence.ui.cache import cached, differences, metrics_of
-from coherence.ui.charts import chart
+from coherence.ui.cache import cached, metrics_of
+from coherence.ui.charts import chart, show_differences
 from coherence.ui.toolbar import link, open_link
 from coherence.views import numbers
-from coherence.views.bars import Bar, bar_chart
-from coherence.views.charts import Square, square_map
+from coherence.views.charts import Bar, Square, bar_chart, matrix_chart
 from coherence.views.markup import table_html, tag
 
 _METRICS = {metric.name: metric for metric in TASK.metrics}
@@ -38,7 +37,7 @@ def conditions_view(selection: EntailSelection) -> None:
     with right:
         st.subheader("Answers that flip", anchor=False)
         _flips(selection)
-    differences(selection.workspace, selection.runs, [_METRICS["accuracy"]])
+    show_differences(selection.workspace, selection.runs, [_METRICS["accuracy"]])
     st.subheader("Confusion", anchor=False)
     for column, condition in zip(st.columns(3), selection.runs, strict=False):
         with column:
@@ -133,7 +132,7 @@ def _confusion(selection: EntailSelection, condition: str) -> None:
     unanswered = len(selection.counted(condition)) - sum(counts.values())
     failed = f" ({unanswered:,} without an answer)" if unanswered else ""
     st.markdown(f"**{condition.capitalize()}**{failed}")
-    figure = square_map(squares, ["True", "False"], "Judged", "Label", run.spec.system, 140)
+    figure = matrix_chart(squares, ["True", "False"], "Judged", "Label", run.spec.system, 140)
     chart(figure, f"confusion-{condition}", _open)
 
 

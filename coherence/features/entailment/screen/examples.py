@@ -8,11 +8,11 @@ from coherence.features.entailment.task import TASK
 from coherence.features.entailment.views import conditions_board, hypothesis_html, spans_html
 from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cache_key, cached
-from coherence.ui.dialogue_columns import board
-from coherence.ui.stepper import step_through
+from coherence.ui.charts import board
+from coherence.ui.pickers import step_through
 from coherence.ui.toolbar import toolbar
+from coherence.views.markup import verbatim
 from coherence.views.text import plain
-from coherence.views.verbatim import verbatim
 
 
 @st.fragment

@@ -6,10 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.control import best_first, can_vary, specify_run, start_run, start_variant
 from coherence.evaluation.listing import list_runs, run_labels
-from coherence.evaluation.presets import preset_settings
-from coherence.evaluation.variants import best_first, can_vary, start_variant
+from coherence.evaluation.systems import preset_settings
 from coherence.features.entailment.conditions import (
     CONDITIONS,
     ConditionRuns,
@@ -22,13 +21,11 @@ from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
-from coherence.ui.cache import counted_only, reduced
-from coherence.ui.dialogs import open_dialog
-from coherence.ui.feedback import explained
-from coherence.ui.launch import run_button
+from coherence.ui.cache import counted_only, map_results
+from coherence.ui.launch import files_menu, run_button
 from coherence.ui.pickers import follow_system_link, pick_dataset, pick_system
-from coherence.ui.run_files import files_menu
 from coherence.ui.toolbar import activity, toolbar
+from coherence.ui.widgets import open_dialog, showing_errors
 
 FILTERS = ("show", "of", "text")
 """The parameters in the URL that choose among the examples."""
@@ -52,7 +49,7 @@ class EntailSelection:
     def answers(self, condition: str) -> dict[str, ScoredAnswer]:
         """Every answer saved in a condition, by item."""
         run = self.runs.get(condition)
-        return reduced(self.workspace, run, score_answer) if run else {}
+        return map_results(self.workspace, run, score_answer) if run else {}
 
     def counted(self, condition: str) -> dict[str, ScoredAnswer]:
         """The answers that the run's figures count, so none that its system was trained on."""
@@ -177,9 +174,9 @@ def _start_orders(workspace: Workspace, dataset: Dataset) -> None:
     with st.expander("Start a reconstruction", expanded=none, type="compact"):
         system = pick_system(workspace, "reconstruct", "orders-system", "Reconstruct with")
         if st.button("Reconstruct", icon=":material/low_priority:") and system:
-            with explained():
+            with showing_errors():
                 settings = preset_settings("reconstruct", system)
-                run = start_run(workspace, specify("reconstruct", dataset, system, settings))
+                run = start_run(workspace, specify_run("reconstruct", dataset, system, settings))
                 st.session_state["orders-started"] = run.id
 
 
@@ -207,7 +204,7 @@ def _add_reconstructed(workspace: Workspace, dataset: Dataset, group: ConditionR
 
 def add_run(workspace: Workspace, group: ConditionRuns, **changes: Any) -> None:
     """Start the group's system again with `changes` to its settings, and show the new run."""
-    with explained():
+    with showing_errors():
         run = start_variant(workspace, group.first, **changes)
         url_state.put(runs=f"{run.id},{group.key}")
         st.rerun()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from coherence.backends.models import Pretrained
-from coherence.backends.tokens import Encoded, encode, padded, passes, require_room
+from coherence.backends.tokens import Encoded, encode, length_batches, padded, require_room
 from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.features.entailment.systems.text import transcript
 from coherence.records.errors import InputError
@@ -44,7 +44,7 @@ class NliClassifier:
 
         rows = [_encode_pair(self._pretrained, transcript(case), case.hypothesis) for case in cases]
         judged = {}
-        for group in passes([len(row["input_ids"]) for row in rows], padding=0.15):
+        for group in length_batches([len(row["input_ids"]) for row in rows], padding=0.15):
             with torch.inference_mode():
                 inputs = padded(self._pretrained, [rows[k] for k in group])
                 logits = self._pretrained.model(**inputs).logits.float()
@@ -88,7 +88,9 @@ class MultipleChoiceClassifier:
 
         encoded = [self.encode(case) for case in cases]
         probabilities: dict[int, float] = {}
-        for group in passes([2 * len(rows[0]["input_ids"]) for rows in encoded], padding=0.15):
+        for group in length_batches(
+            [2 * len(rows[0]["input_ids"]) for rows in encoded], padding=0.15
+        ):
             with torch.inference_mode():
                 found = self.logits([encoded[k] for k in group]).softmax(-1)[:, 1]
             probabilities |= zip(group, found.tolist(), strict=True)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from coherence.backends.generation import HEADS, TextGenerator
-from coherence.backends.models import load_config, load_fresh, load_pretrained
+from coherence.backends.models import family_of, load_config, load_pretrained, load_unshared
 from coherence.backends.plugins import load_object
-from coherence.backends.usage import family_of
 from coherence.evaluation.task import Loaded
 from coherence.features.entailment.records import (
     Classifier,
@@ -39,7 +38,7 @@ def load_model(name: str, settings: EntailSettings) -> Loaded[Classifier]:
     # An untrained head is drawn at random: always the same one, so that the run can be repeated.
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        model = load_fresh(
+        model = load_unshared(
             name, "AutoModelForMultipleChoice", settings.precision, new_head=new_head
         )
     head = {"head": "untrained"} if model.untrained else {}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from coherence.backends.generation import Prompt, TextGenerator
 from coherence.backends.prompts import fill
-from coherence.backends.server_model import Completion, ServedChat, concurrently
+from coherence.backends.server_model import Completion, ServerChatModel, concurrently
 from coherence.evaluation.task import Loaded
 from coherence.features.entailment.records import (
     Classifier,
@@ -70,7 +70,7 @@ def load_server_model(model: str, settings: EntailSettings) -> Loaded[Classifier
     There are no likelihoods to average, so the first order decides, and the second shows whether
     the answer flips.
     """
-    server, orders = ServedChat(model), label_orders(settings.prompt)
+    server, orders = ServerChatModel(model), label_orders(settings.prompt)
 
     def one(case: EntailCase) -> EntailOutput:
         values = {"dialogue": transcript(case), "hypothesis": case.hypothesis}

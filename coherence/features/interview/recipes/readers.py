@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from coherence import formats
 from coherence.analysis.intervals import estimates
-from coherence.backends.usage import family_of
+from coherence.backends.models import family_of
 from coherence.features.interview.recipes.examples import (
     TrainingExample,
     examples_of,

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
-from coherence.training.settings import FrozenEmbeddings, Layers, ModelSettings
+from coherence.training.recipes import FrozenEmbeddings, Layers, ModelSettings
 
 _Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.evaluation.control import can_vary
 from coherence.evaluation.figures import counted_scores
 from coherence.evaluation.listing import list_runs, system_label
-from coherence.evaluation.variants import can_vary
 from coherence.features.interview import charts
 from coherence.features.interview.charts import UNMEASURED, Curve
 from coherence.features.interview.scoring import KIND_LABELS
@@ -20,10 +20,10 @@ from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import chart
-from coherence.ui.feedback import explained
 from coherence.ui.toolbar import link, open_link, toolbar
+from coherence.ui.widgets import showing_errors
 from coherence.views import numbers
-from coherence.views.bars import Bar, bar_chart
+from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import table_html
 from coherence.views.text import plain
 
@@ -131,7 +131,7 @@ def _success_by_attempt(workspace: Workspace, run: Run) -> None:
         )
         incomplete = not set(RULE_INTERVIEWERS) <= set(variants) and can_vary(run)
         if incomplete and st.button("Run the other interviewers", icon=":material/play_arrow:"):
-            with explained():
+            with showing_errors():
                 charts.start_controls(workspace, siblings, run)
                 st.rerun()
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.evaluation.control import specify, start_run
+from coherence.evaluation.control import specify_run, start_run
 from coherence.evaluation.listing import run_labels
 from coherence.features.interview.exports import write_qa_run
 from coherence.features.interview.records import AnswerAttempt, AttemptIndex
@@ -16,12 +16,10 @@ from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
-from coherence.ui.downloads import download
-from coherence.ui.feedback import explained
-from coherence.ui.launch import run_button
+from coherence.ui.launch import files_menu, run_button
 from coherence.ui.pickers import pick_dataset
-from coherence.ui.run_files import files_menu
 from coherence.ui.toolbar import activity, toolbar
+from coherence.ui.widgets import download, showing_errors
 from coherence.views.text import plain
 
 _SUGGESTED = ("hf:HuggingFaceTB/SmolLM2-360M-Instruct", "hf:HuggingFaceTB/SmolLM2-135M-Instruct")
@@ -59,8 +57,8 @@ def pick_qa_runs(workspace: Workspace) -> list[Run]:
         with st.container(border=True):
             st.write(f"No system has been interviewed on **{plain(dataset.name)}** yet.")
             if st.button("Interview overlap, which needs no model", type="primary"):
-                with explained():
-                    start_run(workspace, specify("interview", dataset, "overlap"))
+                with showing_errors():
+                    start_run(workspace, specify_run("interview", dataset, "overlap"))
                     st.rerun()
     return runs
 
@@ -164,6 +162,6 @@ def overrule_menu(
                 f"{place.question + 1}, attempt {place.attempt + 1}: {plain(quote)}"
             )
             if st.button(label, key=f"{key}-{place}-{attempt.overruled}", type="tertiary"):
-                with explained():
+                with showing_errors():
                     overrule(place, not attempt.overruled)
                     st.rerun()

@@ -7,7 +7,7 @@ from itertools import islice
 import streamlit as st
 
 from coherence.evaluation.listing import system_label
-from coherence.evaluation.presets import preset_settings
+from coherence.evaluation.systems import preset_settings
 from coherence.features.interview import jobs
 from coherence.features.interview.hints import MAX_DRAFTS
 from coherence.features.interview.jobs import LiveSession
@@ -22,12 +22,11 @@ from coherence.records.texts import LONGEST
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cached
-from coherence.ui.downloads import download
-from coherence.ui.feedback import explained, problem
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import pick_dataset, pick_system
-from coherence.ui.progress import follow
+from coherence.ui.progress import show_progress
 from coherence.ui.server import expect_live_work
+from coherence.ui.widgets import download, show_error, showing_errors
 from coherence.views.blocks import side_by_side
 from coherence.views.markup import Html
 from coherence.views.numbers import count
@@ -89,7 +88,7 @@ def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
         )
     label, icon = "Start the interview", ":material/forum:"
     if st.button(label, type="primary", icon=icon, disabled=not system) and system:
-        with explained():
+        with showing_errors():
             session = jobs.start_session(workspace, subject, system, settings)
             jobs.request_answer(workspace, session)
             url_state.put(session=session.id)
@@ -116,7 +115,7 @@ def show_live(workspace: Workspace) -> None:
     expect_live_work()
     session = None
     if key := url_state.get("session"):
-        with explained():
+        with showing_errors():
             session = jobs.get_session(workspace, key)
     if session is None:
         _show_setup(workspace)
@@ -134,9 +133,9 @@ def show_live(workspace: Workspace) -> None:
         title = f"An interview of {system_label(session.setup.system)}"
         on_screen.offer(title, lambda: [side_by_side(passage, talk)])
         if session.job and session.job.error:
-            problem(session.job.error)
+            show_error(session.job.error)
         if session.job and session.busy:
-            follow(workspace, [session.job], stepwise=True, stop="Pause")
+            show_progress(workspace, [session.job], stepwise=True, stop="Pause")
         else:
             _controls(workspace, session, conversation)
 
@@ -267,6 +266,6 @@ def _ending(session: LiveSession, conversation: Conversation) -> None:
 
 
 def _act(action: Callable[[], None]) -> None:
-    with explained():
+    with showing_errors():
         action()
         st.rerun()

@@ -25,11 +25,11 @@ from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
-from coherence.ui.cache import cache_key, cached, reduced
+from coherence.ui.cache import cache_key, cached, map_results
 from coherence.ui.components import component
-from coherence.ui.feedback import explained, problem
-from coherence.ui.stepper import step_through
+from coherence.ui.pickers import step_through
 from coherence.ui.toolbar import toolbar
+from coherence.ui.widgets import show_error, showing_errors
 from coherence.views import numbers
 from coherence.views.text import plain
 
@@ -43,7 +43,7 @@ def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
         chosen = [run for run in picked if run.job.done]
         options = OUTCOMES | ({DIFFER: "Only one is right"} if len(chosen) == 2 else {})
         outcome = url_state.choose("Outcome", "outcome", options, resets=("question",), width=220)
-        outcomes = [reduced(workspace, run, outcomes_of) for run in chosen]
+        outcomes = [map_results(workspace, run, outcomes_of) for run in chosen]
         matching = questions_with(outcomes, outcome) if chosen else {}
         dialogue = step_through(list(matching), "Dialogue") if matching else None
     if dialogue is None:
@@ -61,7 +61,7 @@ def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
     on_screen.offer_example(workspace, shown, dialogue, question=focus)
     for run in shown:
         if error := replays[run.id].error:
-            problem(f"{labels[str(run.id)]} failed on this dialogue. {error}")
+            show_error(f"{labels[str(run.id)]} failed on this dialogue. {error}")
         st.caption(f"**{plain(labels[str(run.id)])}** · {plain(_figures(workspace, run))}")
 
 
@@ -99,7 +99,7 @@ def _actions(workspace: Workspace, run: Run, replay: DialogueReplay, focus: int)
     if jobs.can_take_over(run) and st.button(
         "Take over here", icon=":material/forum:", help=explanation
     ):
-        with explained():
+        with showing_errors():
             url_state.put(view="live", session=jobs.take_over(workspace, run, dialogue, focus).id)
             st.rerun()
 

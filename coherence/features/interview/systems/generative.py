@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from coherence.backends.models import Pretrained
-from coherence.backends.prompts import fill, in_chat
+from coherence.backends.prompts import chat_prompt, fill
 from coherence.backends.replies import without_reasoning
-from coherence.backends.server_model import ServedChat, concurrently
-from coherence.backends.tokens import as_text
+from coherence.backends.server_model import ServerChatModel, concurrently
+from coherence.backends.tokens import escape_special_tokens
 from coherence.features.interview.records import AnswerRequest, SystemAnswer, format_history
 from coherence.features.interview.settings import QaSettings
 from coherence.features.interview.systems.basic import parse_answer
@@ -41,7 +41,7 @@ class ServerAnswerer:
     """Asks a chat model behind an OpenAI-compatible server."""
 
     def __init__(self, model: str, settings: QaSettings) -> None:
-        self.served, self._settings = ServedChat(model), settings
+        self.served, self._settings = ServerChatModel(model), settings
 
     def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
         return concurrently(self._answer, requests)
@@ -108,9 +108,12 @@ class GenerativeAnswerer:
         yield rest
 
     def _encoded(self, prompt: str) -> list[int]:
-        prompt, chat = as_text(self._tokenizer, prompt), bool(self._tokenizer.chat_template)
+        prompt, chat = (
+            escape_special_tokens(self._tokenizer, prompt),
+            bool(self._tokenizer.chat_template),
+        )
         if chat:
-            prompt = in_chat(self._tokenizer, [{"role": "user", "content": prompt}])
+            prompt = chat_prompt(self._tokenizer, [{"role": "user", "content": prompt}])
         return list(self._tokenizer(prompt, add_special_tokens=not chat)["input_ids"])
 
     def _write(self, prompts: Sequence[list[int]]) -> list[tuple[str, float]]:

@@ -8,8 +8,8 @@ import streamlit as st
 from coherence.analysis.correlation import aspects
 from coherence.analysis.correlation_results import Correlations
 from coherence.datasets.pulling import start_pull
-from coherence.evaluation.reported import reported_studies
-from coherence.evaluation.similarity import USUAL_MODEL
+from coherence.evaluation.leaderboard import reported_studies
+from coherence.evaluation.shared_metrics import DEFAULT_EMBEDDING_MODEL
 from coherence.features.rating import views
 from coherence.features.rating.checks import (
     correlations,
@@ -26,18 +26,16 @@ from coherence.records.items import RatedReply
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.cache import cache_key, cached
+from coherence.ui.charts import pick_image_format, section, show_chart, show_table
 from coherence.ui.command_lines import command
-from coherence.ui.dialogs import open_dialog
-from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
-from coherence.ui.progress import follow, unfinished
-from coherence.ui.results.parts import pick_image_format, section, show_chart, show_table
+from coherence.ui.progress import show_progress, show_unfinished
 from coherence.ui.toolbar import toolbar
+from coherence.ui.widgets import open_dialog, showing_errors
 from coherence.views.blocks import chart_block, html_block, table_block
-from coherence.views.leaderboard import brief
+from coherence.views.leaderboard import short_estimate, study_table
 from coherence.views.markup import tag
 from coherence.views.numbers import count
-from coherence.views.reported import study_table
 from coherence.views.tables import Table
 from coherence.views.text import plain
 
@@ -50,10 +48,10 @@ def more_metrics_button(workspace: Workspace, dataset: Dataset, systems: Sequenc
 
 def _more_metrics_form(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = st.text_input("**Embedding similarity**, by this model", USUAL_MODEL)
+        model = st.text_input("**Embedding similarity**, by this model", DEFAULT_EMBEDDING_MODEL)
         measure = st.button("Measure it")
     if measure:
-        with explained():
+        with showing_errors():
             start_similarity(workspace, dataset, model)
             st.rerun()
     st.write(
@@ -76,7 +74,7 @@ def _more_metrics_form(workspace: Workspace, dataset: Dataset, systems: Sequence
         )
         chosen[system] = runs.get(key or 0)
     if st.button("Save the matches", type="primary"):
-        with explained():
+        with showing_errors():
             save_matches(workspace, dataset, chosen)
             st.rerun()
 
@@ -94,7 +92,7 @@ def metrics_against_people(workspace: Workspace) -> None:
     """Draw the correlations for a dataset of ratings, and those reported in papers."""
     datasets = {str(dataset.id): dataset for dataset in workspace.datasets.all("ratings")}
     if datasets:
-        with explained():
+        with showing_errors():
             _check(workspace, datasets)
             name, aspect = datasets[url_state.get("dataset")].name, url_state.get("aspect")
             on_screen.offer_commands(lambda: [command("correlate", name, "--aspect", aspect)])
@@ -115,15 +113,15 @@ def _offer_ratings(workspace: Workspace) -> None:
         with st.container(horizontal=True):
             busy = any(job.active for job in pulls)
             if st.button("Pull Zhao's ratings", type="primary", disabled=busy):
-                with explained():
+                with showing_errors():
                     start_pull(workspace, "zhao")
                     st.rerun()
             if st.button("Import your own ratings", icon=":material/upload_file:"):
                 screens.go("data", view="import")
             screens.link("rate", "Or collect ratings here")
-        follow(workspace, pulls)
+        show_progress(workspace, pulls)
         if pulls and pulls[0].status != "refused":
-            unfinished(workspace, pulls[0])
+            show_unfinished(workspace, pulls[0])
 
 
 def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
@@ -143,7 +141,7 @@ def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
         metric = _pick_metric(found)
         pick_image_format()
         more_metrics_button(workspace, dataset, systems)
-    follow(workspace, measuring)
+    show_progress(workspace, measuring)
     st.info(plain(found.summary))
     if metric:
         _charts(found, metric)
@@ -165,7 +163,7 @@ def _charts(found: Correlations, name: str) -> None:
     st.markdown(
         f"**{plain(metric.label)} against people: Spearman's rho {views.rho_text(metric)}** over "
         f"{count(metric.n, 'system')}. Half of the raters against the other half: "
-        f"{brief(found.ceiling, rate=False)}. {plain(metric.note or '')} "
+        f"{short_estimate(found.ceiling, rate=False)}. {plain(metric.note or '')} "
         "Click a system for its replies."
     )
     on_screen.offer(

@@ -12,12 +12,12 @@ from coherence.records.rounds import RoundSettings
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, session, url_state
 from coherence.ui.command_lines import command
-from coherence.ui.feedback import explained, heading
 from coherence.ui.forms import settings_form
 from coherence.ui.launch import run_button
 from coherence.ui.on_screen import offer_commands
 from coherence.ui.pickers import pick_dataset
 from coherence.ui.toolbar import activity, toolbar
+from coherence.ui.widgets import heading, showing_errors
 
 
 def new_round(workspace: Workspace) -> None:
@@ -53,7 +53,7 @@ def new_round(workspace: Workspace) -> None:
             if taken:
                 st.button("Cancel", on_click=url_state.put, kwargs={"view": None})
         if clicked:
-            with explained():
+            with showing_errors():
                 made = create_round(workspace, name, [runs[key] for key in chosen], settings)
                 url_state.put(round=made.id, view=None, dataset=None, runs=None)
                 st.rerun()

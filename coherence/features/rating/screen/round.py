@@ -14,8 +14,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.components import component
 from coherence.ui.deck.widgets import DECK, Queues, describe_added, outbox_settings, pick_rater
-from coherence.ui.downloads import download
-from coherence.ui.feedback import explained
+from coherence.ui.widgets import download, showing_errors
 from coherence.views import numbers
 from coherence.views.markup import table_html
 from coherence.views.text import plain
@@ -97,7 +96,7 @@ def _figures(workspace: Workspace, round_: Round) -> None:
         download("Every entry", f"{round_.name}-log.csv", partial(write_log, workspace, round_))
         st.caption("Both show which system wrote what, so finish your own rating first.")
     if clicked:
-        with explained():
+        with showing_errors():
             screens.go("results", view="people", dataset=save_ratings(workspace, round_).id)
 
 
@@ -109,7 +108,7 @@ def _sheets(workspace: Workspace, round_: Round, rater: str) -> None:
     download("The sheet", f"{round_.name}.xlsx", partial(write_sheet, workspace, round_, rater))
     filled = st.file_uploader("A filled sheet", ["xlsx", "csv", "jsonl"], key=f"sheet-{round_.id}")
     if filled and st.button("Add its scores"):
-        with explained(), TemporaryDirectory() as folder:
+        with showing_errors(), TemporaryDirectory() as folder:
             path = Path(folder) / Path(filled.name).name
             path.write_bytes(filled.getvalue())
             st.success(describe_added(read_sheet(workspace, round_, path), "score"))

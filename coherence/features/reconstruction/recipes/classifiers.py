@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from coherence.backends.models import load_config
 from coherence.features.reconstruction.recipes.fine_tuning import OrderingFineTuning
 from coherence.features.reconstruction.recipes.settings import TurnClassifierSettings
-from coherence.features.reconstruction.records import Shuffled
+from coherence.features.reconstruction.records import ShuffledDialogue
 from coherence.features.reconstruction.systems.classifiers import TurnClassifier
 from coherence.records.errors import InputError
 from coherence.training.pretrained import starting_model
@@ -18,10 +18,10 @@ from coherence.training.pretrained import starting_model
 class _TurnClassifierRecipe(OrderingFineTuning[TurnClassifierSettings]):
     system: TurnClassifier
 
-    def token_count(self, case: Shuffled) -> int:
+    def token_count(self, case: ShuffledDialogue) -> int:
         return len(self.system.encode(case.shown))
 
-    def loss(self, batch: Sequence[Shuffled]) -> Tensor:
+    def loss(self, batch: Sequence[ShuffledDialogue]) -> Tensor:
         """Return the cross-entropy at each turn's marker token. Other tokens do not count."""
         logits = self.system.logits([self.system.encode(case.shown) for case in batch])
         classes = [k for case in batch for k in self.system.classes(case.correct_order)]

@@ -5,7 +5,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from coherence.features.reconstruction.recipes.settings import OrderingSettings
-from coherence.features.reconstruction.records import Settings, Shuffled, shuffled
+from coherence.features.reconstruction.records import (
+    ReconstructSettings,
+    ShuffledDialogue,
+    shuffle_dialogues,
+)
 from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
@@ -20,7 +24,7 @@ class OrderingFineTuning(FineTuning[SettingsT]):
     """Turns dialogues into shuffled examples for training and validation."""
 
     @abstractmethod
-    def token_count(self, case: Shuffled) -> int:
+    def token_count(self, case: ShuffledDialogue) -> int:
         """Return the case's length in tokens, or raise TooLongError if it does not fit."""
 
     def length(self, item: Dialogue) -> int:
@@ -28,11 +32,13 @@ class OrderingFineTuning(FineTuning[SettingsT]):
             raise InputError("The dialogue has one turn, and so no order to learn.")
         return self.token_count(self.example(item, 0))
 
-    def example(self, item: Dialogue, epoch: int) -> Shuffled:
+    def example(self, item: Dialogue, epoch: int) -> ShuffledDialogue:
         if self.settings.reshuffle and epoch:
             seed = seeded("epoch", self.seed, epoch).getrandbits(32)
-            return shuffled([item], Settings(shuffles="new"), seed)[0]
-        return shuffled([item], Settings(), self.seed)[0]
+            return shuffle_dialogues([item], ReconstructSettings(shuffles="new"), seed)[0]
+        return shuffle_dialogues([item], ReconstructSettings(), self.seed)[0]
 
     def validation_on(self, items: Sequence[Dialogue]) -> Validation:
-        return Validation(TASK, shuffled(items, Settings(), self.seed), self.seed)
+        return Validation(
+            TASK, shuffle_dialogues(items, ReconstructSettings(), self.seed), self.seed
+        )

@@ -9,12 +9,11 @@ from torch import Tensor
 
 from coherence.backends import hub
 from coherence.backends.generation import HEADS, TextGenerator
-from coherence.backends.models import load_fresh
+from coherence.backends.models import TrainedWith, family_of, load_unshared
 from coherence.backends.tokens import require_room
-from coherence.backends.usage import Usage, family_of
 from coherence.features.reconstruction.recipes.fine_tuning import OrderingFineTuning, SettingsT
 from coherence.features.reconstruction.recipes.settings import GenerationSettings, LoraSettings
-from coherence.features.reconstruction.records import Shuffled
+from coherence.features.reconstruction.records import ShuffledDialogue
 from coherence.features.reconstruction.systems.prompted import PromptedReconstructor
 from coherence.records.errors import InputError
 from coherence.training.pretrained import starting_model
@@ -23,13 +22,13 @@ from coherence.training.pretrained import starting_model
 class _GenerativeRecipe(OrderingFineTuning[SettingsT]):
     system: PromptedReconstructor
 
-    def token_count(self, case: Shuffled) -> int:
+    def token_count(self, case: ShuffledDialogue) -> int:
         generator, answer = self.system.generator, self.system.answer(case.correct_order)
         needed = generator.needed(self.system.prompt(case.shown), len(answer) + 1)
         require_room(generator.pretrained, needed)
         return needed
 
-    def loss(self, batch: Sequence[Shuffled]) -> Tensor:
+    def loss(self, batch: Sequence[ShuffledDialogue]) -> Tensor:
         """Return the cross-entropy of the answers and their end tokens, without the prompts."""
         generator = self.system.generator
         answers = [self.system.answer(case.correct_order) for case in batch]
@@ -58,7 +57,7 @@ class GenerationRecipe(_GenerativeRecipe[GenerationSettings]):
         pretrained = self.system.generator.pretrained
         pretrained.model.save_pretrained(folder)
         pretrained.tokenizer.save_pretrained(folder)
-        Usage(prompt=self.settings.prompt).save(folder)
+        TrainedWith(prompt=self.settings.prompt).save(folder)
 
 
 class LoraRecipe(_GenerativeRecipe[LoraSettings]):
@@ -69,7 +68,7 @@ class LoraRecipe(_GenerativeRecipe[LoraSettings]):
 
         settings = self.settings
         _require_plain_decoder(settings.model)
-        pretrained = load_fresh(settings.model, HEADS["decoder"], settings.precision)
+        pretrained = load_unshared(settings.model, HEADS["decoder"], settings.precision)
         base = pretrained.model
         if settings.precision == "nf4":
             base = peft.prepare_model_for_kbit_training(base)
@@ -95,7 +94,7 @@ class LoraRecipe(_GenerativeRecipe[LoraSettings]):
     def save(self, folder: Path) -> None:
         """Save only the adapter, which names its base model."""
         self.system.generator.pretrained.model.save_pretrained(folder, save_embedding_layers=False)
-        Usage(prompt=self.settings.prompt, precision=self.settings.precision).save(folder)
+        TrainedWith(prompt=self.settings.prompt, precision=self.settings.precision).save(folder)
 
 
 def _pinned(name: str) -> str:

@@ -11,14 +11,19 @@ from torch import Tensor, nn
 from coherence.backends.devices import best_device
 from coherence.features.reconstruction.recipes import augmentation
 from coherence.features.reconstruction.recipes.settings import OrdererSettings
-from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
+from coherence.features.reconstruction.records import (
+    Ordering,
+    ReconstructSettings,
+    ShuffledDialogue,
+    shuffle_dialogues,
+)
 from coherence.features.reconstruction.systems.orderer.features import EncodedTurn
 from coherence.features.reconstruction.systems.orderer.system import Orderer
 from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded
-from coherence.training.loop import decayed
+from coherence.training.loop import weight_decay_groups
 from coherence.training.validation import Figures, Validation
 
 Examples = Sequence[Sequence[Turn]]
@@ -58,11 +63,13 @@ class OrdererRecipe:
         self._spoken = [e for e in excerpts if len(e) > 1 and not self.orderer.too_long(e)]
         fitting = [dialogue for dialogue in validation if not self.orderer.too_long(dialogue.turns)]
         chosen = seeded("sample", seed).sample(fitting, len(fitting))[: settings.max_validation]
-        self.validation = Validation(TASK, shuffled(chosen, Settings(), seed), seed)
+        self.validation = Validation(
+            TASK, shuffle_dialogues(chosen, ReconstructSettings(), seed), seed
+        )
         self._encoded: dict[str, EncodedTurn] = {}
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        groups = decayed(self.model, self.settings.weight_decay)
+        groups = weight_decay_groups(self.model, self.settings.weight_decay)
         return [group | {"betas": (0.9, 0.98)} for group in groups]
 
     def batches(self, epoch: int) -> Sequence[Examples]:
@@ -97,7 +104,7 @@ class OrdererRecipe:
     def validate(self) -> Figures:
         return self.validation.measure(self._reconstruct)
 
-    def _reconstruct(self, cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
+    def _reconstruct(self, cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
         self._encode(shown := [case.shown for case in cases])
         return [Ordering(order=order) for order in self.orderer.order_encoded(shown, self._encoded)]
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from coherence.backends.prompts import Precision
 from coherence.features.reconstruction.records import PROMPT, Prompt
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
-from coherence.training.settings import FrozenEmbeddings, Layers, LoopSettings, ModelSettings
+from coherence.training.recipes import FrozenEmbeddings, Layers, LoopSettings, ModelSettings
 
 
 class OrderingSettings(ModelSettings):

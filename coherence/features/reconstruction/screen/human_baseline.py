@@ -5,10 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
+from coherence.evaluation.control import best_first
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.variants import best_first
 from coherence.features.reconstruction.human_baseline import make_run, progress_of, save_order
-from coherence.features.reconstruction.records import Shuffled
+from coherence.features.reconstruction.records import ShuffledDialogue
 from coherence.features.reconstruction.screen.inspector import draw_boards
 from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
 from coherence.features.reconstruction.task import TASK
@@ -18,8 +18,8 @@ from coherence.records.orders import arranged
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.components import component
-from coherence.ui.feedback import explained
-from coherence.views.dialogue_columns import cells_of
+from coherence.ui.widgets import showing_errors
+from coherence.views.blocks import cells_of
 from coherence.views.numbers import count
 
 _FILES = [Path(__file__).with_name(name) for name in ("pad.js", "pad.css")]
@@ -39,7 +39,7 @@ def human_baseline_view(workspace: Workspace, dataset: Dataset) -> None:
                 f"You have ordered {count(len(answered), 'dialogue')}, {right:,} exactly right."
             )
             if st.button("Compare with the systems", help="Makes a run of your orders so far."):
-                with explained():
+                with showing_errors():
                     _compare(workspace, dataset)
         else:
             st.write(
@@ -73,13 +73,13 @@ def _compare(workspace: Workspace, dataset: Dataset) -> None:
     st.rerun()
 
 
-def _ordering_pad(workspace: Workspace, dataset: Dataset, case: Shuffled) -> None:
+def _ordering_pad(workspace: Workspace, dataset: Dataset, case: ShuffledDialogue) -> None:
     key = f"pad-{dataset.id}"
 
     def save() -> None:
         # The order names the dialogue that was on screen, whatever has been drawn since.
         if sent := st.session_state[key].get("order"):
-            with explained():
+            with showing_errors():
                 save_order(workspace, dataset, sent["dialogue"], sent["places"])
                 url_state.put(ordered=sent["dialogue"])
 

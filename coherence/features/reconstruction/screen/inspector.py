@@ -31,13 +31,13 @@ from coherence.records.items import Turn
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cache_key, cached
-from coherence.ui.dialogue_columns import board
-from coherence.ui.forms import merged, saved
-from coherence.ui.stepper import step_through
+from coherence.ui.charts import board
+from coherence.ui.forms import autosaving, merge_change
+from coherence.ui.pickers import step_through
 from coherence.ui.toolbar import toolbar
-from coherence.views.dialogue_columns import board_data
+from coherence.views.blocks import board_data
+from coherence.views.markup import verbatim
 from coherence.views.text import plain
-from coherence.views.verbatim import verbatim
 
 MarksByDialogue = Mapping[str, Mapping[str, Marks]]
 
@@ -221,7 +221,7 @@ def marks_form(
 
     def retag(chosen: list[str]) -> None:
         now = marks_of(workspace, dataset).get(dialogue, {}).get(workspace.actor.name, Marks())
-        set_tags(*target, merged(now.tags, own.tags, chosen))
+        set_tags(*target, merge_change(now.tags, own.tags, chosen))
 
     with toolbar("marks"):
         st.multiselect(
@@ -230,15 +230,15 @@ def marks_form(
             accept_new_options=True,
             placeholder="Add a tag",
             width=250,
-            **saved(f"{key}-tags", own.tags, retag),
+            **autosaving(f"{key}-tags", own.tags, retag),
         )
-        note = saved(f"{key}-note", own.note, partial(set_note, *target))
+        note = autosaving(f"{key}-note", own.note, partial(set_note, *target))
         st.text_input("Note", placeholder="Write a note", **note)
         if orders := _wrong_orders(answers):
             st.caption("Also coherent:", width="content")
         for order, labels in orders.items():
             save = partial(set_coherent, *target, order)
-            mark = saved(f"{key}-{order}", order in own.coherent, save)
+            mark = autosaving(f"{key}-{order}", order in own.coherent, save)
             st.checkbox(plain(" and ".join(labels)), **mark)
     for author, theirs in by_author.items():
         if theirs is not own and (theirs.tags or theirs.note):

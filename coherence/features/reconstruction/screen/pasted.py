@@ -3,7 +3,7 @@
 import streamlit as st
 
 from coherence.evaluation.listing import system_label
-from coherence.evaluation.presets import available_systems
+from coherence.evaluation.systems import available_systems
 from coherence.features.reconstruction.pasted import try_pasted
 from coherence.features.reconstruction.screen.inspector import draw_boards, draw_raw_outputs
 from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
@@ -13,9 +13,9 @@ from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
-from coherence.ui.feedback import explained, problem
-from coherence.ui.progress import follow
+from coherence.ui.progress import show_progress
 from coherence.ui.server import expect_live_work
+from coherence.ui.widgets import show_error, showing_errors
 
 _HINT = "A: Is this seat taken?\nB: Only by my coat.\nA: Does it mind sharing?"
 
@@ -26,10 +26,10 @@ def pasted_view(workspace: Workspace) -> None:
     trials = _trials(workspace)
     dialogue = Dialogue.model_validate(trials[0].spec["items"][0]) if trials else None
     _form(workspace, dialogue, trials)
-    follow(workspace, trials)
+    show_progress(workspace, trials)
     for job in trials:
         if job.status == "failed":
-            problem(f"{job.title}. {job.error}")
+            show_error(f"{job.title}. {job.error}")
     answers = [
         SystemOrder(system_label(job.spec["system"]), job.spec["system"], *TASK.unpack(r), r.error)
         for job in trials
@@ -79,7 +79,7 @@ def _form(workspace: Workspace, dialogue: Dialogue | None, trials: list[Job]) ->
             "Shuffle and try", type="primary", icon=":material/shuffle:"
         )
     if trying:
-        with explained():
+        with showing_errors():
             seed = trials[0].spec["seed"] + 1 if trials else 0
             jobs = try_pasted(workspace, text, systems, seed)
             url_state.put(trials=",".join(str(job.id) for job in jobs))

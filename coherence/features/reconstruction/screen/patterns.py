@@ -7,7 +7,12 @@ from urllib.parse import parse_qsl
 
 import streamlit as st
 
-from coherence.evaluation.variants import alike, baseline_run, can_vary, start_variant
+from coherence.evaluation.control import (
+    baseline_run,
+    can_vary,
+    runs_differing_only_in,
+    start_variant,
+)
 from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.mistakes import MISTAKES, ScoredOrder
 from coherence.features.reconstruction.patterns import RateWithChance, band_key, band_label
@@ -20,19 +25,20 @@ from coherence.features.reconstruction.task import TASK
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
 from coherence.ui import url_state
-from coherence.ui.cache import cache_key, cached, differences, metrics_of
-from coherence.ui.charts import chart
-from coherence.ui.feedback import explained
+from coherence.ui.cache import cache_key, cached, metrics_of
+from coherence.ui.charts import chart, show_differences
 from coherence.ui.toolbar import link, open_link
+from coherence.ui.widgets import showing_errors
 from coherence.views import numbers
-from coherence.views.bars import Bar, bar_chart
 from coherence.views.charts import (
+    Bar,
     Mark,
     Series,
     Square,
+    bar_chart,
     grouped_bars,
-    lines,
-    square_map,
+    line_chart,
+    matrix_chart,
     with_chance,
 )
 from coherence.views.markup import table_html, tag
@@ -81,7 +87,7 @@ def open_run(selection: ReconstructSelection, run: Run, mark: Sequence[Any]) -> 
     if name is None:
         open_examples(mark)
         return
-    with explained():
+    with showing_errors():
         baseline = baseline_run(selection.workspace, run, name)
         open_examples([link(show="wrong", of=baseline.id)])
         ids = dict.fromkeys(str(each.id) for each in (baseline, *selection.runs))
@@ -116,7 +122,9 @@ def _headline_figures(selection: ReconstructSelection) -> None:
             chart(bar_chart(bars, metric.label), f"scores-{metric.name}", clicked)
     if len(sizes) > 1:
         st.caption("On the dialogues that count in both runs:")
-        differences(selection.workspace, {labels[run.id]: run for run in runs[::-1]}, HEADLINES)
+        show_differences(
+            selection.workspace, {labels[run.id]: run for run in runs[::-1]}, HEADLINES
+        )
     for run in runs:
         _unusable_notice(selection, run, measured[run.id]["unusable"])
     with st.expander("Every metric, and how each run was made"):
@@ -132,7 +140,10 @@ def _unusable_notice(selection: ReconstructSelection, run: Run, unusable: Estima
     amount = sum("unusable" in scored.mistakes for scored in selection.counted(run).values())
     if not amount:
         return
-    tried = {each.spec.settings["decoding"] for each in alike(selection.all_runs, run, "decoding")}
+    tried = {
+        each.spec.settings["decoding"]
+        for each in runs_differing_only_in(selection.all_runs, run, "decoding")
+    }
     with st.container(horizontal=True, vertical_alignment="center"):
         st.write(
             f"**{plain(selection.labels[run.id])}**: {amount:,} of {unusable.n:,} outputs do not "
@@ -141,7 +152,7 @@ def _unusable_notice(selection: ReconstructSelection, run: Run, unusable: Estima
         if "constrained" in tried or not can_vary(run):
             return
         if st.button("Run with constrained decoding", key=f"constrain-{run.id}"):
-            with explained():
+            with showing_errors():
                 started = start_variant(selection.workspace, run, decoding="constrained")
                 url_state.put(runs=f"{started.id},{url_state.get('runs')}")
                 st.rerun()
@@ -228,7 +239,7 @@ def _by_position(selection: ReconstructSelection) -> Any:
         series.append(_series(selection, run, marks))
     positions = dict(sorted(_largest_samples(found).items()))
     categories = [str(k + 1) for k in positions]
-    figure = lines(series, categories, "Position in the original", "Turns in place")
+    figure = line_chart(series, categories, "Position in the original", "Turns in place")
     return with_chance(figure, [point.chance for point in positions.values()])
 
 
@@ -256,4 +267,4 @@ def _position_map(selection: ReconstructSelection, run: Run) -> Any:
         for (position, at), (times, having) in cells.items()
     ]
     ticks = [str(k + 1) for k in range(max((max(cell) for cell in cells), default=0) + 1)]
-    return square_map(squares, ticks, "Place given", "True position", run.spec.system)
+    return matrix_chart(squares, ticks, "Place given", "True position", run.spec.system)

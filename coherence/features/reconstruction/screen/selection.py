@@ -5,20 +5,19 @@ from functools import partial
 
 import streamlit as st
 
+from coherence.evaluation.control import best_first
 from coherence.evaluation.listing import list_runs, run_labels
-from coherence.evaluation.variants import best_first
 from coherence.features.reconstruction.marks import export_marks
 from coherence.features.reconstruction.mistakes import ScoredOrder, score_order
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
-from coherence.ui.cache import counted_only, reduced
-from coherence.ui.downloads import download
-from coherence.ui.launch import run_button
+from coherence.ui.cache import counted_only, map_results
+from coherence.ui.launch import files_menu, run_button
 from coherence.ui.pickers import follow_system_link, pick_dataset, pick_runs
-from coherence.ui.run_files import files_menu
 from coherence.ui.toolbar import activity, toolbar
+from coherence.ui.widgets import download
 
 MOST_SYSTEMS = 3
 FILTERS = ("show", "of", "turns", "text", "tag", "position", "place", "repeat", "sort")
@@ -38,7 +37,7 @@ class ReconstructSelection:
 
     def scored_orders(self, run: Run) -> dict[str, ScoredOrder]:
         """Every order that the run has saved, by item."""
-        return reduced(self.workspace, run, score_order)
+        return map_results(self.workspace, run, score_order)
 
     def counted(self, run: Run) -> dict[str, ScoredOrder]:
         """The orders that the run's figures count, so none that its system was trained on."""

@@ -7,7 +7,7 @@ from typing import get_args
 
 import streamlit as st
 
-from coherence.evaluation.variants import alike, can_vary, start_variant
+from coherence.evaluation.control import can_vary, runs_differing_only_in, start_variant
 from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.records import Tags
 from coherence.features.reconstruction.screen.patterns import (
@@ -21,12 +21,12 @@ from coherence.features.reconstruction.screen.patterns import (
 from coherence.features.reconstruction.screen.selection import ReconstructSelection
 from coherence.records.jobs import Run
 from coherence.ui import url_state
-from coherence.ui.cache import differences, metrics_of
-from coherence.ui.charts import chart
-from coherence.ui.feedback import explained
-from coherence.ui.progress import unfinished
+from coherence.ui.cache import metrics_of
+from coherence.ui.charts import chart, show_differences
+from coherence.ui.progress import show_unfinished
 from coherence.ui.toolbar import link
-from coherence.views.bars import Bar, bar_chart
+from coherence.ui.widgets import showing_errors
+from coherence.views.charts import Bar, bar_chart
 from coherence.views.numbers import count
 from coherence.views.text import plain
 
@@ -54,17 +54,20 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
         "Tags give much away where one speaker always opens. Renaming them at random hides who "
         "opens, and hiding them also hides who alternates."
     )
-    siblings = {each.spec.settings["tags"]: each for each in alike(selection.all_runs, run, "tags")}
+    siblings = {
+        each.spec.settings["tags"]: each
+        for each in runs_differing_only_in(selection.all_runs, run, "tags")
+    }
     siblings[run.spec.settings["tags"]] = run
     missing = [tags for tags in get_args(Tags) if tags not in siblings]
     if missing and can_vary(run) and st.button(f"Run with tags {' and '.join(missing)}"):
-        with explained():
+        with showing_errors():
             for tags in missing:
                 start_variant(selection.workspace, run, tags=tags)
             st.rerun()
     for each in siblings.values():
         if each is not run:
-            unfinished(selection.workspace, each.job)
+            show_unfinished(selection.workspace, each.job)
     ready = {t: siblings[t] for t in get_args(Tags) if t in siblings and siblings[t].job.done}
     if len(ready) < 2:
         return
@@ -84,20 +87,20 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
         with column:
             clicked = partial(open_run, selection, first)
             chart(bar_chart(bars, metric.label), f"tags-{metric.name}", clicked)
-    differences(selection.workspace, ready, HEADLINES)
+    show_differences(selection.workspace, ready, HEADLINES)
 
 
 def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
     st.caption("The same dialogues, shuffled again, show how much one shuffle's figure is luck.")
-    largest = max([run, *alike(selection.all_runs, run, "repeats")], key=_repeats)
+    largest = max([run, *runs_differing_only_in(selection.all_runs, run, "repeats")], key=_repeats)
     if _repeats(largest) == 1:
         if can_vary(run) and st.button(f"Run on {_SHUFFLES} shuffles of each dialogue"):
-            with explained():
+            with showing_errors():
                 start_variant(selection.workspace, run, repeats=_SHUFFLES)
                 st.rerun()
         return
     if largest is not run:
-        unfinished(selection.workspace, largest.job)
+        show_unfinished(selection.workspace, largest.job)
     rounds = cached_breakdown(selection, largest, patterns.by_shuffle)
     if len(rounds) < 2:
         return

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 
-from coherence.features.reconstruction.records import Ordering, Reconstructor, Shuffled
+from coherence.features.reconstruction.records import Ordering, Reconstructor, ShuffledDialogue
 from coherence.records.items import Turn
 from coherence.records.orders import Order, identity, seeded
 
@@ -47,7 +47,7 @@ def _without_neighbours(places: dict[str, list[int]], speaker: str, rng: random.
 
 
 def _system(rule: Callable[[Sequence[Turn], random.Random], Order]) -> Reconstructor:
-    def reconstruct(cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
+    def reconstruct(cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
         return [Ordering(order=rule(c.shown, seeded("baseline", seed, c.id))) for c in cases]
 
     return reconstruct

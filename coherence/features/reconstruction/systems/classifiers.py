@@ -10,10 +10,16 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
 from coherence.backends import hub
-from coherence.backends.models import Pretrained, load_pretrained
-from coherence.backends.tokens import Ids, TooLongError, padded, passes, plain_ids, require_room
-from coherence.backends.usage import Usage
-from coherence.features.reconstruction.records import Ordering, Shuffled
+from coherence.backends.models import Pretrained, TrainedWith, load_pretrained
+from coherence.backends.tokens import (
+    Ids,
+    TooLongError,
+    length_batches,
+    padded,
+    plain_ids,
+    require_room,
+)
+from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.text import format_order, numbered_lines
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
@@ -62,7 +68,7 @@ class TurnClassifier:
         self.pretrained.tokenizer.save_pretrained(folder)
         if self._head:
             save_file({k: v.cpu() for k, v in self._head.state_dict().items()}, folder / HEAD_FILE)
-        Usage(labels=self.labels).save(folder)
+        TrainedWith(labels=self.labels).save(folder)
 
     def encode(self, turns: Sequence[Turn]) -> Ids:
         """Return the token ids of the numbered turns, or raise TooLongError."""
@@ -97,10 +103,10 @@ class TurnClassifier:
         order = correct_order if self.labels == "order" else inverse(correct_order)
         return [place - 1 for place in order]
 
-    def __call__(self, cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
+    def __call__(self, cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
         rows = [self.encode(case.shown) for case in cases]
         orders = {}
-        for group in passes([len(ids) for ids in rows], padding=0.15):
+        for group in length_batches([len(ids) for ids in rows], padding=0.15):
             with torch.inference_mode():
                 logits = self.logits([rows[k] for k in group]).cpu()
             for k, own in zip(

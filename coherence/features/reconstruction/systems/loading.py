@@ -8,12 +8,17 @@ from pathlib import Path
 from coherence.backends import hub
 from coherence.backends.devices import best_device
 from coherence.backends.generation import HEADS, TextGenerator
+from coherence.backends.models import family_of, trained_with
 from coherence.backends.plugins import load_object
 from coherence.backends.prompts import fill
-from coherence.backends.server_model import ServedChat, concurrently
-from coherence.backends.usage import family_of, usage_of
+from coherence.backends.server_model import ServerChatModel, concurrently
 from coherence.evaluation.task import Loaded
-from coherence.features.reconstruction.records import Ordering, Reconstructor, Settings, Shuffled
+from coherence.features.reconstruction.records import (
+    Ordering,
+    Reconstructor,
+    ReconstructSettings,
+    ShuffledDialogue,
+)
 from coherence.features.reconstruction.systems.prompted import PromptedReconstructor
 from coherence.features.reconstruction.text import has_complete_list, numbered_lines, read_order
 from coherence.records.errors import InputError
@@ -22,11 +27,11 @@ _TOKENS_PER_TURN = 5
 _SPARE_TOKENS = 32
 
 
-def load_model(name: str, settings: Settings) -> Loaded[Reconstructor]:
+def load_model(name: str, settings: ReconstructSettings) -> Loaded[Reconstructor]:
     """Load a Hugging Face model or a folder, in the way that its architecture calls for."""
     if (Path(name).expanduser() / "orderer.json").is_file():
         return load_orderer(Path(name).expanduser())
-    family, usage = family_of(name), usage_of(name)
+    family, usage = family_of(name), trained_with(name)
     precision, constrained = usage.chosen(settings, "precision"), settings.decoding == "constrained"
     if usage.labels:
         from coherence.features.reconstruction.systems.classifiers import TurnClassifier
@@ -55,7 +60,7 @@ def load_orderer(folder: Path) -> Loaded[Reconstructor]:
 
     orderer = Orderer.load(folder, best_device())
 
-    def reconstruct(cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
+    def reconstruct(cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
         return [Ordering(order=o) for o in orderer.order_batch([case.shown for case in cases])]
 
     digest = hashlib.sha256()
@@ -74,7 +79,7 @@ def load_python_object(target: str) -> Loaded[Reconstructor]:
     """Load an object whose `order(turns)` gives places from 1, or text that holds them."""
     system = load_object(target, "order")
 
-    def one(case: Shuffled) -> Ordering:
+    def one(case: ShuffledDialogue) -> Ordering:
         given = system.order(list(case.shown))
         if isinstance(given, str):
             return Ordering(order=read_order(given), raw=given)
@@ -88,16 +93,16 @@ def load_python_object(target: str) -> Loaded[Reconstructor]:
     return Loaded(lambda cases, _: [one(case) for case in cases], batch_size=1)
 
 
-def load_server_model(model: str, settings: Settings) -> Loaded[Reconstructor]:
+def load_server_model(model: str, settings: ReconstructSettings) -> Loaded[Reconstructor]:
     """Connect to a chat model on a server, which writes the order as a list."""
     if settings.decoding == "constrained":
         raise InputError(
             "A server's output cannot be constrained to a permutation. Set decoding=free, or load "
             "the model here as hf:MODEL_OR_FOLDER."
         )
-    server = ServedChat(model)
+    server = ServerChatModel(model)
 
-    def one(case: Shuffled) -> Ordering:
+    def one(case: ShuffledDialogue) -> Ordering:
         count = len(case.shown)
         prompt = fill(settings.prompt, dialogue="\n".join(numbered_lines(case.shown)), count=count)
         reply = server.chat(prompt, count * _TOKENS_PER_TURN + _SPARE_TOKENS).usable()

@@ -1,16 +1,86 @@
 """Prompts a local decoder or encoder-decoder to write the order as a list."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 
 from coherence.backends.generation import Prompt, TextGenerator
 from coherence.backends.prompts import fill
 from coherence.backends.tokens import Ids, require_room
-from coherence.features.reconstruction.records import Ordering, Shuffled
-from coherence.features.reconstruction.systems.decoding import ConstrainedDecoding, Free
-from coherence.features.reconstruction.text import format_order, numbered_lines
+from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
+from coherence.features.reconstruction.text import (
+    format_order,
+    has_complete_list,
+    numbered_lines,
+    read_order,
+)
 from coherence.records.items import Turn
-from coherence.records.orders import identity
+from coherence.records.orders import Order, identity
+
+
+class FreeDecoding:
+    """Lets the model write anything, until it ends, closes a list or reaches the limit."""
+
+    def __init__(self, limit: int, ends: Collection[int], decode: Callable[[Ids], str]) -> None:
+        self.limit = limit
+        self.finished = False
+        self.text = ""
+        self._ends, self._decode = ends, decode
+        self._tokens: Ids = []
+
+    @property
+    def order(self) -> Order:
+        return read_order(self.text)
+
+    def allowed(self) -> None:
+        return None
+
+    def advance(self, token: int) -> None:
+        if token not in self._ends:
+            self._tokens.append(token)
+            self.text = self._decode(self._tokens)
+        self.finished = (
+            token in self._ends or len(self._tokens) >= self.limit or has_complete_list(self.text)
+        )
+
+
+class ConstrainedDecoding:
+    """Allows only tokens that continue a list in which each place stands once.
+
+    The list is made of words such as '[3,', ' 1,' and ' 12]'. Each carries its closing mark, so
+    the model itself chooses between 1 and 12 where a tokenizer splits digits.
+    """
+
+    def __init__(self, count: int, encode: Callable[[str], Ids]) -> None:
+        self.order: Order = ()
+        self.text = ""
+        self._count, self._encode = count, encode
+        self._open = self._choices()
+        self.limit = sum(
+            max(len(encode(self._word(place, step))) for place in identity(count))
+            for step in range(count)
+        )
+
+    @property
+    def finished(self) -> bool:
+        return len(self.order) == self._count
+
+    def allowed(self) -> Sequence[int]:
+        return sorted({rest[0] for rest in self._open.values()})
+
+    def advance(self, token: int) -> None:
+        self._open = {place: rest[1:] for place, rest in self._open.items() if rest[0] == token}
+        if complete := [place for place, rest in self._open.items() if not rest]:
+            self.text += self._word(complete[0], len(self.order))
+            self.order += (complete[0],)
+            self._open = self._choices()
+
+    def _choices(self) -> dict[int, Ids]:
+        unused = (place for place in identity(self._count) if place not in self.order)
+        return {place: self._encode(self._word(place, len(self.order))) for place in unused}
+
+    def _word(self, place: int, step: int) -> str:
+        return f"{' ' if step else '['}{place}{']' if step == self._count - 1 else ','}"
+
 
 _SPARE_TOKENS = 32
 """Room for words before a free answer's list, beyond the length of the list itself."""
@@ -32,7 +102,7 @@ class PromptedReconstructor:
         """Return the token ids of an order, as the model should write it."""
         return self.generator.ids(format_order(order))
 
-    def __call__(self, cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
+    def __call__(self, cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
         prompts = [self.prompt(case.shown) for case in cases]
         rules = [
             self._decoding_rule(p, len(case.shown)) for p, case in zip(prompts, cases, strict=True)
@@ -43,13 +113,13 @@ class PromptedReconstructor:
             for prompt, rule in zip(prompts, rules, strict=True)
         ]
 
-    def _decoding_rule(self, prompt: Prompt, count: int) -> Free | ConstrainedDecoding:
+    def _decoding_rule(self, prompt: Prompt, count: int) -> FreeDecoding | ConstrainedDecoding:
         generator, length = self.generator, len(self.answer(identity(count)))
         require_room(generator.pretrained, generator.needed(prompt, length))
         if self._constrained:
             return ConstrainedDecoding(count, self._word)
         limit = min(length + _SPARE_TOKENS, generator.room(prompt))
-        return Free(
+        return FreeDecoding(
             limit, generator.ends, partial(generator.tokenizer.decode, skip_special_tokens=True)
         )
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from coherence.backends.models import Pretrained
 from coherence.backends.replies import without_reasoning
-from coherence.backends.server_model import ServedChat
-from coherence.backends.spans import Encoding, cut_left
-from coherence.backends.tokens import turns_as_text
-from coherence.backends.transcripts import next_speaker, recent, reply_prompt
+from coherence.backends.reply_prompts import next_speaker, reply_prompt, trim_context
+from coherence.backends.server_model import ServerChatModel
+from coherence.backends.spans import ReplyTokenizer, cut_left
+from coherence.backends.tokens import escape_turns
 from coherence.features.responses.generation.records import (
     GenerateCase,
     GeneratedReply,
@@ -27,7 +27,7 @@ class ModelGenerator:
 
     def __init__(self, pretrained: Pretrained, settings: GenerateSettings) -> None:
         self._model, self._tokenizer = pretrained.model, pretrained.tokenizer
-        self._pretrained, self._encoding = pretrained, Encoding(pretrained)
+        self._pretrained, self._encoding = pretrained, ReplyTokenizer(pretrained)
         self._chat = self._tokenizer if settings.chat_template else None
         self._is_causal = not self._model.config.is_encoder_decoder
         # In a transcript, a new line begins the other speaker's turn.
@@ -45,9 +45,9 @@ class ModelGenerator:
     ) -> GeneratedReply:
         import torch
 
-        turns = turns_as_text(self._tokenizer, context)
+        turns = escape_turns(self._tokenizer, context)
         whole, _ = reply_prompt(turns, speaker=speaker, chat=self._chat)
-        prompt = recent(self._pretrained, whole)
+        prompt = trim_context(self._pretrained, whole)
         prompt = cut_left(prompt, lambda kept: len(self._encoding.prompt_ids(kept)) <= self._room)
         ids = torch.tensor([self._encoding.prompt_ids(prompt)], device=self._model.device)
         torch.manual_seed(seed)
@@ -93,7 +93,7 @@ class ServerGenerator:
         self._settings = settings
         self._samples = settings.decoding == "sampling"
         sampling = settings.model_dump(include={"temperature", "top_p"}) if self._samples else {}
-        self.served = ServedChat(model, **sampling)
+        self.served = ServerChatModel(model, **sampling)
 
     def __call__(self, case: GenerateCase, seed: int) -> GeneratedReply:
         settings, speaker = self._settings, next_speaker(case.context, case.speaker)

@@ -8,11 +8,10 @@ from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
 from coherence.backends.embeddings import Embedder
 from coherence.backends.plugins import load_object
 from coherence.backends.replies import without_reasoning
+from coherence.backends.reply_prompts import context_key, load_language_model, next_speaker
 from coherence.backends.server_model import for_each
-from coherence.backends.transcripts import context_key, load_language_model, next_speaker
-from coherence.evaluation.similarity import SIMILARITY, similarity
+from coherence.evaluation.shared_metrics import SIMILARITY, similarity, truncation_rate
 from coherence.evaluation.task import Loaded, Lookup, Task
-from coherence.evaluation.truncation import truncation_rate
 from coherence.features.responses.generation.records import (
     GenerateCase,
     GeneratedReply,

@@ -12,11 +12,11 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 from torch import Tensor, nn
 
 from coherence.backends.devices import best_device
-from coherence.backends.likelihood import Scorer
+from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.models import Pretrained, quiet_transformers
 from coherence.backends.recurrent import RecurrentConfig, RecurrentForConditionalGeneration
+from coherence.backends.reply_prompts import reply_prompt, trim_context
 from coherence.backends.tokens import Ids, padded
-from coherence.backends.transcripts import recent, reply_prompt
 from coherence.features.responses.recipes.settings import GeneratorSettings
 from coherence.features.responses.selection.records import SelectCase
 from coherence.features.responses.selection.systems import ModelSelector
@@ -24,7 +24,7 @@ from coherence.features.responses.selection.task import TASK as SELECT
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Dialogue, Question, Turn
 from coherence.records.orders import seeded
-from coherence.training.loop import decayed
+from coherence.training.loop import weight_decay_groups
 from coherence.training.validation import Figures, Validation
 
 MOST_TOKENS = 512
@@ -149,12 +149,12 @@ class _GeneratorRecipe(ABC):
             prompt, (reply,) = reply_prompt(pair.context, [pair.reply], speaker=pair.speaker)
             target = tokenizer.encode(reply).ids
             if reply.strip() and len(target) <= self.settings.reply_tokens:
-                source = tokenizer.encode(recent(self.pretrained, prompt)).ids[-MOST_TOKENS:]
+                source = tokenizer.encode(trim_context(self.pretrained, prompt)).ids[-MOST_TOKENS:]
                 examples.append(_Example(pair.item, source, target))
         return examples
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        return decayed(self.model, self.settings.weight_decay)
+        return weight_decay_groups(self.model, self.settings.weight_decay)
 
     def batches(self, epoch: int) -> Sequence[Sequence[_Example]]:
         """Replies of like length go together, since padding costs as much as text."""
@@ -189,7 +189,7 @@ class _GeneratorRecipe(ABC):
         )
 
     def validate(self) -> Figures:
-        return self.validation.measure(ModelSelector(Scorer(self.pretrained), chat=False))
+        return self.validation.measure(ModelSelector(LikelihoodScorer(self.pretrained), chat=False))
 
     def save(self, folder: Path) -> None:
         self.pretrained.model.save_pretrained(folder)

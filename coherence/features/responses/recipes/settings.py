@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from coherence.training.settings import LoopSettings
+from coherence.training.recipes import LoopSettings
 
 
 class GeneratorSettings(LoopSettings):

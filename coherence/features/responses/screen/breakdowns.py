@@ -21,11 +21,11 @@ from coherence.features.responses.selection.views import fooling_candidates_html
 from coherence.records.jobs import Run
 from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
-from coherence.ui.feedback import explained
 from coherence.ui.launch import follow_runs
+from coherence.ui.widgets import showing_errors
 from coherence.views import numbers
-from coherence.views.bars import Bar, bar_chart
-from coherence.views.leaderboard import brief, gap_text
+from coherence.views.charts import Bar, bar_chart
+from coherence.views.leaderboard import gap_text, short_estimate
 from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
 from coherence.views.text import plain
@@ -108,7 +108,7 @@ def curated_against_random(shown: ShownRuns) -> None:
     if missing := missing_on_twin(workspace, twins, shown.runs):
         label = f"Run {numbers.count(len(missing), 'system')} on {plain(other.name)} too"
         if st.button(label, type="primary", icon=":material/play_arrow:"):
-            with explained():
+            with showing_errors():
                 run_on_twin(workspace, twins, missing)
                 st.rerun()
     st.caption(
@@ -141,7 +141,7 @@ def curated_against_random(shown: ShownRuns) -> None:
         [
             pair.curated.marked(pair.curated.label),
             f"{pair.gap.n:,}",
-            *(brief(run.metrics[metric.name]) for run in (pair.curated, pair.random)),
+            *(short_estimate(run.metrics[metric.name]) for run in (pair.curated, pair.random)),
             gap_text(pair.gap, rate=True),
             numbers.p_value(pair.gap.p),
         ]

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.presets import presets
+from coherence.evaluation.systems import presets
 from coherence.features.responses.screen import breakdowns, questions
 from coherence.features.responses.screen.shown import ShownRuns, accuracies, pick_rule
 from coherence.features.responses.screen.ten_generators import ten_buttons

@@ -13,10 +13,9 @@ from coherence.features.responses.selection.diagnosis import (
 )
 from coherence.features.responses.selection.views import losses_html, token_losses_html
 from coherence.ui import on_screen, screens, url_state
-from coherence.ui.feedback import problem
-from coherence.ui.stepper import step_through
-from coherence.views.markup import Html, dialogue_html, system_name, tag
-from coherence.views.verbatim import verbatim
+from coherence.ui.pickers import step_through
+from coherence.ui.widgets import show_error
+from coherence.views.markup import Html, dialogue_html, system_name, tag, verbatim
 
 _OUTCOMES = {
     "all": "All questions",
@@ -80,7 +79,7 @@ def _details(name: Html, result: QuestionResult) -> None:
     if tokens or result.error:
         st.html(tag("div", "", tag("div", "co-label", name), tokens))
     if result.error:
-        problem(result.error)
+        show_error(result.error)
     if result.losses and result.losses.prompt is not None:
         cut = ", cut from the left to fit" if result.losses.truncated else ""
         with st.expander(f"What the model read{cut}"):

@@ -5,7 +5,7 @@ import streamlit as st
 from coherence.evaluation.listing import run_labels
 from coherence.store.workspace import Workspace
 from coherence.ui.results.examples import examples_view
-from coherence.views.verbatim import verbatim
+from coherence.views.markup import verbatim
 
 
 def replies_view(workspace: Workspace) -> None:

@@ -16,7 +16,7 @@ from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.cache import cache_key, cached, metrics_of
-from coherence.views.leaderboard import brief
+from coherence.views.leaderboard import short_estimate
 from coherence.views.markup import system_name, tag
 
 
@@ -76,5 +76,5 @@ def accuracies(shown: ShownRuns) -> None:
         )
         partial = " so far" if row.run.job.active else ""
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
-        parts.append(tag("span", "", name, " ", tag("b", "", brief(figure)), size))
+        parts.append(tag("span", "", name, " ", tag("b", "", short_estimate(figure)), size))
     st.html(tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts))

@@ -8,10 +8,9 @@ from coherence.features.responses.ten_generators import specify_ten, start_evalu
 from coherence.store.workspace import Workspace
 from coherence.training.recipes import recipe_named
 from coherence.ui import screens, url_state
-from coherence.ui.dialogs import open_dialog
-from coherence.ui.feedback import explained
 from coherence.ui.pickers import dataset_label
-from coherence.ui.training_form import pick_data
+from coherence.ui.training_view import pick_data
+from coherence.ui.widgets import open_dialog, showing_errors
 from coherence.views.numbers import count
 from coherence.views.text import plain
 
@@ -37,7 +36,7 @@ def _form(workspace: Workspace) -> None:
     with right:
         data, others = pick_data(workspace, "generate")
     if st.button("Start training", type="primary"):
-        with explained():
+        with showing_errors():
             specs = specify_ten(data, prefix, preset=preset, **others)
             if jobs := start_ten(workspace, specs):
                 url_state.put(training=jobs[0].id)
@@ -54,7 +53,7 @@ def run_all_button(workspace: Workspace) -> None:
         chosen = by_id[st.selectbox("On", by_id, format_func=lambda k: dataset_label(by_id[k]))]
         st.caption("Each writes replies. On selection questions, each also selects.")
         if st.button(f"Run {count(len(systems), 'generator')}", type="primary"):
-            with explained():
+            with showing_errors():
                 start_evaluations(workspace, systems, chosen)
                 if chosen.kind == "selection":
                     screens.go("select", dataset=chosen.id)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from coherence.analysis.metric import EXACT, Floats, Metric, ratio
-from coherence.evaluation.truncation import truncation_rate
+from coherence.evaluation.shared_metrics import truncation_rate
 from coherence.features.responses.selection.records import Losses, LossReduction
 from coherence.records.items import Question
 from coherence.records.jobs import Stats

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
-from coherence.evaluation.control import start_run
+from coherence.evaluation.control import can_vary, start_run
 from coherence.evaluation.figures import comparable_scores, counted_scores, paired_difference
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.variants import can_vary
 from coherence.features.responses.selection.diagnosis import QuestionResult, QuestionResults
 from coherence.features.responses.selection.records import SelectSettings
 from coherence.features.responses.selection.systems import BUILTINS
 from coherence.features.responses.selection.task import TASK
+from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
 from coherence.records.figures import Difference
 from coherence.records.jobs import Run
-from coherence.records.settings import parse_settings
 from coherence.store.workspace import Workspace
 
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from coherence.backends.likelihood import Scorer
-from coherence.backends.server_model import ServedScorer
-from coherence.backends.tokens import as_text, turns_as_text
-from coherence.backends.transcripts import reply_prompt
+from coherence.backends.likelihood import LikelihoodScorer
+from coherence.backends.reply_prompts import reply_prompt
+from coherence.backends.server_model import ServerScoringModel
+from coherence.backends.tokens import escape_special_tokens, escape_turns
 from coherence.evaluation.task import Loaded
 from coherence.features.responses.selection.records import Losses, OptionLoss, SelectSettings
+from coherence.records.base import fingerprint
 from coherence.records.errors import InputError
-from coherence.records.fingerprints import fingerprint
 from coherence.records.items import Turn
 from coherence.store.cache import cached
 from coherence.store.folders import cache_folder
@@ -122,7 +122,7 @@ class PluginSelector:
 class ModelSelector:
     """Scores candidates by a local language model's cross-entropy."""
 
-    scorer: Scorer
+    scorer: LikelihoodScorer
     chat: bool
     cache: LossCache | None = None
 
@@ -131,8 +131,8 @@ class ModelSelector:
     ) -> Losses:
         tokenizer = self.scorer.pretrained.tokenizer
         prompt, replies = reply_prompt(
-            turns_as_text(tokenizer, context),
-            [as_text(tokenizer, text) for text in candidates],
+            escape_turns(tokenizer, context),
+            [escape_special_tokens(tokenizer, text) for text in candidates],
             speaker=speaker,
             chat=tokenizer if self.chat else None,
         )
@@ -158,7 +158,7 @@ class ModelSelector:
 class ServerSelector:
     """Scores candidates by the log-probabilities that a server gives to a prompt."""
 
-    served: ServedScorer
+    served: ServerScoringModel
 
     def __call__(
         self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
@@ -187,5 +187,5 @@ def load_server_selector(model: str, settings: SelectSettings) -> Loaded[Selecto
             "A server applies no chat template to the text that it scores. Turn off the setting "
             "chat_template, or load the model here as hf:MODEL_OR_FOLDER."
         )
-    served = ServedScorer(model)
+    served = ServerScoringModel(model)
     return Loaded(ServerSelector(served), served.provenance, served.concurrency)

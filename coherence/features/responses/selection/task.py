@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, cast, get_args
 
 from coherence.analysis.intervals import IS_EXACT
-from coherence.backends.likelihood import Scorer
+from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.plugins import load_object
+from coherence.backends.reply_prompts import context_key, load_language_model
 from coherence.backends.server_model import for_each
-from coherence.backends.transcripts import context_key, load_language_model
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.responses.selection.metrics import ACCURACY, METRICS, question_stats
 from coherence.features.responses.selection.records import (
@@ -95,7 +95,9 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
             return Loaded(PluginSelector(load_object(spec.target, "losses")))
         if spec.kind in ("hf", "trained"):
             chat = settings.chat_template
-            scorer = Scorer(load_language_model(spec.model, settings.precision, chat=chat))
+            scorer = LikelihoodScorer(
+                load_language_model(spec.model, settings.precision, chat=chat)
+            )
             provenance = {**scorer.pretrained.provenance, "scoring": scorer.method}
             cache = LossCache(spec.model, provenance, settings.precision, self.version)
             return Loaded(ModelSelector(scorer, chat, cache), provenance, batch_size=4)

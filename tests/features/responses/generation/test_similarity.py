@@ -2,8 +2,8 @@ import pytest
 
 from coherence import formats
 from coherence.backends import embeddings, hub
-from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.predictions import score_predictions
+from coherence.evaluation.control import run_now, specify_run
+from coherence.evaluation.files import score_predictions
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue
 from tests.features.responses.selection.tiny import tiny_model, turns
@@ -30,7 +30,7 @@ def test_one_signed_embedder_measures_a_run_and_failed_items_count_as_empty(
     monkeypatch.setattr(embeddings, "load_encoder", lambda name: built.append(name) or load(name))
     settings = {"embedding_model": str(tiny.bert(tmp_path / "bert"))}
     if source == "system":
-        run = run_now(workspace, specify("generate", talks, f"py:{__name__}:Fussy", settings))
+        run = run_now(workspace, specify_run("generate", talks, f"py:{__name__}:Fussy", settings))
     else:
         file = tmp_path / "replies.jsonl"
         formats.write_jsonl([{"id": str(k), "reply": "tea please"} for k in range(6)], file)
@@ -43,5 +43,7 @@ def test_one_signed_embedder_measures_a_run_and_failed_items_count_as_empty(
 def test_cut_contexts_are_counted(workspace, tmp_path):
     long = Dialogue(id="long", turns=turns(*["Is it far?"] * 80))
     talks = workspace.datasets.add("talks", "dialogues", [long, TALKS[0]], Source())
-    spec = specify("generate", talks, f"hf:{tiny_model(tmp_path, 'gpt2')}", {"max_new_tokens": 2})
+    spec = specify_run(
+        "generate", talks, f"hf:{tiny_model(tmp_path, 'gpt2')}", {"max_new_tokens": 2}
+    )
     assert run_now(workspace, spec).metrics["truncated"].value == 1 / 2

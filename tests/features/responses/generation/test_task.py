@@ -1,8 +1,8 @@
 import pytest
 
 from coherence import formats
-from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.predictions import run_rows, score_predictions
+from coherence.evaluation.control import run_now, specify_run
+from coherence.evaluation.files import run_rows, score_predictions
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
@@ -24,7 +24,7 @@ class Parrot:
 def generate(workspace):
     def run(system, items=DIALOGUES, seed=0, kind="dialogues", **settings):
         dataset = workspace.datasets.add(workspace.free_name("d"), kind, items, Source())
-        return run_now(workspace, specify("generate", dataset, system, settings, seed))
+        return run_now(workspace, specify_run("generate", dataset, system, settings, seed))
 
     return run
 

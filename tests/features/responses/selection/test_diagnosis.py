@@ -1,6 +1,6 @@
 import pytest
 
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.responses.selection.diagnosis import (
     QuestionResult,
     accuracy_by_tag,
@@ -79,9 +79,9 @@ def test_a_curated_set_is_compared_with_its_random_twin_question_by_question(wor
     twins = twins_of(workspace, curated)
     assert twins == twins_of(workspace, random)
     runs = [
-        run_now(workspace, specify("select", curated, name)) for name in ("shortest", "longest")
+        run_now(workspace, specify_run("select", curated, name)) for name in ("shortest", "longest")
     ]
-    run_now(workspace, specify("select", random, "shortest"))
+    run_now(workspace, specify_run("select", random, "shortest"))
 
     (pair,) = twin_runs(workspace, twins, runs, ACCURACY["mean"])
     assert (pair.gap.value, pair.gap.n, pair.gap.p) == (-1, 8, 2 / 2**8)
@@ -94,7 +94,7 @@ def test_a_curated_set_is_compared_with_its_random_twin_question_by_question(wor
 def test_breakdowns_leave_out_questions_seen_in_training(workspace):
     questions = [question("seen", "a b", ("c", TENSE)), question("new", "a", ("b c", TENSE))]
     dataset = workspace.datasets.add("questions", "selection", questions, Source())
-    run = run_now(workspace, specify("select", dataset, "longest"))
+    run = run_now(workspace, specify_run("select", dataset, "longest"))
 
     def accuracy(run):
         found = accuracy_by_tag(counted_results(workspace, run).values(), "reason", "mean")

@@ -3,8 +3,8 @@ from itertools import permutations
 
 import pytest
 
-from coherence.backends.likelihood import Scorer
-from coherence.backends.transcripts import load_language_model, reply_prompt
+from coherence.backends.likelihood import LikelihoodScorer
+from coherence.backends.reply_prompts import load_language_model, reply_prompt
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 from tests.features.responses.selection.tiny import WINDOW, turns
@@ -15,7 +15,9 @@ REPLIES = [" Yes, go ahead.", " Yes, go ahead. It is warm in here.", " No", " Ye
 
 @pytest.fixture
 def scorer(tiny):
-    return lambda kind: Scorer(load_language_model(str(tiny(kind)), "float32", chat=False))
+    return lambda kind: LikelihoodScorer(
+        load_language_model(str(tiny(kind)), "float32", chat=False)
+    )
 
 
 def reference(pretrained, prompt, reply):
@@ -73,7 +75,7 @@ def test_a_model_that_silently_ignores_the_mask_gets_the_plain_pass(scorer):
         lambda _, args, kwargs: (args, kwargs | {"attention_mask": None}), with_kwargs=True
     )
     try:
-        assert Scorer(pretrained).method == "plain"
+        assert LikelihoodScorer(pretrained).method == "plain"
     finally:
         hook.remove()
 
@@ -116,7 +118,7 @@ def test_a_tokenizer_without_offsets_finds_the_replys_tokens_too(scorer):
     from transformers import ByT5Tokenizer
 
     pretrained = replace(scorer("t5").pretrained, tokenizer=ByT5Tokenizer())
-    (reply,) = Scorer(pretrained).score(PROMPT, [" No"]).replies
+    (reply,) = LikelihoodScorer(pretrained).score(PROMPT, [" No"]).replies
     assert reply.tokens == (" ", "N", "o")
     assert sum(reply.losses) == pytest.approx(reference(pretrained, PROMPT, " No"), abs=1e-3)
 
@@ -174,7 +176,7 @@ def test_an_adapter_is_scored_with_its_own_weights(tiny, scorer, tmp_path):
     config = LoraConfig(r=2, target_modules=["q_proj", "v_proj"], init_lora_weights=False)
     adapted = get_peft_model(AutoModelForCausalLM.from_pretrained(str(tiny("llama"))), config)
     adapted.save_pretrained(tmp_path)
-    found = Scorer(load_language_model(str(tmp_path), "float32", chat=False))
+    found = LikelihoodScorer(load_language_model(str(tmp_path), "float32", chat=False))
     unmerged = Pretrained("", adapted.eval(), base.pretrained.tokenizer, "")
     expected = [reference(unmerged, PROMPT, reply) for reply in REPLIES]
     assert totals(found.score(PROMPT, REPLIES)) == pytest.approx(expected, abs=1e-3)

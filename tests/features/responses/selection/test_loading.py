@@ -93,7 +93,7 @@ def test_a_classifiers_adapter_classifies_and_scores_no_replies(tmp_path):
 def test_an_adapter_is_loaded_onto_the_revision_that_it_names(tmp_path, monkeypatch):
     from transformers import AutoModelForCausalLM
 
-    from coherence.backends.models import load_fresh
+    from coherence.backends.models import load_unshared
 
     old, new, repository = "a" * 40, "b" * 40, tmp_path / "hub" / "models--lab--base"
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
@@ -106,7 +106,7 @@ def test_an_adapter_is_loaded_onto_the_revision_that_it_names(tmp_path, monkeypa
     (repository / "refs" / "main").write_text(new)
     named = {"base_model_name_or_path": "lab/base", "revision": old}
     edit(tmp_path / "adapter" / "adapter_config.json", **named)
-    loaded = load_fresh(str(tmp_path / "adapter"), "AutoModelForCausalLM")
+    loaded = load_unshared(str(tmp_path / "adapter"), "AutoModelForCausalLM")
     assert loaded.model.lm_head.weight.equal(trained.lm_head.weight)
     assert loaded.provenance["base_revision"] == old[:12]
 

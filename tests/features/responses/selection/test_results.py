@@ -3,10 +3,15 @@ import json
 
 import pytest
 
-from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.leaderboard import leaderboards, metric_named, paired_tests, rank_runs
+from coherence.evaluation.control import run_now, specify_run
+from coherence.evaluation.leaderboard import (
+    leaderboards,
+    metric_named,
+    paired_tests,
+    rank_runs,
+    reported_figures,
+)
 from coherence.evaluation.listing import as_run, get_run, up_to_date
-from coherence.evaluation.reported import reported_figures
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
@@ -24,7 +29,7 @@ def run(workspace):
         for k in range(10)
     ]
     dataset = workspace.datasets.add("q", "selection", questions, Source())
-    return lambda system, **more: run_now(workspace, specify("select", dataset, system, **more))
+    return lambda system, **more: run_now(workspace, specify_run("select", dataset, system, **more))
 
 
 def test_a_leaderboard_lists_each_baseline_once_and_the_best_system_first(run):

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from coherence import formats
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
+from coherence.evaluation.files import run_rows, score_predictions
 from coherence.evaluation.leaderboard import rank_runs
-from coherence.evaluation.predictions import run_rows, score_predictions
 from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.results import question_results
 from coherence.records.datasets import Source
@@ -33,7 +33,7 @@ class Short:
 def select(workspace):
     def run(system, questions=QUESTIONS, limit=None, **settings):
         dataset = workspace.datasets.add(workspace.free_name("q"), "selection", questions, Source())
-        return run_now(workspace, specify("select", dataset, system, settings, limit=limit))
+        return run_now(workspace, specify_run("select", dataset, system, settings, limit=limit))
 
     return run
 

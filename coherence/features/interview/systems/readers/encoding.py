@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from coherence.backends.models import Pretrained
-from coherence.backends.tokens import Encoded, Ids, padded, passes, plain_ids
+from coherence.backends.tokens import Encoded, Ids, length_batches, padded, plain_ids
 from coherence.features.interview.records import Span
 from coherence.records.errors import InputError
 
@@ -119,7 +119,7 @@ class WindowedEncoder:
         # One window already keeps a processor busy, so there a batch would only add padding.
         groups = [[k] for k in range(len(windows))]
         if self.pretrained.model.device.type != "cpu":
-            groups = list(passes([len(window.inputs["input_ids"]) for window in windows]))
+            groups = list(length_batches([len(window.inputs["input_ids"]) for window in windows]))
         states: dict[int, Tensor] = {}
         for group in groups:
             states.update(zip(group, self._run([windows[k] for k in group], texts), strict=True))

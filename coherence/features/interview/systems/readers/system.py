@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from coherence.backends import hub
-from coherence.backends.models import Pretrained, load_fresh
+from coherence.backends.models import Pretrained, load_unshared
 from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
@@ -60,7 +60,7 @@ def load_network(name: str, config: ReaderConfig) -> ReaderNetwork:
 
 @lru_cache(maxsize=2)
 def _load_shared(name: str, config: ReaderConfig, _revision: str) -> ReaderNetwork:
-    network = new_network(load_fresh(name, "AutoModel"), config)
+    network = new_network(load_unshared(name, "AutoModel"), config)
     path = (hub.local_folder(name) or Path(name)) / _WEIGHTS
     try:
         weights = load_file(path)

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from coherence.backends.kernels import for_inference
-from coherence.backends.models import load_fresh
+from coherence.backends.devices import for_inference
+from coherence.backends.models import load_unshared
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 
@@ -42,7 +42,7 @@ class TurnEncoder:
     """The frozen pretrained encoder, which reads each turn on its own."""
 
     def __init__(self, name: str, layers: Sequence[int], device: str = "cpu") -> None:
-        pretrained = load_fresh(name, "AutoModel")
+        pretrained = load_unshared(name, "AutoModel")
         self._tokenizer = pretrained.tokenizer
         self._model = for_inference(pretrained.model.to(device))
         self._layers = tuple(layers)

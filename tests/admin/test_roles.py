@@ -45,7 +45,7 @@ def actions(workspace, tmp_path):
             lambda w: figures.compare(w, run, run),
             lambda w: exhibits.example(w, [run], key),
             lambda w: marks.export_marks(w, talks, out),
-            lambda w: page.write_report(w, out),
+            lambda w: page.write_report(w, out.with_suffix(".html")),
         ],
         "": [
             loading.load_demo,

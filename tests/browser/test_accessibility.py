@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from coherence import Workbench
-from coherence.ui.screens import ICONS
+from coherence.ui.screens import all_screens
 from tests.browser.app import new_page, settle, visit
 from tests.sample import make_set, sheet_at
 
@@ -44,7 +44,7 @@ def test_every_screen_opens_by_keyboard_fits_and_passes_axe(scheme, browser, ser
     page, faults = new_page(browser, color_scheme=scheme), {}
     visit(page, server)
     page.evaluate(Path(axe).read_text(encoding="utf-8"))
-    for screen in ICONS:
+    for screen in all_screens():
         press_on(
             page,
             page.get_by_test_id("stSidebarNav").get_by_role(
@@ -57,7 +57,7 @@ def test_every_screen_opens_by_keyboard_fits_and_passes_axe(scheme, browser, ser
         assert page.get_by_test_id("stMain").evaluate("e => e.scrollWidth <= e.clientWidth"), screen
         faults[screen] = page.evaluate(_OURS)
     page.context.close()
-    assert faults == {screen: [] for screen in ICONS}
+    assert faults == {screen: [] for screen in all_screens()}
 
 
 def test_the_deck_works_at_a_phones_width(page, server, workspace):

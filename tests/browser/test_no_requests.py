@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from coherence import Workbench
-from coherence.ui.screens import ICONS
+from coherence.ui.screens import all_screens
 from tests.browser.app import ROOT, Server, visit
 from tests.sample import make_set
 from tests.training import tiny
@@ -72,7 +72,11 @@ def test_neither_the_server_nor_any_screen_contacts_anyone(workspace, page, seal
             route.abort()
 
         page.context.route(re.compile(f"^(?!{server.url}/)"), stop)
-        for screen in (*(name for name in ICONS if name not in ("home", "results")), "", "results"):
+        for screen in (
+            *(name for name in all_screens() if name not in ("home", "results")),
+            "",
+            "results",
+        ):
             visit(page, server, screen)
         expect(page.locator(".main-svg").first).to_be_visible()
         visit(page, server, "curate?view=new")

@@ -14,7 +14,7 @@ from coherence.features.curation.freezing import freeze
 from coherence.features.rating.rounds import create_round
 from coherence.store.jobs import LeaseLostError
 from coherence.training.control import specify_training
-from coherence.ui.screens import ICONS
+from coherence.ui.screens import all_screens
 from tests.browser.app import click, settle, visit
 from tests.browser.inspecting import place_of
 from tests.sample import add_demo_dialogues, make_ready, make_set, rows_of
@@ -150,7 +150,7 @@ def test_stepping_typing_and_downloading_on_every_screen_is_undisturbed_by_jobs(
             field.fill(text)
 
     visit(page, server)
-    for screen in ICONS:
+    for screen in all_screens():
         page.get_by_test_id("stSidebarNav").get_by_role(
             "link", name=re.compile(screen.title())
         ).click()
@@ -167,8 +167,8 @@ def test_stepping_typing_and_downloading_on_every_screen_is_undisturbed_by_jobs(
             work_on(screen)
             expect(view).to_be_checked()
 
-    assert followed == set(ICONS) - {"rate", "present", "workspace"}
-    assert downloaded >= set(ICONS) - {"home", "select", "rate"}
+    assert followed == set(all_screens()) - {"rate", "present", "workspace"}
+    assert downloaded >= set(all_screens()) - {"home", "select", "rate"}
     after = rows_of(workspace)
     assert [name for name in after if after[name] != before[name]] == ["jobs"]
 

@@ -22,7 +22,7 @@ def test_from_three_systems_through_ratings_to_the_correlation_chart(
         choose(page, "System", system)
         click(page, "Start")
         expect(page.get_by_role("dialog")).to_have_count(0)
-    expect(page.get_by_test_id("stMultiSelect")).to_contain_text("tiny-gpt2")
+    expect(page.get_by_test_id("stMultiSelect").filter(has_text="tiny-gpt2")).to_be_visible()
     click(page, "Make the round")
 
     rated = workspace.rounds.get("round-1")

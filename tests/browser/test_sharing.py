@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from coherence.admin import access
 from coherence.evaluation.control import run_now, specify_run
-from coherence.ui.screens import ICONS
+from coherence.ui.screens import all_screens
 from tests.browser.app import Server, click, new_page, settle, visit
 from tests.sample import judge, make_set, rows_of, sheet_at
 
@@ -44,7 +44,7 @@ def test_served_to_other_computers_it_gives_a_stranger_nothing(workspace, browse
     server = Server(workspace.folder, address="0.0.0.0")
     with server:
         # The first of these is the new server's first request for a page.
-        paths = ["curate", *ICONS, "", "queue", "join?token=guess", "_stcore/host-config"]
+        paths = ["curate", *all_screens(), "", "queue", "join?token=guess", "_stcore/host-config"]
         assert {status(f"{server.url}/{path}") for path in paths} == {401}
         assert status(f"{server.url}/api/sets/{curated.id}/cards", b'{"rater": "owner"}') == 401
         with pytest.raises(InvalidStatus):

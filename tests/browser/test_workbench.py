@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from coherence.evaluation.control import specify_run, start_run
-from coherence.ui.screens import ICONS
+from coherence.ui.screens import all_screens
 from tests.browser.app import Server, choose, click, settle, visit
 from tests.sample import add_demo_dialogues, contents, make_set
 
@@ -86,13 +86,13 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     expect(page.get_by_role("button", name="Zhao")).to_be_visible()
 
 
-@pytest.mark.parametrize("screen", [name for name in ICONS if name != "home"])
+@pytest.mark.parametrize("screen", [name for name in all_screens() if name != "home"])
 def test_a_deep_link_is_a_new_servers_first_request(page, server, screen):
     visit(page, server, screen)
     expect(page.locator("h1")).to_have_text(screen.title())
     expect(page.get_by_text(OWN_WORDS[screen]).first).to_be_visible()
     # Only the shell gives the navigation its icons and the page its title.
-    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(ICONS[screen])
+    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(all_screens()[screen])
     expect(page).to_have_title(f"{screen.title()} · Coherence")
 
 

@@ -249,7 +249,7 @@ def test_a_training_whose_cache_was_emptied_starts_again(workspace, ask):
 
     job = train_now(workspace, ask(grid={"epochs": [8, 0]}), stop)
     shutil.rmtree(workspace.cache("training"))
-    assert "no longer in the cache" in resume_now(workspace, job).error
+    assert "gone or damaged" in resume_now(workspace, job).error
     assert outcome_of(resume_now(workspace, workspace.jobs.get(job.id))).system == "mine"
 
 

@@ -5,6 +5,7 @@ Afterwards every acknowledged judgement must be there, and every run must equal 
 Run, as root, which mounts a small disk: python -m benchmarks.crashes
 """
 
+import argparse
 import subprocess
 import time
 from collections.abc import Callable
@@ -17,7 +18,7 @@ import psutil
 from benchmarks.crowd import Rater, audit, crowded_set, judging
 from benchmarks.postgres import postgres
 from benchmarks.workspaces import workspace_with
-from coherence.evaluation.control import resume_now, run_now, specify, start_run
+from coherence.evaluation.control import resume_now, run_now, specify_run, start_run
 from coherence.records.orders import seeded
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server
@@ -28,7 +29,7 @@ Harm = Callable[[Workspace, Server, Callable[[], None]], None]
 
 def endure(label: str, workspace: Workspace, harm: Harm) -> None:
     curated = crowded_set(workspace, 300)
-    spec = specify("reconstruct", workspace.datasets.get("dailydialog-test"), "turn-taking")
+    spec = specify_run("reconstruct", workspace.datasets.get("dailydialog-test"), "turn-taking")
 
     def keep_busy() -> None:
         while len(workspace.jobs.all(active=True)) < 3:
@@ -88,6 +89,7 @@ def full_disk(workspace: Workspace, server: Server, keep_busy: Callable[[], None
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with workspace_with("dailydialog-test") as workspace:
         endure(f"{KILLS} kills", workspace, kills)
     with TemporaryDirectory() as disk:

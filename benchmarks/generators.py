@@ -5,11 +5,11 @@ Whatever the workspace already holds is not trained again.
 Run: python -m benchmarks.generators FOLDER
 """
 
-import sys
+import argparse
 
 from coherence.datasets.pulling import pull_now
-from coherence.evaluation.control import run_now, specify
-from coherence.features.responses.recipes.ten import specify_ten, train_ten_now
+from coherence.evaluation.control import run_now, specify_run
+from coherence.features.responses.ten_generators import specify_ten, train_ten_now
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.views.numbers import figure
@@ -20,7 +20,9 @@ _OVERLAP = ("bleu1", "bleu2", "meteor", "rouge_l")
 
 
 def main() -> None:
-    workspace = Workspace(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="the workspace")
+    workspace = Workspace(parser.parse_args().folder)
     for name in DATASETS:
         if not workspace.datasets.find(name):
             pull_now(workspace, name)
@@ -29,7 +31,7 @@ def main() -> None:
     train_ten_now(workspace, specs)
 
     def run(task: str, system: str, **settings: str) -> Run:
-        return run_now(workspace, specify(task, questions, system, settings, limit=QUESTIONS))
+        return run_now(workspace, specify_run(task, questions, system, settings, limit=QUESTIONS))
 
     print("Perplexity; accuracy with random and with adversarial candidates;", ", ".join(_OVERLAP))
     for system in (*(spec.name for spec in specs), "overlap"):

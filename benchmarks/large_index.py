@@ -6,6 +6,7 @@ by the quick encoder. The queries are turns of DialogSum test that are not among
 Run: python -m benchmarks.large_index
 """
 
+import argparse
 import multiprocessing
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -67,10 +68,10 @@ def ours(path: Path, queries: Vectors) -> tuple[Any, ...]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     import faiss
 
-    from coherence.backends.embeddings import load_encoder
-    from coherence.backends.token_vectors import TokenVectors
+    from coherence.backends.embeddings import TokenVectors, load_encoder
     from coherence.records.curation import Mining
 
     with workspace_with("dailydialog-all", "dialogsum-train", "dialogsum-test") as workspace:

@@ -3,6 +3,7 @@
 Run: COHERENCE_DATA_MIRROR=FOLDER python -m benchmarks.screens
 """
 
+import argparse
 import os
 import time
 from itertools import cycle, islice
@@ -12,7 +13,7 @@ from benchmarks.crowd import crowded_set
 from benchmarks.drawing import seconds_to_draw
 from benchmarks.workspaces import workspace_with
 from coherence.datasets.catalogue import catalogue
-from coherence.evaluation.control import run_now, specify
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.rating.rounds import create_round
 from coherence.report.exhibits import exhibit_of
 from coherence.report.pins import add_pin
@@ -36,7 +37,7 @@ _KINDS = (
 def fill(workspace: Workspace) -> None:
     runs = [
         run_now(
-            workspace, specify(task, workspace.datasets.get(data), system, None, n // 10, limit)
+            workspace, specify_run(task, workspace.datasets.get(data), system, None, n // 10, limit)
         )
         for n, (task, data, system, limit) in enumerate(islice(cycle(_KINDS), RUNS))
     ]
@@ -46,6 +47,7 @@ def fill(workspace: Workspace) -> None:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     files = {path.name for path in Path(os.environ["COHERENCE_DATA_MIRROR"]).rglob("*")}
     names = [name for name, entry in catalogue().items() if entry.file in files]
     with workspace_with(*names) as workspace, chromium() as browser:

@@ -9,9 +9,10 @@ from typing import Literal
 
 from sqlalchemy.exc import OperationalError
 
+from coherence import registry
 from coherence.backends import hub
 from coherence.backends.devices import best_device
-from coherence.backends.server_requests import Connection
+from coherence.backends.server_requests import ServerConnection
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 from coherence.records.version import __version__
@@ -24,6 +25,8 @@ _LEAST_GIGABYTES = 2
 
 
 class Check(Record):
+    """One finding of `coherence doctor`, with its fix if it is not 'ok'."""
+
     name: str
     status: Literal["ok", "optional", "problem"]
     found: str
@@ -31,10 +34,19 @@ class Check(Record):
 
 
 def checks(downloads: Sequence[tuple[str, int, str]]) -> list[Check]:
+    """Check the packages, the workspace, the models and the model server.
+
+    Args:
+        downloads: For each model to look for, its name, its megabytes and what it adds.
+    """
     where = f"{__version__} on Python {platform.python_version()}, {platform.system()}"
     return [
         Check(name="Coherence", status="ok", found=where),
         *_packages(),
+        *(
+            Check(name="Plug-in", status="problem", found="Left out", fix=why)
+            for why in registry.problems()
+        ),
         *_workspace(),
         *_models(downloads),
         _server(),
@@ -102,6 +114,8 @@ def _server() -> Check:
         fix = "For openai: systems, set OPENAI_BASE_URL and OPENAI_API_KEY."
         return Check(name=name, status="optional", found="None is named", fix=fix)
     try:
-        return Check(name=name, status="ok", found=f"It lists {len(Connection().models())} models")
+        return Check(
+            name=name, status="ok", found=f"It lists {len(ServerConnection().models())} models"
+        )
     except InputError as error:
         return Check(name=name, status="problem", found="It does not answer", fix=str(error))

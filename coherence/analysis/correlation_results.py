@@ -1,6 +1,6 @@
 """What a check of metrics against people finds, and the sentence that sums it up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from coherence.records.base import Record
 from coherence.records.figures import Difference, Estimate
@@ -11,6 +11,8 @@ SIGNIFICANT = 0.05
 
 
 class SystemScores(Record):
+    """One system's mean rating by people, and its score by each metric."""
+
     name: str
     n: int
     """Its rated replies."""
@@ -53,7 +55,7 @@ class MetricCorrelation(Correlation):
         return self.p_holm < SIGNIFICANT and not self.low <= 0 <= self.high
 
 
-class Comparison(Difference):
+class MetricComparison(Difference):
     """The rho of metric `first` minus that of `second`; the higher one is named first."""
 
     first: str
@@ -64,22 +66,27 @@ class Comparison(Difference):
 
     @property
     def is_settled(self) -> bool:
+        """Whether the corrected test finds that the two metrics differ."""
         return self.p_holm is not None and self.p_holm < SIGNIFICANT
 
 
 class Correlations(Record):
+    """All that `correlate` finds for one aspect."""
+
     aspect: str
     systems: tuple[SystemScores, ...]
     """People's favourite first."""
     metrics: dict[str, MetricCorrelation]
     ceiling: Estimate
     """Spearman's rho over systems between two halves of the raters."""
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[MetricComparison, ...]
     summary: str
 
 
-def summarise(metrics: dict[str, MetricCorrelation], comparisons: Sequence[Comparison]) -> str:
-    """One sentence on what the data do and do not show."""
+def summarise(
+    metrics: dict[str, MetricCorrelation], comparisons: Sequence[MetricComparison]
+) -> str:
+    """Say in one sentence what the correlations do and do not show."""
     if not metrics:
         return "No metric can be checked, because the replies have neither references nor scores."
     defined = [metric for metric in metrics.values() if metric.spearman is not None]
@@ -127,10 +134,15 @@ def summarise(metrics: dict[str, MetricCorrelation], comparisons: Sequence[Compa
 
 
 def _listed(metrics: Sequence[MetricCorrelation], *, figures: bool = False) -> str:
-    *others, last = (
+    return join_with_and(
         f"{one.label} (rho {one.spearman:.2f}, {one.low:.2f} to {one.high:.2f})"
         if figures
         else one.label
         for one in metrics
     )
+
+
+def join_with_and(parts: Iterable[str]) -> str:
+    """Write a list as prose: 'a, b and c'."""
+    *others, last = list(parts) or ["none"]
     return f"{', '.join(others)} and {last}" if others else last

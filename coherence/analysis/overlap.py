@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from coherence.analysis.metric import Floats, Metric, ratio
-from coherence.records.bulk import collection_paused
+from coherence.records.base import gc_paused
 from coherence.records.errors import InputError
 
 # NLTK's WordNet seeks in files that all threads share.
@@ -69,7 +69,7 @@ OVERLAP_METRICS: tuple[Metric, ...] = tuple(
 
 
 def reply_stats(reply: str, references: Sequence[str]) -> dict[str, float]:
-    """The statistics that OVERLAP_METRICS sum. Without a reference there are none."""
+    """Compute the statistics that OVERLAP_METRICS sum. Without a reference there are none."""
     references = [reference for reference in references if reference.strip()]
     if not references:
         return {}
@@ -105,7 +105,7 @@ def _wordnet() -> Any:
             """Only other languages need this, and it would look for a download."""
 
     nltk.data.path.append(str(folder))
-    with warnings.catch_warnings(action="ignore"), collection_paused():
+    with warnings.catch_warnings(action="ignore"), gc_paused():
         return Reader(str(folder), None)
 
 

@@ -10,8 +10,8 @@ from itertools import takewhile
 from typing import Any, TypeVar
 
 from coherence.backends.metering import HaltError, UnansweredError
-from coherence.backends.replies import Replies, digest, without_reasoning
-from coherence.backends.server_requests import Connection, RejectedError, limits
+from coherence.backends.replies import ReplyCache, digest, without_reasoning
+from coherence.backends.server_requests import RejectedError, ServerConnection, limits
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
 
@@ -32,6 +32,8 @@ _LEAST_WINDOW = 1000
 
 @dataclass(frozen=True)
 class Completion:
+    """A chat model's reply to one prompt."""
+
     text: str
     """The answer, without the reasoning before it."""
     raw: str
@@ -41,21 +43,25 @@ class Completion:
     """Why the model's reply holds no answer."""
 
     def usable(self) -> "Completion":
+        """Return the reply, or raise why it holds no answer."""
         if self.unusable:
             raise InputError(self.unusable)
         return self
 
 
 class ServerModel:
-    """Safe to call from many threads. Each reply is kept as it arrives, so a job that is tried
-    again or resumed asks for nothing twice."""
+    """A model on an OpenAI-compatible server.
+
+    Safe to call from many threads. Each reply is kept as it arrives, so a job that is tried again
+    or resumed asks for nothing twice.
+    """
 
     def __init__(self, model: str) -> None:
         if not model:
             raise InputError("Name the server's model, as in openai:MODEL.")
-        self.model, self._connection = model, Connection()
+        self.model, self._connection = model, ServerConnection()
         self.concurrency = self._connection.limits.concurrency
-        self._replies = Replies.of(self._connection.meter.owner)
+        self._replies = ReplyCache.of(self._connection.meter.owner)
         self._unanswered: dict[str, UnansweredError] = {}
         self._listed = self._connection.meter.awaited(self._listing)
         self.weights = _weights(self._listed)
@@ -64,6 +70,7 @@ class ServerModel:
 
     @property
     def provenance(self) -> dict[str, str]:
+        """The server and the model that answers there, as a run's signature records them."""
         names = (self._listed.get("root"), self._listed.get("id"), self._probed["model"])
         served = next((str(name) for name in names if name and name != self.model), self.model)
         found = {"server": self._connection.host, "served": served}
@@ -125,8 +132,8 @@ class ServerModel:
             raise
 
 
-class ServedChat(ServerModel):
-    """Greedy, unless `sampling` gives a temperature and top_p."""
+class ServerChatModel(ServerModel):
+    """A server's model that answers prompts, greedily unless given a temperature and top_p."""
 
     def __init__(self, model: str, **sampling: float) -> None:
         super().__init__(model)
@@ -135,13 +142,17 @@ class ServedChat(ServerModel):
 
     @property
     def provenance(self) -> dict[str, str]:
+        """The server, the model, and the sampling settings that the server accepted."""
         sent = self._probed["sampling"]
         found = super().provenance | {name: f"{value:g}" for name, value in sent.items()}
         found |= {name: "server's" for name in _STANDARD if name not in sent}
         return found | ({"reasoning_tokens": str(self._reasoning)} if self._reasoning else {})
 
     def chat(self, prompt: str, max_tokens: int, seed: int | None = None) -> Completion:
-        """`max_tokens` is for the answer. A model that reasons first is given room for that."""
+        """Ask for the reply to a prompt.
+
+        `max_tokens` is for the answer. A model that reasons first is given room for that.
+        """
         body = _asking(prompt) | self._probed["sampling"] | ({} if seed is None else {"seed": seed})
         body[self._probed["length_field"]] = max_tokens + self._reasoning
         choice = self._post(_CHAT, body, _choice)
@@ -150,8 +161,14 @@ class ServedChat(ServerModel):
         return _completion(choice, reasons=self._probed["reasons"])
 
     def _negotiate(self, chosen: Mapping[str, float]) -> Json:
-        """Send every setting, and then leave out those that the server refuses."""
+        """Send every setting, and then leave out those that the server refuses.
+
+        What each refusal taught is stored, so a job that its cap stops here resumes from there.
+        """
+        key = json.dumps([self._identity, "negotiation", chosen])
         sampling, length_field = {**_STANDARD, **_EXTRA, **chosen}, "max_tokens"
+        if learnt := self._replies.find(key):
+            sampling, length_field = json.loads(learnt)
         prompt = _asking(f"Reply with the next word alone. {_PROBE}")
         while True:
             try:
@@ -160,6 +177,8 @@ class ServedChat(ServerModel):
                 )
                 break
             except RejectedError as error:
+                # If no setting explains a refusal, those left out before may have been harmless.
+                self._replies.forget(key)
                 said = set(re.findall(r"\w+", str(error)))
                 if error.status not in (400, 422):
                     raise InputError(f"{error} Check OPENAI_API_KEY.") from None
@@ -170,6 +189,8 @@ class ServedChat(ServerModel):
                     sampling = {name: sampling[name] for name in sampling if name not in refused}
                 else:
                     raise
+                self._replies.keep(key, json.dumps([sampling, length_field]))
+        self._replies.forget(key)
         first = _completion(_choice(reply))
         details = (reply.get("usage") or {}).get("completion_tokens_details") or {}
         reasoned = without_reasoning(first.raw) != first.raw or details.get("reasoning_tokens")
@@ -195,7 +216,9 @@ class ServedChat(ServerModel):
                 )
 
 
-class ServedScorer(ServerModel):
+class ServerScoringModel(ServerModel):
+    """A server's model that gives the log-probabilities of a text's tokens."""
+
     def __init__(self, model: str) -> None:
         super().__init__(model)
         self._probe("echo", self._require_echo)
@@ -230,7 +253,7 @@ class ServedScorer(ServerModel):
 
 
 def concurrently(ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`ask` for the items at once, up to the limit. All end before a failure is raised."""
+    """Call `ask` on the items at once, up to the limit. All end before a failure is raised."""
     threads = ThreadPoolExecutor(limits().concurrency)
     try:
         wait(futures := [threads.submit(ask, item) for item in items])
@@ -242,7 +265,7 @@ def concurrently(ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def for_each(system: object, ask: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """All at once for a system that has a `served` model, and else in turn."""
+    """Call `ask` on each item: at once if the system has a `served` model, and else in turn."""
     is_served = isinstance(getattr(system, "served", None), ServerModel)
     return concurrently(ask, items) if is_served else list(map(ask, items))
 

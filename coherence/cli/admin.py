@@ -12,23 +12,29 @@ from coherence.records.errors import InputError, NotFoundError
 if TYPE_CHECKING:
     from coherence.records.actors import Invitation
 
-ThingName = Annotated[str, typer.Argument(help="A dataset, a set, a round or a run.")]
+EntryName = Annotated[str, typer.Argument(help="A dataset, a set, a round or a run.")]
 _LANES = ("runs", "background", "downloads", "live")
 
 
 def doctor() -> CommandOutput:
-    """Report what is installed, cached and reachable, and what to do about it."""
+    """Report what is installed, cached and reachable, and what to do about it.
+
+    It exits with 1 if it finds a problem. A missing optional part is not one.
+    """
     from coherence.admin.doctor import checks
     from coherence.demo.loading import DOWNLOADS
 
+    found = checks(list(dict.fromkeys(DOWNLOADS.values())))
+    problems = ", ".join(check.name for check in found if check.status == "problem")
     return {
-        "checks": [check.model_dump() for check in checks(list(dict.fromkeys(DOWNLOADS.values())))]
+        "checks": [check.model_dump() for check in found],
+        "error": f"These need attention: {problems}. Each has a fix above." if problems else None,
     }
 
 
 def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) -> CommandOutput:
     """Write the whole workspace to one file. The app may stay in use."""
-    from coherence.admin.backups import back_up
+    from coherence.admin.housekeeping import back_up
     from coherence.store.workspace import Workspace
 
     return {"path": str(back_up(Workspace(), out))}
@@ -49,31 +55,31 @@ def restore(
 
 
 def rename(
-    name: ThingName, new_name: Annotated[str, typer.Argument(help="Its new name.")]
+    name: EntryName, new_name: Annotated[str, typer.Argument(help="Its new name.")]
 ) -> CommandOutput:
     """Rename something. A run keeps its number, and gets a new name in charts and tables."""
-    from coherence.admin import entries
+    from coherence.admin import housekeeping
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    entries.rename(workspace, entries.entry_named(workspace, name), new_name)
+    housekeeping.rename(workspace, housekeeping.entry_named(workspace, name), new_name)
     return {"name": new_name}
 
 
 def remove(
-    name: ThingName,
+    name: EntryName,
     yes: Annotated[bool, typer.Option("--yes", help="Also remove what depends on it.")] = False,
 ) -> CommandOutput:
     """Remove something. `undo` brings it back."""
-    from coherence.admin import entries
+    from coherence.admin import housekeeping
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    thing = entries.entry_named(workspace, name)
-    if not yes and (others := entries.dependents(workspace, thing)):
-        listed = "; ".join(entries.described(workspace, other) for other in others)
+    entry = housekeeping.entry_named(workspace, name)
+    if not yes and (others := housekeeping.dependents(workspace, entry)):
+        listed = "; ".join(housekeeping.described(workspace, other) for other in others)
         raise InputError(f"These depend on '{name}': {listed}. To remove them too, add --yes.")
-    removal = entries.remove(workspace, thing)
+    removal = housekeeping.remove(workspace, entry)
     return {"removed": list(removal.contents), "undo": f"coherence undo {removal.name}"}
 
 
@@ -82,16 +88,17 @@ def undo(
     forget: Annotated[bool, typer.Option("--forget", help="Delete it for good instead.")] = False,
 ) -> CommandOutput:
     """Bring back what was removed."""
-    from coherence.admin import entries
+    from coherence.admin import housekeeping
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
     found = workspace.removals.get(removal)
-    (entries.forget if forget else entries.undo)(workspace, found)
+    (housekeeping.forget if forget else housekeeping.undo)(workspace, found)
     return {"deleted" if forget else "restored": list(found.contents)}
 
 
 def describe_invitation(invitation: "Invitation") -> CommandOutput:
+    """Return an invitation as a command prints it."""
     until = f"{datetime.fromtimestamp(invitation.expires_at):%Y-%m-%d %H:%M}"
     return {
         "name": invitation.name,
@@ -138,7 +145,7 @@ def worker(
     ] = None,
 ) -> CommandOutput:
     """Take jobs from the workspace's queue, beside the app's own workers, until Ctrl-C."""
-    from coherence.jobs.worker import work_on
+    from coherence.jobs.worker import run_worker
     from coherence.store.workspace import Workspace
 
     for name in lane or ():
@@ -146,4 +153,4 @@ def worker(
             raise NotFoundError("lane", name, _LANES)
     workspace = Workspace()
     typer.echo(f"Waiting for jobs in {workspace.folder}", err=True)
-    work_on(workspace, lane or _LANES[:2])
+    run_worker(workspace, lane or _LANES[:2])

@@ -58,7 +58,7 @@ def _invitations(workspace: "Workspace") -> list[CommandOutput]:
 
 
 def _removals(workspace: "Workspace") -> list[CommandOutput]:
-    from coherence.admin.entries import removals
+    from coherence.admin.housekeeping import removals
 
     return [{"name": one.name, "contents": list(one.contents)} for one in removals(workspace)]
 
@@ -70,7 +70,7 @@ def _pins(workspace: "Workspace") -> list[CommandOutput]:
 
 
 def _systems(workspace: "Workspace") -> list[CommandOutput]:
-    from coherence.evaluation.presets import available_systems
+    from coherence.evaluation.systems import available_systems
     from coherence.evaluation.task import task_named, task_names
 
     return [
@@ -96,7 +96,6 @@ _LISTS: dict[str, Callable[["Workspace"], list[CommandOutput]]] = {
     "datasets": _datasets,
     "runs": _runs,
     "jobs": _jobs,
-    **{name: resolve_name(code) for name, code in registry.merged("lists").items()},
     "pins": _pins,
     "invitations": _invitations,
     "removals": _removals,
@@ -104,6 +103,9 @@ _LISTS: dict[str, Callable[["Workspace"], list[CommandOutput]]] = {
     "recipes": _recipes,
     "catalogue": _catalogue,
 }
+_LISTS = registry.extended(
+    _LISTS, "lists", lambda feature: {name: resolve_name(at) for name, at in feature.lists.items()}
+)
 
 
 def list_(what: Annotated[str, typer.Argument(help=", ".join(_LISTS))]) -> CommandOutput:

@@ -1,13 +1,16 @@
 """The `coherence` command."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from pkgutil import resolve_name
+from typing import Any
 
 import typer
 
 from coherence import registry
-from coherence.cli import admin, data, listing, results, runs, serve, showing, training
+from coherence.cli import admin, data, listing, runs, serve, showing, training
 from coherence.cli.output import CommandOutput, command
+from coherence.cli.runs import leaderboard
 
 _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Workspace": (
@@ -25,7 +28,7 @@ _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Data": (data.import_, data.add_metric, data.pull, data.filter_, data.split, data.export),
     "Runs": (runs.run, runs.score, runs.resume, runs.cancel),
     "Training": (training.train,),
-    "Results": (runs.compare, results.leaderboard),
+    "Results": (runs.compare, leaderboard),
     "Showing": (showing.pin, showing.unpin, showing.report),
     "Sharing": (admin.invite, admin.revoke, admin.worker),
 }
@@ -37,24 +40,33 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     pretty_exceptions_enable=False,
 )
-_by_name = {
-    function.__name__.rstrip("_").replace("_", "-"): (panel, function)
-    for commands in (_COMMANDS, *registry.loaded("commands"))
-    for panel, functions in commands.items()
-    for function in functions
-}
-for name, (panel, function) in _by_name.items():
+
+
+def _by_name(panels: Mapping[str, Iterable[Callable[..., CommandOutput]]]) -> dict[str, Any]:
+    return {
+        function.__name__.rstrip("_").replace("_", "-"): (panel, function)
+        for panel, functions in panels.items()
+        for function in functions
+    }
+
+
+def _added(feature: registry.Feature) -> dict[str, Any]:
+    return _by_name(resolve_name(feature.commands) if feature.commands else {})
+
+
+for name, (panel, function) in registry.extended(_by_name(_COMMANDS), "commands", _added).items():
     app.command(name, rich_help_panel=panel)(command(function))
 
 
 def main() -> None:
+    """Run the command line."""
     if os.environ.get("WORLD_SIZE", "1") == "1" or "LOCAL_RANK" not in os.environ:
         app()
         return
     # Under `accelerate launch`, one process does the command and the others help it to train.
     from coherence.training import distributed
 
-    if not distributed.leads():
+    if not distributed.is_main_process():
         distributed.follow()
         return
     try:

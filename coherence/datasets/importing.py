@@ -8,8 +8,7 @@ from pydantic import Field
 
 from coherence import formats, registry
 from coherence.datasets.catalogue import source_of
-from coherence.records.base import Record
-from coherence.records.bulk import collection_paused
+from coherence.records.base import Record, gc_paused
 from coherence.records.datasets import Source
 from coherence.records.items import Kind
 from coherence.store.workspace import Workspace
@@ -26,7 +25,7 @@ class Imported(Record):
     """For a table of outputs, each system's run."""
 
 
-@collection_paused()
+@gc_paused()
 def import_file(
     workspace: Workspace,
     path: Path,

@@ -1,21 +1,23 @@
-"""A run's figures, its baselines, and paired comparisons: all derived from per-item results."""
+"""A run's metrics, its baselines and paired comparisons, computed from per-item scores."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from coherence.analysis.intervals import estimates
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import difference
-from coherence.evaluation.seen import fingerprints_of, seen_keys
 from coherence.evaluation.task import AnyTask, Case, task_named
+from coherence.evaluation.training_overlap import fingerprints_of, seen_keys
+from coherence.records.base import parse_settings
 from coherence.records.errors import InputError
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Json, Run, RunSpec, Score, Stats
-from coherence.records.settings import parse_settings
 from coherence.records.systems import SystemSpec
 from coherence.store.workspace import Workspace
 
 # Older versions saved an item that a server did not answer as a failure that begins so.
 _SERVER_FAULT = "The server at "
+_ITEMS_WITH_UNIT_COUNTS = 50
 
 
 def _answered(scores: Sequence[Score]) -> list[Score]:
@@ -30,11 +32,12 @@ def _counted(run: Run, scores: Sequence[Score]) -> list[Score]:
 
 
 def counted_scores(workspace: Workspace, run: Run) -> list[Score]:
+    """Return the scores of the items that count: those answered, and not seen in training."""
     return _counted(run, workspace.results.scores(run.id))
 
 
 def measure(task: AnyTask, scores: Sequence[Score]) -> dict[str, Estimate]:
-    """The task's metrics over any choice of a run's items."""
+    """Estimate a task's metrics, with intervals, over any choice of a run's items."""
     stats, clusters = [score.stats for score in scores], [score.cluster for score in scores]
     return _measure(task, stats, clusters, sum(score.size for score in scores))
 
@@ -46,8 +49,8 @@ def _measure(
     return {name: estimate.model_copy(update={"n": n}) for name, estimate in found.items()}
 
 
-def opening_summary(workspace: Workspace, spec: RunSpec, cases: Sequence[Case]) -> Json:
-    """What a run notes as it begins or resumes: the items seen in training, and no figures."""
+def initial_summary(workspace: Workspace, spec: RunSpec, cases: Sequence[Case]) -> Json:
+    """Return the summary of a run that begins or resumes: the items seen in training."""
     sizes = {case.id: task_named(spec.task).size(case) for case in cases}
     blank: Json = {"metrics": {}, "metrics_with_seen": {}, "baselines": {}, "server_faults": 0}
     return blank | _seen(workspace, spec, sizes)
@@ -56,6 +59,15 @@ def opening_summary(workspace: Workspace, spec: RunSpec, cases: Sequence[Case]) 
 def _seen(workspace: Workspace, spec: RunSpec, sizes: dict[str, int]) -> Json:
     keys = seen_keys(workspace, spec, list(sizes))
     return {"seen_keys": keys, "seen": sum(sizes[key] for key in keys)}
+
+
+def _unit_counts(run: Run, scores: Sequence[Score]) -> Json:
+    counts = {}
+    for metric in task_named(run.spec.task).metrics:
+        if per := metric.per:
+            found = ((score.key, score.stats[per]) for score in scores if per in score.stats)
+            counts[metric.name] = dict(islice(found, _ITEMS_WITH_UNIT_COUNTS))
+    return {"unit_counts": counts}
 
 
 def _own_figures(run: Run, scores: Sequence[Score]) -> Json:
@@ -69,19 +81,21 @@ def _own_figures(run: Run, scores: Sequence[Score]) -> Json:
 
 
 def recounted(workspace: Workspace, run: Run) -> Json:
-    """New entries for the summary of an older version's run, which counted every item."""
-    if not run.job.failed and fingerprints_of(workspace, run.spec) is None:
+    """Return new entries for the summary of an older version's run, which counted every item."""
+    has_units = any(metric.per for metric in task_named(run.spec.task).metrics)
+    if not (run.job.failed or has_units) and fingerprints_of(workspace, run.spec) is None:
         return {"seen": 0}
     scores = workspace.results.scores(run.id)
     seen = _seen(workspace, run.spec, {score.key: score.size for score in scores})
+    units = _unit_counts(run, scores)
     if not seen["seen"] and len(_answered(scores)) == len(scores):
-        return seen
+        return seen | units
     figures = _own_figures(run.model_copy(update=seen), scores)
-    return seen | (figures if run.metrics else {"server_faults": figures["server_faults"]})
+    return seen | units | (figures if run.metrics else {"server_faults": figures["server_faults"]})
 
 
 def summary_of(run: Run, cases: Sequence[Case], scores: Sequence[Score]) -> Json:
-    """The figures that a run keeps at its end: its own, and its baselines' on the same cases."""
+    """Compute what a run stores at its end: its metrics, and its baselines' on the same cases."""
     spec, task = run.spec, task_named(run.spec.task)
     counted = {score.key for score in _counted(run, scores)}
     cases = [case for case in cases if case.id in counted]
@@ -93,7 +107,7 @@ def summary_of(run: Run, cases: Sequence[Case], scores: Sequence[Score]) -> Json
         outputs = task.predict(system, cases, settings, spec.seed)
         stats = [task.stats(case, output) for case, output in zip(cases, outputs, strict=True)]
         baselines[name] = _dumped(_measure(task, stats, clusters, n))
-    return _own_figures(run, scores) | {"baselines": baselines}
+    return _own_figures(run, scores) | _unit_counts(run, scores) | {"baselines": baselines}
 
 
 def _dumped(metrics: dict[str, Estimate]) -> Json:
@@ -101,19 +115,24 @@ def _dumped(metrics: dict[str, Estimate]) -> Json:
 
 
 def current_metrics(workspace: Workspace, run: Run) -> dict[str, Estimate]:
-    """A finished run's figures, or an unfinished one's over what it has saved so far."""
+    """Return a finished run's metrics, or an unfinished one's over what it has saved so far."""
     if run.has_figures:
         return run.metrics
     return measure(task_named(run.spec.task), counted_scores(workspace, run))
 
 
 def comparable_scores(workspace: Workspace, run: Run) -> list[Score]:
+    """Return the scores that a paired test may use: none, if every item was seen in training."""
     return [] if run.saw_everything else counted_scores(workspace, run)
 
 
-def other_measures(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
-    """By id, the runs that lack `metric` as the first to have it measured it, and why."""
-    found, usual = {}, None
+def incomparable_runs(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
+    """Find the runs whose value of `metric` is undefined, or has another setting or tokenizer.
+
+    Returns:
+        The reason, by run id. The first run that has a value decides what is usual.
+    """
+    found, usual, reference = {}, None, None
     for run in runs:
         if (figure := run.metrics.get(metric.name)) and figure.value is None:
             found[run.id] = figure.note or "Undefined."
@@ -123,13 +142,21 @@ def other_measures(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
                 found[run.id] = (
                     f"Not compared: {run.name} measured it with {chosen}, and not with {usual}."
                 )
+        elif counts := run.unit_counts.get(metric.name):
+            reference = reference or run
+            theirs = reference.unit_counts[metric.name]
+            if any(counts[key] != theirs[key] for key in counts.keys() & theirs.keys()):
+                found[run.id] = (
+                    f"Not compared: {run.name} and {reference.name} cut the text into different "
+                    "tokens."
+                )
     return found
 
 
 def paired_difference(
     metric: Metric, first: Sequence[Score], second: Sequence[Score]
 ) -> Difference:
-    """On the items that both have."""
+    """Test the first run's metric minus the second's, on the items that both have."""
     others = {score.key: score.stats for score in second}
     shared = [score for score in first if score.key in others]
     if not shared:
@@ -144,7 +171,7 @@ def paired_difference(
 
 
 def compare(workspace: Workspace, first: Run, second: Run) -> dict[str, Difference]:
-    """Each metric of the first run minus that of the second, on the items that count in both."""
+    """Test each metric of the first run minus the second's, on the items that count in both."""
     workspace.actor.require("see results", "viewer")
     if first.spec.task != second.spec.task:
         raise InputError(
@@ -163,7 +190,7 @@ def compare(workspace: Workspace, first: Run, second: Run) -> dict[str, Differen
         )
     gaps = {}
     for metric in task_named(first.spec.task).metrics:
-        note = next(iter(other_measures([first, second], metric).values()), None)
+        note = next(iter(incomparable_runs([first, second], metric).values()), None)
         gaps[metric.name] = (
             Difference(value=None, note=note) if note else paired_difference(metric, ours, theirs)
         )

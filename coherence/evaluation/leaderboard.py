@@ -1,23 +1,28 @@
-"""Leaderboards: a task's runs on a dataset in order, with their baselines and paired tests."""
+"""Leaderboards: ranked runs, their baselines and paired tests, and the figures in papers."""
 
 import math
+import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
+from typing import Any
 
 from coherence.analysis.correlation_results import SIGNIFICANT
 from coherence.analysis.intervals import Z
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
 from coherence.analysis.ranks import DETECTABLE
-from coherence.evaluation.figures import comparable_scores, other_measures, paired_difference
+from coherence.evaluation.figures import comparable_scores, incomparable_runs, paired_difference
 from coherence.evaluation.listing import distinct_labels, list_runs
 from coherence.evaluation.task import task_named, task_names
+from coherence.records.base import Record
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Json, Run
+from coherence.records.resources import MODELS
 from coherence.store.workspace import Workspace
 
 MOST_FOR_ALL_PAIRS = 6
@@ -35,6 +40,8 @@ class Leaderboard:
 
 @dataclass(frozen=True)
 class LeaderboardRow:
+    """One system on a leaderboard: a run, or a baseline that was measured beside a run."""
+
     label: str
     metrics: dict[str, Estimate]
     run: Run
@@ -44,27 +51,34 @@ class LeaderboardRow:
 
     @property
     def is_baseline(self) -> bool:
+        """Whether the system is one of the task's baselines."""
         return bool(self.stored_baseline) or self.run.spec.system in self.run.baselines
 
     @property
     def is_ranked(self) -> bool:
+        """Whether the row takes a rank. Those that do not are listed last."""
         return not self.run.is_incomplete if self.stored_baseline else self.run.is_ranked
 
     @property
     def coverage(self) -> Json:
+        """How many of the items its metrics cover, as keys for an export."""
         own = dict.fromkeys(self.run.coverage) if self.stored_baseline else self.run.coverage
         return {"ranked": self.is_ranked, **own}
 
     @property
     def marked_label(self) -> str:
+        """The label, with any caveat such as 'incomplete'."""
         return self.label if self.stored_baseline else self.run.marked(self.label)
 
     def figure(self, metric: Metric) -> Estimate:
+        """Return the row's estimate of a metric, which is undefined if it was not measured."""
         return self.metrics.get(metric.name, _UNMEASURED)
 
 
 @dataclass(frozen=True)
 class PairedTest:
+    """The difference between two labelled runs, with its p-value after Holm's correction."""
+
     first: str
     second: str
     gap: Difference
@@ -72,6 +86,7 @@ class PairedTest:
 
     @property
     def is_settled(self) -> bool:
+        """Whether the difference is significant after the correction."""
         return self.p_holm is not None and self.p_holm < SIGNIFICANT
 
     @property
@@ -86,11 +101,11 @@ class PairedTest:
 
 
 def leaderboards(workspace: Workspace) -> list[Leaderboard]:
-    """In the order of the tasks; within one, the dataset with the newest run first."""
+    """Return every leaderboard, by task, and within a task the one with the newest run first."""
     workspace.actor.require("see results", "viewer")
     found: dict[tuple[str, int], list[Run]] = defaultdict(list)
     for run in list_runs(workspace):
-        if run.has_figures:
+        if run.has_figures and run.spec.task in task_names():
             found[run.spec.task, run.spec.dataset_id].append(run)
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
     listed = [Leaderboard(task, datasets[id], tuple(runs)) for (task, id), runs in found.items()]
@@ -98,6 +113,7 @@ def leaderboards(workspace: Workspace) -> list[Leaderboard]:
 
 
 def leaderboard_of(workspace: Workspace, task: str, dataset: Dataset) -> Leaderboard:
+    """Return the leaderboard of a task on a dataset. Raises InputError if no run has finished."""
     for board in leaderboards(workspace):
         if (board.task, board.dataset.id) == (task, dataset.id):
             return board
@@ -108,7 +124,7 @@ def leaderboard_of(workspace: Workspace, task: str, dataset: Dataset) -> Leaderb
 
 
 def metric_named(task: str, name: str | None) -> Metric:
-    """Without a name, the task's headline metric."""
+    """Return a task's metric by name or, without a name, its headline metric."""
     metrics = {metric.name: metric for metric in task_named(task).metrics}
     if name is not None and name not in metrics:
         raise NotFoundError(f"metric of '{task}'", name, metrics)
@@ -116,22 +132,22 @@ def metric_named(task: str, name: str | None) -> Metric:
 
 
 def rank_runs(runs: Sequence[Run], metric: Metric) -> list[LeaderboardRow]:
-    """Finished runs and their baselines, best first. Then come those that are not ranked."""
+    """Order finished runs and their baselines by a metric, best first, and unranked ones last."""
     labels = distinct_labels(runs)
     figures = {run.id: dict(run.metrics) for run in runs}
     for each in task_named(runs[0].spec.task).metrics if runs else ():
-        for run_id, note in other_measures(runs, each).items():
+        for run_id, note in incomparable_runs(runs, each).items():
             if old := figures[run_id].get(each.name):
                 figures[run_id][each.name] = Estimate(value=None, n=old.n, note=note)
     rows = [LeaderboardRow(labels[run.id], figures[run.id], run) for run in runs]
     rows += _baselines(rows, metric)
     sign = -1 if metric.higher_is_better else 1
 
-    def place(row: LeaderboardRow) -> tuple[bool, float]:
+    def rank(row: LeaderboardRow) -> tuple[bool, float]:
         value = row.figure(metric).value
         return not row.is_ranked, math.inf if value is None else sign * value
 
-    return sorted(rows, key=place)
+    return sorted(rows, key=rank)
 
 
 def _baselines(rows: Sequence[LeaderboardRow], metric: Metric) -> list[LeaderboardRow]:
@@ -169,7 +185,7 @@ def _size(metrics: dict[str, Estimate]) -> int:
 
 
 def paired_tests(workspace: Workspace, runs: Sequence[Run], metric: Metric) -> list[PairedTest]:
-    """Every pair of runs or, of many runs, the leader against each of the others."""
+    """Test every pair of runs or, if there are many, the leader against each of the others."""
     workspace.actor.require("see results", "viewer")
     rows = [
         row
@@ -186,3 +202,47 @@ def paired_tests(workspace: Workspace, runs: Sequence[Run], metric: Metric) -> l
         PairedTest(first.label, second.label, gap, p)
         for (first, second), gap, p in zip(pairs, gaps, corrected, strict=True)
     ]
+
+
+class ReportedFigure(Record):
+    """The metrics that a paper reports for one system. They are never mixed with measured ones."""
+
+    task: str
+    dataset: str
+    system: str
+    source: str
+    condition: str | None = None
+    metrics: dict[str, float]
+
+
+class ReportedCorrelation(Record):
+    """A paper's correlation between one metric and people's ratings."""
+
+    name: str
+    spearman: float
+    p: float
+
+
+class ReportedStudy(Record):
+    """A paper's comparison of metrics with people's ratings of several systems."""
+
+    source: str
+    systems: int
+    metrics: tuple[ReportedCorrelation, ...]
+
+
+@cache
+def _entries(kind: str) -> tuple[dict[str, Any], ...]:
+    paths = sorted(MODELS.glob("reported*.toml"))
+    files = (tomllib.loads(path.read_text(encoding="utf-8")) for path in paths)
+    return tuple(entry for contents in files for entry in contents.get(kind, ()))
+
+
+def reported_figures(task: str) -> list[ReportedFigure]:
+    """Return the papers' figures for a task, from models/reported*.toml."""
+    return [ReportedFigure(**entry) for entry in _entries("figure") if entry["task"] == task]
+
+
+def reported_studies() -> list[ReportedStudy]:
+    """Return the papers' studies of metrics, from models/reported*.toml."""
+    return [ReportedStudy(**entry) for entry in _entries("study")]

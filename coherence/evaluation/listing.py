@@ -1,4 +1,4 @@
-"""Finding runs."""
+"""Finding runs in a workspace, and labelling them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import PurePath
 
 from coherence.evaluation.figures import recounted
-from coherence.evaluation.task import task_named
+from coherence.evaluation.task import default_settings, task_named, task_names
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job, Run, RunSpec
@@ -17,7 +17,8 @@ _LONGEST_SETTING = 24
 _WHERE = "The Runs screen and `coherence list runs` show them all."
 
 
-def subject_of(dataset: Dataset) -> str:
+def dataset_subject(dataset: Dataset) -> str:
+    """Return the key under which the queue files jobs on this dataset."""
     return f"dataset:{dataset.id}"
 
 
@@ -31,7 +32,8 @@ def system_label(system: str) -> str:
 
 
 def changed_settings(spec: RunSpec) -> list[str]:
-    defaults = task_named(spec.task).settings_type().model_dump(mode="json")
+    """Return 'key=value' for each setting that differs from the task's default."""
+    defaults = default_settings(spec.task)
     return [
         f"{key}={value}" if len(str(value)) <= _LONGEST_SETTING else f"own {key}"
         for key, value in spec.settings.items()
@@ -40,12 +42,13 @@ def changed_settings(spec: RunSpec) -> list[str]:
 
 
 def label_of(spec: RunSpec) -> str:
+    """Return a run's default label: its system, and the settings that were changed."""
     changed = changed_settings(spec) + ([f"seed={spec.seed}"] if spec.seed else [])
     return system_label(spec.system) + (f" ({', '.join(changed)})" if changed else "")
 
 
 def run_labels(runs: Sequence[Run]) -> dict[int, str]:
-    """As screens and reports name runs: told apart, and with their caveats."""
+    """Return labels by run id, as screens and reports show them: distinct, and with caveats."""
     labels = distinct_labels(runs)
     return {run.id: run.marked(labels[run.id]) for run in runs}
 
@@ -57,9 +60,10 @@ def distinct_labels(runs: Sequence[Run]) -> dict[int, str]:
 
 
 def as_run(job: Job) -> Run:
+    """Read a job of the kind 'run' as a `Run`."""
     spec = RunSpec.model_validate(job.spec)
     run = Run(job=job, spec=spec, **({"label": label_of(spec)} | job.summary))
-    if "task_version" in run.provenance:
+    if "task_version" in run.provenance or spec.task not in task_names():
         return run
     restated = partial(task_named(spec.task).restated, run)
     baselines = {name: restated(name, figures) for name, figures in run.baselines.items()}
@@ -69,7 +73,7 @@ def as_run(job: Job) -> Run:
 
 
 def up_to_date(workspace: Workspace, job: Job) -> Job:
-    """A run that an older version stored is recounted, once."""
+    """Return the job, with its metrics recounted (once) if an older version stored it."""
     if job.kind != "run" or job.active or not job.done or "seen" in job.summary:
         return job
     with suppress(InputError):
@@ -80,7 +84,7 @@ def up_to_date(workspace: Workspace, job: Job) -> Job:
 
 
 def get_job(workspace: Workspace, name: str | int) -> Job:
-    """A job by its name, such as 'run-12', or its number."""
+    """Return a job by its name, such as 'run-12', or its number."""
     workspace.jobs.recover()
     number = str(name).removeprefix("run-").removeprefix("job-")
     job = workspace.jobs.find(int(number)) if number.isdecimal() and len(number) < 10 else None
@@ -90,18 +94,25 @@ def get_job(workspace: Workspace, name: str | int) -> Job:
 
 
 def get_run(workspace: Workspace, name: str | int) -> Run:
+    """Return a run by its name, such as 'run-12', or its number."""
     job = get_job(workspace, name)
     if job.kind != "run":
         raise NotFoundError("run", str(name), fix=_WHERE)
     return as_run(job)
 
 
+def missing_tasks(workspace: Workspace) -> Counter[str]:
+    """How many runs the workspace holds of each task that is not installed."""
+    installed, tasks = task_names(), (job.spec["task"] for job in workspace.jobs.all("run"))
+    return Counter(task for task in tasks if task not in installed)
+
+
 def list_runs(
     workspace: Workspace, task: str | None = None, dataset: Dataset | None = None
 ) -> list[Run]:
-    """Newest first."""
+    """Return the runs, newest first, optionally only those of a task or on a dataset."""
     workspace.jobs.recover()
-    jobs = workspace.jobs.all("run", subject=subject_of(dataset) if dataset else None)
+    jobs = workspace.jobs.all("run", subject=dataset_subject(dataset) if dataset else None)
     return [
         as_run(up_to_date(workspace, job))
         for job in jobs

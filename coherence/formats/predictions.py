@@ -1,6 +1,6 @@
 """Outputs made elsewhere: our run exports, lm-eval's logs, and QuAC's and CoQA's predictions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +30,15 @@ def is_prediction(value: Any) -> bool:
     return is_keyed and row.has("best_span_str", *OUTPUTS) and not row.has("text")
 
 
-def read_predictions(source: Path) -> dict[str, dict[str, Any]]:
-    """Each item's fields, by id. A row that cannot be read stops the reading."""
+def read_predictions(source: Path, outputs: Sequence[str] = OUTPUTS) -> dict[str, dict[str, Any]]:
+    """Each item's fields, by id. A row that cannot be read stops the reading.
+
+    `outputs` are the keys that can hold a prediction.
+    """
     document, out = open_single(source)
     predictions: dict[str, dict[str, Any]] = {}
     places: dict[str, str] = {}
-    entries = _entries(document, out)
+    entries = _entries(document, out, outputs)
     if entries and _is_lm_eval_sample(entries[0][1]):
         entries = _lm_eval_rows(entries, out)
     for number, (place, value) in enumerate(entries):
@@ -45,22 +48,22 @@ def read_predictions(source: Path) -> dict[str, dict[str, Any]]:
                     raise RowError(f"{quoted(id, 80)} already has a prediction, at {places[id]}.")
                 predictions[id], places[id] = fields, place
     out.refuse_skipped()
-    if not any(name in fields for fields in predictions.values() for name in OUTPUTS):
+    if not any(name in fields for fields in predictions.values() for name in outputs):
         raise InputError(
             f"{out.label} holds no predictions. Each row needs an id and one of: "
-            f"{', '.join(OUTPUTS)}."
+            f"{', '.join(outputs)}."
         )
     return predictions
 
 
-def _entries(document: Document, out: Collector) -> list[Entry]:
+def _entries(document: Document, out: Collector, outputs: Sequence[str]) -> list[Entry]:
     if values := document.values:
         first = values[0][1]
         is_row = isinstance(first, dict) and Row(first).has(
-            "best_span_str", "correct_order", "filtered_resps", *OUTPUTS, *roles.REPLY
+            "best_span_str", "correct_order", "filtered_resps", *outputs, *roles.REPLY
         )
         return values if is_row else unwrapped(values) or values
-    for name in (*OUTPUTS, *roles.REPLY):
+    for name in (*outputs, *roles.REPLY):
         if any(
             squashed(name) in map(squashed, cells)
             for grid in document.grids

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import NoReturn
 
 import psutil
@@ -14,23 +15,33 @@ from sqlalchemy.exc import OperationalError
 
 from coherence.jobs.execution import run_job
 from coherence.store.database import explain_outage
-from coherence.store.leases import HEARTBEAT_SECONDS
+from coherence.store.jobs import HEARTBEAT_SECONDS
 from coherence.store.workspace import Workspace
 
 _POLL_SECONDS = 0.1
+_WATCH_SECONDS = 0.25
 _log = logging.getLogger(__name__)
 
 
-def _exit_with_parent() -> None:
-    # The app holds our standard input open, so it ends even when the app is killed outright.
-    while os.read(sys.stdin.fileno(), 1024):
-        pass
+def _exit_with(app_pid: int) -> None:
+    # Blocking on a pipe from the app would do, but on Windows that can hang an import of scipy.
+    with suppress(psutil.NoSuchProcess):
+        app = psutil.Process(app_pid)
+        while app.is_running() and app.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_WATCH_SECONDS)
     os._exit(0)
 
 
-def work_on(workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str] = ()) -> NoReturn:
-    """Do the jobs of these lanes, oldest first. Any number of workers may share a queue.
-    `warm_up` names modules to import while there is nothing to do."""
+def run_worker(
+    workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str] = ()
+) -> NoReturn:
+    """Run the jobs of these lanes for ever, oldest first. Many workers may share a queue.
+
+    Args:
+        workspace: Whose queue to serve.
+        lanes: The lanes to take jobs from.
+        warm_up: Modules to import while there is nothing to do.
+    """
     workspace.actor.require("start workers")
     modules, recovered = list(warm_up), 0.0
     while True:
@@ -49,15 +60,16 @@ def work_on(workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str]
             time.sleep(2)
 
 
-def main(lane: str) -> None:
+def main(lane: str, app_pid: int) -> None:
+    """Serve one lane until the process `app_pid` has ended."""
     logging.basicConfig(format="%(asctime)s %(message)s")
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with, args=(app_pid,), daemon=True).start()
     if lane != "live":
         # Long work gives way to the server and the browser, where a person is waiting.
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
     warm_up = ["torch", "transformers", "sentence_transformers"] if lane == "live" else []
-    work_on(Workspace(), [lane], warm_up)
+    run_worker(Workspace(), [lane], warm_up)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]))

@@ -11,21 +11,23 @@ from coherence.evaluation.task import task_named
 from coherence.records.base import Record
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
-from coherence.records.jobs import Run
+from coherence.records.items import Turn
+from coherence.records.jobs import Json, Run
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import (
     Block,
     LabelledResults,
     chart_block,
-    html_block,
+    side_by_side,
     table_block,
 )
-from coherence.views.items import items_html
 from coherence.views.leaderboard import leaderboard_chart, leaderboard_table, tests_table
-from coherence.views.markup import join, table_html
+from coherence.views.markup import Html, dialogue_html, items_html, join, table_html
 
 
 class Exhibit(Record):
+    """A titled chart or example, as it is pinned, presented and put in the report."""
+
     title: str
     blocks: tuple[Block, ...]
     runs: tuple[int, ...] = ()
@@ -33,7 +35,7 @@ class Exhibit(Record):
 
 
 def exhibit_of(workspace: Workspace, runs: Sequence[Run], item: str | None = None) -> Exhibit:
-    """One item of these runs, or else their leaderboard."""
+    """Make an exhibit of one item of these runs or, without `item`, of their leaderboard."""
     if len({(run.spec.task, run.spec.dataset_id) for run in runs}) != 1:
         raise InputError("A pin shows runs of one task on one dataset. Name only such runs.")
     if item is not None:
@@ -47,15 +49,16 @@ def exhibit_of(workspace: Workspace, runs: Sequence[Run], item: str | None = Non
 def leaderboard(
     workspace: Workspace, board: Leaderboard, metric_name: str | None = None
 ) -> Exhibit:
+    """Make an exhibit of a leaderboard's chart, table and paired tests."""
     metric = metric_named(board.task, metric_name)
     rows, tests = rank_runs(board.runs, metric), paired_tests(workspace, board.runs, metric)
-    sheets = [
+    tables = [
         leaderboard_table(board, rows, metric),
         *([tests_table(tests, metric)] if tests else ()),
     ]
     return Exhibit(
         title=f"{task_named(board.task).title} on {_named(board.dataset)}",
-        blocks=(chart_block(leaderboard_chart(rows, metric)), *map(table_block, sheets)),
+        blocks=(chart_block(leaderboard_chart(rows, metric)), *map(table_block, tables)),
         runs=tuple(run.id for run in board.runs),
     )
 
@@ -65,7 +68,7 @@ def _named(dataset: Dataset) -> str:
 
 
 def example(workspace: Workspace, runs: Sequence[Run], key: str, **options: Any) -> Exhibit:
-    """One item as these runs' screen draws it. `options` go to the task's own drawing."""
+    """Make an exhibit of one item in these runs. `options` go to the task's own drawing."""
     workspace.actor.require("see results", "viewer")
     labels, dataset = run_labels(runs), workspace.datasets.get(runs[0].spec.dataset_id)
     results = ((run, workspace.results.find(run.id, key)) for run in runs)
@@ -84,14 +87,30 @@ def example(workspace: Workspace, runs: Sequence[Run], key: str, **options: Any)
 
 
 def _exported_rows(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
+    """The runs' rows beside what they were given: the case's turns, or else the dataset's item."""
     task = task_named(found[0][1].spec.task)
-    rows = [
-        {"system": label} | row | ({"error": result.error} if result.error else {})
-        for label, _, result in found
-        for row in task.rows(*task.unpack(result))
-    ]
-    header = [key for key in dict.fromkeys(key for row in rows for key in row) if key != "id"]
-    cells = ([row.get(key, "") for key in header] for row in rows)
-    titles = [key.replace("_", " ").capitalize() for key in header]
-    item = workspace.datasets.item(dataset, found[0][2].key)
-    return [html_block(join([item and items_html([item]), table_html(titles, cells)]))]
+    by_case: dict[tuple[Html, tuple[str, ...]], list[Json]] = {}
+    for label, _, result in found:
+        case, output = task.unpack(result)
+        dialogues = {name: value for name, value in case if _is_dialogue(value)}
+        item = None if dialogues else workspace.datasets.item(dataset, result.key)
+        given = join([item and items_html([item]), *map(_numbered, dialogues.values())])
+        error = {"error": result.error} if result.error else {}
+        rows = by_case.setdefault((given, ("id", *dialogues)), [])
+        rows += ({"system": label} | row | error for row in task.rows(case, output))
+    blocks = []
+    for (given, drawn), rows in by_case.items():
+        header = list(dict.fromkeys(key for row in rows for key in row if key not in drawn))
+        cells = ([row.get(key, "") for key in header] for row in rows)
+        titles = [key.replace("_", " ").capitalize() for key in header]
+        blocks.append(side_by_side(given, table_html(titles, cells)))
+    return blocks
+
+
+def _is_dialogue(value: object) -> bool:
+    return isinstance(value, list | tuple) and any(isinstance(turn, Turn) for turn in value)
+
+
+def _numbered(turns: Sequence[Turn]) -> Html:
+    labelled = [Turn(speaker=t.speaker, text=f"{k}. {t.text}") for k, t in enumerate(turns, 1)]
+    return dialogue_html(labelled)

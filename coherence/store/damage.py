@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from coherence.store.folders import DATABASE, had_database
 from coherence.store.schema import datasets, items, metadata
 
 _SMALLEST_PAGE = 512
@@ -17,7 +18,10 @@ _POSTGRES_CODES = ("XX001", "XX002", "42P01")
 
 
 class DamagedError(sa.exc.OperationalError):
-    """It is a kind of outage, so that a deck keeps its judgements and no job is blamed."""
+    """The database is damaged.
+
+    It is a kind of outage, so that a deck keeps its judgements and no job is blamed.
+    """
 
     def __init__(self, file: Path | None, cause: object) -> None:
         super().__init__(None, None, Exception(cause))
@@ -36,7 +40,19 @@ class DamagedError(sa.exc.OperationalError):
         )
 
 
+class MissingError(DamagedError):
+    """The database's file has gone from a workspace that had one."""
+
+    def __str__(self) -> str:
+        return (
+            f"The database {self.file} is missing. Put it back, or stop the app and run "
+            "`coherence restore BACKUP.zip`. If it is elsewhere, name it in "
+            "COHERENCE_DATABASE_URL. To begin anew, set COHERENCE_WORKSPACE to another folder."
+        )
+
+
 def is_corruption(error: BaseException) -> bool:
+    """Tell whether a driver's error means that stored data is damaged."""
     return (
         getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_CODES
         or (isinstance(error, sqlite3.Error) and str(error).startswith(_SQLITE_MESSAGES))
@@ -54,15 +70,18 @@ def watch(engine: sa.Engine, file: Path | None) -> None:
             raise DamagedError(file, context.original_exception)
 
     @sa.event.listens_for(engine, "do_connect")
-    def refuse_emptied(*_: object) -> None:
+    def refuse_emptied_or_missing(*_: object) -> None:
         # SQLite would take it for a new database, and delete the log that has the latest work.
         if file and file.is_file() and file.stat().st_size < _SMALLEST_PAGE:
             raise DamagedError(file, "it has been emptied")
         if file and not file.exists() and Path(f"{file}-wal").exists():
             raise DamagedError(file, "only its log is left")
+        if file and not file.exists() and file.name == DATABASE and had_database(file.parent):
+            raise MissingError(file, "it has been deleted or moved")
 
 
 def read_json(file: Path | None, text: str | bytes) -> Any:
+    """Parse a JSON column of the database in `file`, or raise `DamagedError`."""
     try:
         return json.loads(text)
     except ValueError:
@@ -70,7 +89,7 @@ def read_json(file: Path | None, text: str | bytes) -> Any:
 
 
 def check_datasets(connection: sa.Connection, file: Path | None) -> None:
-    """A database has no checksums for what its rows say, but a dataset has its hash."""
+    """Compare each dataset's items with its hash, and raise `DamagedError` if they differ."""
     for dataset in connection.execute(sa.select(*datasets.c["id", "name", "hash"])).all():
         query = sa.select(items.c.payload).where(items.c.dataset_id == dataset.id)
         digest = hashlib.sha256()

@@ -1,8 +1,9 @@
-"""From a backup to an empty or a damaged database, of either kind and at any later version."""
+"""Restores a backup into an empty, damaged or missing database, of either kind."""
 
 import filecmp
 import shutil
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,7 +21,10 @@ _NOT_WORK = ("invitations",)
 
 
 def restore_backup(url: str, folder: Path, path: Path) -> Path | None:
-    """All of it is restored, or nothing. Gives the folder of what was in the way, if any was."""
+    """Restore all of the backup at `path` into the database at `url`, or nothing.
+
+    It returns the folder to which files that were in the way have been moved, if any were.
+    """
     aside = SetAside(folder)
     with (
         archive.reading(path, checked=True) as (file, manifest),
@@ -64,6 +68,9 @@ def _undamaged(url: str, folder: Path, aside: SetAside) -> Database:
     for file in reversed(database_files(damaged)):
         if file.exists():
             aside.move(file)
+    # Opening a workspace never replaces a database that has gone, so the new one is made here.
+    with closing(sqlite3.connect(damaged)) as new:
+        new.execute("VACUUM")
     open_database.cache_clear()
     return open_database(url, folder)
 

@@ -1,4 +1,4 @@
-"""Asking for a training, and reading how it went."""
+"""Starting a training, and reading its results."""
 
 from collections.abc import Mapping, Sequence
 from math import prod
@@ -7,7 +7,7 @@ from typing import Any
 
 from coherence import registry
 from coherence.analysis.metric import Metric
-from coherence.evaluation.listing import subject_of
+from coherence.evaluation.listing import dataset_subject
 from coherence.evaluation.task import task_named
 from coherence.jobs.execution import ProgressCallback, run_job_now
 from coherence.records.datasets import Dataset
@@ -15,8 +15,8 @@ from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane, Stats
 from coherence.store.workspace import Workspace
 from coherence.training.data import comparable_kinds, find_test_sets
-from coherence.training.plans import Outcome, TrainingSpec
-from coherence.training.recipes import recipe_named
+from coherence.training.recipes import list_recipes, recipe_named
+from coherence.training.records import TrainingResult, TrainingSpec
 
 _MOST_TRIALS = 64
 SAME_FOR_ALL_TRIALS = ("holdout", "max_validation", "vocabulary")
@@ -35,7 +35,15 @@ def specify_training(
     allow_overlap: Sequence[Dataset] = (),
     seed: int = 0,
 ) -> TrainingSpec:
-    """Check a request. The result names every setting, so later presets cannot change it."""
+    """Check a request to train, and fill in every setting so that later presets cannot change it.
+
+    Args:
+        name: What the trained system will be called.
+        grid: For each setting that varies, its values. Every combination is trained.
+        validation: Without it, a share of `data` is held out.
+        keep_out: Datasets whose items are removed from the training data, as test sets' are.
+        allow_overlap: Test sets whose items may stay in it.
+    """
     recipe = recipe_named(recipe_name)
     for dataset in filter(None, (data, validation)):
         dataset.require(task_named(recipe.task).kinds, f"the recipe '{recipe.name}'")
@@ -84,6 +92,7 @@ def _located(model: str) -> str:
 
 
 def require_new_name(workspace: Workspace, spec: TrainingSpec) -> None:
+    """Raise InputError if the name of the system to train is invalid or taken."""
     workspace.systems.folder(spec.name)
     if spec.name in taken_names(workspace, spec.task):
         raise InputError(f"A system named '{spec.name}' already exists. Choose another name.")
@@ -101,12 +110,12 @@ def _enqueue(workspace: Workspace, spec: TrainingSpec, lane: Lane) -> Job:
         spec.model_copy(update={"test_sets": test_sets}).model_dump(mode="json"),
         lane=lane,
         by=workspace.actor.name,
-        subject=subject_of(data),
+        subject=dataset_subject(data),
     )
 
 
 def taken_names(workspace: Workspace, task: str) -> set[str]:
-    """Those of built-in and trained systems, and of systems that are being trained."""
+    """Return the names of built-in and trained systems, and of those being trained."""
     workspace.jobs.recover()
     tasks = (task, *registry.merged("also_trained_for").get(task, ()))
     return {
@@ -129,9 +138,10 @@ def train_now(
 
 
 def list_trainings(workspace: Workspace, task: str) -> list[Job]:
-    """Newest first."""
+    """Return a task's training jobs, newest first."""
     workspace.jobs.recover()
-    return [job for job in workspace.jobs.all("train") if TrainingSpec(**job.spec).task == task]
+    recipes = {recipe.name for recipe in list_recipes() if recipe.task == task}
+    return [job for job in workspace.jobs.all("train") if job.spec["recipe"] in recipes]
 
 
 def validation_metrics(task: str) -> Sequence[Metric]:
@@ -139,8 +149,9 @@ def validation_metrics(task: str) -> Sequence[Metric]:
     return task_named(task_named(task).validated_by or task).metrics
 
 
-def outcome_of(job: Job) -> Outcome:
-    return Outcome(**job.summary)
+def outcome_of(job: Job) -> TrainingResult:
+    """Return what a training job has produced so far."""
+    return TrainingResult(**job.summary)
 
 
 def loss_curve(workspace: Workspace, job: Job) -> list[Stats]:

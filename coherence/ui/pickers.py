@@ -1,11 +1,11 @@
-"""Choosing a dataset, runs and systems: the same way on every screen."""
+"""Choosing a dataset, runs, a system and an item, the same way on every screen."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import streamlit as st
 
 from coherence.evaluation.listing import get_run, list_runs, run_labels
-from coherence.evaluation.presets import available_systems
+from coherence.evaluation.systems import available_systems
 from coherence.evaluation.task import task_named
 from coherence.records.datasets import KIND_LABELS, Dataset
 from coherence.records.items import Kind
@@ -13,9 +13,11 @@ from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.welcome import offer_data
+from coherence.views.text import plain
 
 
 def dataset_label(dataset: Dataset) -> str:
+    """Return a dataset's name with its size and kind."""
     written = ", model-written" if dataset.source.model_written else ""
     return f"{dataset.name} ({dataset.size:,} {KIND_LABELS[dataset.kind]}{written})"
 
@@ -28,8 +30,12 @@ def pick_dataset(
     label: str = "Dataset",
     resets: Sequence[str] = (),
 ) -> Dataset | None:
-    """The dataset in the URL, else that of the run in the URL, else that of `task`'s latest run.
-    With none to choose from, it offers the ways to get one and returns None."""
+    """Let the person choose a dataset. If there is none, offer ways to get one and return None.
+
+    Args:
+        task: If the URL names no dataset or run, that of this task's latest run is chosen.
+        resets: URL parameters to clear when the choice changes, besides `runs` and `item`.
+    """
     datasets = {str(dataset.id): dataset for dataset in workspace.datasets.all(*kinds)}
     if not datasets:
         offer_data(workspace, f"This screen needs {KIND_LABELS[kinds[0]]}, and there are none yet.")
@@ -45,8 +51,17 @@ def pick_dataset(
     return datasets[url_state.choose(label, "dataset", labels, default=default, resets=resets)]
 
 
+def follow_system_link(runs: Sequence[Run]) -> None:
+    """Turn a link's `system=NAME` into the first of `runs` by that system, or say there is none."""
+    if run := next((run for run in runs if run.spec.system == url_state.get("system")), None):
+        url_state.put(runs=run.id)
+    else:
+        url_state.note_unmet("System", "system", "It is left out.")
+    url_state.put(system=None)
+
+
 def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Systems") -> list[Run]:
-    """Several of `runs`, kept in the URL as `runs`; at first, the newest."""
+    """Let the person choose up to `most` runs, kept in the URL. At first, the newest."""
     by_id = {str(run.id): run for run in runs}
     labels = {str(key): text for key, text in run_labels(runs).items()}
     default = list(by_id)[: most or 6]
@@ -57,7 +72,7 @@ def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Sys
 def pick_system(
     workspace: Workspace, task: str, key: str, label: str = "System", suggested: str = ""
 ) -> str | None:
-    """A built-in, trained or suggested system, or any Hugging Face model typed in."""
+    """Let the person choose one of a task's systems, or type a model's name."""
     known = {system.name: system for system in available_systems(workspace, task_named(task))}
     chosen = st.selectbox(
         label,
@@ -71,3 +86,37 @@ def pick_system(
     if chosen in known:
         st.text(f"{known[chosen].description} {known[chosen].download_note}".strip())
     return chosen
+
+
+def step_through(keys: Sequence[str], noun: str = "Example", *unfiltered: Container[str]) -> str:
+    """Previous and next buttons, also on the arrow keys. Returns the current key.
+
+    An item in the URL that the filters left out of `keys` is still shown, if one of `unfiltered`
+    has it. If a link names any other, the screen stops here and says so.
+    """
+    key = url_state.get("item")
+    if key in keys:
+        index = keys.index(key)
+    elif any(key in known for known in unfiltered):
+        index = -1
+    elif url_state.is_from_link("item"):
+        st.warning(
+            f"This link names “{plain(key[:80])}”, which is not among the {len(keys):,} here."
+        )
+        st.button("Go to the first", on_click=url_state.put, kwargs={"item": None})
+        st.stop()
+    else:
+        index, key = 0, keys[0]
+    url_state.put(item=key)
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        for label, step, shortcut in (("Previous", -1, "Left"), ("Next", 1, "Right")):
+            st.button(
+                label,
+                shortcut=shortcut,
+                disabled=not 0 <= index + step < len(keys),
+                on_click=url_state.put,
+                kwargs={"item": keys[(index + step) % len(keys)]},
+            )
+        outside = f"Outside the filters, which leave {len(keys):,}"
+        st.text(f"{noun} {index + 1:,} of {len(keys):,}" if index >= 0 else outside)
+    return key

@@ -12,13 +12,14 @@ from coherence import registry
 from coherence.admin import access, owner
 from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
-from coherence.ui import progress, session, sharing
-from coherence.ui.gate import Gate
+from coherence.ui import progress, session
+from coherence.ui.gate import AuthMiddleware
+from coherence.ui.session import address
 
 __all__ = ["MIDDLEWARE", "ROUTES", "SHELL", "expect_live_work", "lifespan"]
 
 SHELL = Path(__file__).with_name("shell.py")
-MIDDLEWARE = [Middleware(Gate)]
+MIDDLEWARE = [Middleware(AuthMiddleware)]
 ROUTES = [route for routes in (*registry.loaded("routes"), progress.ROUTES) for route in routes]
 
 _WELCOME = """
@@ -33,7 +34,7 @@ _supervisors: list[Supervisor] = []
 
 
 def _announce(folder: Path) -> None:
-    link = access.link(sharing.address(), owner.token(folder))
+    link = access.link(address(), owner.token(folder))
     print(_WELCOME.format(folder=folder, link=link), flush=True)
     if not st.get_option("server.headless"):
         Thread(target=owner.open_in_browser, args=(folder, link), daemon=True).start()
@@ -41,12 +42,13 @@ def _announce(folder: Path) -> None:
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
+    """Run the workers, and print the owner's link, for as long as the server is up."""
     workspace = Workspace()
     supervisor = Supervisor(workspace)
     supervisor.start()
     _supervisors.append(supervisor)
     try:
-        with owner.serving(workspace.folder, sharing.address()):
+        with owner.serving(workspace.folder, address()):
             _announce(workspace.folder)
             yield
     finally:

@@ -7,11 +7,10 @@ from coherence.analysis.metric import Metric
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import TrainedSystem
-from coherence.training.plans import Trial
+from coherence.training.records import Trial
 from coherence.views import numbers
-from coherence.views.bars import new_figure
-from coherence.views.markup import Html, badge, join, table_html
-from coherence.views.palette import COLOURS
+from coherence.views.charts import new_figure
+from coherence.views.markup import COLOURS, Html, badge, join, table_html
 from coherence.views.text import chart_text
 
 _DASHES = ("solid", "dash", "dot", "dashdot")
@@ -19,13 +18,14 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 
 
 def trial_label(changes: Json, titles: Mapping[str, str]) -> str:
+    """Name a trial by the settings that it changes. `titles` has their titles by name."""
     return ", ".join(f"{titles[key]} {value}" for key, value in changes.items())
 
 
 def curve(
     points: Sequence[Stats], trials: Sequence[str], series: Mapping[str, str], *, rate: bool = False
 ) -> Any:
-    """A line for each trial and each of `series`, which maps statistics to their labels."""
+    """Draw a line for each trial and each of `series`, which maps statistics to their labels."""
     figure = new_figure(290)
     for trial, label in enumerate(trials):
         for kind, (name, title) in enumerate(series.items()):
@@ -65,6 +65,7 @@ def trials_table(
 
 
 def systems_table(systems: Sequence[TrainedSystem], metrics: Sequence[Metric]) -> Html:
+    """Tabulate trained systems with their validation metrics."""
     figures = [
         {name: Estimate(**figure) for name, figure in system.details.get("validation", {}).items()}
         for system in systems

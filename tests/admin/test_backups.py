@@ -4,19 +4,26 @@ import zipfile
 import pytest
 import sqlalchemy as sa
 
-from coherence.admin.backups import back_up, restore
-from coherence.evaluation.control import run_now, specify
+from coherence.admin.housekeeping import back_up
+from coherence.evaluation.control import run_now, specify_run
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
 from coherence.store import archive, migrate
+from coherence.store.restoring import restore_backup
 from coherence.store.workspace import Workspace
 from tests.sample import add_demo_dialogues, contents, judge, make_set, rows_of
+
+
+def restore(workspace, path):
+    restore_backup(workspace.database.url, workspace.folder, path)
 
 
 def fill(workspace):
     curated = make_set(workspace, ratings=25, full_share=1)
     judge(workspace, curated, 0, "c1", "wrong", note="naïve 👋")
-    run_now(workspace, specify("reconstruct", workspace.datasets.get("talks"), "random", limit=5))
+    run_now(
+        workspace, specify_run("reconstruct", workspace.datasets.get("talks"), "random", limit=5)
+    )
     workspace.systems.folder("mine").mkdir(parents=True)
     workspace.systems.register(TrainedSystem(name="mine", task="entail", recipe="r", digest="0"))
     return curated

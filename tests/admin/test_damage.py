@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from coherence.admin import doctor, entries
+from coherence.admin import doctor, housekeeping
+from coherence.cli import admin
 from coherence.records.errors import InputError
 from coherence.records.systems import TrainedSystem
 from coherence.store.database import open_database
@@ -20,11 +21,11 @@ from tests.sample import add_demo_dialogues, judge, make_set, rows_of
 @pytest.fixture
 def problems(cli, monkeypatch):
     """What the doctor finds, without its look at the network."""
-    monkeypatch.setattr(doctor, "_models", list)
+    monkeypatch.setattr(doctor, "_models", lambda downloads: [])
     monkeypatch.setattr(doctor, "_packages", list)
     return lambda: {
         check["name"]: check["fix"]
-        for check in cli("doctor")["checks"]
+        for check in admin.doctor()["checks"]
         if check["status"] == "problem" and check["name"] != "Disk"
     }
 
@@ -137,7 +138,7 @@ def test_a_damaged_removal_costs_only_itself(cli, workspace, problems, where):
     assert "is damaged" in cli("undo", bad, fails=2)
     cli("undo", good)
     cli("undo", bad, "--forget")
-    assert (entries.removals(workspace), problems()) == ([], {})
+    assert (housekeeping.removals(workspace), problems()) == ([], {})
 
 
 def test_a_damaged_description_costs_only_its_system(cli, workspace, problems):

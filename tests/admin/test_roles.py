@@ -4,10 +4,12 @@ import time
 
 import pytest
 
-from coherence.admin import access, backups, entries
-from coherence.datasets import importing, pulling, splitting
+from coherence.admin import access, housekeeping
+from coherence.admin.housekeeping import back_up
+from coherence.datasets import importing, pulling, subsets
 from coherence.demo import loading
-from coherence.evaluation import control, exports, figures, predictions
+from coherence.evaluation import control, figures, files
+from coherence.evaluation.files import score_predictions
 from coherence.evaluation.leaderboard import leaderboards
 from coherence.features.curation import batches, board, deck, editing, freezing, judging, mining
 from coherence.features.curation.exports import export_set
@@ -24,9 +26,12 @@ def actions(workspace, tmp_path):
     """Each with the roles, besides the owner's, that may do it."""
     curated, out = make_set(workspace), tmp_path / "out.jsonl"
     talks = workspace.datasets.get("talks")
-    spec = control.specify("reconstruct", talks, "random", limit=3)
+    spec = control.specify_run("reconstruct", talks, "random", limit=3)
     run, key = control.run_now(workspace, spec), workspace.datasets.keys(talks)[0]
-    thing, exhibit = entries.entry_named(workspace, "set"), exhibits.example(workspace, [run], key)
+    thing, exhibit = (
+        housekeeping.entry_named(workspace, "set"),
+        exhibits.example(workspace, [run], key),
+    )
     return {
         "rater": [
             lambda w: deck.next_cards(w, curated, "guest", 0),
@@ -35,12 +40,12 @@ def actions(workspace, tmp_path):
         "viewer": [
             leaderboards,
             pins.pins,
-            lambda w: exports.export_dataset(w, talks, out),
-            lambda w: exports.export_run(w, run, out),
+            lambda w: files.export_dataset(w, talks, out),
+            lambda w: files.export_run(w, run, out),
             lambda w: figures.compare(w, run, run),
             lambda w: exhibits.example(w, [run], key),
             lambda w: marks.export_marks(w, talks, out),
-            lambda w: page.write_report(w, out),
+            lambda w: page.write_report(w, out.with_suffix(".html")),
         ],
         "": [
             loading.load_demo,
@@ -57,18 +62,18 @@ def actions(workspace, tmp_path):
             lambda w: mining.plan_set(w, "other", talks, [talks], {}),
             lambda w: importing.import_file(w, DEMO_DIALOGUES, "other"),
             lambda w: pulling.start_pull(w, "zhao"),
-            lambda w: splitting.save_split(w, talks, 0.1, 0.1),
+            lambda w: subsets.save_split(w, talks, 0.1, 0.1),
             lambda w: control.start_run(w, spec),
             lambda w: control.cancel(w, run.job),
             lambda w: control.resume(w, run.job),
-            lambda w: predictions.score_predictions(w, "reconstruct", talks, DEMO_DIALOGUES),
+            lambda w: score_predictions(w, "reconstruct", talks, DEMO_DIALOGUES),
             lambda w: jobs.start_session(w, "A passage.", "overlap"),
             lambda w: marks.set_note(w, talks, key, "A note."),
             lambda w: pins.add_pin(w, exhibit),
             lambda w: access.invite(w, "friend", "viewer"),
-            lambda w: backups.back_up(w, out),
-            lambda w: entries.rename(w, thing, "other"),
-            lambda w: entries.remove(w, thing),
+            lambda w: back_up(w, out),
+            lambda w: housekeeping.rename(w, thing, "other"),
+            lambda w: housekeeping.remove(w, thing),
         ],
     }
 
@@ -103,8 +108,10 @@ def test_a_token_is_not_stored_and_admits_only_until_it_expires_or_is_revoked(
 
 def test_the_order_of_codes_does_not_give_gold_away(workspace):
     curated, lowest = make_set(workspace, limit=40), 0
-    for sheet in workspace.sets.sheets(curated.id):
-        codes = {judging.code_of(curated, r.id, r.text): r for r in sheet.replies}
-        assert all(judging.id_in(curated, code) == reply.id for code, reply in codes.items())
+    for sheet in workspace.sets.questions(curated.id):
+        codes = {judging.reply_code(curated, r.id, r.text): r for r in sheet.replies}
+        assert all(
+            judging.reply_id_from_code(curated, code) == reply.id for code, reply in codes.items()
+        )
         lowest += codes[min(codes)].is_gold
     assert lowest < 25

@@ -3,7 +3,7 @@
 import json
 from urllib.parse import parse_qsl, urlsplit
 
-from coherence.evaluation.predictions import score_predictions
+from coherence.evaluation.files import score_predictions
 from coherence.records.datasets import Source
 from coherence.records.items import ITEM_TYPES
 from coherence.records.resources import DATA
@@ -42,3 +42,9 @@ def click_mark(page, chart, index=0):
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
     page.locator(".board").first.wait_for()
     settle(page)
+
+
+def mark_as_seen(workspace, run, keys):
+    """Note on a run that its system was trained on these items, as the runner does."""
+    summary = run.job.summary | {"seen": len(keys), "seen_keys": keys}
+    workspace.jobs.retitle(run.job, run.job.title, summary)

@@ -7,8 +7,8 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from coherence.evaluation.control import specify, start_run
-from coherence.ui.screens import ICONS
+from coherence.evaluation.control import specify_run, start_run
+from coherence.ui.screens import all_screens
 from tests.browser.app import Server, choose, click, settle, visit
 from tests.sample import add_demo_dialogues, contents, make_set
 
@@ -86,13 +86,13 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     expect(page.get_by_role("button", name="Zhao")).to_be_visible()
 
 
-@pytest.mark.parametrize("screen", [name for name in ICONS if name != "home"])
+@pytest.mark.parametrize("screen", [name for name in all_screens() if name != "home"])
 def test_a_deep_link_is_a_new_servers_first_request(page, server, screen):
     visit(page, server, screen)
     expect(page.locator("h1")).to_have_text(screen.title())
     expect(page.get_by_text(OWN_WORDS[screen]).first).to_be_visible()
     # Only the shell gives the navigation its icons and the page its title.
-    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(ICONS[screen])
+    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(all_screens()[screen])
     expect(page).to_have_title(f"{screen.title()} · Coherence")
 
 
@@ -144,7 +144,7 @@ def test_the_data_screen_explains_a_wrong_file_maps_columns_and_splits(
 
 
 def test_a_run_goes_on_without_a_tab_and_can_be_cancelled_and_resumed(page, server, workspace):
-    spec = specify("reconstruct", add_demo_dialogues(workspace), "hf:distilbert/distilgpt2")
+    spec = specify_run("reconstruct", add_demo_dialogues(workspace), "hf:distilbert/distilgpt2")
     visit(page, server, "runs")
     run = start_run(workspace, spec)
     page.goto("about:blank")

@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from coherence.evaluation.control import run_now, specify, start_run
+from coherence.evaluation.control import run_now, specify_run, start_run
 from coherence.evaluation.runner import evaluate
 from coherence.jobs import execution
 from coherence.jobs.cluster import starting_privately
 from tests.sample import add_demo_dialogues
 
-OWN = "py:tests.runs.systems:Alphabetical"
+OWN = "py:tests.evaluation.systems:Alphabetical"
 
 
 def outputs(workspace, run):
@@ -24,7 +24,7 @@ def outputs(workspace, run):
 
 def test_two_workers_share_one_queue(any_workspace):
     talks = add_demo_dialogues(any_workspace)
-    specs = [specify("reconstruct", talks, "random", seed=seed) for seed in range(6)]
+    specs = [specify_run("reconstruct", talks, "random", seed=seed) for seed in range(6)]
     environment = os.environ | {"COHERENCE_DATABASE_URL": any_workspace.database.url}
     command = [sys.executable, "-m", "coherence", "worker"]
     workers = [subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) for _ in range(2)]
@@ -44,7 +44,7 @@ def test_two_workers_share_one_queue(any_workspace):
 
 
 def test_a_run_that_meets_a_full_disk_goes_on_when_there_is_room(workspace, monkeypatch):
-    spec = specify("reconstruct", add_demo_dialogues(workspace), "random")
+    spec = specify_run("reconstruct", add_demo_dialogues(workspace), "random")
     run = start_run(workspace, spec)
     monkeypatch.setattr(execution, "_RELEASE_SECONDS", 0)
 
@@ -97,13 +97,13 @@ def test_an_index_built_on_ray_gives_the_same_candidates(
         add_demo_dialogues(here := type(workspace)())
         cli("filter", "talks", "--name", "few", "--set", "sample=12")
         cli("mine", "few", "--repository", "few", "--name", "set", "--limit", 3, "--engine", engine)
-        found.append([[r.text for r in sheet.replies] for sheet in here.sets.sheets(1)])
+        found.append([[r.text for r in sheet.replies] for sheet in here.sets.questions(1)])
     assert found[0] == found[1]
 
 
 def test_ray_gives_the_local_results_also_when_a_node_is_killed_halfway(cluster, workspace):
     talks = add_demo_dialogues(workspace)
-    spec = specify("reconstruct", talks, OWN)
+    spec = specify_run("reconstruct", talks, OWN)
     expected = outputs(workspace, run_now(workspace, spec))
     assert outputs(workspace, run_now(workspace, spec, engine="ray")) == expected
 

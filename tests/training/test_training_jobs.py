@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from coherence.analysis.leaks import FINGERPRINTS_FILE, Corpus
-from coherence.evaluation.control import cancel, resume_now, specify
-from coherence.evaluation.seen import seen_keys
+from coherence.evaluation.control import cancel, resume_now, specify_run
+from coherence.evaluation.training_overlap import seen_keys
 from coherence.records.actors import Actor
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.items import Dialogue
@@ -15,8 +15,7 @@ from coherence.training.control import (
     start_training,
     train_now,
 )
-from coherence.training.data import training_data
-from coherence.training.overlap import held_out
+from coherence.training.data import held_out, training_data
 from tests.training import tiny
 
 
@@ -193,7 +192,7 @@ def test_the_shipped_orderer_knows_its_training_data(workspace, cli, shared):
         name = file[:5]
         cli("import", shared / "data" / file, "--name", name)
         dataset = workspace.datasets.get(name)
-        spec = specify("reconstruct", dataset, "orderer")
+        spec = specify_run("reconstruct", dataset, "orderer")
         return len(seen_keys(workspace, spec, workspace.datasets.keys(dataset)))
 
     assert seen("dailydialog/test.zip") > 800
@@ -250,7 +249,7 @@ def test_a_training_whose_cache_was_emptied_starts_again(workspace, ask):
 
     job = train_now(workspace, ask(grid={"epochs": [8, 0]}), stop)
     shutil.rmtree(workspace.cache("training"))
-    assert "no longer in the cache" in resume_now(workspace, job).error
+    assert "gone or damaged" in resume_now(workspace, job).error
     assert outcome_of(resume_now(workspace, workspace.jobs.get(job.id))).system == "mine"
 
 

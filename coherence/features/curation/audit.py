@@ -1,12 +1,12 @@
-"""How far a selection set can be answered without understanding it."""
+"""Measures how well shortcuts, such as picking the longest reply, answer a set's questions."""
 
 from collections.abc import Sequence
 
 from coherence.evaluation.cases import WorkspaceLookup
 from coherence.evaluation.figures import measure
 from coherence.evaluation.listing import system_label
+from coherence.evaluation.runner import start_trial
 from coherence.evaluation.task import task_named
-from coherence.evaluation.trials import start_trial
 from coherence.records.base import Record
 from coherence.records.curation import CuratedSet
 from coherence.records.figures import Estimate
@@ -25,6 +25,8 @@ SHORTCUTS = {
 
 
 class Shortcut(Record):
+    """A system that answers without understanding, with its accuracy on a set."""
+
     system: str
     label: str
     accuracy: Estimate
@@ -42,7 +44,7 @@ def _subject(curated: CuratedSet, questions: Sequence[Question]) -> str:
     return f"audit:{curated.id}:{content_hash(questions)[:16]}"
 
 
-def start_blind_model(
+def start_no_context_trial(
     workspace: Workspace,
     curated: CuratedSet,
     questions: Sequence[Question],
@@ -56,16 +58,17 @@ def start_blind_model(
     )
 
 
-def blind_models(
+def no_context_trials(
     workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]
 ) -> list[Job]:
-    """The trials on exactly these questions; those on an earlier state of the set do not count."""
+    """Return the no-context trials that ran on exactly these questions."""
     return workspace.jobs.all("trial", subject=_subject(curated, questions))
 
 
 def audit(
     workspace: Workspace, curated: CuratedSet, questions: Sequence[Question]
 ) -> list[Shortcut]:
+    """Score the built-in shortcuts, chance first, and each finished no-context trial."""
     task = task_named("select")
     settings = task.settings_type()
     cases = task.cases(questions, settings, 0, WorkspaceLookup(workspace))
@@ -79,7 +82,7 @@ def audit(
         found.append(_shortcut(name, label, scores))
     done = {
         j.spec["system"]: j
-        for j in blind_models(workspace, curated, questions)
+        for j in no_context_trials(workspace, curated, questions)
         if j.status == "done"
     }
     for system, job in done.items():

@@ -1,4 +1,4 @@
-"""Judgements in files: blank sheets for outside raters, filled ones, and the whole log."""
+"""Writes blank spreadsheets for outside raters, reads filled ones, and exports judgements."""
 
 import re
 import secrets
@@ -8,22 +8,22 @@ from pathlib import Path
 
 from coherence import formats
 from coherence.datasets.rater_sheets import (
-    Added,
     Cells,
     FilledRow,
+    RowCounts,
     Rows,
     SheetKind,
     answered,
-    at,
     cell,
-    news,
+    errors_located,
+    new_entries,
 )
-from coherence.features.curation.deck import to_rate
-from coherence.features.curation.judging import code_of, record
-from coherence.features.curation.rules import standings
+from coherence.features.curation.deck import replies_to_rate
+from coherence.features.curation.judging import record_judgements, reply_code
+from coherence.features.curation.rules import judgements_by_reply
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
-from coherence.records.bulk import collection_paused
+from coherence.records.base import gc_paused
 from coherence.records.curation import (
     VERDICT_LABELS,
     CandidateReply,
@@ -34,7 +34,7 @@ from coherence.records.curation import (
 )
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
-from coherence.records.texts import checked, checked_tags
+from coherence.records.texts import checked_tags, within_limit
 from coherence.store.workspace import Workspace
 
 COLUMNS = ("question", "candidate")
@@ -59,21 +59,28 @@ def write_batch(
     rater: str = "",
     questions: int | None = None,
 ) -> int:
-    """A blind sheet of what `rater` has still to rate. Returns the number of rows."""
+    """Write a blind spreadsheet of replies to rate, and return its number of rows.
+
+    Args:
+        format: The file format, if the path's ending does not say it.
+        rater: Replies that this person has rated are left out.
+        questions: The most questions to include.
+    """
     workspace.actor.require("export batches")
     column, choices = _ANSWERS[curated.judging.scale]
     queues = (
-        (sheet, to_rate(curated, sheet, rater)) for sheet in workspace.sets.sheets(curated.id)
+        (question, replies_to_rate(curated, question, rater))
+        for question in workspace.sets.questions(curated.id)
     )
     rows = [
         [
-            sheet.stem.id,
-            code_of(curated, reply.id, reply.text),
-            "\n".join(f"{turn.speaker}: {turn.text}" for turn in sheet.stem.context),
+            question.stem.id,
+            reply_code(curated, reply.id, reply.text),
+            "\n".join(f"{turn.speaker}: {turn.text}" for turn in question.stem.context),
             reply.text,
             *("", rater, "", "", choices),
         ]
-        for sheet, replies in islice((queue for queue in queues if queue[1]), questions)
+        for question, replies in islice((queue for queue in queues if queue[1]), questions)
         for reply in replies
     ]
     if not rows:
@@ -85,69 +92,80 @@ def write_batch(
 
 
 def judgement_rows(workspace: Workspace, curated: CuratedSet) -> Iterator[Json]:
-    """The judgements that stand, as `read_judgements` takes them."""
+    """Yield the current judgements as rows that `read_judgements` can read back."""
     workspace.actor.require("export judgements")
-    for sheet in workspace.sets.sheets(curated.id):
-        standing = standings(sheet)
-        for reply in sheet.current:
-            for entry in standing[reply.id].counted:
+    for question in workspace.sets.questions(curated.id):
+        judged = judgements_by_reply(question)
+        for reply in question.current:
+            for entry in judged[reply.id].counted:
                 said = entry.model_dump(exclude={"candidate_id", "undoes"})
                 said["reasons"] = "; ".join(entry.reasons)
-                yield {"question": sheet.stem.id, "candidate": reply.key, "text": reply.text} | said
+                yield {
+                    "question": question.stem.id,
+                    "candidate": reply.key,
+                    "text": reply.text,
+                } | said
 
 
-@collection_paused()
+@gc_paused()
 def read_judgements(
     workspace: Workspace, curated: CuratedSet, path: Path, rater: str = ""
-) -> Added:
+) -> RowCounts:
     """Add a file's judgements, all or none. `rater` is for rows that name nobody."""
     workspace.actor.require("import files")
     rows = formats.read_rows(path, COLUMNS)
     if not (filled := filled_rows(workspace, curated, path, answered(rows, "verdict", "score"))):
         raise InputError(f"{path.name} has no verdict or score in any row. Fill that column in.")
-    fresh, counts = news(path, filled, rater, len(rows) - len(filled))
-    record(workspace, curated, fresh)
+    fresh, counts = new_entries(path, filled, rater, len(rows) - len(filled))
+    record_judgements(workspace, curated, fresh)
     return counts
 
 
 def filled_rows(
     workspace: Workspace, curated: CuratedSet, path: Path, rows: Rows
 ) -> list[FilledRow[Judgement]]:
-    sheets = {sheet.stem.id: sheet for sheet in workspace.sets.sheets(curated.id)}
+    """Match each row of a filled spreadsheet to its reply, and parse its judgement."""
+    questions = {question.stem.id: question for question in workspace.sets.questions(curated.id)}
     by_code = {
-        code_of(curated, reply.id, reply.text): (sheet, reply)
-        for sheet in sheets.values()
-        for reply in sheet.replies
+        reply_code(curated, reply.id, reply.text): (question, reply)
+        for question in questions.values()
+        for reply in question.replies
     }
-    standing = {id: each for sheet in sheets.values() for id, each in standings(sheet).items()}
+    judged = {
+        id: each
+        for question in questions.values()
+        for id, each in judgements_by_reply(question).items()
+    }
     filled = []
     for place, row in rows:
-        with at(path, place):
-            sheet, reply = by_code.get(cell(row, "candidate")) or _named(sheets, row, curated)
+        with errors_located(path, place):
+            question, reply = by_code.get(cell(row, "candidate")) or _find_reply(
+                questions, row, curated
+            )
             entry = _judgement(row, reply, curated)
-        log = [old for old in sheet.judgements if old.candidate_id == reply.id]
-        code = code_of(curated, reply.id, reply.text)
-        filled.append(FilledRow(place, row, code, entry, log, standing[reply.id].counted))
+        log = [old for old in question.judgements if old.candidate_id == reply.id]
+        code = reply_code(curated, reply.id, reply.text)
+        filled.append(FilledRow(place, row, code, entry, log, judged[reply.id].counted))
     return filled
 
 
-def _named(
-    sheets: Mapping[str, QuestionState], row: Cells, curated: CuratedSet
+def _find_reply(
+    questions: Mapping[str, QuestionState], row: Cells, curated: CuratedSet
 ) -> tuple[QuestionState, CandidateReply]:
     question, candidate = cell(row, "question"), cell(row, "candidate")
-    if question not in sheets:
+    if question not in questions:
         raise InputError(
             f"'{curated.name}' has no question '{question}'. Use the ids that "
             f"`coherence export {curated.name}` writes."
         )
-    for reply in sheets[question].replies:
+    for reply in questions[question].replies:
         if reply.key == candidate.lower():
             if cell(row, "text") not in ("", reply.text):
                 raise InputError(
                     f"the text is not that of candidate '{candidate}'. Check that the file was "
                     "made from this set."
                 )
-            return sheets[question], reply
+            return questions[question], reply
     raise InputError(
         f"question '{question}' has no candidate '{candidate}'. Check that the file was made from "
         "this set, and that its candidate column is unchanged."
@@ -185,7 +203,7 @@ def _judgement(row: Cells, reply: CandidateReply, curated: CuratedSet) -> Judgem
         verdict=verdict,
         score=score,
         reasons=tuple(filter(None, checked_tags([str(reason).lower() for reason in reasons]))),
-        note=checked("note", cell(row, "note")),
+        note=within_limit("note", cell(row, "note")),
     )
 
 

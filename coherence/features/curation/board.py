@@ -1,12 +1,12 @@
-"""One question as its curator sees it: every reply, with what has been said about each."""
+"""Builds the board: one question with all its replies and judgements, as its curator sees it."""
 
 import re
 from collections.abc import Collection
 from typing import Literal
 
-from coherence.features.curation.judging import code_of
-from coherence.features.curation.rules import Standing, is_disputed, standings
-from coherence.features.curation.words import WORD, content_words
+from coherence.features.curation.judging import reply_code
+from coherence.features.curation.rules import ReplyJudgements, is_disputed, judgements_by_reply
+from coherence.features.curation.text import WORD, content_words
 from coherence.records.base import Record
 from coherence.records.curation import (
     CandidateReply,
@@ -21,8 +21,8 @@ from coherence.store.workspace import Workspace
 Marked = tuple[str, ...]
 """A text in pieces; the second, fourth and so on are words that it shares."""
 
-Shown = Literal["all", "unfinished", "disputed", "short"]
-_STATES: dict[Shown, tuple[State, ...]] = {
+BoardFilter = Literal["all", "unfinished", "disputed", "short"]
+_STATES: dict[BoardFilter, tuple[State, ...]] = {
     "all": (),
     "unfinished": ("waiting", "open", "refill"),
     "disputed": (),
@@ -31,6 +31,8 @@ _STATES: dict[Shown, tuple[State, ...]] = {
 
 
 class BoardReply(Record):
+    """One row of the board: a reply with its outcome, ruling and ratings."""
+
     code: str
     key: str
     text: str
@@ -45,6 +47,8 @@ class BoardReply(Record):
 
 
 class Board(Record):
+    """All that the browser needs to draw one question and move to its neighbours."""
+
     id: str
     position: int
     state: State
@@ -56,7 +60,8 @@ class Board(Record):
     next: int | None
 
 
-def mark(text: str, shared: Collection[str]) -> Marked:
+def mark_shared_words(text: str, shared: Collection[str]) -> Marked:
+    """Split `text` into pieces, of which every second one is a word in `shared`."""
     pieces = [""]
     for index, piece in enumerate(re.split(f"({WORD.pattern})", text)):
         if index % 2 and piece.casefold() in shared:
@@ -66,10 +71,15 @@ def mark(text: str, shared: Collection[str]) -> Marked:
     return tuple(pieces)
 
 
-def nearest(
-    workspace: Workspace, curated: CuratedSet, shown: Shown, start: int, *, backwards: bool = False
+def nearest_position(
+    workspace: Workspace,
+    curated: CuratedSet,
+    shown: BoardFilter,
+    start: int,
+    *,
+    backwards: bool = False,
 ) -> int | None:
-    """The first question from `start` on, or down, that the filter shows."""
+    """Return the first position from `start` on, or down, that the filter `shown` lets through."""
     found = workspace.sets.positions(
         curated.id,
         *_STATES[shown],
@@ -82,18 +92,21 @@ def nearest(
 
 
 def board_of(
-    workspace: Workspace, curated: CuratedSet, sheet: QuestionState, shown: Shown
+    workspace: Workspace, curated: CuratedSet, question: QuestionState, shown: BoardFilter
 ) -> Board:
+    """Build the board for a question. The filter `shown` decides its neighbours."""
     workspace.actor.require("see which reply is GOLD")
-    standing = standings(sheet, curated.judging.excluded)
-    in_gold = set(content_words(sheet.gold))
-    in_context = {word for turn in sheet.stem.context for word in content_words(turn.text)}
-    offered = {word for r in sheet.current if not r.is_gold for word in content_words(r.text)}
+    judged = judgements_by_reply(question, curated.judging.excluded)
+    in_gold = set(content_words(question.gold))
+    in_context = {word for turn in question.stem.context for word in content_words(turn.text)}
+    offered = {word for r in question.current if not r.is_gold for word in content_words(r.text)}
 
-    def drawn(reply: CandidateReply, said: Standing) -> BoardReply:
+    def drawn(reply: CandidateReply, said: ReplyJudgements) -> BoardReply:
         return BoardReply(
-            code=code_of(curated, reply.id, reply.text),
-            marked=mark(reply.text, in_context | (offered if reply.is_gold else in_gold)),
+            code=reply_code(curated, reply.id, reply.text),
+            marked=mark_shared_words(
+                reply.text, in_context | (offered if reply.is_gold else in_gold)
+            ),
             is_gold=reply.is_gold,
             ruling=said.ruling,
             ratings=tuple(said.ratings.values()),
@@ -102,13 +115,15 @@ def board_of(
         )
 
     return Board(
-        id=sheet.stem.id,
-        position=sheet.position,
-        state=sheet.state,
-        speaker=sheet.stem.speaker,
-        context=tuple((t.speaker, mark(t.text, in_gold | offered)) for t in sheet.stem.context),
-        gold=sheet.gold,
-        replies=tuple(drawn(reply, standing[reply.id]) for reply in sheet.current),
-        previous=nearest(workspace, curated, shown, sheet.position - 1, backwards=True),
-        next=nearest(workspace, curated, shown, sheet.position + 1),
+        id=question.stem.id,
+        position=question.position,
+        state=question.state,
+        speaker=question.stem.speaker,
+        context=tuple(
+            (t.speaker, mark_shared_words(t.text, in_gold | offered)) for t in question.stem.context
+        ),
+        gold=question.gold,
+        replies=tuple(drawn(reply, judged[reply.id]) for reply in question.current),
+        previous=nearest_position(workspace, curated, shown, question.position - 1, backwards=True),
+        next=nearest_position(workspace, curated, shown, question.position + 1),
     )

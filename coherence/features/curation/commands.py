@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar, stages
+from coherence.cli.output import Assignments, CommandOutput, parse_assignments, progress_bar, stages
 from coherence.cli.runs import DatasetName, EngineName, Limit
 from coherence.records.errors import InputError
 
@@ -17,8 +17,8 @@ SetName = Annotated[str, typer.Argument(metavar="SET", help="A set in the worksp
 
 
 def _describe(workspace: "Workspace", curated: "CuratedSet") -> CommandOutput:
-    sheets = workspace.sets.sheets(curated.id)
-    counts = [sum(not reply.is_gold for reply in sheet.current) for sheet in sheets]
+    questions = workspace.sets.questions(curated.id)
+    counts = [sum(not reply.is_gold for reply in question.current) for question in questions]
     return {
         "name": curated.name,
         "questions": len(counts),
@@ -48,7 +48,10 @@ def mine(
     from coherence.features.curation.mining import plan_set
     from coherence.store.workspace import Workspace
 
-    workspace, values = Workspace(), {"k": k, "limit": limit, "seed": seed, **assigned(settings)}
+    workspace, values = (
+        Workspace(),
+        {"k": k, "limit": limit, "seed": seed, **parse_assignments(settings)},
+    )
     questions, *repositories = map(workspace.datasets.get, (dataset, *repository))
     plan = plan_set(workspace, name, questions, repositories, values)
     with stages() as progress:
@@ -57,13 +60,15 @@ def mine(
 
 def refill(name: SetName) -> CommandOutput:
     """Retrieve more candidates for the questions in which too few survived."""
-    from coherence.features.curation.mining import fill_all
+    from coherence.features.curation.mining import retrieve_missing
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
     curated = workspace.sets.get(name)
     with stages() as progress:
-        return {"refilled": fill_all(workspace, curated, progress)} | _describe(workspace, curated)
+        return {"refilled": retrieve_missing(workspace, curated, progress)} | _describe(
+            workspace, curated
+        )
 
 
 def rule(name: SetName, settings: Assignments = None) -> CommandOutput:
@@ -77,7 +82,7 @@ def rule(name: SetName, settings: Assignments = None) -> CommandOutput:
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    judging = change_judging(workspace, workspace.sets.get(name), assigned(settings))
+    judging = change_judging(workspace, workspace.sets.get(name), parse_assignments(settings))
     return {"rule": describe_rule(judging), **judging.model_dump(mode="json")}
 
 
@@ -103,7 +108,7 @@ def agreement(name: SetName) -> CommandOutput:
 
     workspace = Workspace()
     curated = workspace.sets.get(name)
-    found = measure_agreement(workspace.sets.sheets(curated.id), curated.judging)
+    found = measure_agreement(workspace.sets.questions(curated.id), curated.judging)
     return found.model_dump(mode="json")
 
 
@@ -123,7 +128,7 @@ def audit(
     curated = workspace.sets.get(name)
     questions = require_ready(workspace, curated)
     if system:
-        job = auditing.start_blind_model(workspace, curated, questions, system, "foreground")
+        job = auditing.start_no_context_trial(workspace, curated, questions, system, "foreground")
         with progress_bar() as watch:
             if error := run_job_now(workspace, job, watch).error:
                 raise InputError(error)
@@ -141,7 +146,7 @@ def freeze(
 ) -> CommandOutput:
     """Make the set's next version: an unchangeable dataset for `select`."""
     from coherence.features.curation import freezing
-    from coherence.features.curation.twins import build_twin
+    from coherence.features.curation.freezing import build_twin
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -161,6 +166,7 @@ def freeze(
 
 
 def list_sets(workspace: "Workspace") -> list[CommandOutput]:
+    """List each set with the number of its questions in each state."""
     states = {curated.name: workspace.sets.states(curated.id) for curated in workspace.sets.all()}
     return [
         {"name": name, "questions": sum(found.values()), "states": found}

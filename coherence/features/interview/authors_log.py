@@ -1,8 +1,8 @@
-"""The log of the authors' program: a line for each dialogue.
+"""Reads and writes the log of the interview authors' program, which has a line for each dialogue.
 
 A line is a Python literal of `(turn, question, (answer, start, end))` tuples, then `###`, then a
-boolean for each question. Where a question was never answered, the reference stands in place of
-the last answer.
+boolean for each question. Where a question was never answered, the reference stands in place of the
+last answer.
 """
 
 import re
@@ -12,8 +12,8 @@ from itertools import groupby
 from typing import Any
 
 from coherence.features.interview.metrics import rounds_of
-from coherence.features.interview.protocol import SUPPLYING, SUPPLYING_TURN
-from coherence.features.interview.transcript import Transcript
+from coherence.features.interview.protocol import ALTERNATIVE_PREFIX, ALTERNATIVE_QUESTION
+from coherence.features.interview.records import Transcript
 from coherence.formats.files.json_values import parse_value
 from coherence.records.errors import InputError
 from coherence.records.items import Answer, Conversation
@@ -23,7 +23,7 @@ _VERDICTS = re.compile(r"###\s*\[(?:\s*(?:True|False)\s*,?)*\s*\]\s*$")
 
 
 @dataclass(frozen=True)
-class _Logged:
+class _LoggedQuestion:
     """One question of a line."""
 
     attempts: list[tuple[str, Answer]]
@@ -31,28 +31,35 @@ class _Logged:
 
 
 def log_line(conversation: Conversation, transcript: Transcript | None) -> str:
+    """Write one dialogue's interview as a line of the log."""
     entries, verdicts = [], []
     # CoQA's own ids count turns from 1; those in QuAC's layout, from 0.
     first = int(conversation.style == "coqa")
-    for turn, (exchange, played) in enumerate(rounds_of(conversation, transcript), first):
-        said: list[tuple[str, Answer]] = [(each.question, each.reply) for each in played.attempts]
-        verdicts.append(played.answered_at() is not None)
+    for turn, (exchange, round_) in enumerate(rounds_of(conversation, transcript), first):
+        said: list[tuple[str, Answer]] = [(each.question, each.reply) for each in round_.attempts]
+        verdicts.append(round_.answered_at() is not None)
         if not verdicts[-1]:
             said[-1:] = [(said[-1][0] if said else exchange.question, exchange.answer)]
-        elif played.supplied:
-            said.append((SUPPLYING_TURN, exchange.answer))
+        elif round_.supplied:
+            said.append((ALTERNATIVE_QUESTION, exchange.answer))
         entries += [(turn, asked, (given.text, given.start, given.end)) for asked, given in said]
     return f"{entries!r}###{verdicts!r}"
 
 
 def is_log(text: str) -> bool:
+    """Tell whether a file's text looks like the authors' log."""
     return text.lstrip().startswith("[(") and "]###" in text
 
 
 def read_log(text: str, name: str, conversations: Sequence[Conversation]) -> dict[int, list[Json]]:
-    """The export rows of each logged dialogue, by its place in `conversations`.
+    """Read a log into export rows, by each dialogue's position in `conversations`.
 
     The log has no ids, so a line goes to the first unclaimed dialogue that has its questions.
+
+    Args:
+        text: The log.
+        name: The file's name, for error messages.
+        conversations: The dataset that the log was made from.
     """
     unclaimed = {
         place: [_letters(exchange.question) for exchange in conversation.exchanges]
@@ -86,7 +93,7 @@ def read_log(text: str, name: str, conversations: Sequence[Conversation]) -> dic
     return found
 
 
-def _parsed(line: str) -> list[_Logged]:
+def _parsed(line: str) -> list[_LoggedQuestion]:
     ending = _VERDICTS.search(line)
     if ending is None:
         raise ValueError("it does not end in ### and a list of booleans")
@@ -96,14 +103,14 @@ def _parsed(line: str) -> list[_Logged]:
     except ValueError:
         raise ValueError("what comes before ### is not a Python literal") from None
     turns = [_entry(entry) for entry in (entries if isinstance(entries, list) else [entries])]
-    counted = (turn for turn in turns if not turn[1].startswith(SUPPLYING))
+    counted = (turn for turn in turns if not turn[1].startswith(ALTERNATIVE_PREFIX))
     questions = [
         [(asked, given) for _, asked, given in group]
         for _, group in groupby(counted, key=lambda turn: turn[0])
     ]
     if len(questions) != len(verdicts):
         raise ValueError(f"it has {len(questions)} questions, but {len(verdicts)} booleans")
-    return [_Logged(*pair) for pair in zip(questions, verdicts, strict=True)]
+    return [_LoggedQuestion(*pair) for pair in zip(questions, verdicts, strict=True)]
 
 
 def _entry(entry: Any) -> tuple[int, str, Answer]:
@@ -124,7 +131,7 @@ def _same_questions(own: Sequence[str], asked: Sequence[str]) -> bool:
     return len(own) == len(asked) and all(a in b for a, b in zip(own, asked, strict=True))
 
 
-def _row(key: str, logged: _Logged) -> Json:
+def _row(key: str, logged: _LoggedQuestion) -> Json:
     attempts: list[Json] = [
         {
             "question": asked,

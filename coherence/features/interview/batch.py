@@ -1,40 +1,110 @@
-"""Many conversations at once: each round, their open requests go to the models together."""
+"""Runs the protocol on many conversations, and sends their requests to the models in batches."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
-from coherence.features.interview.interviewers import write_hints
-from coherence.features.interview.protocol import Sitting
-from coherence.features.interview.requests import Ask, HintWanted, Review, Write
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings
-from coherence.features.interview.systems.simple import Answerer
-from coherence.features.interview.transcript import QaCase, Transcript
+from coherence.backends.server_model import concurrently
+from coherence.backends.server_requests import limits
+from coherence.evaluation.task import Loaded
+from coherence.features.interview.hints import write_hints
+from coherence.features.interview.protocol import ProtocolState
+from coherence.features.interview.question_generator import QuestionGenerator, load_generator
+from coherence.features.interview.records import (
+    AnswerRequest,
+    Generate,
+    HintRequest,
+    QaCase,
+    ReviewRequest,
+    SystemAnswer,
+    Transcript,
+)
+from coherence.features.interview.rewrites import add_rewrites
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
+from coherence.features.interview.systems.basic import BASELINES, Answerer
+from coherence.features.interview.systems.generative import ServerAnswerer
+
+R = TypeVar("R")
+
+# Dialogues differ in length, so it takes more of them than threads to keep the threads busy.
+_DIALOGUES_PER_THREAD = 2
 
 
-def conduct(
+def run_protocol(
     answerer: Answerer,
     cases: Sequence[QaCase],
-    settings: AnswerSettings | InterviewSettings,
+    settings: TaskSettings,
     seed: int,
-    write: Write | None = None,
+    generate: Generate | None = None,
 ) -> list[Transcript]:
-    """`write` is the model that gives the hints, where the settings name one."""
-    sittings = [Sitting(case, settings) for case in cases]
-    while asking := [(each, each.request) for each in sittings if isinstance(each.request, Ask)]:
-        for (sitting, _), reply in zip(asking, answerer([ask for _, ask in asking]), strict=True):
-            sitting.send(reply)
-            if isinstance(sitting.request, Review):
-                sitting.send(False)
-        if isinstance(settings, InterviewSettings):
-            _give_hints(sittings, settings, seed, write)
-    return [sitting.transcript for sitting in sittings]
+    """Take each conversation through the protocol, and return their transcripts.
+
+    Args:
+        answerer: The system under test.
+        cases: The conversations.
+        settings: Their type decides between plain answering and an interview.
+        seed: Seeds the `mismatched` interviewer.
+        generate: The model that writes the hints, where the settings name one.
+    """
+    protocols = [ProtocolState(case, settings) for case in cases]
+    while due := _waiting_for(AnswerRequest, protocols):
+        for protocol, reply in zip(due, answerer(list(due.values())), strict=True):
+            protocol.send(reply)
+            if isinstance(protocol.request, ReviewRequest):
+                protocol.send(False)
+        while unhinted := _waiting_for(HintRequest, protocols):
+            assert isinstance(settings, InterviewSettings)
+            hints = write_hints(settings, list(unhinted.values()), seed, generate)
+            for protocol, hint in zip(unhinted, hints, strict=True):
+                protocol.send(hint)
+    return [protocol.transcript for protocol in protocols]
 
 
-def _give_hints(
-    sittings: Sequence[Sitting], settings: InterviewSettings, seed: int, write: Write | None
-) -> None:
-    while due := [
-        (each, each.request) for each in sittings if isinstance(each.request, HintWanted)
-    ]:
-        hints = write_hints(settings, [wanted for _, wanted in due], seed, write)
-        for (sitting, _), hint in zip(due, hints, strict=True):
-            sitting.send(hint)
+def _waiting_for(kind: type[R], protocols: Sequence[ProtocolState]) -> dict[ProtocolState, R]:
+    return {each: each.request for each in protocols if isinstance(each.request, kind)}
+
+
+@dataclass(frozen=True)
+class QaSystem:
+    """An answerer, together with the model that gives it hints or rewrites its questions."""
+
+    answerer: Answerer
+    generator: QuestionGenerator | None = None
+
+    def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
+        return self.answerer(requests)
+
+    @property
+    def is_remote_only(self) -> bool:
+        """Whether a server does the work, and no model or user's code runs in this process."""
+        served = isinstance(self.answerer, ServerAnswerer)
+        if self.generator is None:
+            return served
+        return self.generator.remote and (served or self.answerer in BASELINES.values())
+
+    def predict(
+        self, cases: Sequence[QaCase], settings: TaskSettings, seed: int
+    ) -> list[Transcript]:
+        """Rewrite the questions if the settings say so, and then run the protocol."""
+        if self.generator and isinstance(settings, AnswerSettings):
+            cases = add_rewrites(cases, settings, self.generator)
+        run = partial(run_protocol, self, settings=settings, seed=seed, generate=self.generator)
+        # With a server each dialogue goes at its own pace, so a slow reply holds up no other.
+        return (
+            concurrently(lambda case: run([case])[0], cases) if self.is_remote_only else run(cases)
+        )
+
+
+def with_question_generator(loaded: Loaded[Answerer], settings: TaskSettings) -> Loaded[Answerer]:
+    """Add the interviewer or rewriter model to a loaded answerer, with its provenance."""
+    role = "interviewer" if isinstance(settings, InterviewSettings) else "rewriter"
+    generator = load_generator(settings)
+    system = QaSystem(loaded.system, generator)
+    provenance, size = dict(loaded.provenance), loaded.batch_size
+    if generator:
+        provenance |= {f"{role}_{key}": value for key, value in generator.provenance.items()}
+        size = size if generator.remote else 1
+    if system.is_remote_only:
+        size = _DIALOGUES_PER_THREAD * limits().concurrency
+    return Loaded(system, provenance, size)

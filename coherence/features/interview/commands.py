@@ -1,4 +1,4 @@
-"""`run`, with the options and the log of the interview authors' program added."""
+"""Adds the options and the log of the interview authors' program to the `run` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -40,16 +40,16 @@ def run(
     if log is not None and task != "interview":
         raise InputError("--qa_log records interviews. Leave it out, or run the task 'interview'.")
     if log is not None:
-        from coherence.features.interview.files import QA_ENDINGS
+        from coherence.features.interview.exports import QA_EXTENSIONS
         from coherence.store.atomic import check_output
 
-        check_output(log, *QA_ENDINGS)
+        check_output(log, *QA_EXTENSIONS)
     added = {"history": _history(ground_truth), "start_i": start, "end_i": end}
     given = [f"{key}={value}" for key, value in added.items() if value is not None]
     reply = runs.run(task, dataset, system, limit, seed, [*(settings or ()), *given], engine)
     if log is not None and not reply["error"]:
         from coherence.evaluation.listing import get_run
-        from coherence.features.interview.files import write_qa_run
+        from coherence.features.interview.exports import write_qa_run
         from coherence.store.workspace import Workspace
 
         workspace = Workspace()

@@ -1,18 +1,19 @@
-"""Reading the runs of `answer` and `interview`, and overruling their verdicts."""
+"""Reads stored runs for replay, filters their questions by outcome, and overrules verdicts."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from coherence.evaluation.figures import counted_scores, measure
 from coherence.evaluation.listing import list_runs
-from coherence.features.interview.live import Ruled, with_rulings
-from coherence.features.interview.metrics import SUCCESS
-from coherence.features.interview.requests import Place
-from coherence.features.interview.settings import CONTROLS
+from coherence.features.interview.live_steps import VerdictStep, apply_verdicts
+from coherence.features.interview.metrics import SUCCESS, rounds_of
+from coherence.features.interview.records import AttemptIndex, QaCase, Round, Transcript
+from coherence.features.interview.scoring import abstains, judge_answer, question_kind, references
+from coherence.features.interview.settings import CONTROLS, InterviewSettings
 from coherence.features.interview.task import INTERVIEW
-from coherence.features.interview.transcript import Transcript
 from coherence.records.datasets import Dataset
 from coherence.records.figures import Estimate
-from coherence.records.items import Conversation
+from coherence.records.items import Conversation, Exchange
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 
@@ -20,51 +21,116 @@ QA_TASKS = ("interview", "answer")
 
 
 @dataclass(frozen=True)
-class Replay:
+class DialogueReplay:
+    """One dialogue of a run, with people's verdicts applied to its transcript."""
+
     conversation: Conversation
     transcript: Transcript | None
     error: str | None
 
 
 def qa_runs(workspace: Workspace, dataset: Dataset) -> list[Run]:
-    """The runs that have results or soon will: interviews, plain answering and then the controls,
-    each from the newest."""
+    """List a dataset's runs that have results or soon will.
+
+    Interviews come first, then plain answering and then the controls, each from the newest.
+    """
     every = (run for task in QA_TASKS for run in list_runs(workspace, task, dataset))
     runs = [run for run in every if run.job.done or run.job.active]
     return sorted(runs, key=lambda run: run.spec.settings.get("interviewer") in CONTROLS)
 
 
 def overrule_run(
-    workspace: Workspace, run: Run, dialogue: str, place: Place, overruled: bool = True
+    workspace: Workspace, run: Run, dialogue: str, place: AttemptIndex, overruled: bool = True
 ) -> None:
-    """The run's own figures stay as they are; `success_with_rulings` gives the other."""
+    """Reverse the verdict on an attempt in a stored run, or restore it.
+
+    The run's own figures do not change. `success_after_overruling` gives the corrected one.
+    """
     workspace.actor.require("overrule verdicts")
-    ruling = Ruled(place=place, overruled=overruled).model_dump(mode="json")
-    workspace.notes.add(f"verdicts:{run.id}", dialogue, ruling, by=workspace.actor.name)
+    verdict = VerdictStep(place=place, overruled=overruled).model_dump(mode="json")
+    workspace.notes.add(f"verdicts:{run.id}", dialogue, verdict, by=workspace.actor.name)
 
 
-def replay_of(workspace: Workspace, run: Run, dialogue: str) -> Replay | None:
+def replay_of(workspace: Workspace, run: Run, dialogue: str) -> DialogueReplay | None:
+    """Read the dialogue with this id from a run, or return None if the run lacks it."""
     result = workspace.results.find(run.id, dialogue)
     if result is None:
         return None
     case, transcript = INTERVIEW.unpack(result)
     notes = workspace.notes.all(f"verdicts:{run.id}", dialogue)
-    rulings = {each.place: each.overruled for each in (Ruled(**note.value) for note in notes)}
-    ruled = with_rulings(transcript, rulings) if transcript else None
-    return Replay(case.conversation, ruled, result.error)
+    verdicts = (VerdictStep(**note.value) for note in notes)
+    transcript = apply_verdicts(transcript, verdicts) if transcript else None
+    return DialogueReplay(case.conversation, transcript, result.error)
 
 
-def success_with_rulings(workspace: Workspace, run: Run) -> Estimate | None:
-    """The run's success where people's verdicts replace the rule's; None if none differs."""
+def success_after_overruling(workspace: Workspace, run: Run) -> Estimate | None:
+    """Estimate success with people's verdicts, or return None if none was overruled."""
     changed = {}
     for dialogue in {note.key for note in workspace.notes.all(f"verdicts:{run.id}")}:
         found = replay_of(workspace, run, dialogue)
-        rounds = found.transcript.rounds if found and found.transcript else ()
-        if any(attempt.overruled for played in rounds for attempt in played.attempts):
-            answered = sum(bool(played.answered_at(overruling=True)) for played in rounds)
-            changed[dialogue] = {"answered": float(answered)}
+        transcript = found.transcript if found else None
+        if transcript and any(each.overruled for each in transcript.attempts().values()):
+            changed[dialogue] = {"answered": float(transcript.count_right(overruling=True))}
     if not changed:
         return None
     scores = counted_scores(workspace, run)
     ruled = [s.model_copy(update={"stats": s.stats | changed.get(s.key, {})}) for s in scores]
     return measure(INTERVIEW, ruled)[SUCCESS.name]
+
+
+OUTCOMES = {
+    "all": "All questions",
+    "first": "Right at once",
+    "hinted": "Right after a hint",
+    "never": "Never right",
+    "abstained": "Abstained wrongly",
+    "rejected": "A hint was turned down",
+    "span": "Span questions",
+    "yesno": "Yes or no questions",
+    "unanswerable": "Unanswerable questions",
+}
+DIFFER = "differ"
+
+Outcomes = Sequence[set[str]]
+"""For each question of a dialogue, the outcomes that it has."""
+
+
+def outcomes_of(case: QaCase, transcript: Transcript | None) -> Outcomes:
+    """Return the keys of OUTCOMES that apply to each question of a dialogue."""
+    conversation = case.conversation
+    return [_outcomes(conversation, *each) for each in rounds_of(conversation, transcript)]
+
+
+def questions_with(runs: Sequence[Mapping[str, Outcomes]], outcome: str) -> dict[str, list[int]]:
+    """Find the questions that have an outcome in the first run, by dialogue.
+
+    Args:
+        runs: For each run, the outcomes of its dialogues by id.
+        outcome: A key of OUTCOMES, or DIFFER for what only one of the first two runs got right.
+    """
+
+    def matches(dialogue: str, index: int) -> bool:
+        own = runs[0][dialogue][index]
+        if outcome != DIFFER:
+            return outcome in own
+        return dialogue in runs[1] and "right" in own ^ runs[1][dialogue][index]
+
+    found = {key: [k for k in range(len(each)) if matches(key, k)] for key, each in runs[0].items()}
+    return {key: questions for key, questions in found.items() if questions}
+
+
+def _outcomes(conversation: Conversation, exchange: Exchange, round_: Round) -> set[str]:
+    """Keys of OUTCOMES, with 'right' for any success. A plain answer has no verdict of its own,
+    so it gets the one that an interview would give."""
+    answered_at, first = round_.answered_at(), round_.attempts[0] if round_.attempts else None
+    if first and first.right is None:
+        accepted = references(conversation, exchange)
+        right, _ = judge_answer(conversation, first.reply.text, accepted, InterviewSettings())
+        answered_at = int(right)
+    found = {"all", question_kind(conversation, exchange)}
+    found |= {"right", "first" if answered_at == 1 else "hinted"} if answered_at else {"never"}
+    if first and answered_at != 1 and abstains(conversation, first.reply.text):
+        found.add("abstained")
+    if any(attempt.rejected for attempt in round_.attempts):
+        found.add("rejected")
+    return found

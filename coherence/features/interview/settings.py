@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from coherence.backends.prompts import needs
+from coherence.backends.prompts import require_placeholders
 from coherence.records.base import Record
 
 PROMPT = (
@@ -29,7 +29,7 @@ REWRITE_PROMPT = (
 
 History = Literal["predicted", "reference"]
 CONTROLS = ("repeat", "mismatched")
-RULES = ("built-in", *CONTROLS)
+RULE_INTERVIEWERS = ("built-in", *CONTROLS)
 """The interviewers that need no model."""
 
 _HISTORY = "Whether earlier questions come with the system's own answers or with the references."
@@ -41,7 +41,7 @@ def _names_a_model(name: str) -> bool:
 
 
 class QaSettings(Record):
-    """What both tasks have: which passages, and how a model reads them."""
+    """The settings that both tasks have: which passages to take, and how a model reads them."""
 
     history: History = Field(default="predicted", title="History", description=_HISTORY)
     start_i: int = Field(
@@ -106,6 +106,8 @@ class QaSettings(Record):
 
 
 class AnswerSettings(QaSettings):
+    """The settings of plain answering, in which each question is asked once."""
+
     history: History = Field(default="reference", title="History", description=_HISTORY)
     rewrites: str | None = Field(
         default=None,
@@ -124,10 +126,12 @@ class AnswerSettings(QaSettings):
         description="With self-contained questions: only when the history has lost what the "
         "question refers to, or always.",
     )
-    rewrite_prompt: Annotated[str, AfterValidator(needs("history", "question"))] = Field(
-        default=REWRITE_PROMPT,
-        title="Rewriting model's prompt",
-        description="It may hold {title}, {history} and {question}.",
+    rewrite_prompt: Annotated[str, AfterValidator(require_placeholders("history", "question"))] = (
+        Field(
+            default=REWRITE_PROMPT,
+            title="Rewriting model's prompt",
+            description="It may hold {title}, {history} and {question}.",
+        )
     )
 
     @field_validator("rewriter")
@@ -138,11 +142,14 @@ class AnswerSettings(QaSettings):
         return name
 
     @property
-    def writer(self) -> str | None:
+    def generator_name(self) -> str | None:
+        """The name of the model that rewrites questions, if there is one."""
         return self.rewriter
 
 
 class InterviewSettings(QaSettings):
+    """The settings of an interview, in which a wrong answer is followed by hints."""
+
     interviewer: str = Field(
         default="built-in",
         title="Interviewer",
@@ -166,7 +173,9 @@ class InterviewSettings(QaSettings):
         description="published follows the authors' program: half an answer may match half a "
         "reference, abstaining after a hint fails, and a hint may give the answer away.",
     )
-    hint_prompt: Annotated[str, AfterValidator(needs("attempts", "reference", "rejected"))] = Field(
+    hint_prompt: Annotated[
+        str, AfterValidator(require_placeholders("attempts", "reference", "rejected"))
+    ] = Field(
         default=HINT_PROMPT,
         title="Interviewer's prompt",
         description="For a model that gives hints. It may hold {history}, {attempts}, {question}, "
@@ -176,11 +185,16 @@ class InterviewSettings(QaSettings):
     @field_validator("interviewer")
     @classmethod
     def _interviewer_is_known(cls, name: str) -> str:
-        if name not in RULES and not _names_a_model(name):
-            raise ValueError(f"Choose {', '.join(RULES)}, hf:MODEL_OR_FOLDER or openai:MODEL")
+        if name not in RULE_INTERVIEWERS and not _names_a_model(name):
+            raise ValueError(
+                f"Choose {', '.join(RULE_INTERVIEWERS)}, hf:MODEL_OR_FOLDER or openai:MODEL"
+            )
         return name
 
     @property
-    def writer(self) -> str | None:
-        """The model that gives the hints, if one does."""
-        return None if self.interviewer in RULES else self.interviewer
+    def generator_name(self) -> str | None:
+        """The name of the model that gives the hints, if there is one."""
+        return None if self.interviewer in RULE_INTERVIEWERS else self.interviewer
+
+
+TaskSettings = AnswerSettings | InterviewSettings

@@ -1,4 +1,4 @@
-"""The tasks `answer` and `interview`. A case is a conversation, and counts its questions."""
+"""Defines the tasks `answer` and `interview`. A case is a conversation, sized in questions."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -6,18 +6,18 @@ from typing import TypeVar, cast
 
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.interview.authors_log import is_log, read_log
+from coherence.features.interview.batch import QaSystem, with_question_generator
 from coherence.features.interview.metrics import (
     ANSWER_METRICS,
     INTERVIEW_METRICS,
     answer_stats,
     interview_stats,
 )
-from coherence.features.interview.panel import Panel, seated
-from coherence.features.interview.rows import rows_of, transcript_of
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings
+from coherence.features.interview.predictions import rows_of, transcript_of
+from coherence.features.interview.records import QaCase, Transcript
+from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
+from coherence.features.interview.systems.basic import Answerer
 from coherence.features.interview.systems.loading import BUILTINS, load_answerer
-from coherence.features.interview.systems.simple import Answerer
-from coherence.features.interview.transcript import QaCase, Transcript
 from coherence.formats.files.decoding import decode
 from coherence.formats.files.members import members_of
 from coherence.records.errors import InputError
@@ -25,10 +25,11 @@ from coherence.records.items import Conversation
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import SystemSpec
 
-S = TypeVar("S", bound=AnswerSettings | InterviewSettings)
+S = TypeVar("S", bound=TaskSettings)
 
 
 def case_of(conversation: Conversation) -> QaCase:
+    """Make a case of a conversation, clustered with the others of its group."""
     cluster = conversation.group or conversation.id
     return QaCase(id=conversation.id, cluster=cluster, conversation=conversation)
 
@@ -47,13 +48,13 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         return [case_of(item) for item in items[settings.start_i : settings.end_i]]
 
     def load(self, spec: SystemSpec, settings: S) -> Loaded[Answerer]:
-        return seated(load_answerer(spec, settings), settings)
+        return with_question_generator(load_answerer(spec, settings), settings)
 
     def predict(
         self, system: Answerer, cases: Sequence[QaCase], settings: S, seed: int
     ) -> list[Transcript]:
-        panel = system if isinstance(system, Panel) else Panel(system)
-        return panel.conduct(cases, settings, seed)
+        qa_system = system if isinstance(system, QaSystem) else QaSystem(system)
+        return qa_system.predict(cases, settings, seed)
 
     def predicted(
         self, case: QaCase, predictions: Mapping[str, Json], settings: S
@@ -61,7 +62,7 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         return transcript_of(case, predictions, settings)
 
     def baseline_settings(self, settings: S) -> S:
-        if not settings.writer:
+        if not settings.generator_name:
             return settings
         hinted = isinstance(settings, InterviewSettings)
         own = {"interviewer": "built-in"} if hinted else {"rewriter": None}
@@ -72,6 +73,8 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
 
 
 class AnswerTask(_QaTask[AnswerSettings]):
+    """Conversational question answering, scored by the official QuAC and CoQA rules."""
+
     name = "answer"
     title = "Answer"
     action = "answered a series of questions about a passage"
@@ -109,6 +112,8 @@ class AnswerTask(_QaTask[AnswerSettings]):
 
 
 class InterviewTask(_QaTask[InterviewSettings]):
+    """Interview evaluation, in which a wrong answer is followed by hints."""
+
     name = "interview"
     title = "Interview"
     action = "answered questions about a passage, with hints after a wrong answer"
@@ -133,7 +138,7 @@ class InterviewTask(_QaTask[InterviewSettings]):
     def read_predictions(
         self, path: Path, items: Callable[[], Sequence[Conversation]]
     ) -> tuple[Mapping[str, Json], Json]:
-        """The authors' log keeps its verdicts, and covers its passages from first to last."""
+        """Read a predictions file, or the authors' log with its verdicts and range of passages."""
         members = members_of(path)
         text = decode(members[0].load(), path.name, lambda _: None) if len(members) == 1 else ""
         if not is_log(text):

@@ -1,25 +1,25 @@
-"""A passage with its answers marked, and the conversation about it."""
+"""Renders a passage with its answers highlighted, and the conversation about it, as HTML."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from coherence.features.interview.live import FREE_ABSTENTION
-from coherence.features.interview.references import (
+from coherence.features.interview.live_steps import FREE_ABSTENTION
+from coherence.features.interview.records import FAULTS, AnswerAttempt, Hint, Round, Transcript
+from coherence.features.interview.review import replay_of
+from coherence.features.interview.scoring import (
     KIND_LABELS,
     abstains,
-    kind_of,
+    question_kind,
     references,
-    target,
+    target_answer,
 )
-from coherence.features.interview.review import replay_of
-from coherence.features.interview.transcript import FAULTS, Attempt, Hint, Round, Transcript
 from coherence.records.datasets import Dataset
 from coherence.records.items import Answer, Conversation
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, LabelledResults, side_by_side
 from coherence.views.markup import Html, badge, join, tag
 
-_AUTHORS = {
+_HINT_LABELS = {
     "person": "Your hint",
     "repeat": "Asked again",
     "mismatched": "Another's hint",
@@ -34,7 +34,14 @@ def passage_html(
     answers: Sequence[tuple[str, Answer]] = (),
     about: Conversation | None = None,
 ) -> Html:
-    """`answers` holds up to two systems' names, each with its span."""
+    """Render a passage with answers highlighted in it.
+
+    Args:
+        passage: The text.
+        reference: The right answer, if it may be shown.
+        answers: Up to two systems' names, each with its answer.
+        about: The conversation whose title and background are shown.
+    """
     marks = [("co-qa-reference", "Reference", reference)] if reference else []
     marks += [(f"co-qa-span-{k}", name, answer) for k, (name, answer) in enumerate(answers)]
     spans = [
@@ -55,39 +62,36 @@ def passage_html(
     background = None
     if about and about.background:
         background = tag("details", "co-muted", tag("summary", "", "Background"), about.background)
-    return join(
-        [
-            tag("div", "co-qa-head", tag("strong", "", title or "Passage"), legend),
-            tag(
-                "div",
-                "co-qa-passage",
-                background,
-                tag("div", "co-text", *pieces, dir="auto"),
-                tabindex=0,
-            ),
-        ]
-    )
+    head = tag("div", "co-qa-head", tag("strong", "", title or "Passage"), legend)
+    text = tag("div", "co-text", *pieces, dir="auto")
+    return join([head, tag("div", "co-qa-passage", background, text, tabindex=0)])
 
 
 def live_html(
     conversation: Conversation | None,
     transcript: Transcript,
     pending: Hint | str | None,
-    concealed: int | None = None,
+    hidden_question: int | None = None,
 ) -> Html:
-    """The conversation so far, scrolled to its end. `pending` awaits the system's answer.
-    Nothing is shown that would give away the answer to the question `concealed`."""
+    """Render a live interview so far, scrolled to its end.
+
+    Args:
+        conversation: None if the questions are typed freely.
+        transcript: What has happened.
+        pending: The hint or question that awaits an answer.
+        hidden_question: The index of a question whose answer must not be given away.
+    """
     blocks = []
-    for index, played in enumerate(transcript.rounds):
-        heading = _question(index, played.attempts[0].question)
-        if index == concealed:
-            attempts = (each.model_copy(update={"rejected": ()}) for each in played.attempts)
-            played = Round(attempts=tuple(attempts))
+    for index, round_ in enumerate(transcript.rounds):
+        heading = _question(index, round_.attempts[0].question)
+        if index == hidden_question:
+            attempts = (each.model_copy(update={"rejected": ()}) for each in round_.attempts)
+            round_ = Round(attempts=tuple(attempts))
         elif conversation:
-            heading = _asked(conversation, index)
-        blocks.append(tag("div", "co-qa-round", heading, _round(conversation, index, played)))
+            heading = _question_with_references(conversation, index)
+        blocks.append(tag("div", "co-qa-round", heading, _round(conversation, index, round_)))
     if isinstance(pending, Hint):
-        blocks.append(_line("hint", _AUTHORS.get(pending.by, "Hint"), pending.text))
+        blocks.append(_line("hint", _HINT_LABELS.get(pending.by, "Hint"), pending.text))
     elif pending:
         blocks.append(tag("div", "co-qa-round", _question(len(blocks), pending)))
     empty = tag("div", "co-muted", "Nothing has been asked yet.")
@@ -97,7 +101,7 @@ def live_html(
 def replay_html(
     conversation: Conversation, transcripts: Mapping[str, Transcript | None], focus: int
 ) -> Html:
-    """Each question above the systems' attempts at it, side by side."""
+    """Render each question above the systems' attempts, highlighting question `focus`."""
     names = tag("div", "co-qa-sides co-qa-head", *(tag("strong", "", name) for name in transcripts))
     blocks = []
     for index in range(len(conversation.exchanges)):
@@ -106,9 +110,8 @@ def replay_html(
             for each in transcripts.values()
         )
         style = "co-qa-round co-qa-focus" if index == focus else "co-qa-round"
-        blocks.append(
-            tag("div", style, _asked(conversation, index), tag("div", "co-qa-sides", *sides))
-        )
+        heading = _question_with_references(conversation, index)
+        blocks.append(tag("div", style, heading, tag("div", "co-qa-sides", *sides)))
     return join([names, tag("div", "co-qa-talk", *blocks, tabindex=0)])
 
 
@@ -116,47 +119,43 @@ def _question(index: int, text: str, *after: object) -> Html:
     return _line("question", f"Question {index + 1}", text, *after)
 
 
-def _asked(conversation: Conversation, index: int) -> Html:
+def _question_with_references(conversation: Conversation, index: int) -> Html:
     exchange = conversation.exchanges[index]
-    kind = kind_of(conversation, exchange)
+    kind = question_kind(conversation, exchange)
     accepted = dict.fromkeys(references(conversation, exchange))
-    shown = " | ".join(_said(conversation, text) for text in accepted)
-    return join(
-        [
-            _question(
-                index, exchange.question, None if kind == "span" else badge(KIND_LABELS[kind])
-            ),
-            _line("aside", "Reference" if len(accepted) == 1 else "References", shown),
-        ]
-    )
+    shown = " | ".join(_answer_text(conversation, text) for text in accepted)
+    label = None if kind == "span" else badge(KIND_LABELS[kind])
+    aside = _line("aside", "Reference" if len(accepted) == 1 else "References", shown)
+    return join([_question(index, exchange.question, label), aside])
 
 
-def _round(conversation: Conversation | None, index: int, played: Round) -> Html:
-    lines = [line for attempt in played.attempts for line in _attempt(conversation, attempt)]
-    if not played.attempts:
+def _round(conversation: Conversation | None, index: int, round_: Round) -> Html:
+    lines = [line for attempt in round_.attempts for line in _attempt(conversation, attempt)]
+    if not round_.attempts:
         lines.append(_line("aside", "", "This run has no answer here."))
-    if conversation and (played.revealed or played.supplied):
-        given = _said(conversation, conversation.exchanges[index].answer.text)
-        lines.append(_line("aside", "Revealed" if played.revealed else "Also given", given))
+    if conversation and (round_.revealed or round_.supplied):
+        given = _answer_text(conversation, conversation.exchanges[index].answer.text)
+        lines.append(_line("aside", "Revealed" if round_.revealed else "Also given", given))
     return tag("div", "", *lines)
 
 
-def _attempt(conversation: Conversation | None, attempt: Attempt) -> list[Html]:
+def _attempt(conversation: Conversation | None, attempt: AnswerAttempt) -> list[Html]:
     lines = [
         _line("aside", "Turned down", each.hint.text, badge(FAULTS[each.fault]))
         for each in attempt.rejected
     ]
     if attempt.by:
-        lines.append(_line("hint", _AUTHORS.get(attempt.by, "Hint"), attempt.question))
+        lines.append(_line("hint", _HINT_LABELS.get(attempt.by, "Hint"), attempt.question))
     reply = attempt.reply
     cut = badge("passage cut short") if reply.truncated else None
-    lines.append(_line("answer", "Answer", _said(conversation, reply.text), cut, _verdict(attempt)))
+    text = _answer_text(conversation, reply.text)
+    lines.append(_line("answer", "Answer", text, cut, _verdict(attempt)))
     if reply.raw is not None and reply.raw.strip() != reply.text:
         lines.append(_line("aside", "It wrote", reply.raw))
     return lines
 
 
-def _verdict(attempt: Attempt) -> Html | None:
+def _verdict(attempt: AnswerAttempt) -> Html | None:
     if attempt.right is None:
         return None
     word = "Right" if attempt.accepted else "Wrong"
@@ -164,7 +163,7 @@ def _verdict(attempt: Attempt) -> Html | None:
     return badge(f"{word} · {why}", word.lower())
 
 
-def _said(conversation: Conversation | None, text: str) -> str:
+def _answer_text(conversation: Conversation | None, text: str) -> str:
     declined = abstains(conversation, text) if conversation else text == FREE_ABSTENTION
     return "(cannot answer)" if declined else text or "(not recorded)"
 
@@ -177,14 +176,14 @@ def _line(style: str, who: str, text: str, *after: object) -> Html:
 def example(
     workspace: Workspace, dataset: Dataset, found: LabelledResults, question: int = 0
 ) -> list[Block]:
-    """One passage beside its transcripts, with one question in focus."""
+    """Show one passage beside its transcripts, for the explorer, pins and the report."""
     replays = {
         label: replay
         for label, run, result in found
         if (replay := replay_of(workspace, run, result.key))
     }
     conversation = next(iter(replays.values())).conversation
-    reference = target(conversation, conversation.exchanges[question])
+    reference = target_answer(conversation, conversation.exchanges[question])
     passage = passage_html(conversation.passage, reference, (), conversation)
     transcripts = {label: replay.transcript for label, replay in replays.items()}
     return [side_by_side(passage, replay_html(conversation, transcripts, question))]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coherence.cli.output import Assignments, CommandOutput, assigned, progress_bar
-from coherence.cli.results import TableFile
+from coherence.cli.output import Assignments, CommandOutput, parse_assignments, progress_bar
+from coherence.cli.runs import TableFile
 from coherence.records.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 RoundName = Annotated[str, typer.Argument(metavar="ROUND", help="A round in the workspace.")]
 
 
-def _describe(workspace: "Workspace", rated: "Round") -> CommandOutput:
-    from coherence.features.rating.outcome import tally
+def _describe(workspace: "Workspace", rating_round: "Round") -> CommandOutput:
+    from coherence.features.rating.rounds import round_progress
 
-    found = tally(workspace, rated)
+    found = round_progress(workspace, rating_round)
     return {
-        "name": rated.name,
-        "systems": len(rated.runs),
+        "name": rating_round.name,
+        "systems": len(rating_round.runs),
         "contexts": found.contexts,
         "complete": found.complete,
         "replies": found.replies,
@@ -46,7 +46,7 @@ def round_(
 
     workspace = Workspace()
     chosen = [get_run(workspace, run) for run in runs]
-    return _describe(workspace, create_round(workspace, name, chosen, assigned(settings)))
+    return _describe(workspace, create_round(workspace, name, chosen, parse_assignments(settings)))
 
 
 def rate(
@@ -57,32 +57,32 @@ def rate(
     log: Annotated[Path | None, typer.Option(help="Write every entry, with its systems.")] = None,
 ) -> CommandOutput:
     """Show how far a round has come, write a rater's sheet, or add a filled one."""
-    from coherence.datasets.rater_sheets import keep_unread
-    from coherence.features.rating.files import read_sheet, write_log, write_sheet
+    from coherence.datasets.rater_sheets import refuse_unread_sheet
+    from coherence.features.rating.sheets import read_sheet, write_log, write_sheet
     from coherence.store.atomic import check_output
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
-    rated = workspace.rounds.get(name)
+    rating_round = workspace.rounds.get(name)
     reply: CommandOutput = {}
     if out and not rater.strip():
         raise InputError("A sheet is shuffled for one rater. Name them with --rater.")
     for path, other in ((out, log), (log, out)):
         if path:
             check_output(path, "csv", "xlsx", apart_from=(file, other))
-            keep_unread(workspace, path)
+            refuse_unread_sheet(workspace, path)
     if file:
-        reply |= read_sheet(workspace, rated, file, rater)._asdict()
+        reply |= read_sheet(workspace, rating_round, file, rater)._asdict()
     if out:
-        reply["written"] = write_sheet(workspace, rated, rater, out)
+        reply["written"] = write_sheet(workspace, rating_round, rater, out)
     if log:
-        reply["entries"] = write_log(workspace, rated, log)
-    return _describe(workspace, rated) | reply
+        reply["entries"] = write_log(workspace, rating_round, log)
+    return _describe(workspace, rating_round) | reply
 
 
 def ratings(name: RoundName) -> CommandOutput:
     """Save a round's scores so far as a dataset, for `correlate`."""
-    from coherence.features.rating.outcome import save_ratings
+    from coherence.features.rating.rounds import save_ratings
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
@@ -103,10 +103,10 @@ def correlate(
     out: TableFile = None,
 ) -> CommandOutput:
     """Check whether each metric ranks systems as people do."""
-    from coherence.datasets.rater_sheets import keep_unread
+    from coherence.datasets.rater_sheets import refuse_unread_sheet
     from coherence.features.rating.checks import correlations
     from coherence.features.rating.jobs import start_similarity
-    from coherence.features.rating.tables import by_system_sheet
+    from coherence.features.rating.views import by_system_table
     from coherence.jobs.execution import run_job_now
     from coherence.store.workspace import Workspace
 
@@ -119,8 +119,8 @@ def correlate(
                 raise InputError(error)
     found = correlations(workspace, ratings, aspect)
     if out:
-        keep_unread(workspace, out)
-        by_system_sheet(found).write(out)
+        refuse_unread_sheet(workspace, out)
+        by_system_table(found).write(out)
     return {
         "summary": found.summary,
         "aspect": found.aspect,
@@ -152,7 +152,7 @@ def match(
 ) -> CommandOutput:
     """Say which run each rated system is, so that `correlate` can check selection accuracy."""
     from coherence.evaluation.listing import get_run
-    from coherence.features.rating import matching
+    from coherence.features.rating import checks
     from coherence.features.rating.checks import rated_replies
     from coherence.store.workspace import Workspace
 
@@ -164,13 +164,16 @@ def match(
             raise InputError(f"'{pair}' names no run. Write SYSTEM=RUN, as in 'GPT-2=run-12'.")
         chosen[system] = get_run(workspace, run) if run else None
     if chosen:
-        matching.match(workspace, ratings, chosen)
-    systems = matching.rated_systems(rated_replies(workspace, ratings))
-    found = {name: run.name for name, run in matching.matches(workspace, ratings, systems).items()}
+        checks.save_matches(workspace, ratings, chosen)
+    systems = checks.rated_systems(rated_replies(workspace, ratings))
+    found = {
+        name: run.name for name, run in checks.matched_runs(workspace, ratings, systems).items()
+    }
     return {"matches": [{"system": system, "run": found.get(system)} for system in systems]}
 
 
 def list_rounds(workspace: "Workspace") -> list[CommandOutput]:
+    """List each round with its number of systems and what is rated."""
     return [
         {"name": one.name, "systems": len(one.runs), "aspect": one.settings.aspect}
         for one in workspace.rounds.all()

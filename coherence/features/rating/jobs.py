@@ -1,10 +1,10 @@
-"""Embedding similarity of rated replies. It takes a model, and so is a job."""
+"""Measures the embedding similarity of rated replies to their references, as a job."""
 
 from collections.abc import Sequence
 
 from coherence.backends.embeddings import Embedder
-from coherence.evaluation.listing import subject_of, system_label
-from coherence.evaluation.similarity import SIMILARITY, USUAL_MODEL, similarity
+from coherence.evaluation.listing import dataset_subject, system_label
+from coherence.evaluation.shared_metrics import DEFAULT_EMBEDDING_MODEL, SIMILARITY, similarity
 from coherence.jobs.execution import JobContext
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -17,12 +17,17 @@ _AT_A_TIME = 100
 
 
 def similarity_jobs(workspace: Workspace, dataset: Dataset) -> list[Job]:
-    return workspace.jobs.all(_KIND, subject=subject_of(dataset))
+    """Return the jobs that measure similarity on this dataset."""
+    return workspace.jobs.all(_KIND, subject=dataset_subject(dataset))
 
 
 def start_similarity(
-    workspace: Workspace, dataset: Dataset, model: str = USUAL_MODEL, lane: Lane = "runs"
+    workspace: Workspace,
+    dataset: Dataset,
+    model: str = DEFAULT_EMBEDDING_MODEL,
+    lane: Lane = "runs",
 ) -> Job:
+    """Queue a job that measures similarity with the embedding model `model`."""
     workspace.actor.require("start runs")
     dataset.require(["ratings"], "embedding similarity")
     return workspace.jobs.add(
@@ -31,32 +36,33 @@ def start_similarity(
         {"dataset": dataset.id, "model": model.strip().removeprefix("hf:")},
         lane=lane,
         by=workspace.actor.name,
-        subject=subject_of(dataset),
+        subject=dataset_subject(dataset),
     )
 
 
-def measure(work: JobContext) -> None:
-    workspace, spec = work.workspace, work.job.spec
+def measure(context: JobContext) -> None:
+    """Run the job 'similarity', and store each reply's score in a note."""
+    workspace, spec = context.workspace, context.job.spec
     items = workspace.datasets.items(workspace.datasets.get(spec["dataset"]))
     replies = [reply for reply in items if reply.references and not reply.is_reference]
     if not replies:
         raise InputError("No rated reply has a reference to be compared with. Import references.")
-    work.progress("Loading the model", total=len(replies))
+    context.progress("Loading the model", total=len(replies))
     embedder = Embedder(spec["model"], workspace.cache("embeddings"))
     found: dict[str, float | None] = {}
     for first in range(0, len(replies), _AT_A_TIME):
         some = replies[first : first + _AT_A_TIME]
         embedder.embed([text for reply in some for text in (reply.reply, *reply.references)])
         found |= {one.id: similarity(embedder, one.reply, one.references) for one in some}
-        work.progress("Embedding", first + len(some))
-    work.summarise(**embedder.provenance)
-    workspace.notes.add(_KIND, f"job:{work.job.id}", found, by=work.job.created_by)
+        context.progress("Embedding", first + len(some))
+    context.summarise(**embedder.provenance)
+    workspace.notes.add(_KIND, f"job:{context.job.id}", found, by=context.job.created_by)
 
 
 def with_similarities(
     workspace: Workspace, dataset: Dataset, replies: Sequence[RatedReply]
 ) -> list[RatedReply]:
-    """The replies, with a score from each model that has measured them."""
+    """Return the replies, with a score from each model that has measured them."""
     columns = {
         f"{SIMILARITY.label} ({system_label('hf:' + job.spec['model'])})": note.value
         for job in reversed(similarity_jobs(workspace, dataset))

@@ -1,16 +1,15 @@
-"""A dialogue that a person pastes, for systems to reconstruct at once."""
+"""Reads a dialogue that a person pastes, and has systems reconstruct it at once."""
 
 from collections.abc import Sequence
 
-from coherence.evaluation.presets import preset_settings
-from coherence.evaluation.systems import resolve_system
-from coherence.evaluation.trials import start_trial
+from coherence.evaluation.runner import start_trial
+from coherence.evaluation.systems import preset_settings, resolve_system
 from coherence.features.reconstruction.task import TASK
 from coherence.formats import read_text
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
-from coherence.records.texts import checked
+from coherence.records.texts import within_limit
 from coherence.store.workspace import Workspace
 
 MOST_TURNS = 60
@@ -18,7 +17,7 @@ MOST_TURNS = 60
 
 def read_pasted(text: str) -> Dialogue:
     """A turn on each line. Without names such as 'A:', two speakers take turns."""
-    text = checked("dialogue", text)
+    text = within_limit("dialogue", text)
     parsed = read_text(text, grouping="none") if text.strip() else None
     if parsed and parsed.skipped:
         first = parsed.skipped[0]

@@ -1,11 +1,11 @@
-"""What a reconstruction system is given, and what it gives back."""
+"""Defines the task's settings, inputs and outputs, and shuffles dialogues into cases."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Protocol
 
 from pydantic import AfterValidator, Field
 
-from coherence.backends.prompts import Precision, needs
+from coherence.backends.prompts import Precision, require_placeholders
 from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Dialogue, Turn
@@ -13,7 +13,7 @@ from coherence.records.orders import Order, seeded, shown_turns, shuffle_of
 
 Tags = Literal["given", "renamed", "hidden"]
 
-_NEW_TAGS = "JKLMNPRSTVWXYZ"
+_RANDOM_TAGS = "JKLMNPRSTVWXYZ"
 
 PROMPT = """\
 The {count} numbered turns below belong to one dialogue, but they have been shuffled.
@@ -25,7 +25,7 @@ with nothing but a comma-separated list in square brackets."""
 
 Prompt = Annotated[
     str,
-    AfterValidator(needs("dialogue")),
+    AfterValidator(require_placeholders("dialogue")),
     Field(
         title="Prompt",
         description="For models that write their answer. {dialogue} becomes the numbered turns, "
@@ -34,7 +34,9 @@ Prompt = Annotated[
 ]
 
 
-class Settings(Record):
+class ReconstructSettings(Record):
+    """The settings of a reconstruction run."""
+
     shuffles: Literal["own", "new"] = Field(
         default="own",
         title="Shuffles",
@@ -68,7 +70,7 @@ class Settings(Record):
     prompt: Prompt = PROMPT
 
 
-class Shuffled(Case):
+class ShuffledDialogue(Case):
     """One shuffle of a dialogue. Its id is the dialogue's, with '#2'... for later repeats."""
 
     dialogue_id: str
@@ -79,14 +81,18 @@ class Shuffled(Case):
 
 
 class Ordering(Record):
+    """A system's output for one shuffle: the order, and the text that it read and wrote."""
+
     order: Order
     """As the system gave it: it may drop, repeat or invent places."""
     raw: str = ""
     prompt: str = ""
 
 
-def shuffled(dialogues: Sequence[Dialogue], settings: Settings, seed: int) -> list[Shuffled]:
-    """A dialogue of one turn has no order to find, and is left out."""
+def shuffle_dialogues(
+    dialogues: Sequence[Dialogue], settings: ReconstructSettings, seed: int
+) -> list[ShuffledDialogue]:
+    """Make a case of each shuffle of each dialogue. A dialogue of one turn is left out."""
     first: dict[tuple[Turn, ...], Dialogue] = {}
     cases = []
     for dialogue in dialogues:
@@ -95,9 +101,9 @@ def shuffled(dialogues: Sequence[Dialogue], settings: Settings, seed: int) -> li
             continue
         for repeat in range(settings.repeats):
             order = shuffle_of(dialogue, seed, own=settings.shuffles == "own", repeat=repeat)
-            turns = _tagged(dialogue.turns, settings.tags, seed, dialogue.id, repeat)
+            turns = _retagged(dialogue.turns, settings.tags, seed, dialogue.id, repeat)
             cases.append(
-                Shuffled(
+                ShuffledDialogue(
                     id=f"{dialogue.id}#{repeat + 1}" if repeat else dialogue.id,
                     cluster=dialogue.group or original.group or original.id,
                     dialogue_id=dialogue.id,
@@ -109,14 +115,21 @@ def shuffled(dialogues: Sequence[Dialogue], settings: Settings, seed: int) -> li
     return cases
 
 
-def _tagged(turns: Sequence[Turn], tags: Tags, *draw: object) -> Sequence[Turn]:
+def _retagged(turns: Sequence[Turn], tags: Tags, *draw: object) -> Sequence[Turn]:
     if tags == "given":
         return turns
     speakers = list(dict.fromkeys(turn.speaker for turn in turns))
     names = [""] * len(speakers)
     if tags == "renamed":
-        rounds = range(len(speakers) // len(_NEW_TAGS) + 1)
-        pool = [f"{letter}{number or ''}" for number in rounds for letter in _NEW_TAGS]
+        rounds = range(len(speakers) // len(_RANDOM_TAGS) + 1)
+        pool = [f"{letter}{number or ''}" for number in rounds for letter in _RANDOM_TAGS]
         names = seeded("tags", *draw).sample(pool, len(speakers))
     name_of = dict(zip(speakers, names, strict=True))
     return [Turn(speaker=name_of[turn.speaker], text=turn.text) for turn in turns]
+
+
+class Reconstructor(Protocol):
+    """The interface of a reconstruction system."""
+
+    def __call__(self, cases: Sequence[ShuffledDialogue], seed: int, /) -> list[Ordering]:
+        """Return an ordering for each case, made from its `shown` turns."""

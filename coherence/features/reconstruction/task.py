@@ -1,15 +1,24 @@
-"""The task `reconstruct`."""
+"""Defines the task `reconstruct`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.reconstruction.metrics import METRICS, order_stats
-from coherence.features.reconstruction.records import Ordering, Settings, Shuffled, shuffled
+from coherence.features.reconstruction.records import (
+    Ordering,
+    Reconstructor,
+    ReconstructSettings,
+    ShuffledDialogue,
+    shuffle_dialogues,
+)
 from coherence.features.reconstruction.systems.baselines import BASELINES
-from coherence.features.reconstruction.systems.interface import Reconstructor
-from coherence.features.reconstruction.systems.loading import load_model, load_orderer, load_own
-from coherence.features.reconstruction.systems.server import load_served
+from coherence.features.reconstruction.systems.loading import (
+    load_model,
+    load_orderer,
+    load_python_object,
+    load_server_model,
+)
 from coherence.features.reconstruction.text import read_order
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Json, Stats
@@ -18,7 +27,9 @@ from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
 
 
-class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
+class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstructor]):
+    """The task of putting a dialogue's shuffled turns back in order."""
+
     name = "reconstruct"
     title = "Reconstruct"
     action = "put shuffled turns back in order"
@@ -42,35 +53,39 @@ class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
         "as-shown": "Leaves the turns as they were shuffled.",
     }
     baselines = tuple(BASELINES)
-    settings_type = Settings
-    case_type = Shuffled
+    settings_type = ReconstructSettings
+    case_type = ShuffledDialogue
     output_type = Ordering
 
     def cases(
-        self, items: Sequence[Dialogue], settings: Settings, seed: int, lookup: Lookup
-    ) -> list[Shuffled]:
-        return shuffled(items, settings, seed)
+        self, items: Sequence[Dialogue], settings: ReconstructSettings, seed: int, lookup: Lookup
+    ) -> list[ShuffledDialogue]:
+        return shuffle_dialogues(items, settings, seed)
 
-    def load(self, spec: SystemSpec, settings: Settings) -> Loaded[Reconstructor]:
+    def load(self, spec: SystemSpec, settings: ReconstructSettings) -> Loaded[Reconstructor]:
         if spec.kind == "builtin" and spec.target in BASELINES:
             return Loaded(BASELINES[spec.target], batch_size=500)
         if spec.kind == "builtin":
             return load_orderer(MODELS / "orderer")
         if spec.kind == "py":
-            return load_own(spec.target)
+            return load_python_object(spec.target)
         if spec.kind == "openai":
-            return load_served(spec.target, settings)
+            return load_server_model(spec.target, settings)
         return load_model(str(spec.folder or spec.target), settings)
 
     def predict(
-        self, system: Reconstructor, cases: Sequence[Shuffled], settings: Settings, seed: int
+        self,
+        system: Reconstructor,
+        cases: Sequence[ShuffledDialogue],
+        settings: ReconstructSettings,
+        seed: int,
     ) -> list[Ordering]:
         return system(cases, seed)
 
-    def stats(self, case: Shuffled, output: Ordering | None) -> Stats:
+    def stats(self, case: ShuffledDialogue, output: Ordering | None) -> Stats:
         return order_stats(case.shown, case.correct_order, output.order if output else ())
 
-    def rows(self, case: Shuffled, output: Ordering | None) -> list[Json]:
+    def rows(self, case: ShuffledDialogue, output: Ordering | None) -> list[Json]:
         row: Json = {"id": case.id}
         if output is not None:
             row |= output.model_dump(mode="json", exclude_defaults=True)
@@ -78,7 +93,7 @@ class Reconstruct(Task[Settings, Shuffled, Ordering, Reconstructor]):
         return [row | {"true_order": list(case.correct_order), "shown": shown}]
 
     def predicted(
-        self, case: Shuffled, predictions: Mapping[str, Json], settings: Settings
+        self, case: ShuffledDialogue, predictions: Mapping[str, Json], settings: ReconstructSettings
     ) -> Ordering | None:
         row = predictions.get(case.id, {})
         given = row.get("order", row.get("correct_order"))

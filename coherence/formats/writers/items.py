@@ -13,7 +13,7 @@ from coherence.formats.writers.rows import item_rows, json_line, write_jsonl, wr
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import Claim, Dialogue, Item, Question, RatedReply
 from coherence.records.orders import shown_turns, shuffle_of
-from coherence.store.atomic import replacing
+from coherence.store.atomic import atomic_write
 
 
 def write_ratings(
@@ -93,7 +93,7 @@ def write_items(
         write_jsonl((row | named for row in item_rows(held)), path)
     elif format == "tsv":
         questions = _all_of(Question, held, "The tsv format holds only selection questions")
-        with replacing(path, "tsv") as file:
+        with atomic_write(path, "tsv") as file:
             file.writelines(_tsv_line(question).encode() for question in questions)
     elif format != "study" and held and isinstance(held[0], RatedReply):
         write_ratings(
@@ -102,7 +102,7 @@ def write_items(
     else:
         dialogues = _all_of(Dialogue, held, f"The {format} format holds only dialogues")
         if format == "study":
-            with replacing(path, "json", format) as file:
+            with atomic_write(path, "json", format) as file:
                 rows = (_study_item(d) | ({"meta": d.meta} if d.meta else {}) for d in dialogues)
                 lines = ",\n".join(json_line(row | named) for row in rows)
                 file.write(f"[\n{lines}\n]\n".encode())

@@ -1,14 +1,19 @@
-"""What a person does on the Reconstruct and Entail screens, without the screens."""
+"""What a person does on the Reconstruct screen, without the screen."""
 
 import json
 
 import pytest
 from openpyxl import load_workbook
 
-from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.variants import alike, baseline_run, best_first, start_variant
-from coherence.features.entailment.studies import studies_of
-from coherence.features.reconstruction import marks, own_orders
+from coherence.evaluation.control import (
+    baseline_run,
+    best_first,
+    run_now,
+    runs_differing_only_in,
+    specify_run,
+    start_variant,
+)
+from coherence.features.reconstruction import human_baseline, marks
 from coherence.features.reconstruction.pasted import read_pasted, try_pasted
 from coherence.jobs.execution import run_job
 from coherence.records.actors import Actor
@@ -67,17 +72,17 @@ def test_marks_are_refused_for_a_viewer_an_unknown_dialogue_or_a_broken_order(wo
 
 
 def test_a_persons_first_orders_become_a_run_without_the_repeats(workspace, dataset):
-    first = own_orders.progress_of(workspace, dataset)[1]
-    own_orders.save_order(workspace, dataset, first.id, first.correct_order)
-    second = own_orders.progress_of(workspace, dataset)[1]
-    own_orders.save_order(workspace, dataset, second.id, second.correct_order[::-1])
-    own_orders.save_order(workspace, dataset, second.id, second.correct_order)
+    first = human_baseline.progress_of(workspace, dataset)[1]
+    human_baseline.save_order(workspace, dataset, first.id, first.correct_order)
+    second = human_baseline.progress_of(workspace, dataset)[1]
+    human_baseline.save_order(workspace, dataset, second.id, second.correct_order[::-1])
+    human_baseline.save_order(workspace, dataset, second.id, second.correct_order)
 
-    run = own_orders.make_run(workspace, dataset)
+    run = human_baseline.make_run(workspace, dataset)
     assert [score.key for score in workspace.results.scores(run.id)] == ["d0", "d2"]
     assert (run.spec.system, run.metrics["exact"].value) == ("person:owner", 0.5)
-    assert own_orders.make_run(workspace, dataset).id == run.id
-    assert own_orders.progress_of(workspace.acting_as(COLLEAGUE), dataset) == ([], first)
+    assert human_baseline.make_run(workspace, dataset).id == run.id
+    assert human_baseline.progress_of(workspace.acting_as(COLLEAGUE), dataset) == ([], first)
 
     baseline = baseline_run(workspace, run, "random")
     run_job(workspace, baseline.id)
@@ -86,11 +91,11 @@ def test_a_persons_first_orders_become_a_run_without_the_repeats(workspace, data
 
 def test_an_order_cannot_skip_a_dialogue_or_a_turn(workspace, dataset):
     with pytest.raises(InputError, match="not the next"):
-        own_orders.save_order(workspace, dataset, "d3", (1, 2, 3, 4))
+        human_baseline.save_order(workspace, dataset, "d3", (1, 2, 3, 4))
     with pytest.raises(InputError, match="each of the 4 turns"):
-        own_orders.save_order(workspace, dataset, "d0", (1, 2, 3))
+        human_baseline.save_order(workspace, dataset, "d0", (1, 2, 3))
     with pytest.raises(InputError, match="ordered no dialogue"):
-        own_orders.make_run(workspace, dataset)
+        human_baseline.make_run(workspace, dataset)
 
 
 @pytest.mark.parametrize(
@@ -115,24 +120,10 @@ def test_a_bad_paste_starts_nothing(workspace, text, systems):
 
 
 def test_each_systems_plain_run_comes_first_and_its_variants_are_found(workspace, dataset):
-    shown = run_now(workspace, specify("reconstruct", dataset, "as-shown"))
-    plain = run_now(workspace, specify("reconstruct", dataset, "turn-taking"))
-    many = run_now(workspace, specify("reconstruct", dataset, "turn-taking", {"repeats": 9}))
+    shown = run_now(workspace, specify_run("reconstruct", dataset, "as-shown"))
+    plain = run_now(workspace, specify_run("reconstruct", dataset, "turn-taking"))
+    many = run_now(workspace, specify_run("reconstruct", dataset, "turn-taking", {"repeats": 9}))
     hidden = start_variant(workspace, plain, tags="hidden")
     runs = [hidden, many, shown, plain]
     assert best_first(runs) == [plain, shown, many, hidden]
-    assert alike(runs, plain, "tags") == [hidden, plain]
-
-
-def test_a_study_joins_only_runs_on_the_same_items_with_one_source_of_orders(workspace, dataset):
-    def entail(limit=None, **settings):
-        return run_now(workspace, specify("entail", dataset, "majority", settings, limit=limit))
-
-    sources = [
-        run_now(workspace, specify("reconstruct", dataset, s)) for s in ("random", "as-shown")
-    ]
-    original, short = entail(), entail(limit=2, condition="shuffled")
-    one, two = (entail(condition="reconstructed", orders=source.name) for source in sources)
-    studies = studies_of([original, short, one, two])
-    assert [list(s.runs.values()) for s in studies] == [[original, one], [original, two], [short]]
-    assert studies[2].label == "majority, first 2"
+    assert runs_differing_only_in(runs, plain, "tags") == [hidden, plain]

@@ -1,4 +1,4 @@
-"""A repository's utterances, and the best retriever that is ready for them."""
+"""Holds the utterances that candidates come from, and builds retrievers over them."""
 
 import hashlib
 import json
@@ -10,11 +10,16 @@ from pathlib import Path
 from coherence.backends.embeddings import Embedder
 from coherence.backends.hub import ModelUnavailableError
 from coherence.backends.vectors import build_index, is_intact
-from coherence.features.curation.retrieval.dense import Dense, Quick
-from coherence.features.curation.retrieval.hits import Fused, Retriever
-from coherence.features.curation.retrieval.lexical import Bm25, ContentWords
-from coherence.features.curation.words import WORD
-from coherence.jobs.progress import Progress, unwatched
+from coherence.features.curation.retrieval.retrievers import (
+    Bm25Retriever,
+    DenseRetriever,
+    FusedRetriever,
+    Retriever,
+    ShortlistRetriever,
+    TfidfRetriever,
+)
+from coherence.features.curation.text import WORD
+from coherence.jobs.progress import Progress, ignore_progress
 from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -27,12 +32,15 @@ INDEXED_AT_ONCE = 1000
 
 
 def texts_of(workspace: Workspace, dataset: Dataset, stop: int | None = None) -> Iterator[str]:
+    """Yield the text of every turn or utterance in a dataset's first `stop` items."""
     # Plain JSON, because making records of every turn would be most of the wait.
     for item in map(json.loads, workspace.datasets.payloads(dataset, stop=stop)):
         yield from (turn["text"] for turn in item.get("turns", (item,)))
 
 
 class Repository:
+    """The distinct utterances of some datasets, with their retrievers."""
+
     def __init__(self, workspace: Workspace, datasets: Sequence[Dataset], model: str) -> None:
         self._workspace, self._model = workspace, model
         self._hash = hashlib.sha256(" ".join(d.hash for d in datasets).encode()).hexdigest()[:32]
@@ -55,26 +63,28 @@ class Repository:
         return self._workspace.cache("indexes") / f"{self.embedder.identity}-{self._hash}.faiss"
 
     def is_indexed(self) -> bool:
-        """The files are checked while the model loads, so that nobody waits for it."""
+        """Say whether an intact index exists. It is checked while the model loads."""
         with ThreadPoolExecutor(1) as pool:
             pool.map(is_intact, self._workspace.cache("indexes").glob(f"*-{self._hash}.faiss"))
             index = self.index
         return is_intact(index)
 
     @cached_property
-    def bm25(self) -> Bm25:
-        return Bm25(self.texts)
+    def bm25(self) -> Bm25Retriever:
+        return Bm25Retriever(self.texts)
 
     @cached_property
-    def _content_words(self) -> ContentWords:
-        return ContentWords(self.texts)
+    def _content_words(self) -> TfidfRetriever:
+        return TfidfRetriever(self.texts)
 
     @cached_property
-    def _quick(self) -> Quick:
-        return Quick(self.texts, self.embedder)
+    def _quick(self) -> ShortlistRetriever:
+        return ShortlistRetriever(self.texts, self.embedder)
 
-    def retriever(self, method: str, progress: Progress = unwatched, *, wait: bool) -> Retriever:
-        """With `wait`, a missing index is built first; without, quick retrieval stands in."""
+    def retriever(
+        self, method: str, progress: Progress = ignore_progress, *, wait: bool
+    ) -> Retriever:
+        """Return the retriever for `method`. With `wait`, a missing index is built first."""
         if method == "bm25":
             return self.bm25
         if method == "content-words":
@@ -86,15 +96,19 @@ class Repository:
                 progress("Embedding the repository", done, len(self.texts))
 
             build_index(self.index, self.embedder.chunks(self.texts, report))
-        dense = Dense(self.texts, self.embedder, self.index) if self.is_indexed() else self._quick
-        return Fused(dense, self.bm25) if method == "hybrid" else dense
+        dense = (
+            DenseRetriever(self.texts, self.embedder, self.index)
+            if self.is_indexed()
+            else self._quick
+        )
+        return FusedRetriever(dense, self.bm25) if method == "hybrid" else dense
 
 
 _kept: dict[object, Repository] = {}
 
 
 def open_repository(workspace: Workspace, dataset_ids: Sequence[int], mining: Mining) -> Repository:
-    """The last one opened stays in memory, so that fetching more candidates is immediate."""
+    """Open these datasets as a repository. The last one opened stays in memory."""
     datasets = [workspace.datasets.get(dataset_id) for dataset_id in dataset_ids]
     key = (workspace.folder, mining.model, *(dataset.hash for dataset in datasets))
     if key not in _kept:

@@ -1,4 +1,4 @@
-"""The Freeze view: make a version, and take it away."""
+"""Draws the Freeze view, which makes versions and offers their downloads."""
 
 from functools import partial
 
@@ -7,17 +7,22 @@ import streamlit as st
 from coherence.features.curation.audit import audit
 from coherence.features.curation.datasheet import datasheet_of
 from coherence.features.curation.exports import export_questions
-from coherence.features.curation.freezing import changes_between, freeze, ready_questions, versions
-from coherence.features.curation.screen.audit import nothing_ready, verdict_on
-from coherence.features.curation.screen.whole import read_whole
-from coherence.features.curation.twins import build_twin, twin_of
+from coherence.features.curation.freezing import (
+    build_twin,
+    changes_between,
+    freeze,
+    ready_questions,
+    twin_of,
+    versions,
+)
+from coherence.features.curation.screen.audit import audit_summary, nothing_ready
+from coherence.features.curation.screen.large_sets import read_on_request
 from coherence.formats.readers.selection_tsv import CONTEXT_TURNS, FALSE_CANDIDATES
 from coherence.records.curation import CuratedSet, State
 from coherence.records.datasets import Dataset
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
-from coherence.ui.downloads import download
-from coherence.ui.feedback import callback, explained
+from coherence.ui.widgets import callback, download, showing_errors
 from coherence.views import numbers
 from coherence.views.markup import table_html
 from coherence.views.text import plain
@@ -32,6 +37,7 @@ _STATE_LABELS: dict[str, tuple[State, ...]] = {
 
 
 def freeze_view(workspace: Workspace, curated: CuratedSet) -> None:
+    """Draw the counts of questions, the button that freezes, and each version."""
     states = workspace.sets.states(curated.id)
     for cell, (label, kinds) in zip(st.columns(4), _STATE_LABELS.items(), strict=True):
         cell.metric(label, f"{sum(states.get(kind, 0) for kind in kinds):,}", border=True)
@@ -48,7 +54,9 @@ def _changes(changes: list[str], since: str) -> None:
 
 
 def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Dataset]) -> None:
-    questions = read_whole(workspace, curated, "ready", lambda: ready_questions(workspace, curated))
+    questions = read_on_request(
+        workspace, curated, "ready", lambda: ready_questions(workspace, curated)
+    )
     if questions is None:
         return
     if not questions:
@@ -68,7 +76,7 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
         # A callback, because a redraw during the audit would otherwise swallow the click.
         action = callback(freeze, workspace, curated)
         st.button(label, type="primary", icon=":material/lock:", on_click=action)
-        st.text(verdict_on(audit(workspace, curated, questions)))
+        st.text(audit_summary(audit(workspace, curated, questions)))
         st.button(
             "See the audit", type="tertiary", on_click=url_state.put, kwargs={"view": "audit"}
         )
@@ -104,6 +112,6 @@ def _twin(workspace: Workspace, curated: CuratedSet, version: Dataset) -> None:
     elif curated.repositories and st.button(
         "Build the random twin", key=f"twin-{version.id}", help=explanation
     ):
-        with explained(), st.spinner("Drawing candidates"):
+        with showing_errors(), st.spinner("Drawing candidates"):
             build_twin(workspace, curated, version)
             st.rerun()

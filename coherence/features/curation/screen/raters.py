@@ -10,24 +10,24 @@ from coherence.features.curation.exports import export_set
 from coherence.features.curation.judging import change_judging
 from coherence.features.curation.raters import AGREEMENT_LABELS, Agreement, measure_agreement
 from coherence.features.curation.rules import describe_rule
-from coherence.features.curation.screen.whole import read_whole
+from coherence.features.curation.screen.large_sets import read_on_request
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import CuratedSet
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.deck.widgets import describe_added
-from coherence.ui.downloads import download
-from coherence.ui.feedback import explained
-from coherence.ui.forms import merged, saved
+from coherence.ui.forms import autosaving, merge_change
+from coherence.ui.widgets import download, showing_errors
 from coherence.views import numbers
 from coherence.views.markup import table_html
 
 
 def raters_view(workspace: Workspace, curated: CuratedSet) -> None:
+    """Draw the agreement figures, the raters, and the spreadsheets for outside raters."""
     st.caption(describe_rule(curated.judging))
-    sheets = workspace.sets.sheets(curated.id)
-    found = read_whole(
-        workspace, curated, "agreement", lambda: measure_agreement(sheets, curated.judging)
+    questions = workspace.sets.questions(curated.id)
+    found = read_on_request(
+        workspace, curated, "agreement", lambda: measure_agreement(questions, curated.judging)
     )
     if found is None:
         return
@@ -38,7 +38,7 @@ def raters_view(workspace: Workspace, curated: CuratedSet) -> None:
     with right:
         _raters(workspace, curated, found)
         if workspace.actor.role == "owner":
-            _outside(workspace, curated)
+            _outside_raters(workspace, curated)
 
 
 def _agreement(curated: CuratedSet, found: Agreement) -> None:
@@ -100,12 +100,12 @@ def _raters(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None
 
     def exclude(chosen: list[str]) -> None:
         now = workspace.sets.get(curated.id).judging.excluded
-        change_judging(workspace, curated, {"excluded": merged(now, shown, chosen)})
+        change_judging(workspace, curated, {"excluded": merge_change(now, shown, chosen)})
 
     st.multiselect(
         "Exclude raters",
         names,
-        **saved(f"excluded-{curated.id}", shown, exclude),
+        **autosaving(f"excluded-{curated.id}", shown, exclude),
         help="Their judgements are kept but not counted, and others are asked in their place.",
     )
     download(
@@ -115,7 +115,7 @@ def _raters(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None
     )
 
 
-def _outside(workspace: Workspace, curated: CuratedSet) -> None:
+def _outside_raters(workspace: Workspace, curated: CuratedSet) -> None:
     st.subheader("Outside raters", anchor=False)
     left, right = st.columns(2)
     explanation = "A batch holds what this rater has yet to rate."
@@ -134,7 +134,7 @@ def _outside(workspace: Workspace, curated: CuratedSet) -> None:
         st.caption("Nothing is waiting to be rated, so there is no batch to make.")
     filled = st.file_uploader("A filled batch", type=["xlsx", "csv", "tsv", "txt", "jsonl"])
     if filled and st.button("Add these judgements", type="primary"):
-        with explained(), TemporaryDirectory() as folder:
+        with showing_errors(), TemporaryDirectory() as folder:
             path = Path(folder) / Path(filled.name).name
             path.write_bytes(filled.getvalue())
             added = read_judgements(workspace, curated, path, rater)

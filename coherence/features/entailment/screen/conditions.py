@@ -1,31 +1,35 @@
-"""One system's figures in each condition, and how they differ."""
+"""Draws the Conditions view: one system's figures in each condition, and how they differ."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
-from coherence.evaluation.variants import can_vary
+from coherence.evaluation.control import can_vary
 from coherence.features.entailment import conditions
-from coherence.features.entailment.screen.launch import add_run, missing_conditions
-from coherence.features.entailment.screen.selection import FILTERS, Selection
-from coherence.features.entailment.studies import CONDITIONS
+from coherence.features.entailment.conditions import CONDITIONS
+from coherence.features.entailment.screen.selection import (
+    FILTERS,
+    EntailSelection,
+    add_run,
+    missing_conditions,
+)
 from coherence.features.entailment.task import TASK
-from coherence.features.entailment.views import word
+from coherence.features.entailment.views import label_word
 from coherence.ui import screens
-from coherence.ui.cache import cached, differences, metrics_of
-from coherence.ui.charts import chart
+from coherence.ui.cache import cached, metrics_of
+from coherence.ui.charts import chart, show_differences
 from coherence.ui.toolbar import link, open_link
 from coherence.views import numbers
-from coherence.views.bars import Bar, bar_chart
-from coherence.views.charts import Square, square_map
+from coherence.views.charts import Bar, Square, bar_chart, matrix_chart
 from coherence.views.markup import table_html, tag
 
 _METRICS = {metric.name: metric for metric in TASK.metrics}
 
 
-def conditions_view(selection: Selection) -> None:
-    missing_conditions(selection.workspace, selection.dataset, selection.study)
+def conditions_view(selection: EntailSelection) -> None:
+    """Draw accuracy, flips, confusion, label-order bias and coherence."""
+    missing_conditions(selection.workspace, selection.dataset, selection.group)
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("Accuracy", anchor=False)
@@ -33,7 +37,7 @@ def conditions_view(selection: Selection) -> None:
     with right:
         st.subheader("Answers that flip", anchor=False)
         _flips(selection)
-    differences(selection.workspace, selection.runs, [_METRICS["accuracy"]])
+    show_differences(selection.workspace, selection.runs, [_METRICS["accuracy"]])
     st.subheader("Confusion", anchor=False)
     for column, condition in zip(st.columns(3), selection.runs, strict=False):
         with column:
@@ -45,7 +49,7 @@ def conditions_view(selection: Selection) -> None:
     with right:
         st.subheader("Coherence", anchor=False)
         _coherence(selection)
-    if len(selection.studies) > 1:
+    if len(selection.groups) > 1:
         st.subheader("Every system on this dataset", anchor=False)
         _all_systems(selection)
     with st.expander("How each run was made"):
@@ -57,7 +61,7 @@ def _open(mark: Sequence[Any]) -> None:
     open_link(mark, "examples", FILTERS)
 
 
-def _bars(selection: Selection, metric: str, show: str, suffix: str = "") -> list[Bar]:
+def _bars(selection: EntailSelection, metric: str, show: str, suffix: str = "") -> list[Bar]:
     """A bar for each condition in which the metric is defined."""
     return [
         Bar(
@@ -71,7 +75,7 @@ def _bars(selection: Selection, metric: str, show: str, suffix: str = "") -> lis
     ]
 
 
-def _accuracy(selection: Selection) -> None:
+def _accuracy(selection: EntailSelection) -> None:
     bars = _bars(selection, "accuracy", "wrong")
     condition, first = next(iter(selection.runs.items()))
     if majority := first.baselines.get("majority"):
@@ -80,13 +84,13 @@ def _accuracy(selection: Selection) -> None:
     chart(bar_chart(bars, "Accuracy"), "accuracy", _open)
     sizes = " and ".join(dict.fromkeys(f"{bar.estimate.n:,}" for bar in bars))
     notes = [f"n = {sizes} hypotheses. Click any mark to see its examples."]
-    if repaired := len(conditions.matching(selection.verdicts("reconstructed"), {}, "repaired")):
+    if repaired := len(conditions.matching(selection.counted("reconstructed"), {}, "repaired")):
         notes.append(f"{numbers.count(repaired, 'reconstructed order')} had to be completed.")
     st.caption(" ".join(notes))
 
 
-def _flips(selection: Selection) -> None:
-    original = selection.verdicts("original")
+def _flips(selection: EntailSelection) -> None:
+    original = selection.counted("original")
     others = [name for name in selection.runs if name != "original"]
     if not original or not others:
         st.caption("Flips are counted against the original order, so they need it and one other.")
@@ -94,8 +98,8 @@ def _flips(selection: Selection) -> None:
     bars = [
         Bar(
             f"{name.capitalize()}: {words}",
-            conditions.changed(selection.verdicts(name), original, kind),
-            selection.study.first.spec.system,
+            conditions.share_matching(selection.counted(name), original, kind),
+            selection.group.first.spec.system,
             link=link(show=kind, of=name),
         )
         for name in others
@@ -103,14 +107,14 @@ def _flips(selection: Selection) -> None:
     ]
     chart(bar_chart(bars, "Share of items"), "flips", _open)
     counts = [
-        f"{len(conditions.matching(selection.verdicts(name), original, 'flips')):,} when {name}"
+        f"{len(conditions.matching(selection.counted(name), original, 'flips')):,} when {name}"
         for name in others
     ]
     st.caption(f"Answers that differ from the original's: {', '.join(counts)}.")
 
 
-def _confusion(selection: Selection, condition: str) -> None:
-    counts, run = conditions.confusion(selection.verdicts(condition)), selection.runs[condition]
+def _confusion(selection: EntailSelection, condition: str) -> None:
+    counts, run = conditions.confusion(selection.counted(condition)), selection.runs[condition]
     squares = []
     for (truth, said), times in counts.items():
         having = counts[truth, True] + counts[truth, False]
@@ -119,18 +123,20 @@ def _confusion(selection: Selection, condition: str) -> None:
                 column=int(not said),
                 row=int(not truth),
                 share=0.7 * times / max(having, 1),
-                hover=f"{times:,} of {having:,} {word(truth)} hypotheses judged {word(said)}",
+                hover=f"{times:,} of {having:,} {label_word(truth)} hypotheses "
+                f"judged {label_word(said)}",
                 link=link(show=conditions.cell_key(truth, said), of=condition),
                 text=f"{times:,}",
             )
         )
-    failed = f" ({run.job.failed:,} without an answer)" if run.job.failed else ""
+    unanswered = len(selection.counted(condition)) - sum(counts.values())
+    failed = f" ({unanswered:,} without an answer)" if unanswered else ""
     st.markdown(f"**{condition.capitalize()}**{failed}")
-    figure = square_map(squares, ["True", "False"], "Judged", "Label", run.spec.system, 140)
+    figure = matrix_chart(squares, ["True", "False"], "Judged", "Label", run.spec.system, 140)
     chart(figure, f"confusion-{condition}", _open)
 
 
-def _label_order(selection: Selection) -> None:
+def _label_order(selection: EntailSelection) -> None:
     st.caption(_METRICS["label_flips"].description)
     if bars := _bars(selection, "label_flips", "label-order"):
         chart(bar_chart(bars, "Label-order flips"), "label-order", _open)
@@ -140,7 +146,7 @@ def _label_order(selection: Selection) -> None:
         )
 
 
-def _coherence(selection: Selection) -> None:
+def _coherence(selection: EntailSelection) -> None:
     workspace, dataset = selection.workspace, selection.dataset
     st.caption(
         "A run of consecutive turns entails the hypothesis exactly when it holds the evidence. "
@@ -156,24 +162,24 @@ def _coherence(selection: Selection) -> None:
     ):
         st.write("Undefined: no evidence is marked in this dataset.")
         screens.link("data", "Get ConvEnt's annotated test items", view="catalogue")
-    elif any(run.spec.settings["spans"] for run in selection.study.runs.values()):
+    elif any(run.spec.settings["spans"] for run in selection.group.runs.values()):
         st.write("Undefined: none of the items judged so far has its evidence marked.")
-    elif can_vary(selection.study.first) and st.button(
+    elif can_vary(selection.group.first) and st.button(
         "Measure coherence", help="Runs the original condition again, asking about every run."
     ):
-        add_run(workspace, selection.study, condition="original", orders=None, spans=True)
+        add_run(workspace, selection.group, condition="original", orders=None, spans=True)
 
 
-def _all_systems(selection: Selection) -> None:
+def _all_systems(selection: EntailSelection) -> None:
     rows = []
-    for label, study in selection.studies.items():
-        address = screens.address("entail", dataset=selection.dataset.id, runs=study.key)
+    for label, group in selection.groups.items():
+        address = screens.address("entail", dataset=selection.dataset.id, runs=group.key)
         found = {
             name: metrics_of(selection.workspace, run)["accuracy"]
-            for name, run in study.runs.items()
+            for name, run in group.runs.items()
             if run.job.done
         }
-        shown = {name: study.runs[name].marked(numbers.figure(found[name])) for name in found}
+        shown = {name: group.runs[name].marked(numbers.figure(found[name])) for name in found}
         cells = [shown.get(name, "") for name in CONDITIONS]
         sizes = " / ".join(dict.fromkeys(f"{each.n:,}" for each in found.values()))
         rows.append([tag("a", "", label, href=address), *cells, sizes])

@@ -5,20 +5,14 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.evaluation.control import can_vary
 from coherence.evaluation.figures import counted_scores
 from coherence.evaluation.listing import list_runs, system_label
-from coherence.evaluation.variants import can_vary
-from coherence.features.interview import figures
-from coherence.features.interview.charts import (
-    UNMEASURED,
-    Curve,
-    attempts_chart,
-    ranking_chart,
-    turns_chart,
-)
-from coherence.features.interview.references import KIND_LABELS
-from coherence.features.interview.screen.batch import choose_runs, labels_of
-from coherence.features.interview.settings import CONTROLS, RULES
+from coherence.features.interview import charts
+from coherence.features.interview.charts import UNMEASURED, Curve
+from coherence.features.interview.scoring import KIND_LABELS
+from coherence.features.interview.screen.controls import choose_runs, labels_of
+from coherence.features.interview.settings import CONTROLS, RULE_INTERVIEWERS
 from coherence.features.interview.task import INTERVIEW
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run, Score
@@ -26,10 +20,10 @@ from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import chart
-from coherence.ui.feedback import explained
 from coherence.ui.toolbar import link, open_link, toolbar
+from coherence.ui.widgets import showing_errors
 from coherence.views import numbers
-from coherence.views.bars import Bar, bar_chart
+from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import table_html
 from coherence.views.text import plain
 
@@ -51,6 +45,7 @@ _MOST_RUNS = 6
 
 
 def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
+    """Draw the chosen chart for a dataset's runs."""
     with toolbar("qa-charts"):
         which = url_state.view(_CHARTS, "chart")
         finished = [run for run in runs if run.has_figures]
@@ -64,11 +59,11 @@ def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
     if not chosen:
         st.info("Choose a system." if usable else "This chart needs a finished interview.")
     elif which == "attempts":
-        _attempts(workspace, chosen[0])
+        _success_by_attempt(workspace, chosen[0])
     elif which == "measures":
-        _measures(workspace, chosen, labels_of(runs))
+        _hint_metrics(workspace, chosen, labels_of(runs))
     elif which == "turns":
-        _turns(workspace, chosen, labels_of(runs))
+        _f1_by_turn(workspace, chosen, labels_of(runs))
     else:
         _ranking(finished, chosen[0])
 
@@ -94,53 +89,54 @@ def _scores(workspace: Workspace, run: Run) -> list[Score]:
 
 
 def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str, list[Score]]:
-    """Those that are not on the chart already, as runs of their own."""
+    """Score the baselines that are not on the chart already as runs of their own."""
     with st.spinner("Measuring the baselines"):
         found = cached(
-            ("baselines", cache_key(run)), lambda: figures.baseline_scores(workspace, run)
+            ("baselines", cache_key(run)), lambda: charts.baseline_scores(workspace, run)
         )
     systems = {each.spec.system for each in shown}
-    note = "" if run.spec.settings.get("interviewer", RULES[0]) in RULES else ", built-in hints"
+    interviewer = run.spec.settings.get("interviewer", "built-in")
+    note = "" if interviewer in RULE_INTERVIEWERS else ", built-in hints"
     note = ", not rewritten" if run.spec.settings.get("rewriter") else note
     return {name + note: scores for name, scores in found.items() if name not in systems}
 
 
-def _attempts(workspace: Workspace, run: Run) -> None:
+def _success_by_attempt(workspace: Workspace, run: Run) -> None:
     siblings = list_runs(workspace, "interview", workspace.datasets.get(run.spec.dataset_id))
-    twins = figures.interviewers_of(siblings, run)
-    finished = {name: twin for name, twin in twins.items() if twin.has_figures}
+    variants = charts.runs_by_interviewer(siblings, run)
+    finished = {name: variant for name, variant in variants.items() if variant.has_figures}
     own, baselines = _scores(workspace, run), _baselines(workspace, run, [run])
     attempts = run.spec.settings["hints"] + 1
     kinds: dict[str | None, str] = {None: "All"}
-    kinds |= {k: label for k, label in KIND_LABELS.items() if figures.total(own, f"{k}_questions")}
+    kinds |= {k: label for k, label in KIND_LABELS.items() if charts.total(own, f"{k}_questions")}
     panels = {}
     for kind, title in kinds.items():
         panels[title] = [
             Curve(
                 f"{name} (control)" if name in CONTROLS else f"{system_label(name)} hints",
-                figures.success_curve(_scores(workspace, twin), attempts, kind),
-                twin.spec.system,
-                [link(runs=twin.id, outcome=kind)] * attempts,
+                charts.success_curve(_scores(workspace, variant), attempts, kind),
+                variant.spec.system,
+                [link(runs=variant.id, outcome=kind)] * attempts,
             )
-            for name, twin in finished.items()
+            for name, variant in finished.items()
         ] + [
-            Curve(name, figures.success_curve(scores, attempts, kind))
+            Curve(name, charts.success_curve(scores, attempts, kind))
             for name, scores in baselines.items()
         ]
-    _draw(attempts_chart(panels), "success-by-attempt")
+    _draw(charts.attempts_chart(panels), "success-by-attempt")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             "Hints help only as far as they beat the controls: repeat asks again, and mismatched "
             "gives another question's hint. Click a point to read its interviews."
         )
-        incomplete = not set(RULES) <= set(twins) and can_vary(run)
+        incomplete = not set(RULE_INTERVIEWERS) <= set(variants) and can_vary(run)
         if incomplete and st.button("Run the other interviewers", icon=":material/play_arrow:"):
-            with explained():
-                figures.start_controls(workspace, siblings, run)
+            with showing_errors():
+                charts.start_controls(workspace, siblings, run)
                 st.rerun()
 
 
-def _measures(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
+def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
     metrics = {metric.name: metric for metric in INTERVIEW.metrics}
     metric = metrics[url_state.view({name: metrics[name].label for name in _EXAMPLES}, "measure")]
     systems = {run.spec.system for run in runs}
@@ -171,7 +167,7 @@ def _measures(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, st
     if any(found[metric.name].value is None for _, found in rows for metric in columns):
         st.caption("ACR is undefined without a wrong abstention, and QPR without a right answer.")
     counts = (
-        [labels[str(run.id)], *(f"{figures.total(_scores(workspace, run), k):,}" for k in _HINTS)]
+        [labels[str(run.id)], *(f"{charts.total(_scores(workspace, run), k):,}" for k in _HINTS)]
         for run in runs
     )
     st.html(table_html(["System", *_HINTS.values()], counts))
@@ -181,15 +177,15 @@ def _cell(estimate: Estimate, rate: bool) -> str:
     return "undefined" if estimate.value is None else numbers.figure(estimate, rate)
 
 
-def _turns(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
+def _f1_by_turn(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
     curves = []
     for run in runs:
-        points = figures.f1_by_turn(_scores(workspace, run))
+        points = charts.f1_by_turn(_scores(workspace, run))
         links = [link(runs=run.id, question=turn) for turn in range(1, len(points) + 1)]
         curves.append(Curve(labels[str(run.id)], points, run.spec.system, links))
     baselines = _baselines(workspace, runs[0], runs)
-    curves += [Curve(name, figures.f1_by_turn(scores)) for name, scores in baselines.items()]
-    _draw(turns_chart(curves), "f1-by-turn")
+    curves += [Curve(name, charts.f1_by_turn(scores)) for name, scores in baselines.items()]
+    _draw(charts.turns_chart(curves), "f1-by-turn")
     st.caption(
         "A fall in later turns with predicted history, and none with reference history, means that "
         "the system is misled by its own answers. n and the baselines follow the first system."
@@ -197,19 +193,19 @@ def _turns(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str])
 
 
 def _ranking(runs: Sequence[Run], like: Run) -> None:
-    table = figures.standings(runs, like)
+    table = charts.ranking_table(runs, like)
     curves = []
     for system in dict.fromkeys(name for column in table.values() for name in column):
-        places = [column.get(system) for column in table.values()]
+        entries = [column.get(system) for column in table.values()]
         curves.append(
             Curve(
                 system_label(system),
-                [each.estimate if each else UNMEASURED for each in places],
+                [each.estimate if each else UNMEASURED for each in entries],
                 None if system in INTERVIEW.baselines else system,
-                [link(runs=each.run.id) if each and each.run else "" for each in places],
+                [link(runs=each.run.id) if each and each.run else "" for each in entries],
             )
         )
-    _draw(ranking_chart(list(table), curves), "ranking-by-protocol")
+    _draw(charts.ranking_chart(list(table), curves), "ranking-by-protocol")
     st.caption(
         f"Every finished run on the same {like.job.total:,} questions as the chosen one. Where "
         "lines cross, the protocol changes the ranking. A rank counts only the systems measured "

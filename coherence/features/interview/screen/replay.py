@@ -1,4 +1,4 @@
-"""Replaying batch runs: one dialogue, one or two systems, one question in focus."""
+"""The Replay view: one dialogue of one or two stored runs, with one question highlighted."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,26 +9,27 @@ import streamlit as st
 from coherence.evaluation.figures import current_metrics
 from coherence.evaluation.task import task_named
 from coherence.features.interview import jobs
-from coherence.features.interview.outcomes import DIFFER, OUTCOMES, outcomes_of, questions_with
-from coherence.features.interview.references import target
-from coherence.features.interview.requests import Place
 from coherence.features.interview.review import (
-    Replay,
+    DIFFER,
+    OUTCOMES,
+    DialogueReplay,
+    outcomes_of,
     overrule_run,
+    questions_with,
     replay_of,
-    success_with_rulings,
+    success_after_overruling,
 )
-from coherence.features.interview.screen.batch import choose_runs, labels_of
-from coherence.features.interview.screen.verdicts import overrule_menu
+from coherence.features.interview.scoring import target_answer
+from coherence.features.interview.screen.controls import choose_runs, labels_of, overrule_menu
 from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
-from coherence.ui.cache import cache_key, cached, reduced
+from coherence.ui.cache import cache_key, cached, map_results
 from coherence.ui.components import component
-from coherence.ui.feedback import explained, problem
-from coherence.ui.stepper import step_through
+from coherence.ui.pickers import step_through
 from coherence.ui.toolbar import toolbar
+from coherence.ui.widgets import show_error, showing_errors
 from coherence.views import numbers
 from coherence.views.text import plain
 
@@ -36,12 +37,13 @@ _SECONDS_PER_QUESTION = 2.5
 
 
 def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
+    """Draw the chosen dialogue of the chosen runs, filtered by outcome."""
     with toolbar("qa-runs"):
-        picked = choose_runs(runs, most=2, at_first=1)
+        picked = choose_runs(runs, most=2, preselected=1)
         chosen = [run for run in picked if run.job.done]
         options = OUTCOMES | ({DIFFER: "Only one is right"} if len(chosen) == 2 else {})
         outcome = url_state.choose("Outcome", "outcome", options, resets=("question",), width=220)
-        outcomes = [reduced(workspace, run, outcomes_of) for run in chosen]
+        outcomes = [map_results(workspace, run, outcomes_of) for run in chosen]
         matching = questions_with(outcomes, outcome) if chosen else {}
         dialogue = step_through(list(matching), "Dialogue") if matching else None
     if dialogue is None:
@@ -59,7 +61,7 @@ def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
     on_screen.offer_example(workspace, shown, dialogue, question=focus)
     for run in shown:
         if error := replays[run.id].error:
-            problem(f"{labels[str(run.id)]} failed on this dialogue. {error}")
+            show_error(f"{labels[str(run.id)]} failed on this dialogue. {error}")
         st.caption(f"**{plain(labels[str(run.id)])}** · {plain(_figures(workspace, run))}")
 
 
@@ -83,32 +85,33 @@ def _play(following: str) -> None:
         st.rerun()
 
 
-def _actions(workspace: Workspace, run: Run, replay: Replay, focus: int) -> None:
-    """They apply to the first of the systems."""
+def _actions(workspace: Workspace, run: Run, replay: DialogueReplay, focus: int) -> None:
+    """Draw the controls to overrule and to take over, which apply to the first system."""
     if run.spec.task != "interview" or replay.transcript is None:
         return
     dialogue = replay.conversation.id
     st.space("stretch")
-    attempts = {Place(focus, k): a for k, a in enumerate(replay.transcript.rounds[focus].attempts)}
+    every = replay.transcript.attempts()
+    attempts = {place: attempt for place, attempt in every.items() if place.question == focus}
     rule = partial(overrule_run, workspace, run, dialogue)
     overrule_menu(f"overrule-{run.id}-{dialogue}", attempts, rule)
     explanation = f"Go on live with {plain(run.label)}, from its first answer to this question."
     if jobs.can_take_over(run) and st.button(
         "Take over here", icon=":material/forum:", help=explanation
     ):
-        with explained():
+        with showing_errors():
             url_state.put(view="live", session=jobs.take_over(workspace, run, dialogue, focus).id)
             st.rerun()
 
 
-def _side_by_side(replays: Mapping[str, Replay], focus: int) -> None:
+def _side_by_side(replays: Mapping[str, DialogueReplay], focus: int) -> None:
     conversation = next(iter(replays.values())).conversation
     answers = [
         (name if len(replays) > 1 else "Last answer", attempts[-1].reply)
         for name, replay in replays.items()
         if replay.transcript and (attempts := replay.transcript.rounds[focus].attempts)
     ]
-    reference = target(conversation, conversation.exchanges[focus])
+    reference = target_answer(conversation, conversation.exchanges[focus])
     left, right = st.columns([5, 6 if len(replays) == 1 else 10], gap="medium")
     left.html(passage_html(conversation.passage, reference, answers, conversation))
     transcripts = {name: replay.transcript for name, replay in replays.items()}
@@ -122,7 +125,7 @@ def _figures(workspace: Workspace, run: Run) -> str:
     )
     own = metrics[headline.name]
     parts = [run.marked(f"{headline.label}: {numbers.figure(own)}, n = {own.n:,}")]
-    if ruled := success_with_rulings(workspace, run):
+    if ruled := success_after_overruling(workspace, run):
         parts.append(f"with overruled verdicts: {numbers.figure(ruled)}")
     parts += [
         f"{name}: {numbers.number(figures[headline.name].value)}"

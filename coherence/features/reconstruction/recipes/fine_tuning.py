@@ -1,11 +1,15 @@
-"""What the recipes that fine-tune a Hugging Face model to order turns have in common."""
+"""Holds the base class of the recipes that fine-tune a Hugging Face model to order turns."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TypeVar
 
 from coherence.features.reconstruction.recipes.settings import OrderingSettings
-from coherence.features.reconstruction.records import Settings, Shuffled, shuffled
+from coherence.features.reconstruction.records import (
+    ReconstructSettings,
+    ShuffledDialogue,
+    shuffle_dialogues,
+)
 from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
@@ -13,24 +17,28 @@ from coherence.records.orders import seeded
 from coherence.training.pretrained import FineTuning
 from coherence.training.validation import Validation
 
-OS = TypeVar("OS", bound=OrderingSettings)
+SettingsT = TypeVar("SettingsT", bound=OrderingSettings)
 
 
-class OrderingFineTuning(FineTuning[OS]):
+class OrderingFineTuning(FineTuning[SettingsT]):
+    """Turns dialogues into shuffled examples for training and validation."""
+
     @abstractmethod
-    def tokens(self, case: Shuffled) -> int:
-        """TooLongError if the model cannot take the case."""
+    def token_count(self, case: ShuffledDialogue) -> int:
+        """Return the case's length in tokens, or raise TooLongError if it does not fit."""
 
     def length(self, item: Dialogue) -> int:
         if len(item.turns) < 2:
             raise InputError("The dialogue has one turn, and so no order to learn.")
-        return self.tokens(self.example(item, 0))
+        return self.token_count(self.example(item, 0))
 
-    def example(self, item: Dialogue, epoch: int) -> Shuffled:
+    def example(self, item: Dialogue, epoch: int) -> ShuffledDialogue:
         if self.settings.reshuffle and epoch:
             seed = seeded("epoch", self.seed, epoch).getrandbits(32)
-            return shuffled([item], Settings(shuffles="new"), seed)[0]
-        return shuffled([item], Settings(), self.seed)[0]
+            return shuffle_dialogues([item], ReconstructSettings(shuffles="new"), seed)[0]
+        return shuffle_dialogues([item], ReconstructSettings(), self.seed)[0]
 
     def validation_on(self, items: Sequence[Dialogue]) -> Validation:
-        return Validation(TASK, shuffled(items, Settings(), self.seed), self.seed)
+        return Validation(
+            TASK, shuffle_dialogues(items, ReconstructSettings(), self.seed), self.seed
+        )

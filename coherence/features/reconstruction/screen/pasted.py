@@ -1,47 +1,44 @@
-"""Paste a dialogue, and watch the systems try it."""
+"""Draws the Paste view, in which systems try a dialogue that a person types."""
 
 import streamlit as st
 
 from coherence.evaluation.listing import system_label
-from coherence.evaluation.presets import available_systems
+from coherence.evaluation.systems import available_systems
 from coherence.features.reconstruction.pasted import try_pasted
-from coherence.features.reconstruction.screen.inspector import boards, raw_outputs
+from coherence.features.reconstruction.screen.inspector import draw_boards, draw_raw_outputs
 from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
 from coherence.features.reconstruction.task import TASK
-from coherence.features.reconstruction.views import Answer, by_shuffle, order_columns
+from coherence.features.reconstruction.views import SystemOrder, board_blocks
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
-from coherence.ui.feedback import explained, problem
-from coherence.ui.progress import follow
+from coherence.ui.progress import show_progress
 from coherence.ui.server import expect_live_work
-from coherence.views.blocks import Block
-from coherence.views.dialogue_columns import board_data
+from coherence.ui.widgets import show_error, showing_errors
 
 _HINT = "A: Is this seat taken?\nB: Only by my coat.\nA: Does it mind sharing?"
 
 
 def pasted_view(workspace: Workspace) -> None:
+    """Draw the form, and the results of the trials that the URL names."""
     expect_live_work()
     trials = _trials(workspace)
     dialogue = Dialogue.model_validate(trials[0].spec["items"][0]) if trials else None
     _form(workspace, dialogue, trials)
-    follow(workspace, trials)
+    show_progress(workspace, trials)
     for job in trials:
         if job.status == "failed":
-            problem(f"{job.title}. {job.error}")
+            show_error(f"{job.title}. {job.error}")
     answers = [
-        Answer(system_label(job.spec["system"]), job.spec["system"], *TASK.unpack(r), r.error)
+        SystemOrder(system_label(job.spec["system"]), job.spec["system"], *TASK.unpack(r), r.error)
         for job in trials
         for r in workspace.results.all(job.id)
     ]
     if dialogue and answers:
-        boards(dialogue.turns, answers)
-        raw_outputs(answers)
-        drawn = (board_data(order_columns(dialogue.turns, group)) for group in by_shuffle(answers))
-        blocks = [Block(kind="board", content=data) for data in drawn]
-        on_screen.offer("A pasted dialogue", lambda: blocks)
+        draw_boards(dialogue.turns, answers)
+        draw_raw_outputs(answers)
+        on_screen.offer("A pasted dialogue", lambda: board_blocks(dialogue.turns, answers))
 
 
 def _trials(workspace: Workspace) -> list[Job]:
@@ -82,7 +79,7 @@ def _form(workspace: Workspace, dialogue: Dialogue | None, trials: list[Job]) ->
             "Shuffle and try", type="primary", icon=":material/shuffle:"
         )
     if trying:
-        with explained():
+        with showing_errors():
             seed = trials[0].spec["seed"] + 1 if trials else 0
             jobs = try_pasted(workspace, text, systems, seed)
             url_state.put(trials=",".join(str(job.id) for job in jobs))

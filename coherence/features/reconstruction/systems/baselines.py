@@ -1,24 +1,25 @@
-"""Systems that do not read the text."""
+"""Defines the baselines, which order turns without reading their text."""
 
 import random
 from collections.abc import Callable, Sequence
 
-from coherence.features.reconstruction.records import Ordering, Shuffled
-from coherence.features.reconstruction.systems.interface import Reconstructor
+from coherence.features.reconstruction.records import Ordering, Reconstructor, ShuffledDialogue
 from coherence.records.items import Turn
 from coherence.records.orders import Order, identity, seeded
 
 
 def as_shown(turns: Sequence[Turn], _: random.Random) -> Order:
+    """Leave the turns as they were shuffled."""
     return identity(len(turns))
 
 
 def at_random(turns: Sequence[Turn], rng: random.Random) -> Order:
+    """Draw any order with equal probability."""
     return tuple(rng.sample(identity(len(turns)), len(turns)))
 
 
 def turn_taking(turns: Sequence[Turn], rng: random.Random) -> Order:
-    """A random order of those that alternate most, opened by the speaker with most turns."""
+    """Draw one of the orders that alternate most, opened by the speaker with most turns."""
     places: dict[str, list[int]] = {}
     for place in at_random(turns, rng):
         places.setdefault(turns[place - 1].speaker, []).append(place)
@@ -46,7 +47,7 @@ def _without_neighbours(places: dict[str, list[int]], speaker: str, rng: random.
 
 
 def _system(rule: Callable[[Sequence[Turn], random.Random], Order]) -> Reconstructor:
-    def reconstruct(cases: Sequence[Shuffled], seed: int) -> list[Ordering]:
+    def reconstruct(cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
         return [Ordering(order=rule(c.shown, seeded("baseline", seed, c.id))) for c in cases]
 
     return reconstruct

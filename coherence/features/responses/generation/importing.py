@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from coherence.evaluation.control import specify
-from coherence.evaluation.predictions import named_system, store_predictions
+from coherence.evaluation.control import specify_run
+from coherence.evaluation.files import named_system, store_predictions
 from coherence.features.responses.generation.task import TASK
+from coherence.records.base import fingerprint
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
-from coherence.records.fingerprints import fingerprint
 from coherence.records.items import Context
 from coherence.store.workspace import Workspace
 
@@ -31,7 +31,7 @@ def import_outputs(
     with workspace.database.together():
         dataset = workspace.datasets.add(name, "contexts", items, source)
         for system, replies in (outputs or {}).items():
-            spec = specify(TASK.name, dataset, named_system(system))
+            spec = specify_run(TASK.name, dataset, named_system(system))
             rows = {id: {"reply": text} for id, text in replies.items()}
             run = store_predictions(workspace, spec, rows, name, fingerprint(dict(replies)))
             if run.job.status != "done":

@@ -1,31 +1,60 @@
-"""Recipes for small encoder-decoders that learn from nothing to write a dialogue's next turn."""
+"""Trains small encoder-decoders from scratch to write a dialogue's next turn."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import torch
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor, nn
 
 from coherence.backends.devices import best_device
-from coherence.backends.likelihood import Scorer
+from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.models import Pretrained, quiet_transformers
 from coherence.backends.recurrent import RecurrentConfig, RecurrentForConditionalGeneration
+from coherence.backends.reply_prompts import reply_prompt, trim_context
 from coherence.backends.tokens import Ids, padded
-from coherence.backends.transcripts import recent, reply_prompt
 from coherence.features.responses.recipes.settings import GeneratorSettings
-from coherence.features.responses.recipes.vocabulary import MOST_TOKENS, learn_tokenizer
 from coherence.features.responses.selection.records import SelectCase
 from coherence.features.responses.selection.systems import ModelSelector
 from coherence.features.responses.selection.task import TASK as SELECT
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Dialogue, Question, Turn
 from coherence.records.orders import seeded
-from coherence.training.loop import decayed
+from coherence.training.loop import weight_decay_groups
 from coherence.training.validation import Figures, Validation
+
+MOST_TOKENS = 512
+_SPECIAL = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>"}
+
+
+def learn_tokenizer(texts: Iterable[str], size: int) -> Any:
+    """Train a byte-level BPE tokenizer of `size` tokens. The same texts give the same one."""
+    core = Tokenizer(models.BPE())
+    # DailyDialog writes "I ’ m late ." where other datasets write "I'm late."
+    core.normalizer = normalizers.Sequence(
+        [
+            normalizers.Lowercase(),
+            normalizers.Replace(Regex(" ’ |’"), "'"),
+            normalizers.Replace(Regex(" +(?=[.,;:?!])"), ""),
+        ]
+    )
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=size,
+        special_tokens=list(_SPECIAL.values()),
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    core.train_from_iterator((f" {text}" for text in texts), trainer)
+    return quiet_transformers().PreTrainedTokenizerFast(
+        tokenizer_object=core, model_max_length=MOST_TOKENS, split_special_tokens=True, **_SPECIAL
+    )
+
 
 _BATCHES_SORTED_TOGETHER = 20
 _FALSE_CANDIDATES = 3
@@ -120,12 +149,12 @@ class _GeneratorRecipe(ABC):
             prompt, (reply,) = reply_prompt(pair.context, [pair.reply], speaker=pair.speaker)
             target = tokenizer.encode(reply).ids
             if reply.strip() and len(target) <= self.settings.reply_tokens:
-                source = tokenizer.encode(recent(self.pretrained, prompt)).ids[-MOST_TOKENS:]
+                source = tokenizer.encode(trim_context(self.pretrained, prompt)).ids[-MOST_TOKENS:]
                 examples.append(_Example(pair.item, source, target))
         return examples
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        return decayed(self.model, self.settings.weight_decay)
+        return weight_decay_groups(self.model, self.settings.weight_decay)
 
     def batches(self, epoch: int) -> Sequence[Sequence[_Example]]:
         """Replies of like length go together, since padding costs as much as text."""
@@ -160,7 +189,7 @@ class _GeneratorRecipe(ABC):
         )
 
     def validate(self) -> Figures:
-        return self.validation.measure(ModelSelector(Scorer(self.pretrained), chat=False))
+        return self.validation.measure(ModelSelector(LikelihoodScorer(self.pretrained), chat=False))
 
     def save(self, folder: Path) -> None:
         self.pretrained.model.save_pretrained(folder)
@@ -168,6 +197,8 @@ class _GeneratorRecipe(ABC):
 
 
 class GruRecipe(_GeneratorRecipe):
+    """Trains a GRU encoder-decoder."""
+
     cell: ClassVar[str] = "gru"
 
     def network(self, **shared: Any) -> nn.Module:
@@ -176,10 +207,14 @@ class GruRecipe(_GeneratorRecipe):
 
 
 class LstmRecipe(GruRecipe):
+    """Trains an LSTM encoder-decoder."""
+
     cell = "lstm"
 
 
 class TransformerRecipe(_GeneratorRecipe):
+    """Trains a Transformer encoder-decoder."""
+
     def network(self, **shared: Any) -> nn.Module:
         """mBART's layout, which normalises before each block and so bears a high learning rate."""
         transformers, width = quiet_transformers(), self.settings.width

@@ -1,13 +1,15 @@
-"""What can be set in the recipes for generators, and the shapes of the varied ten."""
+"""Defines the generators' training settings, and ten varied architectures."""
 
 from typing import NamedTuple
 
 from pydantic import Field
 
-from coherence.training.settings import LoopSettings
+from coherence.training.recipes import LoopSettings
 
 
 class GeneratorSettings(LoopSettings):
+    """The settings of the GRU, LSTM and Transformer recipes."""
+
     layers: int = Field(
         default=1, ge=1, le=24, title="Layers", description="In the encoder, and in the decoder."
     )
@@ -40,7 +42,9 @@ class GeneratorSettings(LoopSettings):
     )
 
 
-class Shape(NamedTuple):
+class Architecture(NamedTuple):
+    """The recipe and size of one of the ten generators."""
+
     recipe: str
     layers: int
     scale: float
@@ -48,14 +52,14 @@ class Shape(NamedTuple):
 
 
 TEN = (
-    Shape("gru", 1, 0.5),
-    Shape("gru", 1, 1.0),
-    Shape("gru", 2, 0.75),
-    Shape("lstm", 1, 0.25),
-    Shape("lstm", 1, 1.25),
-    Shape("lstm", 2, 1.0),
-    Shape("transformer", 1, 0.25),
-    Shape("transformer", 1, 0.5),
-    Shape("transformer", 1, 1.0),
-    Shape("transformer", 2, 0.75),
+    Architecture("gru", 1, 0.5),
+    Architecture("gru", 1, 1.0),
+    Architecture("gru", 2, 0.75),
+    Architecture("lstm", 1, 0.25),
+    Architecture("lstm", 1, 1.25),
+    Architecture("lstm", 2, 1.0),
+    Architecture("transformer", 1, 0.25),
+    Architecture("transformer", 1, 0.5),
+    Architecture("transformer", 1, 1.0),
+    Architecture("transformer", 2, 0.75),
 )

@@ -5,10 +5,11 @@ import streamlit as st
 from coherence.evaluation.listing import run_labels
 from coherence.store.workspace import Workspace
 from coherence.ui.results.examples import examples_view
-from coherence.views.verbatim import verbatim
+from coherence.views.markup import verbatim
 
 
 def replies_view(workspace: Workspace) -> None:
+    """Step through the contexts, showing each reply and what the models read."""
     runs, key = examples_view(workspace, "generate", "Generate replies", "Context") or ([], "")
     results = {label: workspace.results.find(id, key) for id, label in run_labels(runs).items()}
     outputs = {

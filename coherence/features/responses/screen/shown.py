@@ -7,32 +7,38 @@ import streamlit as st
 
 from coherence.evaluation.leaderboard import rank_runs
 from coherence.evaluation.listing import run_labels
-from coherence.features.responses.selection.diagnosis import Attempts
+from coherence.features.responses.selection.diagnosis import QuestionResults
 from coherence.features.responses.selection.metrics import ACCURACY
-from coherence.features.responses.selection.records import Rule
-from coherence.features.responses.selection.results import attempts_of
+from coherence.features.responses.selection.records import LossReduction
+from coherence.features.responses.selection.results import counted_results, question_results
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.cache import cache_key, cached, metrics_of
-from coherence.views.leaderboard import brief
+from coherence.views.leaderboard import short_estimate
 from coherence.views.markup import system_name, tag
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownRuns:
+    """The dataset and runs on screen, and whether mean or summed losses are compared."""
+
     workspace: Workspace
     dataset: Dataset
     runs: Sequence[Run]
-    rule: Rule
+    rule: LossReduction
 
     @property
     def labels(self) -> dict[int, str]:
         return run_labels(self.runs)
 
-    def attempts(self, run: Run) -> Attempts:
-        return cached(("attempts", cache_key(run)), lambda: attempts_of(self.workspace, run))
+    def results(self, run: Run) -> QuestionResults:
+        return cached(("attempts", cache_key(run)), lambda: question_results(self.workspace, run))
+
+    def counted(self, run: Run) -> QuestionResults:
+        """Return the results that breakdowns may use: those behind the run's headline figures."""
+        return cached(("counted", cache_key(run)), lambda: counted_results(self.workspace, run))
 
     def address(self, **changes: object) -> str:
         runs = ",".join(str(run.id) for run in self.runs)
@@ -40,7 +46,8 @@ class Shown:
         return screens.address("select", **(here | changes))
 
 
-def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> Rule:
+def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> LossReduction:
+    """Offer the choice of mean or summed loss, unless a run has no mean."""
     for run in runs:
         if run.job.done and metrics_of(workspace, run)[ACCURACY["mean"].name].value is None:
             st.caption(
@@ -53,7 +60,8 @@ def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> Rule:
     return "sum" if url_state.choose("Loss", "loss", options, width=150) == "sum" else "mean"
 
 
-def accuracies(shown: Shown) -> None:
+def accuracies(shown: ShownRuns) -> None:
+    """Draw the line of accuracies, best first."""
     metric = ACCURACY[shown.rule]
     runs = [
         run.model_copy(update={"metrics": metrics_of(shown.workspace, run)}) for run in shown.runs
@@ -68,5 +76,5 @@ def accuracies(shown: Shown) -> None:
         )
         partial = " so far" if row.run.job.active else ""
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
-        parts.append(tag("span", "", name, " ", tag("b", "", brief(figure)), size))
+        parts.append(tag("span", "", name, " ", tag("b", "", short_estimate(figure)), size))
     st.html(tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts))

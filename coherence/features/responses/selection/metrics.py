@@ -1,12 +1,12 @@
-"""Which options a system chose, and what that earns."""
+"""Defines accuracy and perplexity, and works out which options a system chose."""
 
 import math
 
 import numpy as np
 
 from coherence.analysis.metric import EXACT, Floats, Metric, ratio
-from coherence.evaluation.truncation import truncation_rate
-from coherence.features.responses.selection.records import Losses, Rule
+from coherence.evaluation.shared_metrics import truncation_rate
+from coherence.features.responses.selection.records import Losses, LossReduction
 from coherence.records.items import Question
 from coherence.records.jobs import Stats
 
@@ -21,7 +21,7 @@ def _accuracy_by_mean(sums: Floats) -> Floats:
     return np.asarray(credit / np.where((questions > 0) & (only_summed == 0), questions, np.nan))
 
 
-ACCURACY: dict[Rule, Metric] = {
+ACCURACY: dict[LossReduction, Metric] = {
     "mean": Metric(
         "accuracy",
         "Accuracy",
@@ -54,17 +54,17 @@ METRICS = (
 )
 
 
-def compared(question: Question, losses: Losses, rule: Rule) -> list[float]:
-    """Each option's loss. Copies of one text all take its lowest, so that they always tie."""
+def option_losses(question: Question, losses: Losses, rule: LossReduction) -> list[float]:
+    """Return each option's loss. Copies of one text all take its lowest, so that they tie."""
     lowest: dict[str, float] = {}
     for text, option in zip(question.options, losses.options, strict=True):
         lowest[text.strip()] = min(option.by(rule), lowest.get(text.strip(), math.inf))
     return [lowest[text.strip()] for text in question.options]
 
 
-def shares(question: Question, losses: Losses, rule: Rule) -> list[float]:
-    """Each option's share of the system's choice: 1/k for the k with the lowest loss, else 0."""
-    values = compared(question, losses, rule)
+def choice_shares(question: Question, losses: Losses, rule: LossReduction) -> list[float]:
+    """Return each option's share of the choice: 1/k for the k with the lowest loss, else 0."""
+    values = option_losses(question, losses, rule)
     lowest = min(values)
     chosen = [math.isclose(value, lowest, rel_tol=1e-12) for value in values]
     share = 1 / sum(chosen)
@@ -72,9 +72,10 @@ def shares(question: Question, losses: Losses, rule: Rule) -> list[float]:
 
 
 def question_stats(question: Question, losses: Losses | None) -> Stats:
+    """Return the statistics of one question, which the metrics sum. No losses earn no credit."""
     stats = {"questions": 1.0}
     for rule, metric in ACCURACY.items():
-        earned = shares(question, losses, rule)[question.gold_position] if losses else 0.0
+        earned = choice_shares(question, losses, rule)[question.gold_position] if losses else 0.0
         stats[metric.columns[0]] = earned
     if losses and losses.kind != "own":
         stats[EXACT if losses.kind == "chance" else "only_summed"] = 1.0

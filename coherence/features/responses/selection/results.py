@@ -1,48 +1,59 @@
-"""What the runs of `select` chose, and how a curated set compares with its random twin."""
+"""Reads the results of `select`, and compares a curated set with its random twin."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
-from coherence.evaluation.control import start_run
-from coherence.evaluation.figures import comparable_scores, paired_difference
+from coherence.evaluation.control import can_vary, start_run
+from coherence.evaluation.figures import comparable_scores, counted_scores, paired_difference
 from coherence.evaluation.listing import list_runs
-from coherence.evaluation.variants import can_vary
-from coherence.features.responses.selection.diagnosis import Attempt, Attempts
+from coherence.features.responses.selection.diagnosis import QuestionResult, QuestionResults
 from coherence.features.responses.selection.records import SelectSettings
 from coherence.features.responses.selection.systems import BUILTINS
 from coherence.features.responses.selection.task import TASK
+from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
 from coherence.records.figures import Difference
 from coherence.records.jobs import Run
-from coherence.records.settings import parse_settings
 from coherence.store.workspace import Workspace
 
 
-def attempts_of(workspace: Workspace, run: Run) -> Attempts:
+def question_results(workspace: Workspace, run: Run) -> QuestionResults:
+    """Return all of a run's results, by question id."""
     workspace.actor.require("see results", "viewer")
     results = workspace.results.all(run.id)
-    return {result.key: Attempt(*TASK.unpack(result), result.error) for result in results}
+    return {result.key: QuestionResult(*TASK.unpack(result), result.error) for result in results}
 
 
-def baseline_attempts(name: str, run: Run, attempts: Attempts) -> Attempts:
-    """A built-in system on the questions that `run` has done."""
-    cases = [attempt.case for attempt in attempts.values()]
+def counted_results(workspace: Workspace, run: Run) -> QuestionResults:
+    """Return the results that the run's figures count, which leaves out items seen in training."""
+    results = question_results(workspace, run)
+    counted = {score.key for score in counted_scores(workspace, run)}
+    return {key: result for key, result in results.items() if key in counted}
+
+
+def baseline_results(name: str, run: Run, results: QuestionResults) -> QuestionResults:
+    """Run the built-in system `name` on the questions of `results`, with the run's settings."""
+    cases = [result.case for result in results.values()]
     settings = parse_settings(SelectSettings, run.spec.settings)
     outputs = TASK.predict(BUILTINS[name][1], cases, settings, run.spec.seed)
-    return {case.id: Attempt(case, losses) for case, losses in zip(cases, outputs, strict=True)}
+    return {
+        case.id: QuestionResult(case, losses) for case, losses in zip(cases, outputs, strict=True)
+    }
 
 
 @dataclass(frozen=True)
 class Twins:
+    """A frozen version, and the same questions with random false candidates."""
+
     curated: Dataset
     random: Dataset
 
 
 @dataclass(frozen=True)
 class TwinRuns:
-    """One system, with the same settings, on both."""
+    """One system's runs, with the same settings, on a curated set and on its random twin."""
 
     curated: Run
     random: Run
@@ -67,7 +78,7 @@ def _counterpart(workspace: Workspace, twins: Twins, run: Run) -> tuple[Dataset,
     return other, next((one for one in found if one.job.active or one.job.status == "done"), None)
 
 
-def unmatched(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> list[Run]:
+def missing_on_twin(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> list[Run]:
     """Those of `runs` that the app could repeat on the other twin, and has not."""
     return [
         run
@@ -78,9 +89,10 @@ def unmatched(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> list[R
     ]
 
 
-def match_twins(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> None:
+def run_on_twin(workspace: Workspace, twins: Twins, runs: Sequence[Run]) -> None:
+    """Queue on the other twin each of `runs` that is missing there."""
     workspace.actor.require("start runs")
-    for run in unmatched(workspace, twins, runs):
+    for run in missing_on_twin(workspace, twins, runs):
         other, started = _counterpart(workspace, twins, run)
         if started is None:
             start_run(workspace, run.spec.model_copy(update={"dataset_id": other.id}))

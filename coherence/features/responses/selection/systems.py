@@ -1,4 +1,4 @@
-"""The systems that can give candidates a loss."""
+"""Gives candidates a loss by a heuristic, a user's code, a local model or a server."""
 
 import math
 import re
@@ -7,15 +7,43 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from coherence.backends.likelihood import Scorer
-from coherence.backends.tokens import as_text, turns_as_text
-from coherence.backends.transcripts import reply_prompt
-from coherence.features.responses.selection.cache import LossCache
-from coherence.features.responses.selection.records import Losses, OptionLoss
+from coherence.backends.likelihood import LikelihoodScorer
+from coherence.backends.reply_prompts import reply_prompt
+from coherence.backends.server_model import ServerScoringModel
+from coherence.backends.tokens import escape_special_tokens, escape_turns
+from coherence.evaluation.task import Loaded
+from coherence.features.responses.selection.records import Losses, OptionLoss, SelectSettings
+from coherence.records.base import fingerprint
+from coherence.records.errors import InputError
 from coherence.records.items import Turn
+from coherence.store.cache import cached
+from coherence.store.folders import cache_folder
+
+
+class LossCache:
+    """Keeps on disk the losses that a model has given, by model and input."""
+
+    def __init__(self, *model: object) -> None:
+        """`model` is all that can change a loss, apart from the input."""
+        self._path = cache_folder("losses") / f"{fingerprint(*model)}.db"
+
+    def get(
+        self, prompt: str, replies: Sequence[str], score: Callable[[Sequence[str]], Losses]
+    ) -> Losses:
+        """The replies are kept together, because rounding depends on which share a pass."""
+        distinct = sorted(set(replies))
+        key = fingerprint(prompt, distinct).encode()
+        found = cached(
+            self._path, {key: distinct}, lambda _: [score(distinct).model_dump_json().encode()]
+        )
+        losses = Losses.model_validate_json(found[key])
+        by_text = dict(zip(distinct, losses.options, strict=True))
+        return losses.model_copy(update={"options": tuple(by_text[text] for text in replies)})
 
 
 class Selector(Protocol):
+    """Anything that gives each candidate a loss."""
+
     def __call__(
         self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
     ) -> Losses:
@@ -77,8 +105,8 @@ def finite_numbers(given: Any, count: int, what: str) -> list[float]:
 
 
 @dataclass(frozen=True)
-class OwnSelector:
-    """A user's object with `losses(context, candidates)`."""
+class PluginSelector:
+    """Scores candidates with a user's object that has `losses(context, candidates)`."""
 
     target: Any
 
@@ -92,7 +120,9 @@ class OwnSelector:
 
 @dataclass(frozen=True)
 class ModelSelector:
-    scorer: Scorer
+    """Scores candidates by a local language model's cross-entropy."""
+
+    scorer: LikelihoodScorer
     chat: bool
     cache: LossCache | None = None
 
@@ -101,8 +131,8 @@ class ModelSelector:
     ) -> Losses:
         tokenizer = self.scorer.pretrained.tokenizer
         prompt, replies = reply_prompt(
-            turns_as_text(tokenizer, context),
-            [as_text(tokenizer, text) for text in candidates],
+            escape_turns(tokenizer, context),
+            [escape_special_tokens(tokenizer, text) for text in candidates],
             speaker=speaker,
             chat=tokenizer if self.chat else None,
         )
@@ -122,3 +152,40 @@ class ModelSelector:
             for reply in scored.replies
         )
         return Losses(options=options, prompt=scored.prompt, truncated=scored.truncated)
+
+
+@dataclass(frozen=True)
+class ServerSelector:
+    """Scores candidates by the log-probabilities that a server gives to a prompt."""
+
+    served: ServerScoringModel
+
+    def __call__(
+        self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+    ) -> Losses:
+        if not all(map(str.strip, candidates)):
+            raise InputError("A server cannot score an empty candidate. Remove it from the set.")
+        prompt, continuations = reply_prompt(context, candidates, speaker=speaker)
+        scored = self.served.losses(prompt, continuations)
+        options = tuple(
+            OptionLoss(
+                total=math.fsum(loss for _, loss in tokens),
+                length=len(tokens),
+                continuation=continuation,
+                tokens=tuple(token for token, _ in tokens),
+                token_losses=tuple(round(loss, 4) for _, loss in tokens),
+            )
+            for continuation, tokens in zip(continuations, scored, strict=True)
+        )
+        return Losses(options=options, prompt=prompt)
+
+
+def load_server_selector(model: str, settings: SelectSettings) -> Loaded[Selector]:
+    """Connect to the model `model` on a server."""
+    if settings.chat_template:
+        raise InputError(
+            "A server applies no chat template to the text that it scores. Turn off the setting "
+            "chat_template, or load the model here as hf:MODEL_OR_FOLDER."
+        )
+    served = ServerScoringModel(model)
+    return Loaded(ServerSelector(served), served.provenance, served.concurrency)

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, cast, get_args
 
 from coherence.analysis.intervals import IS_EXACT
-from coherence.backends.likelihood import Scorer
+from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.plugins import load_object
+from coherence.backends.reply_prompts import context_key, load_language_model
 from coherence.backends.server_model import for_each
-from coherence.backends.transcripts import context_key, load_language_model
 from coherence.evaluation.task import Loaded, Lookup, Task
-from coherence.features.responses.selection.cache import LossCache
 from coherence.features.responses.selection.metrics import ACCURACY, METRICS, question_stats
 from coherence.features.responses.selection.records import (
     Losses,
@@ -18,13 +17,14 @@ from coherence.features.responses.selection.records import (
     SelectCase,
     SelectSettings,
 )
-from coherence.features.responses.selection.served import load_served
 from coherence.features.responses.selection.systems import (
     BUILTINS,
+    LossCache,
     ModelSelector,
-    OwnSelector,
+    PluginSelector,
     Selector,
     finite_numbers,
+    load_server_selector,
 )
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Estimate
@@ -69,6 +69,8 @@ def _places_in_log(question: Question, row: Json) -> list[int]:
 
 
 class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
+    """The task of picking the true reply from among false candidates, by the lowest loss."""
+
     name = "select"
     title = "Select"
     action = "chose, among the true reply and false candidates, the one with the lowest loss"
@@ -113,15 +115,17 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
         if spec.kind == "builtin":
             return Loaded(BUILTINS[spec.target][1], batch_size=500)
         if spec.kind == "py":
-            return Loaded(OwnSelector(load_object(spec.target, "losses")))
+            return Loaded(PluginSelector(load_object(spec.target, "losses")))
         if spec.kind in ("hf", "trained"):
             chat = settings.chat_template
-            scorer = Scorer(load_language_model(spec.model, settings.precision, chat=chat))
+            scorer = LikelihoodScorer(
+                load_language_model(spec.model, settings.precision, chat=chat)
+            )
             provenance = {**scorer.pretrained.provenance, "scoring": scorer.method}
             cache = LossCache(spec.model, provenance, settings.precision, self.version)
             return Loaded(ModelSelector(scorer, chat, cache), provenance, batch_size=4)
         if spec.kind == "openai":
-            return load_served(spec.target, settings)
+            return load_server_selector(spec.target, settings)
         raise self.unsupported(spec)
 
     def predict(

@@ -1,10 +1,17 @@
 import csv
+import json
 
 import pytest
 
-from coherence.evaluation.control import run_now, specify
-from coherence.evaluation.leaderboard import leaderboards, metric_named, paired_tests, rank_runs
-from coherence.evaluation.reported import reported_figures
+from coherence.evaluation.control import run_now, specify_run
+from coherence.evaluation.leaderboard import (
+    leaderboards,
+    metric_named,
+    paired_tests,
+    rank_runs,
+    reported_figures,
+)
+from coherence.evaluation.listing import as_run, get_run, up_to_date
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
@@ -22,7 +29,7 @@ def run(workspace):
         for k in range(10)
     ]
     dataset = workspace.datasets.add("q", "selection", questions, Source())
-    return lambda system, **more: run_now(workspace, specify("select", dataset, system, **more))
+    return lambda system, **more: run_now(workspace, specify_run("select", dataset, system, **more))
 
 
 def test_a_leaderboard_lists_each_baseline_once_and_the_best_system_first(run):
@@ -47,6 +54,32 @@ def test_paired_tests_are_corrected_and_identical_runs_give_p_one(workspace, run
     same, *different = paired_tests(workspace, runs, ACCURACY)
     assert (same.gap.value, same.p_holm, same.is_settled) == (0, 1, False)
     assert [test.p_holm for test in different] == pytest.approx([3 * 2 / 2**10] * 2)
+
+
+@pytest.mark.parametrize("older", [False, True], ids=["new runs", "an older version's runs"])
+def test_perplexities_over_different_tokens_are_not_ranked_together(
+    cli, workspace, tmp_path, older
+):
+    workspace.datasets.add("q", "selection", [question("1", "yes", "no")], Source())
+
+    def scored(name, loss, tokens):
+        row = {"id": "1", "loglikelihoods": [-loss, -9], "token_counts": [tokens, 1]}
+        (tmp_path / name).write_text(json.dumps(row))
+        run = get_run(
+            workspace, cli("score", "select", "q", "--predictions", tmp_path / name)["run"]
+        )
+        if not older:
+            return run
+        summary = {k: v for k, v in run.job.summary.items() if k not in ("seen", "unit_counts")}
+        return as_run(up_to_date(workspace, run.job.model_copy(update={"summary": summary})))
+
+    runs = [scored("a.jsonl", 4, 2), scored("b.jsonl", 4, 8), scored("c.jsonl", 2, 2)]
+    metric = metric_named("select", "perplexity")
+    rows = [row for row in rank_runs(runs, metric) if not row.is_baseline]
+    assert [row.label for row in rows] == ["c.jsonl", "a.jsonl", "b.jsonl"]
+    assert rows[2].figure(metric).value is None
+    assert "different tokens" in rows[2].figure(metric).note
+    assert rows[2].figure(ACCURACY).value == 1
 
 
 def test_a_rater_cannot_see_the_results(workspace):

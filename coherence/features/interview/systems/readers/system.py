@@ -1,4 +1,4 @@
-"""A reader as an answerer, and as a folder."""
+"""Builds, saves and loads the readers' networks, and turns their logits into answers."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,24 +10,24 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from coherence.backends import hub
-from coherence.backends.models import Pretrained, load_fresh
-from coherence.features.interview.requests import Ask
+from coherence.backends.models import Pretrained, load_unshared
+from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
-from coherence.features.interview.systems.readers.bert import Bert, Excord
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
 from coherence.features.interview.systems.readers.graphflow import GraphFlow
-from coherence.features.interview.systems.readers.ham import Ham
-from coherence.features.interview.systems.readers.network import (
+from coherence.features.interview.systems.readers.networks import (
     FOLLOWUP,
     KINDS,
     YESNO,
-    Logits,
-    Network,
+    Bert,
+    Excord,
+    Ham,
+    ReaderLogits,
+    ReaderNetwork,
 )
-from coherence.features.interview.transcript import SystemAnswer
 from coherence.records.errors import InputError
 
-_NETWORKS: dict[Architecture, type[Network]] = {
+_NETWORKS: dict[Architecture, type[ReaderNetwork]] = {
     "bert": Bert,
     "graphflow": GraphFlow,
     "ham": Ham,
@@ -36,29 +36,31 @@ _NETWORKS: dict[Architecture, type[Network]] = {
 _WEIGHTS = "reader.safetensors"
 
 
-def new_network(pretrained: Pretrained, config: ReaderConfig) -> Network:
+def new_network(pretrained: Pretrained, config: ReaderConfig) -> ReaderNetwork:
+    """Build an untrained network on a pretrained encoder."""
     return _NETWORKS[config.architecture](pretrained, config).to(pretrained.model.device).eval()
 
 
-def _own_weights(network: Network) -> dict[str, Tensor]:
+def _own_weights(network: ReaderNetwork) -> dict[str, Tensor]:
     return {k: v for k, v in network.state_dict().items() if not k.startswith("encoder.")}
 
 
-def save_network(network: Network, folder: Path) -> None:
+def save_network(network: ReaderNetwork, folder: Path) -> None:
+    """Write the encoder, tokenizer, configuration and remaining weights to a folder."""
     network.encoder.save_pretrained(folder)
     network.encoding.pretrained.tokenizer.save_pretrained(folder)
     network.config.save(folder)
     save_file({k: v.cpu().clone() for k, v in _own_weights(network).items()}, folder / _WEIGHTS)
 
 
-def load_network(name: str, config: ReaderConfig) -> Network:
-    """A shared copy. A folder whose files have changed is loaded again."""
+def load_network(name: str, config: ReaderConfig) -> ReaderNetwork:
+    """Load a saved network, which is shared until its folder's files change."""
     return _load_shared(name, config, hub.revision(name))
 
 
 @lru_cache(maxsize=2)
-def _load_shared(name: str, config: ReaderConfig, _revision: str) -> Network:
-    network = new_network(load_fresh(name, "AutoModel"), config)
+def _load_shared(name: str, config: ReaderConfig, _revision: str) -> ReaderNetwork:
+    network = new_network(load_unshared(name, "AutoModel"), config)
     path = (hub.local_folder(name) or Path(name)) / _WEIGHTS
     try:
         weights = load_file(path)
@@ -71,39 +73,41 @@ def _load_shared(name: str, config: ReaderConfig, _revision: str) -> Network:
 
 
 class Reader:
-    def __init__(self, network: Network, settings: QaSettings) -> None:
+    """The answerer that picks the best answer from a network's logits."""
+
+    def __init__(self, network: ReaderNetwork, settings: QaSettings) -> None:
         self.network, self._settings = network, settings
 
-    def __call__(self, asks: Sequence[Ask]) -> list[SystemAnswer]:
-        readable = [bool(self.network.encoding.passage(ask.passage).firsts) for ask in asks]
+    def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
+        tokenize = self.network.encoding.passage
+        readable = [each for each in requests if tokenize(each.passage).first_tokens]
         with torch.inference_mode():
-            found = iter(self.network([a for a, ok in zip(asks, readable, strict=True) if ok]))
-            return [
-                self._reply(ask, next(found)) if ok else SystemAnswer(text=ask.abstention)
-                for ask, ok in zip(asks, readable, strict=True)
-            ]
+            pairs = zip(readable, self.network(readable), strict=True)
+            replies = {request: self._reply(request, logits) for request, logits in pairs}
+        return [replies.get(each) or SystemAnswer(text=each.abstention) for each in requests]
 
-    def _reply(self, ask: Ask, logits: Logits) -> SystemAnswer:
+    def _reply(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
         scores = logits.kind.tolist()
         scores[KINDS.index("unknown")] -= self._settings.abstain_margin
         kind = KINDS[scores.index(max(scores))]
         if kind == "span":
-            reply = self._span(ask, logits)
+            reply = self._span(request, logits)
         else:
-            reply = SystemAnswer(text=ask.abstention if kind == "unknown" else kind)
+            reply = SystemAnswer(text=request.abstention if kind == "unknown" else kind)
         if logits.yesno is None or logits.followup is None:
             return reply
         acts = YESNO[int(logits.yesno.argmax())], FOLLOWUP[int(logits.followup.argmax())]
         return reply.model_copy(update={"yesno": acts[0], "followup": acts[1]})
 
-    def _span(self, ask: Ask, logits: Logits) -> SystemAnswer:
-        passage, longest = self.network.encoding.passage(ask.passage), self._settings.answer_tokens
-        firsts = torch.tensor(passage.firsts)
+    def _span(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
+        passage = self.network.encoding.passage(request.passage)
+        longest, words = self._settings.answer_tokens, len(passage.first_tokens)
+        offsets = torch.tensor(passage.first_tokens)
         # A row for each first word, and a column for each length.
-        lasts = torch.arange(len(firsts))[:, None] + torch.arange(min(longest, len(firsts)))
-        lasts = lasts.clamp(max=len(firsts) - 1)
+        lasts = torch.arange(words)[:, None] + torch.arange(min(longest, words))
+        lasts = lasts.clamp(max=words - 1)
         scores = logits.start.cpu()[:, None] + logits.end.cpu()[lasts]
-        scores = scores.masked_fill(firsts[lasts] - firsts[:, None] >= longest, -torch.inf)
+        scores = scores.masked_fill(offsets[lasts] - offsets[:, None] >= longest, -torch.inf)
         first, length = divmod(int(scores.argmax()), scores.shape[1])
-        start, end = passage.places[first][0], passage.places[int(lasts[first, length])][1]
-        return SystemAnswer(text=ask.passage[start:end], start=start, end=end)
+        start, end = passage.word_spans[first][0], passage.word_spans[int(lasts[first, length])][1]
+        return SystemAnswer(text=request.passage[start:end], start=start, end=end)

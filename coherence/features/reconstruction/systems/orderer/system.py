@@ -1,4 +1,4 @@
-"""The orderer as a system: load it, ask it for orders, save it."""
+"""Loads, saves and runs the orderer."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,8 +11,11 @@ from safetensors.torch import load_file, save_file
 
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.features.reconstruction.systems.orderer.decoding import decode
-from coherence.features.reconstruction.systems.orderer.encoder import EncodedTurn, TurnEncoder
-from coherence.features.reconstruction.systems.orderer.features import Batcher
+from coherence.features.reconstruction.systems.orderer.features import (
+    Batcher,
+    EncodedTurn,
+    TurnEncoder,
+)
 from coherence.features.reconstruction.systems.orderer.network import OrdererNetwork
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
@@ -26,6 +29,8 @@ _PAIRS_PER_PASS = 2000
 
 
 class Orderer:
+    """The frozen encoder and the trained network, which together order dialogues."""
+
     def __init__(self, config: OrdererConfig, device: str = "cpu") -> None:
         """An untrained orderer on its pretrained encoder."""
         self.config = config

@@ -1,0 +1,167 @@
+"""The controls that the views share: choosing and starting runs, files, and overruling."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from coherence.evaluation.control import specify_run, start_run
+from coherence.evaluation.listing import run_labels
+from coherence.features.interview.exports import write_qa_run
+from coherence.features.interview.records import AnswerAttempt, AttemptIndex
+from coherence.features.interview.review import QA_TASKS, qa_runs
+from coherence.features.interview.settings import RULE_INTERVIEWERS
+from coherence.records.datasets import Dataset
+from coherence.records.jobs import Run
+from coherence.store.workspace import Workspace
+from coherence.ui import url_state
+from coherence.ui.launch import files_menu, run_button
+from coherence.ui.pickers import pick_dataset
+from coherence.ui.toolbar import activity, toolbar
+from coherence.ui.widgets import download, showing_errors
+from coherence.views.text import plain
+
+_SUGGESTED = ("hf:HuggingFaceTB/SmolLM2-360M-Instruct", "hf:HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+def pick_generator(label: str, without: str) -> str | None:
+    """Let the user choose a model to write questions. `without` labels the choice of none."""
+    return st.selectbox(
+        label,
+        _SUGGESTED,
+        index=None,
+        placeholder=without,
+        accept_new_options=True,
+        help="Choose one, or type hf:NAME, or openai:NAME for a model behind your server, and "
+        "press Enter. The two on offer are small enough for a laptop, and write poorly.",
+    )
+
+
+_FILES = {"answer": "QuAC or CoQA predictions", "interview": "Interviews, such as the authors' log"}
+
+
+def pick_qa_runs(workspace: Workspace) -> list[Run]:
+    """Draw the dataset's row, and return its runs. With none, offer the first."""
+    with toolbar("qa-dataset"):
+        dataset = pick_dataset(workspace, ["qa"], task="interview", resets=("question",))
+        if dataset is None:
+            return []
+        runs = qa_runs(workspace, dataset)
+        shown = [run for run in runs if str(run.id) in url_state.get("runs").split(",")] or runs[:2]
+        _run_buttons(workspace, dataset)
+        more = partial(_other_formats, workspace, dataset, shown)
+        files_menu(workspace, _FILES, dataset, shown, more)
+    activity(workspace, dataset, shown, *QA_TASKS)
+    if not runs:
+        with st.container(border=True):
+            st.write(f"No system has been interviewed on **{plain(dataset.name)}** yet.")
+            if st.button("Interview overlap, which needs no model", type="primary"):
+                with showing_errors():
+                    start_run(workspace, specify_run("interview", dataset, "overlap"))
+                    st.rerun()
+    return runs
+
+
+def _run_buttons(workspace: Workspace, dataset: Dataset) -> None:
+    run_button(
+        workspace,
+        "interview",
+        dataset,
+        variants=_interviewers,
+        skip=("interviewer",),
+        label="Interview a system",
+    )
+    run_button(
+        workspace,
+        "answer",
+        dataset,
+        variants=partial(_rewrites, workspace),
+        skip=("rewrites", "rewriter"),
+        label="Plain answering",
+    )
+
+
+def _interviewers() -> list[Mapping[str, Any]]:
+    chosen = st.pills(
+        "Interviewers",
+        RULE_INTERVIEWERS,
+        selection_mode="multi",
+        default=["built-in"],
+        help="One run for each. built-in quotes the passage around the answer. The others are "
+        "controls: repeat only asks again, and mismatched gives another question's hint.",
+    )
+    model = pick_generator("A model as interviewer too", "None")
+    return [{"interviewer": name} for name in (model, *chosen) if name]
+
+
+def _rewrites(workspace: Workspace) -> list[Mapping[str, Any]]:
+    names = [dataset.name for dataset in workspace.datasets.all("rewrites")]
+    chosen = st.selectbox(
+        "Self-contained questions",
+        names,
+        index=None,
+        disabled=not names,
+        placeholder="None" if names else "Get CANARD on the Data screen to use these",
+    )
+    return [{"rewrites": chosen, "rewriter": pick_generator("Rewriting model", "None")}]
+
+
+def _other_formats(workspace: Workspace, dataset: Dataset, runs: Sequence[Run]) -> None:
+    style, labels = next(workspace.datasets.items(dataset, stop=1)).style, labels_of(runs)
+    for run in runs:
+        st.caption(plain(labels[str(run.id)]))
+        write = partial(write_qa_run, workspace, run)
+        with st.container(horizontal=True):
+            name = f"{run.name}-{style}.json"
+            download("For the official scorer", name, partial(write, format=style))
+            if run.spec.task == "interview":
+                download("Authors' log", f"{run.name}.txt", partial(write, format="qa-log"))
+
+
+def labels_of(runs: Sequence[Run]) -> dict[str, str]:
+    """Label runs by their ids. Both tasks are listed together, so plain answering is named."""
+    labels: dict[str, str] = {}
+    for task in QA_TASKS:
+        own = run_labels([run for run in runs if run.spec.task == task])
+        suffix = ", plain answering" if task == "answer" else ""
+        labels |= {str(key): label + suffix for key, label in own.items()}
+    return labels
+
+
+def choose_runs(runs: Sequence[Run], most: int, preselected: int) -> list[Run]:
+    """Let the user choose up to `most` runs, starting with the first `preselected` of them."""
+    by_id, labels = {str(run.id): run for run in runs}, labels_of(runs)
+    default = list(by_id)[:preselected]
+    chosen = url_state.choose_many("Systems", "runs", labels, default=default, max_selections=most)
+    return [by_id[key] for key in chosen]
+
+
+_LONGEST_QUOTE = 50
+
+
+def overrule_menu(
+    key: str,
+    attempts: Mapping[AttemptIndex, AnswerAttempt],
+    overrule: Callable[[AttemptIndex, bool], None],
+) -> None:
+    """Draw the menu in which a person reverses the verdict on an attempt.
+
+    Args:
+        key: The widget's key.
+        attempts: The attempts to offer.
+        overrule: Called with an attempt's index, and whether its verdict is now overruled.
+    """
+    with st.popover("Overrule", icon=":material/gavel:", disabled=not attempts, key=key):
+        st.caption("The rule's verdict is kept beside yours, and both are counted.")
+        for place, attempt in attempts.items():
+            text = attempt.reply.text
+            quote = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+            label = (
+                f"**Call it {'wrong' if attempt.accepted else 'right'}** · question "
+                f"{place.question + 1}, attempt {place.attempt + 1}: {plain(quote)}"
+            )
+            if st.button(label, key=f"{key}-{place}-{attempt.overruled}", type="tertiary"):
+                with showing_errors():
+                    overrule(place, not attempt.overruled)
+                    st.rerun()

@@ -72,3 +72,33 @@ def test_quac_and_coqa_predictions_are_keyed_by_question(save):
 def test_doubtful_predictions_are_refused(save, rows, message):
     with pytest.raises(InputError, match=message):
         read_predictions(save("run.jsonl", rows))
+
+
+def rows_or_fault(path):
+    try:
+        return read_rows(path, NEEDED)
+    except InputError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "row", "tail"),
+    [
+        ("a.jsonl", "\ufeff", '{"question_id": "q#", "Verdict": "é 😀"}\r\n\n', ""),
+        ("a.jsonl", "", '{"question_id": "q#", "verdict": 1}\n', '{"question_id": '),
+        ("a.jsonl", "```json\n", '{"question_id": "q#", "verdict": 1}\n', "```"),
+        ("a.json", "[\n", '{"question_id": "q#", "verdict": 1},\n', "{}]"),
+        ("a.csv", "Round one\nquestion_id;verdict\n", 'q#;"one\r\n\r\n""two"";\nthree"\n\n', "z;"),
+        ("a.csv", '"question_id",verdict\n', 'q#,"stray\n', ""),
+        ("a.csv", "question_id,verdict\n", "q#,wrong\n", "\n" * 900 + "z,wrong,really"),
+        ("a.csv", "question_id,verdict\n", "q#,wrong\n", "z,caf\udce9 cr\udce8me\n"),
+    ],
+)
+def test_a_file_read_in_pieces_gives_what_it_gives_whole(save, monkeypatch, name, head, row, tail):
+    text = head + "".join(row.replace("#", str(k)) for k in range(200)) + tail
+    path = save(name, text.encode(errors="surrogateescape"))
+    whole = rows_or_fault(path)
+    assert len(whole) >= 200 if isinstance(whole, list) else "Correct it" in whole
+    for size in (150, 333):
+        monkeypatch.setattr("coherence.formats.rows.PIECE_BYTES", size)
+        assert rows_or_fault(path) == whole

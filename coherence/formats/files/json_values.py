@@ -83,9 +83,14 @@ def looks_like_json(text: str) -> bool:
     return bool(_OPENING.match(text))
 
 
-def json_entries(text: str, label: str) -> list[Entry]:
-    """One entry for each line of JSON Lines, or for each element of a JSON list."""
+def json_entries(text: str, label: str, first_line: int = 1) -> list[Entry]:
+    """One entry for each line of JSON Lines, or for each element of a JSON list.
+
+    A text that begins after the file's first line is a piece of JSON Lines.
+    """
     try:
+        if first_line > 1:
+            return _by_line(text, first_line)
         text = _without_wrapping(text)
         return _entries(text, label) if text.strip() else []
     except TooDeepError:
@@ -174,9 +179,9 @@ def _parses(line: str) -> bool:
         return False
 
 
-def _by_line(text: str) -> list[Entry]:
+def _by_line(text: str, first_line: int = 1) -> list[Entry]:
     entries: list[Entry] = []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), first_line):
         if not (line := line.strip()):
             continue
         try:

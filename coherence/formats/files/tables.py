@@ -52,15 +52,25 @@ Line = tuple[str, list[str]]
 
 
 def delimited_rows(
-    text: str, delimiter: str, stray_quote: Callable[[str], None] | None = None
+    text: str,
+    delimiter: str,
+    stray_quote: Callable[[str], None] | None = None,
+    rest: Iterable[str] = (),
 ) -> Iterator[Line]:
-    """Every row that has a filled cell."""
+    """Every row that has a filled cell. `rest` has the later pieces of a text too long to hold."""
     mark = re.escape(delimiter)
     cell = re.compile(rf'(?: *+"((?:[^"]++|"")*+)" *+|([^{mark}\n]*+))({mark}|\n|\Z)')
     position, line, width = 0, 1, 0
-    while position < len(text):
+    pieces, last_piece, opens_quoted = iter(rest), 0, text.startswith('"')
+    while True:
+        # A whole piece always lies ahead, as a quoted cell may run on into it.
+        while position >= last_piece and (piece := next(pieces, None)) is not None:
+            text, position, last_piece = text[position:] + piece, 0, len(text) - position
+        if position >= len(text):
+            return
         if empty := _EMPTY_LINES.match(text, position):
             position, line = empty.end(), line + len(empty[0])
+            continue
         end = text.find("\n", position) % (len(text) + 1)
         start, place = position, f"line {line}"
         if text.find('"', position, end) < 0:
@@ -75,7 +85,7 @@ def delimited_rows(
                 if ending != delimiter:
                     position = match.end()
                     break
-            if not text.startswith('"') and _are_rows(text[start:position], delimiter, width):
+            if not opens_quoted and _are_rows(text[start:position], delimiter, width):
                 cells, position = text[start:end].split(delimiter), end + 1
                 if stray_quote:
                     stray_quote(place)

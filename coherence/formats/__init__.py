@@ -1,7 +1,7 @@
 """Reading and writing files. `docs/formats.md` describes each format and the limits."""
 
 from coherence.formats.numbers import parse_number
-from coherence.formats.parsed import Parsed, ReadAs, Skipped
+from coherence.formats.parsed import KEEPABLE, Parsed, ReadAs, Skipped
 from coherence.formats.predictions import read_predictions
 from coherence.formats.readers.roles import COLUMN_ROLES
 from coherence.formats.readers.turn_rows import GROUPINGS
@@ -16,6 +16,7 @@ __all__ = [
     "EXPORT_FORMATS",
     "FORMATS",
     "GROUPINGS",
+    "KEEPABLE",
     "Parsed",
     "ReadAs",
     "Skipped",

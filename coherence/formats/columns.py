@@ -111,4 +111,5 @@ def columns_needed(
         "ratings. For an utterance on each line, with no header, use --format utterances.",
         header,
         [[*row, *[""] * len(header)][: len(header)] for row in rows[:_ROWS_SHOWN]],
+        problem,
     )

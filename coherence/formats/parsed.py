@@ -20,6 +20,12 @@ from coherence.records.items import Conversation, Dialogue, Item, Kind, Question
 CREDIT = {"dataset_licence": "licence", "dataset_citation": "citation"}
 """The columns in which an export names its dataset's licence and citation."""
 
+KEEPABLE = (
+    *("system messages", "tool messages", "service notices", "messages on other branches"),
+    *("rejected work", "file order"),
+)
+"""What `keep` may name."""
+
 _PLACES_SHOWN = 5
 
 

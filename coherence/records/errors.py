@@ -36,7 +36,20 @@ class PartNeededError(InputError):
 class ColumnsNeededError(InputError):
     """A table's columns could not be recognised, so the person has to say which is which."""
 
-    def __init__(self, message: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    def __init__(
+        self, message: str, header: Sequence[str], rows: Sequence[Sequence[str]], problem: str
+    ) -> None:
         super().__init__(message)
         self.header = tuple(header)
         self.rows = tuple(tuple(row) for row in rows)
+        self.problem = problem
+        """What is unclear, without the advice for the command line."""
+
+
+class GroupingNeededError(InputError):
+    """The person has to say what parts a table's rows into dialogues."""
+
+    def __init__(self, message: str, header: Sequence[str], problem: str) -> None:
+        super().__init__(message)
+        self.header = tuple(header)
+        self.problem = problem

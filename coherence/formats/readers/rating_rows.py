@@ -183,6 +183,7 @@ def _asking(
         "each metric with --column metric=HEADER.",
         header,
         [[str(record.get(name, ""))[:500] for name in header] for record in records[:5]],
+        problem,
     )
 
 

@@ -23,7 +23,7 @@ from coherence.formats.readers.messages import (
     message_from,
     spoken,
 )
-from coherence.records.errors import InputError
+from coherence.records.errors import GroupingNeededError, InputError
 
 GROUPINGS = {
     "column": "Rows with the same dialogue id",
@@ -126,10 +126,12 @@ def _by_number(id: str, lines: list[_Line], out: Collector) -> list[_Line]:
     if len(runs) - len(set(runs)) > 1:
         seen: dict[float | None, _Line] = {}
         again = next(line for line in lines if seen.setdefault(line.number, line) is not line)
-        raise InputError(
-            f"{out.label}, {again.place}: the turn numbers of dialogue {quoted(id)} begin again. "
-            "Name every column that tells dialogues apart with --column dialogue_id=NAME, or use "
-            "--grouping turn-numbers."
+        problem = f"the turn numbers of dialogue {quoted(id)} begin again"
+        raise GroupingNeededError(
+            f"{out.label}, {again.place}: {problem}. Name every column that tells dialogues "
+            "apart with --column dialogue_id=NAME, or use --grouping turn-numbers.",
+            list(again.row.raw),
+            problem,
         )
     if len(numbers) < len(lines) or len(runs) > len(set(runs)):
         if numbers:

@@ -92,7 +92,7 @@ def test_a_deep_link_is_a_new_servers_first_request(page, server, screen):
     expect(page.locator("h1")).to_have_text(screen.title())
     expect(page.get_by_text(OWN_WORDS[screen]).first).to_be_visible()
     # Only the shell gives the navigation its icons and the page its title.
-    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(all_screens()[screen])
+    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(all_screens()[screen].icon)
     expect(page).to_have_title(f"{screen.title()} · Coherence")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from coherence.records.errors import InputError, NotFoundError
 
@@ -19,6 +19,11 @@ class Record(BaseModel):
 
 
 R = TypeVar("R", bound=Record)
+
+
+def setting(default: Any, title: str, description: str, **limits: Any) -> Any:
+    """Declare a field that forms and help show. `limits` are pydantic's, such as `ge=0`."""
+    return Field(default=default, title=title, description=description, **limits)
 
 
 def parse_settings(record: type[R], values: Mapping[str, Any]) -> R:

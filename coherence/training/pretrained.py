@@ -11,7 +11,7 @@ from coherence.backends.models import Pretrained, load_config, load_unshared
 from coherence.records.errors import InputError
 from coherence.records.orders import seeded
 from coherence.training.loop import weight_decay_groups
-from coherence.training.recipes import ModelSettings
+from coherence.training.recipes import EncoderSettings, ModelSettings
 from coherence.training.validation import Figures, Validation
 
 S = TypeVar("S", bound=ModelSettings)
@@ -20,22 +20,20 @@ _DEPTHS = ("encoder_layers", "decoder_layers", "num_decoder_layers", "num_hidden
 _BATCHES_SORTED_TOGETHER = 20
 
 
-def starting_model(
-    name: str, head: str, layers: int | None, freeze_embeddings: bool, **options: Any
-) -> Pretrained:
+def starting_model(settings: EncoderSettings, head: str, **options: Any) -> Pretrained:
     """Load a pretrained model to fine-tune, with a new head.
 
     Args:
-        layers: How many of its first layers to keep. None keeps all.
+        settings: They name the model, and say which of its layers to keep and to freeze.
         options: Changes to the model's configuration.
     """
-    if layers is not None:
-        config = load_config(name)
+    if settings.layers is not None:
+        config = load_config(settings.model)
         depths = {key: getattr(config, key) for key in _DEPTHS if hasattr(config, key)}
-        options |= {key: min(layers, depth) for key, depth in depths.items()}
-    pretrained = load_unshared(name, head, new_head=True, **options)
+        options |= {key: min(settings.layers, depth) for key, depth in depths.items()}
+    pretrained = load_unshared(settings.model, head, new_head=True, **options)
     pretrained.model.requires_grad_(True)
-    pretrained.model.get_input_embeddings().requires_grad_(not freeze_embeddings)
+    pretrained.model.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
     return pretrained
 
 

@@ -11,8 +11,6 @@ from coherence.records.systems import SystemSpec
 
 Figures = dict[str, Estimate]
 
-_METRICS = ("exact", "element", "accuracy", "f1", "perplexity")
-
 
 @dataclass(frozen=True)
 class Validation:
@@ -21,6 +19,8 @@ class Validation:
     task: AnyTask
     cases: Sequence[Case]
     seed: int
+    headlines: Sequence[str] = ("exact", "element", "accuracy", "f1", "perplexity")
+    """The metrics to measure, of those that the task has."""
 
     def measure(self, system: Any) -> Figures:
         """The task's headline figures; none when there is nothing to validate on."""
@@ -29,7 +29,7 @@ class Validation:
         task = self.task
         outputs = task.predict(system, self.cases, task.settings_type(), self.seed)
         stats = [task.stats(case, found) for case, found in zip(self.cases, outputs, strict=True)]
-        metrics = [metric for metric in task.metrics if metric.name in _METRICS]
+        metrics = [metric for metric in task.metrics if metric.name in self.headlines]
         return estimates(metrics, stats, [case.cluster for case in self.cases])
 
     def baselines(self) -> dict[str, Figures]:

@@ -21,14 +21,8 @@ class ChoiceRecipe(FineTuning[EncoderSettings]):
     system: MultipleChoiceClassifier
 
     def build(self) -> None:
-        settings = self.settings
-        pretrained = starting_model(
-            settings.model,
-            "AutoModelForMultipleChoice",
-            settings.layers,
-            settings.freeze_embeddings,
-            ignore_mismatched_sizes=True,
-        )
+        head = "AutoModelForMultipleChoice"
+        pretrained = starting_model(self.settings, head, ignore_mismatched_sizes=True)
         self.model, self.system = pretrained.model, MultipleChoiceClassifier(pretrained)
 
     def length(self, item: Claim) -> int:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from coherence.backends.prompts import Precision, require_placeholders
 from coherence.evaluation.task import Case
-from coherence.records.base import Record
+from coherence.records.base import Record, setting
 from coherence.records.errors import InputError
 from coherence.records.items import Claim, Turn
 from coherence.records.jobs import Result
@@ -39,25 +39,25 @@ Prompt = Annotated[
 class EntailSettings(Record):
     """The settings of an entailment run."""
 
-    condition: Condition = Field(
-        default="original",
-        title="Order of turns",
-        description="As spoken, shuffled, or as a reconstruction run ordered them.",
+    condition: Condition = setting(
+        "original",
+        "Order of turns",
+        "As spoken, shuffled, or as a reconstruction run ordered them.",
     )
-    orders: str | None = Field(
-        default=None,
-        title="Reconstruction run",
-        description="The run, such as run-12, whose orders the reconstructed condition uses.",
+    orders: str | None = setting(
+        None,
+        "Reconstruction run",
+        "The run, such as run-12, whose orders the reconstructed condition uses.",
     )
-    spans: bool = Field(
-        default=False,
-        title="Measure coherence",
-        description="Also judge every run of consecutive turns, where evidence is marked.",
+    spans: bool = setting(
+        False,
+        "Measure coherence",
+        "Also judge every run of consecutive turns, where evidence is marked.",
     )
-    rule: Literal["contradiction", "argmax"] = Field(
-        default="contradiction",
-        title="Rule for NLI models",
-        description="Say true when entailment outscores contradiction, or with argmax only when it "
+    rule: Literal["contradiction", "argmax"] = setting(
+        "contradiction",
+        "Rule for NLI models",
+        "Say true when entailment outscores contradiction, or with argmax only when it "
         "also outscores neutral.",
     )
     precision: Precision = "float32"

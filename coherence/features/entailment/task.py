@@ -16,12 +16,7 @@ from coherence.features.entailment.records import (
     ReconstructedOrders,
     build_cases,
 )
-from coherence.features.entailment.systems.loading import (
-    add_span_labels,
-    load_model,
-    load_python_object,
-    majority,
-)
+from coherence.features.entailment.systems import loading
 from coherence.features.entailment.systems.prompted import load_server_model
 from coherence.features.entailment.systems.text import read_label
 from coherence.records.items import Claim
@@ -66,18 +61,18 @@ class Entail(Task[EntailSettings, EntailCase, EntailOutput, Classifier]):
 
     def load(self, spec: SystemSpec, settings: EntailSettings) -> Loaded[Classifier]:
         if spec.kind == "builtin":
-            return Loaded(majority, batch_size=500)
+            return Loaded(loading.majority, batch_size=500)
         if spec.kind == "py":
-            return load_python_object(spec.target)
+            return loading.load_python_object(spec.target)
         if spec.kind == "openai":
             return load_server_model(spec.target, settings)
-        return load_model(spec.model, settings)
+        return loading.load_model(spec.model, settings)
 
     def predict(
         self, system: Classifier, cases: Sequence[EntailCase], settings: EntailSettings, seed: int
     ) -> list[EntailOutput]:
         answers = zip(cases, system(cases), strict=True)
-        return [add_span_labels(system, case, whole) for case, whole in answers]
+        return [loading.add_span_labels(system, case, whole) for case, whole in answers]
 
     def stats(self, case: EntailCase, output: EntailOutput | None) -> Stats:
         return answer_stats(case, output)

@@ -7,16 +7,7 @@ from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
-from coherence.views.blocks import (
-    Badge,
-    Block,
-    Column,
-    LabelledResults,
-    State,
-    board_data,
-    cells_of,
-    html_block,
-)
+from coherence.views import blocks
 from coherence.views.markup import Html, badge, table_html, tag
 
 _COLUMNS = ("shuffled", "original", "reconstructed")
@@ -33,9 +24,8 @@ def hypothesis_html(case: EntailCase) -> Html:
     evidence = None
     if case.evidence:
         first, last = (position + 1 for position in case.evidence)
-        evidence = badge(
-            f"★ Evidence: turn{f' {first}' if first == last else f's {first} to {last}'}"
-        )
+        turns = f"turn {first}" if first == last else f"turns {first} to {last}"
+        evidence = badge(f"★ Evidence: {turns}")
     return tag(
         "div",
         "co-hypothesis",
@@ -46,23 +36,23 @@ def hypothesis_html(case: EntailCase) -> Html:
     )
 
 
-def answer_column(condition: str, case: EntailCase, output: EntailOutput | None) -> Column:
+def answer_column(condition: str, case: EntailCase, output: EntailOutput | None) -> blocks.Column:
     """Return a board's column with the turns in one condition, and the system's answer."""
     first, last = case.evidence or (0, -1)
-    states: list[State] = ["evidence" if first <= k <= last else "" for k in case.positions]
-    answer, remarks = Badge("No answer", "wrong"), []
+    states: list[blocks.State] = ["evidence" if first <= k <= last else "" for k in case.positions]
+    answer, remarks = blocks.Badge("No answer", "wrong"), []
     if output is not None:
         right = output.label == case.label
         said = f"{'✓' if right else '✗'} Judged {label_word(output.label)}"
-        answer = Badge(said, "right" if right else "wrong")
+        answer = blocks.Badge(said, "right" if right else "wrong")
         if output.probability is not None:
             remarks.append(f"{output.probability:.0%} that it follows")
         if output.flipped:
             remarks.append("Flips with the order of labels")
     if case.repaired:
         remarks.append("Order completed with missing turns")
-    cells = cells_of(case.turns, case.positions, states)
-    return Column(condition.capitalize(), cells, answer, " · ".join(remarks))
+    cells = blocks.cells_of(case.turns, case.positions, states)
+    return blocks.Column(condition.capitalize(), cells, answer, " · ".join(remarks))
 
 
 def spans_html(case: EntailCase, output: EntailOutput) -> Html:
@@ -87,18 +77,22 @@ def conditions_board(answers: Mapping[str, tuple[EntailCase, EntailOutput | None
     """Return a board with a column for each condition, given its case and output."""
     shown = [condition for condition in _COLUMNS if condition in answers]
     columns = [answer_column(condition, *answers[condition]) for condition in shown]
-    return board_data(columns, shown.index("original") if "original" in shown else 0, fit=False)
+    return blocks.board_data(
+        columns, shown.index("original") if "original" in shown else 0, fit=False
+    )
 
 
-def example(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
+def example(
+    workspace: Workspace, dataset: Dataset, found: blocks.LabelledResults
+) -> list[blocks.Block]:
     """Return one hypothesis with a board for each system, for the explorer, pins and the report."""
-    blocks = [html_block(hypothesis_html(TASK.unpack(found[0][2])[0]))]
+    shown = [blocks.html_block(hypothesis_html(TASK.unpack(found[0][2])[0]))]
     for system in dict.fromkeys(run.spec.system for _, run, _ in found):
         answers = {
             run.spec.settings["condition"]: TASK.unpack(result)
             for _, run, result in found
             if run.spec.system == system
         }
-        blocks.append(html_block(tag("div", "co-label", system)))
-        blocks.append(Block(kind="board", content=conditions_board(answers)))
-    return blocks
+        shown.append(blocks.html_block(tag("div", "co-label", system)))
+        shown.append(blocks.Block(kind="board", content=conditions_board(answers)))
+    return shown

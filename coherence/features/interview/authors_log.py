@@ -132,16 +132,10 @@ def _same_questions(own: Sequence[str], asked: Sequence[str]) -> bool:
 
 
 def _row(key: str, logged: _LoggedQuestion) -> Json:
-    attempts: list[Json] = [
-        {
-            "question": asked,
-            "answer": said.text,
-            "start": said.start,
-            "end": said.end,
-            "right": False,
-        }
-        for asked, said in logged.attempts
-    ]
+    attempts: list[Json] = []
+    for asked, said in logged.attempts:
+        answer = {"answer": said.text, "start": said.start, "end": said.end}
+        attempts.append({"question": asked, **answer, "right": False})
     if logged.right:
         attempts[-1]["right"] = True
     else:

@@ -8,18 +8,10 @@ from typing import TypeVar
 from coherence.backends.server_model import concurrently
 from coherence.backends.server_requests import limits
 from coherence.evaluation.task import Loaded
+from coherence.features.interview import records
 from coherence.features.interview.hints import write_hints
 from coherence.features.interview.protocol import ProtocolState
 from coherence.features.interview.question_generator import QuestionGenerator, load_generator
-from coherence.features.interview.records import (
-    AnswerRequest,
-    Generate,
-    HintRequest,
-    QaCase,
-    ReviewRequest,
-    SystemAnswer,
-    Transcript,
-)
 from coherence.features.interview.rewrites import add_rewrites
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
 from coherence.features.interview.systems.basic import BASELINES, Answerer
@@ -33,11 +25,11 @@ _DIALOGUES_PER_THREAD = 2
 
 def run_protocol(
     answerer: Answerer,
-    cases: Sequence[QaCase],
+    cases: Sequence[records.QaCase],
     settings: TaskSettings,
     seed: int,
-    generate: Generate | None = None,
-) -> list[Transcript]:
+    generate: records.Generate | None = None,
+) -> list[records.Transcript]:
     """Take each conversation through the protocol, and return their transcripts.
 
     Args:
@@ -48,12 +40,12 @@ def run_protocol(
         generate: The model that writes the hints, where the settings name one.
     """
     protocols = [ProtocolState(case, settings) for case in cases]
-    while due := _waiting_for(AnswerRequest, protocols):
+    while due := _waiting_for(records.AnswerRequest, protocols):
         for protocol, reply in zip(due, answerer(list(due.values())), strict=True):
             protocol.send(reply)
-            if isinstance(protocol.request, ReviewRequest):
+            if isinstance(protocol.request, records.ReviewRequest):
                 protocol.send(False)
-        while unhinted := _waiting_for(HintRequest, protocols):
+        while unhinted := _waiting_for(records.HintRequest, protocols):
             assert isinstance(settings, InterviewSettings)
             hints = write_hints(settings, list(unhinted.values()), seed, generate)
             for protocol, hint in zip(unhinted, hints, strict=True):
@@ -72,7 +64,7 @@ class QaSystem:
     answerer: Answerer
     generator: QuestionGenerator | None = None
 
-    def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
+    def __call__(self, requests: Sequence[records.AnswerRequest]) -> list[records.SystemAnswer]:
         return self.answerer(requests)
 
     @property
@@ -84,16 +76,16 @@ class QaSystem:
         return self.generator.remote and (served or self.answerer in BASELINES.values())
 
     def predict(
-        self, cases: Sequence[QaCase], settings: TaskSettings, seed: int
-    ) -> list[Transcript]:
+        self, cases: Sequence[records.QaCase], settings: TaskSettings, seed: int
+    ) -> list[records.Transcript]:
         """Rewrite the questions if the settings say so, and then run the protocol."""
         if self.generator and isinstance(settings, AnswerSettings):
             cases = add_rewrites(cases, settings, self.generator)
         run = partial(run_protocol, self, settings=settings, seed=seed, generate=self.generator)
+        if not self.is_remote_only:
+            return run(cases)
         # With a server each dialogue goes at its own pace, so a slow reply holds up no other.
-        return (
-            concurrently(lambda case: run([case])[0], cases) if self.is_remote_only else run(cases)
-        )
+        return concurrently(lambda case: run([case])[0], cases)
 
 
 def with_question_generator(loaded: Loaded[Answerer], settings: TaskSettings) -> Loaded[Answerer]:

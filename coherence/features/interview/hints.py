@@ -3,15 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
+from coherence.features.interview import scoring
 from coherence.features.interview.question_generator import extract_question, hint_prompt
 from coherence.features.interview.records import Generate, Hint, HintFault, HintRequest
-from coherence.features.interview.scoring import (
-    FUNCTION_WORDS,
-    count_common,
-    references,
-    target_answer,
-    tokens,
-)
 from coherence.features.interview.settings import InterviewSettings
 from coherence.records.items import Conversation, Exchange
 from coherence.records.orders import seeded
@@ -25,7 +19,7 @@ _TYPOGRAPHY = re.compile("[“”‘’«»…]")
 
 def _hint_tokens(text: str) -> tuple[str, ...]:
     """As `tokens`, except that curly quotation marks cannot hide a word."""
-    return tokens(_TYPOGRAPHY.sub("", text))
+    return scoring.tokens(_TYPOGRAPHY.sub("", text))
 
 
 def gives_away(hint: str, question: str, reference: str) -> bool:
@@ -34,14 +28,14 @@ def gives_away(hint: str, question: str, reference: str) -> bool:
     Function words alone tell nothing, and nor does what the question had already offered.
     """
     offered, asked, answer = _hint_tokens(hint), _hint_tokens(question), _hint_tokens(reference)
-    telling = (set(answer) - FUNCTION_WORDS or set(answer)).intersection(offered)
+    telling = (set(answer) - scoring.FUNCTION_WORDS or set(answer)).intersection(offered)
     if not telling or not _would_pass(offered, answer):
         return False
     return bool(telling.difference(asked)) or not _would_pass(asked, answer)
 
 
 def _would_pass(offered: Sequence[str], answer: Sequence[str]) -> bool:
-    common = count_common(offered, answer)
+    common = scoring.count_common(offered, answer)
     return 2 * common / (common + len(answer)) > _LEAK_F1
 
 
@@ -52,7 +46,7 @@ def find_fault(hint: Hint, request: HintRequest, *, allow_leaks: bool) -> HintFa
         return None
     if not hint.text.strip():
         return "empty"
-    accepted = references(request.conversation, request.exchange)
+    accepted = scoring.references(request.conversation, request.exchange)
     question = request.exchange.question
     if not allow_leaks and any(gives_away(hint.text, question, text) for text in accepted):
         return "leak"
@@ -134,7 +128,8 @@ def _hint_for(conversation: Conversation, exchange: Exchange, level: int, *, bla
     if span is None:
         return _UNANSWERABLE_HINTS[form].format(question=question)
     length = _QUOTED_WORDS + 3 * cycle
-    hidden = set(_hint_tokens(" ".join(references(conversation, exchange)))) if blank else set()
+    blanked = scoring.references(conversation, exchange) if blank else ()
+    hidden = set(_hint_tokens(" ".join(blanked)))
     before = _quoted(conversation.passage[: span[0]].split()[-length:], hidden)
     after = _quoted(conversation.passage[span[1] :].lstrip(_PUNCTUATION).split()[:length], hidden)
     if form == 0:
@@ -146,7 +141,7 @@ def _hint_for(conversation: Conversation, exchange: Exchange, level: int, *, bla
 
 def _span(conversation: Conversation, exchange: Exchange) -> tuple[int, int] | None:
     """Where the answer is. CoQA marks a rationale, which may or may not hold its words."""
-    answer = target_answer(conversation, exchange)
+    answer = scoring.target_answer(conversation, exchange)
     if answer.start is None or answer.end is None:
         return None
     words = re.compile(rf"(?<!\w){re.escape(answer.text)}(?!\w)", re.IGNORECASE)

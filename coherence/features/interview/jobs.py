@@ -62,6 +62,11 @@ class LiveSession:
         return self.job is not None and self.job.active
 
     @property
+    def conversation(self) -> Conversation | None:
+        """The conversation that is followed, or None if the questions are typed freely."""
+        return None if isinstance(self.setup.subject, str) else self.setup.subject
+
+    @property
     def person_answers(self) -> bool:
         """Whether the person at the screen answers in place of a system."""
         return self.setup.system == PERSON

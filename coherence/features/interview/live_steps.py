@@ -6,19 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from coherence.features.interview import records
 from coherence.features.interview.protocol import ProtocolState
-from coherence.features.interview.records import (
-    AnswerAttempt,
-    AnswerRequest,
-    AttemptIndex,
-    Hint,
-    HintRequest,
-    ReviewRequest,
-    Round,
-    SystemAnswer,
-    Transcript,
-    span_of,
-)
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.task import case_of
 from coherence.records.base import Record
@@ -44,24 +33,24 @@ class AnswerStep(Record):
     """The system, or a person, gave an answer."""
 
     step: Literal["answer"] = "answer"
-    place: AttemptIndex
-    reply: SystemAnswer
+    place: records.AttemptIndex
+    reply: records.SystemAnswer
 
 
 class HintStep(Record):
     """The interviewer offered a draft of a hint. Drafts are counted from 0."""
 
     step: Literal["hint"] = "hint"
-    place: AttemptIndex
+    place: records.AttemptIndex
     draft: int
-    hint: Hint
+    hint: records.Hint
 
 
 class VerdictStep(Record):
     """A person overruled the verdict on an attempt, or restored it."""
 
     step: Literal["verdict"] = "verdict"
-    place: AttemptIndex
+    place: records.AttemptIndex
     overruled: bool
 
 
@@ -69,7 +58,7 @@ class QuestionStep(Record):
     """A person typed a question about a pasted passage."""
 
     step: Literal["question"] = "question"
-    place: AttemptIndex
+    place: records.AttemptIndex
     text: str
 
 
@@ -81,10 +70,10 @@ STEPS = TypeAdapter(list[Annotated[LiveStep, Field(discriminator="step")]])
 class SessionState:
     """What has happened in a session, and what it is waiting for."""
 
-    transcript: Transcript
-    request: AnswerRequest | HintRequest | None
+    transcript: records.Transcript
+    request: records.AnswerRequest | records.HintRequest | None
     """What the session waits for; None at the end, or until a free question is typed."""
-    hint: Hint | None = None
+    hint: records.Hint | None = None
     """The hint that `request` puts to the system."""
 
 
@@ -97,28 +86,28 @@ def rebuild_state(setup: SessionSetup, steps: Sequence[LiveStep]) -> SessionStat
         request = protocol.request
         if request is None or request.place != step.place:
             continue
-        if isinstance(step, AnswerStep) and isinstance(request, AnswerRequest):
+        if isinstance(step, AnswerStep) and isinstance(request, records.AnswerRequest):
             protocol.send(step.reply)
-            if isinstance(protocol.request, ReviewRequest):
+            if isinstance(protocol.request, records.ReviewRequest):
                 protocol.send(_overruled_in_time(step.place, steps[position + 1 :]))
             hint = None
         elif (
             isinstance(step, HintStep)
-            and isinstance(request, HintRequest)
+            and isinstance(request, records.HintRequest)
             and step.draft == len(request.rejected)
         ):
             protocol.send(step.hint)
             hint = step.hint
     waiting = protocol.request
-    assert not isinstance(waiting, ReviewRequest)
-    if not isinstance(waiting, AnswerRequest):
+    assert not isinstance(waiting, records.ReviewRequest)
+    if not isinstance(waiting, records.AnswerRequest):
         hint = None
     elif hint and hint.text != waiting.question:
-        hint = Hint(text=waiting.question, by="fallback")
+        hint = records.Hint(text=waiting.question, by="fallback")
     return SessionState(apply_verdicts(protocol.transcript, steps), waiting, hint)
 
 
-def _overruled_in_time(place: AttemptIndex, later: Sequence[LiveStep]) -> bool:
+def _overruled_in_time(place: records.AttemptIndex, later: Sequence[LiveStep]) -> bool:
     """A person's verdict steers the interview only if it came before the next hint or answer."""
     overruled = False
     for step in later:
@@ -129,46 +118,48 @@ def _overruled_in_time(place: AttemptIndex, later: Sequence[LiveStep]) -> bool:
     return overruled
 
 
-def apply_verdicts(transcript: Transcript, steps: Iterable[LiveStep]) -> Transcript:
+def apply_verdicts(transcript: records.Transcript, steps: Iterable[LiveStep]) -> records.Transcript:
     """Mark the attempts that people overruled. The latest verdict on an attempt counts."""
     overruled = {step.place: step.overruled for step in steps if isinstance(step, VerdictStep)}
     rounds = []
     for index, round_ in enumerate(transcript.rounds):
         attempts = tuple(
-            attempt.model_copy(update={"overruled": overruled.get(AttemptIndex(index, k), False)})
+            attempt.model_copy(
+                update={"overruled": overruled.get(records.AttemptIndex(index, k), False)}
+            )
             for k, attempt in enumerate(round_.attempts)
         )
         rounds.append(round_.model_copy(update={"attempts": attempts}))
-    return Transcript(rounds=tuple(rounds))
+    return records.Transcript(rounds=tuple(rounds))
 
 
 def _free_form_state(passage: str, steps: Sequence[LiveStep]) -> SessionState:
-    attempts: list[AnswerAttempt] = []
+    attempts: list[records.AnswerAttempt] = []
     waiting = None
     for step in steps:
-        if step.place != AttemptIndex(len(attempts), 0):
+        if step.place != records.AttemptIndex(len(attempts), 0):
             continue
         if isinstance(step, QuestionStep) and waiting is None:
             history = tuple((each.question, each.reply.text) for each in attempts)
-            spans = tuple(span_of(each.reply) for each in attempts)
-            waiting = AnswerRequest(
+            spans = tuple(records.span_of(each.reply) for each in attempts)
+            waiting = records.AnswerRequest(
                 step.place, passage, history, step.text, FREE_ABSTENTION, spans=spans
             )
         elif isinstance(step, AnswerStep) and waiting:
-            attempts.append(AnswerAttempt(question=waiting.question, reply=step.reply))
+            attempts.append(records.AnswerAttempt(question=waiting.question, reply=step.reply))
             waiting = None
-    rounds = tuple(Round(attempts=(each,)) for each in attempts)
-    return SessionState(Transcript(rounds=rounds), waiting)
+    rounds = tuple(records.Round(attempts=(each,)) for each in attempts)
+    return SessionState(records.Transcript(rounds=rounds), waiting)
 
 
-def steps_until(transcript: Transcript, last: AttemptIndex) -> Iterator[LiveStep]:
+def steps_until(transcript: records.Transcript, last: records.AttemptIndex) -> Iterator[LiveStep]:
     """Turn a transcript into live steps, up to and including the attempt `last`."""
     for place, attempt in transcript.attempts().items():
         if place > last:
             return
         drafts = [rejection.hint for rejection in attempt.rejected]
         if attempt.by and attempt.by != "fallback":
-            drafts.append(Hint(text=attempt.question, by=attempt.by))
+            drafts.append(records.Hint(text=attempt.question, by=attempt.by))
         for draft, hint in enumerate(drafts):
             yield HintStep(place=place, draft=draft, hint=hint)
         yield AnswerStep(place=place, reply=attempt.reply)

@@ -199,11 +199,8 @@ def interview_stats(conversation: Conversation, transcript: Transcript | None) -
             stats["attempts"] += answered_at
             stats[f"at_{answered_at}"] += 1
             stats[f"{kind}_at_{answered_at}"] += 1
-        if (
-            round_.attempts
-            and answered_at != 1
-            and abstains(conversation, round_.attempts[0].reply.text)
-        ):
+        first = round_.attempts[0] if round_.attempts else None
+        if first and answered_at != 1 and abstains(conversation, first.reply.text):
             stats["wrong_abstentions"] += 1
             stats["converted"] += answered_at is not None
         for hinted in round_.attempts[1:]:

@@ -95,9 +95,8 @@ class ProtocolState:
                 hint, rejected = yield from self._hint(place, attempts, settings)
             question = hint.text if hint else exchange.question
             reply = yield from self._ask(place, question)
-            right, f1 = judge_answer(
-                conversation, reply.text, references(conversation, exchange), settings
-            )
+            accepted = references(conversation, exchange)
+            right, f1 = judge_answer(conversation, reply.text, accepted, settings)
             gave_up = gives_up(self._case, number, reply, settings)
             attempt = AnswerAttempt(
                 question=question,

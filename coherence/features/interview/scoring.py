@@ -177,18 +177,14 @@ def judge_answer(
     comparable = [text for text in accepted if abstains(conversation, text) == declined]
     if any(tokens(answer) == tokens(text) for text in comparable):
         return True, 1.0
-    parts = _with_halves if settings.preset == "published" else _whole
+    parts = partial(_parts, halves=settings.preset == "published")
     pairs = (pair for text in comparable for pair in product(parts(answer), parts(text)))
     best = max((word_f1(*pair) for pair in pairs), default=0.0)
     # Rounding can lift an F1 of exactly the threshold above it.
     return best > settings.threshold + 1e-9, best
 
 
-def _whole(text: str) -> list[tuple[str, ...]]:
-    return [tokens(text)]
-
-
-def _with_halves(text: str) -> list[tuple[str, ...]]:
+def _parts(text: str, *, halves: bool) -> list[tuple[str, ...]]:
     words = text.split()
-    halves = (words[: len(words) // 2], words[len(words) // 2 :])
-    return [tokens(text), *(tokens(" ".join(half)) for half in halves)]
+    cut = (words[: len(words) // 2], words[len(words) // 2 :]) if halves else ()
+    return [tokens(text), *(tokens(" ".join(half)) for half in cut)]

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, field_validator, model_validator
 
 from coherence.backends.prompts import require_placeholders
-from coherence.records.base import Record
+from coherence.records.base import Record, setting
 
 PROMPT = (
     "Passage:\n{passage}\n\n"
@@ -35,6 +35,12 @@ RULE_INTERVIEWERS = ("built-in", *CONTROLS)
 _HISTORY = "Whether earlier questions come with the system's own answers or with the references."
 
 
+_RewritePrompt = Annotated[str, AfterValidator(require_placeholders("history", "question"))]
+_HintPrompt = Annotated[
+    str, AfterValidator(require_placeholders("attempts", "reference", "rejected"))
+]
+
+
 def _names_a_model(name: str) -> bool:
     kind, _, model = name.partition(":")
     return kind in ("hf", "openai") and bool(model.strip())
@@ -43,51 +49,46 @@ def _names_a_model(name: str) -> bool:
 class QaSettings(Record):
     """The settings that both tasks have: which passages to take, and how a model reads them."""
 
-    history: History = Field(default="predicted", title="History", description=_HISTORY)
-    start_i: int = Field(
-        default=0, ge=0, title="First passage", description="Passages are counted from 0."
+    history: History = setting("predicted", "History", _HISTORY)
+    start_i: int = setting(0, "First passage", "Passages are counted from 0.", ge=0)
+    end_i: int | None = setting(
+        None, "Stop before passage", "This passage and those after it are left out.", ge=1
     )
-    end_i: int | None = Field(
-        default=None,
-        ge=1,
-        title="Stop before passage",
-        description="This passage and those after it are left out.",
-    )
-    history_turns: int = Field(
-        default=2,
+    history_turns: int = setting(
+        2,
+        "Earlier turns shown",
+        "How many question-answer pairs a prompted model reads with the question.",
         ge=0,
-        title="Earlier turns shown",
-        description="How many question-answer pairs a prompted model reads with the question.",
     )
-    prepend_history: bool = Field(
-        default=False,
-        title="Put the history before the question",
-        description="For an extractive model that was trained on conversations written that way. "
+    prepend_history: bool = setting(
+        False,
+        "Put the history before the question",
+        "For an extractive model that was trained on conversations written that way. "
         "One that was trained on SQuAD needs the question alone.",
     )
-    window: int = Field(
-        default=512,
+    window: int = setting(
+        512,
+        "Window, in tokens",
+        "An extractive model reads a longer passage in overlapping windows.",
         ge=32,
-        title="Window, in tokens",
-        description="An extractive model reads a longer passage in overlapping windows.",
     )
-    answer_tokens: int = Field(
-        default=48,
+    answer_tokens: int = setting(
+        48,
+        "Longest answer, in tokens",
+        "The longest span that a model may pick, or text that it may write.",
         ge=1,
-        title="Longest answer, in tokens",
-        description="The longest span that a model may pick, or text that it may write.",
     )
-    abstain_margin: float = Field(
-        default=0.0,
-        allow_inf_nan=False,
-        title="Margin to abstain",
-        description="An extractive model abstains when 'no answer' outscores its best span by "
+    abstain_margin: float = setting(
+        0.0,
+        "Margin to abstain",
+        "An extractive model abstains when 'no answer' outscores its best span by "
         "more than this. Raise it for a model that was not trained to abstain.",
+        allow_inf_nan=False,
     )
-    prompt: str = Field(
-        default=PROMPT,
-        title="Prompt",
-        description="For generative models. It may hold {passage}, {question}, {history}, "
+    prompt: str = setting(
+        PROMPT,
+        "Prompt",
+        "For generative models. It may hold {passage}, {question}, {history}, "
         "{background} and {abstention}.",
     )
 
@@ -108,30 +109,26 @@ class QaSettings(Record):
 class AnswerSettings(QaSettings):
     """The settings of plain answering, in which each question is asked once."""
 
-    history: History = Field(default="reference", title="History", description=_HISTORY)
-    rewrites: str | None = Field(
-        default=None,
-        title="Self-contained questions",
-        description="The name of a dataset of rewritten questions, such as CANARD.",
+    history: History = setting("reference", "History", _HISTORY)
+    rewrites: str | None = setting(
+        None,
+        "Self-contained questions",
+        "The name of a dataset of rewritten questions, such as CANARD.",
     )
-    rewriter: str | None = Field(
-        default=None,
-        title="Rewriting model",
-        description="hf:MODEL or openai:MODEL. It makes self-contained those questions that no "
+    rewriter: str | None = setting(
+        None,
+        "Rewriting model",
+        "hf:MODEL or openai:MODEL. It makes self-contained those questions that no "
         "dataset of rewrites covers.",
     )
-    replace: Literal["unresolved", "always"] = Field(
-        default="unresolved",
-        title="Replace a question",
-        description="With self-contained questions: only when the history has lost what the "
+    replace: Literal["unresolved", "always"] = setting(
+        "unresolved",
+        "Replace a question",
+        "With self-contained questions: only when the history has lost what the "
         "question refers to, or always.",
     )
-    rewrite_prompt: Annotated[str, AfterValidator(require_placeholders("history", "question"))] = (
-        Field(
-            default=REWRITE_PROMPT,
-            title="Rewriting model's prompt",
-            description="It may hold {title}, {history} and {question}.",
-        )
+    rewrite_prompt: _RewritePrompt = setting(
+        REWRITE_PROMPT, "Rewriting model's prompt", "It may hold {title}, {history} and {question}."
     )
 
     @field_validator("rewriter")
@@ -150,35 +147,31 @@ class AnswerSettings(QaSettings):
 class InterviewSettings(QaSettings):
     """The settings of an interview, in which a wrong answer is followed by hints."""
 
-    interviewer: str = Field(
-        default="built-in",
-        title="Interviewer",
-        description="built-in quotes the passage around the answer. hf:MODEL and openai:MODEL "
+    interviewer: str = setting(
+        "built-in",
+        "Interviewer",
+        "built-in quotes the passage around the answer. hf:MODEL and openai:MODEL "
         "write their own hints. The controls are repeat, which only asks again, and mismatched, "
         "which gives another question's hint.",
     )
-    hints: int = Field(
-        default=3, ge=0, le=9, title="Hints", description="The most hints for one question."
-    )
-    threshold: float = Field(
-        default=0.5,
+    hints: int = setting(3, "Hints", "The most hints for one question.", ge=0, le=9)
+    threshold: float = setting(
+        0.5,
+        "F1 threshold",
+        "An answer is right on an exact match, or with a word F1 above this.",
         ge=0,
         le=1,
-        title="F1 threshold",
-        description="An answer is right on an exact match, or with a word F1 above this.",
     )
-    preset: Literal["standard", "published"] = Field(
-        default="standard",
-        title="Rules",
-        description="published follows the authors' program: half an answer may match half a "
+    preset: Literal["standard", "published"] = setting(
+        "standard",
+        "Rules",
+        "published follows the authors' program: half an answer may match half a "
         "reference, abstaining after a hint fails, and a hint may give the answer away.",
     )
-    hint_prompt: Annotated[
-        str, AfterValidator(require_placeholders("attempts", "reference", "rejected"))
-    ] = Field(
-        default=HINT_PROMPT,
-        title="Interviewer's prompt",
-        description="For a model that gives hints. It may hold {history}, {attempts}, {question}, "
+    hint_prompt: _HintPrompt = setting(
+        HINT_PROMPT,
+        "Interviewer's prompt",
+        "For a model that gives hints. It may hold {history}, {attempts}, {question}, "
         "{reference}, {passage} and {rejected}, the drafts that were turned down.",
     )
 

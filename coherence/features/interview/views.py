@@ -3,16 +3,10 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from coherence.features.interview import scoring
 from coherence.features.interview.live_steps import FREE_ABSTENTION
 from coherence.features.interview.records import FAULTS, AnswerAttempt, Hint, Round, Transcript
 from coherence.features.interview.review import replay_of
-from coherence.features.interview.scoring import (
-    KIND_LABELS,
-    abstains,
-    question_kind,
-    references,
-    target_answer,
-)
 from coherence.records.datasets import Dataset
 from coherence.records.items import Answer, Conversation
 from coherence.store.workspace import Workspace
@@ -121,10 +115,10 @@ def _question(index: int, text: str, *after: object) -> Html:
 
 def _question_with_references(conversation: Conversation, index: int) -> Html:
     exchange = conversation.exchanges[index]
-    kind = question_kind(conversation, exchange)
-    accepted = dict.fromkeys(references(conversation, exchange))
+    kind = scoring.question_kind(conversation, exchange)
+    accepted = dict.fromkeys(scoring.references(conversation, exchange))
     shown = " | ".join(_answer_text(conversation, text) for text in accepted)
-    label = None if kind == "span" else badge(KIND_LABELS[kind])
+    label = None if kind == "span" else badge(scoring.KIND_LABELS[kind])
     aside = _line("aside", "Reference" if len(accepted) == 1 else "References", shown)
     return join([_question(index, exchange.question, label), aside])
 
@@ -164,7 +158,7 @@ def _verdict(attempt: AnswerAttempt) -> Html | None:
 
 
 def _answer_text(conversation: Conversation | None, text: str) -> str:
-    declined = abstains(conversation, text) if conversation else text == FREE_ABSTENTION
+    declined = scoring.abstains(conversation, text) if conversation else text == FREE_ABSTENTION
     return "(cannot answer)" if declined else text or "(not recorded)"
 
 
@@ -183,7 +177,7 @@ def example(
         if (replay := replay_of(workspace, run, result.key))
     }
     conversation = next(iter(replays.values())).conversation
-    reference = target_answer(conversation, conversation.exchanges[question])
+    reference = scoring.target_answer(conversation, conversation.exchanges[question])
     passage = passage_html(conversation.passage, reference, (), conversation)
     transcripts = {label: replay.transcript for label, replay in replays.items()}
     return [side_by_side(passage, replay_html(conversation, transcripts, question))]

@@ -40,9 +40,8 @@ def progress_of(
         if note.author == workspace.actor.name:
             orders.setdefault(note.key, tuple(note.value["order"]))
     for limit in (len(orders) + _LOOKAHEAD, None):
-        cases = shuffle_dialogues(
-            first_items(workspace, dataset, limit), ReconstructSettings(distinct=True), _SEED
-        )
+        items = first_items(workspace, dataset, limit)
+        cases = shuffle_dialogues(items, ReconstructSettings(distinct=True), _SEED)
         if len(cases) > len(orders):
             break
     answered = [(case, Ordering(order=orders[case.id])) for case in cases if case.id in orders]

@@ -1,6 +1,7 @@
 """Reads a dialogue that a person pastes, and has systems reconstruct it at once."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from coherence.evaluation.runner import start_trial
 from coherence.evaluation.systems import preset_settings, resolve_system
@@ -36,15 +37,5 @@ def try_pasted(workspace: Workspace, text: str, systems: Sequence[str], seed: in
         raise InputError("No system is chosen. Choose one to try the dialogue on.")
     for system in systems:
         resolve_system(workspace, TASK, system)
-    return [
-        start_trial(
-            workspace,
-            TASK.name,
-            "dialogues",
-            [dialogue],
-            system,
-            preset_settings(TASK.name, system),
-            seed,
-        )
-        for system in systems
-    ]
+    start = partial(start_trial, workspace, TASK.name, "dialogues", [dialogue])
+    return [start(system, preset_settings(TASK.name, system), seed) for system in systems]

@@ -202,13 +202,11 @@ def _predicate(
         return query.show in scored.mistakes
 
     def placed(scored: ScoredOrder) -> bool:
-        if query.position is None:
+        if (position := query.position) is None:
             return True
         if query.place is not None:
-            return scored.has_turn_at(query.position, query.place)
-        return query.position < scored.length and not scored.has_turn_at(
-            query.position, query.position
-        )
+            return scored.has_turn_at(position, query.place)
+        return position < scored.length and not scored.has_turn_at(position, position)
 
     def right_in_other_run(scored: ScoredOrder) -> bool:
         if query.right_in is None:

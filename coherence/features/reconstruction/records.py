@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from coherence.backends.prompts import Precision, require_placeholders
 from coherence.evaluation.task import Case
-from coherence.records.base import Record
+from coherence.records.base import Record, setting
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import Order, seeded, shown_turns, shuffle_of
 
@@ -37,34 +37,32 @@ Prompt = Annotated[
 class ReconstructSettings(Record):
     """The settings of a reconstruction run."""
 
-    shuffles: Literal["own", "new"] = Field(
-        default="own",
-        title="Shuffles",
-        description="Use the dataset's own shuffles where it has them, or draw new ones.",
+    shuffles: Literal["own", "new"] = setting(
+        "own", "Shuffles", "Use the dataset's own shuffles where it has them, or draw new ones."
     )
-    repeats: int = Field(
-        default=1,
+    repeats: int = setting(
+        1,
+        "Shuffles of each dialogue",
+        "Several show how much a result depends on the shuffle.",
         ge=1,
         le=100,
-        title="Shuffles of each dialogue",
-        description="Several show how much a result depends on the shuffle.",
     )
-    tags: Tags = Field(
-        default="given",
-        title="Speaker tags",
-        description="Tags give much away where one speaker always opens. Renaming them at random "
+    tags: Tags = setting(
+        "given",
+        "Speaker tags",
+        "Tags give much away where one speaker always opens. Renaming them at random "
         "hides who opens, and hiding them also hides who alternates.",
     )
-    decoding: Literal["free", "constrained"] = Field(
-        default="free",
-        title="Decoding",
-        description="Free output may be no order at all, and is scored as it is. Constrained "
+    decoding: Literal["free", "constrained"] = setting(
+        "free",
+        "Decoding",
+        "Free output may be no order at all, and is scored as it is. Constrained "
         "output always uses each turn once.",
     )
-    distinct: bool = Field(
-        default=False,
-        title="Leave out repeated dialogues",
-        description="Keep only the first of dialogues that have the same turns.",
+    distinct: bool = setting(
+        False,
+        "Leave out repeated dialogues",
+        "Keep only the first of dialogues that have the same turns.",
     )
     precision: Precision = "float32"
     prompt: Prompt = PROMPT

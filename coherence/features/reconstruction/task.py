@@ -12,13 +12,8 @@ from coherence.features.reconstruction.records import (
     ShuffledDialogue,
     shuffle_dialogues,
 )
+from coherence.features.reconstruction.systems import loading
 from coherence.features.reconstruction.systems.baselines import BASELINES
-from coherence.features.reconstruction.systems.loading import (
-    load_model,
-    load_orderer,
-    load_python_object,
-    load_server_model,
-)
 from coherence.features.reconstruction.text import read_order
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Json, Stats
@@ -66,12 +61,12 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
         if spec.kind == "builtin" and spec.target in BASELINES:
             return Loaded(BASELINES[spec.target], batch_size=500)
         if spec.kind == "builtin":
-            return load_orderer(MODELS / "orderer")
+            return loading.load_orderer(MODELS / "orderer")
         if spec.kind == "py":
-            return load_python_object(spec.target)
+            return loading.load_python_object(spec.target)
         if spec.kind == "openai":
-            return load_server_model(spec.target, settings)
-        return load_model(str(spec.folder or spec.target), settings)
+            return loading.load_server_model(spec.target, settings)
+        return loading.load_model(str(spec.folder or spec.target), settings)
 
     def predict(
         self,

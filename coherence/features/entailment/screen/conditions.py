@@ -63,16 +63,12 @@ def _open(mark: Sequence[Any]) -> None:
 
 def _bars(selection: EntailSelection, metric: str, show: str, suffix: str = "") -> list[Bar]:
     """A bar for each condition in which the metric is defined."""
-    return [
-        Bar(
-            run.marked(name.capitalize() + suffix),
-            found,
-            run.spec.system,
-            link=link(show=show, of=name),
-        )
-        for name, run in selection.runs.items()
-        if (found := metrics_of(selection.workspace, run)[metric]).value is not None
-    ]
+    bars = []
+    for name, run in selection.runs.items():
+        if (found := metrics_of(selection.workspace, run)[metric]).value is not None:
+            label = run.marked(name.capitalize() + suffix)
+            bars.append(Bar(label, found, run.spec.system, link=link(show=show, of=name)))
+    return bars
 
 
 def _accuracy(selection: EntailSelection) -> None:
@@ -183,6 +179,5 @@ def _all_systems(selection: EntailSelection) -> None:
         cells = [shown.get(name, "") for name in CONDITIONS]
         sizes = " / ".join(dict.fromkeys(f"{each.n:,}" for each in found.values()))
         rows.append([tag("a", "", label, href=address), *cells, sizes])
-    st.html(
-        table_html(["Accuracy, with 95% interval", *map(str.capitalize, CONDITIONS), "n"], rows)
-    )
+    header = ["Accuracy, with 95% interval", *map(str.capitalize, CONDITIONS), "n"]
+    st.html(table_html(header, rows))

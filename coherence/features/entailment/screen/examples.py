@@ -44,12 +44,9 @@ def examples_view(selection: EntailSelection) -> None:
                 st.html(spans_html(answers[condition][0], output))
     if written := {name: output for name, output in outputs.items() if output.raw or output.prompt}:
         with st.expander("Prompts and raw outputs"):
-            for column, (name, output) in zip(
-                st.columns(len(written)), written.items(), strict=True
-            ):
-                column.html(
-                    verbatim(name.capitalize(), raw_output=output.raw, prompt=output.prompt)
-                )
+            for column, name in zip(st.columns(len(written)), written, strict=True):
+                raw, prompt = written[name].raw, written[name].prompt
+                column.html(verbatim(name.capitalize(), raw_output=raw, prompt=prompt))
 
 
 def _filtered(selection: EntailSelection) -> list[str]:

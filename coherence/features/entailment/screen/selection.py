@@ -9,13 +9,8 @@ import streamlit as st
 from coherence.evaluation.control import best_first, can_vary, specify_run, start_run, start_variant
 from coherence.evaluation.listing import list_runs, run_labels
 from coherence.evaluation.systems import preset_settings
-from coherence.features.entailment.conditions import (
-    CONDITIONS,
-    ConditionRuns,
-    ScoredAnswer,
-    group_by_system,
-    score_answer,
-)
+from coherence.features.entailment import conditions
+from coherence.features.entailment.conditions import ConditionRuns, ScoredAnswer
 from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
@@ -49,7 +44,7 @@ class EntailSelection:
     def answers(self, condition: str) -> dict[str, ScoredAnswer]:
         """Every answer saved in a condition, by item."""
         run = self.runs.get(condition)
-        return map_results(self.workspace, run, score_answer) if run else {}
+        return map_results(self.workspace, run, conditions.score_answer) if run else {}
 
     def counted(self, condition: str) -> dict[str, ScoredAnswer]:
         """The answers that the run's figures count, so none that its system was trained on."""
@@ -65,7 +60,8 @@ def choose_system(workspace: Workspace) -> EntailSelection | None:
             return None
         groups = _labelled(workspace, dataset)
         group = _pick(groups) if groups else None
-        conditions_button(workspace, dataset, primary=group is None)
+        variants, skip = partial(_variants, workspace, dataset), ("condition", "orders")
+        run_button(workspace, TASK.name, dataset, variants=variants, skip=skip, primary=not group)
         runs = list(group.runs.values()) if group else []
         files_menu(workspace, TASK.name, dataset, [run for run in runs if run.job.done])
     activity(workspace, dataset, runs, TASK.name, "reconstruct")
@@ -94,7 +90,7 @@ def _labelled(workspace: Workspace, dataset: Dataset) -> dict[str, ConditionRuns
     sources = run_labels(list_runs(workspace, "reconstruct", dataset))
     orderers = {f"run-{key}": label for key, label in sources.items()}
     labelled: dict[str, ConditionRuns] = {}
-    for group in sorted(group_by_system(runs), key=_rank, reverse=True):
+    for group in sorted(conditions.group_by_system(runs), key=_rank, reverse=True):
         label = group.label
         if run := group.runs.get("reconstructed"):
             source = run.spec.settings["orders"]
@@ -122,22 +118,14 @@ def _pick(groups: dict[str, ConditionRuns]) -> ConditionRuns:
     # A link may name one run of a group.
     if url_state.get("runs") not in by_key and any(overlap(default)):
         url_state.put(runs=default)
-    return by_key[
-        url_state.choose("System", "runs", labels, default=default, resets=("item", "of"))
-    ]
-
-
-def conditions_button(workspace: Workspace, dataset: Dataset, *, primary: bool) -> None:
-    """Draw the button that starts a system in all three conditions."""
-    variants = partial(_variants, workspace, dataset)
-    skip = ("condition", "orders")
-    run_button(workspace, TASK.name, dataset, variants=variants, skip=skip, primary=primary)
+    key = url_state.choose("System", "runs", labels, default=default, resets=("item", "of"))
+    return by_key[key]
 
 
 def _variants(workspace: Workspace, dataset: Dataset) -> list[dict[str, Any]]:
     st.caption("Conditions")
     with st.container(horizontal=True):
-        chosen = [name for name in CONDITIONS if st.checkbox(name.capitalize(), True)]
+        chosen = [name for name in conditions.CONDITIONS if st.checkbox(name.capitalize(), True)]
     orders = _pick_orders(workspace, dataset) if "reconstructed" in chosen else None
     if "reconstructed" in chosen and orders is None:
         return []
@@ -182,7 +170,7 @@ def _start_orders(workspace: Workspace, dataset: Dataset) -> None:
 
 def missing_conditions(workspace: Workspace, dataset: Dataset, group: ConditionRuns) -> None:
     """Draw a button for each condition that the system has not been run in."""
-    missing = [name for name in CONDITIONS if name not in group.runs]
+    missing = [name for name in conditions.CONDITIONS if name not in group.runs]
     if not missing or not can_vary(group.first):
         return
     with st.container(horizontal=True):

@@ -88,9 +88,8 @@ class MultipleChoiceClassifier:
 
         encoded = [self.encode(case) for case in cases]
         probabilities: dict[int, float] = {}
-        for group in length_batches(
-            [2 * len(rows[0]["input_ids"]) for rows in encoded], padding=0.15
-        ):
+        lengths = [2 * len(rows[0]["input_ids"]) for rows in encoded]
+        for group in length_batches(lengths, padding=0.15):
             with torch.inference_mode():
                 found = self.logits([encoded[k] for k in group]).softmax(-1)[:, 1]
             probabilities |= zip(group, found.tolist(), strict=True)

@@ -6,12 +6,7 @@ from coherence.backends.generation import HEADS, TextGenerator
 from coherence.backends.models import family_of, load_config, load_pretrained, load_unshared
 from coherence.backends.plugins import load_object
 from coherence.evaluation.task import Loaded
-from coherence.features.entailment.records import (
-    Classifier,
-    EntailCase,
-    EntailOutput,
-    EntailSettings,
-)
+from coherence.features.entailment import records
 from coherence.features.entailment.systems.classifiers import (
     MultipleChoiceClassifier,
     NliClassifier,
@@ -20,14 +15,13 @@ from coherence.features.entailment.systems.prompted import PromptedClassifier
 from coherence.records.errors import InputError
 
 
-def load_model(name: str, settings: EntailSettings) -> Loaded[Classifier]:
+def load_model(name: str, settings: records.EntailSettings) -> Loaded[records.Classifier]:
     """Load a Hugging Face model or a folder, in the way that its architecture calls for."""
     family = family_of(name)
     if family in HEADS:
         generator = TextGenerator.load(name, family, settings.precision)
-        return Loaded(
-            PromptedClassifier(generator, settings.prompt), generator.pretrained.provenance, 16
-        )
+        prompted = PromptedClassifier(generator, settings.prompt)
+        return Loaded(prompted, generator.pretrained.provenance, 16)
     if family == "classifier":
         model = load_pretrained(name, "AutoModelForSequenceClassification", settings.precision)
         return Loaded(NliClassifier(model, argmax=settings.rule == "argmax"), model.provenance, 32)
@@ -45,11 +39,11 @@ def load_model(name: str, settings: EntailSettings) -> Loaded[Classifier]:
     return Loaded(MultipleChoiceClassifier(model), model.provenance | head, 32)
 
 
-def load_python_object(target: str) -> Loaded[Classifier]:
+def load_python_object(target: str) -> Loaded[records.Classifier]:
     """Load an object whose `entails(turns, hypothesis)` gives a label or a probability."""
     system = load_object(target, "entails")
 
-    def one(case: EntailCase) -> EntailOutput:
+    def one(case: records.EntailCase) -> records.EntailOutput:
         given = system.entails(list(case.turns), case.hypothesis)
         if not hasattr(given, "__float__") or not 0 <= float(given) <= 1:
             raise InputError(
@@ -57,17 +51,19 @@ def load_python_object(target: str) -> Loaded[Classifier]:
             )
         probability = float(given)
         stated = None if probability in (0, 1) else probability
-        return EntailOutput(label=probability > 0.5, probability=stated, raw=str(given))
+        return records.EntailOutput(label=probability > 0.5, probability=stated, raw=str(given))
 
     return Loaded(lambda cases: [one(case) for case in cases], batch_size=1)
 
 
-def majority(cases: Sequence[EntailCase]) -> list[EntailOutput]:
+def majority(cases: Sequence[records.EntailCase]) -> list[records.EntailOutput]:
     """Answer every case with the commonest label. This is the baseline."""
-    return [EntailOutput(label=case.commonest) for case in cases]
+    return [records.EntailOutput(label=case.commonest) for case in cases]
 
 
-def add_span_labels(classifier: Classifier, case: EntailCase, whole: EntailOutput) -> EntailOutput:
+def add_span_labels(
+    classifier: records.Classifier, case: records.EntailCase, whole: records.EntailOutput
+) -> records.EntailOutput:
     """Add the classifier's label for each span of turns to its answer for the `whole`."""
     labels = {(0, len(case.turns) - 1): whole.label}
     parts = [run for run in case.spans if run not in labels]

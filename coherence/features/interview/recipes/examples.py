@@ -30,17 +30,13 @@ def examples_of(conversation: Conversation) -> list[TrainingExample]:
     history = tuple((each.question, each.answer.text) for each in exchanges)
     spans = tuple(span_of(each.answer) for each in exchanges)
     passage, abstention = conversation.passage, conversation.abstention
-    return [
-        TrainingExample(
-            AnswerRequest(
-                AttemptIndex(k, 0), passage, history[:k], each.question, abstention, spans=spans[:k]
-            ),
-            each,
-            *_target(conversation, each),
-            conversation.title,
-        )
-        for k, each in enumerate(exchanges)
-    ]
+    examples = []
+    for k, each in enumerate(exchanges):
+        place, question = AttemptIndex(k, 0), each.question
+        asked = AnswerRequest(place, passage, history[:k], question, abstention, spans=spans[:k])
+        kind, span = _target(conversation, each)
+        examples.append(TrainingExample(asked, each, kind, span, conversation.title))
+    return examples
 
 
 def _target(conversation: Conversation, exchange: Exchange) -> tuple[str, Span | None]:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from coherence import formats
-from coherence.analysis.intervals import estimates
 from coherence.backends.models import family_of
 from coherence.features.interview.recipes.examples import (
     TrainingExample,
@@ -23,40 +22,22 @@ from coherence.features.interview.recipes.settings import (
     ReaderSettings,
 )
 from coherence.features.interview.settings import AnswerSettings
-from coherence.features.interview.systems.readers.networks import (
-    FOLLOWUP,
-    KINDS,
-    YESNO,
-    ReaderLogits,
-    ReaderNetwork,
-)
+from coherence.features.interview.systems.readers import networks
 from coherence.features.interview.systems.readers.system import Reader, new_network, save_network
 from coherence.features.interview.task import ANSWER, case_of
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation, Rewrite
 from coherence.records.orders import seeded
 from coherence.training.pretrained import FineTuning, starting_model
-from coherence.training.validation import Figures, Validation
+from coherence.training.validation import Validation
 
 S = TypeVar("S", bound=ReaderSettings)
-
-
-class AnswerValidation(Validation):
-    """Measures F1, and F1 on answerable questions, so that always abstaining does not win."""
-
-    def measure(self, system: Any) -> Figures:
-        if not self.cases:
-            return {}
-        outputs = self.task.predict(system, self.cases, AnswerSettings(), self.seed)
-        stats = [self.task.stats(*pair) for pair in zip(self.cases, outputs, strict=True)]
-        metrics = [metric for metric in self.task.metrics if metric.name in ("f1", "f1_answerable")]
-        return estimates(metrics, stats, [case.cluster for case in self.cases])
 
 
 class ReaderRecipe(FineTuning[S]):
     """BERT's recipe, which the other three extend."""
 
-    model: ReaderNetwork
+    model: networks.ReaderNetwork
 
     def build(self) -> None:
         settings = self.settings
@@ -65,9 +46,7 @@ class ReaderRecipe(FineTuning[S]):
                 f"'{settings.model}' is no encoder. Choose a model such as "
                 "google-bert/bert-base-uncased."
             )
-        pretrained = starting_model(
-            settings.model, "AutoModel", settings.layers, settings.freeze_embeddings
-        )
+        pretrained = starting_model(settings, "AutoModel")
         for module in pretrained.model.modules():
             if isinstance(module, nn.Dropout) and not settings.dropout:
                 module.p = 0.0
@@ -84,7 +63,8 @@ class ReaderRecipe(FineTuning[S]):
         return examples_of(item)
 
     def validation_on(self, items: Sequence[Conversation]) -> Validation:
-        return AnswerValidation(ANSWER, [case_of(item) for item in items], self.seed)
+        # With F1 on answerable questions, so that always abstaining does not win.
+        return Validation(ANSWER, list(map(case_of, items)), self.seed, ("f1", "f1_answerable"))
 
     def batches(self, epoch: int) -> Sequence[list[TrainingExample]]:
         examples = [each for item, _ in self._items for each in self.example(item, epoch)]
@@ -96,9 +76,9 @@ class ReaderRecipe(FineTuning[S]):
         found = self.model([example.request for example in batch])
         return torch.stack([self.loss_of(*pair) for pair in zip(batch, found, strict=True)]).mean()
 
-    def loss_of(self, example: TrainingExample, logits: ReaderLogits) -> Tensor:
+    def loss_of(self, example: TrainingExample, logits: networks.ReaderLogits) -> Tensor:
         """Compute one example's cross-entropy, on the kind of answer and on its span."""
-        loss = _cross_entropy(logits.kind, KINDS.index(example.kind))
+        loss = _cross_entropy(logits.kind, networks.KINDS.index(example.kind))
         if words := self.model.encoding.passage(example.request.passage).words_in(example.span):
             start = _cross_entropy(logits.start, words[0])
             loss = loss + (start + _cross_entropy(logits.end, words[-1])) / 2
@@ -133,11 +113,11 @@ class GraphFlowRecipe(ReaderRecipe[GraphFlowSettings]):
 class HamRecipe(ReaderRecipe[HamSettings]):
     """Trains HAM, with an added loss on QuAC's dialogue acts."""
 
-    def loss_of(self, example: TrainingExample, logits: ReaderLogits) -> Tensor:
+    def loss_of(self, example: TrainingExample, logits: networks.ReaderLogits) -> Tensor:
         assert logits.yesno is not None and logits.followup is not None
-        acts = _cross_entropy(logits.yesno, YESNO.index(example.exchange.yesno))
-        acts = acts + _cross_entropy(logits.followup, FOLLOWUP.index(example.exchange.followup))
-        return super().loss_of(example, logits) + self.settings.acts_loss * acts
+        yesno = _cross_entropy(logits.yesno, networks.YESNO.index(example.exchange.yesno))
+        follow = _cross_entropy(logits.followup, networks.FOLLOWUP.index(example.exchange.followup))
+        return super().loss_of(example, logits) + self.settings.acts_loss * (yesno + follow)
 
 
 class ExcordRecipe(ReaderRecipe[ExcordSettings]):
@@ -170,7 +150,7 @@ class ExcordRecipe(ReaderRecipe[ExcordSettings]):
         return torch.stack(losses).mean()
 
 
-def divergence(original: ReaderLogits, rewritten: ReaderLogits) -> Tensor:
+def divergence(original: networks.ReaderLogits, rewritten: networks.ReaderLogits) -> Tensor:
     """Compute the KL divergence from the rewritten question's answer, which is held fixed."""
 
     def between(student: Tensor, teacher: Tensor) -> Tensor:

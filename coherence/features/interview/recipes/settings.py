@@ -5,40 +5,29 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
-from coherence.training.recipes import FrozenEmbeddings, Layers, ModelSettings
+from coherence.records.base import setting
+from coherence.training.recipes import EncoderSettings
 
 _Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class ReaderSettings(ModelSettings):
+class ReaderSettings(EncoderSettings):
     """The settings of BERT's recipe, which the other three extend."""
 
     architecture: ClassVar[Architecture] = "bert"
 
-    batch_size: int = Field(
-        default=12, ge=1, title="Batch size", description="Questions in a batch."
+    batch_size: int = setting(12, "Batch size", "Questions in a batch.", ge=1)
+    dropout: bool = setting(
+        True,
+        "Dropout in the encoder",
+        "It costs time on a processor, and a single epoch does not need it.",
     )
-    layers: Layers = None
-    freeze_embeddings: FrozenEmbeddings = False
-    dropout: bool = Field(
-        default=True,
-        title="Dropout in the encoder",
-        description="It costs time on a processor, and a single epoch does not need it.",
+    history_turns: int = setting(2, "Earlier turns", "How many the model reads.", ge=0)
+    query_tokens: int = setting(
+        64, "Longest question, in tokens", "With its history, whose oldest part is cut first.", ge=4
     )
-    history_turns: int = Field(
-        default=2, ge=0, title="Earlier turns", description="How many the model reads."
-    )
-    query_tokens: int = Field(
-        default=64,
-        ge=4,
-        title="Longest question, in tokens",
-        description="With its history, whose oldest part is cut first.",
-    )
-    window: int = Field(
-        default=512,
-        ge=32,
-        title="Window, in tokens",
-        description="A longer passage is read in overlapping windows.",
+    window: int = setting(
+        512, "Window, in tokens", "A longer passage is read in overlapping windows.", ge=32
     )
 
     @property
@@ -53,21 +42,11 @@ class GraphFlowSettings(ReaderSettings):
 
     architecture: ClassVar[Architecture] = "graphflow"
 
-    batch_size: int = Field(
-        default=1, ge=1, title="Batch size", description="Dialogues in a batch."
-    )
-    freeze_encoder: bool = Field(
-        default=True, title="Freeze the encoder", description="Train only the network above it."
-    )
-    width: int = Field(
-        default=300, ge=2, multiple_of=2, title="Width", description="Of a word's state."
-    )
-    neighbours: int = Field(
-        default=10, ge=1, title="Neighbours", description="The words that each word listens to."
-    )
-    hops: int = Field(
-        default=3, ge=1, title="Hops", description="Rounds of messages in each graph layer."
-    )
+    batch_size: int = setting(1, "Batch size", "Dialogues in a batch.", ge=1)
+    freeze_encoder: bool = setting(True, "Freeze the encoder", "Train only the network above it.")
+    width: int = setting(300, "Width", "Of a word's state.", ge=2, multiple_of=2)
+    neighbours: int = setting(10, "Neighbours", "The words that each word listens to.", ge=1)
+    hops: int = setting(3, "Hops", "Rounds of messages in each graph layer.", ge=1)
 
 
 class HamSettings(ReaderSettings):
@@ -75,10 +54,10 @@ class HamSettings(ReaderSettings):
 
     architecture: ClassVar[Architecture] = "ham"
 
-    acts_loss: _Weight = Field(
-        default=0.1,
-        title="Dialogue act loss",
-        description="The weight of the yes/no head's loss, and of the follow-up head's.",
+    acts_loss: _Weight = setting(
+        0.1,
+        "Dialogue act loss",
+        "The weight of the yes/no head's loss, and of the follow-up head's.",
     )
 
 
@@ -87,19 +66,17 @@ class ExcordSettings(ReaderSettings):
 
     architecture: ClassVar[Architecture] = "excord"
 
-    rewrites: str | None = Field(
-        default=None,
-        title="File of rewritten questions",
-        description="The path of a CANARD file. In a question that it lacks, the first pronoun "
+    rewrites: str | None = setting(
+        None,
+        "File of rewritten questions",
+        "The path of a CANARD file. In a question that it lacks, the first pronoun "
         "gives way to the passage's title.",
     )
-    rewritten_loss: _Weight = Field(
-        default=0.5,
-        title="Rewritten loss",
-        description="The weight of the loss on the self-contained question.",
+    rewritten_loss: _Weight = setting(
+        0.5, "Rewritten loss", "The weight of the loss on the self-contained question."
     )
-    consistency_loss: _Weight = Field(
-        default=0.5,
-        title="Consistency loss",
-        description="The weight of the KL divergence between the answers to the two questions.",
+    consistency_loss: _Weight = setting(
+        0.5,
+        "Consistency loss",
+        "The weight of the KL divergence between the answers to the two questions.",
     )

@@ -1,6 +1,7 @@
 """The charts of interviews and plain answering. A click on a mark opens its examples."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -90,10 +91,9 @@ def _scores(workspace: Workspace, run: Run) -> list[Score]:
 
 def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str, list[Score]]:
     """Score the baselines that are not on the chart already as runs of their own."""
+    score = partial(charts.baseline_scores, workspace, run)
     with st.spinner("Measuring the baselines"):
-        found = cached(
-            ("baselines", cache_key(run)), lambda: charts.baseline_scores(workspace, run)
-        )
+        found = cached(("baselines", cache_key(run)), score)
     systems = {each.spec.system for each in shown}
     interviewer = run.spec.settings.get("interviewer", "built-in")
     note = "" if interviewer in RULE_INTERVIEWERS else ", built-in hints"
@@ -141,15 +141,11 @@ def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str
     metric = metrics[url_state.view({name: metrics[name].label for name in _EXAMPLES}, "measure")]
     systems = {run.spec.system for run in runs}
     baselines = {name: found for name, found in runs[0].baselines.items() if name not in systems}
-    bars = [
-        Bar(
-            labels[str(run.id)],
-            run.metrics[metric.name],
-            run.spec.system,
-            link=link(runs=run.id, outcome=_EXAMPLES[metric.name]),
-        )
-        for run in runs
-    ]
+    bars = []
+    for run in runs:
+        figure = run.metrics[metric.name]
+        examples = link(runs=run.id, outcome=_EXAMPLES[metric.name])
+        bars.append(Bar(labels[str(run.id)], figure, run.spec.system, link=examples))
     bars += [Bar(name, found[metric.name], kind="baseline") for name, found in baselines.items()]
     _draw(bar_chart(bars, metric.label, rate=metric.is_rate), f"interview-{metric.name}")
     st.caption(
@@ -197,14 +193,10 @@ def _ranking(runs: Sequence[Run], like: Run) -> None:
     curves = []
     for system in dict.fromkeys(name for column in table.values() for name in column):
         entries = [column.get(system) for column in table.values()]
-        curves.append(
-            Curve(
-                system_label(system),
-                [each.estimate if each else UNMEASURED for each in entries],
-                None if system in INTERVIEW.baselines else system,
-                [link(runs=each.run.id) if each and each.run else "" for each in entries],
-            )
-        )
+        points = [each.estimate if each else UNMEASURED for each in entries]
+        links = [link(runs=each.run.id) if each and each.run else "" for each in entries]
+        coloured_as = None if system in INTERVIEW.baselines else system
+        curves.append(Curve(system_label(system), points, coloured_as, links))
     _draw(charts.ranking_chart(list(table), curves), "ranking-by-protocol")
     st.caption(
         f"Every finished run on the same {like.job.total:,} questions as the chosen one. Where "

@@ -64,22 +64,10 @@ def pick_qa_runs(workspace: Workspace) -> list[Run]:
 
 
 def _run_buttons(workspace: Workspace, dataset: Dataset) -> None:
-    run_button(
-        workspace,
-        "interview",
-        dataset,
-        variants=_interviewers,
-        skip=("interviewer",),
-        label="Interview a system",
-    )
-    run_button(
-        workspace,
-        "answer",
-        dataset,
-        variants=partial(_rewrites, workspace),
-        skip=("rewrites", "rewriter"),
-        label="Plain answering",
-    )
+    button = partial(run_button, workspace, dataset=dataset)
+    button("interview", label="Interview a system", variants=_interviewers, skip=("interviewer",))
+    rewrites = partial(_rewrites, workspace)
+    button("answer", label="Plain answering", variants=rewrites, skip=("rewrites", "rewriter"))
 
 
 def _interviewers() -> list[Mapping[str, Any]]:

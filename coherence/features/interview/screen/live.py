@@ -120,9 +120,8 @@ def show_live(workspace: Workspace) -> None:
     if session is None:
         _show_setup(workspace)
         return
-    subject = session.setup.subject
-    conversation = subject if isinstance(subject, Conversation) else None
-    _status_row(workspace, session, conversation)
+    conversation = session.conversation
+    _status_row(workspace, session)
     left, right = st.columns([5, 6], gap="medium")
     passage = _passage(session, conversation)
     left.html(passage)
@@ -137,7 +136,7 @@ def show_live(workspace: Workspace) -> None:
         if session.job and session.busy:
             show_progress(workspace, [session.job], stepwise=True, stop="Pause")
         else:
-            _controls(workspace, session, conversation)
+            _controls(workspace, session)
 
 
 def _hidden_question(session: LiveSession) -> int | None:
@@ -146,10 +145,8 @@ def _hidden_question(session: LiveSession) -> int | None:
     return request.place.question if request and session.person_answers else None
 
 
-def _status_row(
-    workspace: Workspace, session: LiveSession, conversation: Conversation | None
-) -> None:
-    transcript = session.state.transcript
+def _status_row(workspace: Workspace, session: LiveSession) -> None:
+    conversation, transcript = session.conversation, session.state.transcript
     attempts = transcript.attempts()
     parts = [f"**{plain(system_label(session.setup.system))}**"]
     if conversation:
@@ -187,18 +184,15 @@ def _pending(session: LiveSession, conversation: Conversation | None) -> Hint | 
     return session.state.hint or (request.question if asked else None)
 
 
-def _controls(
-    workspace: Workspace, session: LiveSession, conversation: Conversation | None
-) -> None:
-    request = session.state.request
+def _controls(workspace: Workspace, session: LiveSession) -> None:
+    conversation, request = session.conversation, session.state.request
     # Keys name the step, so a click that arrives late cannot fall on the next one.
     step = f"{session.id}-{request.place if request else len(session.state.transcript.rounds)}"
     if request is None and conversation:
         _ending(session, conversation)
     elif request is None:
-        if text := st.chat_input(
-            "Ask a question about the passage", key=f"free-{step}", max_chars=LONGEST["question"]
-        ):
+        prompt = "Ask a question about the passage"
+        if text := st.chat_input(prompt, key=f"free-{step}", max_chars=LONGEST["question"]):
             _act(partial(jobs.ask_freely, workspace, session, text))
     elif session.person_answers:
         _answer_controls(workspace, session, step)
@@ -221,9 +215,8 @@ def _answer_controls(workspace: Workspace, session: LiveSession, step: str) -> N
         if st.button("Get the hint", type="primary", icon=":material/lightbulb:"):
             _act(partial(jobs.give_hint, workspace, session))
         return
-    if text := st.chat_input(
-        "Your answer, in the passage's words", key=f"answer-{step}", max_chars=LONGEST["answer"]
-    ):
+    prompt = "Your answer, in the passage's words"
+    if text := st.chat_input(prompt, key=f"answer-{step}", max_chars=LONGEST["answer"]):
         _act(partial(jobs.give_answer, workspace, session, text))
     if st.button("The passage does not say", key=f"abstain-{step}"):
         _act(partial(jobs.give_answer, workspace, session, ""))

@@ -6,26 +6,15 @@ from pathlib import Path
 
 import streamlit as st
 
-from coherence.evaluation.figures import current_metrics
 from coherence.evaluation.task import task_named
-from coherence.features.interview import jobs
-from coherence.features.interview.review import (
-    DIFFER,
-    OUTCOMES,
-    DialogueReplay,
-    outcomes_of,
-    overrule_run,
-    questions_with,
-    replay_of,
-    success_after_overruling,
-)
+from coherence.features.interview import jobs, review
 from coherence.features.interview.scoring import target_answer
 from coherence.features.interview.screen.controls import choose_runs, labels_of, overrule_menu
 from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
-from coherence.ui.cache import cache_key, cached, map_results
+from coherence.ui.cache import map_results, metrics_of
 from coherence.ui.components import component
 from coherence.ui.pickers import step_through
 from coherence.ui.toolbar import toolbar
@@ -41,17 +30,20 @@ def show_replay(workspace: Workspace, runs: Sequence[Run]) -> None:
     with toolbar("qa-runs"):
         picked = choose_runs(runs, most=2, preselected=1)
         chosen = [run for run in picked if run.job.done]
-        options = OUTCOMES | ({DIFFER: "Only one is right"} if len(chosen) == 2 else {})
+        differ = {review.DIFFER: "Only one is right"} if len(chosen) == 2 else {}
+        options = review.OUTCOMES | differ
         outcome = url_state.choose("Outcome", "outcome", options, resets=("question",), width=220)
-        outcomes = [map_results(workspace, run, outcomes_of) for run in chosen]
-        matching = questions_with(outcomes, outcome) if chosen else {}
+        outcomes = [map_results(workspace, run, review.outcomes_of) for run in chosen]
+        matching = review.questions_with(outcomes, outcome) if chosen else {}
         dialogue = step_through(list(matching), "Dialogue") if matching else None
     if dialogue is None:
         waiting = "Dialogues appear here when the run ends." if picked else "Choose a system."
         st.info("No question has this outcome." if chosen else waiting)
         return
     labels = labels_of(runs)
-    replays = {run.id: found for run in chosen if (found := replay_of(workspace, run, dialogue))}
+    replays = {
+        run.id: found for run in chosen if (found := review.replay_of(workspace, run, dialogue))
+    }
     shown = [run for run in chosen if run.id in replays]
     named = {labels[str(run.id)]: replays[run.id] for run in shown}
     with st.container(horizontal=True, vertical_alignment="center", key="co-qa-questions"):
@@ -85,7 +77,7 @@ def _play(following: str) -> None:
         st.rerun()
 
 
-def _actions(workspace: Workspace, run: Run, replay: DialogueReplay, focus: int) -> None:
+def _actions(workspace: Workspace, run: Run, replay: review.DialogueReplay, focus: int) -> None:
     """Draw the controls to overrule and to take over, which apply to the first system."""
     if run.spec.task != "interview" or replay.transcript is None:
         return
@@ -93,7 +85,7 @@ def _actions(workspace: Workspace, run: Run, replay: DialogueReplay, focus: int)
     st.space("stretch")
     every = replay.transcript.attempts()
     attempts = {place: attempt for place, attempt in every.items() if place.question == focus}
-    rule = partial(overrule_run, workspace, run, dialogue)
+    rule = partial(review.overrule_run, workspace, run, dialogue)
     overrule_menu(f"overrule-{run.id}-{dialogue}", attempts, rule)
     explanation = f"Go on live with {plain(run.label)}, from its first answer to this question."
     if jobs.can_take_over(run) and st.button(
@@ -104,7 +96,7 @@ def _actions(workspace: Workspace, run: Run, replay: DialogueReplay, focus: int)
             st.rerun()
 
 
-def _side_by_side(replays: Mapping[str, DialogueReplay], focus: int) -> None:
+def _side_by_side(replays: Mapping[str, review.DialogueReplay], focus: int) -> None:
     conversation = next(iter(replays.values())).conversation
     answers = [
         (name if len(replays) > 1 else "Last answer", attempts[-1].reply)
@@ -120,12 +112,9 @@ def _side_by_side(replays: Mapping[str, DialogueReplay], focus: int) -> None:
 
 def _figures(workspace: Workspace, run: Run) -> str:
     headline = task_named(run.spec.task).metrics[0]
-    metrics = cached(
-        ("metrics", cache_key(run), run.job.status), lambda: current_metrics(workspace, run)
-    )
-    own = metrics[headline.name]
+    own = metrics_of(workspace, run)[headline.name]
     parts = [run.marked(f"{headline.label}: {numbers.figure(own)}, n = {own.n:,}")]
-    if ruled := success_after_overruling(workspace, run):
+    if ruled := review.success_after_overruling(workspace, run):
         parts.append(f"with overruled verdicts: {numbers.figure(ruled)}")
     parts += [
         f"{name}: {numbers.number(figures[headline.name].value)}"

@@ -119,10 +119,8 @@ class ExtractiveAnswerer:
         )
         with torch.inference_mode():
             output = self._model(**inputs.to(self._model.device))
-        logits = zip(
-            output.start_logits.float().cpu(), output.end_logits.float().cpu(), strict=True
-        )
-        return [self._best(window, *pair) for window, pair in zip(windows, logits, strict=True)]
+        starts, ends = output.start_logits.float().cpu(), output.end_logits.float().cpu()
+        return [self._best(*each) for each in zip(windows, starts, ends, strict=True)]
 
     def _best(self, window: _Window, starts: Any, ends: Any) -> _SpanPrediction:
         import torch

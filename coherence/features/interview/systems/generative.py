@@ -68,7 +68,8 @@ class GenerativeAnswerer:
         self._max_prompt_tokens = pretrained.max_tokens - reserved
 
     def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
-        windows = [(k, ids) for k, request in enumerate(requests) for ids in self._prompts(request)]
+        parts = [(k, part) for k, request in enumerate(requests) for part in self._parts(request)]
+        windows = [(k, self._prompt(requests[k], part)) for k, part in parts]
         found: list[list[tuple[bool, float, SystemAnswer]]] = [[] for _ in requests]
         for first in range(0, len(windows), _BATCH_SIZE):
             indices, prompts = zip(*windows[first : first + _BATCH_SIZE], strict=True)
@@ -77,11 +78,12 @@ class GenerativeAnswerer:
                 found[k].append((reply.text != requests[k].abstention, confidence, reply))
         return [max(some, key=lambda each: each[:2])[2] for some in found]
 
-    def _prompts(self, request: AnswerRequest) -> list[list[int]]:
-        return [self._prompt(request, part) for part in self._parts(request)]
-
     def _prompt(self, request: AnswerRequest, passage: str) -> list[int]:
-        return self._encoded(prompt_for(request, self._settings, passage))
+        tokenizer = self._tokenizer
+        prompt = escape_special_tokens(tokenizer, prompt_for(request, self._settings, passage))
+        if chat := bool(tokenizer.chat_template):
+            prompt = chat_prompt(tokenizer, [{"role": "user", "content": prompt}])
+        return list(tokenizer(prompt, add_special_tokens=not chat)["input_ids"])
 
     def _parts(self, request: AnswerRequest) -> Iterator[str]:
         """Stretches of the passage that fit. Each repeats the last quarter of the one before."""
@@ -107,15 +109,6 @@ class GenerativeAnswerer:
             rest = rest[next((start for start in starts if back <= start < end), back) :]
         yield rest
 
-    def _encoded(self, prompt: str) -> list[int]:
-        prompt, chat = (
-            escape_special_tokens(self._tokenizer, prompt),
-            bool(self._tokenizer.chat_template),
-        )
-        if chat:
-            prompt = chat_prompt(self._tokenizer, [{"role": "user", "content": prompt}])
-        return list(self._tokenizer(prompt, add_special_tokens=not chat)["input_ids"])
-
     def _write(self, prompts: Sequence[list[int]]) -> list[tuple[str, float]]:
         """What is written for each, and the mean log-probability of its first line's tokens."""
         import torch
@@ -128,13 +121,11 @@ class GenerativeAnswerer:
             gap = [filler] * (width - len(row))
             return gap + row if self._decoder_only else row + gap
 
-        device = self._model.device
+        device, masks = self._model.device, [padded([1] * len(ids), 0) for ids in prompts]
         with torch.inference_mode():
             written = self._model.generate(
                 input_ids=torch.tensor([padded(ids, pad) for ids in prompts], device=device),
-                attention_mask=torch.tensor(
-                    [padded([1] * len(ids), 0) for ids in prompts], device=device
-                ),
+                attention_mask=torch.tensor(masks, device=device),
                 max_new_tokens=self._settings.answer_tokens,
                 pad_token_id=pad,
                 return_dict_in_generate=True,

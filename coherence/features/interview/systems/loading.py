@@ -51,10 +51,8 @@ def _pretrained(name: str, settings: QaSettings) -> Loaded[Answerer]:
             f"The tokenizer of '{name}' gives no character offsets, so its spans cannot be "
             "placed in the passage. Choose a model that comes with a tokenizer.json."
         )
-    answerer: Answerer = (ExtractiveAnswerer if head == _EXTRACTIVE else GenerativeAnswerer)(
-        pretrained, settings
-    )
-    return _loaded(answerer, pretrained)
+    kind = ExtractiveAnswerer if head == _EXTRACTIVE else GenerativeAnswerer
+    return _loaded(kind(pretrained, settings), pretrained)
 
 
 def _loaded(answerer: Answerer, pretrained: Pretrained) -> Loaded[Answerer]:

@@ -35,14 +35,9 @@ class TokenRecipe(_TurnClassifierRecipe):
     """Fine-tunes a model like BERT to classify the [CLS] token before each turn."""
 
     def build(self) -> None:
-        settings = self.settings
+        settings, head = self.settings, "AutoModelForTokenClassification"
         pretrained = starting_model(
-            settings.model,
-            "AutoModelForTokenClassification",
-            settings.layers,
-            settings.freeze_embeddings,
-            num_labels=settings.places,
-            ignore_mismatched_sizes=True,
+            settings, head, num_labels=settings.places, ignore_mismatched_sizes=True
         )
         self.system = TurnClassifier(pretrained, None, settings.labels, constrained=False)
         self.model = self.system.network
@@ -58,9 +53,7 @@ class HeadRecipe(_TurnClassifierRecipe):
                 f"'{settings.model}' is no encoder-decoder. Start from a model like "
                 "facebook/bart-base, or use the recipe bert-tokens."
             )
-        pretrained = starting_model(
-            settings.model, "AutoModel", settings.layers, settings.freeze_embeddings
-        )
+        pretrained = starting_model(settings, "AutoModel")
         head = nn.Linear(pretrained.model.config.hidden_size, settings.places)
         self.system = TurnClassifier(pretrained, head, settings.labels, constrained=False)
         self.model = self.system.network

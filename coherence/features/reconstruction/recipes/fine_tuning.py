@@ -4,12 +4,9 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TypeVar
 
+from coherence.features.reconstruction import records
 from coherence.features.reconstruction.recipes.settings import OrderingSettings
-from coherence.features.reconstruction.records import (
-    ReconstructSettings,
-    ShuffledDialogue,
-    shuffle_dialogues,
-)
+from coherence.features.reconstruction.records import ReconstructSettings, ShuffledDialogue
 from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
@@ -18,6 +15,11 @@ from coherence.training.pretrained import FineTuning
 from coherence.training.validation import Validation
 
 SettingsT = TypeVar("SettingsT", bound=OrderingSettings)
+
+
+def ordering_validation(dialogues: Sequence[Dialogue], seed: int) -> Validation:
+    """Return the validation that measures a system on one shuffle of each dialogue."""
+    return Validation(TASK, records.shuffle_dialogues(dialogues, ReconstructSettings(), seed), seed)
 
 
 class OrderingFineTuning(FineTuning[SettingsT]):
@@ -35,10 +37,8 @@ class OrderingFineTuning(FineTuning[SettingsT]):
     def example(self, item: Dialogue, epoch: int) -> ShuffledDialogue:
         if self.settings.reshuffle and epoch:
             seed = seeded("epoch", self.seed, epoch).getrandbits(32)
-            return shuffle_dialogues([item], ReconstructSettings(shuffles="new"), seed)[0]
-        return shuffle_dialogues([item], ReconstructSettings(), self.seed)[0]
+            return records.shuffle_dialogues([item], ReconstructSettings(shuffles="new"), seed)[0]
+        return records.shuffle_dialogues([item], ReconstructSettings(), self.seed)[0]
 
     def validation_on(self, items: Sequence[Dialogue]) -> Validation:
-        return Validation(
-            TASK, shuffle_dialogues(items, ReconstructSettings(), self.seed), self.seed
-        )
+        return ordering_validation(items, self.seed)

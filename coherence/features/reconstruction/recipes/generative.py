@@ -44,14 +44,9 @@ class GenerationRecipe(_GenerativeRecipe[GenerationSettings]):
     """Fine-tunes an encoder-decoder to write the order."""
 
     def build(self) -> None:
-        settings = self.settings
-        pretrained = starting_model(
-            settings.model, HEADS["encoder-decoder"], settings.layers, settings.freeze_embeddings
-        )
-        self.model = pretrained.model
-        self.system = PromptedReconstructor(
-            TextGenerator(pretrained), settings.prompt, constrained=False
-        )
+        pretrained = starting_model(self.settings, HEADS["encoder-decoder"])
+        self.model, generator = pretrained.model, TextGenerator(pretrained)
+        self.system = PromptedReconstructor(generator, self.settings.prompt, constrained=False)
 
     def save(self, folder: Path) -> None:
         pretrained = self.system.generator.pretrained

@@ -10,21 +10,16 @@ from torch import Tensor, nn
 
 from coherence.backends.devices import best_device
 from coherence.features.reconstruction.recipes import augmentation
+from coherence.features.reconstruction.recipes.fine_tuning import ordering_validation
 from coherence.features.reconstruction.recipes.settings import OrdererSettings
-from coherence.features.reconstruction.records import (
-    Ordering,
-    ReconstructSettings,
-    ShuffledDialogue,
-    shuffle_dialogues,
-)
+from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.systems.orderer.features import EncodedTurn
 from coherence.features.reconstruction.systems.orderer.system import Orderer
-from coherence.features.reconstruction.task import TASK
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded
 from coherence.training.loop import weight_decay_groups
-from coherence.training.validation import Figures, Validation
+from coherence.training.validation import Figures
 
 Examples = Sequence[Sequence[Turn]]
 """A batch: dialogues of one length, in their true order, which the network cannot see."""
@@ -63,9 +58,7 @@ class OrdererRecipe:
         self._spoken = [e for e in excerpts if len(e) > 1 and not self.orderer.too_long(e)]
         fitting = [dialogue for dialogue in validation if not self.orderer.too_long(dialogue.turns)]
         chosen = seeded("sample", seed).sample(fitting, len(fitting))[: settings.max_validation]
-        self.validation = Validation(
-            TASK, shuffle_dialogues(chosen, ReconstructSettings(), seed), seed
-        )
+        self.validation = ordering_validation(chosen, seed)
         self._encoded: dict[str, EncodedTurn] = {}
 
     def parameter_groups(self) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Draws the view Your turn, in which a person orders dialogues as a human baseline."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -47,13 +48,8 @@ def human_baseline_view(workspace: Workspace, dataset: Dataset) -> None:
                 "become a human baseline, so each is final once saved."
             )
         if review and upcoming:
-            st.button(
-                "Next dialogue",
-                type="primary",
-                shortcut="Right",
-                on_click=url_state.put,
-                kwargs={"ordered": None},
-            )
+            close_review = partial(url_state.put, ordered=None)
+            st.button("Next dialogue", type="primary", shortcut="Right", on_click=close_review)
     if review:
         case, output = review
         answer = SystemOrder("Your order", f"person:{workspace.actor.name}", case, output)

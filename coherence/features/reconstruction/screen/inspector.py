@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.marks import (
     Marks,
     marks_of,
@@ -15,14 +16,6 @@ from coherence.features.reconstruction.marks import (
     set_tags,
 )
 from coherence.features.reconstruction.mistakes import MISTAKES, as_permutation, score_order
-from coherence.features.reconstruction.patterns import (
-    BANDS,
-    SORTS,
-    ExampleFilter,
-    band_key,
-    band_label,
-    filter_examples,
-)
 from coherence.features.reconstruction.screen.selection import FILTERS, ReconstructSelection
 from coherence.features.reconstruction.task import TASK
 from coherence.features.reconstruction.views import SystemOrder, by_shuffle, order_columns
@@ -41,8 +34,6 @@ from coherence.views.text import plain
 
 MarksByDialogue = Mapping[str, Mapping[str, Marks]]
 
-_RESET_BY_FILTERS = ("item",)
-
 
 @st.fragment
 def inspector_view(selection: ReconstructSelection) -> None:
@@ -56,7 +47,7 @@ def inspector_view(selection: ReconstructSelection) -> None:
         orders_of = selection.scored_orders if whole else selection.counted
         keys = cached(
             (query, [cache_key(run) for run in runs]),
-            lambda: filter_examples({run.id: orders_of(run) for run in runs}, query),
+            lambda: patterns.filter_examples({run.id: orders_of(run) for run in runs}, query),
         )
         st.space("stretch")
         key = step_through(keys, "Example", *map(selection.scored_orders, runs)) if keys else None
@@ -114,7 +105,7 @@ def draw_raw_outputs(answers: Sequence[SystemOrder]) -> None:
             )
 
 
-def choose_query(selection: ReconstructSelection, marks: MarksByDialogue) -> ExampleFilter:
+def choose_query(selection: ReconstructSelection, marks: MarksByDialogue) -> patterns.ExampleFilter:
     """Draw the filters, all of which live in the URL, and return what they ask for."""
     names = {run.id: selection.labels[run.id] for run in selection.runs}
     pairs = {f"{right}-beats-{wrong}": (right, wrong) for right, wrong in permutations(names, 2)}
@@ -126,23 +117,19 @@ def choose_query(selection: ReconstructSelection, marks: MarksByDialogue) -> Exa
     # A link to an item must show that item; without one, open on something worth seeing.
     has_errors = any(a.mistakes for a in selection.counted(first).values())
     default = "wrong" if has_errors and not url_state.get("item") else "all"
-    show = url_state.choose(
-        "Show", "show", shows, default=default, resets=_RESET_BY_FILTERS, width=235
-    )
+    show = url_state.choose("Show", "show", shows, default=default, resets=["item"], width=235)
     right_in, run = pairs.get(show, (None, None))
     if len(names) > 1 and run is None:
         whose = {str(key): f"of {name}" for key, name in names.items()} | {"any": "of any system"}
         chosen = _choose("Of which system", "of", whose, width=165)
         run = None if chosen == "any" else int(chosen)
 
-    bands = {band_key(band): band for band in BANDS}
+    bands = {patterns.band_key(band): band for band in patterns.BANDS}
     marked = _marked(marks)
     with st.popover("More", icon=":material/filter_list:"):
-        sort = _choose("Sort", "sort", SORTS)
-        text = url_state.text(
-            "Words or id", "text", resets=_RESET_BY_FILTERS, icon=":material/search:"
-        )
-        lengths = {key: f"{band_label(band)} turns" for key, band in bands.items()}
+        sort = _choose("Sort", "sort", patterns.SORTS)
+        text = url_state.text("Words or id", "text", resets=["item"], icon=":material/search:")
+        lengths = {key: f"{patterns.band_label(band)} turns" for key, band in bands.items()}
         turns = _choose("Length", "turns", {"any": "Any"} | lengths)
         kinds = {"any": "Any"} | {key: label for key, (label, _) in marked.items()}
         tag = _choose("Tags and notes", "tag", kinds)
@@ -154,7 +141,7 @@ def choose_query(selection: ReconstructSelection, marks: MarksByDialogue) -> Exa
     where = f"put at {at}" if at else "misplaced"
     _chip(position and f"Turn {position} {where}", "position", "place")
     _chip(repeat and f"Shuffle {repeat}", "repeat")
-    return ExampleFilter(
+    return patterns.ExampleFilter(
         show="wrong" if show in pairs else show,
         run=run,
         right_in=right_in,
@@ -175,7 +162,7 @@ def clear_filters() -> None:
 
 def _choose(label: str, parameter: str, options: Mapping[str, str], **settings: Any) -> str:
     """The first option stays out of the URL, so `of` moves on to a system that is started later."""
-    chosen = url_state.choose(label, parameter, options, resets=_RESET_BY_FILTERS, **settings)
+    chosen = url_state.choose(label, parameter, options, resets=["item"], **settings)
     if chosen == next(iter(options)):
         url_state.put(**{parameter: None})
     return chosen

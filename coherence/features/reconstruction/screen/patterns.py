@@ -7,12 +7,7 @@ from urllib.parse import parse_qsl
 
 import streamlit as st
 
-from coherence.evaluation.control import (
-    baseline_run,
-    can_vary,
-    runs_differing_only_in,
-    start_variant,
-)
+from coherence.evaluation import control
 from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.mistakes import MISTAKES, ScoredOrder
 from coherence.features.reconstruction.patterns import RateWithChance, band_key, band_label
@@ -29,18 +24,8 @@ from coherence.ui.cache import cache_key, cached, metrics_of
 from coherence.ui.charts import chart, show_differences
 from coherence.ui.toolbar import link, open_link
 from coherence.ui.widgets import showing_errors
-from coherence.views import numbers
-from coherence.views.charts import (
-    Bar,
-    Mark,
-    Series,
-    Square,
-    bar_chart,
-    grouped_bars,
-    line_chart,
-    matrix_chart,
-    with_chance,
-)
+from coherence.views import charts, numbers
+from coherence.views.charts import Bar, Mark, Series, Square
 from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
 from coherence.views.text import plain
@@ -88,7 +73,7 @@ def open_run(selection: ReconstructSelection, run: Run, mark: Sequence[Any]) -> 
         open_examples(mark)
         return
     with showing_errors():
-        baseline = baseline_run(selection.workspace, run, name)
+        baseline = control.baseline_run(selection.workspace, run, name)
         open_examples([link(show="wrong", of=baseline.id)])
         ids = dict.fromkeys(str(each.id) for each in (baseline, *selection.runs))
         url_state.put(runs=",".join(list(ids)[:MOST_SYSTEMS]))
@@ -106,25 +91,11 @@ def _headline_figures(selection: ReconstructSelection) -> None:
         each = ", ".join(f"{n:,}" for n in counted.values())
         amount = f"The runs differ in size (n = {each}); baselines are on {amount}"
     st.html(tag("div", "co-muted", f"{amount}. Click any mark to see its examples."))
-    for column, metric in zip(st.columns(2, gap="medium"), HEADLINES, strict=True):
-        bars = [
-            Bar(
-                labels[run.id],
-                measured[run.id][metric.name],
-                run.spec.system,
-                link=wrong_orders_link(run),
-            )
-            for run in runs
-        ]
-        bars += baseline_bars(largest, metric.name, systems)
-        with column:
-            clicked = partial(open_run, selection, largest)
-            chart(bar_chart(bars, metric.label), f"scores-{metric.name}", clicked)
+    headline_charts(selection, {labels[run.id]: run for run in runs}, largest, "scores")
     if len(sizes) > 1:
         st.caption("On the dialogues that count in both runs:")
-        show_differences(
-            selection.workspace, {labels[run.id]: run for run in runs[::-1]}, HEADLINES
-        )
+        last_first = {labels[run.id]: run for run in runs[::-1]}
+        show_differences(selection.workspace, last_first, HEADLINES)
     for run in runs:
         _unusable_notice(selection, run, measured[run.id]["unusable"])
     with st.expander("Every metric, and how each run was made"):
@@ -135,25 +106,45 @@ def _headline_figures(selection: ReconstructSelection) -> None:
             st.code(run.signature, language=None, wrap_lines=True)
 
 
+def headline_charts(
+    selection: ReconstructSelection,
+    runs: Mapping[str, Run],
+    like: Run,
+    key: str,
+    ids: str | None = None,
+) -> None:
+    """Draw each headline metric of the runs, by label, beside the baselines on `like`'s items.
+
+    With `ids`, a click on a bar puts those runs in view.
+    """
+    for column, metric in zip(st.columns(2, gap="medium"), HEADLINES, strict=True):
+        bars = []
+        for label, run in runs.items():
+            figure = metrics_of(selection.workspace, run)[metric.name]
+            bars.append(Bar(label, figure, run.spec.system, link=wrong_orders_link(run, runs=ids)))
+        bars += baseline_bars(like, metric.name, {run.spec.system for run in runs.values()})
+        with column:
+            clicked = partial(open_run, selection, like)
+            chart(charts.bar_chart(bars, metric.label), f"{key}-{metric.name}", clicked)
+
+
 def _unusable_notice(selection: ReconstructSelection, run: Run, unusable: Estimate) -> None:
     """Say when a low score comes from outputs that are no order, and offer the remedy."""
     amount = sum("unusable" in scored.mistakes for scored in selection.counted(run).values())
     if not amount:
         return
-    tried = {
-        each.spec.settings["decoding"]
-        for each in runs_differing_only_in(selection.all_runs, run, "decoding")
-    }
+    variants = control.runs_differing_only_in(selection.all_runs, run, "decoding")
+    tried = {each.spec.settings["decoding"] for each in variants}
     with st.container(horizontal=True, vertical_alignment="center"):
         st.write(
             f"**{plain(selection.labels[run.id])}**: {amount:,} of {unusable.n:,} outputs do not "
             "use each turn once. They are scored as they are."
         )
-        if "constrained" in tried or not can_vary(run):
+        if "constrained" in tried or not control.can_vary(run):
             return
         if st.button("Run with constrained decoding", key=f"constrain-{run.id}"):
             with showing_errors():
-                started = start_variant(selection.workspace, run, decoding="constrained")
+                started = control.start_variant(selection.workspace, run, decoding="constrained")
                 url_state.put(runs=f"{started.id},{url_state.get('runs')}")
                 st.rerun()
 
@@ -189,9 +180,8 @@ def cached_breakdown(
     selection: ReconstructSelection, run: Run, find: Callable[[Sequence[ScoredOrder]], T]
 ) -> T:
     """Apply `find` to the orders that the run's figures count, and cache the result."""
-    return cached(
-        (find.__qualname__, cache_key(run)), lambda: find(list(selection.counted(run).values()))
-    )
+    key = (find.__qualname__, cache_key(run))
+    return cached(key, lambda: find(list(selection.counted(run).values())))
 
 
 def _series(selection: ReconstructSelection, run: Run, marks: dict[str, Mark]) -> Series:
@@ -205,11 +195,9 @@ def _errors_of(run: Run, estimate: Estimate, **filters: object) -> Mark:
 
 
 def _largest_samples(found: Sequence[dict[T, RateWithChance]]) -> dict[T, RateWithChance]:
-    """For each category, the point of the run that has most dialogues in it."""
-    points = sorted(
-        (item for each in found for item in each.items()), key=lambda i: i[1].estimate.n
-    )
-    return dict(points)
+    """For each category, in order, the point of the run that has most dialogues in it."""
+    points = [item for each in found for item in each.items()]
+    return dict(sorted(points, key=lambda item: (item[0], item[1].estimate.n)))
 
 
 def _by_length(selection: ReconstructSelection) -> Any:
@@ -221,9 +209,9 @@ def _by_length(selection: ReconstructSelection) -> Any:
             for band, point in points.items()
         }
         series.append(_series(selection, run, marks))
-    bands = dict(sorted(_largest_samples(found).items()))
-    figure = grouped_bars(series, [band_label(band) for band in bands], "Turns", "Exact order")
-    return with_chance(figure, [point.chance for point in bands.values()])
+    bands = _largest_samples(found)
+    figure = charts.grouped_bars(series, list(map(band_label, bands)), "Turns", "Exact order")
+    return charts.with_chance(figure, [point.chance for point in bands.values()])
 
 
 def _by_position(selection: ReconstructSelection) -> Any:
@@ -233,14 +221,13 @@ def _by_position(selection: ReconstructSelection) -> Any:
         marks = {}
         for k, point in points.items():
             at = k + 1 if point.estimate.value == 1 else None
-            marks[str(k + 1)] = Mark(
-                point.estimate, link(show="all", of=run.id, position=k + 1, place=at)
-            )
+            examples = link(show="all", of=run.id, position=k + 1, place=at)
+            marks[str(k + 1)] = Mark(point.estimate, examples)
         series.append(_series(selection, run, marks))
-    positions = dict(sorted(_largest_samples(found).items()))
+    positions = _largest_samples(found)
     categories = [str(k + 1) for k in positions]
-    figure = line_chart(series, categories, "Position in the original", "Turns in place")
-    return with_chance(figure, [point.chance for point in positions.values()])
+    figure = charts.line_chart(series, categories, "Position in the original", "Turns in place")
+    return charts.with_chance(figure, [point.chance for point in positions.values()])
 
 
 def _by_mistake(selection: ReconstructSelection) -> Any:
@@ -250,7 +237,8 @@ def _by_mistake(selection: ReconstructSelection) -> Any:
     for run, shares in zip(selection.runs, found, strict=True):
         marks = {MISTAKES[name]: Mark(shares[name], link(show=name, of=run.id)) for name in names}
         series.append(_series(selection, run, marks))
-    return grouped_bars(series, [MISTAKES[name] for name in names], "", "Dialogues", counts=True)
+    categories = [MISTAKES[name] for name in names]
+    return charts.grouped_bars(series, categories, "", "Dialogues", counts=True)
 
 
 def _position_map(selection: ReconstructSelection, run: Run) -> Any:
@@ -267,4 +255,4 @@ def _position_map(selection: ReconstructSelection, run: Run) -> Any:
         for (position, at), (times, having) in cells.items()
     ]
     ticks = [str(k + 1) for k in range(max((max(cell) for cell in cells), default=0) + 1)]
-    return matrix_chart(squares, ticks, "Place given", "True position", run.spec.system)
+    return charts.matrix_chart(squares, ticks, "Place given", "True position", run.spec.system)

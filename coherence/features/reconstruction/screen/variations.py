@@ -8,20 +8,12 @@ from typing import get_args
 import streamlit as st
 
 from coherence.evaluation.control import can_vary, runs_differing_only_in, start_variant
-from coherence.features.reconstruction import patterns
+from coherence.features.reconstruction.patterns import by_shuffle, consistency
 from coherence.features.reconstruction.records import Tags
-from coherence.features.reconstruction.screen.patterns import (
-    HEADLINES,
-    baseline_bars,
-    cached_breakdown,
-    open_examples,
-    open_run,
-    wrong_orders_link,
-)
+from coherence.features.reconstruction.screen import patterns
 from coherence.features.reconstruction.screen.selection import ReconstructSelection
 from coherence.records.jobs import Run
 from coherence.ui import url_state
-from coherence.ui.cache import metrics_of
 from coherence.ui.charts import chart, show_differences
 from coherence.ui.progress import show_unfinished
 from coherence.ui.toolbar import link
@@ -54,11 +46,8 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
         "Tags give much away where one speaker always opens. Renaming them at random hides who "
         "opens, and hiding them also hides who alternates."
     )
-    siblings = {
-        each.spec.settings["tags"]: each
-        for each in runs_differing_only_in(selection.all_runs, run, "tags")
-    }
-    siblings[run.spec.settings["tags"]] = run
+    variants = runs_differing_only_in(selection.all_runs, run, "tags")
+    siblings = {each.spec.settings["tags"]: each for each in [*variants, run]}
     missing = [tags for tags in get_args(Tags) if tags not in siblings]
     if missing and can_vary(run) and st.button(f"Run with tags {' and '.join(missing)}"):
         with showing_errors():
@@ -73,21 +62,10 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
         return
     ids = ",".join(str(each.id) for each in ready.values())
     first = next(iter(ready.values()))
-    for column, metric in zip(st.columns(2, gap="medium"), HEADLINES, strict=True):
-        bars = [
-            Bar(
-                f"Tags {tags}",
-                metrics_of(selection.workspace, each)[metric.name],
-                each.spec.system,
-                link=wrong_orders_link(each, runs=ids),
-            )
-            for tags, each in ready.items()
-        ]
-        bars += baseline_bars(first, metric.name, [run.spec.system])
-        with column:
-            clicked = partial(open_run, selection, first)
-            chart(bar_chart(bars, metric.label), f"tags-{metric.name}", clicked)
-    show_differences(selection.workspace, ready, HEADLINES)
+    patterns.headline_charts(
+        selection, {f"Tags {t}": each for t, each in ready.items()}, first, "tags", ids
+    )
+    show_differences(selection.workspace, ready, patterns.HEADLINES)
 
 
 def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
@@ -101,20 +79,24 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
         return
     if largest is not run:
         show_unfinished(selection.workspace, largest.job)
-    rounds = cached_breakdown(selection, largest, patterns.by_shuffle)
+    rounds = patterns.cached_breakdown(selection, largest, by_shuffle)
     if len(rounds) < 2:
         return
     left, right = st.columns(2, gap="medium")
-    examples = partial(wrong_orders_link, largest, runs=largest.id)
+    examples = partial(patterns.wrong_orders_link, largest, runs=largest.id)
     with left:
         bars = [
             Bar(f"Shuffle {k + 1}", each, run.spec.system, link=examples(repeat=k + 1))
             for k, each in rounds.items()
         ]
-        bars += baseline_bars(largest, "exact", [run.spec.system])
-        chart(bar_chart(bars, "Exact order"), "shuffles", partial(open_run, selection, largest))
+        bars += patterns.baseline_bars(largest, "exact", [run.spec.system])
+        chart(
+            bar_chart(bars, "Exact order"),
+            "shuffles",
+            partial(patterns.open_run, selection, largest),
+        )
     values = [each.value or 0.0 for each in rounds.values()]
-    outcomes = Counter(cached_breakdown(selection, largest, patterns.consistency).values())
+    outcomes = Counter(patterns.cached_breakdown(selection, largest, consistency).values())
     right.markdown(
         f"Over {len(values)} shuffles, exact order averages **{fmean(values):.1%}**, with a "
         f"standard deviation of **{100 * stdev(values):.1f}** points; it ranges from "
@@ -125,7 +107,7 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
     right.button(
         "Inspect those that depend on the shuffle",
         disabled=not outcomes["sometimes"],
-        on_click=open_examples,
+        on_click=patterns.open_examples,
         args=([link(show="sometimes", runs=largest.id)],),
     )
 

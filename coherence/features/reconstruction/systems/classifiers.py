@@ -9,16 +9,8 @@ from safetensors.torch import load_file, save_file
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
-from coherence.backends import hub
+from coherence.backends import hub, tokens
 from coherence.backends.models import Pretrained, TrainedWith, load_pretrained
-from coherence.backends.tokens import (
-    Ids,
-    TooLongError,
-    length_batches,
-    padded,
-    plain_ids,
-    require_room,
-)
 from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.text import format_order, numbered_lines
 from coherence.records.errors import InputError
@@ -70,27 +62,22 @@ class TurnClassifier:
             save_file({k: v.cpu() for k, v in self._head.state_dict().items()}, folder / HEAD_FILE)
         TrainedWith(labels=self.labels).save(folder)
 
-    def encode(self, turns: Sequence[Turn]) -> Ids:
+    def encode(self, turns: Sequence[Turn]) -> tokens.Ids:
         """Return the token ids of the numbered turns, or raise TooLongError."""
         if len(turns) > self.places:
-            raise TooLongError(len(turns), self.places, "turns")
+            raise tokens.TooLongError(len(turns), self.places, "turns")
         tokenizer = self.pretrained.tokenizer
-        ids = [
-            token
-            for line in numbered_lines(turns)
-            for token in (
-                tokenizer.cls_token_id,
-                *plain_ids(tokenizer, line),
-                tokenizer.sep_token_id,
-            )
-        ]
-        require_room(self.pretrained, len(ids))
+        ids: tokens.Ids = []
+        for line in numbered_lines(turns):
+            words = tokens.plain_ids(tokenizer, line)
+            ids += [tokenizer.cls_token_id, *words, tokenizer.sep_token_id]
+        tokens.require_room(self.pretrained, len(ids))
         return ids
 
-    def logits(self, rows: Sequence[Ids]) -> Tensor:
+    def logits(self, rows: Sequence[tokens.Ids]) -> Tensor:
         """Return a row for each turn of each dialogue, with a column for each class."""
         tokenizer, model = self.pretrained.tokenizer, self.pretrained.model
-        inputs = padded(self.pretrained, [{"input_ids": ids} for ids in rows])
+        inputs = tokens.padded(self.pretrained, [{"input_ids": ids} for ids in rows])
         if self._head is None:
             found: Tensor = model(**inputs).logits[inputs["input_ids"] == tokenizer.cls_token_id]
             return found.float()
@@ -106,12 +93,11 @@ class TurnClassifier:
     def __call__(self, cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
         rows = [self.encode(case.shown) for case in cases]
         orders = {}
-        for group in length_batches([len(ids) for ids in rows], padding=0.15):
+        for group in tokens.length_batches([len(ids) for ids in rows], padding=0.15):
             with torch.inference_mode():
                 logits = self.logits([rows[k] for k in group]).cpu()
-            for k, own in zip(
-                group, logits.split([len(cases[k].shown) for k in group]), strict=True
-            ):
+            sizes = [len(cases[k].shown) for k in group]
+            for k, own in zip(group, logits.split(sizes), strict=True):
                 orders[k] = decode_classes(own, self.labels, constrained=self._constrained)
         return [
             Ordering(order=orders[k], raw=format_order(orders[k]), prompt=self._text(case.shown))

@@ -119,9 +119,8 @@ class PromptedReconstructor:
         if self._constrained:
             return ConstrainedDecoding(count, self._word)
         limit = min(length + _SPARE_TOKENS, generator.room(prompt))
-        return FreeDecoding(
-            limit, generator.ends, partial(generator.tokenizer.decode, skip_special_tokens=True)
-        )
+        decode = partial(generator.tokenizer.decode, skip_special_tokens=True)
+        return FreeDecoding(limit, generator.ends, decode)
 
     def _word_ids(self, word: str) -> Ids:
         """Some tokenizers add a space to the start of any text, so later words get a lead."""

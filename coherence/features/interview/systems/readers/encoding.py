@@ -36,9 +36,8 @@ class TokenizedPassage:
         """Return the indices of the tokens of the words that overlap a span."""
         if not (words := self.words_in(span)):
             return range(0)
-        return range(
-            self.first_tokens[words[0]], [*self.first_tokens, len(self.ids)][words[-1] + 1]
-        )
+        starts = [*self.first_tokens, len(self.ids)]
+        return range(starts[words[0]], starts[words[-1] + 1])
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,10 @@ from torch import Tensor, nn
 from coherence.backends.models import Pretrained
 from coherence.features.interview.records import AnswerRequest
 from coherence.features.interview.scoring import content_words
+from coherence.features.interview.systems.readers import networks
 from coherence.features.interview.systems.readers.config import ReaderConfig
 from coherence.features.interview.systems.readers.encoding import EncoderInput
-from coherence.features.interview.systems.readers.networks import (
-    KINDS,
-    ReaderLogits,
-    ReaderNetwork,
-    zero_init_linear,
-)
+from coherence.features.interview.systems.readers.networks import ReaderLogits, ReaderNetwork
 
 _CACHED_TURNS = 256
 _CACHED_PASSAGES = 32
@@ -85,7 +81,7 @@ class GraphFlow(ReaderNetwork):
         self.low, self.high = _GraphLayer(2 * width, config), _GraphLayer(2 * width, config)
         self.start, self.end = nn.Linear(width, width), nn.Linear(width, width)
         self.towards_end = nn.GRUCell(width, width)
-        self.kind = zero_init_linear(3 * width, len(KINDS))
+        self.kind = networks.zero_init_linear(3 * width, len(networks.KINDS))
         self._turns: LRUCache[object, tuple[_TurnState, ReaderLogits]] = LRUCache(_CACHED_TURNS)
         self._passages: LRUCache[str, Tensor] = LRUCache(_CACHED_PASSAGES)
 
@@ -109,7 +105,8 @@ class GraphFlow(ReaderNetwork):
         for step in reversed(steps):
             known = self._turns[_key(step)] = self._turn(step, known[0] if known else None)
         assert known is not None
-        return known[1]
+        logits: ReaderLogits = known[1]
+        return logits
 
     def _turn(
         self, request: AnswerRequest, before: _TurnState | None
@@ -142,7 +139,8 @@ class GraphFlow(ReaderNetwork):
             passage = self.encoding.passage(text)
             (states,) = self.encoding.read([EncoderInput([], passage.ids)])
             self._passages[text] = self.narrow(states.tokens[passage.first_tokens])
-        return self._passages[text]
+        words: Tensor = self._passages[text]
+        return words
 
     def _question(self, request: AnswerRequest) -> Tensor:
         # An empty question still needs a token to stand for it.

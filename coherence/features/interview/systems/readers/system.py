@@ -13,39 +13,30 @@ from coherence.backends import hub
 from coherence.backends.models import Pretrained, load_unshared
 from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.systems.readers import networks
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
 from coherence.features.interview.systems.readers.graphflow import GraphFlow
-from coherence.features.interview.systems.readers.networks import (
-    FOLLOWUP,
-    KINDS,
-    YESNO,
-    Bert,
-    Excord,
-    Ham,
-    ReaderLogits,
-    ReaderNetwork,
-)
 from coherence.records.errors import InputError
 
-_NETWORKS: dict[Architecture, type[ReaderNetwork]] = {
-    "bert": Bert,
+_NETWORKS: dict[Architecture, type[networks.ReaderNetwork]] = {
+    "bert": networks.Bert,
     "graphflow": GraphFlow,
-    "ham": Ham,
-    "excord": Excord,
+    "ham": networks.Ham,
+    "excord": networks.Excord,
 }
 _WEIGHTS = "reader.safetensors"
 
 
-def new_network(pretrained: Pretrained, config: ReaderConfig) -> ReaderNetwork:
+def new_network(pretrained: Pretrained, config: ReaderConfig) -> networks.ReaderNetwork:
     """Build an untrained network on a pretrained encoder."""
     return _NETWORKS[config.architecture](pretrained, config).to(pretrained.model.device).eval()
 
 
-def _own_weights(network: ReaderNetwork) -> dict[str, Tensor]:
+def _own_weights(network: networks.ReaderNetwork) -> dict[str, Tensor]:
     return {k: v for k, v in network.state_dict().items() if not k.startswith("encoder.")}
 
 
-def save_network(network: ReaderNetwork, folder: Path) -> None:
+def save_network(network: networks.ReaderNetwork, folder: Path) -> None:
     """Write the encoder, tokenizer, configuration and remaining weights to a folder."""
     network.encoder.save_pretrained(folder)
     network.encoding.pretrained.tokenizer.save_pretrained(folder)
@@ -53,13 +44,13 @@ def save_network(network: ReaderNetwork, folder: Path) -> None:
     save_file({k: v.cpu().clone() for k, v in _own_weights(network).items()}, folder / _WEIGHTS)
 
 
-def load_network(name: str, config: ReaderConfig) -> ReaderNetwork:
+def load_network(name: str, config: ReaderConfig) -> networks.ReaderNetwork:
     """Load a saved network, which is shared until its folder's files change."""
     return _load_shared(name, config, hub.revision(name))
 
 
 @lru_cache(maxsize=2)
-def _load_shared(name: str, config: ReaderConfig, _revision: str) -> ReaderNetwork:
+def _load_shared(name: str, config: ReaderConfig, _revision: str) -> networks.ReaderNetwork:
     network = new_network(load_unshared(name, "AutoModel"), config)
     path = (hub.local_folder(name) or Path(name)) / _WEIGHTS
     try:
@@ -75,7 +66,7 @@ def _load_shared(name: str, config: ReaderConfig, _revision: str) -> ReaderNetwo
 class Reader:
     """The answerer that picks the best answer from a network's logits."""
 
-    def __init__(self, network: ReaderNetwork, settings: QaSettings) -> None:
+    def __init__(self, network: networks.ReaderNetwork, settings: QaSettings) -> None:
         self.network, self._settings = network, settings
 
     def __call__(self, requests: Sequence[AnswerRequest]) -> list[SystemAnswer]:
@@ -86,20 +77,21 @@ class Reader:
             replies = {request: self._reply(request, logits) for request, logits in pairs}
         return [replies.get(each) or SystemAnswer(text=each.abstention) for each in requests]
 
-    def _reply(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
+    def _reply(self, request: AnswerRequest, logits: networks.ReaderLogits) -> SystemAnswer:
         scores = logits.kind.tolist()
-        scores[KINDS.index("unknown")] -= self._settings.abstain_margin
-        kind = KINDS[scores.index(max(scores))]
+        scores[networks.KINDS.index("unknown")] -= self._settings.abstain_margin
+        kind = networks.KINDS[scores.index(max(scores))]
         if kind == "span":
             reply = self._span(request, logits)
         else:
             reply = SystemAnswer(text=request.abstention if kind == "unknown" else kind)
         if logits.yesno is None or logits.followup is None:
             return reply
-        acts = YESNO[int(logits.yesno.argmax())], FOLLOWUP[int(logits.followup.argmax())]
-        return reply.model_copy(update={"yesno": acts[0], "followup": acts[1]})
+        yesno = networks.YESNO[int(logits.yesno.argmax())]
+        followup = networks.FOLLOWUP[int(logits.followup.argmax())]
+        return reply.model_copy(update={"yesno": yesno, "followup": followup})
 
-    def _span(self, request: AnswerRequest, logits: ReaderLogits) -> SystemAnswer:
+    def _span(self, request: AnswerRequest, logits: networks.ReaderLogits) -> SystemAnswer:
         passage = self.network.encoding.passage(request.passage)
         longest, words = self._settings.answer_tokens, len(passage.first_tokens)
         offsets = torch.tensor(passage.first_tokens)

@@ -64,10 +64,9 @@ def _beam_search(
     totals = links.new_zeros(dialogues, 1)
     last = second_last = placed = links.new_zeros(dialogues, 1, turns)
     for step in range(turns):
+        nexts = [next_turn(tables, last, second_last, placed) for next_turn, tables in directions]
         gains = (
-            _mean(
-                [next_turn(tables, last, second_last, placed) for next_turn, tables in directions]
-            )
+            _mean(nexts)
             + config.link_weight * last @ links.transpose(1, 2)
             + config.precedence_weight * (1 - placed) @ ahead
         )

@@ -103,9 +103,9 @@ class Batch:
     mean_states: Tensor
     """(dialogues, turns, encoder width): each turn's mean state, of length one in each layer."""
     turn_features: Tensor
-    """(dialogues, turns, TURN_TRAITS)"""
+    """(dialogues, turns, TURN_FEATURES)"""
     pair_features: Tensor
-    """(dialogues, turns, turns, PAIR_TRAITS)"""
+    """(dialogues, turns, turns, PAIR_FEATURES)"""
 
     def to(self, device: torch.device | str) -> "Batch":
         return Batch(*(getattr(self, field.name).to(device) for field in fields(self)))
@@ -134,9 +134,8 @@ class Batcher:
             turn_index = torch.repeat_interleave(length)
             sums = layers.new_zeros(len(turns), *layers.shape[1:]).index_add_(0, turn_index, layers)
             states.append(state)
-            matches.append(
-                self._matches(torch.cat([turn.ids for turn in turns]), layers, turn_index)
-            )
+            ids = torch.cat([turn.ids for turn in turns])
+            matches.append(self._matches(ids, layers, turn_index))
             lengths.append(length)
             mean_states.append(functional.normalize(sums, dim=-1).flatten(1))
         return Batch(
@@ -156,9 +155,8 @@ class Batcher:
         for vectors in (self._words[ids], *functional.normalize(layers, dim=-1).unbind(1)):
             cosines = vectors @ vectors.T
             best = cosines.new_zeros(turns, len(ids))
-            kinds.append(
-                best.scatter_reduce_(0, turn_index[:, None].expand_as(cosines), cosines, "amax")
-            )
+            rows = turn_index[:, None].expand_as(cosines)
+            kinds.append(best.scatter_reduce_(0, rows, cosines, "amax"))
         matches = torch.stack(kinds, dim=-1).transpose(0, 1)
         return matches * (turn_index[:, None] != torch.arange(turns))[..., None]
 

@@ -8,18 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from coherence.features.reconstruction.systems.orderer import features, scoring
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
-from coherence.features.reconstruction.systems.orderer.features import (
-    PAIR_FEATURES,
-    TURN_FEATURES,
-    Batch,
-    match_kinds,
-)
-from coherence.features.reconstruction.systems.orderer.scoring import (
-    MASKED_SCORE,
-    NextTurnScorer,
-    OrderScorer,
-)
 
 _HEADS = 4
 _PROBES = 8
@@ -33,7 +23,7 @@ class TokenReader(nn.Module):
 
     def __init__(self, config: OrdererConfig, encoder_width: int) -> None:
         super().__init__()
-        width, kinds = config.width, match_kinds(len(config.encoder_layers))
+        width, kinds = config.width, features.match_kinds(len(config.encoder_layers))
         self.project = nn.Linear(encoder_width, width)
         self.context = nn.Linear(2 * kinds, width, bias=False)
         self.from_start = nn.Embedding(_COUNTED_TOKENS, width)
@@ -43,7 +33,7 @@ class TokenReader(nn.Module):
         self.attention = nn.Linear(width, 2 * _HEADS)
         self.summary = nn.Linear(2 * width, width)
         self.meaning = nn.Linear(encoder_width, width, bias=False)
-        self.traits = nn.Linear(TURN_FEATURES, width, bias=False)
+        self.traits = nn.Linear(features.TURN_FEATURES, width, bias=False)
         self.turn_norm = nn.LayerNorm(width)
         self.keys = nn.Linear(width, _PROBES * _PROBE_WIDTH)
         self.probes = nn.Linear(width, _PROBES * _PROBE_WIDTH)
@@ -54,7 +44,7 @@ class TokenReader(nn.Module):
             nn.init.normal_(embedding.weight, std=0.1)
         nn.init.normal_(self.echo_match.weight[:, :kinds], std=0.7)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: features.Batch) -> tuple[Tensor, Tensor]:
         """Turns, (dialogues, turns, width), and echoes, (dialogues, turns, turns, echo width)."""
         lengths = batch.lengths.flatten()
         turn_index = torch.repeat_interleave(lengths)
@@ -79,7 +69,7 @@ class TokenReader(nn.Module):
         echoes = _sum_by_turn(echoes, turn_index) / lengths[:, None, None] ** 0.7
         return turns, echoes.unflatten(0, batch.lengths.shape)
 
-    def _tokens(self, batch: Batch, lengths: Tensor, turn_index: Tensor) -> Tensor:
+    def _tokens(self, batch: features.Batch, lengths: Tensor, turn_index: Tensor) -> Tensor:
         token_index = torch.arange(len(turn_index), device=turn_index.device)
         to_end = lengths.cumsum(0)[turn_index] - 1 - token_index
         from_start = lengths[turn_index] - 1 - to_end
@@ -135,9 +125,8 @@ class TurnUpdate(nn.Module):
 
     def forward(self, turns: Tensor, pairs: Tensor) -> Tensor:
         pairs = self.pair_norm(pairs)
-        query, key, value = (
-            self.inputs(self.turn_norm(turns)).unflatten(2, (3, _HEADS, -1)).unbind(2)
-        )
+        inputs = self.inputs(self.turn_norm(turns))
+        query, key, value = inputs.unflatten(2, (3, _HEADS, -1)).unbind(2)
         scores = torch.einsum("bihw,bjhw->bihj", query, key) / query.shape[-1] ** 0.5
         weights = (scores + self.bias(pairs).transpose(2, 3)).softmax(-1)
         attended = torch.cat([torch.einsum("bihj,bjhw->bihw", weights, value), weights @ pairs], -1)
@@ -154,15 +143,16 @@ class EnsembleMember(nn.Module):
         self.layers = len(config.encoder_layers)
         self.reader = TokenReader(config, encoder_width)
         self.echoes = nn.Linear(2 * _ECHO_WIDTH, config.pair_width)
-        self.traits = nn.Linear(PAIR_FEATURES + 3 * self.layers, config.pair_width, bias=False)
+        traits = features.PAIR_FEATURES + 3 * self.layers
+        self.traits = nn.Linear(traits, config.pair_width, bias=False)
         self.pair_updates = nn.ModuleList(PairUpdate(config) for _ in range(config.depth + 1))
         self.turn_updates = nn.ModuleList(TurnUpdate(config) for _ in range(config.depth))
         self.norm = nn.LayerNorm(config.pair_width)
         self.heads = nn.Linear(config.pair_width, 3)
-        self.onward = NextTurnScorer(config.pair_width)
-        self.backward = NextTurnScorer(config.pair_width)
+        self.onward = scoring.NextTurnScorer(config.pair_width)
+        self.backward = scoring.NextTurnScorer(config.pair_width)
 
-    def forward(self, batch: Batch) -> OrderScorer:
+    def forward(self, batch: features.Batch) -> scoring.OrderScorer:
         turns, echoes = self.reader(batch)
         traits = torch.cat([batch.pair_features, self._similarities(batch.mean_states)], dim=-1)
         pairs = self.echoes(torch.cat([echoes, echoes.transpose(1, 2)], -1)) + self.traits(traits)
@@ -171,7 +161,7 @@ class EnsembleMember(nn.Module):
             turns = turn_update(turns, pairs)
         pairs = self.norm(self.pair_updates[-1](turns, pairs))
         after, before, earlier = self.heads(pairs).unbind(-1)
-        return OrderScorer(
+        return scoring.OrderScorer(
             onward=self.onward,
             onward_tables=self.onward.tables(pairs),
             backward=self.backward,
@@ -185,10 +175,8 @@ class EnsembleMember(nn.Module):
         """Cosines of turns in each layer: as they are, and against each turn's closest."""
         layers = mean_states.unflatten(2, (self.layers, -1))
         cosines = torch.einsum("bilw,bjlw->bijl", layers, layers)
-        itself = torch.eye(mean_states.shape[1], dtype=torch.bool, device=mean_states.device)[
-            ..., None
-        ]
-        shares = (10 * cosines).masked_fill(itself, MASKED_SCORE)
+        itself = torch.eye(cosines.shape[1], dtype=torch.bool, device=cosines.device)[..., None]
+        shares = (10 * cosines).masked_fill(itself, scoring.MASKED_SCORE)
         return 3 * torch.cat([cosines, shares.softmax(1), shares.softmax(2)], dim=-1)
 
 
@@ -201,12 +189,11 @@ class OrdererNetwork(nn.Module):
             EnsembleMember(config, encoder_width) for _ in range(config.members)
         )
 
-    def forward(self, batch: Batch) -> list[OrderScorer]:
+    def forward(self, batch: features.Batch) -> list[scoring.OrderScorer]:
         return [member(batch) for member in self.members]
 
 
 def _sum_by_turn(values: Tensor, turn_index: Tensor) -> Tensor:
     """Sum the tokens' values within each turn."""
-    return values.new_zeros(int(turn_index[-1]) + 1, *values.shape[1:]).index_add(
-        0, turn_index, values
-    )
+    sums = values.new_zeros(int(turn_index[-1]) + 1, *values.shape[1:])
+    return sums.index_add(0, turn_index, values)

@@ -103,10 +103,8 @@ class OrderScorer:
         dialogue = torch.arange(len(orders), device=orders.device)[:, None, None]
         after = torch.cat([orders[..., 1:], orders[..., -1:]], dim=-1)
         before = torch.cat([orders[..., :1], orders[..., :-1]], dim=-1)
-        links = (
-            self.successors[dialogue, orders, after] + self.predecessors[dialogue, orders, before]
-        )
-        return links.sum(-1)
+        onward = self.successors[dialogue, orders, after]
+        return (onward + self.predecessors[dialogue, orders, before]).sum(-1)
 
     def _precedence(self, orders: Tensor) -> Tensor:
         places = orders.argsort(-1)

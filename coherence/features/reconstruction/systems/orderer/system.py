@@ -9,13 +9,9 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
+from coherence.features.reconstruction.systems.orderer import features
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.features.reconstruction.systems.orderer.decoding import decode
-from coherence.features.reconstruction.systems.orderer.features import (
-    Batcher,
-    EncodedTurn,
-    TurnEncoder,
-)
 from coherence.features.reconstruction.systems.orderer.network import OrdererNetwork
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
@@ -34,8 +30,8 @@ class Orderer:
     def __init__(self, config: OrdererConfig, device: str = "cpu") -> None:
         """An untrained orderer on its pretrained encoder."""
         self.config = config
-        self.encoder = TurnEncoder(config.encoder, config.encoder_layers, device)
-        self.batcher = Batcher(self.encoder.word_vectors)
+        self.encoder = features.TurnEncoder(config.encoder, config.encoder_layers, device)
+        self.batcher = features.Batcher(self.encoder.word_vectors)
         self.network = OrdererNetwork(config, self.encoder.width).to(device)
 
     @classmethod
@@ -94,7 +90,7 @@ class Orderer:
 
     @torch.no_grad()
     def order_encoded(
-        self, dialogues: Sequence[Sequence[Turn]], encoded: Mapping[str, EncodedTurn]
+        self, dialogues: Sequence[Sequence[Turn]], encoded: Mapping[str, features.EncodedTurn]
     ) -> list[Order]:
         """As `order_batch`, for a caller that keeps the encoder's states."""
         orders = [identity(len(turns)) for turns in dialogues]

@@ -11,6 +11,7 @@ from coherence.records.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
     from coherence.records.actors import Invitation
+    from coherence.store.workspace import Workspace
 
 EntryName = Annotated[str, typer.Argument(help="A dataset, a set, a round or a run.")]
 _LANES = ("runs", "background", "downloads", "live")
@@ -32,12 +33,13 @@ def doctor() -> CommandOutput:
     }
 
 
-def backup(out: Annotated[Path, typer.Option(help="The zip file to write.")]) -> CommandOutput:
+def backup(
+    workspace: "Workspace", out: Annotated[Path, typer.Option(help="The zip file to write.")]
+) -> CommandOutput:
     """Write the whole workspace to one file. The app may stay in use."""
     from coherence.admin.housekeeping import back_up
-    from coherence.store.workspace import Workspace
 
-    return {"path": str(back_up(Workspace(), out))}
+    return {"path": str(back_up(workspace, out))}
 
 
 def restore(
@@ -55,26 +57,25 @@ def restore(
 
 
 def rename(
-    name: EntryName, new_name: Annotated[str, typer.Argument(help="Its new name.")]
+    workspace: "Workspace",
+    name: EntryName,
+    new_name: Annotated[str, typer.Argument(help="Its new name.")],
 ) -> CommandOutput:
     """Rename something. A run keeps its number, and gets a new name in charts and tables."""
     from coherence.admin import housekeeping
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     housekeeping.rename(workspace, housekeeping.entry_named(workspace, name), new_name)
     return {"name": new_name}
 
 
 def remove(
+    workspace: "Workspace",
     name: EntryName,
     yes: Annotated[bool, typer.Option("--yes", help="Also remove what depends on it.")] = False,
 ) -> CommandOutput:
     """Remove something. `undo` brings it back."""
     from coherence.admin import housekeeping
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     entry = housekeeping.entry_named(workspace, name)
     if not yes and (others := housekeeping.dependents(workspace, entry)):
         listed = "; ".join(housekeeping.described(workspace, other) for other in others)
@@ -84,14 +85,13 @@ def remove(
 
 
 def undo(
+    workspace: "Workspace",
     removal: Annotated[str, typer.Argument(help="See `coherence list removals`.")],
     forget: Annotated[bool, typer.Option("--forget", help="Delete it for good instead.")] = False,
 ) -> CommandOutput:
     """Bring back what was removed."""
     from coherence.admin import housekeeping
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     found = workspace.removals.get(removal)
     (housekeeping.forget if forget else housekeeping.undo)(workspace, found)
     return {"deleted" if forget else "restored": list(found.contents)}
@@ -109,6 +109,7 @@ def describe_invitation(invitation: "Invitation") -> CommandOutput:
 
 
 def invite(
+    workspace: "Workspace",
     name: Annotated[str, typer.Argument(help="The name on that person's judgements.")],
     role: Annotated[str, typer.Option(help="rater or viewer.")] = "rater",
     days: Annotated[float, typer.Option(help="How long the link works.")] = 30,
@@ -118,27 +119,27 @@ def invite(
 ) -> CommandOutput:
     """Make a link with which one person signs in."""
     from coherence.admin import access
-    from coherence.store.workspace import Workspace
 
     if role not in access.GUEST_ROLES:
         raise NotFoundError("role", role, access.GUEST_ROLES)
-    invitation, token = access.invite(Workspace(), name, access.GUEST_ROLES[role], days)
+    invitation, token = access.invite(workspace, name, access.GUEST_ROLES[role], days)
     return describe_invitation(invitation) | {"link": access.link(address, token)}
 
 
 def revoke(
+    workspace: "Workspace",
     name: Annotated[str, typer.Argument(help="`owner`, or see `coherence list invitations`.")],
 ) -> CommandOutput:
     """End a person's links, and any session that they have open. Their judgements stay."""
     from coherence.admin import access
     from coherence.records.actors import OWNER
-    from coherence.store.workspace import Workspace
 
-    revoked = access.revoke(Workspace(), name)
+    revoked = access.revoke(workspace, name)
     return {"name": name, "revoked": len(revoked) + (name == OWNER.name)}
 
 
 def worker(
+    workspace: "Workspace",
     lane: Annotated[
         list[str] | None,
         typer.Option(help=f"{', '.join(_LANES)}; may be repeated. By default the first two."),
@@ -146,11 +147,9 @@ def worker(
 ) -> CommandOutput:
     """Take jobs from the workspace's queue, beside the app's own workers, until Ctrl-C."""
     from coherence.jobs.worker import run_worker
-    from coherence.store.workspace import Workspace
 
     for name in lane or ():
         if name not in _LANES:
             raise NotFoundError("lane", name, _LANES)
-    workspace = Workspace()
     typer.echo(f"Waiting for jobs in {workspace.folder}", err=True)
     run_worker(workspace, lane or _LANES[:2])

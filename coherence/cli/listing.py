@@ -108,10 +108,10 @@ _LISTS = registry.extended(
 )
 
 
-def list_(what: Annotated[str, typer.Argument(help=", ".join(_LISTS))]) -> CommandOutput:
+def list_(
+    workspace: "Workspace", what: Annotated[str, typer.Argument(help=", ".join(_LISTS))]
+) -> CommandOutput:
     """List what the workspace holds, or what can be added to it."""
-    from coherence.store.workspace import Workspace
-
     if what not in _LISTS:
         raise NotFoundError("list", what, _LISTS)
-    return {what: _LISTS[what](Workspace())}
+    return {what: _LISTS[what](workspace)}

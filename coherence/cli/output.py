@@ -27,14 +27,22 @@ _AS_JSON = inspect.Parameter(
 
 
 def command(function: Callable[..., CommandOutput]) -> Callable[..., None]:
-    """Make a command of a function that returns its output. Output with an `error` exits 1."""
+    """Make a command of a function that returns its output. Output with an `error` exits 1.
+
+    A function that has a parameter `workspace` is given the open workspace.
+    """
+    signature = inspect.signature(function)
 
     @functools.wraps(function)
-    def run(*arguments: Any, as_json: bool = False, **options: Any) -> None:
+    def run(*, as_json: bool = False, **options: Any) -> None:
         try:
             # Whatever a library or a user's own system prints must not spoil the JSON.
             with redirect_stdout(sys.stderr):
-                reply = function(*arguments, **options)
+                if "workspace" in signature.parameters:
+                    from coherence.store.workspace import Workspace
+
+                    options["workspace"] = Workspace()
+                reply = function(**options)
         except InputError as error:
             typer.echo(f"Error: {error}", err=True)
             raise typer.Exit(2) from None
@@ -55,8 +63,7 @@ def command(function: Callable[..., CommandOutput]) -> Callable[..., None]:
             typer.echo(f"Error: {reply['error']}", err=True)
             raise typer.Exit(1)
 
-    signature = inspect.signature(function)
-    parameters = [*signature.parameters.values(), _AS_JSON]
+    parameters = [*(p for p in signature.parameters.values() if p.name != "workspace"), _AS_JSON]
     run.__dict__["__signature__"] = signature.replace(parameters=parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

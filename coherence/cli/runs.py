@@ -82,6 +82,7 @@ def run(
 
 
 def score(
+    workspace: "Workspace",
     task: TaskName,
     dataset: DatasetName,
     predictions: Annotated[Path, typer.Option(help="A file of outputs, one for each item.")],
@@ -91,13 +92,9 @@ def score(
 ) -> CommandOutput:
     """Make a run of outputs that were produced elsewhere."""
     from coherence.evaluation.files import score_predictions
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
-    found = workspace.datasets.get(dataset)
-    scored = score_predictions(
-        workspace, task, found, predictions, parse_assignments(settings), seed, limit
-    )
+    found, values = workspace.datasets.get(dataset), parse_assignments(settings)
+    scored = score_predictions(workspace, task, found, predictions, values, seed, limit)
     return describe_run(workspace, scored)
 
 
@@ -109,35 +106,29 @@ def _describe_job(workspace: "Workspace", job: "Job") -> CommandOutput:
     return {"run": job.name, "status": job.status, **job.summary, "error": job.error}
 
 
-def resume(run: RunName, engine: EngineName = "local") -> CommandOutput:
+def resume(workspace: "Workspace", run: RunName, engine: EngineName = "local") -> CommandOutput:
     """Finish a run or a training that was stopped, or try a run's failed items again."""
     from coherence.evaluation.control import resume_now
     from coherence.evaluation.listing import get_job
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     with progress_bar() as watch:
         job = resume_now(workspace, get_job(workspace, run), watch, engine)
     return _describe_job(workspace, job)
 
 
-def cancel(run: RunName) -> CommandOutput:
+def cancel(workspace: "Workspace", run: RunName) -> CommandOutput:
     """Stop a run, keeping what it has saved."""
     from coherence.evaluation import control
     from coherence.evaluation.listing import get_job
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     return _describe_job(workspace, control.cancel(workspace, get_job(workspace, run)))
 
 
-def compare(first: RunName, second: RunName) -> CommandOutput:
+def compare(workspace: "Workspace", first: RunName, second: RunName) -> CommandOutput:
     """Test whether two runs differ: each metric is the first minus the second."""
     from coherence.evaluation import figures
     from coherence.evaluation.listing import get_run
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     runs = get_run(workspace, first), get_run(workspace, second)
     found = figures.compare(workspace, *runs)
     return {"metrics": {k: v.model_dump() for k, v in found.items()}, "warnings": warnings_of(runs)}
@@ -149,6 +140,7 @@ TableFile = Annotated[
 
 
 def leaderboard(
+    workspace: "Workspace",
     task: TaskName,
     dataset: DatasetName,
     metric: Annotated[str | None, typer.Option(help="Rank by this, not the headline.")] = None,
@@ -166,10 +158,8 @@ def leaderboard(
         rank_runs,
     )
     from coherence.evaluation.listing import get_run
-    from coherence.store.workspace import Workspace
     from coherence.views.leaderboard import leaderboard_table, tests_table
 
-    workspace = Workspace()
     ranked_by = metric_named(task, metric)
     board = leaderboard_of(workspace, task, workspace.datasets.get(dataset))
     hidden = {get_run(workspace, name).id for name in leave_out or ()}

@@ -1,20 +1,24 @@
 """Commands for showing results to others: the demo, pins and the report."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from coherence.cli.output import CommandOutput, progress_bar
 
-
-def demo() -> CommandOutput:
-    """Add the model-written demo, and do its runs."""
-    from coherence.demo.loading import load_demo_now
+if TYPE_CHECKING:
     from coherence.store.workspace import Workspace
 
+
+def demo(
+    workspace: "Workspace",
+) -> CommandOutput:
+    """Add the model-written demo, and do its runs."""
+    from coherence.demo.loading import load_demo_now
+
     with progress_bar() as watch:
-        jobs = load_demo_now(Workspace(), watch)
+        jobs = load_demo_now(workspace, watch)
     # A job is refused when its model cannot be fetched, and the demo is made to work without one.
     left = [job.name for job in jobs if job.status not in ("done", "refused")]
     return {
@@ -24,6 +28,7 @@ def demo() -> CommandOutput:
 
 
 def pin(
+    workspace: "Workspace",
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Of one task and dataset.")],
     item: Annotated[str | None, typer.Option(help="An item's id; else the runs' chart.")] = None,
     note: Annotated[str, typer.Option(help="What people should notice.")] = "",
@@ -32,23 +37,23 @@ def pin(
     from coherence.evaluation.listing import get_run
     from coherence.report.exhibits import exhibit_of
     from coherence.report.pins import add_pin
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     exhibit = exhibit_of(workspace, [get_run(workspace, run) for run in runs], item)
     return {"name": add_pin(workspace, exhibit, note).id, "title": exhibit.title}
 
 
-def unpin(name: Annotated[str, typer.Argument(help="See `coherence list pins`.")]) -> CommandOutput:
+def unpin(
+    workspace: "Workspace", name: Annotated[str, typer.Argument(help="See `coherence list pins`.")]
+) -> CommandOutput:
     """Take a pin away."""
     from coherence.report import pins
-    from coherence.store.workspace import Workspace
 
-    pins.unpin(Workspace(), name)
+    pins.unpin(workspace, name)
     return {"name": name}
 
 
 def report(
+    workspace: "Workspace",
     out: Annotated[Path, typer.Option(help="The HTML file to write.")],
     title: Annotated[str, typer.Option(help="Its heading.")] = "Evaluation report",
     everything: Annotated[
@@ -57,6 +62,5 @@ def report(
 ) -> CommandOutput:
     """Write the pins, with signatures and methods, to one file that opens without a network."""
     from coherence.report.page import write_report
-    from coherence.store.workspace import Workspace
 
-    return {"path": str(out), "items": write_report(Workspace(), out, title, everything=everything)}
+    return {"path": str(out), "items": write_report(workspace, out, title, everything=everything)}

@@ -49,6 +49,7 @@ def training_options(
 
 
 def train(
+    workspace: "Workspace",
     recipe: Annotated[str, typer.Argument(help="One of `coherence list recipes`.")],
     data: Data,
     name: Annotated[str, typer.Option(help="What the trained system will be called.")],
@@ -67,11 +68,9 @@ def train(
     settings: Assignments = None,
 ) -> CommandOutput:
     """Train a system, which every command and screen then knows by its name."""
-    from coherence.store.workspace import Workspace
     from coherence.training.control import outcome_of, specify_training, train_now
     from coherence.training.recipes import parse_values
 
-    workspace = Workspace()
     options = training_options(workspace, settings, validation, keep_out, allow_overlap)
     varied = {key: parse_values(values) for key, values in parse_assignments(grid).items()}
     spec = specify_training(

@@ -7,17 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from coherence import formats
-from coherence.datasets.rater_sheets import (
-    Cells,
-    FilledRow,
-    RowCounts,
-    Rows,
-    SheetKind,
-    answered,
-    cell,
-    errors_located,
-    new_entries,
-)
+from coherence.datasets import rater_sheets
+from coherence.datasets.rater_sheets import cell
 from coherence.features.curation.deck import replies_to_rate
 from coherence.features.curation.judging import record_judgements, reply_code
 from coherence.features.curation.rules import judgements_by_reply
@@ -97,33 +88,34 @@ def judgement_rows(workspace: Workspace, curated: CuratedSet) -> Iterator[Json]:
     for question in workspace.sets.questions(curated.id):
         judged = judgements_by_reply(question)
         for reply in question.current:
+            about = {"question": question.stem.id, "candidate": reply.key, "text": reply.text}
             for entry in judged[reply.id].counted:
                 said = entry.model_dump(exclude={"candidate_id", "undoes"})
                 said["reasons"] = "; ".join(entry.reasons)
-                yield {
-                    "question": question.stem.id,
-                    "candidate": reply.key,
-                    "text": reply.text,
-                } | said
+                yield about | said
 
 
 @gc_paused()
 def read_judgements(
     workspace: Workspace, curated: CuratedSet, path: Path, rater: str = ""
-) -> RowCounts:
+) -> rater_sheets.RowCounts:
     """Add a file's judgements, all or none. `rater` is for rows that name nobody."""
     workspace.actor.require("import files")
     rows = formats.read_rows(path, COLUMNS)
-    if not (filled := filled_rows(workspace, curated, path, answered(rows, "verdict", "score"))):
+    if not (
+        filled := filled_rows(
+            workspace, curated, path, rater_sheets.answered(rows, "verdict", "score")
+        )
+    ):
         raise InputError(f"{path.name} has no verdict or score in any row. Fill that column in.")
-    fresh, counts = new_entries(path, filled, rater, len(rows) - len(filled))
+    fresh, counts = rater_sheets.new_entries(path, filled, rater, len(rows) - len(filled))
     record_judgements(workspace, curated, fresh)
     return counts
 
 
 def filled_rows(
-    workspace: Workspace, curated: CuratedSet, path: Path, rows: Rows
-) -> list[FilledRow[Judgement]]:
+    workspace: Workspace, curated: CuratedSet, path: Path, rows: rater_sheets.Rows
+) -> list[rater_sheets.FilledRow[Judgement]]:
     """Match each row of a filled spreadsheet to its reply, and parse its judgement."""
     questions = {question.stem.id: question for question in workspace.sets.questions(curated.id)}
     by_code = {
@@ -138,19 +130,20 @@ def filled_rows(
     }
     filled = []
     for place, row in rows:
-        with errors_located(path, place):
-            question, reply = by_code.get(cell(row, "candidate")) or _find_reply(
-                questions, row, curated
-            )
+        with rater_sheets.errors_located(path, place):
+            coded = by_code.get(cell(row, "candidate"))
+            question, reply = coded or _find_reply(questions, row, curated)
             entry = _judgement(row, reply, curated)
         log = [old for old in question.judgements if old.candidate_id == reply.id]
         code = reply_code(curated, reply.id, reply.text)
-        filled.append(FilledRow(place, row, code, entry, log, judged[reply.id].counted))
+        filled.append(
+            rater_sheets.FilledRow(place, row, code, entry, log, judged[reply.id].counted)
+        )
     return filled
 
 
 def _find_reply(
-    questions: Mapping[str, QuestionState], row: Cells, curated: CuratedSet
+    questions: Mapping[str, QuestionState], row: rater_sheets.Cells, curated: CuratedSet
 ) -> tuple[QuestionState, CandidateReply]:
     question, candidate = cell(row, "question"), cell(row, "candidate")
     if question not in questions:
@@ -172,7 +165,7 @@ def _find_reply(
     )
 
 
-def _answer(row: Cells, curated: CuratedSet) -> tuple[Verdict | None, int | None]:
+def _answer(row: rater_sheets.Cells, curated: CuratedSet) -> tuple[Verdict | None, int | None]:
     """A number is on the set's scale, unless its column was written for the other one."""
     column = "verdict" if cell(row, "verdict") else "score"
     answer = cell(row, column)
@@ -190,7 +183,7 @@ def _answer(row: Cells, curated: CuratedSet) -> tuple[Verdict | None, int | None
     raise InputError(f"{quoted(answer)} is no {name}. Write {choices}.")
 
 
-def _judgement(row: Cells, reply: CandidateReply, curated: CuratedSet) -> Judgement:
+def _judgement(row: rater_sheets.Cells, reply: CandidateReply, curated: CuratedSet) -> Judgement:
     verdict, score = _answer(row, curated)
     reasons = row.get("reasons")
     if not isinstance(reasons, list):
@@ -207,4 +200,6 @@ def _judgement(row: Cells, reply: CandidateReply, curated: CuratedSet) -> Judgem
     )
 
 
-BATCHES = SheetKind(COLUMNS, lambda workspace: workspace.sets.all(), filled_rows, "judge SET")
+BATCHES = rater_sheets.SheetKind(
+    COLUMNS, lambda workspace: workspace.sets.all(), filled_rows, "judge SET"
+)

@@ -29,6 +29,7 @@ def _describe(workspace: "Workspace", curated: "CuratedSet") -> CommandOutput:
 
 
 def mine(
+    workspace: "Workspace",
     dataset: DatasetName,
     repository: Annotated[list[str], typer.Option(help="Where to search; may be repeated.")],
     name: Annotated[str, typer.Option(help="What to call the set.")],
@@ -46,32 +47,25 @@ def mine(
     """
     from coherence.features.curation.jobs import create_set_now
     from coherence.features.curation.mining import plan_set
-    from coherence.store.workspace import Workspace
 
-    workspace, values = (
-        Workspace(),
-        {"k": k, "limit": limit, "seed": seed, **parse_assignments(settings)},
-    )
+    values = {"k": k, "limit": limit, "seed": seed, **parse_assignments(settings)}
     questions, *repositories = map(workspace.datasets.get, (dataset, *repository))
     plan = plan_set(workspace, name, questions, repositories, values)
     with stages() as progress:
         return _describe(workspace, create_set_now(workspace, plan, progress, engine))
 
 
-def refill(name: SetName) -> CommandOutput:
+def refill(workspace: "Workspace", name: SetName) -> CommandOutput:
     """Retrieve more candidates for the questions in which too few survived."""
     from coherence.features.curation.mining import retrieve_missing
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     curated = workspace.sets.get(name)
     with stages() as progress:
-        return {"refilled": retrieve_missing(workspace, curated, progress)} | _describe(
-            workspace, curated
-        )
+        refilled = retrieve_missing(workspace, curated, progress)
+    return {"refilled": refilled} | _describe(workspace, curated)
 
 
-def rule(name: SetName, settings: Assignments = None) -> CommandOutput:
+def rule(workspace: "Workspace", name: SetName, settings: Assignments = None) -> CommandOutput:
     """Show or change how a set is judged.
 
     Settings: rule (one-rater, three-raters, five-raters), scale (verdicts, scores), ratings, votes,
@@ -79,40 +73,36 @@ def rule(name: SetName, settings: Assignments = None) -> CommandOutput:
     """
     from coherence.features.curation.judging import change_judging
     from coherence.features.curation.rules import describe_rule
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     judging = change_judging(workspace, workspace.sets.get(name), parse_assignments(settings))
     return {"rule": describe_rule(judging), **judging.model_dump(mode="json")}
 
 
 def judge(
+    workspace: "Workspace",
     name: SetName,
     file: Annotated[Path, typer.Option(help="JSON Lines, or a filled CSV or XLSX batch.")],
     rater: Annotated[str, typer.Option(help="For rows that name no rater.")] = "",
 ) -> CommandOutput:
     """Add judgements from a file: question, candidate, rater, and a verdict or a score."""
     from coherence.features.curation.batches import read_judgements
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     curated = workspace.sets.get(name)
     added = read_judgements(workspace, curated, file, rater)
     return added._asdict() | {"states": workspace.sets.states(curated.id)}
 
 
-def agreement(name: SetName) -> CommandOutput:
+def agreement(workspace: "Workspace", name: SetName) -> CommandOutput:
     """Measure how well a set's raters agree."""
     from coherence.features.curation.raters import measure_agreement
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     curated = workspace.sets.get(name)
     found = measure_agreement(workspace.sets.questions(curated.id), curated.judging)
     return found.model_dump(mode="json")
 
 
 def audit(
+    workspace: "Workspace",
     name: SetName,
     system: Annotated[
         str | None, typer.Option(help="Also try this hf: model without the context.")
@@ -122,9 +112,7 @@ def audit(
     from coherence.features.curation import audit as auditing
     from coherence.features.curation.freezing import require_ready
     from coherence.jobs.execution import run_job_now
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     curated = workspace.sets.get(name)
     questions = require_ready(workspace, curated)
     if system:
@@ -141,15 +129,13 @@ def audit(
 
 
 def freeze(
+    workspace: "Workspace",
     name: SetName,
     twin: Annotated[bool, typer.Option("--twin", help="Also make the random twin.")] = False,
 ) -> CommandOutput:
     """Make the set's next version: an unchangeable dataset for `select`."""
     from coherence.features.curation import freezing
-    from coherence.features.curation.freezing import build_twin
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     curated = workspace.sets.get(name)
     frozen = freezing.freeze(workspace, curated)
     return {
@@ -161,7 +147,7 @@ def freeze(
         "hash": frozen.dataset.hash,
         "new": frozen.is_new,
         "changes": frozen.dataset.source.details["changes"],
-        "twin": build_twin(workspace, curated, frozen.dataset).name if twin else None,
+        "twin": freezing.build_twin(workspace, curated, frozen.dataset).name if twin else None,
     }
 
 

@@ -1,13 +1,7 @@
 """Runs retrieval as jobs, so that raters get candidates while the index is still being built."""
 
 from coherence.evaluation.engines import embedding_on_ray, engine_named, on_ray
-from coherence.features.curation.mining import (
-    SetPlan,
-    create_set,
-    eligible_hits,
-    retrieve_missing,
-    retrieve_more,
-)
+from coherence.features.curation import mining
 from coherence.features.curation.retrieval.repository import open_repository
 from coherence.jobs.execution import JobContext
 from coherence.jobs.progress import Progress, ignore_progress
@@ -22,7 +16,7 @@ _SEARCH_DEPTH = 200
 _SEARCH_RESULTS = 8
 
 
-def start_set(workspace: Workspace, plan: SetPlan) -> Job:
+def start_set(workspace: Workspace, plan: mining.SetPlan) -> Job:
     """Queue the job that makes a set. Once the set exists, its id is `set` in the job's summary."""
     workspace.actor.require("make sets")
     spec, by = plan.model_dump(mode="json"), workspace.actor.name
@@ -30,7 +24,10 @@ def start_set(workspace: Workspace, plan: SetPlan) -> Job:
 
 
 def create_set_now(
-    workspace: Workspace, plan: SetPlan, progress: Progress = ignore_progress, engine: str = "local"
+    workspace: Workspace,
+    plan: mining.SetPlan,
+    progress: Progress = ignore_progress,
+    engine: str = "local",
 ) -> CuratedSet:
     """Make a set in this process. With the engine 'ray', a cluster embeds the repository."""
     workspace.actor.require("make sets")
@@ -38,15 +35,15 @@ def create_set_now(
         repository = open_repository(workspace, plan.repository_ids, plan.mining)
         with embedding_on_ray(repository.embedder, plan.mining.model):
             repository.retriever(plan.mining.method, progress, wait=True)
-    return create_set(workspace, plan, progress)
+    return mining.create_set(workspace, plan, progress)
 
 
 def begin(context: JobContext) -> None:
     """Run the job 'new set': make the set, with candidates for its first question."""
-    plan = SetPlan.model_validate(context.job.spec)
+    plan = mining.SetPlan.model_validate(context.job.spec)
     curated = context.workspace.sets.find(plan.name) if context.job.summary.get("begun") else None
     context.summarise(begun=True)
-    curated = curated or create_set(context.workspace, plan, context.progress, first=1)
+    curated = curated or mining.create_set(context.workspace, plan, context.progress, first=1)
     context.progress("", 0, 0)
     context.summarise(set=curated.id)
     keep_supplied(context.workspace, curated, 0)
@@ -107,11 +104,11 @@ def supply(context: JobContext) -> None:
     repository = open_repository(workspace, curated.repositories, curated.mining)
     retriever = repository.retriever(curated.mining.method, context.progress, wait=False)
     if "position" in spec:
-        retrieve_more(workspace, curated, retriever, [spec["position"]])
+        mining.retrieve_more(workspace, curated, retriever, [spec["position"]])
         return
     while positions := _needing_candidates(workspace, curated, spec["start"]):
         context.progress("Retrieving candidates")
-        retrieve_more(workspace, curated, retriever, positions)
+        mining.retrieve_more(workspace, curated, retriever, positions)
     unserved = workspace.sets.positions(curated.id, "waiting", most=1)
     unindexed = curated.mining.needs_model and not repository.is_indexed()
     last = workspace.jobs.all("mine", subject=curated.subject, most=1)
@@ -122,9 +119,8 @@ def supply(context: JobContext) -> None:
 
 def mine(context: JobContext) -> None:
     """Run the job 'mine': finish the index, and retrieve all missing candidates."""
-    retrieve_missing(
-        context.workspace, context.workspace.sets.get(context.job.spec["set"]), context.progress
-    )
+    curated = context.workspace.sets.get(context.job.spec["set"])
+    mining.retrieve_missing(context.workspace, curated, context.progress)
 
 
 def search(context: JobContext) -> None:
@@ -137,6 +133,6 @@ def search(context: JobContext) -> None:
     found = [
         hit.text
         for question in workspace.sets.questions(curated.id, [spec["position"]])
-        for hit in eligible_hits(hits, question, curated.mining, _SEARCH_RESULTS)
+        for hit in mining.eligible_hits(hits, question, curated.mining, _SEARCH_RESULTS)
     ]
     context.summarise(found=found)

@@ -6,12 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from coherence.analysis.agreement import fleiss_kappa, krippendorff_alpha
-from coherence.features.curation.rules import (
-    is_rated_in_full,
-    judgements_by_reply,
-    ratings_needed,
-    vote,
-)
+from coherence.features.curation import rules
 from coherence.records.base import Record
 from coherence.records.curation import VERDICT_LABELS, Judgement, Judging, QuestionState
 from coherence.records.figures import Estimate
@@ -66,16 +61,16 @@ def measure_agreement(questions: Iterable[QuestionState], judging: Judging) -> A
     given_by: dict[str, list[tuple[Judgement, bool]]] = defaultdict(list)
     given = needed = 0
     for question in questions:
-        judged = judgements_by_reply(question)
-        measured = judging.ratings == 1 or is_rated_in_full(question, judging)
+        judged = rules.judgements_by_reply(question)
+        measured = judging.ratings == 1 or rules.is_rated_in_full(question, judging)
         for reply in question.replies:
             for entry in judged[reply.id].counted:
                 given_by[entry.rater].append((entry, reply.is_gold and entry.kind == "rating"))
             ratings = judged[reply.id].ratings.values()
             entries = [entry for entry in ratings if entry.rater not in judging.excluded]
-            votes = [vote(entry, reply.is_gold) for entry in entries]
+            votes = [rules.vote(entry, reply.is_gold) for entry in entries]
             given += len(votes)
-            needed += ratings_needed(votes, reply.is_gold, judging)
+            needed += rules.ratings_needed(votes, reply.is_gold, judging)
             if measured and len(entries) > 1:
                 units.append(_Unit(entries, reply.is_gold, question.stem.group))
     raters = tuple(_rater(name, given_by[name], judging) for name in sorted(given_by))
@@ -90,7 +85,7 @@ def _figures(units: Sequence[_Unit]) -> dict[str, Estimate]:
     def table(chosen: Sequence[_Unit]) -> tuple[list[list[int]], list[str]]:
         values = [
             [
-                (e.score or 0) if numeric else classes.index(vote(e, unit.is_gold))
+                (e.score or 0) if numeric else classes.index(rules.vote(e, unit.is_gold))
                 for e in unit.entries
             ]
             for unit in chosen
@@ -116,7 +111,7 @@ def _figures(units: Sequence[_Unit]) -> dict[str, Estimate]:
 
 def _rater(name: str, given_by: Sequence[tuple[Judgement, bool]], judging: Judging) -> RaterSummary:
     times = [entry.seconds for entry, _ in given_by if entry.seconds]
-    golds = [vote(entry, True) for entry, hidden_gold in given_by if hidden_gold]
+    golds = [rules.vote(entry, True) for entry, hidden_gold in given_by if hidden_gold]
     return RaterSummary(
         name=name,
         judgements=len(given_by),

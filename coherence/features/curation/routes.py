@@ -39,19 +39,13 @@ class BoardCall(DeckCall):
 def save(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Store the judgements that the browser sent, and acknowledge them."""
 
+    def coded(entry: Json) -> tuple[str, Judgement]:
+        code, fields = str(entry.get("code")), {k: v for k, v in entry.items() if k != "code"}
+        fields["candidate_id"] = reply_id_from_code(curated, code)
+        return code, Judgement.model_validate(fields)
+
     def store(entries: Sequence[Json]) -> None:
-        coded = []
-        for entry in entries:
-            code, fields = str(entry.get("code")), {k: v for k, v in entry.items() if k != "code"}
-            coded.append(
-                (
-                    code,
-                    Judgement.model_validate(
-                        fields | {"candidate_id": reply_id_from_code(curated, code)}
-                    ),
-                )
-            )
-        record_judgements(workspace, curated, coded)
+        record_judgements(workspace, curated, list(map(coded, entries)))
 
     return acknowledge(call.entries, store)
 

@@ -32,6 +32,7 @@ def _describe(workspace: "Workspace", rating_round: "Round") -> CommandOutput:
 
 
 def round_(
+    workspace: "Workspace",
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Runs of generate.")],
     name: Annotated[str, typer.Option(help="What to call the round.")],
     settings: Assignments = None,
@@ -42,14 +43,13 @@ def round_(
     """
     from coherence.evaluation.listing import get_run
     from coherence.features.rating.rounds import create_round
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     chosen = [get_run(workspace, run) for run in runs]
     return _describe(workspace, create_round(workspace, name, chosen, parse_assignments(settings)))
 
 
 def rate(
+    workspace: "Workspace",
     name: RoundName,
     file: Annotated[Path | None, typer.Option(help="Add scores: code, rater, score.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write a blind sheet, .csv or .xlsx.")] = None,
@@ -60,9 +60,7 @@ def rate(
     from coherence.datasets.rater_sheets import refuse_unread_sheet
     from coherence.features.rating.sheets import read_sheet, write_log, write_sheet
     from coherence.store.atomic import check_output
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     rating_round = workspace.rounds.get(name)
     reply: CommandOutput = {}
     if out and not rater.strip():
@@ -80,12 +78,10 @@ def rate(
     return _describe(workspace, rating_round) | reply
 
 
-def ratings(name: RoundName) -> CommandOutput:
+def ratings(workspace: "Workspace", name: RoundName) -> CommandOutput:
     """Save a round's scores so far as a dataset, for `correlate`."""
     from coherence.features.rating.rounds import save_ratings
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     dataset = save_ratings(workspace, workspace.rounds.get(name))
     return {"name": dataset.name, "kind": dataset.kind, "items": dataset.size}
 
@@ -94,11 +90,11 @@ Ratings = Annotated[str, typer.Argument(help="A dataset of people's ratings.")]
 
 
 def correlate(
+    workspace: "Workspace",
     dataset: Ratings,
     aspect: Annotated[str | None, typer.Option(help="What people rated, if several.")] = None,
     embedding_model: Annotated[
-        str | None,
-        typer.Option(help="Add embedding similarity by this model.", metavar="MODEL"),
+        str | None, typer.Option(help="Add embedding similarity by this model.", metavar="MODEL")
     ] = None,
     out: TableFile = None,
 ) -> CommandOutput:
@@ -108,9 +104,7 @@ def correlate(
     from coherence.features.rating.jobs import start_similarity
     from coherence.features.rating.views import by_system_table
     from coherence.jobs.execution import run_job_now
-    from coherence.store.workspace import Workspace
 
-    workspace = Workspace()
     ratings = workspace.datasets.get(dataset)
     if embedding_model:
         job = start_similarity(workspace, ratings, embedding_model, "foreground")
@@ -144,6 +138,7 @@ def correlate(
 
 
 def match(
+    workspace: "Workspace",
     dataset: Ratings,
     pairs: Annotated[
         list[str] | None,
@@ -153,10 +148,8 @@ def match(
     """Say which run each rated system is, so that `correlate` can check selection accuracy."""
     from coherence.evaluation.listing import get_run
     from coherence.features.rating import checks
-    from coherence.features.rating.checks import rated_replies
-    from coherence.store.workspace import Workspace
 
-    workspace, chosen = Workspace(), {}
+    chosen = {}
     ratings = workspace.datasets.get(dataset)
     for pair in pairs or ():
         system, equals, run = pair.rpartition("=")
@@ -165,10 +158,9 @@ def match(
         chosen[system] = get_run(workspace, run) if run else None
     if chosen:
         checks.save_matches(workspace, ratings, chosen)
-    systems = checks.rated_systems(rated_replies(workspace, ratings))
-    found = {
-        name: run.name for name, run in checks.matched_runs(workspace, ratings, systems).items()
-    }
+    systems = checks.rated_systems(checks.rated_replies(workspace, ratings))
+    matched = checks.matched_runs(workspace, ratings, systems)
+    found = {name: run.name for name, run in matched.items()}
     return {"matches": [{"system": system, "run": found.get(system)} for system in systems]}
 
 

@@ -1,29 +1,25 @@
 """The command that trains a varied ten generators."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from coherence.cli import training
 from coherence.cli.output import Assignments, CommandOutput, progress_bar
 from coherence.cli.runs import Seed
-from coherence.cli.training import (
-    AllowOverlap,
-    Data,
-    KeepOut,
-    Preset,
-    ValidationData,
-    overlap_warnings,
-    training_options,
-)
+
+if TYPE_CHECKING:
+    from coherence.store.workspace import Workspace
 
 
 def train_ten(
-    data: Data,
+    workspace: "Workspace",
+    data: training.Data,
     name: Annotated[str, typer.Option(help="What their names will begin with.")] = "",
-    preset: Preset = "small",
-    validation: ValidationData = None,
-    keep_out: KeepOut = None,
-    allow_overlap: AllowOverlap = None,
+    preset: training.Preset = "small",
+    validation: training.ValidationData = None,
+    keep_out: training.KeepOut = None,
+    allow_overlap: training.AllowOverlap = None,
     seed: Seed = 0,
     settings: Assignments = None,
 ) -> CommandOutput:
@@ -32,16 +28,14 @@ def train_ten(
     If it is interrupted, the same command goes on with those that are missing.
     """
     from coherence.features.responses.ten_generators import specify_ten, train_ten_now
-    from coherence.store.workspace import Workspace
     from coherence.training.records import Overlap
 
-    workspace = Workspace()
     specs = specify_ten(
         workspace.datasets.get(data),
         name,
         preset=preset,
         seed=seed,
-        **training_options(workspace, settings, validation, keep_out, allow_overlap),
+        **training.training_options(workspace, settings, validation, keep_out, allow_overlap),
     )
     with progress_bar() as watch:
         jobs = train_ten_now(workspace, specs, watch)
@@ -54,7 +48,7 @@ def train_ten(
             for system in systems
         ],
         "overlap": overlap,
-        "warnings": overlap_warnings([Overlap(**each) for each in overlap]),
+        "warnings": training.overlap_warnings([Overlap(**each) for each in overlap]),
         "error": next((job.error for job in jobs if job.error), None),
     }
 

@@ -10,14 +10,7 @@ from pathlib import Path
 from coherence.backends.embeddings import Embedder
 from coherence.backends.hub import ModelUnavailableError
 from coherence.backends.vectors import build_index, is_intact
-from coherence.features.curation.retrieval.retrievers import (
-    Bm25Retriever,
-    DenseRetriever,
-    FusedRetriever,
-    Retriever,
-    ShortlistRetriever,
-    TfidfRetriever,
-)
+from coherence.features.curation.retrieval import retrievers
 from coherence.features.curation.text import WORD
 from coherence.jobs.progress import Progress, ignore_progress
 from coherence.records.curation import Mining
@@ -70,20 +63,20 @@ class Repository:
         return is_intact(index)
 
     @cached_property
-    def bm25(self) -> Bm25Retriever:
-        return Bm25Retriever(self.texts)
+    def bm25(self) -> retrievers.Bm25Retriever:
+        return retrievers.Bm25Retriever(self.texts)
 
     @cached_property
-    def _content_words(self) -> TfidfRetriever:
-        return TfidfRetriever(self.texts)
+    def _content_words(self) -> retrievers.TfidfRetriever:
+        return retrievers.TfidfRetriever(self.texts)
 
     @cached_property
-    def _quick(self) -> ShortlistRetriever:
-        return ShortlistRetriever(self.texts, self.embedder)
+    def _quick(self) -> retrievers.ShortlistRetriever:
+        return retrievers.ShortlistRetriever(self.texts, self.embedder)
 
     def retriever(
         self, method: str, progress: Progress = ignore_progress, *, wait: bool
-    ) -> Retriever:
+    ) -> retrievers.Retriever:
         """Return the retriever for `method`. With `wait`, a missing index is built first."""
         if method == "bm25":
             return self.bm25
@@ -97,11 +90,11 @@ class Repository:
 
             build_index(self.index, self.embedder.chunks(self.texts, report))
         dense = (
-            DenseRetriever(self.texts, self.embedder, self.index)
+            retrievers.DenseRetriever(self.texts, self.embedder, self.index)
             if self.is_indexed()
             else self._quick
         )
-        return FusedRetriever(dense, self.bm25) if method == "hybrid" else dense
+        return retrievers.FusedRetriever(dense, self.bm25) if method == "hybrid" else dense
 
 
 _kept: dict[object, Repository] = {}

@@ -1,6 +1,7 @@
 """The Audit view: can the questions be answered without understanding them?"""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -27,11 +28,15 @@ from coherence.views.markup import table_html, tag
 _MOST_LISTED = 100
 
 
-def nothing_ready(curated: CuratedSet) -> None:
-    """Say that no question is ready, and offer to judge some."""
-    st.write(f"No question has its {curated.judging.false_needed} false candidates yet.")
-    view = "deck" if curated.judging.ratings > 1 else "board"
-    st.button("Judge candidates", type="primary", on_click=url_state.put, kwargs={"view": view})
+def read_ready(workspace: Workspace, curated: CuratedSet) -> Sequence[Question] | None:
+    """Return the ready questions, once read. If there are none, say so and offer to judge some."""
+    read = partial(ready_questions, workspace, curated)
+    questions = read_on_request(workspace, curated, "ready", read)
+    if questions is not None and not questions:
+        st.write(f"No question has its {curated.judging.false_needed} false candidates yet.")
+        to = {"view": "deck" if curated.judging.ratings > 1 else "board"}
+        st.button("Judge candidates", type="primary", on_click=url_state.put, kwargs=to)
+    return questions
 
 
 def audit_summary(shortcuts: Sequence[Shortcut]) -> str:
@@ -46,13 +51,7 @@ def audit_summary(shortcuts: Sequence[Shortcut]) -> str:
 
 def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
     """Draw each shortcut's accuracy, and the questions that it wins."""
-    questions = read_on_request(
-        workspace, curated, "ready", lambda: ready_questions(workspace, curated)
-    )
-    if questions is None:
-        return
-    if not questions:
-        nothing_ready(curated)
+    if not (questions := read_ready(workspace, curated)):
         return
     show_progress(workspace, no_context_trials(workspace, curated, questions))
     shortcuts = audit(workspace, curated, questions)

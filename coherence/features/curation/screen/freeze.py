@@ -4,19 +4,11 @@ from functools import partial
 
 import streamlit as st
 
+from coherence.features.curation import freezing
 from coherence.features.curation.audit import audit
 from coherence.features.curation.datasheet import datasheet_of
 from coherence.features.curation.exports import export_questions
-from coherence.features.curation.freezing import (
-    build_twin,
-    changes_between,
-    freeze,
-    ready_questions,
-    twin_of,
-    versions,
-)
-from coherence.features.curation.screen.audit import audit_summary, nothing_ready
-from coherence.features.curation.screen.large_sets import read_on_request
+from coherence.features.curation.screen.audit import audit_summary, read_ready
 from coherence.formats.readers.selection_tsv import CONTEXT_TURNS, FALSE_CANDIDATES
 from coherence.records.curation import CuratedSet, State
 from coherence.records.datasets import Dataset
@@ -41,7 +33,7 @@ def freeze_view(workspace: Workspace, curated: CuratedSet) -> None:
     states = workspace.sets.states(curated.id)
     for cell, (label, kinds) in zip(st.columns(4), _STATE_LABELS.items(), strict=True):
         cell.metric(label, f"{sum(states.get(kind, 0) for kind in kinds):,}", border=True)
-    frozen = versions(workspace, curated)
+    frozen = freezing.versions(workspace, curated)
     _next_version(workspace, curated, frozen)
     for version in reversed(frozen):
         with st.container(border=True):
@@ -54,17 +46,11 @@ def _changes(changes: list[str], since: str) -> None:
 
 
 def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Dataset]) -> None:
-    questions = read_on_request(
-        workspace, curated, "ready", lambda: ready_questions(workspace, curated)
-    )
-    if questions is None:
-        return
-    if not questions:
-        nothing_ready(curated)
+    if not (questions := read_ready(workspace, curated)):
         return
     last = frozen[-1].source.details["version"] if frozen else 0
     if frozen:
-        changes = list(changes_between(workspace.datasets.items(frozen[-1]), questions))
+        changes = list(freezing.changes_between(workspace.datasets.items(frozen[-1]), questions))
         if not changes:
             st.caption(
                 "Nothing has changed since the last version. Mend a question to make another."
@@ -74,7 +60,7 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
     with st.container(horizontal=True, vertical_alignment="center"):
         label = f"Freeze {numbers.count(len(questions), 'question')} as version {last + 1}"
         # A callback, because a redraw during the audit would otherwise swallow the click.
-        action = callback(freeze, workspace, curated)
+        action = callback(freezing.freeze, workspace, curated)
         st.button(label, type="primary", icon=":material/lock:", on_click=action)
         st.text(audit_summary(audit(workspace, curated, questions)))
         st.button(
@@ -107,11 +93,11 @@ def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Non
 
 def _twin(workspace: Workspace, curated: CuratedSet, version: Dataset) -> None:
     explanation = "The same questions with random false candidates, to see what curation added."
-    if twin := twin_of(workspace, version):
+    if twin := freezing.twin_of(workspace, version):
         screens.link("select", "Its random twin", dataset=twin.id)
     elif curated.repositories and st.button(
         "Build the random twin", key=f"twin-{version.id}", help=explanation
     ):
         with showing_errors(), st.spinner("Drawing candidates"):
-            build_twin(workspace, curated, version)
+            freezing.build_twin(workspace, curated, version)
             st.rerun()

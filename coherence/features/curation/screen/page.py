@@ -10,7 +10,7 @@ from coherence.features.curation.screen.new_set import new_set
 from coherence.features.curation.screen.raters import raters_view
 from coherence.records.curation import CuratedSet, Judging, Mining
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen, url_state
+from coherence.ui import url_state
 from coherence.ui.command_lines import changed_options, command
 from coherence.ui.deck.widgets import pick_rater
 from coherence.ui.on_screen import offer_commands
@@ -84,7 +84,7 @@ def offer_set_commands(workspace: Workspace, curated: CuratedSet, view: str) -> 
     """Offer the command lines that do what this view does."""
     judge = ("judge", curated.name, "--file", "judgements.jsonl")
     then = (_VIEW_COMMANDS[view], curated.name) if view in _VIEW_COMMANDS else judge
-    on_screen.offer_commands(lambda: [set_command(workspace, curated), command(*then)])
+    offer_commands(lambda: [set_command(workspace, curated), command(*then)])
 
 
 here = workspace()

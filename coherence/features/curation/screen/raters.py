@@ -55,13 +55,10 @@ def _agreement(curated: CuratedSet, found: Agreement) -> None:
     ]
     st.html(table_html(("Measure", "Value (95% interval)", "Replies"), rows))
     share = curated.judging.full_share if curated.judging.ratings > 1 else 1
+    scope = f"Computed on the {share:.0%} of questions that are rated in full. "
     st.caption(
         "0 is chance and 1 is full agreement. GOLD is easy to agree on, so it flatters the figure. "
-        + (
-            f"Computed on the {share:.0%} of questions that are rated in full. "
-            if share < 1
-            else ""
-        )
+        + (scope if share < 1 else "")
         + f"{found.ratings_needed:,} of the {found.ratings:,} ratings settled the outcomes."
     )
 

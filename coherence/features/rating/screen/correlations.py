@@ -10,17 +10,8 @@ from coherence.analysis.correlation_results import Correlations
 from coherence.datasets.pulling import start_pull
 from coherence.evaluation.leaderboard import reported_studies
 from coherence.evaluation.shared_metrics import DEFAULT_EMBEDDING_MODEL
-from coherence.features.rating import views
-from coherence.features.rating.checks import (
-    correlations,
-    matchable_runs,
-    matched_runs,
-    rated_replies,
-    rated_systems,
-    save_matches,
-)
+from coherence.features.rating import checks, views
 from coherence.features.rating.jobs import similarity_jobs, start_similarity
-from coherence.features.rating.views import rankings_chart, scatter_chart
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
 from coherence.store.workspace import Workspace
@@ -58,12 +49,12 @@ def _more_metrics_form(workspace: Workspace, dataset: Dataset, systems: Sequence
         "**Selection accuracy** comes from runs. Say which run each rated system is: every "
         "selection set that two of them have answered then becomes a metric."
     )
-    runs = {run.id: run for run in matchable_runs(workspace)}
+    runs = {run.id: run for run in checks.matchable_runs(workspace)}
     if not runs:
         st.info("Nothing has finished on the Select screen yet. Run the rated systems there.")
         return
     labels = {key: f"{run.job.title} · {run.name}" for key, run in runs.items()}
-    current, chosen, columns = matched_runs(workspace, dataset, systems), {}, st.columns(2)
+    current, chosen, columns = checks.matched_runs(workspace, dataset, systems), {}, st.columns(2)
     for number, system in enumerate(systems):
         key = columns[number % 2].selectbox(
             plain(system),
@@ -75,7 +66,7 @@ def _more_metrics_form(workspace: Workspace, dataset: Dataset, systems: Sequence
         chosen[system] = runs.get(key or 0)
     if st.button("Save the matches", type="primary"):
         with showing_errors():
-            save_matches(workspace, dataset, chosen)
+            checks.save_matches(workspace, dataset, chosen)
             st.rerun()
 
 
@@ -128,16 +119,16 @@ def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
     with toolbar("people"):
         labels = {key: dataset_label(dataset) for key, dataset in datasets.items()}
         dataset = datasets[url_state.choose("Ratings", "dataset", labels, resets=["system"])]
-        replies = cached(("rated", dataset.hash), partial(rated_replies, workspace, dataset))
+        replies = cached(("rated", dataset.hash), partial(checks.rated_replies, workspace, dataset))
         names = {name: name.replace("_", " ").capitalize() for name in aspects(replies)}
         aspect = url_state.choose("Aspect", "aspect", names, width=200) if names else None
-        systems, measuring = rated_systems(replies), similarity_jobs(workspace, dataset)
+        systems, measuring = checks.rated_systems(replies), similarity_jobs(workspace, dataset)
         with st.spinner("Scoring the replies"):
-            matched = matched_runs(workspace, dataset, systems)
-            inputs = (*matchable_runs(workspace), *matched.values())
+            matched = checks.matched_runs(workspace, dataset, systems)
+            inputs = (*checks.matchable_runs(workspace), *matched.values())
             ended = [job.id for job in measuring if job.status == "done"]
             key = ("correlations", dataset.hash, aspect, ended, [*matched, *map(cache_key, inputs)])
-            found = cached(key, partial(correlations, workspace, dataset, aspect))
+            found = cached(key, partial(checks.correlations, workspace, dataset, aspect))
         metric = _pick_metric(found)
         pick_image_format()
         more_metrics_button(workspace, dataset, systems)
@@ -147,6 +138,8 @@ def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
         _charts(found, metric)
     if any(system.name == url_state.get("system") for system in found.systems):
         _replies(replies, url_state.get("system"), found.aspect)
+    else:
+        url_state.note_unmet("System", "system", "No system's replies are shown.")
     _tables(found, dataset)
 
 
@@ -166,23 +159,22 @@ def _charts(found: Correlations, name: str) -> None:
         f"{short_estimate(found.ceiling, rate=False)}. {plain(metric.note or '')} "
         "Click a system for its replies."
     )
+    charts = {"scores": views.scatter_chart, "rankings": views.rankings_chart}
     on_screen.offer(
         f"{metric.label} against people",
         lambda: [
             html_block(tag("p", "", found.summary)),
-            *(chart_block(draw(found, name)) for draw in (scatter_chart, rankings_chart)),
+            *(chart_block(draw(found, name)) for draw in charts.values()),
             table_block(views.by_system_table(found)),
         ],
     )
-    for column, (kind, draw) in zip(
-        st.columns(2), (("scores", scatter_chart), ("rankings", rankings_chart)), strict=True
-    ):
+    for column, (kind, draw) in zip(st.columns(2), charts.items(), strict=True):
         with column:
-            show_chart(
-                draw(found, name),
-                f"people-{kind}",
-                lambda mark: url_state.put(system=mark[0], most=None),
-            )
+            show_chart(draw(found, name), f"people-{kind}", _open_system)
+
+
+def _open_system(mark: Sequence[str]) -> None:
+    url_state.put(system=mark[0], most=None)
 
 
 def _replies(replies: list[RatedReply], system: str, aspect: str) -> None:
@@ -215,10 +207,9 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
     else:
         st.caption("There are too few metrics with a defined correlation for this table.")
     if table in ("system", "reply"):
-        for metric in (
-            one for one in found.metrics.values() if table == "system" or one.by_reply.n
-        ):
-            if note := (metric if table == "system" else metric.by_reply).note:
-                st.caption(plain(f"{metric.label}: {note}"))
+        for metric in found.metrics.values():
+            shown = metric if table == "system" else metric.by_reply
+            if shown.note and (table == "system" or shown.n):
+                st.caption(plain(f"{metric.label}: {shown.note}"))
     if table == "system" and found.ceiling.note:
         st.caption(plain(f"The ceiling: {found.ceiling.note}"))

@@ -12,15 +12,11 @@ from coherence.backends.reply_prompts import context_key, load_language_model, n
 from coherence.backends.server_model import for_each
 from coherence.evaluation.shared_metrics import SIMILARITY, similarity, truncation_rate
 from coherence.evaluation.task import Loaded, Lookup, Task
+from coherence.features.responses.generation import systems
 from coherence.features.responses.generation.records import (
     GenerateCase,
     GeneratedReply,
     GenerateSettings,
-)
-from coherence.features.responses.generation.systems import (
-    ModelGenerator,
-    ServerGenerator,
-    TurnIndex,
 )
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
@@ -98,10 +94,10 @@ def _load_generator(spec: SystemSpec, settings: GenerateSettings) -> Loaded[Repl
     if spec.kind == "py":
         return Loaded(_plugin_generator(load_object(spec.target, "reply")), batch_size=1)
     if spec.kind == "openai":
-        remote = ServerGenerator(spec.target, settings)
+        remote = systems.ServerGenerator(spec.target, settings)
         return Loaded(remote, remote.served.provenance, remote.served.concurrency)
     model = load_language_model(spec.model, settings.precision, chat=settings.chat_template)
-    write = ModelGenerator(model, settings)
+    write = systems.ModelGenerator(model, settings)
     return Loaded(lambda case, seed: write(case.context, seed, case.speaker), model.provenance, 2)
 
 
@@ -155,7 +151,9 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
     ) -> list[GenerateCase]:
         cases = list(_bare_cases(items, settings.context_turns))
         others = lookup.items(settings.repository, "dialogues") if settings.repository else None
-        repository = TurnIndex(_own_turns(cases) if others is None else _turns(others, cases))
+        repository = systems.TurnIndex(
+            _own_turns(cases) if others is None else _turns(others, cases)
+        )
         embedded = bool(settings.embedding_model)
         return [
             case.model_copy(

@@ -3,19 +3,8 @@
 import streamlit as st
 
 from coherence.features.responses.screen.shown import ShownRuns
-from coherence.features.responses.selection.diagnosis import (
-    TagKind,
-    accuracy_by_tag,
-    fooling_candidates,
-)
+from coherence.features.responses.selection import diagnosis, results
 from coherence.features.responses.selection.metrics import ACCURACY
-from coherence.features.responses.selection.results import (
-    baseline_results,
-    missing_on_twin,
-    run_on_twin,
-    twin_runs,
-    twins_of,
-)
 from coherence.features.responses.selection.task import TASK
 from coherence.features.responses.selection.views import fooling_candidates_html
 from coherence.records.jobs import Run
@@ -27,7 +16,6 @@ from coherence.views import numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.leaderboard import gap_text, short_estimate
 from coherence.views.markup import table_html, tag
-from coherence.views.numbers import count
 from coherence.views.text import plain
 
 _PAGE = 25
@@ -39,23 +27,23 @@ _UNTAGGED = {
 
 def most_fooling(shown: ShownRuns) -> None:
     """List the false candidates that fool the most systems."""
-    found = fooling_candidates(
-        {shown.labels[run.id]: shown.counted(run) for run in shown.runs}, shown.rule
-    )
+    by_system = {shown.labels[run.id]: shown.counted(run) for run in shown.runs}
+    found = diagnosis.fooling_candidates(by_system, shown.rule)
     if not found:
         st.info("None of these systems prefers any false candidate to GOLD.")
         return
     most = url_state.number("most") or _PAGE
+    size = numbers.count(len(found), "false candidate")
     st.caption(
-        f"{count(len(found), 'false candidate')} got a lower loss than GOLD from some system. One "
-        "that fools every system may in fact be an acceptable reply: open it to see its question."
+        f"{size} got a lower loss than GOLD from some system. One that fools every system may in "
+        "fact be an acceptable reply: open it to see its question."
     )
     st.html(fooling_candidates_html(found[:most], lambda question: shown.address(item=question.id)))
     if len(found) > most:
         st.button("Show more", on_click=url_state.put, kwargs={"most": most + _PAGE})
 
 
-def accuracy_by(shown: ShownRuns, kind: TagKind) -> None:
+def accuracy_by(shown: ShownRuns, kind: diagnosis.TagKind) -> None:
     """Chart how often GOLD beats the false candidates of each reason or origin."""
     charts = _bars(shown, kind)
     if not charts:
@@ -78,19 +66,18 @@ def accuracy_by(shown: ShownRuns, kind: TagKind) -> None:
             )
 
 
-def _bars(shown: ShownRuns, kind: TagKind) -> dict[str, list[Bar]]:
+def _bars(shown: ShownRuns, kind: diagnosis.TagKind) -> dict[str, list[Bar]]:
     charts: dict[str, list[Bar]] = {}
     for run in shown.runs:
         if run.spec.system not in TASK.baselines:
-            for name, figure in accuracy_by_tag(
-                shown.counted(run).values(), kind, shown.rule
-            ).items():
+            figures = diagnosis.accuracy_by_tag(shown.counted(run).values(), kind, shown.rule)
+            for name, figure in figures.items():
                 bar = Bar(shown.labels[run.id], figure, run.spec.system, link=f"{kind}:{name}")
                 charts.setdefault(name, []).append(bar)
     widest = max(shown.runs, key=lambda run: (not run.spec.settings["origin"], run.job.done))
     for baseline in TASK.baselines:
-        results = baseline_results(baseline, widest, shown.counted(widest))
-        for name, figure in accuracy_by_tag(results.values(), kind, shown.rule).items():
+        answers = results.baseline_results(baseline, widest, shown.counted(widest)).values()
+        for name, figure in diagnosis.accuracy_by_tag(answers, kind, shown.rule).items():
             bar = Bar(baseline, figure, kind="baseline", link=f"{kind}:{name}")
             charts.setdefault(name, []).append(bar)
     return charts
@@ -99,23 +86,23 @@ def _bars(shown: ShownRuns, kind: TagKind) -> dict[str, list[Bar]]:
 def curated_against_random(shown: ShownRuns) -> None:
     """Compare each system's accuracy on a frozen set and on its random twin."""
     workspace, metric = shown.workspace, ACCURACY[shown.rule]
-    twins = twins_of(workspace, shown.dataset)
+    twins = results.twins_of(workspace, shown.dataset)
     if twins is None:
         _no_twin(shown)
         return
     other = twins.random if shown.dataset == twins.curated else twins.curated
     follow_runs(workspace, other, "select")
-    if missing := missing_on_twin(workspace, twins, shown.runs):
+    if missing := results.missing_on_twin(workspace, twins, shown.runs):
         label = f"Run {numbers.count(len(missing), 'system')} on {plain(other.name)} too"
         if st.button(label, type="primary", icon=":material/play_arrow:"):
             with showing_errors():
-                run_on_twin(workspace, twins, missing)
+                results.run_on_twin(workspace, twins, missing)
                 st.rerun()
     st.caption(
         f"{plain(twins.random.name)} has the questions of {plain(twins.curated.name)} with false "
         "candidates drawn at random. If curation worked, accuracy is lower on the curated ones."
     )
-    pairs = twin_runs(workspace, twins, shown.runs, metric)
+    pairs = results.twin_runs(workspace, twins, shown.runs, metric)
     if not pairs:
         return
 

@@ -5,12 +5,7 @@ from typing import Any
 import streamlit as st
 
 from coherence.features.responses.screen.shown import ShownRuns
-from coherence.features.responses.selection.diagnosis import (
-    QuestionResult,
-    TagKind,
-    questions_where,
-    tags_of,
-)
+from coherence.features.responses.selection import diagnosis
 from coherence.features.responses.selection.views import losses_html, token_losses_html
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.pickers import step_through
@@ -23,7 +18,7 @@ _OUTCOMES = {
     "all-wrong": "Every system is wrong",
     "disagree": "The systems disagree",
 }
-_FACETS: tuple[TagKind, ...] = ("reason", "origin")
+_FACETS: tuple[diagnosis.TagKind, ...] = ("reason", "origin")
 
 
 def browse(shown: ShownRuns) -> None:
@@ -64,17 +59,17 @@ def _filtered(shown: ShownRuns) -> list[str]:
         for results in systems
         for result in results.values()
         for candidate in result.case.question.candidates
-        for name in tags_of(candidate, kind)
+        for name in diagnosis.tags_of(candidate, kind)
     }
     chosen = "any"
     if tags:
         labels = {key: f"{kind.capitalize()}: {name}" for key, (kind, name) in tags.items()}
         options = {"any": "Any false candidate", **dict(sorted(labels.items()))}
         chosen = url_state.choose("With", "tag", options, **look)
-    return questions_where(systems, outcome, shown.rule, tags.get(chosen))
+    return diagnosis.questions_where(systems, outcome, shown.rule, tags.get(chosen))
 
 
-def _details(name: Html, result: QuestionResult) -> None:
+def _details(name: Html, result: diagnosis.QuestionResult) -> None:
     tokens = token_losses_html(result)
     if tokens or result.error:
         st.html(tag("div", "", tag("div", "co-label", name), tokens))

@@ -9,6 +9,7 @@ from coherence.backends.plugins import load_object
 from coherence.backends.reply_prompts import context_key, load_language_model
 from coherence.backends.server_model import for_each
 from coherence.evaluation.task import Loaded, Lookup, Task
+from coherence.features.responses.selection import systems
 from coherence.features.responses.selection.metrics import ACCURACY, METRICS, question_stats
 from coherence.features.responses.selection.records import (
     Losses,
@@ -16,15 +17,6 @@ from coherence.features.responses.selection.records import (
     OptionLoss,
     SelectCase,
     SelectSettings,
-)
-from coherence.features.responses.selection.systems import (
-    BUILTINS,
-    LossCache,
-    ModelSelector,
-    PluginSelector,
-    Selector,
-    finite_numbers,
-    load_server_selector,
 )
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Estimate
@@ -45,7 +37,7 @@ def with_origin(question: Question, origin: str) -> Question:
     )
 
 
-class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
+class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
     """The task of picking the true reply from among false candidates, by the lowest loss."""
 
     name = "select"
@@ -60,7 +52,9 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
     version = 2
     kinds = ("selection",)
     metrics = METRICS
-    builtins: ClassVar[Mapping[str, str]] = {name: text for name, (text, _) in BUILTINS.items()}
+    builtins: ClassVar[Mapping[str, str]] = {
+        name: text for name, (text, _) in systems.BUILTINS.items()
+    }
     baselines = ("random", "overlap")
     settings_type = SelectSettings
     case_type = SelectCase
@@ -88,25 +82,29 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
             if item.candidates
         ]
 
-    def load(self, spec: SystemSpec, settings: SelectSettings) -> Loaded[Selector]:
+    def load(self, spec: SystemSpec, settings: SelectSettings) -> Loaded[systems.Selector]:
         if spec.kind == "builtin":
-            return Loaded(BUILTINS[spec.target][1], batch_size=500)
+            return Loaded(systems.BUILTINS[spec.target][1], batch_size=500)
         if spec.kind == "py":
-            return Loaded(PluginSelector(load_object(spec.target, "losses")))
+            return Loaded(systems.PluginSelector(load_object(spec.target, "losses")))
         if spec.kind in ("hf", "trained"):
             chat = settings.chat_template
             scorer = LikelihoodScorer(
                 load_language_model(spec.model, settings.precision, chat=chat)
             )
             provenance = {**scorer.pretrained.provenance, "scoring": scorer.method}
-            cache = LossCache(spec.model, provenance, settings.precision, self.version)
-            return Loaded(ModelSelector(scorer, chat, cache), provenance, batch_size=4)
+            cache = systems.LossCache(spec.model, provenance, settings.precision, self.version)
+            return Loaded(systems.ModelSelector(scorer, chat, cache), provenance, batch_size=4)
         if spec.kind == "openai":
-            return load_server_selector(spec.target, settings)
+            return systems.load_server_selector(spec.target, settings)
         raise self.unsupported(spec)
 
     def predict(
-        self, system: Selector, cases: Sequence[SelectCase], settings: SelectSettings, seed: int
+        self,
+        system: systems.Selector,
+        cases: Sequence[SelectCase],
+        settings: SelectSettings,
+        seed: int,
     ) -> list[Losses]:
         def one(case: SelectCase) -> Losses:
             # Each text is offered once, in an order that says nothing about which is GOLD.
@@ -159,12 +157,12 @@ class Select(Task[SelectSettings, SelectCase, Losses, Selector]):
         row, count = predictions.get(case.id, {}), len(case.question.options)
         if row.get("loglikelihoods") in (None, ""):
             return None
-        totals = finite_numbers(row["loglikelihoods"], count, "'loglikelihoods'")
+        totals = systems.finite_numbers(row["loglikelihoods"], count, "'loglikelihoods'")
         lengths: list[int | None] = [None] * count
         if given := row.get("token_counts"):
             # A spreadsheet's cell holds the list as text.
             given = given.strip("[] ").split(",") if isinstance(given, str) else given
-            counts = finite_numbers(given, count, "'token_counts'")
+            counts = systems.finite_numbers(given, count, "'token_counts'")
             if not all(number >= 1 and number.is_integer() for number in counts):
                 raise ValueError("'token_counts' must be whole numbers of at least 1")
             lengths = [int(number) for number in counts]

@@ -80,11 +80,8 @@ def audit(
             for case, output in zip(cases, task.predict(system, cases, settings, 0), strict=True)
         ]
         found.append(_shortcut(name, label, scores))
-    done = {
-        j.spec["system"]: j
-        for j in no_context_trials(workspace, curated, questions)
-        if j.status == "done"
-    }
+    trials = no_context_trials(workspace, curated, questions)
+    done = {job.spec["system"]: job for job in trials if job.status == "done"}
     for system, job in done.items():
         label = f"{system_label(system)}, not shown the context"
         found.append(_shortcut(system, label, workspace.results.scores(job.id)))

@@ -72,9 +72,7 @@ def undoable(
     """Yield a rater's latest entries that can be undone, oldest first, each with its card."""
     latest = workspace.sets.latest(curated.id, rater, _UNDO_DEPTH)
     positions = list({position for position, _, _ in latest})
-    questions = {
-        question.position: question for question in workspace.sets.questions(curated.id, positions)
-    }
+    questions = {one.position: one for one in workspace.sets.questions(curated.id, positions)}
     for position, token, _ in reversed(latest):
         question = questions[position]
         entry = next(entry for entry in question.judgements if entry.token == token)

@@ -101,13 +101,9 @@ def reuse_as_gold(
             return existing
         false = [each for each in question.current if each.outcome == "wrong" and not each.is_gold]
         spare = false[editor.set.judging.false_needed :]
-        barred = (
-            *question.stem.dialogue,
-            *(r.text for r in question.current if r.outcome != "pending"),
-        )
-        stem = question.stem.model_copy(
-            update={"id": new_id, "gold": reply.text, "dialogue": barred}
-        )
+        judged = (each.text for each in question.current if each.outcome != "pending")
+        update = {"id": new_id, "gold": reply.text, "dialogue": (*question.stem.dialogue, *judged)}
+        stem = question.stem.model_copy(update=update)
         (new,) = editor.add_questions([stem], exhausted=not curated.repositories)
         hits = [Hit(each.text, each.origin, each.similarity) for each in spare]
         editor.add_replies({new: as_replies(_question_at(editor, new), hits)})

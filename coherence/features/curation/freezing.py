@@ -10,7 +10,7 @@ from coherence.features.curation.raters import measure_agreement
 from coherence.features.curation.retrieval.repository import open_repository
 from coherence.features.curation.retrieval.retrievers import Hit
 from coherence.features.curation.rules import judgements_by_reply
-from coherence.records.curation import CandidateReply, CuratedSet, Judging, QuestionState
+from coherence.records.curation import CandidateReply, CuratedSet, Judging, Outcome, QuestionState
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Question
@@ -53,25 +53,25 @@ def _question(
     )
 
 
+def _candidates(question: QuestionState, *outcomes: Outcome) -> list[CandidateReply]:
+    return [reply for reply in question.current if not reply.is_gold and reply.outcome in outcomes]
+
+
 def working_questions(workspace: Workspace, curated: CuratedSet) -> Iterator[Question]:
     """Yield the set's questions, each with the candidates that have not been removed."""
     for question in workspace.sets.questions(curated.id):
         if question.state != "dropped":
-            left = (
-                r for r in question.current if not r.is_gold and r.outcome in ("wrong", "pending")
-            )
+            left = _candidates(question, "wrong", "pending")
             yield _question(question, left, curated.judging)
 
 
 def ready_questions(workspace: Workspace, curated: CuratedSet) -> list[Question]:
     """Return the questions that a version frozen now would hold."""
-    found = []
-    for question in workspace.sets.questions(
-        curated.id, workspace.sets.positions(curated.id, "ready")
-    ):
-        false = [r for r in question.current if not r.is_gold and r.outcome == "wrong"]
-        found.append(_question(question, false[: curated.judging.false_needed], curated.judging))
-    return found
+    ready, judging = workspace.sets.positions(curated.id, "ready"), curated.judging
+    return [
+        _question(question, _candidates(question, "wrong")[: judging.false_needed], judging)
+        for question in workspace.sets.questions(curated.id, ready)
+    ]
 
 
 def require_ready(workspace: Workspace, curated: CuratedSet) -> list[Question]:
@@ -119,9 +119,8 @@ def freeze(workspace: Workspace, curated: CuratedSet) -> FreezeResult:
             model_written=any(each.model_written for each in curated.sources),
             details={"set": curated.id, "version": number, "changes": changes, "datasheet": text},
         )
-        return FreezeResult(
-            workspace.datasets.add(name, "selection", questions, source), short, dropped, True
-        )
+        dataset = workspace.datasets.add(name, "selection", questions, source)
+        return FreezeResult(dataset, short, dropped, is_new=True)
 
 
 def _with_speaker(question: Question) -> Question:
@@ -168,12 +167,9 @@ def random_twin(
         if question := by_id.get(stored.stem.id):
             wanted, rng = len(question.candidates), seeded("twin", curated.mining.seed, question.id)
             drawn = rng.sample(texts, min(wanted * _DRAWS_PER_CANDIDATE, len(texts)))
-            bare = QuestionState(
-                position=0, stem=stored.stem.model_copy(update={"gold": question.gold})
-            )
-            hits = eligible_hits(
-                (Hit(text, "random") for text in drawn), bare, curated.mining, wanted
-            )
+            stem = stored.stem.model_copy(update={"gold": question.gold})
+            bare, offered = QuestionState(position=0, stem=stem), (Hit(t, "random") for t in drawn)
+            hits = eligible_hits(offered, bare, curated.mining, wanted)
             candidates = tuple(
                 Candidate(id=f"c{k}", text=hit.text, origin="random")
                 for k, hit in enumerate(hits, 1)

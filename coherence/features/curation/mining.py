@@ -72,9 +72,8 @@ def retrieve(
     retriever: Retriever, questions: Sequence[QuestionState], mining: Mining
 ) -> list[Retrieved]:
     """Find `k` new candidates for each question, searching deeper while too many are rejected."""
-    depth = _FIRST_DEPTH * mining.k + max(
-        (len(question.replies) for question in questions), default=0
-    )
+    most_replies = max((len(question.replies) for question in questions), default=0)
+    depth = _FIRST_DEPTH * mining.k + most_replies
     found: dict[int, list[Hit]] = {}
     lacking = list(questions)
     while lacking:
@@ -209,9 +208,8 @@ def retrieve_more(
     workspace: Workspace, curated: CuratedSet, retriever: Retriever, positions: Sequence[int]
 ) -> None:
     """Give each of these questions one more round of candidates."""
-    found = retrieve(
-        retriever, list(workspace.sets.questions(curated.id, positions)), curated.mining
-    )
+    questions = list(workspace.sets.questions(curated.id, positions))
+    found = retrieve(retriever, questions, curated.mining)
     with workspace.sets.editing(curated.id) as editor:
         _store(editor, found)
 
@@ -236,16 +234,12 @@ def retrieve_missing(
 
 
 def _store(editor: SetEditor, found: Sequence[Retrieved]) -> None:
-    now = {
-        question.position: question
-        for question in editor.questions(f.question.position for f in found)
-    }
+    positions = (each.question.position for each in found)
+    now = {question.position: question for question in editor.questions(positions)}
     for before, hits in found:
         question = now[before.position]
         # Another worker, or the curator, may have added to it since the search began.
         if (question.rounds, len(question.replies)) == (before.rounds, len(before.replies)):
             editor.add_replies({question.position: as_replies(question, hits)})
-            exhausted = len(hits) < editor.set.mining.k
-            update_outcomes(
-                editor, [question.position], rounds=question.rounds + 1, exhausted=exhausted
-            )
+            rounds, exhausted = question.rounds + 1, len(hits) < editor.set.mining.k
+            update_outcomes(editor, [question.position], rounds=rounds, exhausted=exhausted)

@@ -47,9 +47,8 @@ def cut_questions(dialogues: Iterable[Dialogue], mining: Mining) -> list[Questio
     """Cut the distinct questions that `mining` asks for, in the order of the dialogues."""
     if mining.sample and mining.limit:
         cuts = list(_cuts(dialogues, mining))
-        chosen = seeded("sample", mining.seed).sample(
-            range(len(cuts)), min(mining.limit, len(cuts))
-        )
+        size = min(mining.limit, len(cuts))
+        chosen = seeded("sample", mining.seed).sample(range(len(cuts)), size)
         cuts = [cuts[index] for index in sorted(chosen)]
     else:
         cuts = list(islice(_cuts(dialogues, mining), mining.limit))
@@ -61,13 +60,12 @@ def _stem(dialogue: Dialogue, place: int, mining: Mining) -> QuestionBase:
         Turn(speaker=turn.speaker, text=normalise(turn.text, mining))
         for turn in dialogue.turns[place - mining.context_turns : place + 1]
     )
+    near = dialogue.turns[max(0, place - _NEAR) : place + _NEAR + 1]
     return QuestionBase(
         id=f"{dialogue.id}:{place + 1}" if mining.gold == "every" else dialogue.id,
         group=dialogue.group or dialogue.id,
         context=tuple(context),
         speaker=gold.speaker,
         gold=gold.text,
-        dialogue=tuple(
-            turn.text for turn in dialogue.turns[max(0, place - _NEAR) : place + _NEAR + 1]
-        ),
+        dialogue=tuple(turn.text for turn in near),
     )

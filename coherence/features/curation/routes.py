@@ -52,9 +52,9 @@ def save(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
 
 def cards(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Return the next cards. Without a position, resume where the rater was, with their history."""
-    start = (
-        deck.last_position(workspace, curated, call.rater) if call.position is None else call.here
-    )
+    start = call.position
+    if start is None:
+        start = deck.last_position(workspace, curated, call.rater)
     queue = deck.next_cards(workspace, curated, call.rater, start, skipped=call.skipped)
     reply: Json = {"cards": [card_json(card) for card in queue]}
     if call.position is None:
@@ -63,9 +63,8 @@ def cards(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
             for entry, card in deck.undoable(workspace, curated, call.rater)
         ]
     if not queue:
-        reply["has_skipped"] = bool(
-            deck.next_cards(workspace, curated, call.rater, 0, skipped=True)
-        )
+        skipped = deck.next_cards(workspace, curated, call.rater, 0, skipped=True)
+        reply["has_skipped"] = bool(skipped)
     reply["retrieving"] = jobs.keep_supplied(workspace, curated, start)
     return reply
 

@@ -85,16 +85,10 @@ def metrics_from_runs(
         scores = {system: counted_scores(workspace, run) for system, run in runs.items()}
         where, metrics = workspace.datasets.get(dataset_id).name, task_named(task).metrics
         if task == "generate":
-            found += [
-                RunMetric(
-                    f"{m.name} on {where}",
-                    f"{m.label} on {where}",
-                    m,
-                    _comparable_scores(m, runs, scores),
-                )
-                for m in metrics
-                if any(m.columns[0] in score.stats for own in scores.values() for score in own)
-            ]
+            for m in metrics:
+                if any(m.columns[0] in score.stats for own in scores.values() for score in own):
+                    name, label = f"{m.name} on {where}", f"{m.label} on {where}"
+                    found.append(RunMetric(name, label, m, _comparable_scores(m, runs, scores)))
             continue
         spec = next(iter(runs.values())).spec
         parts = [p for p in changed_settings(spec) if p.startswith(("origin=", "context="))]

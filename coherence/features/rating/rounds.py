@@ -66,9 +66,8 @@ def _answered_by_all(workspace: Workspace, runs: Sequence[Run]) -> dict[Any, lis
     task = task_named("generate")
     texts = defaultdict(list)
     for run in runs:
-        for case, reply in map(
-            task.unpack, WorkspaceLookup(workspace).results(run.name, task.name)
-        ):
+        results = WorkspaceLookup(workspace).results(run.name, task.name)
+        for case, reply in map(task.unpack, results):
             if reply:
                 texts[case.model_copy(update={"nearest": ""})].append(reply.text.strip())
     shared = {case: replies for case, replies in texts.items() if len(replies) == len(runs)}
@@ -104,9 +103,8 @@ class RoundProgress:
 def _scores(workspace: Workspace, round_: Round) -> dict[str, list[int]]:
     """For each reply's code."""
     found = defaultdict(list)
-    for entry in sorted(
-        current_ratings(workspace.rounds.log(round_.id)), key=lambda entry: entry.rater
-    ):
+    entries = current_ratings(workspace.rounds.log(round_.id))
+    for entry in sorted(entries, key=lambda entry: entry.rater):
         if entry.score is not None:
             found[entry.code].append(entry.score)
     return dict(found)
@@ -126,10 +124,8 @@ def round_progress(workspace: Workspace, round_: Round) -> RoundProgress:
     raters = []
     for name, answers in sorted(given.items()):
         own = [score for score in answers if score is not None]
-        mean = fmean(own) if own else None
-        raters.append(
-            RaterProgress(name=name, rated=len(own), skipped=answers.count(None), mean=mean)
-        )
+        mean, skipped = fmean(own) if own else None, answers.count(None)
+        raters.append(RaterProgress(name=name, rated=len(own), skipped=skipped, mean=mean))
     clusters = [str(positions[code]) for code in scores]
     return RoundProgress(
         replies=len(positions),
@@ -167,11 +163,8 @@ def save_ratings(workspace: Workspace, round_: Round) -> Dataset:
         if reply.position in complete
         for system in reply.systems
     ]
-    earlier = [
-        dataset
-        for dataset in workspace.datasets.all("ratings")
-        if dataset.source.details.get("round") == round_.id
-    ]
+    rated = workspace.datasets.all("ratings")
+    earlier = [dataset for dataset in rated if dataset.source.details.get("round") == round_.id]
     if earlier and earlier[-1].hash == content_hash(items):
         return earlier[-1]
     with workspace.versions.next("round", round_.id) as number:

@@ -28,9 +28,8 @@ _COEFFICIENTS = ("Metric", "n", "Spearman's rho", "Kendall's tau", "Pearson's r"
 
 def rho_text(found: Correlation) -> str:
     """Format Spearman's rho with its interval."""
-    return short_estimate(
-        Estimate(value=found.spearman, low=found.low, high=found.high), rate=False
-    )
+    rho = Estimate(value=found.spearman, low=found.low, high=found.high)
+    return short_estimate(rho, rate=False)
 
 
 def _coefficients(label: str, found: Correlation) -> list[str]:
@@ -54,26 +53,12 @@ def by_system_table(found: Correlations) -> Table:
             finding = "Agrees with people" if (metric.spearman or 0) > 0 else "Opposite to people"
         tests = map(numbers.p_value, (metric.p_permutation, metric.p_holm))
         cells = [*_coefficients(metric.label, metric), *tests, finding]
-        rows.append(
-            Row(cells, {"metric": name, **metric.model_dump(exclude={"by_reply", "label"})})
-        )
+        values = {"metric": name, **metric.model_dump(exclude={"by_reply", "label"})}
+        rows.append(Row(cells, values))
     ceiling, label = found.ceiling, "Half of the raters against the other half"
+    cells = [label, f"{ceiling.n:,}", short_estimate(ceiling, rate=False), *[""] * 4, "The ceiling"]
     values = {"metric": "split_half", "spearman": ceiling.value}
-    rows.append(
-        Row(
-            [
-                label,
-                f"{ceiling.n:,}",
-                short_estimate(ceiling, rate=False),
-                "",
-                "",
-                "",
-                "",
-                "The ceiling",
-            ],
-            values | ceiling.model_dump(exclude={"value"}),
-        )
-    )
+    rows.append(Row(cells, values | ceiling.model_dump(exclude={"value"})))
     return Table(
         f"Correlation with people's {found.aspect} ratings over systems. Chance is 0; the 95% "
         "intervals resample both systems and contexts.",
@@ -84,18 +69,16 @@ def by_system_table(found: Correlations) -> Table:
 
 def by_reply_table(found: Correlations) -> Table:
     """Tabulate each metric's correlation with people over single replies."""
+    rows = [
+        Row(_coefficients(one.label, one.by_reply), {"metric": name, **one.by_reply.model_dump()})
+        for name, one in found.metrics.items()
+        if one.by_reply.n
+    ]
     return Table(
         f"Correlation with people's {found.aspect} ratings over single replies. Chance is 0; the "
         "95% intervals are over contexts.",
         _COEFFICIENTS,
-        [
-            Row(
-                _coefficients(one.label, one.by_reply),
-                {"metric": name, **one.by_reply.model_dump()},
-            )
-            for name, one in found.metrics.items()
-            if one.by_reply.n
-        ],
+        rows,
     )
 
 
@@ -125,12 +108,8 @@ def systems_table(found: Correlations, link: Callable[[str], str]) -> Table:
         values: dict[str, object] = {"system": system.name, "n": system.n}
         for name, figure in figures:
             values |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
-        cells = [
-            system.name,
-            f"{system.n:,}",
-            *(short_estimate(figure, False) for _, figure in figures),
-        ]
-        return Row(cells, values, link(system.name))
+        scores = (short_estimate(figure, rate=False) for _, figure in figures)
+        return Row([system.name, f"{system.n:,}", *scores], values, link(system.name))
 
     return Table(
         f"Each system's mean {found.aspect} rating and its scores, with 95% intervals.",

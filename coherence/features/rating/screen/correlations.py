@@ -140,6 +140,7 @@ def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
         _replies(replies, url_state.get("system"), found.aspect)
     else:
         url_state.note_unmet("System", "system", "No system's replies are shown.")
+        url_state.put(system=None)
     _tables(found, dataset)
 
 

@@ -151,9 +151,8 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
     ) -> list[GenerateCase]:
         cases = list(_bare_cases(items, settings.context_turns))
         others = lookup.items(settings.repository, "dialogues") if settings.repository else None
-        repository = systems.TurnIndex(
-            _own_turns(cases) if others is None else _turns(others, cases)
-        )
+        turns = _own_turns(cases) if others is None else _turns(others, cases)
+        repository = systems.TurnIndex(turns)
         embedded = bool(settings.embedding_model)
         return [
             case.model_copy(

@@ -159,10 +159,8 @@ class _GeneratorRecipe(ABC):
     def batches(self, epoch: int) -> Sequence[Sequence[_Example]]:
         """Replies of like length go together, since padding costs as much as text."""
         rng, size = seeded("batches", self._seed, epoch), self.settings.batch_size
-        drawn, span = (
-            rng.sample(self._examples, len(self._examples)),
-            size * _BATCHES_SORTED_TOGETHER,
-        )
+        drawn = rng.sample(self._examples, len(self._examples))
+        span = size * _BATCHES_SORTED_TOGETHER
         ordered = [
             example
             for start in range(0, len(drawn), span)

@@ -25,12 +25,10 @@ class QuestionResult:
     error: str | None = None
 
     def credit(self, rule: LossReduction) -> float:
+        if not self.losses:
+            return 0.0
         question = self.case.question
-        return (
-            choice_shares(question, self.losses, rule)[question.gold_position]
-            if self.losses
-            else 0.0
-        )
+        return choice_shares(question, self.losses, rule)[question.gold_position]
 
     def margins(self, rule: LossReduction) -> Iterator[tuple[Candidate, float]]:
         """Each false candidate's loss minus GOLD's: below zero, it fools the system."""
@@ -83,12 +81,9 @@ def fooling_candidates(
     for (key, candidate), verdicts in seen.items():
         if fooled := tuple(name for name, margin, _ in verdicts if margin < 0):
             depth = sum(place for *_, place in verdicts) / len(verdicts)
-            found.append(
-                (depth, FoolingCandidate(questions[key], candidate, fooled, len(verdicts)))
-            )
-    return [
-        fooling for _, fooling in sorted(found, key=lambda pair: (-len(pair[1].fooled), pair[0]))
-    ]
+            fooling = FoolingCandidate(questions[key], candidate, fooled, len(verdicts))
+            found.append(((-len(fooled), depth), fooling))
+    return [fooling for _, fooling in sorted(found, key=lambda pair: pair[0])]
 
 
 def accuracy_by_tag(

@@ -73,10 +73,7 @@ def _guess(
 
 
 BUILTINS: dict[str, tuple[str, Selector]] = {
-    "random": (
-        "Ties all the candidates, and so earns exactly what guessing would.",
-        _guess,
-    ),
+    "random": ("Ties all the candidates, and so earns exactly what guessing would.", _guess),
     "overlap": (
         "Picks the candidate that shares most words with the context.",
         _heuristic(lambda said, words: -len(said.intersection(words))),
@@ -118,6 +115,16 @@ class PluginSelector:
         return Losses(options=tuple(OptionLoss(total=number) for number in numbers))
 
 
+def _from_tokens(text: str, tokens: Sequence[str], losses: Sequence[float]) -> OptionLoss:
+    return OptionLoss(
+        total=math.fsum(losses),
+        length=len(losses),
+        continuation=text,
+        tokens=tuple(tokens),
+        token_losses=tuple(round(loss, 4) for loss in losses),
+    )
+
+
 @dataclass(frozen=True)
 class ModelSelector:
     """Scores candidates by a local language model's cross-entropy."""
@@ -141,16 +148,7 @@ class ModelSelector:
 
     def _losses(self, prompt: str, replies: Sequence[str]) -> Losses:
         scored = self.scorer.score(prompt, replies)
-        options = tuple(
-            OptionLoss(
-                total=math.fsum(reply.losses),
-                length=len(reply.losses),
-                continuation=reply.text,
-                tokens=reply.tokens,
-                token_losses=tuple(round(loss, 4) for loss in reply.losses),
-            )
-            for reply in scored.replies
-        )
+        options = tuple(_from_tokens(one.text, one.tokens, one.losses) for one in scored.replies)
         return Losses(options=options, prompt=scored.prompt, truncated=scored.truncated)
 
 
@@ -168,14 +166,8 @@ class ServerSelector:
         prompt, continuations = reply_prompt(context, candidates, speaker=speaker)
         scored = self.served.losses(prompt, continuations)
         options = tuple(
-            OptionLoss(
-                total=math.fsum(loss for _, loss in tokens),
-                length=len(tokens),
-                continuation=continuation,
-                tokens=tuple(token for token, _ in tokens),
-                token_losses=tuple(round(loss, 4) for _, loss in tokens),
-            )
-            for continuation, tokens in zip(continuations, scored, strict=True)
+            _from_tokens(text, [token for token, _ in pairs], [loss for _, loss in pairs])
+            for text, pairs in zip(continuations, scored, strict=True)
         )
         return Losses(options=options, prompt=prompt)
 

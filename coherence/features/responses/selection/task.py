@@ -89,9 +89,8 @@ class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
             return Loaded(systems.PluginSelector(load_object(spec.target, "losses")))
         if spec.kind in ("hf", "trained"):
             chat = settings.chat_template
-            scorer = LikelihoodScorer(
-                load_language_model(spec.model, settings.precision, chat=chat)
-            )
+            model = load_language_model(spec.model, settings.precision, chat=chat)
+            scorer = LikelihoodScorer(model)
             provenance = {**scorer.pretrained.provenance, "scoring": scorer.method}
             cache = systems.LossCache(spec.model, provenance, settings.precision, self.version)
             return Loaded(systems.ModelSelector(scorer, chat, cache), provenance, batch_size=4)
@@ -123,12 +122,9 @@ class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
 
     def restated(self, run: Run, system: str, figures: dict[str, Estimate]) -> dict[str, Estimate]:
         if system == "random":
-            return {
-                name: old
-                if old.value is None
-                else Estimate(value=old.value, n=old.n, note=IS_EXACT)
-                for name, old in figures.items()
-            }
+            known = {name: old for name, old in figures.items() if old.value is not None}
+            exact = {k: Estimate(value=v.value, n=v.n, note=IS_EXACT) for k, v in known.items()}
+            return figures | exact
         mean, perplexity = ACCURACY["mean"], figures.get("perplexity")
         # A file with token counts has a perplexity.
         if system.startswith("file:") and perplexity and perplexity.value is None:

@@ -32,10 +32,8 @@ def _loss_cells(result: QuestionResult, rule: LossReduction) -> dict[Candidate |
     question = result.case.question
     if result.losses is None:
         return dict.fromkeys(_options(question), badge("failed", "wrong"))
-    values, chosen = (
-        option_losses(question, result.losses, rule),
-        choice_shares(question, result.losses, rule),
-    )
+    values = option_losses(question, result.losses, rule)
+    chosen = choice_shares(question, result.losses, rule)
     cells = {}
     for option, value, share in zip(_options(question), values, chosen, strict=True):
         mark = badge("chosen", "wrong" if option else "right") if share == 1 else badge("tied")
@@ -105,16 +103,12 @@ def fooling_candidates_html(
 
     def cells(fooling: FoolingCandidate) -> list[object]:
         question = fooling.question
+        share = tag("b", "co-loss", f"{len(fooling.fooled)} of {fooling.scored_by}")
         return [
             _candidate_html(fooling.candidate, link(question)),
             question.gold,
             tag("span", "co-muted", question.context[-1].text if question.context else ""),
-            join(
-                [
-                    tag("b", "co-loss", f"{len(fooling.fooled)} of {fooling.scored_by}"),
-                    tag("div", "co-muted", ", ".join(fooling.fooled)),
-                ]
-            ),
+            join([share, tag("div", "co-muted", ", ".join(fooling.fooled))]),
         ]
 
     header = ["False candidate", "GOLD", "Last turn of the context", "Fools"]

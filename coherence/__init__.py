@@ -7,46 +7,30 @@ from typing import TYPE_CHECKING, Any
 from coherence.records.version import __version__
 
 if TYPE_CHECKING:
-    from coherence.backends.plugins import load_object
-    from coherence.evaluation.task import Case, Loaded, Task
-    from coherence.records.base import Record
-    from coherence.records.datasets import Dataset
-    from coherence.records.errors import InputError
-    from coherence.records.figures import Difference, Estimate
-    from coherence.records.items import Dialogue, Turn
-    from coherence.records.jobs import Run
-    from coherence.records.orders import seeded
-    from coherence.records.systems import SystemSpec
-    from coherence.registry import Feature, ResultsView, Screen, System
-    from coherence.workbench import Workbench
+    from coherence.backends.plugins import load_object as load_object
+    from coherence.evaluation.task import Case as Case
+    from coherence.evaluation.task import Loaded as Loaded
+    from coherence.evaluation.task import Task as Task
+    from coherence.records.base import Record as Record
+    from coherence.records.datasets import Dataset as Dataset
+    from coherence.records.errors import InputError as InputError
+    from coherence.records.figures import Difference as Difference
+    from coherence.records.figures import Estimate as Estimate
+    from coherence.records.items import Dialogue as Dialogue
+    from coherence.records.items import Turn as Turn
+    from coherence.records.jobs import Run as Run
+    from coherence.records.orders import seeded as seeded
+    from coherence.records.systems import SystemSpec as SystemSpec
+    from coherence.registry import Feature as Feature
+    from coherence.registry import ResultsView as ResultsView
+    from coherence.registry import Screen as Screen
+    from coherence.registry import System as System
+    from coherence.workbench import Workbench as Workbench
 
 # Hugging Face's libraries read these when they are imported. Without the second, loading a model
 # that has no safetensors file asks an outside service to convert it.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-
-__all__ = [
-    "Case",
-    "Dataset",
-    "Dialogue",
-    "Difference",
-    "Estimate",
-    "Feature",
-    "InputError",
-    "Loaded",
-    "Record",
-    "ResultsView",
-    "Run",
-    "Screen",
-    "System",
-    "SystemSpec",
-    "Task",
-    "Turn",
-    "Workbench",
-    "__version__",
-    "load_object",
-    "seeded",
-]
 
 _HOMES = {
     "Dataset": "records.datasets",
@@ -70,6 +54,7 @@ _HOMES = {
     "load_object": "backends.plugins",
     "seeded": "records.orders",
 }
+__all__ = ["__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

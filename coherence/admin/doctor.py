@@ -40,17 +40,13 @@ def checks(downloads: Sequence[tuple[str, int, str]]) -> list[Check]:
         downloads: For each model to look for, its name, its megabytes and what it adds.
     """
     where = f"{__version__} on Python {platform.python_version()}, {platform.system()}"
-    return [
-        Check(name="Coherence", status="ok", found=where),
-        *_packages(),
-        *(
-            Check(name="Plug-in", status="problem", found="Left out", fix=why)
-            for why in registry.problems()
-        ),
-        *_workspace(),
-        *_models(downloads),
-        _server(),
-    ]
+    own = Check(name="Coherence", status="ok", found=where)
+    return [own, *_packages(), *_plugins(), *_workspace(), *_models(downloads), _server()]
+
+
+def _plugins() -> Iterator[Check]:
+    for why in registry.problems():
+        yield Check(name="Plug-in", status="problem", found="Left out", fix=why)
 
 
 def _packages() -> Iterator[Check]:
@@ -114,8 +110,7 @@ def _server() -> Check:
         fix = "For openai: systems, set OPENAI_BASE_URL and OPENAI_API_KEY."
         return Check(name=name, status="optional", found="None is named", fix=fix)
     try:
-        return Check(
-            name=name, status="ok", found=f"It lists {len(ServerConnection().models())} models"
-        )
+        models = ServerConnection().models()
     except InputError as error:
         return Check(name=name, status="problem", found="It does not answer", fix=str(error))
+    return Check(name=name, status="ok", found=f"It lists {len(models)} models")

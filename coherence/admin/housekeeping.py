@@ -46,15 +46,11 @@ def _of_job(job: Job) -> WorkspaceEntry:
 def list_entries(workspace: Workspace) -> list[WorkspaceEntry]:
     """Return everything that can be renamed or removed."""
     workspace.actor.require("rename or remove things")
-    return [
-        *(WorkspaceEntry("datasets", one.id, one.name) for one in workspace.datasets.all()),
-        *(
-            WorkspaceEntry("sets", one.id, one.name, needs=frozenset(one.repositories))
-            for one in workspace.sets.all()
-        ),
-        *(WorkspaceEntry("rounds", one.id, one.name) for one in workspace.rounds.all()),
-        *map(_of_job, workspace.jobs.all("run", "train")),
-    ]
+    found = [WorkspaceEntry("datasets", one.id, one.name) for one in workspace.datasets.all()]
+    for one in workspace.sets.all():
+        found.append(WorkspaceEntry("sets", one.id, one.name, needs=frozenset(one.repositories)))
+    found += [WorkspaceEntry("rounds", one.id, one.name) for one in workspace.rounds.all()]
+    return [*found, *map(_of_job, workspace.jobs.all("run", "train"))]
 
 
 def entry_named(workspace: Workspace, name: str) -> WorkspaceEntry:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from statistics import fmean
 
@@ -31,8 +32,6 @@ from coherence.analysis.system_scores import (
 )
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
-
-__all__ = ["Correlations", "aspects", "correlate"]
 
 USUAL_ASPECTS = ("appropriateness", "overall")
 MOST_SYSTEMS = 1000
@@ -96,16 +95,12 @@ def correlate(
 def _in_order(replies: Sequence[RatedReply], aspect: str) -> tuple[list[RatedReply], list[str]]:
     """The replies that count and their contexts' names, the same for any order of a file's rows."""
     rated = [reply for reply in replies if reply.ratings.get(aspect) and not reply.is_reference]
-    contents = [
-        (
-            one.system,
-            sorted(one.ratings[aspect]),
-            one.reply,
-            sorted(one.references),
-            sorted(one.metrics.items()),
-        )
-        for one in rated
-    ]
+
+    def content(one: RatedReply) -> tuple[object, ...]:
+        ratings, metrics = sorted(one.ratings[aspect]), sorted(one.metrics.items())
+        return one.system, ratings, one.reply, sorted(one.references), metrics
+
+    contents = list(map(content, rated))
     contexts = named_by_content([one.group or one.id for one in rated], contents)
     order = sorted(range(len(rated)), key=lambda place: (contexts[place], contents[place]))
     return [rated[place] for place in order], [contexts[place] for place in order]
@@ -132,14 +127,13 @@ def _by_system(
 
     x, y = _known_pairs(people.systems, metric.systems)
     plain = _coefficients(x, y, "system")
-    found = MetricCorrelation(
-        **plain.model_dump(), label=metric.label, by_reply=_by_reply(matrix, people, metric)
-    )
+    by_reply = _by_reply(matrix, people, metric)
+    found = MetricCorrelation(**plain.model_dump(), label=metric.label, by_reply=by_reply)
     rho, n = plain.spearman, plain.n
     if rho is None:
         return found
 
-    notes, contexts = [], None
+    notes, systems, contexts = [], None, None
     if n < len(matrix.names):
         notes.append(f"It scores only {n} of the {len(matrix.names)} systems.")
     if len(set(x)) < n or len(set(y)) < n:
@@ -156,15 +150,14 @@ def _by_system(
         low, high = ranks.interval(rho, draws, n)
         steady = ranks.spearman(matrix.drawn(people.systems), matrix.drawn(metric.systems))
         contexts = _contexts_needed(matrix, rho, draws, steady)
+        systems = _practical(ranks.size_to_detect(rho))
     return found.model_copy(
         update={
             "low": low,
             "high": high,
             "p": float(spearmanr(x, y).pvalue) if n > 2 else None,
             "p_permutation": ranks.permutation_p(x, y),
-            "systems_needed": _practical(ranks.size_to_detect(rho))
-            if n >= FEWEST_SYSTEMS
-            else None,
+            "systems_needed": systems,
             "contexts_needed": contexts,
             "note": " ".join(notes) or None,
         }
@@ -182,9 +175,8 @@ def _by_reply(matrix: ScoreMatrix, people: MetricScores, metric: MetricScores) -
     known = np.isfinite(people.replies + metric.replies)
     rows[known] = np.column_stack([np.ones(found.n), x, y, x * x, y * y, x * y])
     rho = from_sums(_PEARSON, matrix.contexts.sums(rows), found.n)
-    return found.model_copy(
-        update={"spearman": rho.value, "low": rho.low, "high": rho.high, "note": rho.note}
-    )
+    update = {"spearman": rho.value, "low": rho.low, "high": rho.high, "note": rho.note}
+    return found.model_copy(update=update)
 
 
 def _pearson(sums: Floats) -> Floats:
@@ -223,10 +215,8 @@ def _comparisons(
 ) -> tuple[MetricComparison, ...]:
     pairs = (_compare(matrix, people, scores, *names) for names in combinations(scores, 2))
     found = [pair for pair in pairs if pair is not None]
-    corrected = holm([pair.p for pair in found])
-    return tuple(
-        pair.model_copy(update={"p_holm": p}) for pair, p in zip(found, corrected, strict=True)
-    )
+    corrected = zip(found, holm([pair.p for pair in found]), strict=True)
+    return tuple(pair.model_copy(update={"p_holm": p}) for pair, p in corrected)
 
 
 def _compare(
@@ -244,27 +234,24 @@ def _compare(
     if value < 0:
         return _compare(matrix, people, scores, second, first)
     n = int(np.isfinite(one.systems + other.systems).sum())
+    compared = partial(MetricComparison, first=first, second=second, value=value, n=n)
     if n < FEWEST_SYSTEMS:
         note = f"No test: it takes at least {FEWEST_SYSTEMS} systems that both metrics score."
-        return MetricComparison(first=first, second=second, value=value, n=n, note=note)
+        return compared(note=note)
 
     draws = _gap(people.draws, one.draws, other.draws)
     draws = draws[np.isfinite(draws)]
     low, high = percentiles(value, draws)
     if max(abs(low), abs(high)) < 1e-12:
         note = "No interval: the two metrics put the systems in the same order."
-        return MetricComparison(first=first, second=second, value=value, n=n, p=1.0, note=note)
+        return compared(p=1.0, note=note)
     tail = (1 + min(int((draws <= 0).sum()), int((draws >= 0).sum()))) / (1 + len(draws))
     # The standard error falls with the square root of the number of systems.
     needed = n * (ranks.DETECTABLE * float(draws.std()) / value) ** 2 if value else math.inf
     steady = _gap(*(matrix.drawn(each.systems) for each in (people, one, other)))
-    return MetricComparison(
-        first=first,
-        second=second,
-        value=value,
+    return compared(
         low=low,
         high=high,
-        n=n,
         p=min(1.0, 2 * (tail + sampling_error(min(tail, 0.5), len(draws)))),
         systems_needed=_practical(needed),
         contexts_needed=_contexts_needed(matrix, value, draws, steady),

@@ -31,12 +31,11 @@ def estimates(
 ) -> dict[str, Estimate]:
     """Compute several metrics as `estimate` does, and return them by name."""
     grouping, exact = Clusters(clusters), are_exact(stats)
-    return {
-        metric.name: from_sums(
-            metric, grouping.sums(stats_matrix(stats, metric.columns)), len(stats), exact=exact
-        )
-        for metric in metrics
-    }
+    found = {}
+    for metric in metrics:
+        sums = grouping.sums(stats_matrix(stats, metric.columns))
+        found[metric.name] = from_sums(metric, sums, len(stats), exact=exact)
+    return found
 
 
 def are_exact(stats: Stats) -> bool:

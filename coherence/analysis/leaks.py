@@ -252,9 +252,8 @@ def _sources(items: Sequence[Item]) -> list[str]:
     def source(item: Item) -> str:
         if isinstance(item, Conversation) and len(item.title) > 1 and len(titles) > 1:
             return item.title
-        return (
-            item.group if item.group and item.group not in ids and not item.group.isdigit() else ""
-        )
+        group = item.group or ""
+        return "" if group in ids or group.isdigit() else group
 
     return list(map(source, items))
 

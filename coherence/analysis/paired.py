@@ -7,24 +7,18 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from coherence.analysis import resampling
 from coherence.analysis.intervals import are_exact, from_sums
 from coherence.analysis.metric import Floats, Metric
-from coherence.analysis.resampling import (
-    RESAMPLES,
-    SEED,
-    Clusters,
-    Stats,
-    sampled_p,
-    sorted_rows,
-    stats_matrix,
-)
 from coherence.records.figures import Difference
 
 MOST_EXACT = 13
 MOST_SAMPLED = 1000
 
 
-def difference(metric: Metric, first: Stats, second: Stats, clusters: Sequence[str]) -> Difference:
+def difference(
+    metric: Metric, first: resampling.Stats, second: resampling.Stats, clusters: Sequence[str]
+) -> Difference:
     """Subtract one run's metric from another's, with a 95% interval and a paired p-value.
 
     Args:
@@ -33,8 +27,9 @@ def difference(metric: Metric, first: Stats, second: Stats, clusters: Sequence[s
         second: Those of the run to subtract, for the same items in the same order.
         clusters: The name of each item's cluster.
     """
-    grouping = Clusters(clusters)
-    ours, theirs = (grouping.sums(stats_matrix(stats, metric.columns)) for stats in (first, second))
+    grouping = resampling.Clusters(clusters)
+    rows = (resampling.stats_matrix(stats, metric.columns) for stats in (first, second))
+    ours, theirs = map(grouping.sums, rows)
     gap = _gap(metric)
     exact = are_exact(first) and are_exact(second)
     found = from_sums(gap, np.hstack([ours, theirs]), len(first), exact=exact)
@@ -61,23 +56,21 @@ def _gap(metric: Metric) -> Metric:
     """The difference, as a metric over both runs' columns side by side."""
     width = len(metric.columns)
     floor, ceiling = metric.bounds
-    return replace(
-        metric,
-        columns=metric.columns * 2,
-        combine=lambda sums: metric.combine(sums[..., :width]) - metric.combine(sums[..., width:]),
-        bounds=(None, None)
-        if floor is None or ceiling is None
-        else (floor - ceiling, ceiling - floor),
-    )
+    reach = None if floor is None or ceiling is None else ceiling - floor
+
+    def combine(sums: Floats) -> Floats:
+        return metric.combine(sums[..., :width]) - metric.combine(sums[..., width:])
+
+    bounds = (None, None) if reach is None else (-reach, reach)
+    return replace(metric, columns=metric.columns * 2, combine=combine, bounds=bounds)
 
 
 def _permutation_p(gap: Metric, ours: Floats, theirs: Floats) -> float:
     """How often swapping whole clusters between the runs gives a gap at least as wide."""
     # One fixed order, of the runs as of the clusters, meets the same random swaps every time.
-    both = min(
-        (sorted_rows(np.hstack(sides)) for sides in ((ours, theirs), (theirs, ours))),
-        key=lambda rows: rows.tobytes(),
-    )
+    sides = ((ours, theirs), (theirs, ours))
+    orders = (resampling.sorted_rows(np.hstack(side)) for side in sides)
+    both = min(orders, key=lambda rows: rows.tobytes())
     ours, theirs = np.hsplit(both, 2)
     moves, totals = (theirs - ours)[(ours != theirs).any(axis=1)], both.sum(axis=0)
     seen, count = float(gap.combine(totals)), len(moves)
@@ -94,13 +87,15 @@ def _permutation_p(gap: Metric, ours: Floats, theirs: Floats) -> float:
         return float(as_wide((np.arange(2**count)[:, None] >> np.arange(count)) & 1).mean())
     if count > MOST_SAMPLED:
         return _normal_p(seen, np.abs(after(moves) - seen) / 2)
-    rng = np.random.default_rng(SEED)
+    rng = np.random.default_rng(resampling.SEED)
 
     def batch() -> NDArray[np.bool_]:
-        bits = rng.integers(256, size=(10, RESAMPLES // 10, (count + 7) // 8), dtype=np.uint8)
+        bits = rng.integers(
+            256, size=(10, resampling.RESAMPLES // 10, (count + 7) // 8), dtype=np.uint8
+        )
         return np.concatenate([as_wide(np.unpackbits(b, axis=1, count=count)) for b in bits])
 
-    return sampled_p(batch)
+    return resampling.sampled_p(batch)
 
 
 def _normal_p(gap: float, effects: Floats) -> float:

@@ -33,10 +33,9 @@ def spearman(first: Floats, second: Floats) -> Floats:
     x, y = (
         np.nan_to_num(ranks(np.where(known, side, np.nan)) - middle) for side in (first, second)
     )
+    spread = np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
     with np.errstate(invalid="ignore"):
-        return np.asarray(
-            (x * y).sum(axis=-1) / np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
-        )
+        return np.asarray((x * y).sum(axis=-1) / spread)
 
 
 def permutation_p(first: Floats, second: Floats) -> float:

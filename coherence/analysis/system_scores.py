@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -131,15 +131,10 @@ def metric_scores(
             systems = [system for system, _ in rows]
             sums = stats_matrix([score.stats for _, score in rows], each.metric.columns)
             contents = zip(systems, sums.tolist(), strict=True)
-            other = matrix.elsewhere(
-                systems, named_by_content([s.cluster for _, s in rows], contents)
-            )
-            scores[each.name] = MetricScores(
-                each.label,
-                np.full(len(rated), np.nan),
-                *other.scores(each.metric, sums),
-                other.estimates(each.metric, sums),
-            )
+            clusters = named_by_content([s.cluster for _, s in rows], contents)
+            found = _scores(matrix.elsewhere(systems, clusters), each.metric, sums)
+            unrated = np.full(len(rated), np.nan)
+            scores[each.name] = replace(found, label=each.label, replies=unrated)
     return scores
 
 
@@ -152,9 +147,8 @@ def mean_scores(matrix: ScoreMatrix, label: str, values: Sequence[float]) -> Met
 
 def _scores(matrix: ScoreMatrix, metric: Metric, rows: Floats) -> MetricScores:
     systems, draws = matrix.scores(metric, rows)
-    return MetricScores(
-        metric.label, metric.combine(rows), systems, draws, matrix.estimates(metric, rows)
-    )
+    estimates = matrix.estimates(metric, rows)
+    return MetricScores(metric.label, metric.combine(rows), systems, draws, estimates)
 
 
 def split_half(matrix: ScoreMatrix, ratings: Sequence[Sequence[float]]) -> Estimate:
@@ -191,9 +185,8 @@ def _halves(padded: Floats, rng: np.random.Generator) -> list[Floats]:
     given = ~np.isnan(padded)
     places = np.where(given, rng.random(padded.shape), np.inf).argsort().argsort()
     first = places < given.sum(axis=1, keepdims=True) // 2
-    return [
-        np.column_stack(
-            [padded.sum(axis=1, where=half) / half.sum(axis=1).clip(min=1), half.any(axis=1)]
-        )
-        for half in (first, given & ~first)
-    ]
+    halves = []
+    for half in (first, given & ~first):
+        means = padded.sum(axis=1, where=half) / half.sum(axis=1).clip(min=1)
+        halves.append(np.column_stack([means, half.any(axis=1)]))
+    return halves

@@ -4,6 +4,8 @@ import os
 from functools import cache, partial
 from typing import Any, TypeVar
 
+M = TypeVar("M")
+
 
 @cache
 def best_device() -> str:
@@ -15,9 +17,6 @@ def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-M = TypeVar("M")
 
 
 def for_inference(model: M) -> M:

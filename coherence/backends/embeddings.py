@@ -12,21 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from coherence.backends import hub
+from coherence.backends import hub, models
 from coherence.backends.devices import best_device, for_inference
-from coherence.backends.models import (
-    folder_hashes,
-    missing_weights,
-    quiet_transformers,
-    require_all_weights,
-    revisions,
-)
 from coherence.records.base import fingerprint
 from coherence.store.cache import cached
 
 Vectors = NDArray[np.float32]
 
 _CHUNK = 2048
+_BLOCK = 20_000
 _VERSION = 2
 """Raise it whenever the same model and text would give another vector."""
 # Texts are only ever compared with their like, so both sides get the prompt for similarity.
@@ -41,22 +35,17 @@ _OWN_NAME = re.compile(r'^(?:- name|base_model| *"_name_or_path"):\s+(?:- )?(\S+
 _PROMPT = "coherence"
 _FRAME = 4
 """At least as many tokens as any tokenizer puts around a text."""
-_REPORTING = {
-    "output_loading_info": True,
-    "ignore_mismatched_sizes": True,
-    "local_files_only": True,
-}
 
 
 def load_encoder(name: str) -> Any:
     """Load a sentence encoder, or reuse the loaded one if its files have not changed."""
-    return _load_shared(name, *folder_hashes(name))
+    return _load_shared(name, *models.folder_hashes(name))
 
 
 @lru_cache(maxsize=2)
 def _load_shared(name: str, *_hashes: str) -> Any:
     def load(source: str, local: bool) -> Any:
-        quiet_transformers()
+        models.quiet_transformers()
         from sentence_transformers import SentenceTransformer
 
         # Fetched as a plain encoder, a model lacks the files that say how it pools its tokens.
@@ -69,10 +58,11 @@ def _load_shared(name: str, *_hashes: str) -> Any:
     encoder = hub.fetch(name, load)
     if model := getattr(encoder[0], "auto_model", None):
         # sentence-transformers keeps no report of loading. The files are mapped, so this is quick.
+        reporting = {"output_loading_info": True, "ignore_mismatched_sizes": True}
         _, report = type(model).from_pretrained(
-            model.name_or_path, config=model.config, **_REPORTING
+            model.name_or_path, config=model.config, local_files_only=True, **reporting
         )
-        require_all_weights(name, model, missing_weights(report))
+        models.require_all_weights(name, model, models.missing_weights(report))
     encoder.prompts[_PROMPT] = _similarity_prompt(name, encoder)
     return for_inference(encoder)
 
@@ -136,7 +126,7 @@ class Embedder:
     def __init__(self, name: str, folder: Path) -> None:
         self.encoder = load_encoder(name)
         self.encode: Callable[[Sequence[str]], Vectors] = partial(encode, self.encoder)
-        self.provenance = revisions(name) | {"prompt": self.encoder.prompts[_PROMPT]}
+        self.provenance = models.revisions(name) | {"prompt": self.encoder.prompts[_PROMPT]}
         self.identity = fingerprint(name, self.provenance, _VERSION)
         self._path = folder / f"{self.identity}.db"
 
@@ -157,9 +147,6 @@ class Embedder:
             report(first)
             yield self.embed(texts[first : first + _CHUNK])
         report(len(texts))
-
-
-_BLOCK = 20_000
 
 
 def has_token_vectors(encoder: Any) -> bool:

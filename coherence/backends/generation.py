@@ -79,10 +79,8 @@ class TextGenerator:
         if ids == tokenizer.encode(request, add_special_tokens=False):
             return Prompt(text, tokenizer.encode(text, add_special_tokens=False))
         # The request holds something like '<|im_end|>', so only the template's tokens are special.
-        before, after = (
-            tokenizer.encode(part, add_special_tokens=False)
-            for part in self._in_chat(_SLOT).split(_SLOT, 1)
-        )
+        parts = self._in_chat(_SLOT).split(_SLOT, 1)
+        before, after = (tokenizer.encode(part, add_special_tokens=False) for part in parts)
         return Prompt(text, before + ids + after)
 
     def _in_chat(self, request: str) -> str:

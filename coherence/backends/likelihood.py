@@ -173,12 +173,10 @@ class LikelihoodScorer:
             losses = forward(self.pretrained.model, encoded.source, encoded.spans)
         if not all(map(math.isfinite, chain(*losses))):
             raise InputError("The model gave a loss that is not a number. Set precision=float32.")
-        replies = dict(
-            zip(distinct, map(ScoredReply, distinct, encoded.tokens, losses), strict=True)
-        )
-        return ScoredReplies(
-            encoded.prompt, encoded.prompt != prompt, tuple(replies[t] for t in texts)
-        )
+        scored = map(ScoredReply, distinct, encoded.tokens, losses)
+        by_text = dict(zip(distinct, scored, strict=True))
+        replies = tuple(by_text[text] for text in texts)
+        return ScoredReplies(encoded.prompt, encoded.prompt != prompt, replies)
 
     def _has_room(self, encoded: EncodedReplies) -> bool:
         return bool(encoded.source) or len(_PrefixTree(encoded.spans).nodes) <= self._room

@@ -15,6 +15,8 @@ from coherence.backends.devices import best_device, for_inference
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 
+Family = Literal["decoder", "encoder-decoder", "classifier", "token-classifier", "encoder"]
+_FILE = "usage.json"
 _NO_LIMIT = 1_000_000
 _ADAPTER_TASKS = {
     "CAUSAL_LM": "ForCausalLM",
@@ -58,11 +60,8 @@ class Pretrained:
     @property
     def max_tokens(self) -> int:
         """The longest input that the model can read."""
-        limits = (
-            getattr(self.model.config, "max_position_embeddings", None),
-            self.tokenizer.model_max_length,
-        )
-        return int(min(limit or _NO_LIMIT for limit in (*limits, _NO_LIMIT)))
+        positions = getattr(self.model.config, "max_position_embeddings", None)
+        return int(min(filter(None, (positions, self.tokenizer.model_max_length, _NO_LIMIT))))
 
 
 def quiet_transformers() -> Any:
@@ -281,10 +280,6 @@ def _precision_options(precision: str) -> dict[str, Any]:
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=torch.bfloat16
     )
     return {"quantization_config": quantisation, "device_map": {"": torch.cuda.current_device()}}
-
-
-Family = Literal["decoder", "encoder-decoder", "classifier", "token-classifier", "encoder"]
-_FILE = "usage.json"
 
 
 class TrainedWith(Record):

@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any, TypeVar
 
 from coherence.backends.metering import HaltError, UnansweredError
 from coherence.backends.replies import ReplyCache, digest, without_reasoning
 from coherence.backends.server_requests import RejectedError, ServerConnection, limits
+from coherence.backends.spans import shared_length
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
 
@@ -171,10 +171,9 @@ class ServerChatModel(ServerModel):
             sampling, length_field = json.loads(learnt)
         prompt = _asking(f"Reply with the next word alone. {_PROBE}")
         while True:
+            body = prompt | sampling | {length_field: _PROBE_TOKENS}
             try:
-                reply = self._send(
-                    _CHAT, prompt | sampling | {length_field: _PROBE_TOKENS}, _choice
-                )
+                reply = self._send(_CHAT, body, _choice)
                 break
             except RejectedError as error:
                 # If no setting explains a refusal, those left out before may have been harmless.
@@ -334,8 +333,8 @@ def _echoes_prompt(reply: Any) -> bool:
 
 def _after(prompt: Sequence[str], scored: Any) -> TokenLosses:
     pairs = list(zip(scored["tokens"], scored["token_logprobs"], strict=True))[:-1]
-    same = takewhile(bool, (a == b for a, (b, _) in zip(prompt, pairs, strict=False)))
-    losses = [(str(token), -float(value)) for token, value in pairs[sum(same) :]]
+    shared = shared_length(prompt, [token for token, _ in pairs])
+    losses = [(str(token), -float(value)) for token, value in pairs[shared:]]
     if not losses or not all(math.isfinite(loss) for _, loss in losses):
         raise ValueError("no losses")
     return losses

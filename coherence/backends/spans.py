@@ -34,11 +34,9 @@ class EncodedReplies:
     """The text of each span's scored tokens."""
 
 
-def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """Return the length of two sequences' common prefix."""
-    return sum(
-        1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))
-    )
+    return sum(takewhile(bool, (a == b for a, b in zip(first, second, strict=False))))
 
 
 def cut_left(prompt: str, fits: Callable[[str], bool]) -> str:

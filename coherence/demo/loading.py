@@ -61,6 +61,22 @@ DOWNLOADS = {
 """By screen."""
 
 
+TOUR: tuple[tuple[str, str, dict[str, str], str], ...] = (
+    (
+        "reconstruct",
+        "dialogues",
+        {},
+        "Follow a misplaced turn across the columns. The arrow keys step.",
+    ),
+    ("entail", "hypotheses", {}, "See how many answers flip when the turns are shuffled."),
+    ("curate", "", {}, "Mark three candidates as wrong, and the question is ready to freeze."),
+    ("select", "questions", {}, "Find the false candidate that a language model prefers to GOLD."),
+    ("interview", "passages", {"view": "replay"}, "Watch hints lead a model to the answer."),
+    ("results", "", {}, "Compare the systems. Pin a chart, and send it from the Present screen."),
+)
+"""Each is a screen, its demo dataset, the rest of its address, and what to do there."""
+
+
 def has_demo(workspace: Workspace) -> bool:
     """Say whether the demo has been loaded."""
     return bool(workspace.jobs.all("demo", most=1))
@@ -157,19 +173,3 @@ def add_models(context: JobContext) -> None:
         run("entail", condition="reconstructed", orders=orders.name)
     if "interview" in ready:
         run("interview", limit=_PASSAGES_FOR_THE_MODEL)
-
-
-TOUR: tuple[tuple[str, str, dict[str, str], str], ...] = (
-    (
-        "reconstruct",
-        "dialogues",
-        {},
-        "Follow a misplaced turn across the columns. The arrow keys step.",
-    ),
-    ("entail", "hypotheses", {}, "See how many answers flip when the turns are shuffled."),
-    ("curate", "", {}, "Mark three candidates as wrong, and the question is ready to freeze."),
-    ("select", "questions", {}, "Find the false candidate that a language model prefers to GOLD."),
-    ("interview", "passages", {"view": "replay"}, "Watch hints lead a model to the answer."),
-    ("results", "", {}, "Compare the systems. Pin a chart, and send it from the Present screen."),
-)
-"""Each is a screen, its demo dataset, the rest of its address, and what to do there."""

@@ -42,7 +42,7 @@ class WorkspaceLookup:
         return self.workspace.datasets.items(found)
 
 
-def first_items(workspace: Workspace, dataset: Dataset, limit: int | None) -> list[Any]:
+def first_items(workspace: Workspace, dataset: Dataset, limit: int | None = None) -> list[Any]:
     """Return the first `limit` items, by number if the ids are one series, else as stored."""
     matches = [_NUMBERED.fullmatch(key) for key in workspace.datasets.keys(dataset)]
     numbers = [int(match[2]) for match in matches if match]

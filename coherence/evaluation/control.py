@@ -50,14 +50,10 @@ def enqueue(workspace: Workspace, spec: RunSpec, lane: Lane) -> Job:
     """Add a run to one of the queue's lanes, without checking that its system exists."""
     workspace.actor.require("start runs")
     dataset = workspace.datasets.get(spec.dataset_id)
-    return workspace.jobs.add(
-        "run",
-        f"{task_named(spec.task).title}: {label_of(spec)} on {dataset.name}",
-        spec.model_dump(mode="json"),
-        lane=lane,
-        by=workspace.actor.name,
-        subject=dataset_subject(dataset),
-    )
+    title = f"{task_named(spec.task).title}: {label_of(spec)} on {dataset.name}"
+    by, subject = workspace.actor.name, dataset_subject(dataset)
+    values = spec.model_dump(mode="json")
+    return workspace.jobs.add("run", title, values, lane=lane, by=by, subject=subject)
 
 
 def start_run(workspace: Workspace, spec: RunSpec) -> Run:

@@ -55,7 +55,9 @@ def predict_each(
     return [predict_each(task, system, [case], settings, seed)[0] for case in cases]
 
 
-def _load(task: str, system: SystemSpec, settings: Record) -> Loaded[Any]:
+def _load(task: str, system: SystemSpec, settings: Record, /, **objects: Any) -> Loaded[Any]:
+    """`objects` were handed to the Python API, and travel to Ray's actors."""
+    plugins.GIVEN.update(objects)
     loaded = task_named(task).load(system, settings)
     if system.kind != "py":
         return loaded
@@ -78,12 +80,6 @@ def locally(task: str, system: SystemSpec, settings: Record, seed: int) -> Itera
     )
 
 
-def _load_with(objects: dict[str, Any], *arguments: Any) -> Loaded[Any]:
-    """Objects that were handed to the Python API travel to the actors."""
-    plugins.GIVEN.update(objects)
-    return _load(*arguments)
-
-
 def _provenance_and_batch_size(loaded: Loaded[Any], _: object) -> tuple[dict[str, str], int]:
     return dict(loaded.provenance), loaded.batch_size
 
@@ -97,7 +93,7 @@ def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterat
             "--engine, and raise the number of concurrent requests instead."
         )
     own = {name: each for name, each in plugins.GIVEN.items() if name == system.target}
-    with ray_pool(partial(_load_with, own, task, system, settings)) as pool:
+    with ray_pool(partial(_load, task, system, settings, **own)) as pool:
         answers = pool.map(_provenance_and_batch_size, range(len(pool.actors)))
         (provenance, size), *others = (answer for _, answer in answers)
         same_but_for_device = {"device": ""}
@@ -106,9 +102,8 @@ def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterat
                 f"The cluster's machines have different revisions of '{system.text}'. Give them "
                 "the same copy, or name a folder that they share."
             )
-        yield Predictor(
-            provenance, size, partial(pool.map, partial(_predict, task, settings, seed))
-        )
+        predict = partial(_predict, task, settings, seed)
+        yield Predictor(provenance, size, partial(pool.map, predict))
 
 
 def engine_named(name: str) -> Engine:

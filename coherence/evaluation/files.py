@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from coherence.records.jobs import Json, Result, Run, RunSpec
 from coherence.records.texts import redacted
 from coherence.store.workspace import Workspace
 
+TABLES = ("csv", "xlsx")
 _MISSING = "The file has no prediction for this item."
 
 
@@ -42,13 +44,10 @@ def score_predictions(
     """
     workspace.actor.require("import files")
     task, system = task_named(task_name), f"file:{path.name}"
-    specify_run(
-        task_name, dataset, system, settings, seed, limit
-    )  # Refuse before reading the file.
-    predictions, implied = task.read_predictions(
-        path, lambda: first_items(workspace, dataset, None)
-    )
-    spec = specify_run(task_name, dataset, system, {**implied, **(settings or {})}, seed, limit)
+    specify = partial(specify_run, task_name, dataset, system, seed=seed, limit=limit)
+    specify(settings)  # Refuse before reading the file.
+    predictions, implied = task.read_predictions(path, lambda: first_items(workspace, dataset))
+    spec = specify({**implied, **(settings or {})})
     parsed = parse_settings(task.settings_type, spec.settings)
     cases = cases_of(workspace, spec)
     outputs = []
@@ -101,9 +100,6 @@ def run_rows(workspace: Workspace, run: Run) -> Iterator[Json]:
     for result in workspace.results.all(run.id):
         for row in task.rows(*task.unpack(result)):
             yield row | ({"error": result.error} if result.error else {})
-
-
-TABLES = ("csv", "xlsx")
 
 
 def format_of(path: Path, format: str | None) -> str:

@@ -152,36 +152,28 @@ def rank_runs(runs: Sequence[Run], metric: Metric) -> list[LeaderboardRow]:
 
 def _baselines(rows: Sequence[LeaderboardRow], metric: Metric) -> list[LeaderboardRow]:
     """Each baseline once, unless runs on different items or settings gave it different figures."""
-    known = [
-        (row.run.spec.system, row.figure(metric).n, _rounded(row.figure(metric))) for row in rows
-    ]
+
+    def identity(name: str, metrics: dict[str, Estimate]) -> tuple[str, int, float | None]:
+        figure = metrics.get(metric.name, _UNMEASURED)
+        return name, figure.n, None if figure.value is None else round(figure.value, 9)
+
+    known = [identity(row.run.spec.system, row.metrics) for row in rows]
     found = []
     for row in rows:
         for name, metrics in row.run.baselines.items():
-            figure = metrics.get(metric.name, _UNMEASURED)
-            if (name, figure.n, _rounded(figure)) not in known:
-                known.append((name, figure.n, _rounded(figure)))
+            if identity(name, metrics) not in known:
+                known.append(identity(name, metrics))
                 found.append((name, metrics, row))
     names = Counter(name for name, *_ in known)
     sizes = Counter((name, n) for name, n, _ in known)
 
-    def label(name: str, size: int, row: LeaderboardRow) -> str:
-        if names[name] == 1:
-            return name
-        return f"{name}, n = {size:,}" if sizes[name, size] == 1 else f"{name}, beside {row.label}"
+    def labelled(name: str, metrics: dict[str, Estimate], row: LeaderboardRow) -> LeaderboardRow:
+        size = max((figure.n for figure in metrics.values()), default=0)
+        detail = f"n = {size:,}" if sizes[name, size] == 1 else f"beside {row.label}"
+        label = name if names[name] == 1 else f"{name}, {detail}"
+        return LeaderboardRow(label, metrics, row.run, name)
 
-    return [
-        LeaderboardRow(label(name, _size(metrics), row), metrics, row.run, name)
-        for name, metrics, row in found
-    ]
-
-
-def _rounded(figure: Estimate) -> float | None:
-    return None if figure.value is None else round(figure.value, 9)
-
-
-def _size(metrics: dict[str, Estimate]) -> int:
-    return max((figure.n for figure in metrics.values()), default=0)
+    return [labelled(*each) for each in found]
 
 
 def paired_tests(workspace: Workspace, runs: Sequence[Run], metric: Metric) -> list[PairedTest]:

@@ -64,10 +64,9 @@ def as_run(job: Job) -> Run:
     if "task_version" in run.provenance or spec.task not in task_names():
         return run
     restated = partial(task_named(spec.task).restated, run)
+    metrics = restated(spec.system, run.metrics)
     baselines = {name: restated(name, figures) for name, figures in run.baselines.items()}
-    return run.model_copy(
-        update={"metrics": restated(spec.system, run.metrics), "baselines": baselines}
-    )
+    return run.model_copy(update={"metrics": metrics, "baselines": baselines})
 
 
 def up_to_date(workspace: Workspace, job: Job) -> Job:

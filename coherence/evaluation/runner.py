@@ -57,14 +57,8 @@ def predict_unsaved(
     context.progress("Running", done)
     # Batches begin at fixed positions, so a resumed run pads and rounds as an unbroken one does.
     positions, size = range(len(cases)), predictor.batch_size
-    batches = (
-        {
-            position: cases[position]
-            for position in positions[start : start + size]
-            if position not in saved
-        }
-        for start in positions[::size]
-    )
+    spans = (positions[start : start + size] for start in positions[::size])
+    batches = ({at: cases[at] for at in span if at not in saved} for span in spans)
     unanswered: dict[str, str] = {}
     halt = None
     for batch, outcomes in predictor.predict(filter(None, batches)):
@@ -112,9 +106,8 @@ def result_of(
 def store_metrics(context: JobContext, spec: RunSpec, cases: Sequence[Case]) -> None:
     """Compute and store a run's metrics. Raises InputError if every item failed."""
     context.progress("Computing the figures")
-    context.summarise(
-        **summary_of(as_run(context.job), cases, context.workspace.results.scores(context.job.id))
-    )
+    scores = context.workspace.results.scores(context.job.id)
+    context.summarise(**summary_of(as_run(context.job), cases, scores))
     if context.job.failed == context.job.total:
         first = context.workspace.results.failures(context.job.id, most=1)[0]
         raise InputError(f"Every item failed. The first, '{first.key}': {first.error}")
@@ -148,10 +141,8 @@ def start_trial(
         "settings": parse_settings(task.settings_type, settings or {}).model_dump(mode="json"),
         "seed": seed,
     }
-    title = f"Trying {system_label(system)}"
-    return workspace.jobs.add(
-        "trial", title, spec, lane=lane, by=workspace.actor.name, subject=subject
-    )
+    title, by = f"Trying {system_label(system)}", workspace.actor.name
+    return workspace.jobs.add("trial", title, spec, lane=lane, by=by, subject=subject)
 
 
 def run_trial(context: JobContext) -> None:

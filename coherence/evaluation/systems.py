@@ -89,18 +89,11 @@ def preset_settings(task: str, system: str) -> dict[str, Any]:
 
 def available_systems(workspace: Workspace, task: AnyTask) -> list[AvailableSystem]:
     """Return the built-in, trained, installed and suggested systems for a task."""
-    return [
-        *(AvailableSystem(name=name, description=text) for name, text in task.builtins.items()),
-        *(
-            AvailableSystem(
-                name=system.name, description=f"Trained here with the recipe {system.recipe}."
-            )
-            for system in workspace.systems.all(task.name)
-        ),
-        *(
-            AvailableSystem(name=system.name, description=system.description)
-            for system in registry.listed("systems")
-            if system.task == task.name
-        ),
-        *presets(task.name),
+    trained, installed = workspace.systems.all(task.name), registry.listed("systems")
+    described = [
+        *task.builtins.items(),
+        *((one.name, f"Trained here with the recipe {one.recipe}.") for one in trained),
+        *((one.name, one.description) for one in installed if one.task == task.name),
     ]
+    own = (AvailableSystem(name=name, description=text) for name, text in described)
+    return [*own, *presets(task.name)]

@@ -7,7 +7,7 @@ import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
@@ -131,14 +131,13 @@ def _connect(address: str) -> None:
 def ray_pool(load: Callable[[], Any]) -> Iterator[RayPool]:
     """Start a pool on the cluster at RAY_ADDRESS, or else on a cluster that is started here."""
     ray = _imported()
-    if ours := not ray.is_initialized():
-        _connect(os.environ.get("RAY_ADDRESS") or "local")
-    pool = None
-    try:
+    with ExitStack() as afterwards:
+        if not ray.is_initialized():
+            _connect(os.environ.get("RAY_ADDRESS") or "local")
+            afterwards.callback(ray.shutdown)
         pool = RayPool(ray, load)
-        yield pool
-    finally:
-        for actor in pool.actors if pool else ():
-            ray.kill(actor)
-        if ours:
-            ray.shutdown()
+        try:
+            yield pool
+        finally:
+            for actor in pool.actors:
+                ray.kill(actor)

@@ -120,14 +120,10 @@ def run_job(
 
 
 def _perform(context: JobContext, lease: str, handler: Handler | None) -> None:
-    workspace, job_id = context.workspace, context.job.id
-    replies = ReplyCache.of(context.meter.owner, workspace.folder)
+    workspace, job_id, meter = context.workspace, context.job.id, context.meter
+    replies = ReplyCache.of(meter.owner, workspace.folder)
     try:
-        with (
-            _heartbeat(workspace, job_id, lease),
-            metered(context.meter),
-            working_in(workspace.folder),
-        ):
+        with _heartbeat(workspace, job_id, lease), metered(meter), working_in(workspace.folder):
             (handler or job_handler(context.job.kind))(context)
     except LeaseLostError:
         return
@@ -149,7 +145,7 @@ def _perform(context: JobContext, lease: str, handler: Handler | None) -> None:
             replies.clear()
     finally:
         # A worker lives on, and keeps late replies without waiting for them.
-        context.meter.close(_LINGER_SECONDS if context.job.lane == "foreground" else 0)
+        meter.close(_LINGER_SECONDS if context.job.lane == "foreground" else 0)
 
 
 def run_job_now(

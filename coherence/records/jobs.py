@@ -154,11 +154,8 @@ class Run(Record):
     def coverage(self) -> Json:
         """How many items are unanswered or were seen in training, for JSON output."""
         missing = self.job.total - self.answered
-        return {
-            "complete": self.job.total > 0 and not missing,
-            "unanswered": missing,
-            "seen": self.seen,
-        }
+        complete = self.job.total > 0 and not missing
+        return {"complete": complete, "unanswered": missing, "seen": self.seen}
 
     @property
     def caveats(self) -> dict[str, str]:

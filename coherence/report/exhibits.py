@@ -14,13 +14,7 @@ from coherence.records.errors import InputError
 from coherence.records.items import Turn
 from coherence.records.jobs import Json, Run
 from coherence.store.workspace import Workspace
-from coherence.views.blocks import (
-    Block,
-    LabelledResults,
-    chart_block,
-    side_by_side,
-    table_block,
-)
+from coherence.views.blocks import Block, LabelledResults, chart_block, side_by_side, table_block
 from coherence.views.leaderboard import leaderboard_chart, leaderboard_table, tests_table
 from coherence.views.markup import Html, dialogue_html, items_html, join, table_html
 
@@ -52,10 +46,9 @@ def leaderboard(
     """Make an exhibit of a leaderboard's chart, table and paired tests."""
     metric = metric_named(board.task, metric_name)
     rows, tests = rank_runs(board.runs, metric), paired_tests(workspace, board.runs, metric)
-    tables = [
-        leaderboard_table(board, rows, metric),
-        *([tests_table(tests, metric)] if tests else ()),
-    ]
+    tables = [leaderboard_table(board, rows, metric)]
+    if tests:
+        tables.append(tests_table(tests, metric))
     return Exhibit(
         title=f"{task_named(board.task).title} on {_named(board.dataset)}",
         blocks=(chart_block(leaderboard_chart(rows, metric)), *map(table_block, tables)),

@@ -26,6 +26,11 @@ from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block
 from coherence.views.markup import SCRIPTS, Html, join, stylesheet, table_html, tag
 
+DEFAULT_TITLE = "Evaluation report"
+_HERE = Path(__file__).parent
+# Why an item failed is said in a server's or a library's words, which may hold anything.
+_FAILURE = re.compile(r'(<span class="co-badge co-wrong">failed</span>)[^<]*')
+
 
 def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[str]]:
     """Write a paragraph of methods for each task and dataset, and list the works that they cite."""
@@ -87,12 +92,6 @@ def _system(run: Run, common: Sequence[str]) -> str:
     return system_label(run.spec.system) + (f" ({said})" if said else "")
 
 
-DEFAULT_TITLE = "Evaluation report"
-_HERE = Path(__file__).parent
-# Why an item failed is said in a server's or a library's words, which may hold anything.
-_FAILURE = re.compile(r'(<span class="co-badge co-wrong">failed</span>)[^<]*')
-
-
 def write_report(
     workspace: Workspace, path: Path, title: str = DEFAULT_TITLE, *, everything: bool = False
 ) -> int:
@@ -131,10 +130,8 @@ def _document(
     policy += " ".join(f"'sha256-{digest}'" for digest in digests)
     styles = stylesheet() + (_HERE / "report.css").read_text(encoding="utf-8")
     board_styles = stylesheet() + (SCRIPTS / "board.css").read_text(encoding="utf-8")
-    contents = (
-        tag("li", "", tag("a", "", exhibit.title, href=f"#exhibit-{number}"))
-        for number, exhibit in enumerate(shown, 1)
-    )
+    links = (tag("a", "", one.title, href=f"#exhibit-{k}") for k, one in enumerate(shown, 1))
+    contents = (tag("li", "", link) for link in links)
     main = tag(
         "main",
         "",
@@ -144,30 +141,22 @@ def _document(
         *(_section(number, exhibit) for number, exhibit in enumerate(shown, 1)),
         _provenance(workspace, runs) if runs else None,
     )
-    return "".join(
-        [
-            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-            f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"{tag('title', '', title)}<style>{styles}</style></head><body>{main}",
-            f'<template id="board"><style>{board_styles}</style>',
-            '<div class="root"></div></template>',
-            *(f"<script>{script}</script>" for script in scripts),
-            "</body></html>",
-        ]
+    code = "".join(f"<script>{script}</script>" for script in scripts)
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"{tag('title', '', title)}<style>{styles}</style></head><body>{main}"
+        f'<template id="board"><style>{board_styles}</style>'
+        f'<div class="root"></div></template>{code}</body></html>'
     )
 
 
 def _section(number: int, exhibit: Exhibit) -> Html:
     note = exhibit.note if isinstance(exhibit, Pin) else ""
-    return tag(
-        "section",
-        "",
-        tag("h2", "co-title", exhibit.title),
-        tag("p", "co-note", note, dir="auto") if note else None,
-        *map(_block, exhibit.blocks),
-        id=f"exhibit-{number}",
-    )
+    heading = tag("h2", "co-title", exhibit.title)
+    remark = tag("p", "co-note", note, dir="auto") if note else None
+    return tag("section", "", heading, remark, *map(_block, exhibit.blocks), id=f"exhibit-{number}")
 
 
 def _block(block: Block) -> Html:
@@ -180,15 +169,8 @@ def _provenance(workspace: Workspace, runs: Sequence[Run]) -> Html:
     paragraphs, cited = methods(workspace, runs)
     signed = ((run.name, redacted(run.label), redacted(run.signature)) for run in runs)
     signatures = table_html(("Run", "System", "Signature"), signed)
-    return join(
-        [
-            tag(
-                "section",
-                "",
-                tag("h2", "co-title", "Methods"),
-                *(tag("p", "", redacted(paragraph)) for paragraph in paragraphs),
-                tag("ol", "co-muted", *(tag("li", "", work) for work in cited)) if cited else None,
-            ),
-            tag("section", "co-signatures", tag("h2", "co-title", "Signatures"), signatures),
-        ]
-    )
+    written = [tag("p", "", redacted(paragraph)) for paragraph in paragraphs]
+    works = tag("ol", "co-muted", *(tag("li", "", work) for work in cited)) if cited else None
+    described = tag("section", "", tag("h2", "co-title", "Methods"), *written, works)
+    heading = tag("h2", "co-title", "Signatures")
+    return join([described, tag("section", "co-signatures", heading, signatures)])

@@ -133,10 +133,8 @@ def _explained(path: Path) -> Iterator[None]:
 def rows(archive: zipfile.ZipFile, manifest: Manifest, table: str) -> Iterator[dict[str, Any]]:
     """Yield the archived rows of one table."""
     if manifest.rows.get(table):
-        with (
-            _explained(Path(archive.filename or "")),
-            archive.open(f"tables/{table}.jsonl") as file,
-        ):
+        path = Path(archive.filename or "")
+        with _explained(path), archive.open(f"tables/{table}.jsonl") as file:
             yield from map(json.loads, file)
 
 

@@ -88,24 +88,18 @@ def read_json(file: Path | None, text: str | bytes) -> Any:
         raise DamagedError(file, "a row cannot be read") from None
 
 
-def check_datasets(connection: sa.Connection, file: Path | None) -> None:
-    """Compare each dataset's items with its hash, and raise `DamagedError` if they differ."""
-    for dataset in connection.execute(sa.select(*datasets.c["id", "name", "hash"])).all():
-        query = sa.select(items.c.payload).where(items.c.dataset_id == dataset.id)
-        digest = hashlib.sha256()
-        for payload in connection.scalars(
-            query.order_by(items.c.position), execution_options={"yield_per": 2000}
-        ):
-            digest.update(f"{payload}\n".encode())
-        if digest.hexdigest() != dataset.hash:
-            raise DamagedError(file, f"the dataset '{dataset.name}' has changed")
-
-
 def check(connection: sa.Connection, file: Path | None) -> None:
     """Read all of a database, and raise `DamagedError` at the first fault."""
     if file and (found := connection.scalar(sa.text("PRAGMA integrity_check(1)"))) != "ok":
         raise DamagedError(file, found)
-    check_datasets(connection, file)
+    for dataset in connection.execute(sa.select(*datasets.c["id", "name", "hash"])).all():
+        query = sa.select(items.c.payload).where(items.c.dataset_id == dataset.id)
+        digest = hashlib.sha256()
+        query = query.order_by(items.c.position)
+        for payload in connection.scalars(query, execution_options={"yield_per": 2000}):
+            digest.update(f"{payload}\n".encode())
+        if digest.hexdigest() != dataset.hash:
+            raise DamagedError(file, f"the dataset '{dataset.name}' has changed")
     for table in set(metadata.sorted_tables) - {items}:
         for _ in connection.execute(table.select(), execution_options={"yield_per": 2000}):
             pass

@@ -3,22 +3,25 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from copy import copy
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import sqlalchemy as sa
 from filelock import FileLock
 
+from coherence.records.base import Record
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.store import damage
 from coherence.store.backups import snapshot
 from coherence.store.folders import DATABASE, DATABASE_MARK, protect_workspace, workspace_folder
 from coherence.store.migrate import bring_up_to_date
+
+R = TypeVar("R", bound=Record)
 
 _BUSY_SECONDS = 60
 
@@ -82,6 +85,41 @@ class Database:
         """Read everything, and raise `DamagedError` at the first fault."""
         with snapshot(self.engine) as connection:
             damage.check(connection, self.file)
+
+
+class Store:
+    """The base of the classes that keep one kind of thing in the database."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def _rows(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+        with self._db.read() as connection:
+            return connection.execute(query).all()
+
+    def _values(self, query: sa.Executable) -> list[Any]:
+        return [row[0] for row in self._rows(query)]
+
+    def _records(self, record: type[R], query: sa.Executable) -> list[R]:
+        return [record(**row._mapping) for row in self._rows(query)]
+
+    def _first(self, record: type[R], query: sa.Executable) -> R | None:
+        return next(iter(self._records(record, query)), None)
+
+    def _insert(self, record: type[R], table: sa.Table, **values: Any) -> R:
+        insert = table.insert().values(**values).returning(*table.c[*record.model_fields])
+        with self._db.write() as connection:
+            return record(**connection.execute(insert).one()._mapping)
+
+    def _change(self, statement: sa.Update | sa.Delete) -> int:
+        """Return how many rows it changed."""
+        with self._db.write() as connection:
+            return connection.execute(statement).rowcount
+
+
+def columns(record: type[Record], table: sa.Table) -> sa.Select[Any]:
+    """Select the columns that are a record's fields."""
+    return sa.select(*table.c[*record.model_fields])
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

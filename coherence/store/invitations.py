@@ -3,50 +3,35 @@
 import hashlib
 import secrets
 
-import sqlalchemy as sa
-
 from coherence.records.actors import Actor, Invitation
-from coherence.store.database import Database
+from coherence.store.database import Store, columns
 from coherence.store.schema import invitations
 
-_COLUMNS = [invitations.c[name] for name in Invitation.model_fields]
+_ALL = columns(Invitation, invitations)
 
 
 def _digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-class Invitations:
+class Invitations(Store):
     """The invitations that the owner has made."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     def add(self, guest: Actor, expires_at: float) -> tuple[Invitation, str]:
         """Invite a guest, and return the invitation with its token, which cannot be had again."""
         token = secrets.token_urlsafe(24)
-        insert = invitations.insert().values(
-            **guest.model_dump(), digest=_digest(token), expires_at=expires_at, revoked=False
-        )
-        with self._db.write() as connection:
-            row = connection.execute(insert.returning(*_COLUMNS)).one()
-        return Invitation(**row._mapping), token
+        terms = {"digest": _digest(token), "expires_at": expires_at, "revoked": False}
+        return self._insert(Invitation, invitations, **guest.model_dump(), **terms), token
 
     def all(self) -> list[Invitation]:
         """List the invitations, newest first."""
-        return self._select(sa.true())
+        return self._records(Invitation, _ALL.order_by(invitations.c.id.desc()))
 
     def of_token(self, token: str) -> Invitation | None:
         """Return the invitation that a token belongs to, or None."""
-        return next(iter(self._select(invitations.c.digest == _digest(token))), None)
+        return self._first(Invitation, _ALL.where(invitations.c.digest == _digest(token)))
 
     def revoke(self, invitation: Invitation) -> None:
         """End an invitation at once."""
         update = invitations.update().where(invitations.c.id == invitation.id)
-        with self._db.write() as connection:
-            connection.execute(update.values(revoked=True))
-
-    def _select(self, condition: sa.ColumnElement[bool]) -> list[Invitation]:
-        query = sa.select(*_COLUMNS).where(condition).order_by(invitations.c.id.desc())
-        with self._db.read() as connection:
-            return [Invitation(**row) for row in connection.execute(query).mappings()]
+        self._change(update.values(revoked=True))

@@ -17,13 +17,12 @@ import sqlalchemy as sa
 
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane, Result, Score, Status
-from coherence.store.database import Database
+from coherence.store.database import Store, columns
 from coherence.store.schema import jobs, results
 
 HEARTBEAT_SECONDS = 2.0
 _SILENCE_SECONDS = 60.0
 
-_COLUMNS = [jobs.c[name] for name in Job.model_fields]
 _ACTIVE = jobs.c.status.in_(("queued", "running"))
 _MOST_CRASHES = 3
 _DIED = (
@@ -53,15 +52,18 @@ def is_abandoned(lease: str, heartbeat: float) -> bool:
     return time.time() - heartbeat > _SILENCE_SECONDS
 
 
+def _queued(lane: Lane) -> Json:
+    # A foreground job has a holder from the start, in case that dies before it begins.
+    lease = new_lease() if lane == "foreground" else None
+    return {"status": "queued", "lane": lane, "lease": lease, "heartbeat": time.time()}
+
+
 class LeaseLostError(Exception):
     """The job was cancelled, or another process has taken it over."""
 
 
-class Jobs:
+class Jobs(Store):
     """The workspace's queue, with the jobs that have ended."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     def add(
         self,
@@ -85,27 +87,22 @@ class Jobs:
             subject: What it belongs to, such as 'dataset:3'.
             total: How many items it has, if that is known.
         """
-        insert = jobs.insert().values(
+        return self._insert(
+            Job,
+            jobs,
             kind=kind,
             title=title,
             spec=spec,
-            lane=lane,
             subject=subject,
             total=total,
-            status="queued",
-            heartbeat=time.time(),
-            # A foreground job has a holder from the start, in case that dies before it begins.
-            lease=new_lease() if lane == "foreground" else None,
+            **_queued(lane),
             created_by=by,
             created_at=time.time(),
         )
-        with self._db.write() as connection:
-            return Job(**connection.execute(insert.returning(*_COLUMNS)).one()._mapping)
 
     def find(self, job_id: int) -> Job | None:
         """Return a job, or None."""
-        found = self._select(jobs.c.id == job_id)
-        return found[0] if found else None
+        return self._first(Job, columns(Job, jobs).where(jobs.c.id == job_id))
 
     def get(self, job_id: int) -> Job:
         """Return a job, or raise if it has been removed."""
@@ -117,41 +114,34 @@ class Jobs:
         self, *kinds: str, subject: str | None = None, active: bool = False, most: int | None = None
     ) -> list[Job]:
         """List the jobs of these kinds, or of every kind, newest first."""
-        conditions: list[sa.ColumnElement[bool]] = [_ACTIVE] if active else []
+        query = columns(Job, jobs).order_by(jobs.c.id.desc()).limit(most)
+        if active:
+            query = query.where(_ACTIVE)
         if kinds:
-            conditions.append(jobs.c.kind.in_(kinds))
+            query = query.where(jobs.c.kind.in_(kinds))
         if subject is not None:
-            conditions.append(jobs.c.subject == subject)
-        return self._select(*conditions, most=most)
-
-    def _select(self, *conditions: sa.ColumnElement[bool], most: int | None = None) -> list[Job]:
-        query = sa.select(*_COLUMNS).where(*conditions).order_by(jobs.c.id.desc()).limit(most)
-        with self._db.read() as connection:
-            return [Job(**row) for row in connection.execute(query).mappings()]
+            query = query.where(jobs.c.subject == subject)
+        return self._records(Job, query)
 
     def waiting(self) -> list[tuple[int, Lane]]:
         """Queued jobs, oldest first."""
         query = sa.select(jobs.c.id, jobs.c.lane).where(jobs.c.status == "queued")
-        with self._db.read() as connection:
-            return [(row.id, row.lane) for row in connection.execute(query.order_by(jobs.c.id))]
+        return [(row.id, row.lane) for row in self._rows(query.order_by(jobs.c.id))]
 
     def claim(self, job_id: int) -> str | None:
         """Take a queued job and return its lease, or None if another process was first."""
         lease = new_lease()
-        taken = self._update(
-            job_id, jobs.c.status == "queued", status="running", lease=lease, heartbeat=time.time()
-        )
-        return lease if taken else None
+        held = {"status": "running", "lease": lease, "heartbeat": time.time()}
+        return lease if self._update(job_id, jobs.c.status == "queued", **held) else None
 
     def report(self, job_id: int, lease: str, saving: Sequence[Result] = (), **values: Any) -> None:
         """Save results and the job's progress in one transaction."""
         if saving or "done" in values:
             values["crashes"] = 0
-        with self._db.write() as connection:
+        with self._db.together() as connection:
             if "summary" in values and (usage := _summary(connection, job_id).get("usage")):
                 values["summary"] = values["summary"] | {"usage": usage}
-            update = jobs.update().where(jobs.c.id == job_id, jobs.c.lease == lease)
-            if not connection.execute(update.values(heartbeat=time.time(), **values)).rowcount:
+            if not self._update(job_id, jobs.c.lease == lease, heartbeat=time.time(), **values):
                 raise LeaseLostError
             if saving:
                 positions = results.c.position.in_([result.position for result in saving])
@@ -171,10 +161,8 @@ class Jobs:
 
     def require_lease(self, job_id: int, lease: str) -> None:
         """Raise `LeaseLostError` unless this lease still holds the job."""
-        query = sa.select(jobs.c.id).where(jobs.c.id == job_id, jobs.c.lease == lease)
-        with self._db.read() as connection:
-            if connection.scalar(query) is None:
-                raise LeaseLostError
+        if not self._rows(sa.select(jobs.c.id).where(jobs.c.id == job_id, jobs.c.lease == lease)):
+            raise LeaseLostError
 
     def clear(self, job_id: int, lease: str, failure: str | None = None) -> None:
         """Delete a job's results, or those whose error begins with `failure`, and count anew."""
@@ -187,10 +175,9 @@ class Jobs:
         }
         if failure is None:
             values["seconds"] = 0
-        with self._db.write() as connection:
-            connection.execute(results.delete().where(own, *doomed))
-            update = jobs.update().where(jobs.c.id == job_id, jobs.c.lease == lease)
-            if not connection.execute(update.values(**values)).rowcount:
+        with self._db.together():
+            self._change(results.delete().where(own, *doomed))
+            if not self._update(job_id, jobs.c.lease == lease, **values):
                 raise LeaseLostError
 
     def finish(self, job_id: int, lease: str, status: Status, error: str | None = None) -> None:
@@ -206,39 +193,25 @@ class Jobs:
 
     def requeue(self, job_id: int, lane: Lane) -> None:
         """Put back a job that no living process holds."""
-        self._update(
-            job_id,
-            jobs.c.status != "running",
-            status="queued",
-            lane=lane,
-            error=None,
-            crashes=0,
-            heartbeat=time.time(),
-            lease=new_lease() if lane == "foreground" else None,
-        )
+        self._update(job_id, jobs.c.status != "running", error=None, crashes=0, **_queued(lane))
 
     def discard(self, job_id: int) -> None:
         """Delete a job and its results for good."""
-        with self._db.write() as connection:
-            connection.execute(jobs.delete().where(jobs.c.id == job_id))
+        self._change(jobs.delete().where(jobs.c.id == job_id))
 
     def recover(self, *, crashed: bool = True) -> None:
         """Release jobs whose process has gone."""
         if self._db.is_read_only:
             return
         query = sa.select(*jobs.c["id", "lease", "heartbeat"])
-        with self._db.read() as connection:
-            held = connection.execute(query.where(_ACTIVE, jobs.c.lease.is_not(None))).all()
-        for job in held:
+        for job in self._rows(query.where(_ACTIVE, jobs.c.lease.is_not(None))):
             if is_abandoned(job.lease, job.heartbeat):
                 self.release(job.id, job.lease, _DIED if crashed else None)
 
     def release(self, job_id: int, lease: str, fault: str | None) -> None:
         """A worker's job goes back in the queue, unless faults keep stopping it at one place."""
-        with self._db.read() as connection:
-            query = sa.select(*jobs.c["lane", "crashes"]).where(jobs.c.id == job_id)
-            job = connection.execute(query).first()
-        if job is None:
+        query = sa.select(*jobs.c["lane", "crashes"]).where(jobs.c.id == job_id)
+        if (job := next(iter(self._rows(query)), None)) is None:
             return
         values: Json = {"status": "queued", "crashes": job.crashes + bool(fault)}
         if job.lane == "foreground":
@@ -253,9 +226,7 @@ class Jobs:
             raise InputError(f"{job.name} is still working. Rename it when it has ended.")
 
     def _update(self, job_id: int, condition: sa.ColumnElement[bool], **values: Any) -> bool:
-        update = jobs.update().where(jobs.c.id == job_id, condition).values(**values)
-        with self._db.write() as connection:
-            return bool(connection.execute(update).rowcount)
+        return self._change(jobs.update().where(jobs.c.id == job_id, condition).values(values)) > 0
 
 
 def _summary(connection: sa.Connection, job_id: int) -> Json:
@@ -263,18 +234,15 @@ def _summary(connection: sa.Connection, job_id: int) -> Json:
     return connection.scalar(query) or {}
 
 
-class Results:
+class Results(Store):
     """Reads the results that jobs have saved. `Jobs.report` does the writing."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     def scores(self, job_id: int) -> list[Score]:
         """Every item's statistics, without the bulk of its input and output."""
-        query = sa.select(*(results.c[name] for name in Score.model_fields))
-        query = query.where(results.c.job_id == job_id).order_by(results.c.position)
-        with self._db.read() as connection:
-            return [Score(**row) for row in connection.execute(query).mappings()]
+        query = (
+            columns(Score, results).where(results.c.job_id == job_id).order_by(results.c.position)
+        )
+        return self._records(Score, query)
 
     def all(self, job_id: int) -> Iterator[Result]:
         """Yield a job's results in order, reading a page at a time."""
@@ -285,23 +253,13 @@ class Results:
 
     def find(self, job_id: int, key: str) -> Result | None:
         """Return a job's result for one item, or None."""
-        query = sa.select(*(results.c[name] for name in Result.model_fields))
-        with self._db.read() as connection:
-            row = connection.execute(
-                query.where(results.c.job_id == job_id, results.c.key == key)
-            ).first()
-        return Result(**row._mapping) if row else None
+        query = columns(Result, results).where(results.c.job_id == job_id, results.c.key == key)
+        return self._first(Result, query)
 
     def failures(self, job_id: int, most: int = 20) -> list[Result]:
         """List a job's first results that have an error."""
         return self._select(job_id, results.c.error.is_not(None), most)
 
     def _select(self, job_id: int, condition: sa.ColumnElement[bool], most: int) -> list[Result]:
-        query = (
-            sa.select(*(results.c[name] for name in Result.model_fields))
-            .where(results.c.job_id == job_id, condition)
-            .order_by(results.c.position)
-            .limit(most)
-        )
-        with self._db.read() as connection:
-            return [Result(**row) for row in connection.execute(query).mappings()]
+        query = columns(Result, results).where(results.c.job_id == job_id, condition)
+        return self._records(Result, query.order_by(results.c.position).limit(most))

@@ -92,9 +92,8 @@ class Removals:
                 raise InputError(f"{contents[0]} has already been removed.")
             if jobs in chosen:
                 active = chosen[jobs] & jobs.c.status.in_(("queued", "running"))
-                connection.execute(
-                    jobs.update().where(active).values(status="cancelled", lease=None, message="")
-                )
+                cancel = jobs.update().values(status="cancelled", lease=None, message="")
+                connection.execute(cancel.where(active))
             path = self._free_path()
             with archive.writing(path, own=True) as file:
                 archive.write_rows(file, connection, chosen, contents=contents, needs=needs)
@@ -119,16 +118,14 @@ class Removals:
         with self.lock:
             if self.get(removal.name) != removal:
                 raise InputError(f"{removal.contents[0]} is already back.")
+            path = self._path(removal)
             try:
-                with (
-                    archive.reading(self._path(removal), checked=True) as opened,
-                    self._db.write() as connection,
-                ):
+                with archive.reading(path, checked=True) as opened, self._db.write() as connection:
                     _require_free_names(connection, *opened)
                     archive.insert_rows(*opened, connection)
             except archive.UnreadableError:
                 raise InputError(
-                    f"{self._path(removal)} is damaged, and cannot be undone. Put a backup's copy "
+                    f"{path} is damaged, and cannot be undone. Put a backup's copy "
                     f"in its place, or delete it with `coherence undo {removal.name} --forget`."
                 ) from None
             except sa.exc.IntegrityError:

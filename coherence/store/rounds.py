@@ -8,17 +8,14 @@ import sqlalchemy as sa
 from coherence.records.errors import NotFoundError
 from coherence.records.rounds import Rating, Round, RoundReply, RoundSettings
 from coherence.store import names
-from coherence.store.database import Database
+from coherence.store.database import Store, columns
 from coherence.store.schema import ratings, round_replies, rounds
 
 _PAGE = 500
 
 
-class Rounds:
+class Rounds(Store):
     """Stores a workspace's rounds, with their replies and ratings."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     def add(
         self,
@@ -27,25 +24,21 @@ class Rounds:
         runs: Mapping[str, int],
         replies: Sequence[RoundReply],
     ) -> Round:
-        insert = rounds.insert().values(
-            name=name, settings=settings.model_dump(), runs=dict(runs), created_at=time.time()
-        )
-        with self._db.write() as connection:
+        values = {"name": name, "settings": settings.model_dump(), "runs": dict(runs)}
+        with self._db.together() as connection:
             names.check_free(connection, name)
-            new_id = connection.execute(insert.returning(rounds.c.id)).scalar_one()
+            new = self._insert(Round, rounds, **values, created_at=time.time())
             rows = [
-                {"round_id": new_id, "payload": reply.model_dump(mode="json")}
+                {"round_id": new.id, "payload": reply.model_dump(mode="json")}
                 | reply.model_dump(include={"code", "position"})
                 for reply in replies
             ]
             connection.execute(round_replies.insert(), rows)
-        return self.get(new_id)
+        return new
 
     def all(self) -> list[Round]:
         """Return every round, oldest first."""
-        with self._db.read() as connection:
-            found = connection.execute(sa.select(rounds).order_by(rounds.c.id))
-            return [Round(**row) for row in found.mappings()]
+        return self._records(Round, sa.select(rounds).order_by(rounds.c.id))
 
     def get(self, name_or_id: str | int) -> Round:
         known = self.all()
@@ -58,17 +51,15 @@ class Rounds:
     def positions(self, round_id: int) -> dict[str, int]:
         """Each reply's code, and the place of its context."""
         query = sa.select(*round_replies.c["code", "position"])
-        with self._db.read() as connection:
-            found = connection.execute(query.where(round_replies.c.round_id == round_id))
-            return {row.code: row.position for row in found}
+        found = self._rows(query.where(round_replies.c.round_id == round_id))
+        return {row.code: row.position for row in found}
 
     def replies(self, round_id: int, codes: Collection[str] | None = None) -> list[RoundReply]:
         query = sa.select(round_replies.c.payload).where(round_replies.c.round_id == round_id)
         if codes is not None:
             query = query.where(round_replies.c.code.in_(codes))
         query = query.order_by(round_replies.c.position, round_replies.c.code)
-        with self._db.read() as connection:
-            return [RoundReply(**payload) for payload in connection.scalars(query)]
+        return [RoundReply(**payload) for payload in self._values(query)]
 
     def append(self, round_id: int, entries: Sequence[Rating]) -> int:
         """Add the entries whose tokens are new, all or none, and say how many those were."""
@@ -89,9 +80,7 @@ class Rounds:
 
     def log(self, round_id: int, rater: str | None = None) -> list[Rating]:
         """Return a round's entries, or one rater's, oldest first."""
-        query = sa.select(*ratings.c[*Rating.model_fields]).where(ratings.c.round_id == round_id)
+        query = columns(Rating, ratings).where(ratings.c.round_id == round_id)
         if rater is not None:
             query = query.where(ratings.c.rater == rater)
-        with self._db.read() as connection:
-            found = connection.execute(query.order_by(ratings.c.id))
-            return [Rating(**row) for row in found.mappings()]
+        return self._records(Rating, query.order_by(ratings.c.id))

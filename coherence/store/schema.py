@@ -14,8 +14,10 @@ metadata = sa.MetaData(
 )
 
 
-def _id() -> sa.Column[int]:
-    return sa.Column("id", sa.Integer, primary_key=True)
+def _numbered(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
+    """A table with an `id`. Links name things by id, so none is ever used twice."""
+    key = sa.Column("id", sa.Integer, primary_key=True)
+    return sa.Table(name, metadata, key, *parts, sqlite_autoincrement=True)
 
 
 def _required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
@@ -27,18 +29,14 @@ def _parent(name: str, target: str, *, cascade: bool = False, **options: Any) ->
     return sa.Column(name, sa.Integer, key, nullable=False, **options)
 
 
-# Links name things by id, so `sqlite_autoincrement` keeps an id from ever being used twice.
-datasets = sa.Table(
+datasets = _numbered(
     "datasets",
-    metadata,
-    _id(),
     _required("name", sa.Text, unique=True),
     _required("kind", sa.Text),
     _required("size", sa.Integer),
     _required("hash", sa.Text),
     _required("source", sa.JSON),
     _required("created_at", sa.Double),
-    sqlite_autoincrement=True,
 )
 
 items = sa.Table(
@@ -51,10 +49,8 @@ items = sa.Table(
     sa.UniqueConstraint("dataset_id", "key"),
 )
 
-jobs = sa.Table(
+jobs = _numbered(
     "jobs",
-    metadata,
-    _id(),
     _required("kind", sa.Text),
     _required("lane", sa.Text),
     _required("title", sa.Text),
@@ -73,7 +69,6 @@ jobs = sa.Table(
     _required("crashes", sa.Integer, default=0),
     _required("created_by", sa.Text),
     _required("created_at", sa.Double),
-    sqlite_autoincrement=True,
 )
 
 results = sa.Table(
@@ -91,29 +86,23 @@ results = sa.Table(
     sa.Index(None, "job_id", "key"),
 )
 
-notes = sa.Table(
+notes = _numbered(
     "notes",
-    metadata,
-    _id(),
     _required("topic", sa.Text),
     _required("key", sa.Text),
     _required("value", sa.JSON),
     _required("author", sa.Text),
     _required("created_at", sa.Double),
     sa.Index(None, "topic", "key"),
-    sqlite_autoincrement=True,
 )
 
-sets = sa.Table(
+sets = _numbered(
     "sets",
-    metadata,
-    _id(),
     _required("name", sa.Text, unique=True),
     _required("mining", sa.JSON),
     _required("judging", sa.JSON),
     _required("sources", sa.JSON),
     _required("created_at", sa.Double),
-    sqlite_autoincrement=True,
 )
 
 # `state`, `disputed`, `outcome` and `wanted` follow from the judgements. They are kept so that
@@ -133,10 +122,8 @@ questions = sa.Table(
     sa.Index(None, "set_id", "state", "position"),
 )
 
-candidates = sa.Table(
+candidates = _numbered(
     "candidates",
-    metadata,
-    _id(),
     _parent("set_id", "sets.id"),
     _required("position", sa.Integer),
     _required("key", sa.Text),
@@ -150,14 +137,11 @@ candidates = sa.Table(
     _required("wanted", sa.Boolean),
     sa.UniqueConstraint("set_id", "position", "key"),
     sa.Index(None, "set_id", "wanted", "position"),
-    sqlite_autoincrement=True,
 )
 
 # Rows are only ever added: a change or an undo is a later row.
-judgements = sa.Table(
+judgements = _numbered(
     "judgements",
-    metadata,
-    _id(),
     _required("token", sa.Text, unique=True),
     _parent("set_id", "sets.id"),
     _parent("candidate_id", "candidates.id"),
@@ -172,18 +156,14 @@ judgements = sa.Table(
     _required("created_at", sa.Double),
     sa.Index(None, "candidate_id", "rater"),
     sa.Index(None, "set_id", "rater", "id"),
-    sqlite_autoincrement=True,
 )
 
-rounds = sa.Table(
+rounds = _numbered(
     "rounds",
-    metadata,
-    _id(),
     _required("name", sa.Text, unique=True),
     _required("settings", sa.JSON),
     _required("runs", sa.JSON),
     _required("created_at", sa.Double),
-    sqlite_autoincrement=True,
 )
 
 round_replies = sa.Table(
@@ -196,10 +176,8 @@ round_replies = sa.Table(
 )
 
 # As with judgements, rows are only ever added.
-ratings = sa.Table(
+ratings = _numbered(
     "ratings",
-    metadata,
-    _id(),
     _required("token", sa.Text, unique=True),
     _parent("round_id", "rounds.id"),
     sa.Column("code", sa.Text, sa.ForeignKey("round_replies.code"), nullable=False),
@@ -211,17 +189,13 @@ ratings = sa.Table(
     sa.Column("seconds", sa.Double),
     _required("created_at", sa.Double),
     sa.Index(None, "round_id", "rater", "id"),
-    sqlite_autoincrement=True,
 )
 
-invitations = sa.Table(
+invitations = _numbered(
     "invitations",
-    metadata,
-    _id(),
     _required("digest", sa.Text, unique=True),
     _required("name", sa.Text),
     _required("role", sa.Text),
     _required("expires_at", sa.Double),
     _required("revoked", sa.Boolean),
-    sqlite_autoincrement=True,
 )

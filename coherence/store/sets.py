@@ -21,7 +21,7 @@ from coherence.records.curation import (
 )
 from coherence.records.errors import NotFoundError
 from coherence.store import names
-from coherence.store.database import Database
+from coherence.store.database import Store, columns
 from coherence.store.schema import candidates, judgements, questions, sets
 
 _PAGE = 500
@@ -32,19 +32,15 @@ def _read_questions(
 ) -> list[QuestionState]:
     chosen = (candidates.c.set_id == set_id, candidates.c.position.in_(positions))
     replies: dict[int, list[CandidateReply]] = defaultdict(list)
-    query = sa.select(*candidates.c["position", *CandidateReply.model_fields]).where(*chosen)
-    for position, *values in connection.execute(query):
-        replies[position].append(
-            CandidateReply(**dict(zip(CandidateReply.model_fields, values, strict=True)))
-        )
+    query = columns(CandidateReply, candidates).add_columns(candidates.c.position).where(*chosen)
+    for row in connection.execute(query):
+        replies[row.position].append(CandidateReply.model_validate(row, from_attributes=True))
     log: dict[int, list[Judgement]] = defaultdict(list)
-    query = sa.select(candidates.c.position, *judgements.c[*Judgement.model_fields])
+    query = columns(Judgement, judgements).add_columns(candidates.c.position)
     query = query.join_from(candidates, judgements).where(*chosen).order_by(judgements.c.id)
-    for position, *values in connection.execute(query):
-        log[position].append(Judgement(**dict(zip(Judgement.model_fields, values, strict=True))))
-    query = sa.select(questions).where(
-        questions.c.set_id == set_id, questions.c.position.in_(positions)
-    )
+    for row in connection.execute(query):
+        log[row.position].append(Judgement.model_validate(row, from_attributes=True))
+    query = sa.select(questions).where(questions.c.set_id == set_id)
     found = {
         row.position: QuestionState(
             position=row.position,
@@ -56,7 +52,7 @@ def _read_questions(
             replies=tuple(sorted(replies[row.position], key=lambda reply: reply.id)),
             judgements=tuple(log[row.position]),
         )
-        for row in connection.execute(query)
+        for row in connection.execute(query.where(questions.c.position.in_(positions)))
     }
     return [found[position] for position in positions if position in found]
 
@@ -144,26 +140,22 @@ class SetEditor:
             self._connection.execute(table.insert(), [{"set_id": self.set.id, **r} for r in rows])
 
 
-class Sets:
+class Sets(Store):
     """Makes and reads a workspace's sets. Changes go through a `SetEditor`."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     @contextmanager
     def creating(
         self, name: str, mining: Mining, judging: Judging, sources: Sequence[SetSource]
     ) -> Iterator[SetEditor]:
         """Make a set and yield its editor. The set is stored only if the block succeeds."""
-        insert = sets.insert().values(
-            name=name,
-            mining=mining.model_dump(mode="json"),
-            judging=judging.model_dump(mode="json"),
-            sources=[source.model_dump(mode="json") for source in sources],
-            created_at=time.time(),
-        )
+        settings = {
+            "mining": mining.model_dump(mode="json"),
+            "judging": judging.model_dump(mode="json"),
+            "sources": [source.model_dump(mode="json") for source in sources],
+        }
         with self._db.write() as connection:
             names.check_free(connection, name)
+            insert = sets.insert().values(name=name, created_at=time.time(), **settings)
             row = connection.execute(insert.returning(sets)).one()
             yield SetEditor(connection, CuratedSet(**row._mapping))
 
@@ -175,15 +167,11 @@ class Sets:
             yield SetEditor(connection, CuratedSet(**connection.execute(query).one()._mapping))
 
     def all(self) -> list[CuratedSet]:
-        with self._db.read() as connection:
-            rows = connection.execute(sa.select(sets).order_by(sets.c.id)).mappings()
-            return [CuratedSet(**row) for row in rows]
+        return self._records(CuratedSet, sa.select(sets).order_by(sets.c.id))
 
     def find(self, name_or_id: str | int) -> CuratedSet | None:
         column = sets.c.id if isinstance(name_or_id, int) else sets.c.name
-        with self._db.read() as connection:
-            row = connection.execute(sa.select(sets).where(column == name_or_id)).first()
-        return CuratedSet(**row._mapping) if row else None
+        return self._first(CuratedSet, sa.select(sets).where(column == name_or_id))
 
     def get(self, name_or_id: str | int) -> CuratedSet:
         if found := self.find(name_or_id):
@@ -195,11 +183,10 @@ class Sets:
         self, set_id: int, positions: Sequence[int] | None = None
     ) -> Iterator[QuestionState]:
         """The questions at `positions`, or all of them, read a page at a time."""
-        positions = self.positions(set_id) if positions is None else positions
-        for first in range(0, len(positions), _PAGE):
+        for page in _pages(self.positions(set_id) if positions is None else positions):
             with self._db.read() as connection:
-                page = _read_questions(connection, set_id, positions[first : first + _PAGE])
-            yield from page
+                found = _read_questions(connection, set_id, page)
+            yield from found
 
     def positions(
         self,
@@ -221,31 +208,20 @@ class Sets:
             query = query.where(position <= start).order_by(position.desc())
         else:
             query = query.where(position >= start).order_by(position)
-        with self._db.read() as connection:
-            return list(connection.scalars(query))
+        return self._values(query)
 
     def position_of(self, set_id: int, key: str) -> int | None:
-        query = sa.select(questions.c.position).where(
-            questions.c.set_id == set_id, questions.c.key == key
-        )
-        with self._db.read() as connection:
-            found: int | None = connection.scalar(query)
-            return found
+        query = sa.select(questions.c.position).where(questions.c.set_id == set_id)
+        return next(iter(self._values(query.where(questions.c.key == key))), None)
 
     def states(self, set_id: int, start: int = 0) -> dict[State, int]:
         """How many questions, from `start` on, are in each state."""
-        query = (
-            sa.select(questions.c.state, sa.func.count())
-            .where(questions.c.set_id == set_id, questions.c.position >= start)
-            .group_by(questions.c.state)
-        )
-        with self._db.read() as connection:
-            return {row[0]: row[1] for row in connection.execute(query)}
+        chosen = (questions.c.set_id == set_id, questions.c.position >= start)
+        query = sa.select(questions.c.state, sa.func.count()).where(*chosen)
+        return {row[0]: row[1] for row in self._rows(query.group_by(questions.c.state))}
 
     def judgement_count(self, set_id: int) -> int:
-        with self._db.read() as connection:
-            query = sa.select(sa.func.count()).where(judgements.c.set_id == set_id)
-            return connection.scalar(query) or 0
+        return int(self._values(sa.select(sa.func.count()).where(judgements.c.set_id == set_id))[0])
 
     def to_ask(
         self, set_id: int, rater: str, start: int, most: int, *, skipped: bool = False
@@ -266,8 +242,7 @@ class Sets:
             .distinct()
             .limit(most)
         )
-        with self._db.read() as connection:
-            return list(connection.scalars(query))
+        return self._values(query)
 
     def latest(self, set_id: int, rater: str, most: int) -> list[tuple[int, str, float | None]]:
         """A rater's last entries, newest first: the question's position, the token, the seconds."""
@@ -278,5 +253,4 @@ class Sets:
             .order_by(judgements.c.id.desc())
             .limit(most)
         )
-        with self._db.read() as connection:
-            return [(row[0], row[1], row[2]) for row in connection.execute(query)]
+        return [(row[0], row[1], row[2]) for row in self._rows(query)]

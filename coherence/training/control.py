@@ -104,14 +104,10 @@ def _enqueue(workspace: Workspace, spec: TrainingSpec, lane: Lane) -> Job:
     data = workspace.datasets.get(spec.dataset_id)
     found = (each.id for each in find_test_sets(workspace, spec.task, data))
     test_sets = tuple(key for key in found if key not in spec.allow_overlap)
-    return workspace.jobs.add(
-        "train",
-        f"Train {spec.name}: {spec.recipe} on {data.name}",
-        spec.model_copy(update={"test_sets": test_sets}).model_dump(mode="json"),
-        lane=lane,
-        by=workspace.actor.name,
-        subject=dataset_subject(data),
-    )
+    title = f"Train {spec.name}: {spec.recipe} on {data.name}"
+    by, subject = workspace.actor.name, dataset_subject(data)
+    values = spec.model_copy(update={"test_sets": test_sets}).model_dump(mode="json")
+    return workspace.jobs.add("train", title, values, lane=lane, by=by, subject=subject)
 
 
 def taken_names(workspace: Workspace, task: str) -> set[str]:

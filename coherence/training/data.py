@@ -19,6 +19,10 @@ from coherence.training.records import Overlap, TrainingSpec
 D = TypeVar("D", bound=Item)
 
 
+_TEST_WORDS = {"test", "dev", "val", "valid", "validation", "eval", "evaluation"}
+_TRAINING_WORDS = {"train", "training", "finetune", "all"}
+
+
 def held_out(items: Sequence[D], wanted: int, seed: int) -> tuple[list[D], list[D]]:
     """Split off about `wanted` items, at most half, for validation. Related items stay together."""
     groups = Corpus(items).groups
@@ -33,10 +37,6 @@ def held_out(items: Sequence[D], wanted: int, seed: int) -> tuple[list[D], list[
         [item for item in items if groups[item.id] not in chosen],
         [item for item in items if groups[item.id] in chosen],
     )
-
-
-_TEST_WORDS = {"test", "dev", "val", "valid", "validation", "eval", "evaluation"}
-_TRAINING_WORDS = {"train", "training", "finetune", "all"}
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,9 @@ def training_data(workspace: Workspace, spec: TrainingSpec) -> TrainingData:
     """Return a training's items, less any that overlap its validation data or a test set."""
     datasets, data = workspace.datasets, workspace.datasets.get(spec.dataset_id)
     items = list(datasets.items(data))
-    validation = (
-        list(datasets.items(datasets.get(spec.validation_id))) if spec.validation_id else []
-    )
+    validation = []
+    if spec.validation_id:
+        validation = list(datasets.items(datasets.get(spec.validation_id)))
     ours, overlap, removed = Corpus(items), [], set()
     named = (*spec.keep_out, spec.validation_id)
     for other in datasets.all():

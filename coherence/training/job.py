@@ -105,13 +105,10 @@ class _LossCurve:
         if step.figures or step.number % max(1, step.total // _POINTS_PER_CURVE) == 0:
             stats = {"trial": self._trial, "step": step.number, "epoch": step.epoch}
             figures = {name: figure.value or 0.0 for name, figure in step.figures.items()}
-            points.append(
-                Result(
-                    position=self._trial * _POSITIONS_PER_TRIAL + step.number,
-                    key=f"{self._trial}-{step.number}",
-                    stats=stats | figures | ({"loss": fmean(self._losses)} if self._losses else {}),
-                )
-            )
+            loss = {"loss": fmean(self._losses)} if self._losses else {}
+            position = self._trial * _POSITIONS_PER_TRIAL + step.number
+            key = f"{self._trial}-{step.number}"
+            points.append(Result(position=position, key=key, stats=stats | figures | loss))
             self._losses = []
         self._context.save(points, done=step.number)
 

@@ -180,9 +180,8 @@ class Loop:
         figures, state = self._recipe.validate(), self._state
         keep = epoch == self._settings.epochs
         if figures and epoch and self._settings.keep == "best":
-            keep = not state.kept_epoch or validation_score(figures) >= validation_score(
-                state.figures
-            )
+            score = validation_score(figures)
+            keep = not state.kept_epoch or score >= validation_score(state.figures)
         if keep:
             (self._folder / KEPT).mkdir(parents=True, exist_ok=True)
             self._recipe.save(self._folder / KEPT)
@@ -200,10 +199,9 @@ class Loop:
         }
 
     def _checkpoint(self) -> None:
-        if self._folder is None:
-            return
-        with atomic_write(self._folder / _CHECKPOINT, own=True) as file:
-            torch.save(self._contents(), file)
+        if self._folder:
+            with atomic_write(self._folder / _CHECKPOINT, own=True) as file:
+                torch.save(self._contents(), file)
 
     def _restore(self) -> bool:
         """Says whether there was a checkpoint. Every process starts from the leader's state."""

@@ -141,9 +141,8 @@ class RecipeInfo(Record):
         """Return a preset's settings, with these changes."""
         if preset not in self.presets:
             raise NotFoundError(f"preset of '{self.name}'", preset, self.presets)
-        return parse_settings(
-            self.settings_type, self.presets[preset].settings | dict(changes or {})
-        )
+        values = self.presets[preset].settings | dict(changes or {})
+        return parse_settings(self.settings_type, values)
 
     def implementation(self) -> Any:
         """The class that is a `Recipe`. Importing it loads torch."""
@@ -152,11 +151,8 @@ class RecipeInfo(Record):
 
 @cache
 def _recipes() -> dict[str, RecipeInfo]:
-    found = (
-        RecipeInfo(name=path.stem, **tomllib.loads(path.read_text(encoding="utf-8")))
-        for path in registry.listed("recipes")
-    )
-    return {recipe.name: recipe for recipe in found}
+    texts = {path.stem: path.read_text(encoding="utf-8") for path in registry.listed("recipes")}
+    return {name: RecipeInfo(name=name, **tomllib.loads(text)) for name, text in texts.items()}
 
 
 def recipe_named(name: str) -> RecipeInfo:

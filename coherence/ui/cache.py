@@ -49,10 +49,8 @@ def _reduced(key: Hashable, _workspace: Workspace, _run: Run, _reduce: Any) -> t
 
 def counted_only(workspace: Workspace, run: Run, by_item: Mapping[str, T]) -> dict[str, T]:
     """Keep the items that the run's figures count, so that a breakdown agrees with them."""
-    keys = cached(
-        ("counted", cache_key(run), run.seen),
-        lambda: {score.key for score in counted_scores(workspace, run)},
-    )
+    what = ("counted", cache_key(run), run.seen)
+    keys = cached(what, lambda: {score.key for score in counted_scores(workspace, run)})
     return {key: value for key, value in by_item.items() if key in keys}
 
 

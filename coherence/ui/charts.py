@@ -22,11 +22,10 @@ from coherence.views.markup import SCRIPTS
 from coherence.views.tables import Table
 from coherence.views.text import plain
 
-_FILES = (
-    SCRIPTS / "board.css",
-    SCRIPTS / "board.js",
-    Path(__file__).with_name("dialogue_columns.js"),
-)
+OnClick = Callable[[list[Any]], None]
+
+_HERE = Path(__file__).parent
+_FILES = (SCRIPTS / "board.css", SCRIPTS / "board.js", _HERE / "dialogue_columns.js")
 
 
 def board(data: Json, key: str) -> None:
@@ -34,33 +33,25 @@ def board(data: Json, key: str) -> None:
     component("board", *_FILES)(data=data, key=f"board-{key}")
 
 
-def chart(
-    figure: Any,
-    key: str,
-    on_click: Callable[[list[Any]], None] | None = None,
-    image: str = "svg",
-    *,
-    pinnable: bool = True,
-) -> None:
-    """Show a Plotly figure.
+def chart(figure: Any, key: str, on_click: OnClick | None = None) -> None:
+    """Show a Plotly figure, and offer it to the sidebar's Pin button.
 
     Args:
         key: Unique on the screen. It also names the saved image and the pin.
         on_click: Given the clicked mark's `customdata`, before the screen is drawn again.
-        image: The format that the camera button saves, 'svg' or 'png'.
-        pinnable: Offer the chart to the sidebar's Pin button.
     """
-    if pinnable:
-        on_screen.offer_chart(figure, key)
-    config = {
-        "displaylogo": False,
-        "modeBarButtons": [["toImage"]],
-        "toImageButtonOptions": {
-            "format": image,
-            "filename": key,
-            "scale": 2 if image == "png" else 1,
-        },
-    }
+    on_screen.offer_chart(figure, key)
+    _plot(figure, key, on_click)
+
+
+def show_chart(figure: Any, key: str, on_click: OnClick) -> None:
+    """Show a chart that saves in the chosen format. The caller offers it for pinning."""
+    _plot(figure, key, on_click, "png" if url_state.get("image") == "png" else "svg")
+
+
+def _plot(figure: Any, key: str, on_click: OnClick | None = None, image: str = "svg") -> None:
+    saving = {"format": image, "filename": key, "scale": 2 if image == "png" else 1}
+    config = {"displaylogo": False, "modeBarButtons": [["toImage"]], "toImageButtonOptions": saving}
     if on_click is None:
         st.plotly_chart(figure, key=key, config=config)
         return
@@ -84,7 +75,7 @@ def draw_blocks(blocks: Sequence[Block], key: str) -> None:
         if block.kind == "html":
             st.html(block.content)
         elif block.kind == "chart":
-            chart(block.content, f"{key}-{number}", pinnable=False)
+            _plot(block.content, f"{key}-{number}")
         else:
             board(block.content, f"slide-{number}")
 
@@ -104,17 +95,6 @@ def pick_image_format() -> None:
     url_state.choose("The camera on a chart saves", "image", options, width=190)
 
 
-def show_chart(figure: Any, key: str, on_click: Callable[[list[Any]], None]) -> None:
-    """Show a chart that saves in the chosen format. The caller offers it for pinning."""
-    chart(
-        figure,
-        key,
-        on_click,
-        image="png" if url_state.get("image") == "png" else "svg",
-        pinnable=False,
-    )
-
-
 def section(title: str) -> None:
     """Show a section's heading."""
     st.subheader(title, anchor=False)
@@ -126,9 +106,8 @@ def show_differences(
     """Show the paired difference between each two of the labelled runs, later minus earlier."""
     rows = []
     for (name, run), (later_name, later) in combinations(runs.items(), 2):
-        found = cached(
-            ("compare", cache_key(later), cache_key(run)), partial(compare, workspace, later, run)
-        )
+        key = ("compare", cache_key(later), cache_key(run))
+        found = cached(key, partial(compare, workspace, later, run))
         rows += [(f"{later_name} − {name}", m.label, found[m.name]) for m in metrics]
     if rows:
         st.html(differences_table(rows))

@@ -14,6 +14,19 @@ from coherence.training.recipes import recipe_named
 from coherence.training.records import TrainingSpec
 from coherence.ui import on_screen, screens, url_state
 
+_DEFAULT_COMMANDS: dict[str, tuple[str, ...]] = {
+    "home": ("demo",),
+    "data": ("import", "FILE", "--name", "NAME"),
+    "results": ("list", "runs"),
+    "runs": ("list", "runs"),
+    "present": ("report", "--out", "report.html"),
+}
+_WORKSPACE_COMMANDS: dict[str, list[tuple[str, ...]]] = {
+    "people": [("invite", "NAME", "--role", "rater"), ("revoke", "NAME")],
+    "tidy": [("rename", "NAME", "NEW_NAME"), ("remove", "NAME"), ("list", "removals")],
+    "backup": [("backup", "--out", "backup.zip")],
+}
+
 
 def command(*words: object) -> str:
     """Return a `coherence` command with these words, quoted for a shell."""
@@ -51,9 +64,8 @@ def training_command(workspace: Workspace, spec: TrainingSpec) -> str:
     """Return the command that repeats a training."""
     named = [("--data", spec.dataset_id), ("--validation", spec.validation_id)]
     named += [("--keep-out", key) for key in spec.keep_out]
-    named += [
-        ("--allow-overlap", key) for key in spec.allow_overlap if workspace.datasets.find(key)
-    ]
+    allowed = filter(workspace.datasets.find, spec.allow_overlap)
+    named += [("--allow-overlap", key) for key in allowed]
     words: list[object] = ["train", spec.recipe, "--name", spec.name, "--preset", spec.preset]
     words += [w for flag, key in named if key for w in (flag, workspace.datasets.get(key).name)]
     words += ["--seed", spec.seed] if spec.seed else []
@@ -63,29 +75,12 @@ def training_command(workspace: Workspace, spec: TrainingSpec) -> str:
     return command(*words, *changed_options(spec.settings, usual, "none"))
 
 
-_DEFAULT_COMMANDS: dict[str, tuple[str, ...]] = {
-    "home": ("demo",),
-    "data": ("import", "FILE", "--name", "NAME"),
-    "results": ("list", "runs"),
-    "runs": ("list", "runs"),
-    "present": ("report", "--out", "report.html"),
-}
-_WORKSPACE_COMMANDS: dict[str, list[tuple[str, ...]]] = {
-    "people": [("invite", "NAME", "--role", "rater"), ("revoke", "NAME")],
-    "tidy": [("rename", "NAME", "NEW_NAME"), ("remove", "NAME"), ("list", "removals")],
-    "backup": [("backup", "--out", "backup.zip")],
-}
-
-
 def commands_for(workspace: Workspace, screen: str) -> list[str]:
     """Return the commands that repeat what a screen now shows."""
     task = next(iter(screens.all_screens()[screen].tasks), "TASK")
     otherwise = _DEFAULT_COMMANDS.get(screen, ("run", task, "DATASET", "--system", "SPEC"))
-    return (
-        on_screen.offered_commands()
-        or list(_commands_from_url(workspace, screen))
-        or [command(*otherwise)]
-    )
+    offered = on_screen.offered_commands() or list(_commands_from_url(workspace, screen))
+    return offered or [command(*otherwise)]
 
 
 def _commands_from_url(workspace: Workspace, screen: str) -> Iterator[str]:

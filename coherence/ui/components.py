@@ -8,6 +8,8 @@ import streamlit as st
 
 from coherence.views.markup import SCRIPTS, stylesheet
 
+_CLICKS = Path(__file__).with_name("clicks.js").read_text(encoding="utf-8")
+_NO_ROOM = "<style>.stElementContainer:has(#co-clicks) { display: none; }</style>"
 _SHARED = (SCRIPTS / "dom.js", Path(__file__).with_name("idle.js"))
 
 
@@ -27,10 +29,6 @@ def component(name: str, *files: Path) -> Any:
         js=_joined(scripts),
         css=stylesheet() + _joined(styles),
     )
-
-
-_CLICKS = Path(__file__).with_name("clicks.js").read_text(encoding="utf-8")
-_NO_ROOM = "<style>.stElementContainer:has(#co-clicks) { display: none; }</style>"
 
 
 def guard_clicks() -> None:

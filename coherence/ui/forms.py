@@ -52,10 +52,9 @@ def settings_form(
         values: Those to start from, in place of the fields' defaults.
         only: The fields to show, in order. By default, all but `skip`.
     """
-    names = [name for name in (record.model_fields if only is None else only) if name not in skip]
-    start = {
-        name: (values or {}).get(name, record.model_fields[name].get_default()) for name in names
-    }
+    fields = record.model_fields
+    names = [name for name in (fields if only is None else only) if name not in skip]
+    start = {name: (values or {}).get(name, fields[name].get_default()) for name in names}
     long = [name for name in names if isinstance(start[name], str) and _is_long(start[name])]
     short = [name for name in names if name not in long]
     chosen = {}
@@ -63,9 +62,9 @@ def settings_form(
         row = st.columns(columns, vertical_alignment="bottom")
         for cell, name in zip(row, short[first : first + columns], strict=False):
             with cell:
-                chosen[name] = _widget(name, record.model_fields[name], start[name], key)
+                chosen[name] = _widget(name, fields[name], start[name], key)
     for name in long:
-        chosen[name] = _widget(name, record.model_fields[name], start[name], key)
+        chosen[name] = _widget(name, fields[name], start[name], key)
     return chosen
 
 
@@ -82,9 +81,8 @@ def _widget(name: str, field: FieldInfo, value: Any, form: str) -> Any:
     kind, optional = kinds[0], NoneType in kinds
     if get_origin(kind) is Literal:
         options = list(get_args(kind))
-        return st.selectbox(
-            label, options, None if value is None else options.index(value), **common
-        )
+        index = None if value is None else options.index(value)
+        return st.selectbox(label, options, index, **common)
     if kind is bool:
         return st.checkbox(label, value, **common)
     if kind in (int, float):

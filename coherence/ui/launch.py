@@ -49,36 +49,24 @@ def run_button(
     """
     if workspace.actor.role != "owner":
         return
+
+    def form() -> None:
+        system = pick_system(workspace, task, f"launch-{task}-system", suggested=suggested)
+        changes = variants() if variants else [{}]
+        limit, seed = limit_and_seed(dataset)
+        with st.expander("Settings"):
+            record, values = task_named(task).settings_type, preset_settings(task, system or "")
+            settings = settings_form(record, f"launch-{task}-{system}", values=values, skip=skip)
+        if st.button("Start", type="primary", disabled=not (system and changes)) and system:
+            with showing_errors():
+                specify = partial(specify_run, task, dataset, system, seed=seed, limit=limit)
+                specs = [specify({**settings, **change}) for change in changes]
+                show_first([start_run(workspace, spec) for spec in specs])
+                st.rerun()
+
     kind: Any = "primary" if primary else "secondary"
     if st.button(label, icon=":material/play_arrow:", type=kind, key=f"launch-{task}-{label}"):
-        open_dialog(label, _form, workspace, task, dataset, variants, skip, suggested)
-
-
-def _form(
-    workspace: Workspace,
-    task: str,
-    dataset: Dataset,
-    variants: Variants | None,
-    skip: Sequence[str],
-    suggested: str,
-) -> None:
-    system = pick_system(workspace, task, f"launch-{task}-system", suggested=suggested)
-    changes = variants() if variants else [{}]
-    limit, seed = limit_and_seed(dataset)
-    with st.expander("Settings"):
-        settings = settings_form(
-            task_named(task).settings_type,
-            f"launch-{task}-{system}",
-            values=preset_settings(task, system or ""),
-            skip=skip,
-        )
-    if st.button("Start", type="primary", disabled=not (system and changes)) and system:
-        with showing_errors():
-            specs = [
-                specify_run(task, dataset, system, {**settings, **c}, seed, limit) for c in changes
-            ]
-            show_first([start_run(workspace, spec) for spec in specs])
-            st.rerun()
+        open_dialog(label, form)
 
 
 def limit_and_seed(dataset: Dataset) -> tuple[int | None, int]:

@@ -14,13 +14,10 @@ _JOBS = {"run": "run", "runs": "run", "training": "training", "trials": "trial",
 def all_present(workspace: Workspace) -> bool:
     """Whether the workspace has everything that the address names. If not, say so."""
 
-    def find_round(key: int) -> bool:
-        return any(one.id == key for one in workspace.rounds.all())
-
     finders: dict[str, Callable[[int], object]] = {
         "dataset": workspace.datasets.find,
         "set": workspace.sets.find,
-        "round": find_round,
+        "round": lambda key: any(one.id == key for one in workspace.rounds.all()),
         **dict.fromkeys(_JOBS, workspace.jobs.find),
     }
     named = [(name, name, key) for name in finders for key in url_state.ids_in(url_state.get(name))]

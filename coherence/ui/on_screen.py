@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -69,9 +70,8 @@ def offer_example(
     workspace: Workspace, runs: Sequence[Run], key: str, note: str = "", **options: Any
 ) -> None:
     """Offer one item of these runs for pinning. `options` go to the task's own drawing."""
-    offers()["This example"] = Pinnable(
-        lambda: exhibits.example(workspace, runs, key, **options), tuple(r.id for r in runs), note
-    )
+    make = partial(exhibits.example, workspace, runs, key, **options)
+    offers()["This example"] = Pinnable(make, tuple(run.id for run in runs), note)
 
 
 def offer_leaderboard(board: Leaderboard, metric: str) -> None:

@@ -103,20 +103,16 @@ def step_through(keys: Sequence[str], noun: str = "Example", *unfiltered: Contai
         st.warning(
             f"This link names “{plain(key[:80])}”, which is not among the {len(keys):,} here."
         )
-        st.button("Go to the first", on_click=url_state.put, kwargs={"item": None})
+        url_state.button("Go to the first", {"item": None})
         st.stop()
     else:
         index, key = 0, keys[0]
     url_state.put(item=key)
     with st.container(horizontal=True, vertical_alignment="center", width="content"):
         for label, step, shortcut in (("Previous", -1, "Left"), ("Next", 1, "Right")):
-            st.button(
-                label,
-                shortcut=shortcut,
-                disabled=not 0 <= index + step < len(keys),
-                on_click=url_state.put,
-                kwargs={"item": keys[(index + step) % len(keys)]},
-            )
+            to = index + step
+            place, at_end = {"item": keys[to % len(keys)]}, not 0 <= to < len(keys)
+            url_state.button(label, place, shortcut=shortcut, disabled=at_end)
         outside = f"Outside the filters, which leave {len(keys):,}"
         st.text(f"{noun} {index + 1:,} of {len(keys):,}" if index >= 0 else outside)
     return key

@@ -30,21 +30,12 @@ def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if pinned:
             start = {"view": "slides", "item": None}
-            st.button(
-                "Start presenting",
-                type="primary",
-                icon=":material/slideshow:",
-                on_click=url_state.put,
-                kwargs=start,
-            )
+            url_state.button("Start presenting", start, type="primary", icon=":material/slideshow:")
         title = st.text_input("Title of the report", DEFAULT_TITLE, LONGEST["title"], width=300)
         everything = st.checkbox("With every leaderboard", not pinned, disabled=not pinned)
-        download(
-            "The report",
-            "report.html",
-            partial(write_report, workspace, title=title, everything=everything),
-            help="One file that opens anywhere, with signatures and a methods paragraph.",
-        )
+        write = partial(write_report, workspace, title=title, everything=everything)
+        hint = "One file that opens anywhere, with signatures and a methods paragraph."
+        download("The report", "report.html", write, hint)
 
 
 def pin_list(workspace: Workspace, pinned: Sequence[Pin]) -> None:
@@ -55,8 +46,7 @@ def pin_list(workspace: Workspace, pinned: Sequence[Pin]) -> None:
                 _edit(workspace, pinned, number)
             else:
                 st.html(tag("div", "", tag("b", "", pin.title), " ", pin.note))
-            show = {"view": "slides", "item": pin.id}
-            st.button("Show", key=f"show-{pin.id}", on_click=url_state.put, kwargs=show)
+            url_state.button("Show", {"view": "slides", "item": pin.id}, key=f"show-{pin.id}")
 
 
 def _edit(workspace: Workspace, pinned: Sequence[Pin], number: int) -> None:
@@ -64,18 +54,13 @@ def _edit(workspace: Workspace, pinned: Sequence[Pin], number: int) -> None:
     reword = partial(pins.reword, workspace, pin.id)
     title = autosaving(f"title-{pin.id}", pin.title, partial(reword, "title"))
     st.text_input(f"Title of pin {number + 1}", **title)
-    st.text_area(
-        "Note", height=68, **autosaving(f"note-{pin.id}", pin.note, partial(reword, "note"))
-    )
+    note = autosaving(f"note-{pin.id}", pin.note, partial(reword, "note"))
+    st.text_area("Note", height=68, **note)
     for label, other in (("Up", number - 1), ("Down", number + 1)):
         order = [key for key in ids if key != pin.id]
         order.insert(other, pin.id)
-        st.button(
-            label,
-            key=f"{label}-{pin.id}",
-            disabled=not 0 <= other < len(ids),
-            on_click=callback(pins.reorder, workspace, order),
-        )
+        move = callback(pins.reorder, workspace, order)
+        st.button(label, key=f"{label}-{pin.id}", disabled=not 0 <= other < len(ids), on_click=move)
     st.button("Unpin", key=f"unpin-{pin.id}", on_click=callback(pins.unpin, workspace, pin.id))
 
 
@@ -86,9 +71,7 @@ def slides(pinned: Sequence[Pin]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         title = st.container()
         pin = by_id[step_through(list(by_id), "Pin")]
-        st.button(
-            "Leave", shortcut="Esc", on_click=url_state.put, kwargs={"view": None, "item": None}
-        )
+        url_state.button("Leave", {"view": None, "item": None}, shortcut="Esc")
     title.html(tag("h1", "co-title", pin.title))
     if pin.note:
         st.html(tag("p", "co-note", pin.note, dir="auto"))

@@ -14,12 +14,12 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from coherence.evaluation import control
-from coherence.records.errors import InputError, NotAllowedError
+from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json
-from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
 from coherence.ui import links, url_state
 from coherence.ui.components import component
+from coherence.ui.deck.routes import error_response
 from coherence.ui.widgets import show_error, showing_errors
 from coherence.views.numbers import duration
 from coherence.views.text import plain
@@ -59,11 +59,8 @@ def _endpoint(request: Request) -> JSONResponse:
             ids = url_state.ids_in(request.query_params.get("ids", ""))
             jobs = [job for job in map(workspace.jobs.find, ids) if job]
         return JSONResponse([_row(job) for job in jobs], headers={"Cache-Control": "no-store"})
-    except InputError as error:
-        status = 403 if isinstance(error, NotAllowedError) else 400
-        return JSONResponse({"error": str(error)}, status)
-    except OperationalError as error:
-        return JSONResponse({"error": explain_outage(error)}, 503)
+    except (InputError, OperationalError) as error:
+        return error_response(error)
 
 
 ROUTES = [Route(_API, _endpoint), Route(f"{_API}/{{id:int}}/cancel", _endpoint, methods=["POST"])]

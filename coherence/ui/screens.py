@@ -31,9 +31,7 @@ def all_screens() -> dict[str, Screen]:
 
     found = [
         shared("home", "home"),
-        shared(
-            "data", "database", _DATA, holds=("dataset", lambda workspace: workspace.datasets.all())
-        ),
+        shared("data", "database", _DATA, holds=("dataset", lambda ws: ws.datasets.all())),
         *registry.listed("screens"),
         shared("results", "bar_chart", _RESULTS, holds=("finished run", finished)),
         shared("present", "slideshow"),

@@ -14,9 +14,6 @@ from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
 from coherence.ui import progress, session
 from coherence.ui.gate import AuthMiddleware
-from coherence.ui.session import address
-
-__all__ = ["MIDDLEWARE", "ROUTES", "SHELL", "expect_live_work", "lifespan"]
 
 SHELL = Path(__file__).with_name("shell.py")
 MIDDLEWARE = [Middleware(AuthMiddleware)]
@@ -34,7 +31,7 @@ _supervisors: list[Supervisor] = []
 
 
 def _announce(folder: Path) -> None:
-    link = access.link(address(), owner.token(folder))
+    link = access.link(session.address(), owner.token(folder))
     print(_WELCOME.format(folder=folder, link=link), flush=True)
     if not st.get_option("server.headless"):
         Thread(target=owner.open_in_browser, args=(folder, link), daemon=True).start()
@@ -48,7 +45,7 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     supervisor.start()
     _supervisors.append(supervisor)
     try:
-        with owner.serving(workspace.folder, address()):
+        with owner.serving(workspace.folder, session.address()):
             _announce(workspace.folder)
             yield
     finally:

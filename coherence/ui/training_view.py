@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -12,16 +13,7 @@ from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Job
 from coherence.store.workspace import Workspace
-from coherence.training.control import (
-    SAME_FOR_ALL_TRIALS,
-    list_trainings,
-    loss_curve,
-    outcome_of,
-    specify_training,
-    start_training,
-    taken_names,
-    validation_metrics,
-)
+from coherence.training import control
 from coherence.training.data import comparable_kinds, find_test_sets, overlap_count
 from coherence.training.recipes import RecipeInfo, list_recipes, parse_values, recipe_named
 from coherence.training.records import TrainingResult, TrainingSpec
@@ -49,8 +41,8 @@ def training_form(workspace: Workspace, task: str) -> None:
     """Ask for a recipe, data and settings, and start the training."""
     left, right = st.columns(2, gap="large")
     with left:
-        recipe, preset = _pick_recipe(task)
-        taken = taken_names(workspace, task)
+        recipe, preset, seed = _pick_recipe(task)
+        taken = control.taken_names(workspace, task)
         names = (f"{recipe.name}-{number}" for number in itertools.count(1))
         name = st.text_input("Name", next(name for name in names if name not in taken))
     with right:
@@ -58,41 +50,28 @@ def training_form(workspace: Workspace, task: str) -> None:
     with st.expander("Settings"):
         values = recipe.settings(preset).model_dump()
         key = f"train-{recipe.name}-{preset}"
-        settings = {}
-        if "model" in values:
-            settings = settings_form(
-                recipe.settings_type, key, values=values, only=["model"], columns=1
-            )
-        settings |= settings_form(
-            recipe.settings_type, key, values=values, skip=["model"], columns=4
-        )
+        form = partial(settings_form, recipe.settings_type, key, values=values)
+        settings = form(only=["model"], columns=1) if "model" in values else {}
+        settings |= form(skip=["model"], columns=4)
     with st.expander("Try several settings"):
         grid = _pick_grid(recipe, settings)
     if st.button("Start training", type="primary"):
         with showing_errors():
-            spec = specify_training(
-                recipe.name,
-                data,
-                name,
-                preset=preset,
-                settings=settings,
-                grid=grid,
-                seed=st.session_state["train-seed"],
-                **others,
-            )
-            url_state.put(training=start_training(workspace, spec).id)
+            choices = {"preset": preset, "settings": settings, "grid": grid, "seed": seed, **others}
+            spec = control.specify_training(recipe.name, data, name, **choices)
+            url_state.put(training=control.start_training(workspace, spec).id)
             st.rerun()
 
 
-def _pick_recipe(task: str) -> tuple[RecipeInfo, str]:
+def _pick_recipe(task: str) -> tuple[RecipeInfo, str, int]:
     recipes = {recipe.title: recipe for recipe in list_recipes(task)}
     recipe = recipes[st.selectbox("Recipe", list(recipes))]
     st.caption(plain(recipe.description))
     left, right = st.columns([2, 1])
     preset = left.selectbox("Preset", list(recipe.presets))
-    right.number_input("Seed", min_value=0, step=1, key="train-seed")
+    seed = right.number_input("Seed", min_value=0, step=1, key="train-seed")
     st.caption(plain(recipe.presets[preset].description))
-    return recipe, preset
+    return recipe, preset, seed
 
 
 def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, dict[str, Any]]:
@@ -162,16 +141,15 @@ def _pick_grid(recipe: RecipeInfo, settings: dict[str, Any]) -> dict[str, list[s
     fields = recipe.settings_type.model_fields
     names = st.multiselect(
         "Settings to vary",
-        [name for name in fields if name not in (*SAME_FOR_ALL_TRIALS, "prompt")],
+        [name for name in fields if name not in (*control.SAME_FOR_ALL_TRIALS, "prompt")],
         format_func=lambda name: fields[name].title or name,
         help="Every combination is trained in turn. The best on validation becomes the system.",
     )
-    return {
-        name: parse_values(
-            st.text_input(f"{fields[name].title}: values, with commas between", str(settings[name]))
-        )
-        for name in names
-    }
+    grid = {}
+    for name in names:
+        label = f"{fields[name].title}: values, with commas between"
+        grid[name] = parse_values(st.text_input(label, str(settings[name])))
+    return grid
 
 
 def training_view(
@@ -185,7 +163,7 @@ def training_view(
     if not workspace.datasets.all(*task_named(task).kinds):
         offer_data(workspace, "Training needs data, and there is none yet.")
         return
-    everything = list_trainings(workspace, task)
+    everything = control.list_trainings(workspace, task)
     show_progress(workspace, everything, partial=True)
     jobs = {str(job.id): job for job in everything if job.status != "refused"}
     if not jobs:
@@ -204,26 +182,24 @@ def training_view(
         job = jobs[url_state.choose("Training", "training", labels)]
         if buttons:
             buttons(True)
-        elif system := outcome_of(job).system:
+        elif system := control.outcome_of(job).system:
             _evaluate_button(workspace, task, system)
         train_button(workspace, task)
     show_unfinished(workspace, job)
     _training(workspace, job)
     if systems := workspace.systems.all(task):
         st.subheader("Trained systems", anchor=False)
-        st.html(views.systems_table(systems, validation_metrics(task)))
+        st.html(views.systems_table(systems, control.validation_metrics(task)))
 
 
 def _training(workspace: Workspace, job: Job) -> None:
-    spec, outcome = TrainingSpec(**job.spec), outcome_of(job)
-    metrics = validation_metrics(spec.task)
-    titles = {
-        name: field.title or name
-        for name, field in recipe_named(spec.recipe).settings_type.model_fields.items()
-    }
+    spec, outcome = TrainingSpec(**job.spec), control.outcome_of(job)
+    metrics = control.validation_metrics(spec.task)
+    fields = recipe_named(spec.recipe).settings_type.model_fields
+    titles = {name: field.title or name for name, field in fields.items()}
     labels = [views.trial_label(changes, titles) for changes in spec.variations()]
     _data_notes(outcome)
-    if points := loss_curve(workspace, job):
+    if points := control.loss_curve(workspace, job):
         left, right = st.columns(2)
         with left:
             chart(views.curve(points, labels, {"loss": "Training loss"}), "training-loss")
@@ -265,12 +241,8 @@ def _evaluate_button(workspace: Workspace, task: str, system: str) -> None:
     with st.popover("Evaluate it", icon=":material/play_arrow:", type="primary"):
         datasets = {d.id: d for d in workspace.datasets.all(*task_named(task).kinds)}
         keys, current = list(datasets), url_state.number("dataset")
-        chosen = st.selectbox(
-            "On",
-            keys,
-            keys.index(current) if current in keys else 0,
-            format_func=lambda key: dataset_label(datasets[key]),
-        )
+        index = keys.index(current) if current in keys else 0
+        chosen = st.selectbox("On", keys, index, lambda key: dataset_label(datasets[key]))
         if st.button("Start the run", type="primary"):
             with showing_errors():
                 run = start_run(workspace, specify_run(task, datasets[chosen], system))

@@ -4,6 +4,7 @@ Each widget here shows what the URL says, and writes the URL when it is changed.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -37,6 +38,11 @@ def put(**values: object) -> None:
             st.query_params.pop(parameter, None)
         elif st.query_params.get(parameter) != str(value):
             st.query_params[parameter] = str(value)
+
+
+def button(label: str, place: Mapping[str, object], **settings: Any) -> None:
+    """Show a button that sets these parameters. `settings` go to Streamlit's button."""
+    st.button(label, on_click=put, kwargs=dict(place), **settings)
 
 
 def is_from_link(parameter: str) -> bool:
@@ -111,16 +117,8 @@ def view(
     resets: Sequence[str] = (),
 ) -> str:
     """Show tabs, and return the chosen one's id. Labels are Markdown."""
-    return choose(
-        "View",
-        parameter,
-        options,
-        default=default,
-        resets=resets,
-        widget=st.segmented_control,
-        required=True,
-        label_visibility="collapsed",
-    )
+    tabs = partial(st.segmented_control, required=True, label_visibility="collapsed")
+    return choose("View", parameter, options, default=default, resets=resets, widget=tabs)
 
 
 def choose_many(

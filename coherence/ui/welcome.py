@@ -5,14 +5,7 @@ from collections import Counter
 import streamlit as st
 
 from coherence import registry
-from coherence.demo.loading import (
-    DOWNLOADS,
-    TOUR,
-    has_demo,
-    load_demo,
-    missing_downloads,
-    retry_downloads,
-)
+from coherence.demo import loading as demo
 from coherence.evaluation.listing import missing_tasks
 from coherence.evaluation.task import task_named
 from coherence.store.workspace import Workspace
@@ -28,14 +21,9 @@ def ways_to_begin(workspace: Workspace) -> None:
         return
     explanation = "Adds model-written dialogues and passages, and runs real systems on them."
     with st.container(horizontal=True):
-        if not has_demo(workspace):
-            st.button(
-                "Load the demo",
-                type="primary",
-                icon=":material/play_arrow:",
-                help=explanation,
-                on_click=callback(load_demo, workspace),
-            )
+        if not demo.has_demo(workspace):
+            load, icon = callback(demo.load_demo, workspace), ":material/play_arrow:"
+            st.button("Load the demo", type="primary", icon=icon, help=explanation, on_click=load)
         if st.button("Import your own file", icon=":material/upload_file:"):
             screens.go("data", view="import")
         if st.button("Get a public dataset", icon=":material/public:"):
@@ -63,20 +51,22 @@ def missing_plugins(workspace: Workspace) -> None:
 
 def missing_models(workspace: Workspace, screen: str | None = None) -> None:
     """Show the models that the demo could not download, for one screen or for all."""
-    missing = missing_downloads(workspace)
+    missing = demo.missing_downloads(workspace)
     downloads = dict.fromkeys(each for name, each in missing.items() if screen in (None, name))
     if not downloads or workspace.actor.role != "owner":
         return
     gains = "; ".join(f"{plain(d.model)} ({d.megabytes} MB) would add {d.adds}" for d in downloads)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info(f"The demo found no network. Downloading {gains}.", icon=":material/cloud_off:")
-        st.button("Try again", key="retry-downloads", on_click=callback(retry_downloads, workspace))
+        st.button(
+            "Try again", key="retry-downloads", on_click=callback(demo.retry_downloads, workspace)
+        )
 
 
 def begin(workspace: Workspace) -> None:
     """Show the ways to get data, and explain the demo if it has not been loaded."""
-    if not has_demo(workspace) and workspace.actor.role == "owner":
-        megabytes = sum(download.megabytes for download in set(DOWNLOADS.values()))
+    if not demo.has_demo(workspace) and workspace.actor.role == "owner":
+        megabytes = sum(download.megabytes for download in set(demo.DOWNLOADS.values()))
         st.write(
             "New here? The demo fills every screen with real runs on model-written dialogues. It "
             f"downloads four small models ({megabytes / 1000:.1f} GB) in the background; without a "
@@ -111,11 +101,11 @@ def task_cards(workspace: Workspace) -> None:
 
 def tour(workspace: Workspace) -> None:
     """Show the links of the demo's tour, once the demo is loaded."""
-    for demo in workspace.jobs.all("demo", most=1):
+    for job in workspace.jobs.all("demo", most=1):
         with (
             st.expander("A tour of the demo, in six stops", expanded=True),
             st.container(gap="xsmall", key="co-tour"),
         ):
-            for number, (screen, data, where, what) in enumerate(TOUR, 1):
-                dataset = {"dataset": demo.spec["datasets"][data]} if data else {}
+            for number, (screen, data, where, what) in enumerate(demo.TOUR, 1):
+                dataset = {"dataset": job.spec["datasets"][data]} if data else {}
                 screens.link(screen, f"{number}\\. {what}", **dataset, **where)

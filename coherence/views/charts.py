@@ -10,6 +10,8 @@ from coherence.views import numbers
 from coherence.views.markup import BASELINE, system_colour
 from coherence.views.text import chart_text
 
+_SYMBOLS = ("circle", "square", "diamond")
+_PATTERNS = ("", "/", ".")
 _LABEL_WIDTH = 38
 
 
@@ -24,6 +26,10 @@ class Bar:
     kind: Literal["measured", "baseline", "reported"] = "measured"
     link: str = ""
     """Comes back, as `customdata[0]`, when the bar is clicked."""
+
+    @property
+    def colour(self) -> str:
+        return system_colour(self.system or self.label) if self.kind == "measured" else BASELINE
 
 
 def _layout(height: int) -> dict[str, Any]:
@@ -77,10 +83,7 @@ def bar_chart(bars: Sequence[Bar], title: str, *, rate: bool = True) -> Any:
         "y": rows,
         "orientation": "h",
         "marker": {
-            "color": [
-                system_colour(bar.system or bar.label) if bar.kind == "measured" else BASELINE
-                for bar in bars
-            ],
+            "color": [bar.colour for bar in bars],
             # Pale enough for the interval to show against the bar.
             "opacity": [0.6 if bar.kind == "measured" else 0.3 for bar in bars],
             "pattern": {"shape": ["/" if bar.kind == "reported" else "" for bar in bars]},
@@ -107,18 +110,11 @@ def bar_chart(bars: Sequence[Bar], title: str, *, rate: bool = True) -> Any:
         }
         for row, bar in enumerate(bars)
     ]
-    layout["xaxis"] |= {
-        "title": {"text": f"{title}, with 95% interval"},
-        "tickformat": ".0%" * rate,
-    }
+    axis_title = {"text": f"{title}, with 95% interval"}
+    layout["xaxis"] |= {"title": axis_title, "tickformat": ".0%" * rate}
     layout["yaxis"] |= {"tickvals": rows, "ticktext": [*map(_label, bars)], "autorange": "reversed"}
     # Made in one go, because every later change to a figure validates it again.
     return go.Figure([trace], layout)
-
-
-_SYMBOLS = ("circle", "square", "diamond")
-_PATTERNS = ("", "/", ".")
-_MAP_PIXELS = 250
 
 
 @dataclass(frozen=True)
@@ -205,10 +201,9 @@ def with_chance(figure: Any, chance: Sequence[float]) -> Any:
 
 
 def matrix_chart(
-    squares: Sequence[Square], ticks: Sequence[str], x: str, y: str, system: str, pixels: int = 0
+    squares: Sequence[Square], ticks: Sequence[str], x: str, y: str, system: str, pixels: int = 250
 ) -> Any:
     """A matrix, shaded by share. It is drawn with markers because a heat map cannot be clicked."""
-    pixels = pixels or _MAP_PIXELS
     figure = new_figure(pixels + 60, showlegend=False)
     red, green, blue = bytes.fromhex(system_colour(system)[1:])
     figure.add_scatter(

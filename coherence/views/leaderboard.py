@@ -1,7 +1,7 @@
 """A leaderboard, its paired tests and the papers' figures, as charts and tables."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from coherence.analysis.intervals import IS_EXACT
 from coherence.analysis.metric import Metric
@@ -47,16 +47,11 @@ def gap_text(gap: Estimate, rate: bool) -> str:
 
 def leaderboard_chart(rows: Sequence[LeaderboardRow], metric: Metric) -> Any:
     """Draw the rows as bars. A click gives the run's id, a colon, and any baseline's name."""
-    bars = [
-        Bar(
-            row.marked_label,
-            row.figure(metric),
-            row.run.spec.system,
-            "baseline" if row.is_baseline else "measured",
-            f"{row.run.id}:{row.stored_baseline}",
-        )
-        for row in rows
-    ]
+    bars = []
+    for row in rows:
+        kind: Literal["baseline", "measured"] = "baseline" if row.is_baseline else "measured"
+        link = f"{row.run.id}:{row.stored_baseline}"
+        bars.append(Bar(row.marked_label, row.figure(metric), row.run.spec.system, kind, link))
     return bar_chart(bars, metric.label, rate=metric.is_rate)
 
 
@@ -72,12 +67,8 @@ def leaderboard_table(
         link: Gives the address to which a run's name leads.
     """
     task = task_named(board.task)
-    others = (
-        metric
-        for metric in task.metrics
-        if metric != ranked_by and any(row.figure(metric).value is not None for row in rows)
-    )
-    shown = [ranked_by, *others][:_MOST_COLUMNS]
+    measured = (m for m in task.metrics if any(row.figure(m).value is not None for row in rows))
+    shown = [ranked_by, *(metric for metric in measured if metric != ranked_by)][:_MOST_COLUMNS]
 
     def values(row: LeaderboardRow) -> dict[str, Any]:
         found = {
@@ -94,13 +85,14 @@ def leaderboard_table(
             return found
         return found | {"run": row.run.name, "signature": redacted(row.run.signature)}
 
-    def cells(row: LeaderboardRow) -> list[str]:
+    def table_row(row: LeaderboardRow) -> Row:
         failed = 0 if row.stored_baseline else row.run.job.failed - row.run.server_faults
-        return [
+        cells = [
             row.marked_label + (" (baseline)" if row.is_baseline else ""),
             f"{row.figure(ranked_by).n:,}" + (f" ({failed:,} failed)" if failed else ""),
             *(short_estimate(row.figure(metric), metric.is_rate) for metric in shown),
         ]
+        return Row(cells, values(row), "" if row.stored_baseline else link(row.run))
 
     figures = (row.figure(metric) for metric in shown for row in rows)
     notes = dict.fromkeys(figure.note for figure in figures if figure.low is None and figure.note)
@@ -109,10 +101,7 @@ def leaderboard_table(
     return Table(
         " ".join([f"{task.title} on {board.dataset.name}, with 95% intervals.", *notes, *caveats]),
         ["System", "n", *(metric.label for metric in shown)],
-        [
-            Row(cells(row), values(row), "" if row.stored_baseline else link(row.run))
-            for row in rows
-        ],
+        [table_row(row) for row in rows],
     )
 
 
@@ -151,32 +140,19 @@ def differences_table(rows: Sequence[tuple[str, str, Difference]]) -> Html:
 
 def tests_table(tests: Sequence[PairedTest], metric: Metric) -> Table:
     """Tabulate paired tests, each with its finding in words."""
-    rows = [
-        Row(
-            [
-                test.first,
-                test.second,
-                f"{test.gap.n:,}",
-                gap_text(test.gap, metric.is_rate),
-                numbers.p_value(test.p_holm),
-                _verdict(test, metric),
-            ],
-            {
-                "first": test.first,
-                "second": test.second,
-                "metric": metric.name,
-                **test.gap.model_dump(exclude={"note"}),
-                "p_holm": test.p_holm,
-                "items_needed": test.items_needed,
-            },
-        )
-        for test in tests
-    ]
+
+    def row(test: PairedTest) -> Row:
+        gap, p = gap_text(test.gap, metric.is_rate), numbers.p_value(test.p_holm)
+        cells = [test.first, test.second, f"{test.gap.n:,}", gap, p, _verdict(test, metric)]
+        names = {"first": test.first, "second": test.second, "metric": metric.name}
+        finding = {"p_holm": test.p_holm, "items_needed": test.items_needed}
+        return Row(cells, names | test.gap.model_dump(exclude={"note"}) | finding)
+
     return Table(
         f"{metric.label}: paired permutation tests on the items that count in both runs, with "
         "95% intervals and Holm's correction.",
         ["First", "Second", "n", "First minus second", "p (Holm)", "Finding"],
-        rows,
+        [row(test) for test in tests],
     )
 
 
@@ -206,15 +182,12 @@ def figures_table(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) 
 
 def study_table(study: ReportedStudy) -> Table:
     """Tabulate a paper's correlations between metrics and ratings, marked as reported."""
+    origin, rows = {"n": study.systems, "reported": True, "source": study.source}, []
+    for metric in study.metrics:
+        cells = [metric.name, str(study.systems), f"{metric.spearman:g}", f"{metric.p:.2f}"]
+        rows.append(Row(cells, metric.model_dump() | origin))
     return Table(
         f"Reported, not measured here, on other systems and ratings. From {study.source}.",
         ["Metric", "n", "Spearman's rho (reported)", "p (reported)"],
-        [
-            Row(
-                [metric.name, str(study.systems), f"{metric.spearman:g}", f"{metric.p:.2f}"],
-                metric.model_dump()
-                | {"n": study.systems, "reported": True, "source": study.source},
-            )
-            for metric in study.metrics
-        ],
+        rows,
     )

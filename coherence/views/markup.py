@@ -19,6 +19,8 @@ from coherence.records.items import (
 )
 from coherence.views.text import escape
 
+SCRIPTS = Path(__file__).with_name("scripts")
+"""Browser code that the screens and the report share."""
 COLOURS = ("#3b7ddd", "#e08a1e", "#1f9e89", "#9a6fe0", "#d9598c", "#2aa3c7", "#8a9a2b", "#b5714a")
 BASELINE = "#8b93a1"
 RIGHT = "#2e9e5b"
@@ -39,10 +41,6 @@ def speaker_numbers(speakers: Iterable[str]) -> dict[str, int]:
 def system_colour(system: str) -> str:
     """Return the colour that a system has in every chart."""
     return COLOURS[_BUILT_IN.get(system, zlib.crc32(system.encode()) % len(COLOURS))]
-
-
-SCRIPTS = Path(__file__).with_name("scripts")
-"""Browser code that the screens and the report share."""
 
 
 class Html(str):
@@ -77,13 +75,9 @@ def badge(text: str, tone: str = "") -> Html:
 
 def turn_html(turn: Turn, speaker_number: int, *after: object, classes: str = "") -> Html:
     """Draw one turn in its speaker's colour, followed by `after`."""
-    return tag(
-        "div",
-        f"co-turn co-speaker-{speaker_number} {classes}".strip(),
-        tag("span", "co-who", turn.speaker) if turn.speaker else None,
-        tag("span", "co-text", turn.text, dir="auto"),
-        *after,
-    )
+    who = tag("span", "co-who", turn.speaker) if turn.speaker else None
+    text = tag("span", "co-text", turn.text, dir="auto")
+    return tag("div", f"co-turn co-speaker-{speaker_number} {classes}".strip(), who, text, *after)
 
 
 def dialogue_html(turns: Sequence[Turn], classes: Mapping[int, str] | None = None) -> Html:
@@ -112,16 +106,12 @@ def system_name(label: str, system: str) -> Html:
 
 def verbatim(title: str, **texts: str | None) -> Html:
     """Draw prompts or raw outputs exactly as they were, each under its argument's name."""
-    blocks = [
-        join([tag("div", "co-label", name.replace("_", " ").capitalize()), _block(text)])
-        for name, text in texts.items()
-        if text
-    ]
-    return tag("div", "", tag("strong", "", title), *blocks)
-
-
-def _block(text: str) -> Html:
-    return tag("div", "co-verbatim", text, tabindex=0)
+    parts = [tag("strong", "", title)]
+    for name, text in texts.items():
+        if text:
+            parts.append(tag("div", "co-label", name.replace("_", " ").capitalize()))
+            parts.append(tag("div", "co-verbatim", text, tabindex=0))
+    return tag("div", "", *parts)
 
 
 def _line(label: str, text: str, tone: str = "") -> Html:
@@ -154,9 +144,8 @@ def _body(item: Item) -> Html:
         case RatedReply():
             scores = ((k, ", ".join(f"{s:g}" for s in v)) for k, v in item.ratings.items())
             reply = _line(item.system, item.reply)
-            return join(
-                [dialogue_html(item.context), reply, table_html(("Aspect", "Ratings"), scores)]
-            )
+            table = table_html(("Aspect", "Ratings"), scores)
+            return join([dialogue_html(item.context), reply, table])
         case RatedQuestion():
             ratings = (
                 (f"False candidate {k}" if k else "GOLD", ", ".join(map(str, scores)))

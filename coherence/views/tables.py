@@ -87,9 +87,8 @@ class Table:
                 file.write(self.latex().encode())
         elif path.suffix.lower() in (".csv", ".xlsx"):
             columns = list(dict.fromkeys(name for row in self.rows for name in row.values))
-            write_table(
-                columns, ([_shared(row.values.get(c)) for c in columns] for row in self.rows), path
-            )
+            values = ([_shared(row.values.get(c)) for c in columns] for row in self.rows)
+            write_table(columns, values, path)
         else:
             raise InputError(
                 f"A table cannot be saved as {path.name}. End it in .csv, .xlsx or .tex."

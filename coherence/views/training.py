@@ -30,15 +30,13 @@ def curve(
     for trial, label in enumerate(trials):
         for kind, (name, title) in enumerate(series.items()):
             if own := [point for point in points if point["trial"] == trial and name in point]:
+                dash = _DASHES[(kind if rate else trial) % len(_DASHES)]
                 figure.add_scatter(
                     x=[point["step"] for point in own],
                     y=[point[name] for point in own],
                     name=chart_text(": ".join(filter(None, (label, title * (rate or not label))))),
                     mode="lines+markers" if rate or len(own) < 30 else "lines",
-                    line={
-                        "color": COLOURS[trial % len(COLOURS)],
-                        "dash": _DASHES[(kind if rate else trial) % len(_DASHES)],
-                    },
+                    line={"color": COLOURS[trial % len(COLOURS)], "dash": dash},
                     marker={"symbol": _SYMBOLS[trial % len(_SYMBOLS)]},
                 )
     figure.update_layout(showlegend=True).update_xaxes(title="Step", rangemode="tozero")

@@ -7,7 +7,6 @@ from functools import partial
 import streamlit as st
 
 from coherence.admin import access, housekeeping
-from coherence.admin.housekeeping import back_up
 from coherence.store.removals import Removal
 from coherence.store.workspace import Workspace
 from coherence.ui import session, url_state
@@ -15,12 +14,16 @@ from coherence.ui.widgets import callback, download, showing_errors
 from coherence.views.markup import table_html
 from coherence.views.text import plain
 
+_ROLES = {
+    "rater": "Rater: judges in their own queue, and sees nothing else",
+    "viewer": "Viewer: sees every screen, and changes nothing",
+}
+
 
 def housekeeping_view(workspace: Workspace) -> None:
     """Show the controls that rename and remove entries, and undo removals."""
-    if known := {
-        f"{entry.table}-{entry.id}": entry for entry in housekeeping.list_entries(workspace)
-    }:
+    entries = housekeeping.list_entries(workspace)
+    if known := {f"{entry.table}-{entry.id}": entry for entry in entries}:
         labels = {key: str(entry) for key, entry in known.items()}
         entry = known[url_state.choose("Dataset, set, round or run", "thing", labels)]
         left, right = st.columns(2, border=True)
@@ -76,15 +79,9 @@ def backup_view(workspace: Workspace) -> None:
         "were at one moment. People can go on working while it is made."
     )
     name = f"coherence-{time.strftime('%Y-%m-%d')}.zip"
-    download("Back up the workspace", name, partial(back_up, workspace))
+    download("Back up the workspace", name, partial(housekeeping.back_up, workspace))
     st.write("To restore it, name an empty workspace, on SQLite or PostgreSQL:")
     st.code(f"COHERENCE_WORKSPACE=restored coherence restore {name}", language=None)
-
-
-_ROLES = {
-    "rater": "Rater: judges in their own queue, and sees nothing else",
-    "viewer": "Viewer: sees every screen, and changes nothing",
-}
 
 
 def people_view(workspace: Workspace) -> None:
@@ -110,8 +107,5 @@ def people_view(workspace: Workspace) -> None:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             until = f"{datetime.fromtimestamp(invitation.expires_at):%d %b %Y %H:%M}"
             st.markdown(f"**{plain(invitation.name)}** · {invitation.role} · until {until}")
-            st.button(
-                "Revoke",
-                key=f"revoke-{invitation.id}",
-                on_click=callback(access.revoke, workspace, invitation.id),
-            )
+            revoke = callback(access.revoke, workspace, invitation.id)
+            st.button("Revoke", key=f"revoke-{invitation.id}", on_click=revoke)

@@ -62,6 +62,14 @@ def _explanation(error: InputError | ValidationError) -> str:
     return str(error) if isinstance(error, InputError) else f"{error.errors()[0]['msg']}."
 
 
+def error_response(error: InputError | ValidationError | OperationalError) -> JSONResponse:
+    """Tell the browser why a request failed. After a 503 a deck sends the same again."""
+    if isinstance(error, OperationalError):
+        return JSONResponse({"error": explain_outage(error)}, 503)
+    status = 403 if isinstance(error, NotAllowedError) else 400
+    return JSONResponse({"error": _explanation(error)}, status)
+
+
 def routes(
     prefix: str,
     call_type: type[C],
@@ -91,12 +99,8 @@ def routes(
         async def endpoint(request: Request) -> JSONResponse:
             try:
                 return await run_in_threadpool(respond, request, await request.body())
-            except (InputError, ValidationError) as error:
-                status = 403 if isinstance(error, NotAllowedError) else 400
-                return JSONResponse({"error": _explanation(error)}, status)
-            except OperationalError as error:
-                # The deck keeps what it sent, and sends it again.
-                return JSONResponse({"error": explain_outage(error)}, 503)
+            except (InputError, ValidationError, OperationalError) as error:
+                return error_response(error)
 
         return Route(f"{prefix}/{{id:int}}/{handler.__name__}", endpoint, methods=["POST"])
 

@@ -29,13 +29,9 @@ def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
         return workspace.actor.name
     # The board and the deck read the name from this container.
     with st.container(key="co-rater", width=150):
-        typed = url_state.text(
-            label,
-            "rater",
-            default=st.session_state.get("rater", workspace.actor.name),
-            max_chars=LONGEST_NAME,
-            help="Every judgement is recorded under this name.",
-        )
+        usual = st.session_state.get("rater", workspace.actor.name)
+        hint = "Every judgement is recorded under this name."
+        typed = url_state.text(label, "rater", default=usual, max_chars=LONGEST_NAME, help=hint)
     rater = " ".join(typed.split())[:LONGEST_NAME] or workspace.actor.name
     # Kept for the session too, or a visit to another screen would quietly change the name.
     st.session_state["rater"] = rater

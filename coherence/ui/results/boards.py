@@ -29,12 +29,7 @@ from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import show_progress
 from coherence.ui.toolbar import toolbar
 from coherence.ui.welcome import offer_data
-from coherence.views.leaderboard import (
-    figures_table,
-    leaderboard_chart,
-    leaderboard_table,
-    tests_table,
-)
+from coherence.views import leaderboard as views
 from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
 from coherence.views.text import plain
@@ -73,7 +68,7 @@ def overview(workspace: Workspace) -> None:
             with column, st.container(border=True, height="stretch"):
                 _card(board)
     if hidden := len(found) - len(shown):
-        st.button(f"Show {hidden} more", on_click=url_state.put, kwargs={"all": 1})
+        url_state.button(f"Show {hidden} more", {"all": 1})
 
 
 def _card(board: Leaderboard) -> None:
@@ -87,12 +82,8 @@ def _card(board: Leaderboard) -> None:
         title = tag("b", "", f"{task_named(board.task).title} on {board.dataset.name}")
         st.html(tag("div", "", title, tag("div", "co-muted", f"n = {sizes}{written}{more}")))
         where = {"view": "leaderboard", "task": board.task, "dataset": board.dataset.id}
-        st.button(
-            "Leaderboard",
-            key=f"open-{board.task}-{board.dataset.id}",
-            on_click=url_state.put,
-            kwargs={**where, "metric": None, "hide": None},
-        )
+        key = f"open-{board.task}-{board.dataset.id}"
+        url_state.button("Leaderboard", {**where, "metric": None, "hide": None}, key=key)
     _chart(board, shown, metric)
 
 
@@ -111,7 +102,7 @@ def leaderboard(workspace: Workspace) -> None:
         pick_image_format()
     runs = [run for run in board.runs if str(run.id) not in hidden]
     if not runs:
-        st.button("Show all runs", on_click=url_state.put, kwargs={"hide": None})
+        url_state.button("Show all runs", {"hide": None})
         return
 
     rows = rank_runs(runs, metric)
@@ -122,14 +113,14 @@ def leaderboard(workspace: Workspace) -> None:
         )
     _chart(replace(board, runs=tuple(runs)), rows, metric)
     name = f"{board.task}-{board.dataset.name}"
-    show_table(leaderboard_table(board, rows, metric, _address), name)
+    show_table(views.leaderboard_table(board, rows, metric, _address), name)
     _tests(workspace, runs, metric, name)
     with st.expander("Signatures: how each run was made"):
         signed = ([row.label, row.run.signature] for row in rows if not row.stored_baseline)
         st.html(tag("div", "co-signatures", table_html(["System", "Signature"], signed)))
     if figures := reported_figures(board.task):
         section("Reported in papers")
-        show_table(figures_table(figures, task.metrics), f"{board.task}-reported")
+        show_table(views.figures_table(figures, task.metrics), f"{board.task}-reported")
 
 
 def _pick_board(found: Sequence[Leaderboard]) -> Leaderboard:
@@ -157,7 +148,7 @@ def _chart(board: Leaderboard, rows: Sequence[LeaderboardRow], metric: Metric) -
         st.session_state[_CLICKED] = str(mark[0])
 
     on_screen.offer_leaderboard(board, metric.name)
-    show_chart(leaderboard_chart(rows, metric), f"{board.task}-{board.dataset.name}", clicked)
+    show_chart(views.leaderboard_chart(rows, metric), f"{board.task}-{board.dataset.name}", clicked)
 
 
 def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str) -> None:
@@ -174,7 +165,7 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
             f"With {count(len(runs), 'run')}, only the leader is tested against the others. Leave "
             f"out all but {MOST_FOR_ALL_PAIRS} to test every pair."
         )
-    show_table(tests_table(tests, metric), f"{name}-tests")
+    show_table(views.tests_table(tests, metric), f"{name}-tests")
 
 
 def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:

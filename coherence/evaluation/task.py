@@ -83,6 +83,8 @@ class Task(ABC, Generic[S, C, O, M]):
     """The settings that decide what an item looks like, and so matter for such a file."""
     validated_by: ClassVar[str | None] = None
     """The task that measures a system in training, if it is not this one."""
+    validation_metrics: ClassVar[tuple[str, ...]] = ()
+    """The names of the metrics that choose a training's best epoch. By default, the headline."""
     settings_type: type[S]
     case_type: type[C]
     output_type: type[O]

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from coherence.records.base import Record
+from coherence.records.base import Record, setting
 from coherence.records.items import Turn
 
 Verdict = Literal["acceptable", "wrong", "ungrammatical"]
@@ -36,44 +36,42 @@ GUIDELINES = (
 class Mining(Record):
     """How questions are made and candidates found. It is fixed when the set is made."""
 
-    method: Literal["dense", "bm25", "hybrid", "content-words"] = Field(
+    method: Literal["dense", "bm25", "hybrid", "content-words"] = setting(
         "dense",
-        title="Retrieval",
-        description="dense compares sentence embeddings in FAISS; bm25 and content-words compare "
+        "Retrieval",
+        "dense compares sentence embeddings in FAISS; bm25 and content-words compare "
         "words and need no model; hybrid merges dense and bm25.",
     )
-    model: str = Field(
+    model: str = setting(
         "sentence-transformers/all-MiniLM-L6-v2",
-        title="Embedding model",
-        description="Any sentence-transformers model, by name or folder.",
+        "Embedding model",
+        "Any sentence-transformers model, by name or folder.",
     )
     k: int = Field(10, ge=1, le=100, title="Candidates to retrieve")
     context_turns: int = Field(3, ge=1, le=50, title="Turns of context")
-    gold: Literal["first", "last", "random", "every"] = Field(
+    gold: Literal["first", "last", "random", "every"] = setting(
         "first",
-        title="Which turn is GOLD",
-        description="Among a dialogue's turns that have a full context and fit the length limits.",
+        "Which turn is GOLD",
+        "Among a dialogue's turns that have a full context and fit the length limits.",
     )
-    speaker: str | None = Field(
-        None, title="Only this speaker's turns", description="Such as the agent in a support chat."
+    speaker: str | None = setting(
+        None, "Only this speaker's turns", "Such as the agent in a support chat."
     )
     min_words: int = Field(1, ge=1, title="Fewest words in a reply")
     max_words: int = Field(60, ge=1, title="Most words in a reply")
-    case: Literal["auto", "keep", "sentence", "lower"] = Field(
+    case: Literal["auto", "keep", "sentence", "lower"] = setting(
         "auto",
-        title="Case",
-        description="auto is lower if any source is written all in one case, and otherwise keep.",
+        "Case",
+        "auto is lower if any source is written all in one case, and otherwise keep.",
     )
-    spacing: Literal["auto", "keep", "mend"] = Field(
+    spacing: Literal["auto", "keep", "mend"] = setting(
         "auto",
-        title="Spacing",
-        description='mend turns tokenised text, such as "i do n\'t .", into ordinary text. '
+        "Spacing",
+        'mend turns tokenised text, such as "i do n\'t .", into ordinary text. '
         "auto is mend if any source is tokenised, and otherwise keep.",
     )
     limit: int | None = Field(None, ge=1, title="Number of questions")
-    sample: bool = Field(
-        False, title="Sample at random", description="Otherwise the first questions are taken."
-    )
+    sample: bool = setting(False, "Sample at random", "Otherwise the first questions are taken.")
     seed: int = Field(0, ge=0)
 
     @property
@@ -89,20 +87,20 @@ class Judging(Record):
         description="Three verdicts, or the published scores from 1 to 5 with 0 for ungrammatical.",
     )
     ratings: int = Field(1, ge=1, le=25, title="Ratings per candidate")
-    votes: int | None = Field(
+    votes: int | None = setting(
         None,
+        "Votes that remove a candidate",
+        "Also the votes that drop a question for its GOLD. If not set, half of them.",
         ge=1,
-        title="Votes that remove a candidate",
-        description="Also the votes that drop a question for its GOLD. If not set, half of them.",
     )
     false_needed: int = Field(3, ge=1, le=50, title="False candidates per question")
-    full_share: float = Field(
+    full_share: float = setting(
         0.2,
+        "Share rated in full",
+        "These questions get every rating even when the outcome is settled. "
+        "Agreement is computed on them.",
         ge=0,
         le=1,
-        title="Share rated in full",
-        description="These questions get every rating even when the outcome is settled. "
-        "Agreement is computed on them.",
     )
     guidelines: str = Field(GUIDELINES, description="Shown to everyone who judges.")
     excluded: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from coherence.records.base import Record
+from coherence.records.base import Record, setting
 from coherence.records.items import Turn
 
 SCALE = ("Makes no sense", "Poor", "Passable", "Good", "Fits well")
@@ -14,29 +14,29 @@ SCALE = ("Makes no sense", "Poor", "Passable", "Good", "Fits well")
 class RoundSettings(Record):
     """What a round asks of its raters, and how many contexts it samples."""
 
-    contexts: int = Field(
-        50, ge=1, title="Contexts", description="A seeded sample of those that all runs answered."
+    contexts: int = setting(
+        50, "Contexts", "A seeded sample of those that all runs answered.", ge=1
     )
-    aspect: str = Field(
+    aspect: str = setting(
         "appropriateness",
+        "What is rated",
+        "The name that these ratings have in tables and charts.",
         pattern=r"^\w+( \w+)*$",
         max_length=40,
-        title="What is rated",
-        description="The name that these ratings have in tables and charts.",
     )
-    question: str = Field(
+    question: str = setting(
         "How well does this reply fit here?",
+        "Question",
+        "Shown above every reply.",
         min_length=1,
         max_length=200,
-        title="Question",
-        description="Shown above every reply.",
     )
-    seed: int = Field(0, ge=0, title="Seed", description="Decides the sample.")
-    guidelines: str = Field(
+    seed: int = setting(0, "Seed", "Decides the sample.", ge=0)
+    guidelines: str = setting(
         "Read the context, then rate the reply as the next thing that its speaker says. Ignore "
         "capital letters and the spacing of punctuation. Skip a reply only if you cannot judge it.",
-        title="Guidelines",
-        description="Raters can open them under the deck.",
+        "Guidelines",
+        "Raters can open them under the deck.",
     )
 
 

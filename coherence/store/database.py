@@ -93,7 +93,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def _rows(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def _rows(self, query: sa.Executable) -> Sequence[sa.Row[*tuple[Any, ...]]]:
         with self._db.read() as connection:
             return connection.execute(query).all()
 
@@ -117,7 +117,7 @@ class Store:
             return connection.execute(statement).rowcount
 
 
-def columns(record: type[Record], table: sa.Table) -> sa.Select[Any]:
+def columns(record: type[Record], table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
     """Select the columns that are a record's fields."""
     return sa.select(*table.c[*record.model_fields])
 

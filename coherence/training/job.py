@@ -12,7 +12,7 @@ from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result
 from coherence.records.systems import TrainedSystem
-from coherence.training.control import outcome_of
+from coherence.training.control import outcome_of, validation_metrics
 from coherence.training.data import TrainingData, training_data
 from coherence.training.distributed import broadcast
 from coherence.training.loop import KEPT, Loop, Recipe, Step, has_kept, record_hash
@@ -56,7 +56,8 @@ def _update_outcome(context: JobContext, **entries: Any) -> None:
 def _best_trial(context: JobContext) -> int | None:
     trials = outcome_of(context.job).trials
     finished = (number for number, trial in enumerate(trials) if trial.error is None)
-    return max(finished, key=lambda number: validation_score(trials[number].figures), default=None)
+    metrics = validation_metrics(TrainingSpec(**context.job.spec).task)
+    return max(finished, key=lambda k: validation_score(trials[k].figures, metrics), default=None)
 
 
 def _run_trial(

@@ -6,6 +6,7 @@ import time
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from importlib import import_module
 from itertools import compress
 from pathlib import Path
@@ -180,8 +181,8 @@ class Loop:
         figures, state = self._recipe.validate(), self._state
         keep = epoch == self._settings.epochs
         if figures and epoch and self._settings.keep == "best":
-            score = validation_score(figures)
-            keep = not state.kept_epoch or score >= validation_score(state.figures)
+            score = partial(validation_score, metrics=self._recipe.validation.task.metrics)
+            keep = not state.kept_epoch or score(figures) >= score(state.figures)
         if keep:
             (self._folder / KEPT).mkdir(parents=True, exist_ok=True)
             self._recipe.save(self._folder / KEPT)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from coherence import registry
-from coherence.records.base import Record, parse_settings
+from coherence.records.base import Record, parse_settings, setting
 from coherence.records.errors import NotFoundError
 
 Layers = Annotated[
@@ -28,70 +28,54 @@ FrozenEmbeddings = Annotated[
 class LoopSettings(Record):
     """The settings that every recipe has."""
 
-    epochs: int = Field(
-        default=3, ge=0, title="Epochs", description="0 saves the untrained start, to compare with."
+    epochs: int = setting(3, "Epochs", "0 saves the untrained start, to compare with.", ge=0)
+    learning_rate: float = setting(5e-5, "Learning rate", "Its peak; it then falls to zero.", gt=0)
+    warmup: float = setting(
+        0.0, "Warm-up", "The share of steps over which the learning rate rises.", ge=0, le=1
     )
-    learning_rate: float = Field(
-        default=5e-5, gt=0, title="Learning rate", description="Its peak; it then falls to zero."
+    weight_decay: float = setting(0.01, "Weight decay", "AdamW's, on weight matrices only.", ge=0)
+    clip: float = setting(1.0, "Gradient clipping", "The largest gradient norm.", gt=0)
+    accumulation: int = setting(1, "Batches per step", "Their gradients are averaged.", ge=1)
+    optimizer: Literal["adamw", "paged-adamw"] = setting(
+        "adamw", "Optimizer", "Paged AdamW needs CUDA and bitsandbytes."
     )
-    warmup: float = Field(
-        default=0.0,
+    keep: Literal["best", "last"] = setting(
+        "best", "Epoch to keep", "The best on validation, or the last."
+    )
+    checkpoint_seconds: int = setting(
+        60,
+        "Seconds between checkpoints",
+        "A stopped training resumes from the last checkpoint.",
         ge=0,
-        le=1,
-        title="Warm-up",
-        description="The share of steps over which the learning rate rises.",
     )
-    weight_decay: float = Field(
-        default=0.01, ge=0, title="Weight decay", description="AdamW's, on weight matrices only."
-    )
-    clip: float = Field(
-        default=1.0, gt=0, title="Gradient clipping", description="The largest gradient norm."
-    )
-    accumulation: int = Field(
-        default=1, ge=1, title="Batches per step", description="Their gradients are averaged."
-    )
-    optimizer: Literal["adamw", "paged-adamw"] = Field(
-        default="adamw", title="Optimizer", description="Paged AdamW needs CUDA and bitsandbytes."
-    )
-    keep: Literal["best", "last"] = Field(
-        default="best", title="Epoch to keep", description="The best on validation, or the last."
-    )
-    checkpoint_seconds: int = Field(
-        default=60,
-        ge=0,
-        title="Seconds between checkpoints",
-        description="A stopped training resumes from the last checkpoint.",
-    )
-    holdout: float = Field(
-        default=0.1,
+    holdout: float = setting(
+        0.1,
+        "Share held out",
+        "Set aside for validation when no validation dataset is given.",
         ge=0,
         le=0.5,
-        title="Share held out",
-        description="Set aside for validation when no validation dataset is given.",
     )
-    max_items: int | None = Field(
-        default=None, ge=1, title="Most training items", description="Train on a seeded sample."
-    )
-    max_validation: int | None = Field(
-        default=500, ge=1, title="Most validation items", description="Validate on a seeded sample."
+    max_items: int | None = setting(None, "Most training items", "Train on a seeded sample.", ge=1)
+    max_validation: int | None = setting(
+        500, "Most validation items", "Validate on a seeded sample.", ge=1
     )
 
 
 class ModelSettings(LoopSettings):
     """The settings of a recipe that starts from a pretrained model."""
 
-    model: str = Field(
-        default="google-bert/bert-base-cased",
+    model: str = setting(
+        "google-bert/bert-base-cased",
+        "Model to start from",
+        "A Hugging Face model's name, or a folder.",
         min_length=1,
-        title="Model to start from",
-        description="A Hugging Face model's name, or a folder.",
     )
-    batch_size: int = Field(default=16, ge=1, title="Batch size", description="Items in a batch.")
-    max_tokens: int | None = Field(
-        default=None,
+    batch_size: int = setting(16, "Batch size", "Items in a batch.", ge=1)
+    max_tokens: int | None = setting(
+        None,
+        "Longest item, in tokens",
+        "Longer items are left out and counted. Not set: the model's own limit.",
         ge=1,
-        title="Longest item, in tokens",
-        description="Longer items are left out and counted. Not set: the model's own limit.",
     )
 
 

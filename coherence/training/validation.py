@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from coherence.analysis.intervals import estimates
+from coherence.analysis.metric import Metric
 from coherence.evaluation.task import AnyTask, Case
 from coherence.records.figures import Estimate
 from coherence.records.systems import SystemSpec
@@ -19,17 +20,16 @@ class Validation:
     task: AnyTask
     cases: Sequence[Case]
     seed: int
-    headlines: Sequence[str] = ("exact", "element", "accuracy", "f1", "perplexity")
-    """The metrics to measure, of those that the task has."""
 
     def measure(self, system: Any) -> Figures:
-        """The task's headline figures; none when there is nothing to validate on."""
+        """The task's validation figures; none when there is nothing to validate on."""
         if not self.cases:
             return {}
         task = self.task
         outputs = task.predict(system, self.cases, task.settings_type(), self.seed)
         stats = [task.stats(case, found) for case, found in zip(self.cases, outputs, strict=True)]
-        metrics = [metric for metric in task.metrics if metric.name in self.headlines]
+        names = task.validation_metrics or (task.metrics[0].name,)
+        metrics = [metric for metric in task.metrics if metric.name in names]
         return estimates(metrics, stats, [case.cluster for case in self.cases])
 
     def baselines(self) -> dict[str, Figures]:
@@ -39,9 +39,10 @@ class Validation:
         return {spec.text: self.measure(self.task.load(spec, settings).system) for spec in specs}
 
 
-def validation_score(figures: Figures) -> float:
-    """What epochs and settings are ranked by: the sum of the headline figures. A generator goes
-    by its perplexity alone, which is far steadier than its accuracy."""
+def validation_score(figures: Figures, metrics: Sequence[Metric]) -> float:
+    """What epochs and settings are ranked by: the sum of the figures, less those that should be
+    low. A generator goes by its perplexity alone, which is far steadier than its accuracy."""
     if (perplexity := figures.get("perplexity")) and perplexity.value:
         return -perplexity.value
-    return sum(figure.value or 0.0 for figure in figures.values())
+    signs = {metric.name: 1 if metric.higher_is_better else -1 for metric in metrics}
+    return sum(signs.get(name, 1) * (figure.value or 0.0) for name, figure in figures.items())

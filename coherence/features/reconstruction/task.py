@@ -41,6 +41,7 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
     version = 2
     kinds = ("dialogues", "entailment")
     metrics = METRICS
+    validation_metrics = ("exact", "element")
     builtins = {  # noqa: RUF012
         "orderer": "Our own small model, which reads the turns and scores pairs of them.",
         "turn-taking": "Reads only the speaker tags, and alternates them at random.",

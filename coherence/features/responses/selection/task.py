@@ -52,6 +52,7 @@ class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
     version = 2
     kinds = ("selection",)
     metrics = METRICS
+    validation_metrics = ("accuracy", "perplexity")
     builtins: ClassVar[Mapping[str, str]] = {
         name: text for name, (text, _) in systems.BUILTINS.items()
     }

@@ -2,7 +2,7 @@ import pytest
 from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 
-from coherence.analysis import paired
+from coherence.analysis import resampling
 from coherence.analysis.metric import ratio
 from coherence.analysis.paired import difference, holm
 
@@ -71,7 +71,7 @@ def test_the_order_and_names_of_items_change_nothing(clustered, dialogues):
 def test_no_seed_makes_a_near_miss_significant(monkeypatch):
     assert 0.05 < binomtest(22, 32).pvalue < 0.051
     for seed in range(20):
-        monkeypatch.setattr(paired, "SEED", seed)
+        monkeypatch.setattr(resampling, "SEED", seed)
         assert 0.05 < difference(ACCURACY, *contest(22, 10, 0)).p < 0.06
 
 

@@ -67,3 +67,6 @@ def test_every_chart_leads_to_its_examples_and_every_table_to_a_file(page, serve
     expect(page.locator(".ytick", has_text="<i>$6$</i>")).to_be_visible()
     click_mark(page, ".scatterlayer .point")
     expect(page.get_by_text("<i>$6$</i>: 3 rated replies")).to_be_visible()
+
+    visit(page, server, "results?view=people&system=nobody")
+    expect(page.get_by_text("No system's replies are shown.")).to_be_visible()

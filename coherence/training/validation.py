@@ -20,8 +20,6 @@ class Validation:
     task: AnyTask
     cases: Sequence[Case]
     seed: int
-    headlines: Sequence[str] = ()
-    """The metrics to measure, in place of those that the task names."""
 
     def measure(self, system: Any) -> Figures:
         """The task's validation figures; none when there is nothing to validate on."""
@@ -30,7 +28,7 @@ class Validation:
         task = self.task
         outputs = task.predict(system, self.cases, task.settings_type(), self.seed)
         stats = [task.stats(case, found) for case, found in zip(self.cases, outputs, strict=True)]
-        names = self.headlines or task.validation_metrics or (task.metrics[0].name,)
+        names = task.validation_metrics or (task.metrics[0].name,)
         metrics = [metric for metric in task.metrics if metric.name in names]
         return estimates(metrics, stats, [case.cluster for case in self.cases])
 

@@ -77,6 +77,7 @@ class AnswerTask(_QaTask[AnswerSettings]):
 
     name = "answer"
     title = "Answer"
+    validation_metrics = ("f1", "f1_answerable")
     action = "answered a series of questions about a passage"
     stated_settings = presentation_settings = ("history",)
     predictions_help = (

@@ -64,7 +64,7 @@ class ReaderRecipe(FineTuning[S]):
 
     def validation_on(self, items: Sequence[Conversation]) -> Validation:
         # With F1 on answerable questions, so that always abstaining does not win.
-        return Validation(ANSWER, list(map(case_of, items)), self.seed, ("f1", "f1_answerable"))
+        return Validation(ANSWER, list(map(case_of, items)), self.seed)
 
     def batches(self, epoch: int) -> Sequence[list[TrainingExample]]:
         examples = [each for item, _ in self._items for each in self.example(item, epoch)]

@@ -1,6 +1,7 @@
 """The whole product, as a new user meets it."""
 
 import json
+import re
 import urllib.error
 import urllib.request
 
@@ -151,7 +152,7 @@ def test_a_run_goes_on_without_a_tab_and_can_be_cancelled_and_resumed(page, serv
     while (job := workspace.jobs.get(run.id)).active and not job.done:
         page.wait_for_timeout(200)
     visit(page, server, "runs")
-    expect(page.get_by_text(" s left")).to_be_visible()
+    expect(page.get_by_text(re.compile("about .+ left"))).to_be_visible()
     click(page, "Cancel")
     expect(page.get_by_role("cell", name="Cancelled")).to_be_visible()
     click(page, "Resume")

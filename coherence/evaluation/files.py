@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from coherence.records.jobs import Json, Result, Run, RunSpec
 from coherence.records.texts import redacted, within_limit
 from coherence.store.workspace import Workspace
 
+TABLES = ("csv", "xlsx")
 _MISSING = "The file has no prediction for this item."
 
 
@@ -39,12 +41,10 @@ def score_predictions(
     """Make a run of a file's outputs. `name` is the system's, and by default the file's."""
     workspace.actor.require("import files")
     task, system = task_named(task_name), named_system(name or path.name)
-    # A mistake in the settings is refused before the file is read.
-    specify_run(task_name, dataset, system, settings, seed, limit)
-    predictions, implied = task.read_predictions(
-        path, lambda: first_items(workspace, dataset, None)
-    )
-    spec = specify_run(task_name, dataset, system, {**implied, **(settings or {})}, seed, limit)
+    specify = partial(specify_run, task_name, dataset, system, seed=seed, limit=limit)
+    specify(settings)  # Refuse before reading the file.
+    predictions, implied = task.read_predictions(path, lambda: first_items(workspace, dataset))
+    spec = specify({**implied, **(settings or {})})
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     return store_predictions(workspace, spec, predictions, path.name, digest)
 
@@ -115,9 +115,6 @@ def run_rows(workspace: Workspace, run: Run) -> Iterator[Json]:
     for result in workspace.results.all(run.id):
         for row in task.rows(*task.unpack(result)):
             yield row | ({"error": result.error} if result.error else {})
-
-
-TABLES = ("csv", "xlsx")
 
 
 def format_of(path: Path, format: str | None) -> str:

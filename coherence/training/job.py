@@ -12,7 +12,7 @@ from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result
 from coherence.records.systems import TrainedSystem
-from coherence.training.control import outcome_of
+from coherence.training.control import outcome_of, validation_metrics
 from coherence.training.data import TrainingData, training_data
 from coherence.training.distributed import broadcast
 from coherence.training.loop import KEPT, Loop, Recipe, Step, has_kept, record_hash
@@ -56,7 +56,8 @@ def _update_outcome(context: JobContext, **entries: Any) -> None:
 def _best_trial(context: JobContext) -> int | None:
     trials = outcome_of(context.job).trials
     finished = (number for number, trial in enumerate(trials) if trial.error is None)
-    return max(finished, key=lambda number: validation_score(trials[number].figures), default=None)
+    metrics = validation_metrics(TrainingSpec(**context.job.spec).task)
+    return max(finished, key=lambda k: validation_score(trials[k].figures, metrics), default=None)
 
 
 def _run_trial(
@@ -105,13 +106,10 @@ class _LossCurve:
         if step.figures or step.number % max(1, step.total // _POINTS_PER_CURVE) == 0:
             stats = {"trial": self._trial, "step": step.number, "epoch": step.epoch}
             figures = {name: figure.value or 0.0 for name, figure in step.figures.items()}
-            points.append(
-                Result(
-                    position=self._trial * _POSITIONS_PER_TRIAL + step.number,
-                    key=f"{self._trial}-{step.number}",
-                    stats=stats | figures | ({"loss": fmean(self._losses)} if self._losses else {}),
-                )
-            )
+            loss = {"loss": fmean(self._losses)} if self._losses else {}
+            position = self._trial * _POSITIONS_PER_TRIAL + step.number
+            key = f"{self._trial}-{step.number}"
+            points.append(Result(position=position, key=key, stats=stats | figures | loss))
             self._losses = []
         self._context.save(points, done=step.number)
 

@@ -1,6 +1,7 @@
 """The whole product, as a new user meets it."""
 
 import json
+import re
 import urllib.error
 import urllib.request
 
@@ -92,7 +93,7 @@ def test_a_deep_link_is_a_new_servers_first_request(page, server, screen):
     expect(page.locator("h1")).to_have_text(screen.title())
     expect(page.get_by_text(OWN_WORDS[screen]).first).to_be_visible()
     # Only the shell gives the navigation its icons and the page its title.
-    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(all_screens()[screen])
+    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(all_screens()[screen].icon)
     expect(page).to_have_title(f"{screen.title()} · Coherence")
 
 
@@ -151,7 +152,7 @@ def test_a_run_goes_on_without_a_tab_and_can_be_cancelled_and_resumed(page, serv
     while (job := workspace.jobs.get(run.id)).active and not job.done:
         page.wait_for_timeout(200)
     visit(page, server, "runs")
-    expect(page.get_by_text(" s left")).to_be_visible()
+    expect(page.get_by_text(re.compile("about .+ left"))).to_be_visible()
     click(page, "Cancel")
     expect(page.get_by_role("cell", name="Cancelled")).to_be_visible()
     click(page, "Resume")

@@ -39,28 +39,22 @@ class BoardCall(DeckCall):
 def save(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Store the judgements that the browser sent, and acknowledge them."""
 
+    def coded(entry: Json) -> tuple[str, Judgement]:
+        code, fields = str(entry.get("code")), {k: v for k, v in entry.items() if k != "code"}
+        fields["candidate_id"] = reply_id_from_code(curated, code)
+        return code, Judgement.model_validate(fields)
+
     def store(entries: Sequence[Json]) -> None:
-        coded = []
-        for entry in entries:
-            code, fields = str(entry.get("code")), {k: v for k, v in entry.items() if k != "code"}
-            coded.append(
-                (
-                    code,
-                    Judgement.model_validate(
-                        fields | {"candidate_id": reply_id_from_code(curated, code)}
-                    ),
-                )
-            )
-        record_judgements(workspace, curated, coded)
+        record_judgements(workspace, curated, list(map(coded, entries)))
 
     return acknowledge(call.entries, store)
 
 
 def cards(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Return the next cards. Without a position, resume where the rater was, with their history."""
-    start = (
-        deck.last_position(workspace, curated, call.rater) if call.position is None else call.here
-    )
+    start = call.position
+    if start is None:
+        start = deck.last_position(workspace, curated, call.rater)
     queue = deck.next_cards(workspace, curated, call.rater, start, skipped=call.skipped)
     reply: Json = {"cards": [card_json(card) for card in queue]}
     if call.position is None:
@@ -69,9 +63,8 @@ def cards(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
             for entry, card in deck.undoable(workspace, curated, call.rater)
         ]
     if not queue:
-        reply["has_skipped"] = bool(
-            deck.next_cards(workspace, curated, call.rater, 0, skipped=True)
-        )
+        skipped = deck.next_cards(workspace, curated, call.rater, 0, skipped=True)
+        reply["has_skipped"] = bool(skipped)
     reply["retrieving"] = jobs.keep_supplied(workspace, curated, start)
     return reply
 

@@ -1,7 +1,7 @@
 """Finds the layout of an opened file, and reads it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -11,19 +11,20 @@ from coherence.formats.fields import Row
 from coherence.formats.files.documents import Document
 from coherence.formats.files.json_values import Damaged, Entry, split_lists, unwrapped
 from coherence.formats.files.members import choose
-from coherence.formats.files.tables import DELIMITERS, Grid
+from coherence.formats.files.tables import DELIMITERS, Grid, as_typed
 from coherence.formats.names import quoted, squashed
 from coherence.formats.parsed import Collector
 from coherence.formats.predictions import is_prediction
 from coherence.formats.readers import roles
 from coherence.formats.readers.messages import is_message
+from coherence.formats.readers.plain_text import has_speaker_shape, is_transcript, read_speaker_rows
 from coherence.formats.readers.selection_tsv import (
     has_labelled_shape,
     has_selection_shape,
     read_labelled_rows,
     read_selection_rows,
 )
-from coherence.formats.registry import LAYOUTS, TEXT_LAYOUTS, UTTERANCE_LINES, Layout
+from coherence.formats.registry import LAYOUTS, TEXT_LAYOUTS, TRANSCRIPT, UTTERANCE_LINES, Layout
 from coherence.records.errors import InputError
 from coherence.records.items import Kind
 
@@ -37,6 +38,11 @@ _ROLE_NAMES = {
     )
 }
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+_HEADLESS: tuple[tuple[Kind, str, Callable[[list[list[str]]], bool], Callable[..., None]], ...] = (
+    ("selection", "selection-tsv", has_selection_shape, read_selection_rows),
+    ("selection", "labelled-replies", has_labelled_shape, read_labelled_rows),
+    ("dialogues", "speaker-tab-text", has_speaker_shape, read_speaker_rows),
+)
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class Detector:
             self._count_wrapping(entries[0][1], inner)
             return self._apply(within, inner)
         if whole:
-            return self._apply(whole, entries)
+            return self._apply(whole, _drained(entries))
         entries = inner or entries
         place, first = next((e for e in entries if not isinstance(e[1], Damaged)), entries[0])
         self._refuse_predictions(first)
@@ -121,15 +127,19 @@ class Detector:
         grid = document.grids[0]
         if asked is None and (self.format or self.columns):
             raise self._unrecognised(grid)
+        text = document.text
+        if suffix == ".csv" and (asked or fitting or TRANSCRIPT) is TRANSCRIPT:
+            text = as_typed(text, grid.name)
+            fitting = TRANSCRIPT if is_transcript(text) else None
         # A cell of several lines is a table's, however much those lines look like a transcript.
         if is_table and grid.width > 1 and any("\n" in c for _, row in grid.top for c in row):
-            fitting = fitting if fitting and fitting.format != "transcript" else None
+            fitting = None if fitting is TRANSCRIPT else fitting
         if asked is None and fitting is None and (is_table or _is_regular(grid)):
             return self._headless(grid)
         layout = asked or fitting or UTTERANCE_LINES
         if not (asked or fitting) and 2 * sum(": " in c[-1] for _, c in grid.top) > len(grid.top):
             self.out.warn("Most lines have a colon, but no speakers were found in them", "")
-        layout.read(document.text, self.out)
+        layout.read(text or document.text, self.out)
         return layout.kind, layout.format
 
     def _sheets(self, grids: list[Grid]) -> tuple[Kind, str]:
@@ -179,13 +189,11 @@ class Detector:
         return self._apply(layout, grid.entries(header_at, self.out))
 
     def _headless(self, grid: Grid) -> tuple[Kind, str]:
-        shaped = has_selection_shape([cells for _, cells in grid.top])
-        if shaped and not self.columns and self.format in (None, "selection-tsv"):
-            read_selection_rows(grid.rows(), self.out)
-            return "selection", "selection-tsv"
-        if not (self.columns or self.format) and has_labelled_shape([c for _, c in grid.top]):
-            read_labelled_rows(grid.rows(), self.out)
-            return "selection", "labelled-replies"
+        top = [cells for _, cells in grid.top]
+        for kind, format, fits, read in _HEADLESS:
+            if not self.columns and self.format in (None, format) and fits(top):
+                read(grid.rows(), self.out)
+                return kind, format
         raise self._unrecognised(grid)
 
     def _unrecognised(self, grid: Grid) -> InputError:
@@ -210,6 +218,13 @@ class Detector:
                 f"{self.out.label} is not in the format '{self.format}'. Leave the format out to "
                 "have it detected."
             )
+
+
+def _drained(entries: list[Entry]) -> Iterator[Entry]:
+    """Empties the list, so that the items take the memory that their records had."""
+    entries.reverse()
+    while entries:
+        yield entries.pop()
 
 
 def _is_wrapper(value: Any, whole: Layout, inner: list[Entry]) -> bool:

@@ -22,13 +22,29 @@ class RowError(Exception):
     """One row cannot be used. The message is a sentence that says why."""
 
 
+class _Header(dict[tuple[str, ...], tuple[tuple[str, str, str], ...]]):
+    """For a list of names, those that are fields: each as asked, squashed and as spelt."""
+
+    def __init__(self, fields: tuple[str, ...]) -> None:
+        self.spelt = {squashed(name): name for name in fields}
+
+    def __missing__(self, names: tuple[str, ...]) -> tuple[tuple[str, str, str], ...]:
+        keys = zip(names, map(squashed, names), strict=True)
+        self[names] = tuple((name, key, self.spelt[key]) for name, key in keys if key in self.spelt)
+        return self[names]
+
+
+# The rows of a file share a few headers, so each name is looked for once.
+_header = lru_cache(maxsize=256)(_Header)
+
+
 class Row:
     """Fields found by any of several names, whatever their case and spacing.
 
     It remembers which fields were read, so that the others can be kept as an item's `meta`.
     """
 
-    __slots__ = ("_cells", "raw", "used")
+    __slots__ = ("_header", "raw", "used")
 
     def __init__(self, value: object) -> None:
         if isinstance(value, Damaged):
@@ -36,33 +52,38 @@ class Row:
         if not isinstance(value, dict):
             raise RowError(f"Expected an object with named fields, but found {quoted(value)}.")
         self.raw: dict[str, Any] = value
-        self._cells = {squashed(name): cell for name, cell in value.items()}
+        self._header = _header(tuple(value))
         self.used: dict[str, str] = {}
         """The role of each field that was read, by its squashed name."""
 
     def has(self, *names: str) -> bool:
         """Whether any of the names is a field, filled or not."""
-        return not self._cells.keys().isdisjoint(_all_squashed(names))
+        return bool(self._header[names])
 
     def first_of(self, names: tuple[str, ...]) -> str | None:
         """The first of the names that is a field."""
-        for name, key in zip(names, _all_squashed(names), strict=True):
-            if key in self._cells:
-                return name
-        return None
+        return found[0][0] if (found := self._header[names]) else None
+
+    def all_of(self, names: tuple[str, ...]) -> list[str]:
+        """The fields that have these names, as the file spells them."""
+        return [name for _, _, name in self._header[names]]
 
     def get(self, *names: str) -> Any:
         """The first of these fields that is filled, or None. Its role is the first name."""
-        for key in _all_squashed(names):
-            value = self._cells.get(key)
+        for _, key, name in self._header[names]:
+            value = self.raw[name]
             if value is not None and value != "":
                 self.used.setdefault(key, names[0])
                 return value
         return None
 
-    def peek(self, name: str) -> Any:
-        """A field's value, without giving the field a role."""
-        return self._cells.get(squashed(name))
+    def peek(self, *names: str) -> Any:
+        """As `get`, without giving the field a role. An empty field is returned as it is."""
+        value = None
+        for _, _, name in self._header[names]:
+            if (value := self.raw[name]) is not None and value != "":
+                break
+        return value
 
     def use(self, name: str, role: str) -> Any:
         """A field's value, which then has this role."""
@@ -116,11 +137,6 @@ def labelled(row: Row, role: str) -> dict[str, str]:
     """The columns that state their role, such as 'metric.BLEU', each with its own name."""
     label = f"{role}."
     return {name: name.removeprefix(label) for name in row.raw if name.startswith(label)}
-
-
-@lru_cache(maxsize=1024)
-def _all_squashed(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(squashed, names))
 
 
 def unpacked(value: Any) -> Any:

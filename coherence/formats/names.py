@@ -21,6 +21,7 @@ def squashed(name: str) -> str:
     return snake(name).replace("_", "")
 
 
+@lru_cache(maxsize=4096)
 def loosely(name: str) -> str:
     """What is left of a name that was typed in another case or width, or with a full stop."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")

@@ -27,6 +27,8 @@ def parse_number(text: str | float) -> float:
 
 
 def number_or_none(value: object) -> float | None:
+    if type(value) is str and value.isdigit() and value.isascii() and len(value) < 20:
+        return float(value)
     if not isinstance(value, str | int | float):
         return None
     try:

@@ -2,10 +2,9 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, ValidationError
 
@@ -91,6 +90,7 @@ class Collector:
         self.outputs: dict[str, dict[str, str]] = {}
         self._warnings: dict[str, list[str]] = {}
         self._copies: dict[str, int] = {}
+        self._open: list[str] = []
 
     def warn(self, message: str, place: str | None = None) -> None:
         """Note `message` once, with the places it applies to. An empty place is the whole file."""
@@ -125,19 +125,26 @@ class Collector:
                     meta[name.removeprefix(META)] = cell
         return meta
 
-    @contextmanager
-    def at(self, place: str) -> Iterator[None]:
-        """Read one row: a fault in it skips that row, and is reported."""
+    def at(self, place: str) -> Self:
+        """Read one row in a `with` block: a fault in it skips that row, and is reported."""
         self.place = place
-        try:
-            yield
-        except RowError as error:
+        return self
+
+    def __enter__(self) -> None:
+        self._open.append(self.place)
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        place = self._open.pop()
+        if error is None:
+            return False
+        if isinstance(error, RowError):
             self.skip(place, str(error))
-        except ValidationError as error:
+        elif isinstance(error, ValidationError):
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))[:80]
             fault = first["msg"].removeprefix("Value error, ")
             self.skip(place, f"'{where}' is not valid: {fault}." if where else f"{fault}.")
+        return isinstance(error, RowError | ValidationError)
 
     def each(self, entries: Iterable[Entry], build: Callable[[Any, str], Item]) -> None:
         """Add one item for each entry. `build` is also given the id for an item that has none."""

@@ -90,9 +90,10 @@ def _read(
     else:
         document = Document(values=_one_value_each(files, out))
     inner_part = part if part and len(members) == 1 and not is_named(files[0], part) else None
+    count = len(document.values)
     kind, found = Detector(out, format, inner_part, mapped).read(document, files[0].suffix)
     if found == "human-scores":
-        attach_companions(_neighbours(source, members), len(document.values), out)
+        attach_companions(_neighbours(source, members), count, out)
     if choices.grouping not in (None, out.grouping):
         out.warn(f"The grouping '{choices.grouping}' does not apply to this format", "")
     for what in choices.keep:

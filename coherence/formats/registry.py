@@ -108,7 +108,9 @@ def _is_dialogue(row: Row) -> bool:
     if row.has("whole_dialogue"):
         return True
     is_named = row.has(*roles.WHOLE_DIALOGUE)
-    return (is_named or bool(dialogues.dialogue_column(row))) and not row.has(*roles.SPEAKER)
+    return (is_named or bool(dialogues.dialogue_column(row))) and not row.has(
+        *roles.SPEAKER, "character"
+    )
 
 
 def _is_labelled_reply(row: Row) -> bool:
@@ -244,6 +246,10 @@ LAYOUTS = (
     ),
     Layout("table", "dialogues", _having(also=_is_dialogue), dialogues.read_dialogues),
     Layout(
+        "table", "dialogues", _having(also=turn_rows.is_exchange_row), turn_rows.read_exchange_rows
+    ),
+    Layout("outputs-table", "contexts", _having(also=outputs.is_one_output), outputs.read_outputs),
+    Layout(
         "utterances",
         "utterances",
         _having(("text", "utterance", "sentence"), also=_is_utterance),
@@ -251,6 +257,9 @@ LAYOUTS = (
     ),
 )
 
+TRANSCRIPT = TextLayout(
+    "transcript", "dialogues", plain_text.is_transcript, plain_text.read_transcript
+)
 TEXT_LAYOUTS = (
     TextLayout("parlai", "dialogues", plain_text.is_parlai, plain_text.read_parlai),
     TextLayout("numbered", "dialogues", plain_text.is_numbered, plain_text.read_numbered),
@@ -267,7 +276,7 @@ TEXT_LAYOUTS = (
         selection_tsv.is_selection_tsv,
         selection_tsv.read_selection_tsv,
     ),
-    TextLayout("transcript", "dialogues", plain_text.is_transcript, plain_text.read_transcript),
+    TRANSCRIPT,
     TextLayout(
         "speaker-tab-text",
         "dialogues",

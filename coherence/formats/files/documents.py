@@ -3,6 +3,7 @@
 import importlib
 import io
 import json
+import re
 from dataclasses import dataclass, field
 
 from coherence.formats import limits
@@ -37,8 +38,10 @@ def parquet_entries(data: bytes, label: str) -> list[Entry]:
     return [(f"row {number}", row) for number, row in enumerate(rows, 1)]
 
 
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as XLSX or CSV",
+    b"webvtt": "subtitles. Save them as plain text, with 'Speaker: turn' on each line",
     b"%PDF-": "a PDF. Copy its text into a plain text file",
     b"{\\rtf": "rich text. Save it as plain text",
     b"<!doctype html": "a web page. Download the raw file, not the page that shows it",
@@ -73,6 +76,7 @@ def open_document(member: Member, out: Collector, *, as_text: bool = False) -> D
             document = Document(values=json_values.json_entries(text, member.label))
         else:
             limits.check_rows(member.label, text.count("\n"), "lines")
+            text, out.left_out["terminal colour codes"] = _COLOUR.subn("", text)
             document = Document(text=text, grids=text_grids(text, out) if text.strip() else [])
     if not (document.values or document.grids):
         raise InputError(f"{member.label} is empty. Choose a file with data in it.")

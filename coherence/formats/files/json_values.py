@@ -76,6 +76,7 @@ SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _OPENING = re.compile(r"""\s*+(?:\{\s*+["']|(?:\[\s*+)++(?:["'{]|[0-9]\s*+,))""")
 _PREAMBLE = re.compile(r"(?:\s*+(?://|#|```)[^\n]*+)++")
+_VALUE = re.compile(r"[^\s,]")
 _LINE = re.compile(r"\S[^\n]*")
 
 
@@ -199,10 +200,12 @@ def _whole(text: str, label: str) -> list[Entry]:
     except TooDeepError:
         raise
     except ValueError as error:
+        if several := _back_to_back(text):
+            return several
         line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(
-            f"{label}{line}: not valid JSON: {_fault(error)}. It should be one value, or a value "
-            "on each line. Correct it there, or get the file again if it was cut short."
+            f"{label}{line}: not valid JSON: {_fault(error)}. "
+            "Correct it there, or get the file again if it was cut short."
         ) from None
     if isinstance(value, list) and not _is_one_record(value):
         return _numbered(value)
@@ -210,6 +213,20 @@ def _whole(text: str, label: str) -> list[Entry]:
         return _numbered(rows)
     first_line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
     return [(f"line {first_line}", value)]
+
+
+def _back_to_back(text: str) -> list[Entry]:
+    """Values that follow each other, as jq prints them. Nothing if any is damaged."""
+    entries: list[Entry] = []
+    start, end, line = 0, 0, 1
+    while opening := _VALUE.search(text, end):
+        line, start = line + text.count("\n", start, opening.start()), opening.start()
+        try:
+            end = _DECODER.raw_decode(text, start)[1]
+        except (ValueError, RecursionError):
+            return []
+        entries.append((f"line {line}", parse_value(text[start:end])))
+    return entries
 
 
 def _is_one_record(values: list[Any]) -> bool:

@@ -4,6 +4,7 @@ The `csv` module either stops at a stray quotation mark or lets it swallow the r
 Here a cell counts as quoted only when it is quoted from end to end; any other mark is text.
 """
 
+import csv
 import datetime
 import io
 import re
@@ -85,13 +86,19 @@ def delimited_rows(
                 if ending != delimiter:
                     position = match.end()
                     break
-            if not opens_quoted and _are_rows(text[start:position], delimiter, width):
+            runs_on = position > end + 1 and not opens_quoted
+            if runs_on and _are_rows(text[start:position], delimiter, width):
                 cells, position = text[start:end].split(delimiter), end + 1
                 if stray_quote:
                     stray_quote(place)
         width = len(cells)
         line += text.count("\n", start, position)
-        cells = [unescaped(unguarded(each.strip())).strip() for each in cells]
+        cells = [
+            unescaped(unguarded(each.strip())).strip()
+            if "'" in each or "_x" in each
+            else each.strip()
+            for each in cells
+        ]
         if any(cells):
             yield place, cells
 
@@ -181,6 +188,25 @@ def text_grids(text: str, out: Collector) -> list[Grid]:
         return Grid(delimiter, top, lambda: delimited_rows(text, delimiter, report))
 
     return sorted(map(grid, DELIMITERS), key=_regularity, reverse=True)
+
+
+def as_typed(text: str, delimiter: str) -> str:
+    """Lines that a spreadsheet has saved, without its quotation marks and padding.
+
+    Nothing if the cells are a table's: a delimiter in prose has a space after it.
+    """
+    try:
+        rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, strict=True))
+    except csv.Error:
+        return text
+    is_split = sum(any(cell[:1].isalnum() for cell in row[1:]) for row in rows)
+    is_regular = len({len(row) for row in rows if row}) == 1
+    if is_regular and 2 * is_split > len(rows):
+        return ""
+    lines = (delimiter.join(row).rstrip(delimiter if is_regular else "") for row in rows)
+    # A cell of several lines that fills every row is a dialogue of its own.
+    gap = "\n\n" if all("\n" in row[0] for row in rows if row) else "\n"
+    return gap.join(lines)
 
 
 def sheet_grid(name: str, rows: list[Line]) -> Grid:

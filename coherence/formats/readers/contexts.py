@@ -17,6 +17,7 @@ PROMPT = ("instruction", "prompt", "question", "query", "input", "user_message",
 ITEM = (
     *roles.DIALOGUE_ID,
     *("context_id", "item_id", "question_id", "prompt_id", "example_id", "sample_id", "item"),
+    "qid",
 )
 """Names of the column that rows about one context share."""
 
@@ -45,6 +46,7 @@ def reference_columns(row: Row) -> list[str]:
 def context_of(row: Row, out: Collector) -> tuple[Turn, ...]:
     """Text, lines with speakers or chat messages. A prompt is one turn, however many lines."""
     turns: list[Turn] = []
+    prompt = None
     is_chosen = len(out.choices.columns.get("context", ())) == 1
     for name in ["context"] if is_chosen else context_columns(row):
         if (value := unpacked(row.peek(name))) in (None, "") or _is_a_number(name, value):
@@ -54,7 +56,11 @@ def context_of(row: Row, out: Collector) -> tuple[Turn, ...]:
         if isinstance(value, list) or not (is_line or turns) or _has_speakers(value):
             turns += _turns(value, out)
         elif (text := as_text(value, name)) and text not in (turn.text for turn in turns[-1:]):
+            if turns and turns[-1] is prompt:
+                # An instruction and its input are said together.
+                text = f"{turns.pop().text}\n\n{text}"
             turns.append(Turn(speaker=_next_speaker(turns), text=text))
+            prompt = turns[-1] if snake(name) in PROMPT else None
     return tuple(turns)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from coherence.formats.fields import META, Row, RowError, as_text, as_truth, unpacked
-from coherence.formats.files.json_values import Entry
+from coherence.formats.files.json_values import Entry, transposed
 from coherence.formats.names import quoted, squashed
 from coherence.formats.parsed import Collector, group_repeats
 from coherence.formats.readers import roles
@@ -17,6 +17,7 @@ from coherence.records.orders import arranged, is_permutation
 Build = Callable[[Row, str, tuple[Turn, ...]], Item]
 
 _ID = (*roles.ID, "uuid")
+_SPEAKERS = ("speakers", "roles", "speaker_list", "speaker_ids")
 _PROMPT = ("prompt", "question", "instruction", "input", "context", "history")
 
 
@@ -39,18 +40,19 @@ def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
         meta: dict[str, Any] = {}
         turns = _turns(row, column, meta, out)
         built = build(row, row.optional(*_ID) or number, turns)
-        return built.model_copy(update={"meta": out.meta_of(row) | meta})
+        meta = out.meta_of(row) | meta
+        return built.model_copy(update={"meta": meta}) if meta else built
 
     out.each(entries, item)
 
 
 def dialogue_column(row: Row) -> str | None:
     """The field that holds the turns: by its name, or else the only one whose content does."""
-    named = [name for name in roles.WHOLE_DIALOGUE if row.peek(name) not in (None, "")]
-    named += [name for name in ("log", "lines") if isinstance(row.peek(name), list)]
+    named = [name for name in row.all_of(roles.WHOLE_DIALOGUE) if row.raw[name] not in (None, "")]
+    named += [name for name in row.all_of(("log", "lines")) if isinstance(row.raw[name], list)]
     # Beside a list of turns, 'dialogue' or 'conversation' is only a name.
     if found := [name for name in named if isinstance(row.peek(name), list)] or named:
-        return next(name for name in row.raw if squashed(name) == squashed(found[0]))
+        return found[0]
     if is_message(row.raw) and any(_is_a_line(row.peek(name)) for name in roles.TEXT):
         return None
     others = {*map(squashed, (*roles.CONTEXT, *roles.REPLY, "chosen", "rejected"))}
@@ -106,12 +108,18 @@ def _turns(row: Row, column: str | None, meta: dict[str, Any], out: Collector) -
         speakers, texts = row.values("dialog_speaker_list"), row.values("dialog_text_list")
         if len(speakers) != len(texts):
             raise RowError(f"There are {len(speakers)} speakers for {len(texts)} turns.")
-        return turns_of([list(pair) for pair in zip(speakers, texts, strict=True)], out)
+        return turns_of(transposed({"speaker": speakers, "text": texts}), out)
     is_pair = row.has("chosen") and row.has("rejected")
     column = column or row.first_of(_PROMPT if is_pair else ("premise", "text"))
     value = row.use(column, "whole_dialogue") if column else None
     if is_pair:
         value = _with_reply(value, row.use("chosen", "reply"))
+    elif speakers := unpacked(row.peek(*_SPEAKERS)):
+        by_column = transposed({"speaker": speakers, "text": unpacked(value)})
+        # Beside turns without speakers, a list as long says who speaks each.
+        if by_column and not all(tagged([str(each["text"]) for each in by_column])):
+            value = by_column
+            row.get(*_SPEAKERS)
     if value is None:
         raise RowError("The dialogue has no turns.")
     numbered = row.has("correct_order", "evidence", "conflict_pair")

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
 
 from coherence.formats.fields import Row, as_text
 from coherence.formats.names import loosely, squashed
@@ -18,19 +21,24 @@ from coherence.records.items import Turn
 
 TIME = (
     *("time", "timestamp", "timestamp_ms", "created_at", "create_time", "created_utc"),
-    *("created_date", "sent_at", "datetime", "date", "ts"),
+    *("created_date", "sent_at", "datetime", "date", "ts", "created_date_time"),
 )
-PARENT = ("reply_to", "parent", "parent_id", "in_reply_to", "reply_to_id", "parent_message_uuid")
-MESSAGE_ID = ("message_id", "id", "uuid", "utterance_id")
+PARENT = (
+    *("reply_to", "parent", "parent_id", "in_reply_to", "reply_to_id", "parent_message_uuid"),
+    *("in_response_to_tweet_id", "in_reply_to_status_id"),
+)
+MESSAGE_ID = ("message_id", "id", "uuid", "utterance_id", "tweet_id")
 FILE_ORDER = "file order"
 
-_SPEAKER = (*roles.SPEAKER_IN_TABLE, "agent", "from_id", "user_id")
+_SPEAKER = (*roles.SPEAKER_IN_TABLE, "agent", "creator", "from_id", "user_id")
 _TEXT = (*roles.TEXT, "parts")
 _USERS = {"user", "human", "prompter"}
 _ASSISTANTS = {"assistant", "gpt", "chatgpt", "model", "bot", "ai"}
+_SIDES = _USERS | _ASSISTANTS
 _SYSTEM = {"system", "developer"}
 _TOOL = re.compile(r"(tool|function)(call|use|result|response|calloutput)?s?|observation|ipython")
 _NOTICE = re.compile(r"service|notice|join|leave|pinned|recipient(add|remove)", re.IGNORECASE)
+_TURNS = TypeAdapter(tuple[Turn, ...], config=ConfigDict(defer_build=True))
 _PERSON = re.compile(r"#person ?([1-9])#", re.IGNORECASE)
 
 
@@ -45,6 +53,7 @@ class Message:
     """What it is if its own fields show it to be no turn, such as 'service notices'."""
 
 
+@lru_cache(maxsize=4096)
 def speaker_named(name: str) -> str:
     """DialogSum's #Person1# is A."""
     name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
@@ -60,33 +69,54 @@ def is_message(value: Any) -> bool:
 
 
 def messages_in(values: Sequence[Any], out: Collector) -> list[Message]:
-    """From objects, [speaker, text] pairs, strings, or exchanges such as {"user":…, "bot":…}."""
+    """From objects, [speaker, text] pairs, strings, or exchanges: [asked, answered] or by name."""
+    if _are_exchanges(values):
+        values = [{"user": asked, "assistant": answered} for asked, answered in values]
     messages: list[Message] = []
     for value in values:
+        is_plain = type(value) is dict and len(value) == 2
+        if is_plain and type(who := value.get("speaker")) is type(text := value.get("text")) is str:
+            messages.append(Message(speaker_named(who.strip()), text.strip()))
+            continue
         if isinstance(value, list) and len(value) == 2:
             value = {"speaker": value[0], "text": value[1]}
         elif not isinstance(value, dict):
             value = {"text": value}
         elif isinstance(inner := value.get("message", ""), dict | None):
             value = (inner or {}) | {name: v for name, v in value.items() if name != "message"}
-        sides = [name for name in value if name.lower() in _USERS | _ASSISTANTS]
+        sides = [name for name in value if name.lower() in _SIDES]
         if len(sides) == 2 and not Row(value).has(*_TEXT):
             rest = {name: cell for name, cell in value.items() if name not in sides}
             sides.sort(key=lambda name: name.lower() not in _USERS)
             messages += [Message(name, _text(value[name], out), rest) for name in sides]
         else:
             messages.append(message_from(Row(value), out))
+    if not any(each.speaker for each in messages) and any(each.rest for each in messages):
+        out.warn("No field is known to name the speaker, so the turns alternate A and B")
     return messages
+
+
+def _are_exchanges(values: Sequence[Any]) -> bool:
+    """Whether pairs begin with something said, and not with a speaker."""
+    if not values or not all(type(each) is list and len(each) == 2 for each in values):
+        return False
+    firsts = [str(first) for first, _ in values]
+    if len(firsts) == 1:
+        return len(firsts[0]) > 1 and firsts[0].lower() not in _SIDES
+    said = sum(len(first.split()) > 3 or first.endswith((*"?!。？！",)) for first in firsts)
+    return said > 0 and len(set(firsts)) == len(firsts)
 
 
 def message_from(row: Row, out: Collector, speakers: Sequence[str] = _SPEAKER) -> Message:
     who = row.get(*speakers)
-    name = Row(who).get("role", "name", "username", "id") if isinstance(who, dict) else who
-    speaker = "" if isinstance(name, list | dict) else as_text(name, "speaker")
+    name = who
+    while isinstance(name, dict):
+        name = Row(name).get("role", "name", "display_name", "username", "id", "user")
+    speaker = "" if isinstance(name, list) else as_text(name, "speaker")
     text = _text(row.get(*_TEXT), out)
     if row.has("sender_name") and row.has("timestamp_ms"):
         speaker, text = _from_escaped_bytes(speaker), _from_escaped_bytes(text)
-    rest = row.unread()
+    rest = row.unread() if len(row.used) < len(row.raw) else {}
     if isinstance(who, dict):
         rest |= {name: cell for name, cell in row.raw.items() if cell is who}
     message = Message(speaker_named(speaker), text, rest)
@@ -103,8 +133,10 @@ def message_from(row: Row, out: Collector, speakers: Sequence[str] = _SPEAKER) -
 
 def _text(value: Any, out: Collector) -> str:
     """Styled pieces run on; the parts of a model's message each begin a line."""
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, dict):
-        value = value.get("parts", [value])
+        value = value.get("parts", value.get("content", [value]))
     if not isinstance(value, list):
         return _text([value], out) if isinstance(value, dict) else as_text(value, "text")
     texts, styled = [], False
@@ -151,12 +183,19 @@ def in_order(messages: list[Message], out: Collector, last: object = None) -> li
     return [messages[index] for index in order]
 
 
+def link(row: Row, names: Sequence[str]) -> str:
+    """A message's id, or its parent's, which Reddit writes behind its kind: t1_ or t3_."""
+    value = row.peek(*names)
+    return "" if isinstance(value, list | dict) else re.sub("^t[13]_", "", as_text(value, "id"))
+
+
 def _branch(rows: list[Row], order: list[int], last: object) -> list[int]:
     """Nothing, unless every message but one replies to another."""
     if not rows[-1].has(*PARENT) and not rows[0].has(*PARENT):
         return []
-    places = {str(row.get(*MESSAGE_ID)): k for k, row in enumerate(rows) if row.get(*MESSAGE_ID)}
-    parents = [places.get(str(row.get(*PARENT))) for row in rows]
+    ids = [link(row, MESSAGE_ID) for row in rows]
+    places = {id: index for index, id in enumerate(ids) if id}
+    parents = [places.get(link(row, PARENT)) for row in rows]
     if parents.count(None) != 1:
         return []
     children: dict[int | None, list[int]] = {}
@@ -188,13 +227,15 @@ def spoken(messages: list[Message], out: Collector) -> list[Message]:
 
     'System' is a speaker like any other where it answers a user and no assistant does.
     """
+    speakers = {message.speaker for message in messages}
+    if len(set(map(loosely, speakers))) < len(speakers):
+        out.warn("Speakers whose names are nearly the same were kept apart")
+    is_chat = any(squashed(speaker[:40]) in _SIDES for speaker in speakers)
+    if not is_chat and all(message.text and not message.is_a for message in messages):
+        return messages
     names = [squashed(message.speaker[:40]) for message in messages]
-    is_chat = not (_USERS | _ASSISTANTS).isdisjoint(names)
     opening = next((k for k, name in enumerate(names) if name not in _SYSTEM), len(names))
     instructs = not _ASSISTANTS.isdisjoint(names) or _SYSTEM.isdisjoint(names[opening:])
-    speakers = {message.speaker for message in messages}
-    if len({loosely(speaker) for speaker in speakers}) < len(speakers):
-        out.warn("Speakers whose names are nearly the same were kept apart")
     kept = []
     for message, name in zip(messages, names, strict=True):
         what = message.is_a
@@ -212,10 +253,11 @@ def spoken(messages: list[Message], out: Collector) -> list[Message]:
 
 
 def as_turns(messages: Sequence[Message]) -> tuple[Turn, ...]:
-    return tuple(
-        Turn(speaker=message.speaker or "AB"[index % 2], text=message.text)
+    turns = [
+        {"speaker": message.speaker or "AB"[index % 2], "text": message.text}
         for index, message in enumerate(messages)
-    )
+    ]
+    return _TURNS.validate_python(turns)
 
 
 def fields_by_turn(messages: Sequence[Message], prefix: str = "") -> dict[str, list[Any]]:

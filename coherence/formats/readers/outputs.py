@@ -23,7 +23,7 @@ from coherence.formats.readers.contexts import (
 )
 from coherence.formats.readers.rating_rows import is_rating
 from coherence.formats.readers.ratings import names_the_reference, usr_aspects
-from coherence.formats.readers.score_columns import words_of
+from coherence.formats.readers.score_columns import rating_columns, words_of
 from coherence.formats.readers.selection import CANDIDATE_COLUMN, columns_like
 from coherence.records.items import Context, Turn
 
@@ -44,7 +44,8 @@ _MODEL = re.compile(
 )
 _DESCRIPTIVE = re.compile(
     r"ids?|domain|topic|category|type|source|language|lang|split|notes?|comments?|date|time|url"
-    r"|timestamp|personas?|knowledge|facts?|passage|document|title|summary|description|label|tags?"
+    r"|timestamp|personas?|knowledge|facts?|passages?|documents?|contexts"
+    r"|evidence|title|summary|description|label|tags?"
     r"|emotion|intent|situation|scenario|task|dataset|subset|author|speaker|name|group|difficulty"
     r"|explanation|rationale|reason|reasoning|feedback|prompt|instructions?|meta|winner|at|status"
 )
@@ -89,6 +90,14 @@ def is_outputs(row: Row) -> bool:
     return len(columns) > 1 or bool(columns and silent) or bool(reference_columns(row))
 
 
+def is_one_output(row: Row) -> bool:
+    """Whether a record that is of no other kind has a context and an unjudged reply."""
+    is_judged = row.has(*_OTHER_KINDS, *roles.LABEL) or rating_columns(row)
+    is_turn = row.has(*roles.SPEAKER, *roles.TURN_NUMBER)
+    has_reply = row.has(*roles.REPLY, "answer")
+    return has_reply and bool(context_columns(row)) and not (is_judged or is_turn)
+
+
 def _awaits_a_reply(row: Row, name: str) -> bool:
     turns = unpacked(row.peek(name))
     last = turns[-1] if isinstance(turns, list) and turns else None
@@ -100,10 +109,18 @@ def read_outputs(entries: Iterable[Entry], out: Collector) -> None:
     records = [value for _, value in entries if isinstance(value, dict)]
     header = Row({name: cell for record in reversed(records) for name, cell in record.items()})
     is_long = header.has(*_REPLY) and not labelled(header, "output")
-    system_column = _system_column(header) if is_long else None
+    system_column = (_system_column(header) or _varied(records, header, out)) if is_long else None
     columns = {} if system_column else _output_columns(records)
+    # In an arena, 'model_a' says whose reply 'response_a' is.
+    naming = {
+        name: found
+        for name, side in columns.items()
+        for found in header.all_of((f"model {side}", f"system {side}"))
+        if found != name and not _are_sentences([str(each.get(found)) for each in records])
+    }
     if columns and not labelled(header, "output"):
-        _warn_of_other_text(records, columns, header, out)
+        _warn_of_other_text(records, {*columns, *naming.values()}, header, out)
+    columns = {name: system for name, system in columns.items() if name not in naming.values()}
     spellings = Spellings(out)
     rows: list[_Row] = []
     for place, value in entries:
@@ -114,7 +131,12 @@ def read_outputs(entries: Iterable[Entry], out: Collector) -> None:
                 row.use(system_column, "system")
                 cells = {system: row.use(row.first_of(_REPLY) or "reply", "reply")}
             else:
-                cells = {system: row.use(name, "output") for name, system in columns.items()}
+                cells = {}
+                for name, side in columns.items():
+                    system = row.text(naming[name]) if name in naming else side
+                    cells[f"{system} ({side})" if system in cells else system] = row.use(
+                        name, "output"
+                    )
             rows.append(_read_row(row, cells | _nested(row), out))
     for draft in _grouped(rows, out) if system_column else [_Draft([row]) for row in rows]:
         with out.at(draft.rows[0].place):
@@ -122,7 +144,7 @@ def read_outputs(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def _warn_of_other_text(
-    records: Sequence[dict[str, Any]], columns: dict[str, str], header: Row, out: Collector
+    records: Sequence[dict[str, Any]], columns: set[str], header: Row, out: Collector
 ) -> None:
     """A system that answers in single words looks like a column of labels."""
     for name in _text_columns(records, header):
@@ -137,6 +159,26 @@ def _system_column(row: Row) -> str | None:
         if row.has(name) and not (name == "system" and len(str(row.peek(name)).split()) > 4):
             return name
     return None
+
+
+def _varied(records: Sequence[dict[str, Any]], header: Row, out: Collector) -> str | None:
+    """Where contexts come again, the only column of labels that tells their rows apart."""
+    names = context_columns(header)
+    contexts = [str([record.get(name) for name in names]) for record in records]
+    if 2 * len(set(contexts)) > len(contexts) or len(_output_columns(records)) != 1:
+        return None
+    found = [
+        name
+        for name in header.raw
+        if not name.startswith(META) and name not in header.all_of((*_REPLY, *_ID))
+        if 2 * len(set(cells := [str(each.get(name)) for each in records])) <= len(records)
+        and len(set(zip(contexts, cells, strict=True))) == len(records)
+    ]
+    if len(found) != 1:
+        out.warn("Contexts come again. If a column names the system, give it the role system", "")
+        return None
+    out.warn(f"{quoted(found[0])} was read as the system, as it differs within each context", "")
+    return found[0]
 
 
 def _nested(row: Row) -> dict[str, Any]:
@@ -207,7 +249,7 @@ def _are_sentences(texts: Sequence[str]) -> bool:
 
 
 def _read_row(row: Row, cells: dict[str, Any], out: Collector) -> _Row:
-    id_column = next((k for n in _ID for k in row.raw if squashed(k) == squashed(n)), "id")
+    id_column = next(iter(row.all_of(_ID)), "id")
     id = as_text(row.use(id_column, "dialogue_id"), "id")
     context, references, replies = context_of(row, out), references_of(row, out), {}
     for system, cell in cells.items():

@@ -1,22 +1,22 @@
 """Text without a header: transcripts, DailyDialog, ParlAI's layouts, an utterance on each line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import Any
 
+from coherence.formats.fields import RowError
 from coherence.formats.files.json_values import Entry
 from coherence.formats.files.tables import delimited_rows
 from coherence.formats.limits import check_lengths
 from coherence.formats.parsed import Collector
-from coherence.formats.readers.dialogues import read_dialogues
 from coherence.formats.readers.messages import Message, as_turns, fields_by_turn, spoken
 from coherence.formats.readers.turn_rows import read_turn_rows
-from coherence.formats.readers.turns import END_OF_UTTERANCE, is_notice, joined, tagged
+from coherence.formats.readers.turns import END_OF_UTTERANCE, is_notice, joined, tagged, turns_of
 from coherence.records.items import Dialogue, Utterance
 
 _RULE = re.compile(r"\s*+([-=*_#]{3,}+\s*+|```\w*+\s*+)?")
-_NUMBERED = re.compile(r"([0-9]{1,4})[ \xa0](.*)")
+_NUMBERED = re.compile(r"([0-9]{1,4})[.)]?[ \xa0](.*)")
 _PERSONA = re.compile(r"((?:your|partner's)\spersona):\s?(.*)")
 _SILENCE = ("__SILENCE__", "<SILENCE>")
 
@@ -38,15 +38,12 @@ def is_dailydialog(text: str) -> bool:
 
 
 def read_dailydialog(text: str, out: Collector) -> None:
-    def entries() -> Iterator[Entry]:
-        for place, line in numbered_lines(text):
-            if END_OF_UTTERANCE in line:
-                yield place, {"dialogue": line}
-            else:
-                out.skip(place, f"The line has no {END_OF_UTTERANCE}, which ends every turn.")
+    def build(line: str, number: str) -> Dialogue:
+        if END_OF_UTTERANCE not in line:
+            raise RowError(f"The line has no {END_OF_UTTERANCE}, which ends every turn.")
+        return Dialogue(id=number, turns=turns_of(line, out))
 
-    read_dialogues(entries(), out)
-    out.roles.clear()
+    out.each(numbered_lines(text), build)
 
 
 def read_utterances(text: str, out: Collector) -> None:
@@ -103,7 +100,7 @@ def read_transcript(text: str, out: Collector) -> None:
             messages = [Message("", line.strip()) for line in said]
             if has_speakers:
                 messages = joined(said, [opened[k] for k in block])
-            if len(messages) < len(said):
+            if len(messages) < len(said) and not is_log:
                 place = f"line {block[0] + 1}"
                 out.warn("A line without a speaker was joined to the turn before it", place)
             _add(f"line {block[0] + 1}", messages, {}, out)
@@ -129,9 +126,12 @@ def _add(place: str, messages: list[Message], meta: dict[str, Any], out: Collect
 
 
 def is_speaker_tab_text(text: str) -> bool:
-    """A few short names, which take turns and come again, before a tab."""
-    lines = first_lines(text)
-    rows = [cells for line in lines if len(cells := line.rstrip().split("\t")) > 1]
+    return has_speaker_shape([line.rstrip().split("\t") for line in first_lines(text)])
+
+
+def has_speaker_shape(lines: list[list[str]]) -> bool:
+    """A few short names, which take turns and come again, each before a text."""
+    rows = [cells for cells in lines if len(cells) > 1]
     names = [cells[0].strip().casefold() for cells in rows]
     if len(rows) < max(2, 0.6 * len(lines)) or (names.count(names[0]) < 2 < len(names)):
         return False
@@ -145,8 +145,12 @@ def is_speaker_tab_text(text: str) -> bool:
 
 
 def read_speaker_tab_text(text: str, out: Collector) -> None:
+    read_speaker_rows(delimited_rows(text, "\t"), out)
+
+
+def read_speaker_rows(rows: Iterable[Entry], out: Collector) -> None:
     def entries() -> Iterator[Entry]:
-        for place, cells in delimited_rows(text, "\t"):
+        for place, cells in rows:
             further = (f"column {number}" for number in range(3, len(cells) + 1))
             yield place, dict(zip(("speaker", "text", *further), cells, strict=False))
 
@@ -186,7 +190,11 @@ def is_numbered(text: str) -> bool:
     numbers = [int(match[1]) for line in lines if (match := _NUMBERED.fullmatch(line.strip()))]
     steps = sum(after in (1, before + 1) for before, after in pairwise(numbers))
     is_counted = numbers[:1] == [1] and 2 in numbers and steps + 1 >= 0.8 * len(lines)
-    return is_counted and (1 in numbers[1:] or any("\t" in line.strip() for line in lines))
+    return is_counted and (
+        1 in numbers[1:]
+        or any("\t" in line.strip() for line in lines)
+        or is_transcript("\n".join(_NUMBERED.sub(r"\2", line, count=1) for line in lines))
+    )
 
 
 def read_numbered(text: str, out: Collector) -> None:
@@ -224,9 +232,7 @@ def _is_persona(line: str, meta: dict[str, Any]) -> bool:
 
 
 def _exchange(said: str, reply: str, rest: dict[str, Any]) -> list[Message]:
-    messages = [Message("A", said), Message("B", reply)]
-    messages = [each for each in messages if each.text and each.text not in _SILENCE] or messages[
-        1:
-    ]
+    sides = [Message("A", said), Message("B", reply)]
+    messages = [each for each in sides if each.text and each.text not in _SILENCE] or sides[1:]
     messages[-1].rest = rest
     return messages

@@ -1,5 +1,6 @@
 """Ratings in a table: a row for each rating, or a score for each system."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -66,6 +67,12 @@ def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
         return
     people, metrics = _choose_columns([v for _, v in entries if isinstance(v, dict)], out)
     aspects = {name: scores.aspect_of(name, alone=len(people) == 1) for name in people}
+    for name in people:
+        # Beside '1,2,2', the comma of '3,4' is no decimal mark.
+        rows = [v for _, v in entries if isinstance(v, dict) and isinstance(v.get(name), str)]
+        if any(re.fullmatch(r"\d(,\d){2,}", row[name]) for row in rows):
+            for row in rows:
+                row[name] = re.sub(r"(?<=\d),(?=\d)", ", ", row[name])
     drafts: dict[tuple[object, ...], _Draft] = {}
     spellings, marks = Spellings(out), DecimalMarks()
     for place, value in entries:
@@ -101,7 +108,12 @@ def _spread(record: Any) -> Any:
         return record
     spread = dict(record)
     for name, cell in record.items():
-        if not isinstance(held := unpacked(cell), dict):
+        held = unpacked(cell)
+        if isinstance(held, list) and held and all(isinstance(each, dict) for each in held):
+            keys = dict.fromkeys(key for each in held for key in each)
+            by_aspect = {key: [each.get(key) for each in held] for key in keys}
+            held = by_aspect if all(map(scores.names_an_aspect, keys)) else None
+        if not isinstance(held, dict):
             continue
         if name.startswith("score.") or scores.names_people(name):
             # Its keys may also be raters, or a labelling tool's own.
@@ -112,7 +124,8 @@ def _spread(record: Any) -> Any:
             label = "metric." if scores.names_a_metric(name) else None
         if label is not None:
             del spread[name]
-            spread |= {label + key: each for key, each in held.items()}
+            for key, each in held.items():
+                spread[f"{label}{name} {key}" if label + key in spread else label + key] = each
     return spread
 
 
@@ -195,7 +208,7 @@ def _is_rejected(row: Row) -> bool:
 
 def _peeked(row: Row, names: Sequence[str]) -> str:
     """A field that stays in the item's meta, as the item has no other place for it."""
-    return next((str(cell) for name in names if (cell := row.peek(name)) not in (None, "")), "")
+    return "" if (cell := row.peek(*names)) is None else str(cell)
 
 
 def _meta_of(row: Row, out: Collector) -> dict[str, Any]:
@@ -204,8 +217,8 @@ def _meta_of(row: Row, out: Collector) -> dict[str, Any]:
     for names, role in ((roles.RATER, "rater"), (ITEM, "dialogue_id")):
         if role in meta and len(chosen := out.choices.columns.get(role, ())) == 1:
             meta[chosen[0]] = meta.pop(role)
-        elif name := row.first_of(names):
-            out.roles |= {key: role for key in row.raw if squashed(key) == squashed(name)}
+        else:
+            out.roles |= dict.fromkeys(row.all_of(names)[:1], role)
     return meta
 
 

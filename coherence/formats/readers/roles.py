@@ -3,22 +3,18 @@
 DIALOGUE_ID = (
     *("dialogue_id", "dialog_id", "conversation_id", "conv_id", "convo_id", "chat_id"),
     *("session_id", "thread_id", "ticket_id", "case_id", "call_id", "transcript_id", "fname"),
+    "link_id",
 )
 ID = ("id", *DIALOGUE_ID)
 SPEAKER = ("speaker", "role", "from", "speaker_id", "speaker_name", "author", "sender", "who")
 SPEAKER_IN_TABLE = (
-    *SPEAKER,
-    "sender_name",
-    "author_name",
-    "speaker_idx",
-    "username",
-    "user",
-    "participant",
-    "character",
-    "person",
-    "name",
+    *(*SPEAKER, "sender_name", "author_name", "speaker_idx", "username", "user", "participant"),
+    *("character", "person", "name", "caller", "author_id"),
 )
-TEXT = ("text", "utterance", "content", "message", "value", "turn_text", "sentence", "body")
+TEXT = (
+    *("text", "utterance", "content", "message", "value", "turn_text", "sentence", "body"),
+    *("line_text", "message_text", "utterance_text"),
+)
 TURN_NUMBER = (
     *("turn_number", "turn", "turn_no", "turn_num", "turn_id", "turn_index", "turn_idx"),
     *("utterance_id", "utterance_idx", "utterance_number", "position", "order"),

@@ -21,8 +21,11 @@ _ASPECT = re.compile(
     r"|polite(ness)?|useful(ness)?|satisfaction|lik(e)?ab(le|ility)|creativity|completeness"
     r"|concise(ness)?|readability|truthful(ness)?"
 )
-_RATER_WORDS = re.compile(r"raters?|annotators?|humans?|people|workers?|ratings?|mos|likert")
-_FILLER_WORDS = re.compile(r"scores?|mean|average|avg|judge|answer|r|\d+")
+_RATER_WORDS = re.compile(
+    r"raters?|annotators?|humans?|people|workers?|ratings?|mos|likert"
+    r"|annotations|judge?ments"
+)
+_FILLER_WORDS = re.compile(r"scores?|mean|average|avg|judge|answer|expert|turker|crowd|r|\d+")
 _METRIC_WORDS = re.compile(
     r"\w*(bleu|rouge|meteor|bert|bart|gpt|embedding)\w*|cider|chrf|ter|nist|comet|mauve|ruber|usr"
     r"|adem|deb|fed|dynaeval|unieval|geval|llm|llama|claude|gemini|prometheus|reward|rm|metrics?"

@@ -9,7 +9,7 @@ from coherence.formats.fields import Row, RowError, as_text, as_truth
 from coherence.formats.files.json_values import Entry
 from coherence.formats.names import natural, quoted, squashed
 from coherence.formats.parsed import Collector, group_repeats
-from coherence.formats.readers.turns import alternating, is_verbatim, turns_of
+from coherence.formats.readers.turns import alternating, is_verbatim, turns_of, unmarked
 from coherence.records.items import Candidate, Question, Turn
 
 GOLD = ("gold", "gold_reply", "gold_response", "ground_truth", "ground_truth_utterance")
@@ -32,7 +32,7 @@ def read_question_columns(entries: Iterable[Entry], out: Collector) -> None:
             id=row.optional("id") or number,
             context=alternating(said) if said else turns_of(row.need("context"), out),
             speaker=row.optional("speaker") or None,
-            gold=row.text(*GOLD),
+            gold=unmarked(row.text(*GOLD)),
             candidates=candidates_of(_cells(row, CANDIDATE_COLUMN)),
             meta=out.meta_of(row),
         )
@@ -52,7 +52,7 @@ def read_labelled_replies(entries: Iterable[Entry], out: Collector) -> None:
             reply = (
                 place,
                 as_truth(row.need("label"), "label"),
-                row.text(*REPLY),
+                unmarked(row.text(*REPLY)),
                 out.meta_of(row),
             )
             questions.setdefault(context, []).append(reply)
@@ -116,7 +116,7 @@ def columns_like(row: Row, pattern: re.Pattern[str]) -> list[str]:
 
 
 def _cells(row: Row, pattern: re.Pattern[str]) -> list[str]:
-    return [text for name in columns_like(row, pattern) if (text := row.optional(name))]
+    return [unmarked(text) for name in columns_like(row, pattern) if (text := row.optional(name))]
 
 
 def _candidate(value: Any, id: str, out: Collector) -> Candidate:

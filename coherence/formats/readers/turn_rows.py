@@ -1,11 +1,11 @@
 """A turn in each row."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 
-from coherence.formats.fields import META, Row, RowError, unpacked
+from coherence.formats.fields import META, Row, RowError, as_text, unpacked
 from coherence.formats.files.json_values import Entry
 from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import number_or_none
@@ -20,6 +20,7 @@ from coherence.formats.readers.messages import (
     as_turns,
     fields_by_turn,
     in_order,
+    link,
     message_from,
     spoken,
 )
@@ -36,13 +37,26 @@ GROUPINGS = {
 _DIALOGUE = (*roles.DIALOGUE_ID, "dialogue", "dialog", "conversation")
 _CONTAINER = re.compile(
     r"(season|episode|scene|movie|film|chapter|session|ticket|thread|call|meeting|interview|"
-    r"room|chat|conv|convo|dialog|dialogue|conversation|story|(message)?tree)"
+    r"room|chat|conv|convo|dialog|dialogue|conversation|story|folder|(message)?tree)"
     r"(id|no|nr|num|number|idx|index|name|key|uuid)?"
 )
-_OF_A_TURN = re.compile("user|author|sender|from|agent|actor|char|line|row|msg|post|utt", re.I)
+_SIDES = {
+    "user": (
+        *("user_message", "user_input", "user_utterance", "prompt", "question", "query", "input"),
+        *("user", "human"),
+    ),
+    "assistant": (
+        *(*roles.REPLY, "bot_response", "bot_message", "assistant_message", "assistant_response"),
+        *("answer", "assistant", "bot"),
+    ),
+}
+_OWN = ("speaker", "text")
+_OF_A_TURN = re.compile(
+    "user|author|sender|from|agent|actor|char|line|row|msg|post|utt|tweet", re.I
+)
 _NAMES_NO_DIALOGUE = {
     *map(squashed, (*roles.SPEAKER_IN_TABLE, *roles.TEXT, *roles.TURN_NUMBER, *roles.ROW_INDEX)),
-    *map(squashed, (*TIME, *PARENT, *MESSAGE_ID, "type", "subtype")),
+    *map(squashed, (*TIME, *PARENT, *MESSAGE_ID, "type", "subtype", "attachments", "reactions")),
 }
 
 
@@ -63,11 +77,35 @@ def is_turn_row(row: Row) -> bool:
         return has_speaker or row.has(*roles.TURN_NUMBER)
     # Any further column might be the one that names the dialogue.
     further = [n for n in row.raw if squashed(n) not in _NAMES_NO_DIALOGUE and META not in n]
-    return has_speaker and bool(_containers(row) or not further)
+    return has_speaker and bool(_containers(row) or row.has(*PARENT) or not further)
 
 
 def read_turn_rows(entries: Iterable[Entry], out: Collector) -> None:
     _read(entries, out, dialogue_from)
+
+
+def is_exchange_row(row: Row) -> bool:
+    """Whether it holds a user's turn and the answer, at a place in a dialogue, as bots log them."""
+    has_place = row.has(*_DIALOGUE, "session") and row.has(*roles.TURN_NUMBER, *TIME)
+    return has_place and all(row.has(*names) for names in _SIDES.values())
+
+
+def read_exchange_rows(entries: Iterable[Entry], out: Collector) -> None:
+    def turns() -> Iterator[Entry]:
+        for place, value in entries:
+            with out.at(place):
+                row = Row(value)
+                said = {
+                    who: row.use(row.first_of(names) or who, "text")
+                    for who, names in _SIDES.items()
+                }
+                out.meta_of(row)
+                rest = {META + k if snake(k) in _OWN else k: v for k, v in row.unread().items()}
+                for speaker, text in said.items():
+                    yield place, rest | {"speaker": speaker, "text": text}
+
+    read_turn_rows(turns(), out)
+    out.roles = {name: role for name, role in out.roles.items() if name not in ("speaker", "text")}
 
 
 def read_turn_claims(entries: Iterable[Entry], out: Collector) -> None:
@@ -79,17 +117,27 @@ def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
     for place, value in entries:
         with out.at(place):
             row = Row(value)
-            name = row.first_of(roles.TURN_NUMBER)
-            lines.append(_Line(place, row, number_or_none(row.peek(name)) if name else None))
-    dialogues = _grouped(lines, out) if lines else {}
+            lines.append(_Line(place, row, number_or_none(row.peek(*roles.TURN_NUMBER))))
+    if not lines:
+        return
+    names = _id_columns(lines)
+    dialogues = _grouped(lines, names, out)
+    del lines
     if len(dialogues) > 2 and all(len(each) == 1 for each in dialogues.values()):
         out.warn("Every dialogue has one turn: check which column names the dialogue", "")
-    for id, own in dialogues.items():
+    noted: dict[str, str] = {}
+    for id in list(dialogues):
+        own = dialogues.pop(id)  # The items take the memory that their rows had.
         numbered = _by_number(id, own, out)
         messages = []
         for line in numbered or own:
+            for name in names if out.grouping == "column" else ():
+                line.row.use(name, "dialogue_id")
             with out.at(line.place):
                 messages.append(_message(line.row, out))
+            if line.row.used != noted:
+                noted = line.row.used
+                out.roles |= {n: role for n in line.row.raw if (role := noted.get(squashed(n)))}
         if not messages:
             continue
         with out.at(own[0].place):
@@ -106,12 +154,11 @@ def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
             if isinstance(unpacked(meta.get("meta")), dict):
                 meta = out.meta_of(Row({"meta": meta.pop("meta")})) | meta
             out.meta_of(first)
-            out.add(item.model_copy(update={"meta": meta}))
+            out.add(item.model_copy(update={"meta": meta}) if meta else item)
 
 
 def _message(row: Row, out: Collector) -> Message:
     message = message_from(row, out, roles.SPEAKER_IN_TABLE)
-    out.roles |= {name: role for name in row.raw if (role := row.used.get(squashed(name)))}
     if not message.text and not message.is_a:
         raise RowError(f"'{row.first_of(roles.TEXT) or 'text'}' is missing or empty.")
     if not message.speaker and row.has(*roles.SPEAKER_IN_TABLE):
@@ -143,13 +190,12 @@ def _by_number(id: str, lines: list[_Line], out: Collector) -> list[_Line]:
     return sorted(lines, key=lambda line: line.number or 0)
 
 
-def _grouped(lines: list[_Line], out: Collector) -> dict[str, list[_Line]]:
-    names = _id_columns(lines)
-    gaps = [_is_gap(above, line) for above, line in pairwise(lines)]
+def _grouped(lines: list[_Line], names: list[str], out: Collector) -> dict[str, list[_Line]]:
     grouping = out.choices.grouping
+    gaps = [] if names and not grouping else list(starmap(_is_gap, pairwise(lines)))
     if grouping is None and names:
         grouping = "column"
-    elif grouping is None and any(line.row.has(*PARENT) for line in lines[:2]):
+    elif grouping is None and 3 * sum(bool(link(line.row, PARENT)) for line in lines) >= len(lines):
         grouping = "replies"
     elif grouping is None and any(line.number is not None for line in lines):
         grouping = "turn-numbers"
@@ -180,10 +226,10 @@ def _grouped(lines: list[_Line], out: Collector) -> dict[str, list[_Line]]:
 def _by_root(lines: list[_Line]) -> dict[str, list[_Line]]:
     from scipy.cluster.hierarchy import DisjointSet
 
-    ids = [str(line.row.peek(line.row.first_of(MESSAGE_ID) or "")) for line in lines]
+    ids = [link(line.row, MESSAGE_ID) for line in lines]
     threads = DisjointSet(ids)
     for id, line in zip(ids, lines, strict=True):
-        if (parent := str(line.row.peek(line.row.first_of(PARENT) or ""))) in threads:
+        if (parent := link(line.row, PARENT)) and parent in threads:
             threads.merge(id, parent)
     groups: dict[str, list[_Line]] = {}
     for id, line in zip(ids, lines, strict=True):
@@ -222,13 +268,14 @@ def _id_columns(lines: list[_Line]) -> list[str]:
         names_rows = len(set(ids)) == len(ids) > 1
         names_rows &= lines[0].number is not None or row.has(*PARENT, *TIME)
         return ["id"] if row.has("id") and not names_rows else []
-    others = [each for each in _containers(row) if squashed(each) != squashed(name)]
+    if not (others := [each for each in _containers(row) if squashed(each) != squashed(name)]):
+        return [name]
 
     def count(names: Sequence[str]) -> int:
         return len({tuple(str(line.row.peek(each)) for each in names) for line in lines})
 
     turns = {(str(line.row.peek(name)), line.number) for line in lines}
-    if others and len(turns) < len(lines) and count([*others, name]) > count([name]):
+    if len(turns) < len(lines) and count([*others, name]) > count([name]):
         return [*others, name]
     return [name]
 
@@ -236,20 +283,18 @@ def _id_columns(lines: list[_Line]) -> list[str]:
 def _by_columns(lines: list[_Line], names: list[str], out: Collector) -> dict[str, list[_Line]]:
     dialogues: dict[str, list[_Line]] = {}
     spellings = Spellings(out)
-    cells = [""] * len(names)
+    cells, id = [""] * len(names), ""
     for line in lines:
         with out.at(line.place):
-            own = [line.row.optional(name) for name in names]
-            for name in names:
-                line.row.use(name, "dialogue_id")
-            above, cells = cells, [cell or last for cell, last in zip(own, cells, strict=True)]
-            if not any(cells):
-                raise RowError(f"'{snake(names[0])}' is missing or empty.")
+            own = [as_text(line.row.peek(name), name) for name in names]
             if not all(own):
+                own = [cell or last for cell, last in zip(own, cells, strict=True)]
+                if not any(own):
+                    raise RowError(f"'{snake(names[0])}' is missing or empty.")
                 out.warn("A row without a dialogue id was joined to the dialogue above it")
-            id = spellings.of("/".join(cells))
-            is_ordered = line.number is not None or line.row.has(*TIME, *PARENT)
-            if cells != above and id in dialogues and not is_ordered:
-                out.warn("A dialogue's id returns after other rows, and its turns were joined")
+            if own != cells:
+                cells, id = own, spellings.of("/".join(own))
+                if id in dialogues and line.number is None and not line.row.has(*TIME, *PARENT):
+                    out.warn("A dialogue's id returns after other rows, and its turns were joined")
             dialogues.setdefault(id, []).append(line)
     return dialogues

@@ -26,13 +26,23 @@ _END_OF_TURN = "__eot__"
 
 _PERSON_TAG = re.compile(r"#person ?(\w)# ?:", re.IGNORECASE)
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}\.?"
-_CLOCK = r"\d{1,2}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?Z?(?:\s?[AaPp]\.?[Mm]\b\.?)?"
+_CLOCK = (
+    r"(?:(?:[上下]午|午[前後]|오[전후])\s?)?\d{1,2}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?Z?"
+    r"(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
+)
 _TIME = rf"(?:{_DATE}[,T\s]\s{{0,3}})?{_CLOCK}"
 _TIME_FIRST = re.compile(rf"[\[(]?({_TIME}(?:, {_DATE})?)(?:[\])]\s*|\s+)(?:[-–|]\s+)?")
 _TAG = re.compile(
     rf"(?:\*\*)?(?P<name>[^:：]{{1,40}}?)(?:\s?[\[(](?P<time>{_TIME})[\])])?"
     r"(?:(?:\*\*)?\s?[:：](?!//)(?:\*\*(?=\s))?|(?<=>)\s)"
 )
+# Meeting transcripts and chat apps put a time and a name together, with no colon after them.
+_STAMPED = (
+    re.compile(rf"(?P<name>[^:：]{{1,40}}?)(?:\s{{2,9}}|\s[—\[(]\s?)(?P<time>{_TIME})[\])]?\s*$"),
+    re.compile(rf"(?P<time>{_TIME})\t(?P<name>[^:：\t]{{1,40}})\t(?=[^\t]*$)"),
+    re.compile(rf"(?P<time>{_TIME})\s+From\s+(?P<name>[^:]{{1,40}}?)\s+to\s[^:]{{1,60}}:"),
+)
+_ATTACHMENT = re.compile(r"<[\w ]+ \w+>|\u200e.*")
 
 
 def turns_of(
@@ -97,6 +107,11 @@ def is_verbatim(value: Any) -> bool:
     )
 
 
+def unmarked(text: str) -> str:
+    """Without the marks that end an utterance."""
+    return " ".join(map(str.strip, text.split(END_OF_UTTERANCE))).strip()
+
+
 def alternating(texts: Iterable[str]) -> tuple[Turn, ...]:
     return as_turns(_unnamed(texts))
 
@@ -130,12 +145,16 @@ def joined(lines: Sequence[str], opened: Sequence[Message | None]) -> list[Messa
 def _tag(line: str) -> Message | None:
     if person := _PERSON_TAG.match(line):
         return Message(speaker_named(person[0][:-1].strip()), line[person.end() :].strip())
+    for pattern in _STAMPED:
+        if (tag := pattern.match(line)) and _is_name(name := tag["name"].strip() or "?", 2):
+            return Message(speaker_named(name), line[tag.end() :].strip(), {"time": tag["time"]})
     first = _TIME_FIRST.match(line)
     if not (tag := _TAG.match(line, first.end() if first else 0)):
         return None
     name, text = tag["name"].strip(), line[tag.end() :].strip()
     time = first[1] if first else tag["time"]
-    if name.isdigit() and not tag.string[tag.end() :].startswith(" "):
+    is_clock = re.match(r"\d:\d\d\b", line[tag.end() - 2 :])
+    if is_clock or (name.isdigit() and not line[tag.end() :].startswith(" ")):
         return None
     if name.endswith(">"):
         if not (time and name.startswith("<")):
@@ -143,7 +162,9 @@ def _tag(line: str) -> Message | None:
         name = name[1:-1]
     elif time and len(name.split()) > 4:
         return None
-    return Message(speaker_named(name), text, {"time": time} if time else {}) if name else None
+    is_a = "service notices" if time and _ATTACHMENT.fullmatch(text) else ""
+    rest = {"time": time} if time else {}
+    return Message(speaker_named(name), text, rest, is_a) if name else None
 
 
 def _is_name(name: str, count: int) -> bool:
@@ -172,7 +193,7 @@ def _from_text(text: str, out: Collector) -> list[Message]:
     for mark in (_END_OF_TURN, END_OF_UTTERANCE):
         if mark in text:
             turns = text.strip().removesuffix(mark).split(mark)
-            return _unnamed(re.sub(rf"\s*{END_OF_UTTERANCE}", "", turn) for turn in turns)
+            return _unnamed(map(unmarked, turns) if mark == _END_OF_TURN else turns)
     if _PERSON_TAG.match(text.lstrip()):
         return _from_person_tags(text, out)
     lines = [line for line in re.split(r"[\r\n]", text) if line.strip()]

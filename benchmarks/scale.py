@@ -2,7 +2,7 @@
 
 The dialogues are DailyDialog's, repeated with a mark. Each command runs in a process of its own.
 
-Run: python -m benchmarks.scale
+Run: python -m benchmarks.scale [--only-judgements]
 """
 
 import argparse
@@ -64,7 +64,9 @@ def scripted_set(workspace: Workspace, judgements: int) -> Iterator[Json]:
     )
 
 
-def measure(source: list[str], factor: int) -> dict[str, tuple[float, float]]:
+def measure(
+    source: list[str], factor: int, *, only_judgements: bool
+) -> dict[str, tuple[float, float]]:
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         talks, judged, out = (folder / f"{name}.jsonl" for name in ("talks", "judged", "out"))
@@ -77,11 +79,13 @@ def measure(source: list[str], factor: int) -> dict[str, tuple[float, float]]:
         )
         formats.write_jsonl(rows, talks)
         found = {"import dialogues": apart(folder, "import_file", talks, "talks")}
-        found["export dialogues"] = apart(folder, "export", "talks", out)
         formats.write_jsonl(
             scripted_set(Workspace(folder / "workspace"), JUDGEMENTS * factor), judged
         )
         found["import judgements"] = apart(folder, "judge", "set", judged)
+        if only_judgements:
+            return {"import judgements": found["import judgements"]}
+        found["export dialogues"] = apart(folder, "export", "talks", out)
         found["export judgements"] = apart(folder, "export", "set", out, "judgements")
         Workbench(folder / "workspace").run("reconstruct", "talks", "random", limit=500)
         with Server(folder / "workspace") as server, chromium() as browser:
@@ -90,10 +94,12 @@ def measure(source: list[str], factor: int) -> dict[str, tuple[float, float]]:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only-judgements", action="store_true", help="time only their import")
+    only = parser.parse_args().only_judgements
     with workspace_with("dailydialog-all") as workspace:
         source = list(workspace.datasets.payloads(workspace.datasets.get("dailydialog-all")))
-    usual, large = measure(source, 1), measure(source, 10)
+    usual, large = (measure(source, factor, only_judgements=only) for factor in (1, 10))
     for name, (seconds, gigabytes) in usual.items():
         slower, larger = large[name]
         memory = (

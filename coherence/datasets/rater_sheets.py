@@ -1,10 +1,12 @@
 """Reading spreadsheets that raters filled: telling new answers from those already stored."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import IO, Any, Generic, Literal, NamedTuple, TypeVar
 
 from coherence import registry
 from coherence.formats.limits import MEGABYTE
@@ -24,6 +26,8 @@ Status = Literal["new", "unchanged", "outdated", "conflict"]
 
 _LARGEST_SHEET = 64 * MEGABYTE
 """Nobody fills more by hand, and reading a larger file would slow every export."""
+PAGE_ROWS, PAGE_QUESTIONS = 5_000, 200
+"""A page ends with the question that brings it to either number."""
 
 
 class RowCounts(NamedTuple):
@@ -61,8 +65,10 @@ class FilledRow(Generic[E]):
     def status(self, rater: str) -> Status:
         """Compare the row with what this rater has already said of the reply."""
         new = self.entry
-        own = [old for old in self.log if (old.rater, old.kind) == (rater, new.kind)]
-        now = next((old for old in own if old in self.standing), None)
+        if not (own := [old for old in self.log if old.rater == rater and old.kind == new.kind]):
+            return "new"
+        standing = {old.token for old in self.standing}
+        now = next((old for old in own if old.token in standing), None)
         if now and _answer(now) == _answer(new):
             said = (_remarks(old) for old in own if _answer(old) == _answer(new))
             return "new" if any(_remarks(new)) and _remarks(new) not in said else "unchanged"
@@ -92,7 +98,15 @@ def _remarks(entry: Judgement | Rating) -> tuple[object, ...]:
 
 def cell(cells: Cells, column: str) -> str:
     """Return a cell's text, stripped. A missing cell is empty."""
-    return "" if cells.get(column) is None else str(cells[column]).strip()
+    return "" if (value := cells.get(column)) is None else str(value).strip()
+
+
+class SheetError(InputError):
+    """A fault in one row. `check` counts the checks that every row passes before this one."""
+
+    def __init__(self, path: Path, place: str, fault: object, check: int = 0) -> None:
+        super().__init__(f"{path.name}, {place}: {fault} Nothing was added.")
+        self.place, self.check = place, check
 
 
 @contextmanager
@@ -101,57 +115,124 @@ def errors_located(path: Path, place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path.name}, {place}: {error} Nothing was added.") from None
+        raise SheetError(path, place, error) from None
 
 
 def new_entries(
-    path: Path, filled: Sequence[FilledRow[E]], rater: str, blank: int
+    path: Path, filled: Sequence[FilledRow[E]], rater: str, blank: int, *, all_named: bool = True
 ) -> tuple[list[tuple[str, E]], RowCounts]:
     """Return the entries to add, each with its reply's code, and the counts of rows.
 
     Args:
         rater: The name for rows that name nobody.
         blank: How many rows had no answer.
+        all_named: False if a row on another page of the file names nobody.
     """
-    rater, all_named = " ".join(rater.split()), all(row.named for row in filled)
+    rater, named = " ".join(rater.split()), [row.named for row in filled]
+    all_named = all_named and all(named)
+    keys = [
+        (row.code, name or rater, row.entry.kind) for row, name in zip(filled, named, strict=True)
+    ]
     last: dict[tuple[str, str, str], FilledRow[E]] = {}
-    for row in filled:
-        name = row.named or rater
-        with errors_located(path, row.place):
-            if not 0 < len(name) <= LONGEST_NAME:
-                raise InputError(
-                    f"a rater's name is needed, of at most {LONGEST_NAME} characters. Fill the "
-                    "rater column, or give one (--rater)."
-                )
-            if rater not in ("", name) and (all_named or row.is_blind):
-                raise InputError(
-                    f"the row names '{name}', but was given as the work of '{rater}'. If {name} "
-                    f"filled it, give no name; if {rater} did, change the rater column."
-                )
-            key = row.code, name, row.entry.kind
-            other = last.get(key, row)
-            # A sheet may be sorted, so a later row of one is no change of mind.
-            if row.is_blind and _answer(other.entry) != _answer(row.entry):
-                raise InputError(
-                    f"'{name}' gives this reply another answer at {other.place}. Keep one of them."
-                )
-            last[key] = row
-    found: dict[Status, list[tuple[str, E]]] = {"new": [], "unchanged": [], "outdated": []}
-    for (code, name, _), row in last.items():
-        with errors_located(path, row.place):
-            if (status := row.status(name)) == "conflict":
-                raise InputError(
-                    f"'{name}' has given this reply another answer on screen. Empty this row's "
-                    "answer to keep that one, or name another rater."
-                )
-        found[status].append((code, row.entry.model_copy(update={"rater": name})))
-    added, unchanged, outdated = map(len, found.values())
-    return found["new"], RowCounts(added, unchanged, outdated, blank)
+    for row, key in zip(filled, keys, strict=True):
+        name, other, fault = key[1], last.get(key, row), ""
+        if not 0 < len(name) <= LONGEST_NAME:
+            fault = (
+                f"a rater's name is needed, of at most {LONGEST_NAME} characters. Fill the "
+                "rater column, or give one (--rater)."
+            )
+        elif rater not in ("", name) and (all_named or row.is_blind):
+            fault = (
+                f"the row names '{name}', but was given as the work of '{rater}'. If {name} "
+                f"filled it, give no name; if {rater} did, change the rater column."
+            )
+        # A sheet may be sorted, so a later row of one is no change of mind.
+        elif row.is_blind and _answer(other.entry) != _answer(row.entry):
+            fault = f"'{name}' gives this reply another answer at {other.place}. Keep one of them."
+        if fault:
+            raise SheetError(path, row.place, fault, check=1)
+        last[key] = row
+    status = {key: row.status(key[1]) for key, row in last.items()}
+    for row, key in zip(filled, keys, strict=True):
+        if status[key] == "conflict" and last[key] is row:
+            fault = (
+                f"'{key[1]}' has given this reply another answer on screen. Empty this row's "
+                "answer to keep that one, or name another rater."
+            )
+            raise SheetError(path, row.place, fault, check=2)
+    fresh = [
+        (row.code, row.entry.model_copy(update={"rater": key[1]}))
+        for key, row in last.items()
+        if status[key] == "new"
+    ]
+    outdated = list(status.values()).count("outdated")
+    return fresh, RowCounts(len(fresh), len(last) - len(fresh) - outdated, outdated, blank)
 
 
 def answered(rows: Rows, *columns: str) -> Rows:
     """Return the rows that have something in one of these columns."""
     return [(place, cells) for place, cells in rows if any(cell(cells, c) for c in columns)]
+
+
+class PagedSheet:
+    """A file's answered rows, set aside in `spool` and taken up a page of questions at a time.
+
+    Args:
+        position_of: The position of the question that a row is about, or -1 if there is none.
+    """
+
+    def __init__(
+        self,
+        spool: IO[bytes],
+        rows: Iterable[tuple[str, Cells]],
+        position_of: Callable[[Cells], int],
+    ) -> None:
+        self.blank, self.all_named, self._spool = 0, True, spool
+        self.offsets: dict[int, list[int]] = defaultdict(list)
+        end = 0
+        for place, cells in rows:
+            if not (cell(cells, "verdict") or cell(cells, "score")):
+                self.blank += 1
+            # One row about no question is enough to refuse the file.
+            elif (position := position_of(cells)) >= 0 or position not in self.offsets:
+                self.all_named = self.all_named and bool(cell(cells, "rater"))
+                self.offsets[position].append(end)
+                end += spool.write(pickle.dumps((place, cells)))
+
+    def add(self, add_page: Callable[[list[int], Rows], RowCounts]) -> RowCounts:
+        """Give `add_page` each page's positions, and its rows in the file's order.
+
+        Raises:
+            InputError: The fault that the whole file would give, were it a single page.
+        """
+        counts = [RowCounts(0, 0, 0, self.blank)]
+        faults: list[tuple[int, int, str]] = []
+        for positions, offsets in self._pages():
+            rows = [self._row_at(offset) for offset in offsets]
+            try:
+                counts.append(add_page(positions, rows))
+            except SheetError as error:
+                offset = offsets[[place for place, _ in rows].index(error.place)]
+                faults.append((error.check, offset, str(error)))
+        if faults:
+            raise InputError(min(faults)[2])
+        return RowCounts(*map(sum, zip(*counts, strict=True)))
+
+    def _pages(self) -> Iterator[tuple[list[int], list[int]]]:
+        positions: list[int] = []
+        offsets: list[int] = []
+        for position in (ordered := sorted(self.offsets)):
+            positions.append(position)
+            offsets += self.offsets[position]
+            is_full = len(offsets) >= PAGE_ROWS or len(positions) >= PAGE_QUESTIONS
+            if is_full or position == ordered[-1]:
+                yield positions, sorted(offsets)
+                positions, offsets = [], []
+
+    def _row_at(self, offset: int) -> tuple[str, Cells]:
+        self._spool.seek(offset)
+        row: tuple[str, Cells] = pickle.load(self._spool)
+        return row
 
 
 @dataclass(frozen=True)

@@ -121,19 +121,27 @@ class SetEditor:
             for token in self._connection.scalars(query):
                 del fresh[token]
         now = time.time()
-        self._insert(judgements, [{"created_at": now, **e.model_dump()} for e in fresh.values()])
+        self._insert(judgements, [{"created_at": now, **vars(e)} for e in fresh.values()])
         return list(fresh.values())
 
-    def update(self, before: QuestionState, after: QuestionState) -> None:
-        """Write what has been worked out about a question, where that has changed."""
+    def update(self, changes: Iterable[tuple[QuestionState, QuestionState]]) -> None:
+        """Write what differs between each question as it was and as it has been worked out."""
         fields = {"rounds", "exhausted", "state", "disputed"}
-        if (values := after.model_dump(include=fields)) != before.model_dump(include=fields):
-            here = (questions.c.set_id == self.set.id, questions.c.position == after.position)
-            self._connection.execute(questions.update().where(*here).values(**values))
-        for old, new in zip(before.replies, after.replies, strict=True):
-            if (old.outcome, old.wanted) != (new.outcome, new.wanted):
-                update = candidates.update().where(candidates.c.id == new.id)
-                self._connection.execute(update.values(outcome=new.outcome, wanted=new.wanted))
+        states, outcomes = [], []
+        for before, after in changes:
+            if (values := after.model_dump(include=fields)) != before.model_dump(include=fields):
+                states.append({"at": after.position, **values})
+            outcomes += [
+                {"at": new.id, "outcome": new.outcome, "wanted": new.wanted}
+                for old, new in zip(before.replies, after.replies, strict=True)
+                if (old.outcome, old.wanted) != (new.outcome, new.wanted)
+            ]
+        if states:
+            here = (questions.c.set_id == self.set.id, questions.c.position == sa.bindparam("at"))
+            self._connection.execute(questions.update().where(*here), states)
+        if outcomes:
+            update = candidates.update().where(candidates.c.id == sa.bindparam("at"))
+            self._connection.execute(update, outcomes)
 
     def _insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
@@ -213,6 +221,19 @@ class Sets(Store):
     def position_of(self, set_id: int, key: str) -> int | None:
         query = sa.select(questions.c.position).where(questions.c.set_id == set_id)
         return next(iter(self._values(query.where(questions.c.key == key))), None)
+
+    def keys(self, set_id: int) -> dict[str, int]:
+        """Each question's position, by its key."""
+        query = sa.select(*questions.c["key", "position"]).where(questions.c.set_id == set_id)
+        with self._db.read() as connection:
+            return {row[0]: row[1] for row in connection.execute(query)}
+
+    def reply_texts(self, set_id: int) -> Iterator[tuple[int, str, int]]:
+        """Each reply's id and text, and its question's position."""
+        query = sa.select(*candidates.c["id", "text", "position"])
+        with self._db.read() as connection:
+            for row in connection.execute(query.where(candidates.c.set_id == set_id)):
+                yield row[0], row[1], row[2]
 
     def states(self, set_id: int, start: int = 0) -> dict[State, int]:
         """How many questions, from `start` on, are in each state."""

@@ -2,18 +2,22 @@
 
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from coherence import formats
 from coherence.datasets import rater_sheets
 from coherence.datasets.rater_sheets import cell
 from coherence.features.curation.deck import replies_to_rate
-from coherence.features.curation.judging import record_judgements, reply_code
-from coherence.features.curation.rules import judgements_by_reply
+from coherence.features.curation.judging import reply_code
+from coherence.features.curation.rules import judgements_by_reply, with_outcomes
 from coherence.formats.names import quoted
 from coherence.formats.numbers import number_or_none
+from coherence.formats.rows import stream_rows
 from coherence.records.base import gc_paused
 from coherence.records.curation import (
     VERDICT_LABELS,
@@ -26,6 +30,7 @@ from coherence.records.curation import (
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
 from coherence.records.texts import checked_tags, within_limit
+from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
 
 COLUMNS = ("question", "candidate")
@@ -101,15 +106,48 @@ def read_judgements(
 ) -> rater_sheets.RowCounts:
     """Add a file's judgements, all or none. `rater` is for rows that name nobody."""
     workspace.actor.require("import files")
-    rows = formats.read_rows(path, COLUMNS)
-    if not (
-        filled := filled_rows(
-            workspace, curated, path, rater_sheets.answered(rows, "verdict", "score")
-        )
-    ):
-        raise InputError(f"{path.name} has no verdict or score in any row. Fill that column in.")
-    fresh, counts = rater_sheets.new_entries(path, filled, rater, len(rows) - len(filled))
-    record_judgements(workspace, curated, fresh)
+    with TemporaryFile(dir=workspace.folder) as spool:
+        rows = stream_rows(path, COLUMNS)
+        sheet = rater_sheets.PagedSheet(spool, rows, _position_finder(workspace, curated))
+        if not sheet.offsets:
+            raise InputError(
+                f"{path.name} has no verdict or score in any row. Fill that column in."
+            )
+        with workspace.sets.editing(curated.id) as editor:
+            return sheet.add(partial(_add_page, editor, path, rater, sheet.all_named))
+
+
+def _position_finder(
+    workspace: Workspace, curated: CuratedSet
+) -> Callable[[rater_sheets.Cells], int]:
+    by_id = workspace.sets.keys(curated.id)
+    by_code = {
+        reply_code(curated, reply_id, text): position
+        for reply_id, text, position in workspace.sets.reply_texts(curated.id)
+    }
+    return lambda row: by_code.get(cell(row, "candidate"), by_id.get(cell(row, "question"), -1))
+
+
+def _add_page(
+    editor: SetEditor,
+    path: Path,
+    rater: str,
+    all_named: bool,
+    positions: list[int],
+    rows: rater_sheets.Rows,
+) -> rater_sheets.RowCounts:
+    questions = list(editor.questions(positions))
+    filled = _matched(editor.set, questions, path, rows)
+    fresh, counts = rater_sheets.new_entries(path, filled, rater, 0, all_named=all_named)
+    position_of = {reply.id: each.position for each in questions for reply in each.replies}
+    added = defaultdict(list)
+    for entry in editor.append([entry for _, entry in fresh]):
+        added[position_of[entry.candidate_id]].append(entry)
+    editor.update(
+        (old, with_outcomes(old.model_copy(update={"judgements": log}), editor.set.judging))
+        for old in questions
+        if old.position in added and (log := (*old.judgements, *added[old.position]))
+    )
     return counts
 
 
@@ -117,34 +155,37 @@ def filled_rows(
     workspace: Workspace, curated: CuratedSet, path: Path, rows: rater_sheets.Rows
 ) -> list[rater_sheets.FilledRow[Judgement]]:
     """Match each row of a filled spreadsheet to its reply, and parse its judgement."""
-    questions = {question.stem.id: question for question in workspace.sets.questions(curated.id)}
-    by_code = {
-        reply_code(curated, reply.id, reply.text): (question, reply)
-        for question in questions.values()
-        for reply in question.replies
-    }
-    judged = {
-        id: each
-        for question in questions.values()
-        for id, each in judgements_by_reply(question).items()
-    }
-    filled = []
+    return _matched(curated, workspace.sets.questions(curated.id), path, rows)
+
+
+def _matched(
+    curated: CuratedSet, questions: Iterable[QuestionState], path: Path, rows: rater_sheets.Rows
+) -> list[rater_sheets.FilledRow[Judgement]]:
+    by_id = {question.stem.id: question for question in questions}
+    replies = [reply for question in by_id.values() for reply in question.replies]
+    codes = {reply.id: reply_code(curated, reply.id, reply.text) for reply in replies}
+    by_code = {codes[reply.id]: reply for reply in replies}
+    logs, standing = defaultdict(list), {}
+    for question in by_id.values():
+        standing |= {id: each.counted for id, each in judgements_by_reply(question).items()}
+        for old in question.judgements:
+            logs[old.candidate_id].append(old)
+    # Tokens that begin alike lie together in their index, so a page writes to little of it.
+    filled, prefix = [], secrets.token_hex(4)
     for place, row in rows:
-        with rater_sheets.errors_located(path, place):
-            coded = by_code.get(cell(row, "candidate"))
-            question, reply = coded or _find_reply(questions, row, curated)
-            entry = _judgement(row, reply, curated)
-        log = [old for old in question.judgements if old.candidate_id == reply.id]
-        code = reply_code(curated, reply.id, reply.text)
-        filled.append(
-            rater_sheets.FilledRow(place, row, code, entry, log, judged[reply.id].counted)
-        )
+        try:
+            reply = by_code.get(cell(row, "candidate")) or _find_reply(by_id, row, curated)
+            entry = _judgement(row, reply, curated, prefix + secrets.token_hex(8))
+        except InputError as error:
+            raise rater_sheets.SheetError(path, place, error) from None
+        stored = logs[reply.id], standing[reply.id]
+        filled.append(rater_sheets.FilledRow(place, row, codes[reply.id], entry, *stored))
     return filled
 
 
 def _find_reply(
     questions: Mapping[str, QuestionState], row: rater_sheets.Cells, curated: CuratedSet
-) -> tuple[QuestionState, CandidateReply]:
+) -> CandidateReply:
     question, candidate = cell(row, "question"), cell(row, "candidate")
     if question not in questions:
         raise InputError(
@@ -158,7 +199,7 @@ def _find_reply(
                     f"the text is not that of candidate '{candidate}'. Check that the file was "
                     "made from this set."
                 )
-            return questions[question], reply
+            return reply
     raise InputError(
         f"question '{question}' has no candidate '{candidate}'. Check that the file was made from "
         "this set, and that its candidate column is unchanged."
@@ -183,13 +224,14 @@ def _answer(row: rater_sheets.Cells, curated: CuratedSet) -> tuple[Verdict | Non
     raise InputError(f"{quoted(answer)} is no {name}. Write {choices}.")
 
 
-def _judgement(row: rater_sheets.Cells, reply: CandidateReply, curated: CuratedSet) -> Judgement:
+def _judgement(
+    row: rater_sheets.Cells, reply: CandidateReply, curated: CuratedSet, token: str
+) -> Judgement:
     verdict, score = _answer(row, curated)
-    reasons = row.get("reasons")
-    if not isinstance(reasons, list):
-        reasons = re.split(r"[;,]", cell(row, "reasons"))
+    if not isinstance(reasons := row.get("reasons"), list):
+        reasons = re.split(r"[;,]", text) if (text := cell(row, "reasons")) else []
     return Judgement(
-        token=secrets.token_hex(12),
+        token=token,
         candidate_id=reply.id,
         rater="?",
         kind="ruling" if cell(row, "kind") == "ruling" else "rating",

@@ -40,9 +40,10 @@ def reply_id_from_code(curated: CuratedSet, code: str) -> int:
 
 def update_outcomes(editor: SetEditor, positions: Iterable[int], **changes: Any) -> None:
     """Work out these questions' outcomes again, after setting their fields in `changes`."""
-    for question in editor.questions(positions):
-        changed = question.model_copy(update=changes)
-        editor.update(question, with_outcomes(changed, editor.set.judging))
+    editor.update(
+        (question, with_outcomes(question.model_copy(update=changes), editor.set.judging))
+        for question in editor.questions(positions)
+    )
 
 
 def record_judgements(

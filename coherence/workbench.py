@@ -6,11 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from coherence.admin.housekeeping import back_up
+from coherence.admin import housekeeping
 from coherence.analysis.correlation_results import Correlations
 from coherence.backends.plugins import register_object
 from coherence.datasets.importing import Imported, import_file
+from coherence.datasets.metric_columns import AddedMetrics, add_metrics
 from coherence.datasets.pulling import pull_now
+from coherence.datasets.rater_sheets import refuse_unread_sheet
+from coherence.datasets.subsets import parse_filter, save_filtered, save_split
 from coherence.demo.loading import add_demo_data
 from coherence.evaluation import control, figures, files, leaderboard, listing
 from coherence.evaluation.files import export_named
@@ -18,6 +21,7 @@ from coherence.evaluation.systems import preset_settings
 from coherence.features.curation import batches, freezing, raters
 from coherence.features.curation.jobs import create_set_now
 from coherence.features.curation.mining import plan_set
+from coherence.features.rating import rounds, sheets
 from coherence.features.rating.checks import correlations
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset, Source
@@ -25,6 +29,7 @@ from coherence.records.errors import InputError
 from coherence.records.figures import Difference
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Run
+from coherence.records.rounds import Round
 from coherence.report import exhibits, page, pins
 from coherence.store.workspace import Workspace
 from coherence.training import control as training_control
@@ -65,21 +70,38 @@ class Workbench:
         *,
         format: str | None = None,
         part: str | None = None,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str | Sequence[str]] | None = None,
+        encoding: str | None = None,
+        grouping: str | None = None,
+        keep: Sequence[str] = (),
     ) -> Imported:
-        """Import a dataset.
+        """Import a dataset, or a table of outputs with a run for each system.
 
         Args:
             path: A file, a folder or a zip.
             name: What to call it in the workspace.
             format: The layout's name, if detection is wrong.
             part: Which split of an archive to read.
-            columns: For a table whose columns are not recognised, their headers by role.
+            columns: By role, the header or headers that have it, if detection is wrong.
+            encoding: Such as 'cp1252', if accents are wrong.
+            grouping: What parts rows into dialogues, such as 'empty-lines'.
+            keep: What not to leave out, such as 'system messages'.
 
         Returns:
-            Its kind and size, with any warnings and the rows that were skipped.
+            Its kind and size, how it was read (`read_as`), any warnings and skipped rows, and for
+            a table of outputs the name of each system's run (`runs`).
         """
-        return import_file(self._workspace, Path(path), name, format, part, columns)
+        return import_file(
+            self._workspace,
+            Path(path),
+            name,
+            format,
+            part,
+            columns,
+            encoding=encoding,
+            grouping=grouping,
+            keep=_several(keep),
+        )
 
     def pull(self, name: str) -> Imported:
         """Download and import a public dataset.
@@ -127,6 +149,86 @@ class Workbench:
         """
         return list(self._workspace.datasets.items(self._workspace.datasets.get(dataset)))
 
+    def filter(self, dataset: str, name: str, **conditions: Any) -> Dataset:
+        """Make a dataset of the items that meet conditions.
+
+        Args:
+            dataset: The dataset's name.
+            name: What to call the new one.
+            **conditions: As for `coherence filter --set`, and `meta={"domain": "travel"}`.
+
+        Returns:
+            The new dataset.
+        """
+        found = self._dataset(dataset)
+        return save_filtered(self._workspace, found, parse_filter(conditions), name)
+
+    def split(
+        self, dataset: str, *, dev: float = 0.1, test: float = 0.1, seed: int = 0
+    ) -> list[Dataset]:
+        """Split a dataset, keeping related items in one part.
+
+        Args:
+            dataset: The dataset's name.
+            dev: The share for dev, from 0 to 1.
+            test: The share for test.
+            seed: Decides which items go where.
+
+        Returns:
+            The train, dev and test datasets, without any whose share is 0.
+        """
+        return save_split(self._workspace, self._dataset(dataset), dev, test, seed)
+
+    def add_metric(
+        self, dataset: str, path: str | Path, name: str, *, columns: Sequence[str] = ()
+    ) -> AddedMetrics:
+        """Make a dataset of the same ratings, with a metric's scores from a file added.
+
+        Args:
+            dataset: The name of a dataset of rated replies.
+            path: Scores by id, by system and reply, or by system.
+            name: What to call the new dataset.
+            columns: The columns to add. By default, each numeric one that the dataset lacks.
+
+        Returns:
+            How many replies got each score, and how many rows matched none.
+        """
+        found = self._dataset(dataset)
+        return add_metrics(self._workspace, found, Path(path), name, _several(columns))
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Rename a dataset, set or round. A run keeps its number, and gets a new label.
+
+        Args:
+            name: Its name now.
+            new_name: A name that is free.
+        """
+        entry = housekeeping.entry_named(self._workspace, name)
+        housekeeping.rename(self._workspace, entry, new_name)
+
+    def remove(self, name: str, *, dependents: bool = False) -> str:
+        """Remove a dataset, set, round or run, in a way that can be undone.
+
+        Args:
+            name: Its name.
+            dependents: Also remove what depends on it, such as a dataset's runs.
+
+        Returns:
+            The removal's name, for `undo`.
+        """
+        entry = housekeeping.entry_named(self._workspace, name)
+        if not dependents:
+            housekeeping.require_no_dependents(self._workspace, entry, "pass dependents=True")
+        return housekeeping.remove(self._workspace, entry).name
+
+    def undo(self, removal: str) -> None:
+        """Bring back what was removed.
+
+        Args:
+            removal: What `remove` returned, or a name in `coherence list removals`.
+        """
+        housekeeping.undo(self._workspace, self._workspace.removals.get(removal))
+
     def run(
         self,
         task: str,
@@ -159,20 +261,34 @@ class Workbench:
         spec = control.specify_run(task, self._dataset(dataset), text, values, seed, limit)
         return control.run_now(self._workspace, spec, engine=engine)
 
-    def score(self, task: str, dataset: str, path: str | Path, **settings: Any) -> Run:
+    def score(
+        self,
+        task: str,
+        dataset: str,
+        path: str | Path,
+        *,
+        name: str | None = None,
+        limit: int | None = None,
+        seed: int = 0,
+        **settings: Any,
+    ) -> Run:
         """Make a run of predictions that were produced elsewhere.
 
         Args:
             task: The task's name.
             dataset: The dataset's name.
-            path: The file of predictions. An item that it lacks counts as wrong.
+            path: The file of predictions, or a QA log. An item that it lacks counts as wrong.
+            name: What to call the system. By default, the file's name.
+            limit: How many items to take, from the first. By default, all.
+            seed: The seed under which the items were presented.
             **settings: The task's settings under which the items were presented.
 
         Returns:
             The finished run.
         """
-        found = self._dataset(dataset)
-        return files.score_predictions(self._workspace, task, found, Path(path), settings)
+        return files.score_predictions(
+            self._workspace, task, self._dataset(dataset), Path(path), settings, seed, limit, name
+        )
 
     def resume(self, run: Run | str) -> Run:
         """Finish a run that was stopped, or try its failed items again.
@@ -248,6 +364,61 @@ class Workbench:
         ranked_by = leaderboard.metric_named(task, metric)
         table = leaderboard_table(board, leaderboard.rank_runs(board.runs, ranked_by), ranked_by)
         return pd.DataFrame(row.values for row in table.rows)
+
+    def make_round(self, runs: Iterable[Run | str], name: str, **settings: Any) -> Round:
+        """Make a round, in which people rate several systems' replies to the same contexts.
+
+        Args:
+            runs: At least two runs of 'generate', or their names.
+            name: What to call the round.
+            **settings: As for `coherence round --set`.
+
+        Returns:
+            The new round.
+        """
+        return rounds.create_round(self._workspace, name, list(map(self.get_run, runs)), settings)
+
+    def rating_sheet(self, name: str, rater: str, path: str | Path) -> int:
+        """Write a blind sheet of the replies that a rater has yet to rate.
+
+        Args:
+            name: The round's name.
+            rater: Whose sheet it is.
+            path: The .csv or .xlsx file to write.
+
+        Returns:
+            How many replies were written.
+        """
+        if not rater.strip():
+            raise InputError("A sheet is shuffled for one rater. Give their name.")
+        refuse_unread_sheet(self._workspace, Path(path))
+        found = self._workspace.rounds.get(name)
+        return sheets.write_sheet(self._workspace, found, rater, Path(path))
+
+    def rate(self, name: str, path: str | Path, *, rater: str = "") -> int:
+        """Add a file's scores to a round, all or none.
+
+        Args:
+            name: The round's name.
+            path: A filled sheet, or any table with the columns code, rater and score.
+            rater: For rows that name nobody.
+
+        Returns:
+            How many scores were new.
+        """
+        found = self._workspace.rounds.get(name)
+        return sheets.read_sheet(self._workspace, found, Path(path), rater).added
+
+    def save_ratings(self, name: str) -> Dataset:
+        """Save a round's scores so far as a dataset, for `correlate`.
+
+        Args:
+            name: The round's name.
+
+        Returns:
+            The dataset, which is a new one only if the scores have changed.
+        """
+        return rounds.save_ratings(self._workspace, self._workspace.rounds.get(name))
 
     def correlate(self, dataset: str, aspect: str | None = None) -> Correlations:
         """Check whether each metric ranks systems as people's ratings do.
@@ -415,7 +586,12 @@ class Workbench:
         Returns:
             The file's path.
         """
-        return back_up(self._workspace, Path(path))
+        return housekeeping.back_up(self._workspace, Path(path))
 
     def _dataset(self, name: str) -> Dataset:
         return self._workspace.datasets.get(name)
+
+
+def _several(names: Sequence[str]) -> Sequence[str]:
+    """One name, given where several may be, is not a list of its letters."""
+    return [names] if isinstance(names, str) else names

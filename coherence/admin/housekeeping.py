@@ -96,6 +96,13 @@ def dependents(workspace: Workspace, entry: WorkspaceEntry) -> list[WorkspaceEnt
     return []
 
 
+def require_no_dependents(workspace: Workspace, entry: WorkspaceEntry, fix: str) -> None:
+    """Refuse an entry on which others depend. `fix` says how to remove them too."""
+    if others := dependents(workspace, entry):
+        listed = "; ".join(described(workspace, other) for other in others)
+        raise InputError(f"These depend on '{entry.name}': {listed}. To remove them too, {fix}.")
+
+
 def described(workspace: Workspace, entry: WorkspaceEntry) -> str:
     """Describe an entry, with the number of judgements or ratings that it holds."""
     if entry.table == "sets":

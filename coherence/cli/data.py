@@ -88,13 +88,13 @@ def pull(
 def filter_(dataset: DatasetName, name: NewName, settings: Assignments = None) -> CommandOutput:
     """Make a dataset of the items that meet conditions.
 
-    Settings: min_turns, max_turns, speakers, contains, without_repeats, not_in, sample, seed.
+    Settings: min_turns, max_turns, speakers, contains, without_repeats, not_in, sample, seed,
+    and meta.COLUMN for a column that the import kept.
     """
-    from coherence.datasets.subsets import Filter, save_filtered
-    from coherence.records.base import parse_settings
+    from coherence.datasets.subsets import parse_filter, save_filtered
     from coherence.store.workspace import Workspace
 
-    workspace, conditions = Workspace(), parse_settings(Filter, parse_assignments(settings))
+    workspace, conditions = Workspace(), parse_filter(parse_assignments(settings))
     made = save_filtered(workspace, workspace.datasets.get(dataset), conditions, name)
     return {"name": made.name, "kind": made.kind, "items": made.size}
 

@@ -1,6 +1,7 @@
 """A metric's scores from a file, joined to a dataset of ratings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from coherence.formats.fields import Row, as_text
@@ -14,8 +15,8 @@ from coherence.formats.readers.ratings import SHEET_RATING
 from coherence.formats.rows import entries_with, open_single
 from coherence.records.base import Record
 from coherence.records.datasets import Dataset
-from coherence.records.errors import InputError, NotFoundError
-from coherence.records.items import RatedReply
+from coherence.records.errors import ColumnsNeededError, InputError, NotFoundError
+from coherence.records.items import Item, RatedReply
 from coherence.store.workspace import Workspace
 
 
@@ -27,6 +28,22 @@ class AddedMetrics(Record):
     """For each new metric, how many replies have its score."""
     matched_by: tuple[str, ...]
     """The file's columns that said which reply a row scores."""
+    left_out: dict[str, int]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class JoinedMetrics:
+    """Ratings with a file's scores, not yet stored."""
+
+    file: str
+    items: list[Item]
+    numeric: tuple[str, ...]
+    """The file's columns that could be added."""
+    columns: tuple[str, ...]
+    """Those that were."""
+    scored: dict[str, int]
+    matched_by: tuple[str, ...]
     left_out: dict[str, int]
     warnings: tuple[str, ...]
 
@@ -43,9 +60,35 @@ def add_metrics(
         name: What to call the new dataset.
         columns: The columns to add. By default, each numeric one that the dataset lacks.
     """
+    joined = join_metrics(workspace, dataset, path, columns)
+    return AddedMetrics(
+        name=name,
+        items=save_metrics(workspace, dataset, joined, name).size,
+        scored=joined.scored,
+        matched_by=joined.matched_by,
+        left_out=joined.left_out,
+        warnings=joined.warnings,
+    )
+
+
+def save_metrics(
+    workspace: Workspace, dataset: Dataset, joined: JoinedMetrics, name: str
+) -> Dataset:
+    """Store the joined ratings as a new dataset, under the same licence and citation."""
+    workspace.actor.require("import files")
+    details = dataset.source.details | {"metrics_from": joined.file, "ratings_from": dataset.name}
+    details.pop("parent", None)
+    about = f"{dataset.name}, with {', '.join(joined.scored)} from {joined.file}"
+    source = dataset.source.model_copy(update={"description": about, "details": details})
+    return workspace.datasets.add(name, "ratings", joined.items, source)
+
+
+def join_metrics(
+    workspace: Workspace, dataset: Dataset, path: Path, columns: Sequence[str] = ()
+) -> JoinedMetrics:
+    """Match a file's scores to a dataset's replies, and store nothing."""
     workspace.actor.require("import files")
     dataset.require(["ratings"], "adding a metric")
-    workspace.check_name(name)
     replies: list[RatedReply] = list(workspace.datasets.items(dataset))
     rows, out = _rows(path)
     header = Row(dict.fromkeys(column for _, row in rows for column in row.raw))
@@ -55,7 +98,13 @@ def add_metrics(
             f"{out.label} does not say which reply each score is for. Add a column id, or system "
             "and reply. The dataset's export as csv has them."
         )
-    chosen = _metric_columns(header, rows, replies, keys, columns, out)
+    numeric = [
+        name
+        for name in header.raw
+        if squashed(name) not in map(squashed, keys)
+        if scores.is_numeric(row.peek(name) for _, row in rows)
+    ]
+    chosen = _metric_columns(numeric, replies, columns, out)
     found = _scores_by_key(rows, keys, chosen, out)
     reply_keys = [tuple(_of_reply(reply, *key) for key in keys.items()) for reply in replies]
     out.left_out["rows that match no reply"] = len(found.keys() - set(reply_keys))
@@ -72,14 +121,12 @@ def add_metrics(
         for reply, own in zip(replies, added, strict=True)
     ]
     scored = {m: sum(m in own for own in added) for m in map(scores.metric_name, chosen)}
-    details = dataset.source.details | {"metrics_from": out.label, "ratings_from": dataset.name}
     parsed = out.finish("ratings", "")
-    workspace.datasets.add(
-        name, "ratings", parsed.items, dataset.source.model_copy(update={"details": details})
-    )
-    return AddedMetrics(
-        name=name,
-        items=len(replies),
+    return JoinedMetrics(
+        file=out.label,
+        items=parsed.items,
+        numeric=tuple(numeric),
+        columns=tuple(chosen),
         scored=scored,
         matched_by=tuple(keys),
         left_out=parsed.read_as.left_out,
@@ -131,19 +178,8 @@ def _of_reply(reply: RatedReply, column: str, field: str) -> object:
 
 
 def _metric_columns(
-    header: Row,
-    rows: Sequence[tuple[str, Row]],
-    replies: Sequence[RatedReply],
-    keys: dict[str, str],
-    asked: Sequence[str],
-    out: Collector,
+    numeric: list[str], replies: Sequence[RatedReply], asked: Sequence[str], out: Collector
 ) -> list[str]:
-    numeric = [
-        name
-        for name in header.raw
-        if squashed(name) not in map(squashed, keys)
-        if scores.is_numeric(row.peek(name) for _, row in rows)
-    ]
     had = {squashed(name) for reply in replies for name in reply.metrics}
     for name in asked:
         if squashed(name) not in map(squashed, numeric):
@@ -163,7 +199,8 @@ def _metric_columns(
         if not (scores.is_bookkeeping(name) or scores.names_people(name))
     ]
     if not chosen:
-        raise InputError(f"{out.label} has no new column of scores. Name one with --column.")
+        fix = "Name one with --column" if numeric else "Add a column of numbers"
+        raise ColumnsNeededError(f"{out.label} has no new column of scores. {fix}.", numeric, ())
     return chosen
 
 

@@ -1,15 +1,18 @@
 """Making new datasets from one: filtering it, or splitting it into train, dev and test."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import Field
 
 from coherence.analysis.leaks import Corpus, overlapping
-from coherence.records.base import Record
+from coherence.formats.fields import META
+from coherence.formats.names import squashed
+from coherence.records.base import Record, parse_settings
 from coherence.records.datasets import Dataset
-from coherence.records.errors import InputError
+from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import Dialogue, Item, Kind
 from coherence.records.orders import seeded
 from coherence.store.workspace import Workspace
@@ -30,8 +33,48 @@ class Filter(Record):
         description="Leaves out a dialogue that has half its turns in this other dataset.",
     )
     without_repeats: bool = Field(False, title="Leave out repeats")
+    meta: dict[str, Any] = Field(default_factory=dict)
+    """For a column of `meta`, the value that it must have, or a list of those that it may have."""
     sample: int | None = Field(None, ge=1, title="Then sample this many")
     seed: int = Field(0, ge=0)
+
+
+def parse_filter(values: Mapping[str, Any]) -> Filter:
+    """Parse conditions, among which 'meta.domain' stands for the `domain` of `meta`."""
+    meta = {key.removeprefix(META): value for key, value in values.items() if key.startswith(META)}
+    conditions = parse_settings(Filter, {k: v for k, v in values.items() if not k.startswith(META)})
+    return conditions.model_copy(update={"meta": conditions.meta | meta})
+
+
+def _texts(value: Any) -> set[str]:
+    """A value of `meta` as a person would type it. A list, such as one by turn, gives several."""
+    if isinstance(value, list | tuple):
+        return {text for each in value for text in _texts(each)}
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if value is None:
+        return set()
+    return {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)}
+
+
+def meta_values(items: Iterable[Item]) -> dict[str, Counter[str]]:
+    """For each column of `meta`, how many items have each value."""
+    found: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for item in items:
+        for column, value in item.meta.items():
+            found[column].update(_texts(value))
+    return dict(found)
+
+
+def _with_meta(items: list[Any], conditions: Mapping[str, Any]) -> list[Any]:
+    columns = list(dict.fromkeys(column for item in items for column in item.meta))
+    for name, value in conditions.items():
+        alike = [name] if name in columns else [c for c in columns if squashed(c) == squashed(name)]
+        if not alike:
+            raise NotFoundError("column of meta", name, columns)
+        wanted = _texts(value)
+        items = [item for item in items if wanted & _texts(item.meta.get(alike[0]))]
+    return items
 
 
 def _fits(dialogue: Dialogue, conditions: Filter) -> bool:
@@ -46,8 +89,10 @@ def _fits(dialogue: Dialogue, conditions: Filter) -> bool:
 def filtered(workspace: Workspace, dataset: Dataset, conditions: Filter) -> list[Any]:
     """Return the dataset's items that meet the conditions."""
     items = list(workspace.datasets.items(dataset))
-    if conditions.model_dump(exclude_defaults=True, exclude={"sample", "seed"}):
-        dataset.require(DIALOGUE_KINDS, "a filter other than `sample`")
+    if conditions.meta:
+        items = _with_meta(items, conditions.meta)
+    if conditions.model_dump(exclude_defaults=True, exclude={"meta", "sample", "seed"}):
+        dataset.require(DIALOGUE_KINDS, "a filter other than `meta` and `sample`")
         items = [item for item in items if _fits(item, conditions)]
     if conditions.not_in:
         other = workspace.datasets.get(conditions.not_in)
@@ -83,7 +128,9 @@ def save_filtered(workspace: Workspace, dataset: Dataset, conditions: Filter, na
     items = filtered(workspace, dataset, conditions)
     if not items:
         raise InputError(f"No item of '{dataset.name}' meets these conditions. Loosen them.")
-    used = ", ".join(f"{k}={v}" for k, v in conditions.model_dump(exclude_defaults=True).items())
+    given = {META + k: " or ".join(sorted(_texts(v))) for k, v in conditions.meta.items()}
+    given |= conditions.model_dump(exclude_defaults=True, exclude={"meta"})
+    used = ", ".join(f"{key}={value}" for key, value in given.items())
     return save_derived(workspace, dataset, name, items, f"{dataset.name}, filtered: {used}")
 
 

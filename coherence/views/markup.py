@@ -149,7 +149,9 @@ def _body(item: Item) -> Html:
             scores = ((k, ", ".join(f"{s:g}" for s in v)) for k, v in item.ratings.items())
             reply = _line(item.system, item.reply)
             table = table_html(("Aspect", "Ratings"), scores)
-            return join([dialogue_html(item.context), reply, table])
+            metrics = [(name, f"{value:g}") for name, value in item.metrics.items()]
+            scored = table_html(("Metric", "Score"), metrics) if metrics else None
+            return join([dialogue_html(item.context), reply, table, scored])
         case RatedQuestion():
             ratings = (
                 (f"False candidate {k}" if k else "GOLD", ", ".join(map(str, scores)))
@@ -160,10 +162,28 @@ def _body(item: Item) -> Html:
     raise TypeError(f"{type(item).__name__} is not a kind of item")
 
 
-def items_html(items: list[Item]) -> Html:
-    """Draw each item of a dataset as a card."""
-    cards = (
-        tag("div", "co-card", tag("div", "co-label", item.id), _body(item), tabindex=0)
-        for item in items
+def _in_words(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {_in_words(each)}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_in_words, value))
+    return "–" if value is None else str(value)
+
+
+def _meta(item: Item) -> Html | None:
+    shown = (
+        tag("span", "co-role", tag("b", "", name), " ", text[:200] + "…" * (len(text) > 200))
+        for name, text in zip(item.meta, map(_in_words, item.meta.values()), strict=True)
     )
-    return tag("div", "co-cards", *cards)
+    return tag("div", "co-meta co-muted", *shown) if item.meta else None
+
+
+def items_html(items: list[Item], outputs: Mapping[str, Mapping[str, str]] | None = None) -> Html:
+    """Draw each item as a card, with its `meta`. `outputs` has each system's replies by id."""
+
+    def card(item: Item) -> Html:
+        replies = (_line(k, own[item.id]) for k, own in (outputs or {}).items() if item.id in own)
+        label = tag("div", "co-label", item.id)
+        return tag("div", "co-card", label, _body(item), *replies, _meta(item), tabindex=0)
+
+    return tag("div", "co-cards", *map(card, items))

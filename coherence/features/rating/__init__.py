@@ -16,6 +16,8 @@ FEATURE = Feature(
             "star",
             Path(__file__).with_name("screen") / "page.py",
             "Have people rate the replies of several systems, blind and shuffled.",
+            uses={"contexts": "Have them rated"},
+            first_view="new",
             holds=("round", lambda workspace: workspace.rounds.all()),
         )
     ],

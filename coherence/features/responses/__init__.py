@@ -35,6 +35,7 @@ FEATURE = Feature(
             "Generated replies",
             f"{__name__}.screen.replies:replies_view",
             task="generate",
+            uses={"contexts": "Compare the systems"},
         )
     ],
 )

@@ -1,6 +1,7 @@
 """The views of the Workspace screen: invitations, renaming and removing, and backups."""
 
 import time
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
@@ -28,9 +29,9 @@ def housekeeping_view(workspace: Workspace) -> None:
         entry = known[url_state.choose("Dataset, set, round or run", "thing", labels)]
         left, right = st.columns(2, border=True)
         with left:
-            _rename(workspace, entry)
+            rename_form(workspace, entry)
         with right:
-            _remove(workspace, entry)
+            removal_form(workspace, entry)
     else:
         st.write("The workspace holds nothing yet.")
     if removals := housekeeping.removals(workspace):
@@ -39,22 +40,28 @@ def housekeeping_view(workspace: Workspace) -> None:
         _removed(workspace, removal)
 
 
-def _rename(workspace: Workspace, entry: housekeeping.WorkspaceEntry) -> None:
+def rename_form(workspace: Workspace, entry: housekeeping.WorkspaceEntry) -> None:
+    """Show a field and a button that rename an entry."""
     name = st.text_input("New name", key=f"name-{entry}")
-    if st.button("Rename", icon=":material/edit:"):
+    if st.button("Rename", icon=":material/edit:", key="rename"):
         with showing_errors():
             housekeeping.rename(workspace, entry, name)
             st.rerun()
 
 
-def _remove(workspace: Workspace, entry: housekeeping.WorkspaceEntry) -> None:
+def removal_form(
+    workspace: Workspace,
+    entry: housekeeping.WorkspaceEntry,
+    then: Callable[[str], None] = lambda _: None,
+) -> None:
+    """Show what removing an entry takes, and the button. `then` is given the removal's name."""
     removed = (entry, *housekeeping.dependents(workspace, entry))
     rows = ([housekeeping.described(workspace, each)] for each in removed)
     st.html(table_html(["Removing takes these, and can be undone"], rows))
     # The key keeps a late click from landing on the thing that takes this one's place.
     if st.button("Remove", icon=":material/delete:", key=f"remove-{entry.table}-{entry.id}"):
         with showing_errors(), st.spinner("Removing"):
-            housekeeping.remove(workspace, entry)
+            then(housekeeping.remove(workspace, entry).name)
             st.rerun()
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from coherence.cli.output import CommandOutput
-from coherence.records.errors import InputError, NotFoundError
+from coherence.records.errors import NotFoundError
 
 if TYPE_CHECKING:
     from coherence.records.actors import Invitation
@@ -77,9 +77,8 @@ def remove(
     from coherence.admin import housekeeping
 
     entry = housekeeping.entry_named(workspace, name)
-    if not yes and (others := housekeeping.dependents(workspace, entry)):
-        listed = "; ".join(housekeeping.described(workspace, other) for other in others)
-        raise InputError(f"These depend on '{name}': {listed}. To remove them too, add --yes.")
+    if not yes:
+        housekeeping.require_no_dependents(workspace, entry, "add --yes")
     removal = housekeeping.remove(workspace, entry)
     return {"removed": list(removal.contents), "undo": f"coherence undo {removal.name}"}
 

@@ -42,7 +42,7 @@ class Choices:
     """What a person has said about one source, and what its readings have shown so far."""
 
     key: str
-    options: dict[str, Any]
+    options: dict[str, Any] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
     read_as: formats.ReadAs = field(default_factory=formats.ReadAs)
     """The latest reading, which stays on show while a choice makes the source unreadable."""
@@ -91,11 +91,11 @@ def on_disk(upload: Any) -> Iterator[Path]:
         yield path
 
 
-def choices_for(source: str, **options: Any) -> Choices:
-    """Return this session's choices for the source of that key. They begin as `options`."""
+def choices_for(source: str) -> Choices:
+    """Return this session's choices for the source of that key."""
     held: Choices | None = st.session_state.get("reading")
     if held is None or held.key != source:
-        held = st.session_state["reading"] = Choices(source, options)
+        held = st.session_state["reading"] = Choices(source)
     return held
 
 
@@ -146,9 +146,7 @@ def _ask(error: ColumnsNeededError | GroupingNeededError, choices: Choices) -> N
         choices.read_as = formats.ReadAs(columns=dict.fromkeys(filter(None, error.header), ""))
     problem = plain(error.problem[:1].upper() + error.problem[1:]).removesuffix("\\.")
     if isinstance(error, GroupingNeededError):
-        fix = (
-            "Mark each column that tells dialogues apart as **Dialogue id**, or pick a grouping"
-        )
+        fix = "Mark each column that tells dialogues apart as **Dialogue id**, or pick a grouping"
         st.info(f"{problem}. {fix}.")
     else:
         st.info(f"{problem}. Say below what the columns hold.")

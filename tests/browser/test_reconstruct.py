@@ -159,6 +159,17 @@ def test_a_pasted_dialogue_shows_as_typed(page, app, shared):
     assert page.title() == "Reconstruct · Coherence"
 
 
+def test_a_pasted_dialogue_is_previewed_and_tried_without_its_times(page, app):
+    visit(page, app, "reconstruct?view=paste")
+    page.get_by_role("button", name="Remove orderer").click()
+    page.get_by_role("textbox").fill("[10:02] Bob: Tea?\n[10:03] Ann: Please.\n[10:04] Bob: Milk?")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".co-card .co-who")).to_have_text(["Bob", "Ann", "Bob"])
+    click(page, "Shuffle and try")
+    expect(column(page, "Original").locator(".text")).to_have_text(["Tea?", "Please.", "Milk?"])
+    expect(page.locator(".co-card")).to_be_hidden()
+
+
 def test_patterns_leave_out_the_dialogues_that_the_system_was_trained_on(page, app):
     cases = cases_of(app.workspace, specify_run("reconstruct", app.dataset, "random"))
     rows = [{"id": case.id, "order": case.correct_order[::-1]} for case in cases]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from coherence.evaluation.runner import start_trial
 from coherence.evaluation.systems import preset_settings, resolve_system
 from coherence.features.reconstruction.task import TASK
-from coherence.formats import read_text
+from coherence.formats import Parsed, read_text
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Job
@@ -16,10 +17,14 @@ from coherence.store.workspace import Workspace
 MOST_TURNS = 60
 
 
-def read_pasted(text: str) -> Dialogue:
+def parse_pasted(text: str, **choices: Any) -> Parsed:
+    """Read the text as one dialogue, unless `choices`, as for `read_text`, say otherwise."""
+    return read_text(within_limit("dialogue", text), **{"grouping": "none"} | choices)
+
+
+def read_pasted(text: str, **choices: Any) -> Dialogue:
     """A turn on each line. Without names such as 'A:', two speakers take turns."""
-    text = within_limit("dialogue", text)
-    parsed = read_text(text, grouping="none") if text.strip() else None
+    parsed = parse_pasted(text, **choices) if text.strip() else None
     if parsed and parsed.skipped:
         first = parsed.skipped[0]
         raise InputError(f"The pasted text, {first.place}: {first.reason} Correct or remove it.")
@@ -33,9 +38,11 @@ def read_pasted(text: str) -> Dialogue:
     return Dialogue(id="pasted", turns=tuple(turns))
 
 
-def try_pasted(workspace: Workspace, text: str, systems: Sequence[str], seed: int = 0) -> list[Job]:
+def try_pasted(
+    workspace: Workspace, text: str, systems: Sequence[str], seed: int = 0, **choices: Any
+) -> list[Job]:
     """Queue a trial for each system, all on the same shuffle."""
-    dialogue = read_pasted(text)
+    dialogue = read_pasted(text, **choices)
     if not systems:
         raise InputError("No system is chosen. Choose one to try the dialogue on.")
     for system in systems:

@@ -96,13 +96,14 @@ def _relatives(workspace: Workspace, dataset: Dataset) -> None:
     every = workspace.datasets.all()
     for whole in (d for d in every if d.id in (dataset.source.details.get("parent"), dataset.id)):
         if parts := [d for d in every if d.source.details.get("parent") == whole.id]:
-            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
                 for one in (whole, *parts):
                     share = "whole" if one is whole else f"{one.size / whole.size:.0%}"
                     st.button(
                         f"{plain(one.name)} · {one.size:,} ({share})",
                         key=f"part-{whole.id}-{one.id}",
-                        icon=":material/check:" if one.id == dataset.id else None,
+                        icon=f":material/radio_button_{'un' * (one.id != dataset.id)}checked:",
+                        type="tertiary",
                         on_click=url_state.put,
                         kwargs={"dataset": one.id, "page": None},
                     )

@@ -200,7 +200,8 @@ def _metric_columns(
     ]
     if not chosen:
         fix = "Name one with --column" if numeric else "Add a column of numbers"
-        raise ColumnsNeededError(f"{out.label} has no new column of scores. {fix}.", numeric, ())
+        problem = f"{out.label} has no new column of scores"
+        raise ColumnsNeededError(f"{problem}. {fix}.", numeric, (), problem)
     return chosen
 
 

@@ -5,6 +5,7 @@ import time
 from coherence.admin import owner
 from coherence.records.actors import LONGEST_NAME, OWNER, Actor, Invitation, Role
 from coherence.records.errors import InputError, NotFoundError
+from coherence.records.words import WORD
 from coherence.store.workspace import Workspace
 
 DEFAULT_DAYS = 30
@@ -22,7 +23,7 @@ def invite(
     """
     workspace.actor.require("invite people")
     name = " ".join(name.split())
-    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
+    if not 0 < len(name) <= LONGEST_NAME or not WORD.sub("", name).isprintable():
         raise InputError(f"Give the person a name of 1 to {LONGEST_NAME} characters.")
     if name == OWNER.name and role != "owner":
         raise InputError(f"'{name}' is the name on the owner's judgements. Choose another.")

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import metadata
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from coherence.analysis.metric import Floats, Metric, ratio
 from coherence.records.base import gc_paused
 from coherence.records.errors import InputError
+from coherence.records.words import spaced, words
 
 # NLTK's WordNet seeks in files that all threads share.
 _ONE_READER = threading.Lock()
@@ -73,6 +75,8 @@ def reply_stats(reply: str, references: Sequence[str]) -> dict[str, float]:
     references = [reference for reference in references if reference.strip()]
     if not references:
         return {}
+    rouge_l = _rouge_scorer().score_multi(references, reply)["rougeL"].fmeasure
+    reply, *references = map(spaced, (reply, *references))
     bleu = _bleu_scorer().sentence_score(reply, references)
     return {
         "referenced": 1.0,
@@ -82,7 +86,7 @@ def reply_stats(reply: str, references: Sequence[str]) -> dict[str, float]:
         "bigram_matches": float(bleu.counts[1]),
         "bigrams": float(bleu.totals[1]),
         "meteor": _meteor(reply, references),
-        "rouge_l": float(_rouge_scorer().score_multi(references, reply)["rougeL"].fmeasure),
+        "rouge_l": float(rouge_l),
     }
 
 
@@ -112,9 +116,9 @@ def _wordnet() -> Any:
 def _meteor(reply: str, references: Sequence[str]) -> float:
     from nltk.translate.meteor_score import meteor_score
 
-    words, *others = (_bleu_scorer().tokenizer(text).split() for text in (reply, *references))
+    tokens, *others = (_bleu_scorer().tokenizer(text).split() for text in (reply, *references))
     with _ONE_READER:
-        return float(meteor_score(others, words, wordnet=_wordnet()))
+        return float(meteor_score(others, tokens, wordnet=_wordnet()))
 
 
 @cache
@@ -128,7 +132,5 @@ def _bleu_scorer() -> Any:
 @cache
 def _rouge_scorer() -> Any:
     from rouge_score.rouge_scorer import RougeScorer
-    from rouge_score.tokenizers import DefaultTokenizer
 
-    # Left to pick the tokenizer itself, rouge-score logs a line and configures the root logger.
-    return RougeScorer(["rougeL"], tokenizer=DefaultTokenizer())
+    return RougeScorer(["rougeL"], tokenizer=SimpleNamespace(tokenize=words))

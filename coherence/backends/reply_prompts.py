@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+import regex
+
 from coherence.backends.generation import HEADS
 from coherence.backends.models import Pretrained, family_of, load_pretrained
 from coherence.backends.prompts import chat_prompt
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
+from coherence.records.words import WORD
 
 _OWN_TAG = re.compile(r"([^\s:]+)( ?:) ")
-_WORD = re.compile(r"\s*(?:\w+|[^\w\s])")
+_WORD_OR_MARK = regex.compile(rf"\s*(?:{WORD.pattern}|\S)")
 
 
 def load_language_model(name: str, precision: str, *, chat: bool) -> Pretrained:
@@ -38,7 +41,7 @@ def load_language_model(name: str, precision: str, *, chat: bool) -> Pretrained:
 def trim_context(pretrained: Pretrained, prompt: str) -> str:
     """Cut a prompt to as many words of context as the generator was trained on."""
     if words := getattr(pretrained.model.config, "context_words", None):
-        return "".join(_WORD.findall(prompt)[-words:])
+        return "".join(_WORD_OR_MARK.findall(prompt)[-words:])
     return prompt
 
 

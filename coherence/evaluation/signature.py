@@ -13,6 +13,7 @@ from coherence.records.base import fingerprint
 from coherence.records.errors import InputError
 from coherence.records.jobs import RunSpec
 from coherence.records.version import __version__
+from coherence.records.words import TOKENIZER
 from coherence.store.workspace import Workspace
 
 _LONGEST_VALUE = 48
@@ -27,8 +28,11 @@ def sign(
     Args:
         loaded: The loaded system's provenance, such as its model's revision.
     """
-    version = str(task_named(spec.task).version)
-    provenance = {**loaded, **_named_in_settings(context.workspace, spec), _VERSION: version}
+    task = task_named(spec.task)
+    provenance = {**loaded, **_named_in_settings(context.workspace, spec)}
+    if task.counts_words:
+        provenance["tokenizer"] = TOKENIZER
+    provenance[_VERSION] = str(task.version)
     if context.job.done:
         provenance[_VERSION] = _reconcile(context, spec, cases, provenance)
     context.summarise(

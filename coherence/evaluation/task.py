@@ -61,6 +61,8 @@ class Task(ABC, Generic[S, C, O, M]):
     title: ClassVar[str]
     version: ClassVar[int] = 1
     """Raise it whenever the same system, items and settings would give other results."""
+    counts_words: ClassVar[bool] = False
+    """Whether a metric or a built-in system does. The signature then names the tokenizer."""
     kinds: ClassVar[tuple[Kind, ...]]
     metrics: ClassVar[tuple[Metric, ...]]
     """The headline metric comes first."""

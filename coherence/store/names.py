@@ -2,22 +2,26 @@
 
 import re
 
+import regex
 import sqlalchemy as sa
 
 from coherence.records.errors import InputError
+from coherence.records.words import UNBROKEN, WORD
 from coherence.store import schema
 
 NAMED = {"dataset": schema.datasets, "set": schema.sets, "round": schema.rounds}
-_NAME = re.compile(r"\w[\w .+()-]{0,99}")
+_LONGEST = 100
+_NAME_PART = regex.compile(rf"(?:{WORD.pattern}|[_.+-])+")
 _RESERVED = re.compile(r"(run|job)-\d+")
 
 
 def check_form(name: str) -> None:
     """Refuse a name that has the wrong form, or is kept for runs."""
-    if not _NAME.fullmatch(name) or name != name.rstrip(" ."):
+    outline = UNBROKEN.sub("_", name)
+    if not re.fullmatch(r"_[_ .+()-]*(?<![ .])", outline) or len(name) > _LONGEST:
         raise InputError(
-            f"'{name}' cannot be a name. Use up to 100 letters, digits, spaces and . + - _ ( ), "
-            "beginning with a letter or digit."
+            f"'{name}' cannot be a name. Use up to {_LONGEST} letters, digits, spaces and "
+            ". + - _ ( ), beginning with a letter or digit."
         )
     if _RESERVED.fullmatch(name):
         raise InputError(f"Names like '{name}' are kept for runs. Choose another name.")
@@ -47,7 +51,7 @@ def check_free(connection: sa.Connection, name: str) -> None:
 
 def suggest(connection: sa.Connection, wish: str) -> str:
     """A valid, free name that resembles `wish`."""
-    stem = re.sub(r"[^\w.+-]+", "-", wish).strip("-.+")[:80] or "data"
+    stem = "-".join(_NAME_PART.findall(wish)).strip("-.+")[:80] or "data"
     name, number = stem, 1
     while _RESERVED.fullmatch(name) or holder(connection, name):
         number += 1

@@ -1,12 +1,12 @@
 """Builds the board: one question with all its replies and judgements, as its curator sees it."""
 
-import re
 from collections.abc import Collection
+from itertools import pairwise
 from typing import Literal
 
 from coherence.features.curation.judging import reply_code
 from coherence.features.curation.rules import ReplyJudgements, is_disputed, judgements_by_reply
-from coherence.features.curation.text import WORD, content_words
+from coherence.features.curation.text import content_words
 from coherence.records.base import Record
 from coherence.records.curation import (
     CandidateReply,
@@ -16,6 +16,7 @@ from coherence.records.curation import (
     QuestionState,
     State,
 )
+from coherence.records.words import WORD, words
 from coherence.store.workspace import Workspace
 
 Marked = tuple[str, ...]
@@ -62,13 +63,11 @@ class Board(Record):
 
 def mark_shared_words(text: str, shared: Collection[str]) -> Marked:
     """Split `text` into pieces, of which every second one is a word in `shared`."""
-    pieces = [""]
-    for index, piece in enumerate(re.split(f"({WORD.pattern})", text)):
-        if index % 2 and piece.casefold() in shared:
-            pieces += [piece, ""]
-        else:
-            pieces[-1] += piece
-    return tuple(pieces)
+    edges = [0]
+    for word in WORD.finditer(text):
+        if words(word[0])[0] in shared:
+            edges += word.span()
+    return tuple(text[start:end] for start, end in pairwise([*edges, len(text)]))
 
 
 def nearest_position(

@@ -5,10 +5,11 @@ import secrets
 from coherence.features.curation.judging import update_outcomes
 from coherence.features.curation.mining import as_replies, rejection_reason
 from coherence.features.curation.retrieval.retrievers import Hit
-from coherence.features.curation.text import is_near_copy, normalise, words
+from coherence.features.curation.text import is_near_copy, normalise
 from coherence.records.curation import CandidateReply, CuratedSet, Judgement, QuestionState
 from coherence.records.errors import InputError
 from coherence.records.texts import within_limit
+from coherence.records.words import words
 from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
 

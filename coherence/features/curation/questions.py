@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from coherence.features.curation.text import normalise, word_count
+from coherence.features.curation.text import normalise
 from coherence.records.curation import Mining, QuestionBase
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import seeded
+from coherence.records.words import word_count
 
 _NEAR = 100
 

@@ -1,4 +1,4 @@
-"""Normalises the spacing and case of replies, splits them into words, and finds near copies."""
+"""Normalises the spacing and case of replies, and finds content words and near copies."""
 
 import re
 import unicodedata
@@ -7,20 +7,13 @@ from difflib import SequenceMatcher
 from functools import cache, lru_cache
 
 from coherence.records.curation import Mining
+from coherence.records.words import words
 
-# Scripts written without spaces count each character as a word.
-_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"
-WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _SPELT_OUT = {"m": "am", "re": "are", "s": "is", "ve": "have", "ll": "will", "okay": "ok"}
 _NOT = re.compile(r"n ?['’] ?t\b")
 _SAME_WORDS = 0.8
 _SAME_LETTERS = 0.9
 _FEWEST_LETTERS = 16
-
-
-def words(text: str) -> list[str]:
-    """Split a text into lower-case words."""
-    return WORD.findall(text.casefold())
 
 
 @cache
@@ -34,11 +27,6 @@ def content_words(text: str) -> list[str]:
     """Return a text's words without English stop words."""
     stop_words = _stop_words()
     return [word for word in words(text) if word not in stop_words]
-
-
-def word_count(text: str) -> int:
-    """Count a text's words, with a contraction counted as one."""
-    return sum(word not in ("s", "t", "m", "d", "ll", "re", "ve") for word in words(text))
 
 
 @lru_cache(maxsize=4096)

@@ -11,12 +11,12 @@ from coherence.backends.embeddings import Embedder
 from coherence.backends.hub import ModelUnavailableError
 from coherence.backends.vectors import build_index, is_intact
 from coherence.features.curation.retrieval import retrievers
-from coherence.features.curation.text import WORD
 from coherence.jobs.progress import Progress, ignore_progress
 from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Kind
+from coherence.records.words import TOKENIZER, WORD
 from coherence.store.workspace import Workspace
 
 REPOSITORY_KINDS: tuple[Kind, ...] = ("dialogues", "utterances", "entailment")
@@ -36,7 +36,9 @@ class Repository:
 
     def __init__(self, workspace: Workspace, datasets: Sequence[Dataset], model: str) -> None:
         self._workspace, self._model = workspace, model
-        self._hash = hashlib.sha256(" ".join(d.hash for d in datasets).encode()).hexdigest()[:32]
+        # An index's rows are the texts that have words.
+        sources = " ".join([TOKENIZER, *(dataset.hash for dataset in datasets)])
+        self._hash = hashlib.sha256(sources.encode()).hexdigest()[:32]
         distinct = dict.fromkeys(text for d in datasets for text in texts_of(workspace, d))
         self.texts = [text for text in distinct if WORD.search(text)]
         if not self.texts:

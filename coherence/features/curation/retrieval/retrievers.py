@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from coherence.backends.embeddings import Embedder, TokenVectors, has_token_vectors
 from coherence.backends.vectors import search_index
-from coherence.features.curation.text import content_words, words
+from coherence.features.curation.text import content_words
+from coherence.records.words import words
 
 _FUSION_OFFSET = 60
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.workspaces import workspace_with
+from coherence.backends.embeddings import ENGLISH_MODEL
 from coherence.features.curation.retrieval.repository import open_repository
-from coherence.records.curation import Mining
 from coherence.store.workspace import Workspace
 from tests.browser.app import Server, chromium, new_page, visit
 
@@ -43,7 +43,7 @@ def peer(queries: list[str], corpus: list[str]) -> tuple[float, dict[str, list[s
     started = time.perf_counter()
     mined = mine_hard_negatives(
         pairs,
-        SentenceTransformer(Mining().model),
+        SentenceTransformer(ENGLISH_MODEL),
         corpus=corpus,
         num_negatives=NEIGHBOURS,
         output_format="n-tuple",

@@ -19,6 +19,7 @@ import numpy as np
 
 from benchmarks.memory import peak_gigabytes
 from benchmarks.workspaces import workspace_with
+from coherence.backends.embeddings import ENGLISH_MODEL
 from coherence.backends.vectors import Vectors, build_index, search_index
 from coherence.records.orders import seeded
 
@@ -72,7 +73,6 @@ def main() -> None:
     import faiss
 
     from coherence.backends.embeddings import TokenVectors, load_encoder
-    from coherence.records.curation import Mining
 
     with workspace_with("dailydialog-all", "dialogsum-train", "dialogsum-test") as workspace:
         daily, summed, held_out = (
@@ -81,7 +81,7 @@ def main() -> None:
         )
         texts = texts_from(daily + summed)
         unseen = sorted({turn for turns in held_out for turn in turns} - set(texts))
-        encoder = TokenVectors(load_encoder(Mining().model), texts[:200_000])
+        encoder = TokenVectors(load_encoder(ENGLISH_MODEL), texts[:200_000])
         queries = encoder.embed(seeded("queries").sample(unseen, QUERIES))
         path = workspace.folder / "vectors"
         with path.open("wb") as file:

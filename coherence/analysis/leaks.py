@@ -1,8 +1,6 @@
 """Finds items that repeat each other: in one dataset, in two, or in a system's training data."""
 
 import hashlib
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -23,6 +21,7 @@ from coherence.records.items import (
     RatedReply,
     Utterance,
 )
+from coherence.records.words import letters
 
 Turns = tuple[str, ...]
 
@@ -30,14 +29,12 @@ Turns = tuple[str, ...]
 # MOST_UNLIKE_HOLDERS that each have a quarter of their turns to themselves.
 MOST_HOLDERS = 25
 MOST_UNLIKE_HOLDERS = 5
-# Lengths are bytes of letters and digits, so that dense scripts count fairly.
+# Lengths are bytes of words, so that dense scripts count fairly.
 SHORTEST_TELLING = 16
 SHORTEST_MATCH = 24
 _SLIGHT_EDIT = 10
 
 FINGERPRINTS_FILE = "fingerprints.npz"
-
-_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 @dataclass(frozen=True)
@@ -47,21 +44,33 @@ class Fingerprints:
     held: frozenset[int] = frozenset()
     """Of its turns, its whole items and their sources."""
     stock: frozenset[int] = frozenset()
+    bare: frozenset[int] = frozenset()
+    """Those that the first release made, of text without its combining marks and emoji."""
 
     def __or__(self, other: Self) -> "Fingerprints":
-        return Fingerprints(self.held | other.held, self.stock | other.stock)
+        return Fingerprints(**{name: own | vars(other)[name] for name, own in vars(self).items()})
 
     def save(self, path: Path) -> None:
         """Write the hashes to a compressed file."""
         # The gaps between sorted hashes compress, and the hashes themselves do not.
-        held, stock = (np.diff([0, *sorted(hashes)]) for hashes in (self.held, self.stock))
-        np.savez_compressed(path, held=held, stock=stock)
+        held, stock, bare = (np.diff([0, *sorted(hashes)]) for hashes in vars(self).values())
+        np.savez_compressed(path, held=held, stock=stock, bare=bare)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read the hashes that `save` wrote."""
         with np.load(path) as file:
-            return cls(*(frozenset(file[name].cumsum().tolist()) for name in ("held", "stock")))
+            sets = {name: frozenset(file[name].cumsum().tolist()) for name in file}
+        held, stock = sets["held"], sets["stock"]
+        return cls(held, stock, sets.get("bare", held | stock))
+
+    def key(self, turns: Turns, mark: str = "") -> int:
+        """The hash under which these turns would be held."""
+        if self.bare:
+            bare = ("".join(filter(str.isalnum, turn)) for turn in turns)
+            if (key := _hash(mark + " ".join(filter(None, bare)))) in self.bare:
+                return key
+        return _hash(mark + " ".join(turns))
 
 
 @dataclass(frozen=True)
@@ -122,18 +131,20 @@ class Corpus:
     def fingerprints(self) -> Fingerprints:
         """The hashes by which these items can be recognised in other data."""
         held = {_hash(turn) for turn in self._holders if turn not in self._stock}
-        held.update(*map(_whole_hashes, self._texts))
+        held.update(*(_whole_hashes(text, Fingerprints()) for text in self._texts))
         return Fingerprints(frozenset(held), frozenset(map(_hash, self._stock)))
 
     def found_in(self, other: Fingerprints) -> set[str]:
         """The ids of the items of which `other` has a copy, half the turns, or the source."""
-        hashes = {turn: _hash(turn) for turn in self._holders}
+        hashes = {turn: other.key((turn,)) for turn in self._holders}
         held = {turn for turn, key in hashes.items() if key in other.held}
         stock = self._stock | {turn for turn, key in hashes.items() if key in other.stock}
+        if other.bare:
+            stock |= {turn for turn in hashes if not any(map(str.isalnum, turn))}
         return {
             item.id
             for item, text in zip(self._items, self._texts, strict=True)
-            if not other.held.isdisjoint(_whole_hashes(text))
+            if not other.held.isdisjoint(_whole_hashes(text, other))
             or any(_matches(turns, held, stock) for turns in (text.turns, text.context))
         }
 
@@ -263,17 +274,16 @@ def _sources(items: Sequence[Item]) -> list[str]:
 
 def _plain(texts: Iterable[str]) -> Turns:
     """Without case, spacing or punctuation. A text that had nothing else is dropped."""
-    folded = (unicodedata.normalize("NFKC", text).casefold() for text in texts)
-    return tuple(filter(None, (_NOT_LETTERS.sub("", text) for text in folded)))
+    return tuple(filter(None, map(letters, texts)))
 
 
 def _length(turns: Iterable[str]) -> int:
     return len("".join(turns).encode())
 
 
-def _whole_hashes(text: _Text) -> set[int]:
+def _whole_hashes(text: _Text, within: Fingerprints) -> set[int]:
     """The marks in front keep these apart from the hashes of turns, which have no punctuation."""
-    found = {_hash("=" + " ".join(text.turns))} if text.turns else set()
+    found = {within.key(text.turns, "=")} if text.turns else set()
     return found | ({_hash(f"@{text.source}")} if text.source else set())
 
 

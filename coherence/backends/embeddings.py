@@ -15,9 +15,17 @@ from numpy.typing import NDArray
 from coherence.backends import hub, models
 from coherence.backends.devices import best_device, for_inference
 from coherence.records.base import fingerprint
+from coherence.records.words import words
 from coherence.store.cache import cached
 
 Vectors = NDArray[np.float32]
+
+AUTO = "auto"
+"""In place of a model's name, it leaves the choice to `embedding_model_for`."""
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_FOREIGN_WORDS = 0.15
+_FOREIGN_TEXTS = 0.01
 
 _CHUNK = 2048
 _BLOCK = 20_000
@@ -35,6 +43,21 @@ _OWN_NAME = re.compile(r'^(?:- name|base_model| *"_name_or_path"):\s+(?:- )?(\S+
 _PROMPT = "coherence"
 _FRAME = 4
 """At least as many tokens as any tokenizer puts around a text."""
+
+
+def embedding_model_for(*sources: Sequence[str]) -> str:
+    """Choose the English model, unless a source has more than stray texts that it cannot read.
+
+    It drops accents, and has one token for all that it lacks: most scripts, and every emoji.
+    """
+    if any(sum(map(_is_foreign, texts)) > _FOREIGN_TEXTS * len(texts) for texts in sources):
+        return MULTILINGUAL_MODEL
+    return ENGLISH_MODEL
+
+
+def _is_foreign(text: str) -> bool:
+    found = [] if text.isascii() else words(text)
+    return sum(not word.isascii() for word in found) > _FOREIGN_WORDS * len(found)
 
 
 def load_encoder(name: str) -> Any:

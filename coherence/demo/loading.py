@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from coherence.backends import hub
+from coherence.backends.embeddings import ENGLISH_MODEL
 from coherence.evaluation.control import enqueue, specify_run
 from coherence.features.curation.jobs import start_set
 from coherence.features.curation.mining import plan_set
 from coherence.jobs.execution import JobContext, ProgressCallback, run_job
-from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset, Source
 from coherence.records.items import ITEM_TYPES, Kind
 from coherence.records.jobs import Job
@@ -50,7 +50,7 @@ class Download(NamedTuple):
     adds: str
 
 
-_ENCODER = Download(Mining().model, 90, "the orderer, and retrieval by meaning")
+_ENCODER = Download(ENGLISH_MODEL, 90, "the orderer, and retrieval by meaning")
 DOWNLOADS = {
     "reconstruct": _ENCODER,
     "curate": _ENCODER,

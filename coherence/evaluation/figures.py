@@ -98,8 +98,9 @@ def summary_of(run: Run, cases: Sequence[Case], scores: Sequence[Score]) -> Json
     """Compute what a run stores at its end: its metrics, and its baselines' on the same cases."""
     spec, task = run.spec, task_named(run.spec.task)
     counted = {score.key for score in _counted(run, scores)}
+    settings = task.resolved(parse_settings(task.settings_type, spec.settings), cases)
+    settings = task.baseline_settings(settings)
     cases = [case for case in cases if case.id in counted]
-    settings = task.baseline_settings(parse_settings(task.settings_type, spec.settings))
     clusters, n = [case.cluster for case in cases], sum(map(task.size, cases))
     baselines = {}
     for name in task.baselines:

@@ -26,8 +26,8 @@ def evaluate(context: JobContext, engine: Engine = locally) -> None:
     """Do a job of the kind 'run': predict the cases that are not saved, and compute the metrics."""
     workspace, spec = context.workspace, RunSpec.model_validate(context.job.spec)
     task = task_named(spec.task)
-    settings = parse_settings(task.settings_type, spec.settings)
     cases = cases_of(workspace, spec)
+    settings = task.resolved(parse_settings(task.settings_type, spec.settings), cases)
     context.progress(f"Loading {system_label(spec.system)}", total=sum(map(task.size, cases)))
     allow_code = context.job.lane == "foreground"
     system = resolve_system(workspace, task, spec.system, allow_code=allow_code)

@@ -7,7 +7,6 @@ import numpy as np
 from coherence.analysis.metric import Floats, Metric, ratio
 from coherence.backends.embeddings import Embedder
 
-DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 SIMILARITY = ratio(
     "similarity",
     "Embedding similarity",

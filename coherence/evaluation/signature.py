@@ -16,7 +16,7 @@ from coherence.records.version import __version__
 from coherence.records.words import TOKENIZER
 from coherence.store.workspace import Workspace
 
-_LONGEST_VALUE = 48
+_LONGEST_VALUE = 64
 _VERSION = "task_version"
 
 

@@ -115,6 +115,10 @@ class Task(ABC, Generic[S, C, O, M]):
     def predicted(self, case: C, predictions: Mapping[str, Json], settings: S) -> O | None:
         """The output that a predictions file gives for a case, if any. ValueError if malformed."""
 
+    def resolved(self, settings: S, cases: Sequence[C]) -> S:
+        """The settings that `load` gets: any that depend on the cases are decided."""
+        return settings
+
     def read_predictions(
         self, path: Path, items: Callable[[], Sequence[Any]]
     ) -> tuple[Mapping[str, Json], Json]:

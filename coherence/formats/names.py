@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from coherence.records.words import UNBROKEN
+
 SPLITS = {"train": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "test": 2}
 """The usual order of the splits; names with one number mean the same."""
 
@@ -12,7 +14,7 @@ SPLITS = {"train": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "test": 2
 def snake(name: str) -> str:
     """'Dialogue ID ' and 'dialogueId' both give 'dialogue_id'."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+    return "_".join(UNBROKEN.findall(spaced.lower()))
 
 
 @lru_cache(maxsize=4096)

@@ -43,9 +43,10 @@ class Mining(Record):
         "words and need no model; hybrid merges dense and bm25.",
     )
     model: str = setting(
-        "sentence-transformers/all-MiniLM-L6-v2",
+        "auto",
         "Embedding model",
-        "Any sentence-transformers model, by name or folder.",
+        "Any sentence-transformers model, by name or folder. auto is "
+        "all-MiniLM-L6-v2 for English, and otherwise a multilingual one.",
     )
     k: int = Field(10, ge=1, le=100, title="Candidates to retrieve")
     context_turns: int = Field(3, ge=1, le=50, title="Turns of context")

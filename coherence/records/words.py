@@ -69,11 +69,11 @@ def pieces(text: str) -> list[str]:
     return found
 
 
-_CONTRACTION = regex.compile(
-    rf"(?i)(?<=\w)(?:(?: ?’ ?| ' )(?=(?:{'|'.join(_ENDINGS)}|clock)\b)|’(?=\w))"
-)
+_LOOSE_APOSTROPHE = regex.compile(rf"(?i)(?<=\w)(?: ’ ?|’ )(?=(?:{'|'.join(_ENDINGS)}|clock)\b)")
+_CURLY_APOSTROPHE = regex.compile(r"(?<=\w)’(?=\w)")
+# English has dashes, curly quotation marks, and in links a lone ».
 _NOT_ENGLISH = regex.compile(
-    r"(?V1)[[\p{L}--\p{Latin}--\p{Common}][\p{P}--\p{ASCII}--\p{Block=General_Punctuation}--[§¶·]]"
+    r"(?V1)[[\p{L}--\p{Latin}--\p{Common}][\p{P}--\p{ASCII}--\p{Block=General_Punctuation}--[§¶·»]]"
     r"„‚‹›]"
 )
 _SET_APART = regex.compile(rf"(?V1)({_UNSPACED}|{_EMOJI})|[[\p{{P}}\p{{S}}]--\p{{ASCII}}]")
@@ -85,9 +85,12 @@ def spaced(text: str, *, punctuation: bool = True) -> str:
     Plain English changes only in case. Elsewhere spaces are put between words, and around other
     punctuation, which is dropped if `punctuation` is false. `I ’ m` becomes `i'm`.
     """
-    text = _CONTRACTION.sub("'", text)
     if text.isascii():
         return text.lower()
+    text = _LOOSE_APOSTROPHE.sub("'", text)
+    if punctuation:
+        # Not for answers: CoQA's own references have a few, and its scorer takes them as they are.
+        text = _CURLY_APOSTROPHE.sub("'", text)
     is_english = not _NOT_ENGLISH.search(text)
 
     def set_apart(found: regex.Match[str]) -> str:
@@ -95,4 +98,4 @@ def spaced(text: str, *, punctuation: bool = True) -> str:
             return found[0]
         return f" {found[0]} " if found[1] or punctuation else " "
 
-    return _SET_APART.sub(set_apart, WORD.sub(lambda word: _folded(word[0]), text))
+    return WORD.sub(lambda word: _folded(word[0]), _SET_APART.sub(set_apart, text))

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
-from coherence.backends.embeddings import Embedder
+from coherence.backends.embeddings import ENGLISH_MODEL, Embedder
 from coherence.evaluation.control import run_now, specify_run
 from coherence.features.curation.jobs import keep_supplied
 from coherence.features.curation.retrieval import repository as repositories
 from coherence.jobs.execution import run_job
-from coherence.records.curation import Mining
 from coherence.records.datasets import Source
 from tests.features.responses.selection.tiny import question, tiny_model
 from tests.sample import judge, make_set
@@ -58,7 +57,7 @@ def test_nobody_waits_while_a_large_index_is_built_again(workspace, monkeypatch)
 
 
 def test_a_vector_that_was_zeroed_in_the_cache_is_made_again(tmp_path):
-    embedder = Embedder(Mining().model, tmp_path)
+    embedder = Embedder(ENGLISH_MODEL, tmp_path)
     before, (file,) = embedder.embed(["Tea?"]), tmp_path.glob("*.db")
     file.write_bytes(file.read_bytes().replace(before.tobytes(), bytes(before.nbytes)))
     assert np.array_equal(embedder.embed(["Tea?"]), before)

@@ -17,6 +17,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import Question
 from coherence.records.orders import seeded
+from coherence.records.words import words
 from coherence.store.atomic import atomic_write, check_output
 from coherence.store.workspace import Workspace
 
@@ -53,7 +54,7 @@ metadata:
 
 def task_name(name: str) -> str:
     """Return the name that a dataset has as an lm-eval task."""
-    return "coherence_" + re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
+    return "coherence_" + "_".join(words(name))
 
 
 def _line(question: Question) -> str:

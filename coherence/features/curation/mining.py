@@ -8,6 +8,7 @@ from coherence.features.curation.judging import judging_from, update_outcomes
 from coherence.features.curation.questions import cut_questions, fits_length_limits
 from coherence.features.curation.retrieval.repository import (
     REPOSITORY_KINDS,
+    model_for,
     open_repository,
     texts_of,
 )
@@ -144,7 +145,8 @@ def plan_set(
     mining = parse_settings(Mining, {k: v for k, v in settings.items() if k in Mining.model_fields})
     judging = judging_from({k: v for k, v in settings.items() if k not in Mining.model_fields})
     samples = (texts_of(workspace, d, stop=_FORM_SAMPLE) for d in (dataset, *repositories))
-    mining = resolve_case_and_spacing(mining, samples)
+    model = model_for(workspace, (dataset, *repositories), mining.model)
+    mining = resolve_case_and_spacing(mining, samples).model_copy(update={"model": model})
     one = mining.model_copy(update={"limit": 1, "sample": False})
     if not cut_questions(workspace.datasets.items(dataset), one):
         speaker = f" by '{mining.speaker}'" if mining.speaker else ""

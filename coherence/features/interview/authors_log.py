@@ -18,6 +18,7 @@ from coherence.formats.files.json_values import parse_value
 from coherence.records.errors import InputError
 from coherence.records.items import Answer, Conversation
 from coherence.records.jobs import Json
+from coherence.records.words import letters
 
 _VERDICTS = re.compile(r"###\s*\[(?:\s*(?:True|False)\s*,?)*\s*\]\s*$")
 
@@ -62,7 +63,7 @@ def read_log(text: str, name: str, conversations: Sequence[Conversation]) -> dic
         conversations: The dataset that the log was made from.
     """
     unclaimed = {
-        place: [_letters(exchange.question) for exchange in conversation.exchanges]
+        place: [letters(exchange.question) for exchange in conversation.exchanges]
         for place, conversation in enumerate(conversations)
     }
     found = {}
@@ -76,7 +77,7 @@ def read_log(text: str, name: str, conversations: Sequence[Conversation]) -> dic
                 f"{name}, line {number}: {error}. A line should read "
                 "[(turn, question, (answer, start, end)), ...]###[True, False, ...]."
             ) from None
-        asked = [_letters(question.attempts[0][0]) for question in logged]
+        asked = [letters(question.attempts[0][0]) for question in logged]
         place = next((k for k, own in unclaimed.items() if _same_questions(own, asked)), None)
         if place is None:
             raise InputError(
@@ -120,10 +121,6 @@ def _entry(entry: Any) -> tuple[int, str, Answer]:
             start, end = (offset if isinstance(offset, int) else None for offset in (start, end))
             return turn, asked, Answer(text=text, start=start, end=end)
     raise ValueError(f"{entry!r:.60} is not a turn")
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _same_questions(own: Sequence[str], asked: Sequence[str]) -> bool:

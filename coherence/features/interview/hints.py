@@ -9,17 +9,18 @@ from coherence.features.interview.records import Generate, Hint, HintFault, Hint
 from coherence.features.interview.settings import InterviewSettings
 from coherence.records.items import Conversation, Exchange
 from coherence.records.orders import seeded
+from coherence.records.words import WORD, pieces, spaced
 
 MAX_DRAFTS = 3
 """How many drafts of one hint an interviewer may offer before a neutral hint replaces it."""
 
 _LEAK_F1 = 0.5
-_TYPOGRAPHY = re.compile("[“”‘’«»…]")
+_TYPOGRAPHY = re.compile("[“”‘’»…]")
 
 
 def _hint_tokens(text: str) -> tuple[str, ...]:
     """As `tokens`, except that curly quotation marks cannot hide a word."""
-    return scoring.tokens(_TYPOGRAPHY.sub("", text))
+    return scoring.tokens(_TYPOGRAPHY.sub("", spaced(text, punctuation=False)))
 
 
 def gives_away(hint: str, question: str, reference: str) -> bool:
@@ -62,7 +63,7 @@ def fallback_hint(request: HintRequest) -> Hint:
 
 
 _QUOTED_WORDS = 6
-_PUNCTUATION = " ,;:.!?\"'()"
+_PUNCTUATION = " ,;:.!?\"'()，、；：。！？।،؟"
 _UNANSWERABLE_HINTS = (
     "Does the passage really tell you? {question}",
     "Going only by what is written: {question}",
@@ -130,8 +131,8 @@ def _hint_for(conversation: Conversation, exchange: Exchange, level: int, *, bla
     length = _QUOTED_WORDS + 3 * cycle
     blanked = scoring.references(conversation, exchange) if blank else ()
     hidden = set(_hint_tokens(" ".join(blanked)))
-    before = _quoted(conversation.passage[: span[0]].split()[-length:], hidden)
-    after = _quoted(conversation.passage[span[1] :].lstrip(_PUNCTUATION).split()[:length], hidden)
+    before = _quoted(pieces(conversation.passage[: span[0]])[-length:], hidden)
+    after = _quoted(pieces(conversation.passage[span[1] :].lstrip(_PUNCTUATION))[:length], hidden)
     if form == 0:
         return f"{question} " + (f'What follows "{before}"?' if before else "How does it begin?")
     if form == 1:
@@ -144,11 +145,12 @@ def _span(conversation: Conversation, exchange: Exchange) -> tuple[int, int] | N
     answer = scoring.target_answer(conversation, exchange)
     if answer.start is None or answer.end is None:
         return None
-    words = re.compile(rf"(?<!\w){re.escape(answer.text)}(?!\w)", re.IGNORECASE)
-    found = words.search(conversation.passage, answer.start, answer.end)
-    return found.span() if found else (answer.start, answer.end)
+    passage, text = conversation.passage, re.compile(re.escape(answer.text), re.IGNORECASE)
+    inside = {k for word in WORD.finditer(passage) for k in range(word.start() + 1, word.end())}
+    spans = (found.span() for found in text.finditer(passage, answer.start, answer.end))
+    return next(filter(inside.isdisjoint, spans), (answer.start, answer.end))
 
 
-def _quoted(words: Sequence[str], hidden: set[str]) -> str:
-    shown = ("..." if hidden.intersection(_hint_tokens(word)) else word for word in words)
-    return " ".join(shown).strip(_PUNCTUATION)
+def _quoted(quote: Sequence[str], hidden: set[str]) -> str:
+    shown = ("... " if hidden.intersection(_hint_tokens(piece)) else piece for piece in quote)
+    return " ".join("".join(shown).split()).strip(_PUNCTUATION)

@@ -21,7 +21,7 @@ def add_rewrites(
     rewrites = [dict(case.rewrites) for case in cases]
     for (number, key), text in zip(prompts, generate(list(prompts.values())), strict=True):
         # A reply that asks nothing is an answer or a remark, and no rewrite.
-        if "?" in (question := extract_question(text)):
+        if set("?？؟").intersection(question := extract_question(text)):
             rewrites[number][key] = question
     pairs = zip(cases, rewrites, strict=True)
     return [case.model_copy(update={"rewrites": own}) for case, own in pairs]

@@ -12,10 +12,10 @@ from typing import Literal
 
 from coherence.features.interview.settings import InterviewSettings
 from coherence.records.items import Answer, Conversation, Exchange
+from coherence.records.words import pieces, spaced, words
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(a|an|the)\b")
-_WORD = re.compile(r"\w+")
 _FUNCTION_WORDS = """
     a about after all also an and any are as at be been before but by can could did do does for
     from had has have he her him his how i if in into is it its just me my of on or our s she so
@@ -27,13 +27,14 @@ FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 @lru_cache(maxsize=8192)
 def tokens(text: str) -> tuple[str, ...]:
-    """Split text as the official scorers do: lower-cased, without ASCII punctuation or articles."""
-    return tuple(_ARTICLES.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split())
+    """Split text as the official scorers do: lower-cased, without punctuation or articles."""
+    bare = spaced(text, punctuation=False).translate(_NO_PUNCTUATION)
+    return tuple(_ARTICLES.sub(" ", bare).split())
 
 
 def content_words(text: str) -> set[str]:
     """Return the words that are not function words, splitting at any punctuation."""
-    return set(_WORD.findall(text.lower())) - FUNCTION_WORDS
+    return set(words(text)) - FUNCTION_WORDS
 
 
 def count_common(first: Sequence[str], second: Sequence[str]) -> int:
@@ -185,6 +186,6 @@ def judge_answer(
 
 
 def _parts(text: str, *, halves: bool) -> list[tuple[str, ...]]:
-    words = text.split()
-    cut = (words[: len(words) // 2], words[len(words) // 2 :]) if halves else ()
-    return [tokens(text), *(tokens(" ".join(half)) for half in cut)]
+    whole = pieces(text)
+    cut = (whole[: len(whole) // 2], whole[len(whole) // 2 :]) if halves else ()
+    return [tokens(text), *(tokens("".join(half)) for half in cut)]

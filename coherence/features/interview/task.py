@@ -36,6 +36,7 @@ def case_of(conversation: Conversation) -> QaCase:
 
 class _QaTask(Task[S, QaCase, Transcript, Answerer]):
     version = 2
+    counts_words = True
     kinds = ("qa",)
     builtins = BUILTINS
     baselines = ("overlap", "abstain")

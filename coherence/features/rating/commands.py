@@ -94,7 +94,8 @@ def correlate(
     dataset: Ratings,
     aspect: Annotated[str | None, typer.Option(help="What people rated, if several.")] = None,
     embedding_model: Annotated[
-        str | None, typer.Option(help="Add embedding similarity by this model.", metavar="MODEL")
+        str | None,
+        typer.Option(help="Add embedding similarity by this model, or auto.", metavar="MODEL"),
     ] = None,
     out: TableFile = None,
 ) -> CommandOutput:

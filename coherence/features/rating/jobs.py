@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from coherence.backends.embeddings import Embedder
+from coherence.backends.embeddings import AUTO, Embedder, embedding_model_for
 from coherence.evaluation.listing import dataset_subject, system_label
-from coherence.evaluation.shared_metrics import DEFAULT_EMBEDDING_MODEL, SIMILARITY, similarity
+from coherence.evaluation.shared_metrics import SIMILARITY, similarity
 from coherence.jobs.execution import JobContext
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -24,16 +24,19 @@ def similarity_jobs(workspace: Workspace, dataset: Dataset) -> list[Job]:
 def start_similarity(
     workspace: Workspace,
     dataset: Dataset,
-    model: str = DEFAULT_EMBEDDING_MODEL,
+    model: str = AUTO,
     lane: Lane = "runs",
 ) -> Job:
     """Queue a job that measures similarity with the embedding model `model`."""
     workspace.actor.require("start runs")
     dataset.require(["ratings"], "embedding similarity")
+    if (model := model.strip().removeprefix("hf:")) == AUTO:
+        replies = workspace.datasets.items(dataset)
+        model = embedding_model_for([text for r in replies for text in (r.reply, *r.references)])
     return workspace.jobs.add(
         _KIND,
         f"Embedding similarity for {dataset.name}",
-        {"dataset": dataset.id, "model": model.strip().removeprefix("hf:")},
+        {"dataset": dataset.id, "model": model},
         lane=lane,
         by=workspace.actor.name,
         subject=dataset_subject(dataset),

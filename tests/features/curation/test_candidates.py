@@ -7,7 +7,7 @@ import pytest
 
 from coherence import formats
 from coherence.backends import vectors
-from coherence.backends.embeddings import Embedder
+from coherence.backends.embeddings import ENGLISH_MODEL, Embedder
 from coherence.features.curation import editing, text
 from coherence.features.curation.mining import create_set, plan_set, retrieve_missing
 from coherence.features.curation.questions import cut_questions
@@ -219,14 +219,14 @@ def test_quick_retrieval_stands_in_and_nothing_it_showed_is_replaced(workspace, 
 
 
 def test_only_texts_that_were_never_embedded_reach_the_model(tmp_path, monkeypatch):
-    first = Embedder(Mining().model, tmp_path)
+    first = Embedder(ENGLISH_MODEL, tmp_path)
     before, encode, asked = first.embed(["Tea?", "Coffee?"]), first.encoder.encode, []
     monkeypatch.setattr(
         first.encoder,
         "encode",
         lambda texts, **options: asked.extend(texts) or encode(texts, **options),
     )
-    after = Embedder(Mining().model, tmp_path).embed(["Coffee?", "Milk?", "Tea?", "Milk?"])
+    after = Embedder(ENGLISH_MODEL, tmp_path).embed(["Coffee?", "Milk?", "Tea?", "Milk?"])
     assert asked == ["Milk?"]
     assert np.array_equal(after[[2, 0]], before)
 

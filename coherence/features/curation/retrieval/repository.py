@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
-from coherence.backends.embeddings import Embedder
+from coherence.backends.embeddings import AUTO, Embedder, embedding_model_for
 from coherence.backends.hub import ModelUnavailableError
 from coherence.backends.vectors import build_index, is_intact
 from coherence.features.curation.retrieval import retrievers
@@ -20,15 +20,30 @@ from coherence.records.words import TOKENIZER, WORD
 from coherence.store.workspace import Workspace
 
 REPOSITORY_KINDS: tuple[Kind, ...] = ("dialogues", "utterances", "entailment")
+_STRETCHES, _STRETCH = 50, 20
 INDEXED_AT_ONCE = 1000
 """A repository this small is indexed sooner than a person could tire of waiting."""
 
 
-def texts_of(workspace: Workspace, dataset: Dataset, stop: int | None = None) -> Iterator[str]:
-    """Yield the text of every turn or utterance in a dataset's first `stop` items."""
+def texts_of(
+    workspace: Workspace, dataset: Dataset, start: int = 0, stop: int | None = None
+) -> Iterator[str]:
+    """Yield the text of every turn or utterance in a dataset's items from `start` to `stop`."""
     # Plain JSON, because making records of every turn would be most of the wait.
-    for item in map(json.loads, workspace.datasets.payloads(dataset, stop=stop)):
+    for item in map(json.loads, workspace.datasets.payloads(dataset, start, stop)):
         yield from (turn["text"] for turn in item.get("turns", (item,)))
+
+
+def model_for(workspace: Workspace, datasets: Sequence[Dataset], asked: str) -> str:
+    """Return the embedding model. 'auto' is decided from all parts of each dataset."""
+    if asked != AUTO:
+        return asked
+
+    def sample(dataset: Dataset) -> list[str]:
+        starts = range(0, dataset.size, max(dataset.size // _STRETCHES, _STRETCH))
+        return [text for k in starts for text in texts_of(workspace, dataset, k, k + _STRETCH)]
+
+    return embedding_model_for(*map(sample, datasets))
 
 
 class Repository:

@@ -8,7 +8,7 @@ from coherence.backends.hub import is_downloaded
 from coherence.datasets.subsets import DIALOGUE_KINDS
 from coherence.features.curation.jobs import start_set
 from coherence.features.curation.mining import plan_set
-from coherence.features.curation.retrieval.repository import REPOSITORY_KINDS
+from coherence.features.curation.retrieval.repository import REPOSITORY_KINDS, model_for
 from coherence.features.curation.rules import RULES
 from coherence.records.curation import Mining
 from coherence.store.workspace import Workspace
@@ -71,14 +71,15 @@ def _form(workspace: Workspace) -> None:
     rule = right.selectbox("Judged by", list(RULES), format_func=_RULE_LABELS.__getitem__)
     with st.expander("How questions are cut and candidates found"):
         settings: dict[str, Any] = settings_form(Mining, "mining", skip=["limit"], columns=3)
-    if settings["method"] in ("dense", "hybrid") and not is_downloaded(settings["model"]):
+    chosen = [offered[key] for key in repositories]
+    model = model_for(workspace, [dataset, *chosen], settings["model"])
+    if settings["method"] in ("dense", "hybrid") and not is_downloaded(model):
         st.caption(
-            f"This first downloads {plain(settings['model'])} from Hugging Face. To go without, "
+            f"This first downloads {plain(model)} from Hugging Face. To go without, "
             "choose the retrieval bm25 in the settings above."
         )
     if st.button("Find candidates", type="primary", icon=":material/search:"):
         with showing_errors():
-            chosen = [offered[key] for key in repositories]
             values = settings | {"limit": limit, "rule": rule}
             job = start_set(workspace, plan_set(workspace, name.strip(), dataset, chosen, values))
             url_state.put(making=job.id)

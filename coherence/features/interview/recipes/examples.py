@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
+import regex
+
 from coherence.features.interview.records import AnswerRequest, AttemptIndex, Span, span_of
 from coherence.features.interview.scoring import abstains, tokens, word_f1
 from coherence.records.items import Conversation, Exchange
+from coherence.records.words import WORD
 
-_WORD = re.compile(r"\w+(?:[-'’.,]\w+)*")
+_COMPOUND = regex.compile(rf"(?:{WORD.pattern})(?:[-'’.,_](?:{WORD.pattern}))*")
 _PRONOUN = re.compile(r"\b(?:(he|she|they|him|them)|his|their|her)\b", re.IGNORECASE)
 _LONGEST_RATIONALE = 120
 
@@ -55,7 +58,7 @@ def _target(conversation: Conversation, exchange: Exchange) -> tuple[str, Span |
         found = word_f1(tokens(conversation.passage[part[0] : part[1]]), answer_tokens)
         return found, (part[0] - part[1]) * (1 if found else -1)
 
-    words = list(_WORD.finditer(conversation.passage, *span))[:_LONGEST_RATIONALE]
+    words = list(_COMPOUND.finditer(conversation.passage, *span))[:_LONGEST_RATIONALE]
     parts = ((a.start(), b.end()) for a, b in combinations_with_replacement(words, 2))
     return "span", max(parts, key=similarity, default=span)
 

@@ -19,6 +19,7 @@ from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.views import live_html, passage_html
 from coherence.records.items import Conversation
 from coherence.records.texts import LONGEST
+from coherence.records.words import pieces
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cached
@@ -41,7 +42,7 @@ _OPENING_WORDS = 8
 
 def _title_of(subject: Conversation | str) -> str:
     if isinstance(subject, str):
-        return " ".join(subject.split()[:_OPENING_WORDS]) + "…"
+        return " ".join("".join(pieces(subject)[:_OPENING_WORDS]).split()) + "…"
     # CoQA in QuAC's layout has a one-letter placeholder for a title.
     named = [name for name in (subject.title, subject.section) if len(name) > 1]
     return ": ".join(named) or _title_of(subject.passage)

@@ -13,7 +13,8 @@ Answerer = Callable[[Sequence[AnswerRequest]], list[SystemAnswer]]
 
 # A full stop after a lone capital or a title does not end a sentence.
 _SENTENCE = re.compile(
-    r"\S.*?(?:(?<!\b[A-Z])(?<!\b[MD]r)(?<!\bMrs)(?<!\bSt)[.!?]+[\"'”’)]*(?=\s|$)|(?<=\S)(?=\s*$))",
+    r"\S.*?(?:(?<!\b[A-Z])(?<!\b[MD]r)(?<!\bMrs)(?<!\bSt)[.!?]+[\"'”’)]*(?=\s|$)"
+    r"|[。！？।؟۔]+[”’」』）]*|(?<=\S)(?=\s*$))",
     re.MULTILINE,
 )
 _ABSTENTIONS = (("cannotanswer",), ("unknown",), ("unanswerable",))

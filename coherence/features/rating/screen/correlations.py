@@ -7,9 +7,9 @@ import streamlit as st
 
 from coherence.analysis.correlation import aspects
 from coherence.analysis.correlation_results import Correlations
+from coherence.backends.embeddings import AUTO
 from coherence.datasets.pulling import start_pull
 from coherence.evaluation.leaderboard import reported_studies
-from coherence.evaluation.shared_metrics import DEFAULT_EMBEDDING_MODEL
 from coherence.features.rating import checks, views
 from coherence.features.rating.jobs import similarity_jobs, start_similarity
 from coherence.records.datasets import Dataset
@@ -39,7 +39,11 @@ def more_metrics_button(workspace: Workspace, dataset: Dataset, systems: Sequenc
 
 def _more_metrics_form(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = st.text_input("**Embedding similarity**, by this model", DEFAULT_EMBEDDING_MODEL)
+        model = st.text_input(
+            "**Embedding similarity**, by this model",
+            AUTO,
+            help="auto takes a model that reads the replies' language.",
+        )
         measure = st.button("Measure it")
     if measure:
         with showing_errors():

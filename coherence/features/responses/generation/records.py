@@ -46,8 +46,8 @@ class GenerateSettings(Record):
     embedding_model: str | None = Field(
         None,
         title="Model for embedding similarity",
-        description="Any sentence-transformers model, such as "
-        "sentence-transformers/all-MiniLM-L6-v2. If it is not set, similarity is not measured.",
+        description="Any sentence-transformers model, or auto for one that reads the references' "
+        "language. If it is not set, similarity is not measured.",
     )
     chat_template: bool = Field(
         False,

@@ -1,6 +1,5 @@
 """Writes the next turn with a local model, a model on a server, or a lookup by word overlap."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -20,6 +19,7 @@ from coherence.features.responses.generation.records import (
 )
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
+from coherence.records.words import words
 
 
 class ModelGenerator:
@@ -104,10 +104,6 @@ class ServerGenerator:
         )
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.casefold()))
-
-
 class TurnIndex:
     """Finds the turn that shares most words with a context, for the baseline `overlap`."""
 
@@ -121,14 +117,14 @@ class TurnIndex:
         for number, (text, cluster) in enumerate(self._turns):
             self._by_text[text].append(number)
             self._by_cluster[cluster].append(number)
-            for word in _words(text):
+            for word in set(words(text)):
                 by_word[word].append(number)
         self._by_word = {word: np.array(numbers) for word, numbers in by_word.items()}
 
     def nearest(self, context: Sequence[Turn], cluster: str) -> str:
         """Return the best turn, but never one of the context or of the reference's `cluster`."""
         shared = np.zeros(len(self._turns), dtype=np.int32)
-        for word in _words(" ".join(turn.text for turn in context)) & self._by_word.keys():
+        for word in self._by_word.keys() & words(" ".join(turn.text for turn in context)):
             shared[self._by_word[word]] += 1
         shared[self._by_cluster.get(cluster, [])] = -1
         for turn in context:

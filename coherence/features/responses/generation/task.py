@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
-from coherence.backends.embeddings import Embedder
+from coherence.backends.embeddings import AUTO, Embedder, embedding_model_for
 from coherence.backends.plugins import load_object
 from coherence.backends.replies import without_reasoning
 from coherence.backends.reply_prompts import context_key, load_language_model, next_speaker
@@ -136,7 +136,7 @@ class _SimilarityScorer:
     def __init__(self, settings: GenerateSettings) -> None:
         name = settings.embedding_model
         self._embedder = Embedder(name, cache_folder("embeddings")) if name else None
-        own = self._embedder.provenance if self._embedder else {}
+        own = {"model": name or "", **self._embedder.provenance} if self._embedder else {}
         self.provenance = {f"embedding_{key}": value for key, value in own.items() if value}
         self.provenance["meteor_synonyms"] = "yes"
 
@@ -166,6 +166,7 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
     predictions_help = "Each line has an `id` and a `reply`."
     validated_by = "select"
     version = 2
+    counts_words = True
     kinds = ("dialogues", "selection", "contexts")
     metrics = (*OVERLAP_METRICS, SIMILARITY, truncation_rate("referenced"))
     builtins: ClassVar[Mapping[str, str]] = {name: text for name, (text, _) in _BUILTINS.items()}
@@ -192,6 +193,14 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
             )
             for case in cases
         ]
+
+    def resolved(
+        self, settings: GenerateSettings, cases: Sequence[GenerateCase]
+    ) -> GenerateSettings:
+        if settings.embedding_model != AUTO:
+            return settings
+        model = embedding_model_for([text for case in cases for text in case.references])
+        return settings.model_copy(update={"embedding_model": model})
 
     def load(self, spec: SystemSpec, settings: GenerateSettings) -> Loaded[MeasuredGenerator]:
         measures, loaded = _SimilarityScorer(settings), _load_generator(spec, settings)
@@ -249,7 +258,8 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
         outputs: list[GeneratedReply | None],
         settings: GenerateSettings,
     ) -> tuple[list[GeneratedReply | None], Mapping[str, str]]:
-        measures, pairs = _SimilarityScorer(settings), zip(cases, outputs, strict=True)
+        measures = _SimilarityScorer(self.resolved(settings, cases))
+        pairs = zip(cases, outputs, strict=True)
         return [reply and measures.added(case, reply) for case, reply in pairs], measures.provenance
 
 

@@ -1,7 +1,6 @@
 """Gives candidates a loss by a heuristic, a user's code, a local model or a server."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +15,7 @@ from coherence.features.responses.selection.records import Losses, OptionLoss, S
 from coherence.records.base import fingerprint
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
+from coherence.records.words import words
 from coherence.store.cache import cached
 from coherence.store.folders import cache_folder
 
@@ -50,18 +50,14 @@ class Selector(Protocol):
         """One loss per candidate, in the order given. Nothing tells it which is GOLD."""
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
 def _heuristic(loss: Callable[[set[str], list[str]], int]) -> Selector:
     """A system from a function of the context's words and one candidate's."""
 
     def select(
         context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
     ) -> Losses:
-        said = {word for turn in context for word in _words(turn.text)}
-        return Losses(options=tuple(OptionLoss(total=loss(said, _words(c))) for c in candidates))
+        said = {word for turn in context for word in words(turn.text)}
+        return Losses(options=tuple(OptionLoss(total=loss(said, words(c))) for c in candidates))
 
     return select
 
@@ -76,15 +72,15 @@ BUILTINS: dict[str, tuple[str, Selector]] = {
     "random": ("Ties all the candidates, and so earns exactly what guessing would.", _guess),
     "overlap": (
         "Picks the candidate that shares most words with the context.",
-        _heuristic(lambda said, words: -len(said.intersection(words))),
+        _heuristic(lambda said, own: -len(said.intersection(own))),
     ),
     "longest": (
         "Picks the candidate with most words.",
-        _heuristic(lambda said, words: -len(words)),
+        _heuristic(lambda said, own: -len(own)),
     ),
     "shortest": (
         "Picks the candidate with fewest words.",
-        _heuristic(lambda said, words: len(words)),
+        _heuristic(lambda said, own: len(own)),
     ),
 }
 

@@ -24,6 +24,7 @@ from coherence.records.items import Question
 from coherence.records.jobs import Json, Run, Stats
 from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
+from coherence.records.words import letters
 
 
 def with_origin(question: Question, origin: str) -> Question:
@@ -39,9 +40,7 @@ def with_origin(question: Question, origin: str) -> Question:
 
 def _places_in_log(question: Question, row: Json) -> list[int]:
     """Where an lm-eval log has each option: a task may shuffle them, and rewrite their spacing."""
-    choices = [
-        "".join(filter(str.isalnum, text)) or text.strip() for text in row.get("choices", ())
-    ]
+    choices = [letters(text) or text.strip() for text in row.get("choices", ())]
     places = list(range(len(question.options)))
     if len(choices) != len(places) or all(len(choice) == 1 for choice in choices):
         # Without the options' text, only GOLD's place is known.
@@ -50,7 +49,7 @@ def _places_in_log(question: Question, row: Json) -> list[int]:
         return places
     found: list[int] = []
     for option in question.options:
-        text = "".join(filter(str.isalnum, option)) or option.strip()
+        text = letters(option) or option.strip()
         # A speaker's tag may have moved from the options into the prompt.
         fitting = [k for k in places if k not in found and text.endswith(choices[k])]
         if not fitting:
@@ -73,6 +72,7 @@ class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
     presentation_settings = ("origin",)
     predictions_help = "Each line has an `id`, its `loglikelihoods` and, if known, `token_counts`."
     version = 2
+    counts_words = True
     kinds = ("selection",)
     metrics = METRICS
     validation_metrics = ("accuracy", "perplexity")

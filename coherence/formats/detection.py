@@ -137,8 +137,9 @@ class Detector:
         if asked is None and fitting is None and (is_table or _is_regular(grid)):
             return self._headless(grid)
         layout = asked or fitting or UTTERANCE_LINES
-        if not (asked or fitting) and 2 * sum(": " in c[-1] for _, c in grid.top) > len(grid.top):
-            self.out.warn("Most lines have a colon, but no speakers were found in them", "")
+        colons = sum(":" in "".join(cells) for _, cells in grid.top)
+        if not (asked or fitting) and 3 * colons >= len(grid.top) > 1:
+            self.out.warn("Many lines have a colon, but no speakers were found in them", "")
         layout.read(text or document.text, self.out)
         return layout.kind, layout.format
 
@@ -192,6 +193,8 @@ class Detector:
         top = [cells for _, cells in grid.top]
         for kind, format, fits, read in _HEADLESS:
             if not self.columns and self.format in (None, format) and fits(top):
+                if read is read_speaker_rows:
+                    self.out.warn("With no header, the first column was read as the speaker", "")
                 read(grid.rows(), self.out)
                 return kind, format
         raise self._unrecognised(grid)

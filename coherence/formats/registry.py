@@ -1,11 +1,11 @@
 """Every format, and how it is recognised. Earlier entries win."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from coherence.formats.fields import Row, unpacked
-from coherence.formats.files.json_values import Entry
 from coherence.formats.names import squashed
 from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import Collector
@@ -57,20 +57,12 @@ Test = Callable[[Any], bool]
 
 @dataclass(frozen=True)
 class Layout:
-    """A format whose items are JSON values or table rows."""
+    """A format. It is given JSON values or table rows, or the whole text if in TEXT_LAYOUTS."""
 
     format: str
     kind: Kind
     fits: Test
-    read: Callable[[Iterable[Entry], Collector], None]
-
-
-@dataclass(frozen=True)
-class TextLayout:
-    format: str
-    kind: Kind
-    fits: Callable[[str], bool]
-    read: Callable[[str, Collector], None]
+    read: Callable[[Any, Collector], None]
 
 
 def _having(
@@ -127,7 +119,7 @@ def _named(row: Row) -> set[str]:
 
 
 def _has_question_columns(row: Row) -> bool:
-    has_context = row.has("context") or selection.columns_like(row, selection.CONTEXT_COLUMN)
+    has_context = row.has("context") or selection.columns_like(row, roles.CONTEXT_COLUMN)
     return bool(has_context and selection.columns_like(row, selection.CANDIDATE_COLUMN))
 
 
@@ -143,24 +135,18 @@ def _is_dialogsum(row: Row) -> bool:
 
 _CLAIM = (roles.HYPOTHESIS, roles.LABEL)
 
+_read_claims = partial(dialogues.read_dialogues, build=dialogues.claim_from)
+_read_study_claims = partial(dialogues.read_study, build=dialogues.claim_from)
+_read_turn_claims = partial(turn_rows.read_turn_rows, build=dialogues.claim_from)
+
 LAYOUTS = (
+    Layout("study", "entailment", _having("permuted_sentences", *_CLAIM), _read_study_claims),
+    Layout("study", "dialogues", _having("permuted_sentences"), dialogues.read_study),
     Layout(
-        "study", "entailment", _having("permuted_sentences", *_CLAIM), dialogues.read_study_claims
+        "study", "entailment", _having("items", *_CLAIM, listing="conversation"), _read_study_claims
     ),
-    Layout("study", "dialogues", _having("permuted_sentences"), dialogues.read_shuffles),
-    Layout(
-        "study",
-        "entailment",
-        _having("items", *_CLAIM, listing="conversation"),
-        dialogues.read_study_claims,
-    ),
-    Layout(
-        "convent",
-        "entailment",
-        _having("dialog_source", ("turns", "dialog_text_list"), *_CLAIM),
-        dialogues.read_claims,
-    ),
-    Layout("convent", "entailment", _having("dialog_text_list", *_CLAIM), dialogues.read_claims),
+    Layout("convent", "entailment", _having("dialog_source", "turns", *_CLAIM), _read_claims),
+    Layout("convent", "entailment", _having("dialog_text_list", *_CLAIM), _read_claims),
     Layout("quac", "qa", _having("paragraphs"), qa.read_quac),
     Layout("quac", "qa", _having("context", "questions", "orig_answers"), qa.read_hub_quac),
     Layout("quac", "qa", _having("context", "question", "answers"), qa.read_question_rows),
@@ -216,7 +202,7 @@ LAYOUTS = (
         _having("context", selection.GOLD, "candidates"),
         selection.read_questions,
     ),
-    Layout("jsonl", "entailment", _having(*_CLAIM, listing="turns"), dialogues.read_claims),
+    Layout("jsonl", "entailment", _having(*_CLAIM, listing="turns"), _read_claims),
     Layout("jsonl", "dialogues", _having(listing="turns"), dialogues.read_dialogues),
     Layout(
         "jsonl",
@@ -224,7 +210,7 @@ LAYOUTS = (
         _having(also=lambda row: human_scores.is_scores(row.get("scores"))),
         exports.reader_of(RatedQuestion),
     ),
-    Layout("chat", "entailment", _having(*_CLAIM, also=_holds_a_list), dialogues.read_claims),
+    Layout("chat", "entailment", _having(*_CLAIM, also=_holds_a_list), _read_claims),
     Layout("chat", "dialogues", _having(also=_holds_a_list), dialogues.read_dialogues),
     Layout("chat", "dialogues", _is_list_of_turns, dialogues.read_dialogues),
     Layout(
@@ -236,13 +222,13 @@ LAYOUTS = (
         _having(selection.GOLD, also=_has_question_columns),
         selection.read_question_columns,
     ),
-    Layout("table", "entailment", _having(*_CLAIM, also=_is_turn), turn_rows.read_turn_claims),
+    Layout("table", "entailment", _having(*_CLAIM, also=_is_turn), _read_turn_claims),
     Layout("table", "dialogues", _having(also=_is_turn), turn_rows.read_turn_rows),
     Layout(
         "table",
         "entailment",
         _having((*roles.WHOLE_DIALOGUE, "premise", "text"), *_CLAIM),
-        dialogues.read_claims,
+        _read_claims,
     ),
     Layout("table", "dialogues", _having(also=_is_dialogue), dialogues.read_dialogues),
     Layout(
@@ -257,31 +243,29 @@ LAYOUTS = (
     ),
 )
 
-TRANSCRIPT = TextLayout(
-    "transcript", "dialogues", plain_text.is_transcript, plain_text.read_transcript
-)
+TRANSCRIPT = Layout("transcript", "dialogues", plain_text.is_transcript, plain_text.read_transcript)
 TEXT_LAYOUTS = (
-    TextLayout("parlai", "dialogues", plain_text.is_parlai, plain_text.read_parlai),
-    TextLayout("numbered", "dialogues", plain_text.is_numbered, plain_text.read_numbered),
-    TextLayout(
+    Layout("parlai", "dialogues", plain_text.is_parlai, plain_text.read_parlai),
+    Layout("numbered", "dialogues", plain_text.is_numbered, plain_text.read_numbered),
+    Layout(
         "labelled-replies",
         "selection",
         selection_tsv.is_labelled_tsv,
         selection_tsv.read_labelled_tsv,
     ),
-    TextLayout("dailydialog", "dialogues", plain_text.is_dailydialog, plain_text.read_dailydialog),
-    TextLayout(
+    Layout("dailydialog", "dialogues", plain_text.is_dailydialog, plain_text.read_dailydialog),
+    Layout(
         "selection-tsv",
         "selection",
         selection_tsv.is_selection_tsv,
         selection_tsv.read_selection_tsv,
     ),
     TRANSCRIPT,
-    TextLayout(
+    Layout(
         "speaker-tab-text",
         "dialogues",
         plain_text.is_speaker_tab_text,
         plain_text.read_speaker_tab_text,
     ),
 )
-UTTERANCE_LINES = TextLayout("utterances", "utterances", bool, plain_text.read_utterances)
+UTTERANCE_LINES = Layout("utterances", "utterances", bool, plain_text.read_utterances)

@@ -22,6 +22,12 @@ def lines(pattern):
         ("media.txt", lines("1/2/24, 9:1{n} - {speaker}: {text}\n1/2/24, 9:20 - Al: <No media>\n")),
         ("headings.txt", lines("{speaker}  0:0{n}\n{text}\n\n")),
         ("meeting.txt", lines("09:14:0{n} From {speaker} to Everyone:\n\t{text}\n")),
+        ("today.txt", lines("{speaker} — Today at 10:0{n} AM\n{text}\n")),
+        ("copied.txt", lines("{speaker}, [03.02.2024 09:1{n}]\n{text}\n\n")),
+        ("dated.txt", lines("2024-01-01 10:00:0{n} {speaker}\n{text}\n\n")),
+        ("bracketed.txt", lines("[{speaker}] [오후 3:1{n}] {text}\n")),
+        ("month.txt", lines("[Jan 3, 2024 9:1{n} AM] {speaker}: {text}\n")),
+        ("zone.txt", lines("2024-01-03T09:1{n}:00+01:00 {speaker}: {text}\n")),
         ("tabs.txt", lines("10:0{n}\t{speaker}\t{text}\n")),
         ("counted.txt", lines("{n}. {speaker}: {text}\n")),
         ("terminal.txt", lines("\x1b[1;32m{speaker}:\x1b[0m {text}\n")),
@@ -91,9 +97,17 @@ def test_a_bots_log_has_an_exchange_in_each_row(save, said):
     }
 
 
-def test_speakers_in_an_unknown_field_are_warned_of(save):
-    parsed = read(save("log.json", [{"log": [{"by": "Ann", "text": "Tea?"}] * 2}]))
-    assert "alternate A and B" in parsed.warnings[0]
+@pytest.mark.parametrize(
+    ("name", "content", "warning"),
+    [
+        ("log.json", [{"log": [{"by": "Ann", "text": "Tea?"}] * 2}], "alternate A and B"),
+        ("log.csv", "chat_id,by,text\n1,Ann,Tea?\n1,Ann,Now?\n", "alternate A and B"),
+        ("labels.csv", "good,I like it.\nbad,Not me.\n" * 2, "read as the speaker"),
+        ("film.srt", "1\n00:00:01,000 --> 00:00:02,000\nTea?\n", "no speakers were found"),
+    ],
+)
+def test_a_doubt_about_the_speakers_is_warned_of(save, name, content, warning):
+    assert warning in read(save(name, content)).warnings[0]
 
 
 def test_a_question_says_what_is_unclear_apart_from_the_options(save):

@@ -23,7 +23,6 @@ ITEM = (
 
 _TURN_SEPARATOR = re.compile(r"\|{3,}|<\|endoftext\|>|</s>|\[SEP\]")
 _REFERENCE_SEPARATOR = re.compile(r"\t|\|{3,}")
-_CONTEXT = re.compile(r"(context|turn|contextturn)\d+")
 _REFERENCE = re.compile(
     r"(all|human)?(references?|refs?|gold|groundtruth|target|expected|ideal)"
     r"(reply|replies|responses?|answers?|outputs?|text)?\d*"
@@ -32,7 +31,7 @@ _REFERENCE = re.compile(
 
 def context_columns(row: Row) -> list[str]:
     """The columns that together hold the context: the history first, and then the prompt."""
-    numbered = [name for name in row.raw if _CONTEXT.fullmatch(squashed(name))]
+    numbered = [name for name in row.raw if roles.CONTEXT_COLUMN.fullmatch(squashed(name))]
     history = row.first_of((*HISTORY, *roles.WHOLE_DIALOGUE))
     prompts = [name for name in PROMPT if row.has(name)]
     return [*labelled(row, "context")] or [*(numbered or filter(None, [history])), *prompts]
@@ -52,9 +51,9 @@ def context_of(row: Row, out: Collector) -> tuple[Turn, ...]:
         if (value := unpacked(row.peek(name))) in (None, "") or _is_a_number(name, value):
             continue
         row.use(name, "context")
-        is_line = snake(name) in PROMPT or _CONTEXT.fullmatch(squashed(name))
+        is_line = snake(name) in PROMPT or roles.CONTEXT_COLUMN.fullmatch(squashed(name))
         if isinstance(value, list) or not (is_line or turns) or _has_speakers(value):
-            turns += _turns(value, out)
+            turns += _turns(value, name, out)
         elif (text := as_text(value, name)) and text not in (turn.text for turn in turns[-1:]):
             if turns and turns[-1] is prompt:
                 # An instruction and its input are said together.
@@ -117,14 +116,14 @@ def _has_speakers(value: Any) -> bool:
     return is_user or (bool(opened and opened[0]) and any(opened[1:]))
 
 
-def _turns(value: Any, out: Collector) -> tuple[Turn, ...]:
+def _turns(value: Any, name: str, out: Collector) -> tuple[Turn, ...]:
     if isinstance(value, str) and _TURN_SEPARATOR.search(value):
         value = [text for text in _TURN_SEPARATOR.split(value) if text.strip()]
     elif isinstance(value, dict):
         value = Row(value).get(*roles.WHOLE_DIALOGUE) or [value]
     elif isinstance(value, int | float):
         return alternating([str(value)])
-    return turns_of(value, out)
+    return turns_of(value, out, column=name)
 
 
 def _next_speaker(turns: list[Turn]) -> str:

@@ -21,63 +21,6 @@ _SPEAKERS = ("speakers", "roles", "speaker_list", "speaker_ids")
 _PROMPT = ("prompt", "question", "instruction", "input", "context", "history")
 
 
-def read_dialogues(entries: Iterable[Entry], out: Collector) -> None:
-    _read(entries, out, dialogue_from)
-
-
-def read_claims(entries: Iterable[Entry], out: Collector) -> None:
-    _read(entries, out, claim_from)
-
-
-def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
-    column: str | None = None
-
-    def item(value: Any, number: str) -> Item:
-        nonlocal column
-        row = Row({"messages": value} if isinstance(value, list) else value)
-        # A dialogue of one turn does not show its column, but the rows above it did.
-        column = dialogue_column(row) or column
-        meta: dict[str, Any] = {}
-        turns = _turns(row, column, meta, out)
-        built = build(row, row.optional(*_ID) or number, turns)
-        meta = out.meta_of(row) | meta
-        return built.model_copy(update={"meta": meta}) if meta else built
-
-    out.each(entries, item)
-
-
-def dialogue_column(row: Row) -> str | None:
-    """The field that holds the turns: by its name, or else the only one whose content does."""
-    named = [name for name in row.all_of(roles.WHOLE_DIALOGUE) if row.raw[name] not in (None, "")]
-    named += [name for name in row.all_of(("log", "lines")) if isinstance(row.raw[name], list)]
-    # Beside a list of turns, 'dialogue' or 'conversation' is only a name.
-    if found := [name for name in named if isinstance(row.peek(name), list)] or named:
-        return found[0]
-    if is_message(row.raw) and any(_is_a_line(row.peek(name)) for name in roles.TEXT):
-        return None
-    others = {*map(squashed, (*roles.CONTEXT, *roles.REPLY, "chosen", "rejected"))}
-    found = [
-        name
-        for name, cell in row.raw.items()
-        if squashed(name) not in others and not name.startswith(META) and "\n" not in name
-        if _holds_turns(cell)
-    ]
-    return found[0] if len(found) == 1 else None
-
-
-def _is_a_line(cell: Any) -> bool:
-    return isinstance(cell, str) and not _holds_turns(cell)
-
-
-def _holds_turns(cell: Any) -> bool:
-    if isinstance(cell := unpacked(cell), str):
-        opened = tagged([line for line in cell.split("\n", 200) if line.strip()])
-        speakers = [message.speaker for message in opened if message]
-        recur = len(set(speakers)) <= max(2, 0.8 * len(speakers))
-        return len(speakers) >= max(2, 0.4 * len(opened)) and recur
-    return any(map(is_message, cell[:25])) if isinstance(cell, list) else is_tree(cell)
-
-
 def dialogue_from(row: Row, id: str, turns: tuple[Turn, ...]) -> Dialogue:
     if not any(turn.text for turn in turns):
         raise RowError("The dialogue has no turns.")
@@ -101,6 +44,52 @@ def claim_from(row: Row, id: str, turns: tuple[Turn, ...]) -> Claim:
         evidence=(span[0], span[-1]) if span else None,
         annotated=row.has("conflict_pair") if marked is None else as_truth(marked, "annotated"),
     )
+
+
+def read_dialogues(entries: Iterable[Entry], out: Collector, build: Build = dialogue_from) -> None:
+    column: str | None = None
+
+    def item(value: Any, number: str) -> Item:
+        nonlocal column
+        row = Row({"messages": value} if isinstance(value, list) else value)
+        # A dialogue of one turn does not show its column, but the rows above it did.
+        column = dialogue_column(row) or column
+        meta: dict[str, Any] = {}
+        turns = _turns(row, column, meta, out)
+        built = build(row, row.optional(*_ID) or number, turns)
+        meta = out.meta_of(row) | meta
+        return built.model_copy(update={"meta": meta}) if meta else built
+
+    out.each(entries, item)
+
+
+def dialogue_column(row: Row) -> str | None:
+    """The field that holds the turns: by its name, or else the only one whose content does."""
+    named = [name for name in row.all_of(roles.WHOLE_DIALOGUE) if row.raw[name] not in (None, "")]
+    named += [name for name in row.all_of(("log", "lines")) if isinstance(row.raw[name], list)]
+    # Beside a list of turns, 'dialogue' or 'conversation' is only a name.
+    if found := [name for name in named if isinstance(row.peek(name), list)] or named:
+        return found[0]
+    text = row.peek(*roles.TEXT)
+    if is_message(row.raw) and isinstance(text, str) and not _holds_turns(text):
+        return None
+    others = {*map(squashed, (*roles.CONTEXT, *roles.REPLY, "chosen", "rejected"))}
+    found = [
+        name
+        for name, cell in row.raw.items()
+        if squashed(name) not in others and not name.startswith(META) and "\n" not in name
+        if _holds_turns(cell)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _holds_turns(cell: Any) -> bool:
+    if isinstance(cell := unpacked(cell), str):
+        opened = tagged([line for line in cell.split("\n", 200) if line.strip()])
+        speakers = [message.speaker for message in opened if message]
+        recur = len(set(speakers)) <= max(2, 0.8 * len(speakers))
+        return len(speakers) >= max(2, 0.4 * len(opened)) and recur
+    return any(map(is_message, cell[:25])) if isinstance(cell, list) else is_tree(cell)
 
 
 def _turns(row: Row, column: str | None, meta: dict[str, Any], out: Collector) -> tuple[Turn, ...]:
@@ -150,15 +139,7 @@ def _with_reply(prompt: Any, chosen: Any) -> Any:
 _NUMBER = re.compile(r"[0-9]+\) ?")
 
 
-def read_shuffles(entries: Iterable[Entry], out: Collector) -> None:
-    _read_study(entries, out, dialogue_from)
-
-
-def read_study_claims(entries: Iterable[Entry], out: Collector) -> None:
-    _read_study(entries, out, claim_from)
-
-
-def _read_study(entries: Iterable[Entry], out: Collector, build: Build) -> None:
+def read_study(entries: Iterable[Entry], out: Collector, build: Build = dialogue_from) -> None:
     def item(value: Any, number: str) -> Item:
         built = build(row := Row(value), row.optional(*roles.ID) or number, _study_turns(row))
         row.use("items", "turn_count")

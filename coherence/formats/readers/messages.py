@@ -68,9 +68,9 @@ def is_message(value: Any) -> bool:
     return (row.has(*_SPEAKER) and row.has(*_TEXT)) or is_message(row.peek("message"))
 
 
-def messages_in(values: Sequence[Any], out: Collector) -> list[Message]:
+def messages_in(values: Sequence[Any], out: Collector, *, is_history: bool) -> list[Message]:
     """From objects, [speaker, text] pairs, strings, or exchanges: [asked, answered] or by name."""
-    if _are_exchanges(values):
+    if _are_exchanges(values, is_history):
         values = [{"user": asked, "assistant": answered} for asked, answered in values]
     messages: list[Message] = []
     for value in values:
@@ -91,20 +91,24 @@ def messages_in(values: Sequence[Any], out: Collector) -> list[Message]:
             messages += [Message(name, _text(value[name], out), rest) for name in sides]
         else:
             messages.append(message_from(Row(value), out))
-    if not any(each.speaker for each in messages) and any(each.rest for each in messages):
-        out.warn("No field is known to name the speaker, so the turns alternate A and B")
+    warn_if_unnamed(messages, out)
     return messages
 
 
-def _are_exchanges(values: Sequence[Any]) -> bool:
+def warn_if_unnamed(messages: Sequence[Message], out: Collector) -> None:
+    """Where no speaker was found, one of the messages' other fields may name them."""
+    if not any(each.speaker for each in messages) and any(each.rest for each in messages):
+        out.warn("No field is known to name the speaker, so the turns alternate A and B")
+
+
+def _are_exchanges(values: Sequence[Any], is_history: bool) -> bool:
     """Whether pairs begin with something said, and not with a speaker."""
     if not values or not all(type(each) is list and len(each) == 2 for each in values):
         return False
     firsts = [str(first) for first, _ in values]
-    if len(firsts) == 1:
-        return len(firsts[0]) > 1 and firsts[0].lower() not in _SIDES
-    said = sum(len(first.split()) > 3 or first.endswith((*"?!。？！",)) for first in firsts)
-    return said > 0 and len(set(firsts)) == len(firsts)
+    is_named = any(len(each) < 2 or each[-1].isdigit() or each.lower() in _SIDES for each in firsts)
+    is_said = any(len(each.split()) > 3 or each[-1:] in "?!。？！" for each in firsts)
+    return len(set(firsts)) == len(firsts) and not is_named and (is_history or is_said)
 
 
 def message_from(row: Row, out: Collector, speakers: Sequence[str] = _SPEAKER) -> Message:

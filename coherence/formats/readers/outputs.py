@@ -23,7 +23,7 @@ from coherence.formats.readers.contexts import (
 )
 from coherence.formats.readers.rating_rows import is_rating
 from coherence.formats.readers.ratings import names_the_reference, usr_aspects
-from coherence.formats.readers.score_columns import rating_columns, words_of
+from coherence.formats.readers.score_columns import is_bookkeeping, rating_columns, words_of
 from coherence.formats.readers.selection import CANDIDATE_COLUMN, columns_like
 from coherence.records.items import Context, Turn
 
@@ -170,7 +170,7 @@ def _varied(records: Sequence[dict[str, Any]], header: Row, out: Collector) -> s
     found = [
         name
         for name in header.raw
-        if not name.startswith(META) and name not in header.all_of((*_REPLY, *_ID))
+        if not is_bookkeeping(name) and name not in header.all_of((*_REPLY, *_ID))
         if 2 * len(set(cells := [str(each.get(name)) for each in records])) <= len(records)
         and len(set(zip(contexts, cells, strict=True))) == len(records)
     ]
@@ -219,7 +219,7 @@ def _text_columns(records: Sequence[dict[str, Any]], header: Row) -> dict[str, l
     taken = (*context_columns(header), *reference_columns(header), *roles.SYSTEM, *_ID, *_NESTED)
     found = {}
     for name in header.raw:
-        if squashed(name) in map(squashed, taken) or name.startswith(META) or _describes(name):
+        if name in header.all_of(taken) or name.startswith(META) or _describes(name):
             continue
         cells = [cell for record in records if (cell := record.get(name)) not in (None, "")]
         texts = [cell for cell in cells if isinstance(cell, str) and number_or_none(cell) is None]

@@ -12,7 +12,7 @@ from coherence.formats.parsed import Collector
 from coherence.formats.readers import roles
 from coherence.formats.readers import score_columns as scores
 from coherence.formats.readers.contexts import context_of, references_of, reply_text
-from coherence.formats.readers.turns import alternating
+from coherence.formats.readers.turns import alternating, is_verbatim
 from coherence.records.items import RatedReply, Turn
 
 SHEET_RATING = re.compile(r"rating \d+\.(.+)", re.DOTALL)
@@ -126,9 +126,7 @@ def is_ratings_sheet(row: Row) -> bool:
 
 def _own_turns(value: Any) -> tuple[Turn, ...]:
     """Turns as we write them, which are taken as they are: none is empty by mistake."""
-    if type(value) is list and all(type(t) is dict and {*t} == {"speaker", "text"} for t in value):
-        return tuple(map(Turn.model_validate, value))
-    return ()
+    return tuple(map(Turn.model_validate, value)) if is_verbatim(value) else ()
 
 
 def _context(row: Row, out: Collector) -> tuple[Turn, ...]:

@@ -1,5 +1,7 @@
 """The names under which files keep each thing, the most specific first."""
 
+import re
+
 DIALOGUE_ID = (
     *("dialogue_id", "dialog_id", "conversation_id", "conv_id", "convo_id", "chat_id"),
     *("session_id", "thread_id", "ticket_id", "case_id", "call_id", "transcript_id", "fname"),
@@ -9,7 +11,7 @@ ID = ("id", *DIALOGUE_ID)
 SPEAKER = ("speaker", "role", "from", "speaker_id", "speaker_name", "author", "sender", "who")
 SPEAKER_IN_TABLE = (
     *(*SPEAKER, "sender_name", "author_name", "speaker_idx", "username", "user", "participant"),
-    *("character", "person", "name", "caller", "author_id"),
+    *("character", "person", "name", "caller", "author_id", "character_name"),
 )
 TEXT = (
     *("text", "utterance", "content", "message", "value", "turn_text", "sentence", "body"),
@@ -39,6 +41,7 @@ SCORE = (
 ASPECT = ("aspect", "dimension", "criterion")
 RATER = ("rater", "rater_id", "annotator", "annotator_id", "judge", "worker", "worker_id")
 CONTEXT = ("context", "history", "prompt")
+CONTEXT_COLUMN = re.compile(r"(context|turn|contextturn)\d+")
 REPLY = (
     *("reply", "response", "output", "completion", "generation", "prediction", "model_output"),
     *("model_response", "system_response", "generated_response", "input_reply", "input_response"),

@@ -9,12 +9,12 @@ from coherence.formats.fields import Row, RowError, as_text, as_truth
 from coherence.formats.files.json_values import Entry
 from coherence.formats.names import natural, quoted, squashed
 from coherence.formats.parsed import Collector, group_repeats
+from coherence.formats.readers.roles import CONTEXT_COLUMN
 from coherence.formats.readers.turns import alternating, is_verbatim, turns_of, unmarked
 from coherence.records.items import Candidate, Question, Turn
 
 GOLD = ("gold", "gold_reply", "gold_response", "ground_truth", "ground_truth_utterance")
 REPLY = ("reply", "response", "utterance", "candidate")
-CONTEXT_COLUMN = re.compile(r"(context|turn|contextturn)\d+")
 CANDIDATE_COLUMN = re.compile(r"(false|candidate|falsecandidate|distractor|negative|wrong)\d+")
 
 _MUTUAL_TAG = re.compile(r"(?:^| )([mf]) : ")

@@ -11,7 +11,7 @@ from coherence.formats.names import quoted, snake, squashed
 from coherence.formats.numbers import number_or_none
 from coherence.formats.parsed import CREDIT, Collector, Spellings
 from coherence.formats.readers import roles
-from coherence.formats.readers.dialogues import Build, claim_from, dialogue_from
+from coherence.formats.readers.dialogues import Build, dialogue_from
 from coherence.formats.readers.messages import (
     MESSAGE_ID,
     PARENT,
@@ -23,6 +23,7 @@ from coherence.formats.readers.messages import (
     link,
     message_from,
     spoken,
+    warn_if_unnamed,
 )
 from coherence.records.errors import GroupingNeededError, InputError
 
@@ -80,14 +81,10 @@ def is_turn_row(row: Row) -> bool:
     return has_speaker and bool(_containers(row) or row.has(*PARENT) or not further)
 
 
-def read_turn_rows(entries: Iterable[Entry], out: Collector) -> None:
-    _read(entries, out, dialogue_from)
-
-
 def is_exchange_row(row: Row) -> bool:
-    """Whether it holds a user's turn and the answer, at a place in a dialogue, as bots log them."""
-    has_place = row.has(*_DIALOGUE, "session") and row.has(*roles.TURN_NUMBER, *TIME)
-    return has_place and all(row.has(*names) for names in _SIDES.values())
+    """Whether it holds a user's turn and the answer within a dialogue, as bots log them."""
+    has_sides = all(row.has(*names) for names in _SIDES.values())
+    return has_sides and row.has(*_DIALOGUE, "session") and not row.has("history", "context")
 
 
 def read_exchange_rows(entries: Iterable[Entry], out: Collector) -> None:
@@ -108,11 +105,7 @@ def read_exchange_rows(entries: Iterable[Entry], out: Collector) -> None:
     out.roles = {name: role for name, role in out.roles.items() if name not in ("speaker", "text")}
 
 
-def read_turn_claims(entries: Iterable[Entry], out: Collector) -> None:
-    _read(entries, out, claim_from)
-
-
-def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
+def read_turn_rows(entries: Iterable[Entry], out: Collector, build: Build = dialogue_from) -> None:
     lines = []
     for place, value in entries:
         with out.at(place):
@@ -141,6 +134,7 @@ def _read(entries: Iterable[Entry], out: Collector, build: Build) -> None:
         if not messages:
             continue
         with out.at(own[0].place):
+            warn_if_unnamed(messages, out)
             # What holds for the whole dialogue may stand in any one of its rows.
             first = Row({k: v for m in reversed(messages) for k, v in m.rest.items()})
             messages = spoken(messages if numbered else in_order(messages, out), out)

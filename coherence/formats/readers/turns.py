@@ -25,23 +25,32 @@ END_OF_UTTERANCE = "__eou__"
 _END_OF_TURN = "__eot__"
 
 _PERSON_TAG = re.compile(r"#person ?(\w)# ?:", re.IGNORECASE)
-_DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}\.?"
+_DAY = r"\d{1,2}\.?"
+_MONTH = r"[^\W\d]{3,9}\.?"
+_DATE = (
+    rf"(?:\d{{1,4}}[./-]\d{{1,2}}[./-]\d{{1,4}}\.?|(?:{_MONTH} {_DAY},|{_DAY} {_MONTH}) \d{{4}}"
+    r"|Today|Yesterday)"
+)
 _CLOCK = (
-    r"(?:(?:[上下]午|午[前後]|오[전후])\s?)?\d{1,2}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?Z?"
+    r"(?:(?:[上下]午|午[前後]|오[전후])\s?)?\d{1,2}[:.]\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|\+\d\d:?\d\d|(?<=:\d\d:\d\d)-\d\d:\d\d)?"
     r"(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
 )
-_TIME = rf"(?:{_DATE}[,T\s]\s{{0,3}})?{_CLOCK}"
+_TIME = rf"(?:{_DATE}[,T\s]\s{{0,3}}(?:at )?)?{_CLOCK}"
 _TIME_FIRST = re.compile(rf"[\[(]?({_TIME}(?:, {_DATE})?)(?:[\])]\s*|\s+)(?:[-–|]\s+)?")
 _TAG = re.compile(
     rf"(?:\*\*)?(?P<name>[^:：]{{1,40}}?)(?:\s?[\[(](?P<time>{_TIME})[\])])?"
     r"(?:(?:\*\*)?\s?[:：](?!//)(?:\*\*(?=\s))?|(?<=>)\s)"
 )
 # Meeting transcripts and chat apps put a time and a name together, with no colon after them.
+_NAME, _STAMP = r"(?P<name>[^:：\t]{1,40}?)", rf"(?P<time>{_TIME})"
 _STAMPED = (
-    re.compile(rf"(?P<name>[^:：]{{1,40}}?)(?:\s{{2,9}}|\s[—\[(]\s?)(?P<time>{_TIME})[\])]?\s*$"),
-    re.compile(rf"(?P<time>{_TIME})\t(?P<name>[^:：\t]{{1,40}})\t(?=[^\t]*$)"),
-    re.compile(rf"(?P<time>{_TIME})\s+From\s+(?P<name>[^:]{{1,40}}?)\s+to\s[^:]{{1,60}}:"),
+    re.compile(rf"{_NAME}(?:\s{{2,9}}|,?\s[—\[(]\s?){_STAMP}[\])]?\s*$"),
+    re.compile(rf"\[{_NAME}\] \[{_STAMP}\]"),
+    re.compile(rf"(?={_DATE}){_STAMP} (?=\S+\s*$){_NAME}\s*$"),
+    re.compile(rf"{_STAMP}\t{_NAME}\t(?=[^\t]*$)"),
+    re.compile(rf"{_STAMP}\s+From\s+{_NAME}\s+to\s[^:]{{1,60}}:"),
 )
+_HAS_CLOCK = re.compile(r"\d[:.]\d\d")
 _ATTACHMENT = re.compile(r"<[\w ]+ \w+>|\u200e.*")
 
 
@@ -79,7 +88,7 @@ def turns_of(
         opened = tagged(value)
         messages = list(filter(None, opened)) if all(opened) else _unnamed(value)
     else:
-        messages = messages_in(value, out)
+        messages = messages_in(value, out, is_history="history" in column.lower())
     for index, message in enumerate(messages):
         message.speaker = message.speaker or "AB"[index % 2]
     if not keep_empty:
@@ -145,7 +154,7 @@ def joined(lines: Sequence[str], opened: Sequence[Message | None]) -> list[Messa
 def _tag(line: str) -> Message | None:
     if person := _PERSON_TAG.match(line):
         return Message(speaker_named(person[0][:-1].strip()), line[person.end() :].strip())
-    for pattern in _STAMPED:
+    for pattern in _STAMPED if _HAS_CLOCK.search(line) else ():
         if (tag := pattern.match(line)) and _is_name(name := tag["name"].strip() or "?", 2):
             return Message(speaker_named(name), line[tag.end() :].strip(), {"time": tag["time"]})
     first = _TIME_FIRST.match(line)

@@ -1,6 +1,6 @@
 """Errors meant for people. Front ends print their message, never their traceback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 
@@ -37,13 +37,20 @@ class ColumnsNeededError(InputError):
     """A table's columns could not be recognised, so the person has to say which is which."""
 
     def __init__(
-        self, message: str, header: Sequence[str], rows: Sequence[Sequence[str]], problem: str
+        self,
+        message: str,
+        header: Sequence[str],
+        rows: Sequence[Sequence[str]],
+        problem: str,
+        roles: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(message)
         self.header = tuple(header)
         self.rows = tuple(tuple(row) for row in rows)
         self.problem = problem
         """What is unclear, without the advice for the command line."""
+        self.roles = dict(roles or {})
+        """The role of each column that is already clear."""
 
 
 class GroupingNeededError(InputError):

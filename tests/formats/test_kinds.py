@@ -160,6 +160,25 @@ def test_a_record_for_each_rater_gives_ratings_by_aspect(save):
     assert item.ratings == {"fluency": (2, 4, 4)}
 
 
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        {"annotator": 7, "lead_time": 3.2, "fluency": 4},
+        {"completed_by": 7, "result": [{"from_name": "fluency", "value": {"rating": 4}}]},
+    ],
+)
+def test_an_annotations_bookkeeping_is_no_rating(save, annotation):
+    record = {"data": {"model": "a"}, "reply": "Yes.", "annotations": [annotation]}
+    (item,) = read(save("r.jsonl", [record]), columns={"system": "data.model"}).items
+    assert item.ratings == {"fluency": (4,)}
+
+
+def test_a_question_about_one_column_keeps_the_roles_of_the_others(save):
+    with pytest.raises(ColumnsNeededError) as asked:
+        read(save("r.csv", "system,fluency,coherence,bleu\na,4,3.5,0.1\nb,2,2.5,0.2\n"))
+    assert asked.value.roles == {"fluency": "score", "bleu": "metric"}
+
+
 def test_ubuntus_marks_are_not_part_of_a_reply(save):
     table = (
         "Context,Ground Truth Utterance,Distractor_0\nhi __eou__ __eot__,ok __eou__,no __eou__\n"

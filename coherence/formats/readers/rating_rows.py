@@ -71,8 +71,8 @@ def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
         # Beside '1,2,2', the comma of '3,4' is no decimal mark.
         rows = [v for _, v in entries if isinstance(v, dict) and isinstance(v.get(name), str)]
         if any(re.fullmatch(r"\d(,\d){2,}", row[name]) for row in rows):
-            for row in rows:
-                row[name] = re.sub(r"(?<=\d),(?=\d)", ", ", row[name])
+            for each in rows:
+                each[name] = re.sub(r"(?<=\d),(?=\d)", ", ", each[name])
     drafts: dict[tuple[object, ...], _Draft] = {}
     spellings, marks = Spellings(out), DecimalMarks()
     for place, value in entries:
@@ -148,7 +148,10 @@ def _choose_columns(
         people, unclear = _peoples(named, numeric)
         metrics += [name for name in named if name not in people]
         if unclear or not people:
-            raise _asking(unclear, records, out)
+            others = [name for name in numeric if scores.names_a_metric(name)]
+            known = dict.fromkeys(others + metrics, "metric") | dict.fromkeys(people, "score")
+            clear = {n.removeprefix("metric."): r for n, r in known.items() if n not in unclear}
+            raise _asking(unclear, clear, records, out)
     for name in numeric:
         if name in people or name in metrics:
             continue
@@ -183,7 +186,7 @@ def _peoples(named: list[str], numeric: dict[str, set[float]]) -> tuple[list[str
 
 
 def _asking(
-    unclear: list[str], records: Sequence[dict[str, Any]], out: Collector
+    unclear: list[str], clear: dict[str, str], records: Sequence[dict[str, Any]], out: Collector
 ) -> ColumnsNeededError:
     header = list(dict.fromkeys(name for record in records[:25] for name in record))
     problem = "no column holds people's ratings as numbers"
@@ -197,6 +200,7 @@ def _asking(
         header,
         [[str(record.get(name, ""))[:500] for name in header] for record in records[:5]],
         problem,
+        clear,
     )
 
 

@@ -35,7 +35,7 @@ def read_annotated_replies(entries: Iterable[Entry], out: Collector) -> None:
         context, reply = _context(row, out), reply_text(row.get(*roles.REPLY), "reply", out)
         if context and context[0].speaker != "A" and (tag := _SPOKEN_BY.match(reply)):
             reply = reply[tag.end() :]
-        ratings = _ratings(_annotations(row), out)
+        ratings = _ratings(_annotations(row, out), out)
         return RatedReply(
             id=id,
             group=groups.setdefault(context, id) if context else None,
@@ -137,14 +137,22 @@ def _context(row: Row, out: Collector) -> tuple[Turn, ...]:
     return context_of(row, out)
 
 
-def _annotations(row: Row) -> dict[str, list[Any]]:
+def _annotations(row: Row, out: Collector) -> dict[str, list[Any]]:
     """Every rating, by aspect. The field maps aspects to ratings, or lists a map for each rater."""
     given = unpacked(row.need("annotations"))
     row.use("annotations", "score")
     found: dict[str, list[Any]] = {}
     for each in given if isinstance(given, list) else [given]:
-        for aspect, cell in (each if isinstance(each, dict) else {scores.OVERALL: each}).items():
-            if squashed(aspect) in map(squashed, (*roles.RATER, "id")):
+        fields = each if isinstance(each, dict) else {scores.OVERALL: each}
+        if isinstance(results := fields.get("result"), list):
+            # Label Studio lists a rater's answers, and all else is its own bookkeeping.
+            row.raw[META + "annotations"] = given
+            if fields.get("was_cancelled") and out.leaves_out("rejected work"):
+                continue
+            fields = {a.text("from_name"): a.get("value") for a in map(Row, results)}
+        for aspect, cell in fields.items():
+            last_word = "".join(scores.words_of(aspect)[-1:])
+            if squashed(aspect) in map(squashed, roles.RATER) or scores.is_bookkeeping(last_word):
                 row.raw.setdefault(META + aspect, []).append(cell)
             else:
                 found.setdefault(aspect, []).append(cell)

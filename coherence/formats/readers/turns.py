@@ -1,7 +1,6 @@
 """Turns, from the many ways in which files spell a dialogue."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -20,6 +19,7 @@ from coherence.formats.readers.messages import (
     spoken,
 )
 from coherence.records.items import Turn
+from coherence.records.words import WORD
 
 END_OF_UTTERANCE = "__eou__"
 _END_OF_TURN = "__eot__"
@@ -180,7 +180,7 @@ def _is_name(name: str, count: int) -> bool:
     """'Dr. Lee', 'speaker 2' and 'ग्राहक' are names; 'Note to self' is not."""
     if _PERSON_TAG.match(f"{name}:") or (len(name) == 1 and name in "123456789"):
         return True
-    if not name[0].isalpha() or not all(map(_is_in_names, name)):
+    if not name[0].isalpha() or WORD.sub("", name).strip("_.'’ \xa0-·・"):
         return False
     words = name.split()
     if len(words) == 1 or (len(words) == 2 and (count > 1 or len(words[1]) == 1)):
@@ -188,10 +188,6 @@ def _is_name(name: str, count: int) -> bool:
     # A script without capitals shows a name only by its coming again.
     has_case = name.lower() != name.upper()
     return len(words) <= 4 and (has_case or count > 1) and not any(w[0].islower() for w in words)
-
-
-def _is_in_names(character: str) -> bool:
-    return unicodedata.category(character)[0] in "LMN" or character in "_.'’ \xa0-·・\u200c\u200d"
 
 
 def _unnamed(texts: Iterable[str]) -> list[Message]:

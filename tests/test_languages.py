@@ -19,7 +19,9 @@ from coherence.features.curation.board import mark_shared_words
 from coherence.features.curation.text import is_near_copy
 from coherence.features.interview.hints import gives_away
 from coherence.features.interview.scoring import tokens
-from coherence.records.items import Dialogue, Turn
+from coherence.features.rating.jobs import start_similarity
+from coherence.records.datasets import Source
+from coherence.records.items import Dialogue, RatedReply, Turn
 from coherence.records.words import WORD, pieces, spaced, word_count, words
 
 ASCII = st.text(st.characters(max_codepoint=127))
@@ -275,3 +277,12 @@ def test_the_chinese_sample_is_answered_by_length_and_overlap(sample, cli, syste
     assert values(cli("run", "select", "zh_questions", "--system", system), "accuracy") == [
         accuracy
     ]
+
+
+@pytest.mark.parametrize(("text", "model"), [("Yes.", ENGLISH_MODEL), ("ได้ผล", MULTILINGUAL_MODEL)])
+def test_rated_replies_are_embedded_by_a_model_that_reads_them(workspace, text, model):
+    rated = RatedReply(
+        id="r", group="c", system="s", reply=text, references=(text,), ratings={"fit": (3,)}
+    )
+    dataset = workspace.datasets.add("rated", "ratings", [rated], Source())
+    assert start_similarity(workspace, dataset).spec["model"] == model

@@ -176,7 +176,7 @@ def _columns(choices: Choices) -> None:
                 list(dict.fromkeys([*formats.COLUMN_ROLES, *filter(None, [role])])),
                 index=None if role is None else 0,
                 format_func=_role_label,
-                placeholder="Not said",
+                placeholder="Detect it",
                 width=200,
                 **_widget(f"column-{column}", role, partial(choices.give_role, column)),
             )

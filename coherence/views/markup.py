@@ -149,9 +149,8 @@ def _body(item: Item) -> Html:
             scores = ((k, ", ".join(f"{s:g}" for s in v)) for k, v in item.ratings.items())
             reply = _line(item.system, item.reply)
             table = table_html(("Aspect", "Ratings"), scores)
-            metrics = [(name, f"{value:g}") for name, value in item.metrics.items()]
-            scored = table_html(("Metric", "Score"), metrics) if metrics else None
-            return join([dialogue_html(item.context), reply, table, scored])
+            metrics = _named_values({name: f"{value:g}" for name, value in item.metrics.items()})
+            return join([dialogue_html(item.context), reply, metrics, table])
         case RatedQuestion():
             ratings = (
                 (f"False candidate {k}" if k else "GOLD", ", ".join(map(str, scores)))
@@ -170,12 +169,12 @@ def _in_words(value: object) -> str:
     return "–" if value is None else str(value)
 
 
-def _meta(item: Item) -> Html | None:
+def _named_values(values: Mapping[str, object]) -> Html | None:
     shown = (
         tag("span", "co-role", tag("b", "", name), " ", text[:200] + "…" * (len(text) > 200))
-        for name, text in zip(item.meta, map(_in_words, item.meta.values()), strict=True)
+        for name, text in zip(values, map(_in_words, values.values()), strict=True)
     )
-    return tag("div", "co-meta co-muted", *shown) if item.meta else None
+    return tag("div", "co-meta co-muted", *shown) if values else None
 
 
 def items_html(items: list[Item], outputs: Mapping[str, Mapping[str, str]] | None = None) -> Html:
@@ -183,7 +182,7 @@ def items_html(items: list[Item], outputs: Mapping[str, Mapping[str, str]] | Non
 
     def card(item: Item) -> Html:
         replies = (_line(k, own[item.id]) for k, own in (outputs or {}).items() if item.id in own)
-        label = tag("div", "co-label", item.id)
-        return tag("div", "co-card", label, _body(item), *replies, _meta(item), tabindex=0)
+        label, meta = tag("div", "co-label", item.id), _named_values(item.meta)
+        return tag("div", "co-card", label, _body(item), *replies, meta, tabindex=0)
 
     return tag("div", "co-cards", *map(card, items))

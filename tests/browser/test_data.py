@@ -82,8 +82,7 @@ def test_a_table_of_outputs_reaches_a_comparison_in_five_clicks(
     click(page, "See the leaderboard", "link")
     for system in ("alpha", "beta"):
         expect(page.locator(".js-plotly-plot").get_by_text(system).first).to_be_visible()
-    expect(page.locator(".co-table").last).to_contain_text("alpha")
-    expect(page.get_by_text("A paired test takes two runs")).to_have_count(0)
+    expect(page.get_by_role("cell", name="alpha is better")).to_be_visible()
     # One more leads to Data from any other screen.
     assert clicks() + 1 <= 5
 
@@ -129,7 +128,7 @@ def test_a_score_added_to_zhaos_file_is_plotted_against_people(
     expect(page.get_by_text("contrary scores 900 of 900 replies")).to_be_visible()
     settle(page)
     click(page, "Add and plot against people")
-    expect(page.get_by_text("contrary against people: Spearman's rho")).to_contain_text("1.00")
+    expect(page.get_by_text("contrary against people: Spearman's rho -1.000")).to_be_visible()
     expect(page.locator(".js-plotly-plot .point").first).to_be_visible()
     assert [dataset.name for dataset in workspace.datasets.all()] == ["zhao", "zhao-scored"]
 

@@ -143,7 +143,9 @@ def _read_a_part(read: Callable[..., formats.Parsed], choices: Choices) -> forma
 def _ask(error: ColumnsNeededError | GroupingNeededError, choices: Choices) -> None:
     choices.asked = True
     if not choices.read_as.columns:
-        choices.read_as = formats.ReadAs(columns=dict.fromkeys(filter(None, error.header), ""))
+        clear = error.roles if isinstance(error, ColumnsNeededError) else {}
+        columns = {name: clear.get(name, "") for name in error.header if name}
+        choices.read_as = formats.ReadAs(columns=columns)
     problem = plain(error.problem[:1].upper() + error.problem[1:]).removesuffix("\\.")
     if isinstance(error, GroupingNeededError):
         fix = "Mark each column that tells dialogues apart as **Dialogue id**, or pick a grouping"

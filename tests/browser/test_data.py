@@ -1,6 +1,7 @@
 """The Data screen: how a file was read, and the ways on from it."""
 
 import json
+import zipfile
 
 import pandas as pd
 import pytest
@@ -141,13 +142,16 @@ def test_the_screen_asks_whose_a_numeric_column_is_and_any_role_can_be_changed(
     upload(page, saved(rated))
     expect(page.get_by_text("could be people's ratings or a metric's scores")).to_be_visible()
     settle(page)
-    choose(page, "coherence", "Metric")
-    expect(facts(page)).to_contain_text("People's rating fluencyempathy")
+    choose(page, "coherence", "People's rating")
+    expect(facts(page)).to_contain_text("People's rating fluencyempathycoherence")
     choose(page, "empathy", "Metric")
     expect(facts(page)).not_to_contain_text("fluencyempathy")
     press_import(page)
     first = next(workspace.datasets.items(workspace.datasets.get("ferry")))
-    assert (first.ratings, first.metrics) == ({"fluency": (1,)}, {"coherence": 2.5, "empathy": 2})
+    assert (first.ratings, first.metrics) == (
+        {"fluency": (1,), "coherence": (2.5,)},
+        {"empathy": 2},
+    )
 
 
 def test_the_encoding_the_grouping_and_what_is_left_out_can_be_changed(
@@ -171,14 +175,19 @@ def test_the_encoding_the_grouping_and_what_is_left_out_can_be_changed(
     assert [(turn.speaker, turn.text) for turn in dialogue.turns] == said * 2
 
 
-def test_the_screen_asks_what_parts_dialogues_when_turn_numbers_begin_again(page, server, saved):
+def test_the_screen_asks_which_part_and_what_parts_its_dialogues(page, server, tmp_path):
     rows = [
         {"dialogue_id": 1, "day": day, "turn": k, "speaker": "AB"[k % 2], "text": f"{day} {k}"}
         for day in ("Monday", "Friday")
         for k in range(3)
     ]
+    with zipfile.ZipFile(tmp_path / "days.zip", "w") as archive:
+        archive.writestr("dev.csv", pd.DataFrame(rows[:3]).to_csv(index=False))
+        archive.writestr("test.csv", pd.DataFrame(rows).to_csv(index=False))
     visit(page, server, "data")
-    upload(page, saved(pd.DataFrame(rows)))
+    upload(page, tmp_path / "days.zip")
+    expect(page.locator(".co-card")).to_have_count(1)
+    choose(page, "several parts", "test")
     expect(page.get_by_test_id("stAlertContentInfo")).to_contain_text("begin again")
     settle(page)
     choose(page, "Grouping", "A new dialogue begins")

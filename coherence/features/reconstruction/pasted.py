@@ -17,9 +17,9 @@ from coherence.store.workspace import Workspace
 MOST_TURNS = 60
 
 
-def parse_pasted(text: str, **choices: Any) -> Parsed:
-    """Read the text as one dialogue, unless `choices`, as for `read_text`, say otherwise."""
-    return read_text(within_limit("dialogue", text), **{"grouping": "none"} | choices)
+def parse_pasted(text: str, grouping: str = "none", **choices: Any) -> Parsed:
+    """Read the text as `read_text` does, but by default as one dialogue."""
+    return read_text(within_limit("dialogue", text), grouping=grouping, **choices)
 
 
 def read_pasted(text: str, **choices: Any) -> Dialogue:

@@ -47,7 +47,7 @@ def words(text: str) -> list[str]:
 def _folded(word: str) -> str:
     if word.isascii():
         return word.lower()
-    return _UNSEEN.sub("", unicodedata.normalize("NFKC", word).casefold())
+    return str(_UNSEEN.sub("", unicodedata.normalize("NFKC", word).casefold()))
 
 
 def word_count(text: str) -> int:
@@ -95,7 +95,7 @@ def spaced(text: str, *, punctuation: bool = True) -> str:
 
     def set_apart(found: regex.Match[str]) -> str:
         if is_english and not found[1]:
-            return found[0]
+            return str(found[0])
         return f" {found[0]} " if found[1] or punctuation else " "
 
-    return WORD.sub(lambda word: _folded(word[0]), _SET_APART.sub(set_apart, text))
+    return str(WORD.sub(lambda word: _folded(word[0]), _SET_APART.sub(set_apart, text)))

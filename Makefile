@@ -34,7 +34,7 @@ test: lint
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-compile -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
-	$(BIN)/python -c "import app, alembic.command, uvicorn, streamlit.web.cli, coherence.ui.home"
+	$(BIN)/python -c "import app, alembic.command, uvicorn, streamlit.web.cli, coherence.ui.welcome"
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt requirements-lm-eval.txt

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -165,7 +165,8 @@ def _matched(
     replies = [reply for question in by_id.values() for reply in question.replies]
     codes = {reply.id: reply_code(curated, reply.id, reply.text) for reply in replies}
     by_code = {codes[reply.id]: reply for reply in replies}
-    logs, standing = defaultdict(list), {}
+    logs: dict[int, list[Judgement]] = defaultdict(list)
+    standing: dict[int, Sequence[Judgement]] = {}
     for question in by_id.values():
         standing |= {id: each.counted for id, each in judgements_by_reply(question).items()}
         for old in question.judgements:

@@ -23,7 +23,7 @@ from coherence.evaluation.cases import first_items
 
 MODELS = ("distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct")
 BATCH_SIZES = (1, 4, 16)
-Asked = Sequence[tuple[str, list[str]]]
+Requests = Sequence[tuple[str, list[str]]]
 
 
 class Measured(NamedTuple):
@@ -33,7 +33,7 @@ class Measured(NamedTuple):
     lengths: Any = None
 
 
-def ours(model: str, asked: Asked, precision: str) -> Measured:
+def ours(model: str, asked: Requests, precision: str) -> Measured:
     scorer = LikelihoodScorer(load_language_model(model, precision, chat=False))
     started = time.perf_counter()
     losses = [[reply.losses for reply in scorer.score(*each).replies] for each in asked]
@@ -42,7 +42,7 @@ def ours(model: str, asked: Asked, precision: str) -> Measured:
     return Measured(seconds, peak_gigabytes(), -sums, lengths)
 
 
-def peer(model: str, asked: Asked, batch_size: int) -> Measured:
+def peer(model: str, asked: Requests, batch_size: int) -> Measured:
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
@@ -62,7 +62,7 @@ def apart(side: Callable[..., Measured], *arguments: Any) -> Measured:
         return process.submit(side, *arguments).result()
 
 
-def compare(model: str, asked: Asked) -> None:
+def compare(model: str, asked: Requests) -> None:
     print(f"{model}, {len(asked)} questions", flush=True)
     theirs = {size: apart(peer, model, asked, size) for size in BATCH_SIZES}
     for size, one in theirs.items():

@@ -15,6 +15,8 @@ from coherence.store.workspace import Workspace
 
 
 class Imported(Record):
+    """What an import stored, how it read the file, and what it skipped."""
+
     name: str
     kind: Kind
     items: int
@@ -38,6 +40,7 @@ def import_file(
     grouping: str | None = None,
     keep: Sequence[str] = (),
 ) -> Imported:
+    """Read a file and store it under `name`. The other arguments are those of `formats.read`."""
     workspace.actor.require("import files")
     workspace.check_name(name)
     parsed = formats.read(

@@ -21,6 +21,8 @@ from coherence.store.workspace import Workspace
 
 
 class AddedMetrics(Record):
+    """The new dataset of ratings, and how the file's scores were matched to its replies."""
+
     name: str
     kind: str = "ratings"
     items: int

@@ -8,6 +8,8 @@ from coherence.records.base import Record
 
 
 class Turn(Record):
+    """One utterance of a dialogue, and who said it."""
+
     speaker: str
     text: str
 

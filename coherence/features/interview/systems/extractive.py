@@ -18,7 +18,7 @@ _CACHE_SIZE = 4096
 
 
 @dataclass(frozen=True)
-class _Window:
+class _PassageWindow:
     request: int
     """The index of the request that the window belongs to."""
     inputs: dict[str, list[int]]
@@ -84,7 +84,7 @@ class ExtractiveAnswerer:
             return query
         return query[min(offsets[-room][0], len(query) - len(request.question)) :]
 
-    def _windows(self, number: int, request: AnswerRequest) -> list[_Window]:
+    def _windows(self, number: int, request: AnswerRequest) -> list[_PassageWindow]:
         """Encode the pair once, then slide over its passage part, keeping what surrounds it."""
         encoded = self._tokenizer(
             self._query(request),
@@ -108,10 +108,10 @@ class ExtractiveAnswerer:
         for start in range(first, max(stop - overlap, first + 1), room - overlap):
             part = slice(start, min(start + room, stop))
             inputs = {n: encoded[n][:first] + encoded[n][part] + encoded[n][stop:] for n in names}
-            windows.append(_Window(number, inputs, first, encoded["offset_mapping"][part]))
+            windows.append(_PassageWindow(number, inputs, first, encoded["offset_mapping"][part]))
         return windows
 
-    def _read(self, windows: Sequence[_Window]) -> list[_SpanPrediction]:
+    def _read(self, windows: Sequence[_PassageWindow]) -> list[_SpanPrediction]:
         import torch
 
         inputs = self._tokenizer.pad(
@@ -122,7 +122,7 @@ class ExtractiveAnswerer:
         starts, ends = output.start_logits.float().cpu(), output.end_logits.float().cpu()
         return [self._best(*each) for each in zip(windows, starts, ends, strict=True)]
 
-    def _best(self, window: _Window, starts: Any, ends: Any) -> _SpanPrediction:
+    def _best(self, window: _PassageWindow, starts: Any, ends: Any) -> _SpanPrediction:
         import torch
 
         size = len(window.offsets)

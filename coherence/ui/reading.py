@@ -38,7 +38,7 @@ _ENCODINGS = (
 
 
 @dataclass
-class Choices:
+class ReadingState:
     """What a person has said about one source, and what its readings have shown so far."""
 
     key: str
@@ -91,16 +91,16 @@ def on_disk(upload: Any) -> Iterator[Path]:
         yield path
 
 
-def choices_for(source: str) -> Choices:
+def choices_for(source: str) -> ReadingState:
     """Return this session's choices for the source of that key."""
-    held: Choices | None = st.session_state.get("reading")
+    held: ReadingState | None = st.session_state.get("reading")
     if held is None or held.key != source:
-        held = st.session_state["reading"] = Choices(source)
+        held = st.session_state["reading"] = ReadingState(source)
     return held
 
 
 def read_and_explain(
-    read: Callable[..., formats.Parsed], choices: Choices, *, pasted: bool = False
+    read: Callable[..., formats.Parsed], choices: ReadingState, *, pasted: bool = False
 ) -> formats.Parsed | None:
     """Show how `read(**arguments)` went, and fold the choices away unless there is a question.
 
@@ -130,7 +130,7 @@ def read_and_explain(
     return parsed
 
 
-def _read_a_part(read: Callable[..., formats.Parsed], choices: Choices) -> formats.Parsed:
+def _read_a_part(read: Callable[..., formats.Parsed], choices: ReadingState) -> formats.Parsed:
     try:
         return read(**choices.arguments())
     except PartNeededError as error:
@@ -140,7 +140,7 @@ def _read_a_part(read: Callable[..., formats.Parsed], choices: Choices) -> forma
         return read(**choices.arguments())
 
 
-def _ask(error: ColumnsNeededError | GroupingNeededError, choices: Choices) -> None:
+def _ask(error: ColumnsNeededError | GroupingNeededError, choices: ReadingState) -> None:
     choices.asked = True
     if not choices.read_as.columns:
         clear = error.roles if isinstance(error, ColumnsNeededError) else {}
@@ -166,7 +166,7 @@ def _widget(name: str, value: Any, change: Callable[[Any], None]) -> Any:
     return {"key": key, "on_change": lambda: change(st.session_state[key])}
 
 
-def _columns(choices: Choices) -> None:
+def _columns(choices: ReadingState) -> None:
     shown = choices.read_as.columns | choices.roles
     # The reader lists overruled columns last, but a menu must stay where it was.
     choices.order |= dict.fromkeys(shown)
@@ -184,7 +184,9 @@ def _columns(choices: Choices) -> None:
             )
 
 
-def _option(label: str, name: str, offered: Sequence[str], choices: Choices, **more: Any) -> None:
+def _option(
+    label: str, name: str, offered: Sequence[str], choices: ReadingState, **more: Any
+) -> None:
     value = choices.options.get(name)
     st.selectbox(
         label,
@@ -196,7 +198,7 @@ def _option(label: str, name: str, offered: Sequence[str], choices: Choices, **m
     )
 
 
-def _options(choices: Choices, pasted: bool) -> None:
+def _options(choices: ReadingState, pasted: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _option("Format", "format", [*formats.FORMATS], choices, format_func=formats.FORMATS.get)
         groupings = formats.GROUPINGS

@@ -18,7 +18,7 @@ from coherence.records.jobs import Job
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.progress import show_progress
-from coherence.ui.reading import Choices, choices_for, read_and_explain
+from coherence.ui.reading import ReadingState, choices_for, read_and_explain
 from coherence.ui.server import expect_live_work
 from coherence.ui.widgets import show_error, showing_errors
 from coherence.views.markup import items_html
@@ -91,7 +91,7 @@ def _form(workspace: Workspace, dialogue: Dialogue | None, trials: list[Job]) ->
         _preview(text, choices, dialogue)
 
 
-def _preview(text: str, choices: Choices, tried: Dialogue | None) -> None:
+def _preview(text: str, choices: ReadingState, tried: Dialogue | None) -> None:
     """Show how the text is read. That is folded away once the boards show the same turns."""
     is_tried = False
     with suppress(InputError):

@@ -236,6 +236,8 @@ def _is_wrapper(value: Any, whole: Layout, inner: list[Entry]) -> bool:
     if len({str(row.get(*roles.DIALOGUE_ID)) for row in rows}) > 1:
         return whole.format == "chat"
     lists_turns = any(is_message(row.raw) for row in rows[:_SAMPLE])
+    if all(type(each) is list and len(each) == 2 for _, each in inner):
+        lists_turns = Row(value).has("dialog", "dialogue", "conversation", "chat", "turns")
     return (
         whole.format == "chat"
         and not lists_turns

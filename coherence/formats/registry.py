@@ -105,6 +105,12 @@ def _is_dialogue(row: Row) -> bool:
     )
 
 
+def _names_a_system(row: Row) -> bool:
+    if row.has(*roles.SYSTEM):
+        return True
+    return row.has(*roles.BOT) and dialogues.holds_turns(row.peek(*roles.WHOLE_DIALOGUE))
+
+
 def _is_labelled_reply(row: Row) -> bool:
     is_binary = number_or_none(row.peek("label")) in (0, 1)
     return is_binary and not row.has(*roles.SYSTEM, *roles.HYPOTHESIS, *roles.SPEAKER)
@@ -193,7 +199,7 @@ LAYOUTS = (
     Layout(
         "ratings-table",
         "ratings",
-        _having(roles.SYSTEM, also=rating_rows.is_rating),
+        _having(also=lambda row: _names_a_system(row) and rating_rows.is_rating(row)),
         rating_rows.read_rating_rows,
     ),
     Layout(

@@ -196,3 +196,18 @@ def test_the_samples_of_questions_give_their_answers(shared):
     ]
     (passage,) = read(folder / "squad2_unanswerable.json").items
     assert [each.references for each in passage.exchanges] == [("at nine",), ("CANNOTANSWER",)]
+
+
+@pytest.mark.parametrize(
+    ("firsts", "turns", "warned"),
+    [
+        (["Tea?", "My room is number 12"], 4, False),
+        (["Why?", "Why?", "And then?"], 6, False),
+        (["hi", "thanks"], 2, True),
+        (["Ann", "Bob", "Ann"], 3, False),
+        (["Speaker 1", "Speaker 2"], 2, False),
+    ],
+)
+def test_pairs_are_exchanges_or_have_speakers_and_a_guess_is_announced(save, firsts, turns, warned):
+    parsed = read(save("pairs.jsonl", [{"dialog": [[first, "Yes."] for first in firsts]}]))
+    assert (len(parsed.items[0].turns), bool(parsed.warnings)) == (turns, warned)

@@ -222,3 +222,36 @@ def test_the_sample_with_extra_aspects_has_one_metric(shared):
 def test_aspects_and_metrics_inside_one_field_stay_apart(save, fields):
     (item,) = read(save("r.jsonl", [{"system": "m", "reply": "Hi."} | fields])).items
     assert (item.ratings, item.metrics) == ({"fluency": (3,), "safety": (5,)}, {"bleu": 0.1})
+
+
+RATED_CHATS = '{},conversation,overall\nalpha,"A: Tea?\nB: Yes.",4\nbeta,"A: Tea?\nB: Trains.",2\n'
+
+
+def test_whole_dialogues_rated_for_each_bot_are_ratings(save):
+    parsed = read(save("r.csv", RATED_CHATS.format("bot")))
+    assert [(item.system, len(item.context)) for item in parsed.items] == [
+        ("alpha", 2),
+        ("beta", 2),
+    ]
+    assert means(parsed) == [4, 2]
+
+
+def test_rated_dialogues_of_no_known_system_are_announced(save):
+    parsed = read(path := save("r.csv", RATED_CHATS.format("variant")))
+    assert parsed.kind == "dialogues"
+    assert "'overall' looks like a rating" in parsed.warnings[0]
+    assert means(read(path, columns={"system": "variant", "score": "overall"})) == [4, 2]
+    assert not read(path, columns={"meta": "overall"}).warnings
+
+
+def test_what_a_bot_said_names_no_system(save):
+    assert (
+        read(save("log.csv", "conversation,user,bot,rating\nc1,Tea?,Yes.,4\n")).kind == "dialogues"
+    )
+
+
+@pytest.mark.parametrize(("score", "warnings"), [(0.83, 1), (27.4, 1), (4, 0)])
+def test_a_lone_score_with_fractions_is_announced(save, score, warnings):
+    path = save("r.csv", f"system,reply,score\nGRU,Hi.,{score}\n")
+    assert ["read as people's" in each for each in read(path).warnings] == [True] * warnings
+    assert not read(path, columns={"score": "score"}).warnings

@@ -37,7 +37,7 @@ def decode(data: bytes, label: str, warn: Callable[[str], None], encoding: str =
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
             f"{label}, line {line}: the text is damaged, or is not {encoding}. Name its encoding "
-            "with --encoding, or save it as UTF-8."
+            "(the Encoding menu, or --encoding), or save it as UTF-8."
         ) from None
     if "\x00" in text:
         warn("NUL characters were removed")

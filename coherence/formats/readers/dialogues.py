@@ -10,6 +10,7 @@ from coherence.formats.names import quoted, squashed
 from coherence.formats.parsed import Collector, group_repeats
 from coherence.formats.readers import roles
 from coherence.formats.readers.messages import is_message
+from coherence.formats.readers.score_columns import is_numeric, rating_columns
 from coherence.formats.readers.turns import is_tree, is_verbatim, tagged, turns_of
 from coherence.records.items import Claim, Dialogue, Item, Turn
 from coherence.records.orders import arranged, is_permutation
@@ -61,6 +62,13 @@ def read_dialogues(entries: Iterable[Entry], out: Collector, build: Build = dial
         return built.model_copy(update={"meta": meta}) if meta else built
 
     out.each(entries, item)
+    for name in rating_columns(Row(out.roles)):
+        if is_numeric(each.meta.get(name) for each in out.items[:25]):
+            out.warn(
+                f"{quoted(name)} looks like a rating, and was kept as meta. To import ratings, "
+                "give it the role score, and another column the role system",
+                "",
+            )
 
 
 def dialogue_column(row: Row) -> str | None:
@@ -71,19 +79,19 @@ def dialogue_column(row: Row) -> str | None:
     if found := [name for name in named if isinstance(row.peek(name), list)] or named:
         return found[0]
     text = row.peek(*roles.TEXT)
-    if is_message(row.raw) and isinstance(text, str) and not _holds_turns(text):
+    if is_message(row.raw) and isinstance(text, str) and not holds_turns(text):
         return None
     others = {*map(squashed, (*roles.CONTEXT, *roles.REPLY, "chosen", "rejected"))}
     found = [
         name
         for name, cell in row.raw.items()
         if squashed(name) not in others and not name.startswith(META) and "\n" not in name
-        if _holds_turns(cell)
+        if holds_turns(cell)
     ]
     return found[0] if len(found) == 1 else None
 
 
-def _holds_turns(cell: Any) -> bool:
+def holds_turns(cell: Any) -> bool:
     if isinstance(cell := unpacked(cell), str):
         opened = tagged([line for line in cell.split("\n", 200) if line.strip()])
         speakers = [message.speaker for message in opened if message]

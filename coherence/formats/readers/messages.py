@@ -39,6 +39,7 @@ _SYSTEM = {"system", "developer"}
 _TOOL = re.compile(r"(tool|function)(call|use|result|response|calloutput)?s?|observation|ipython")
 _NOTICE = re.compile(r"service|notice|join|leave|pinned|recipient(add|remove)", re.IGNORECASE)
 _TURNS = TypeAdapter(tuple[Turn, ...], config=ConfigDict(defer_build=True))
+_LABEL = re.compile(r".?|\S*\s?\d+")
 _PERSON = re.compile(r"#person ?([1-9])#", re.IGNORECASE)
 
 
@@ -70,7 +71,7 @@ def is_message(value: Any) -> bool:
 
 def messages_in(values: Sequence[Any], out: Collector, *, is_history: bool) -> list[Message]:
     """From objects, [speaker, text] pairs, strings, or exchanges: [asked, answered] or by name."""
-    if _are_exchanges(values, is_history):
+    if _are_exchanges(values, is_history, out):
         values = [{"user": asked, "assistant": answered} for asked, answered in values]
     messages: list[Message] = []
     for value in values:
@@ -101,14 +102,25 @@ def warn_if_unnamed(messages: Sequence[Message], out: Collector) -> None:
         out.warn("No field is known to name the speaker, so the turns alternate A and B")
 
 
-def _are_exchanges(values: Sequence[Any], is_history: bool) -> bool:
+def _are_exchanges(values: Sequence[Any], is_history: bool, out: Collector) -> bool:
     """Whether pairs begin with something said, and not with a speaker."""
     if not values or not all(type(each) is list and len(each) == 2 for each in values):
         return False
     firsts = [str(first) for first, _ in values]
-    is_named = any(len(each) < 2 or each[-1].isdigit() or each.lower() in _SIDES for each in firsts)
-    is_said = any(len(each.split()) > 3 or each[-1:] in "?!。？！" for each in firsts)
-    return len(set(firsts)) == len(firsts) and not is_named and (is_history or is_said)
+    named = [each.lower() in _SIDES | _SYSTEM or bool(_LABEL.fullmatch(each)) for each in firsts]
+    said = [len(each.split()) > 3 or each.endswith((*"?!。？！",)) for each in firsts]
+    recur = len(set(firsts)) < len(firsts)
+    if all(named) or (recur and len(set(firsts)) <= max(2, len(firsts) / 2) and not any(said)):
+        return False
+    if 2 * sum(said) > len(firsts) or (
+        not any(named) and (is_history or (any(said) and not recur))
+    ):
+        return True
+    out.warn(
+        "Pairs were read as a speaker and a text. If each is a turn and its reply, name their "
+        "field 'history'"
+    )
+    return False
 
 
 def message_from(row: Row, out: Collector, speakers: Sequence[str] = _SPEAKER) -> Message:
@@ -183,7 +195,10 @@ def in_order(messages: list[Message], out: Collector, last: object = None) -> li
         if not others or out.leaves_out("messages on other branches", others):
             order = branch
     if order != sorted(order):
-        out.warn(f"Turns were ordered by their times or replies; --keep '{FILE_ORDER}' undoes it")
+        out.warn(
+            "Turns were ordered by their times or replies. To undo that, choose File order under "
+            f"'Also keep', or pass --keep '{FILE_ORDER}'"
+        )
     return [messages[index] for index in order]
 
 

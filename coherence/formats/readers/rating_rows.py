@@ -28,12 +28,13 @@ from coherence.formats.readers.ratings import names_the_reference
 from coherence.records.errors import ColumnsNeededError
 from coherence.records.items import RatedReply, Turn
 
+_SYSTEM = (*roles.SYSTEM, *roles.BOT)
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 _STATUS = ("assignment_status", "submission_status", "status")
 _REJECTED = {"rejected", "returned", "timedout"}
 _DESCRIBING = {
     squashed(name)
-    for name in (*roles.SYSTEM, *roles.ASPECT, *roles.RATER, *roles.REPLY, *ITEM, *roles.ROW_INDEX)
+    for name in (*_SYSTEM, *roles.ASPECT, *roles.RATER, *roles.REPLY, *ITEM, *roles.ROW_INDEX)
 }
 
 
@@ -80,7 +81,7 @@ def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
             row = Row(value)
             if _is_rejected(row) and out.leaves_out("rejected work"):
                 continue
-            system = spellings.of(row.text(*roles.SYSTEM))
+            system = spellings.of(row.text(*_SYSTEM))
             if squashed(system) in _TOTALS:
                 raise RowError(f"{quoted(system)} is a summary of the rows, not a system.")
             for name in (*people, *metrics):
@@ -152,6 +153,14 @@ def _choose_columns(
             known = dict.fromkeys(others + metrics, "metric") | dict.fromkeys(people, "score")
             clear = {n.removeprefix("metric."): r for n, r in known.items() if n not in unclear}
             raise _asking(unclear, clear, records, out)
+        for name in people:
+            is_named = scores.names_people(name) or scores.names_an_aspect(name)
+            if not is_named and not all(number.is_integer() for number in numeric[name]):
+                out.warn(
+                    f"{quoted(name)} holds fractions, and was read as people's ratings. If a "
+                    "metric gave them, give it the role metric",
+                    "",
+                )
     for name in numeric:
         if name in people or name in metrics:
             continue

@@ -34,6 +34,8 @@ SYSTEM = (
     *("system", "model", "system_name", "model_name", "system_id", "generator", "model_id"),
     *("dialog_model", "dialogue_model", "input_system", "input_model"),
 )
+BOT = ("bot", "chatbot", "agent", "assistant", "bot_name", "bot_id", "agent_name", "agent_id")
+"""Names of the system beside a whole dialogue. Elsewhere they may hold what it said."""
 SCORE = (
     *("score", "rating", "human", "human_score", "human_rating", "human_mean", "mean_score"),
     *("mean_rating", "people"),

@@ -198,7 +198,10 @@ def _grouped(lines: list[_Line], names: list[str], out: Collector) -> dict[str, 
     out.grouping = grouping
     if grouping == "column":
         if not names:
-            raise InputError(f"{out.label}: say which column, with --column dialogue_id=NAME.")
+            raise InputError(
+                f"{out.label}: say which column names the dialogue. Mark it as Dialogue id, or "
+                "pass --column dialogue_id=NAME."
+            )
         return _by_columns(lines, names, out)
     if grouping == "replies":
         return _by_root(lines)

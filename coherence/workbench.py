@@ -361,7 +361,7 @@ class Workbench:
             A row for each system, best first, with every metric and its 95% interval.
         """
         board = leaderboard.leaderboard_of(self._workspace, task, self._dataset(dataset))
-        ranked_by = leaderboard.metric_named(task, metric)
+        ranked_by = leaderboard.metric_named(task, metric, board.runs)
         table = leaderboard_table(board, leaderboard.rank_runs(board.runs, ranked_by), ranked_by)
         return pd.DataFrame(row.values for row in table.rows)
 

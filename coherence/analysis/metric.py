@@ -27,6 +27,8 @@ class Metric:
     higher_is_better: bool = True
     undefined: str = "it applies to none of these items"
     """Why it has no value, where it has none."""
+    stand_in: str | None = None
+    """The metric that leads in this one's place, among runs that leave it undefined."""
     setting: str | None = None
     """A setting that makes it another measure, so that only runs which agree on it compare."""
     per: str | None = None

@@ -39,7 +39,12 @@ def warnings_of(runs: Iterable["Run"]) -> list[str]:
 def describe_run(workspace: "Workspace", found: "Run") -> CommandOutput:
     """Return a run's state, metrics and failures as a command prints them."""
     from coherence.evaluation.figures import current_metrics
+    from coherence.evaluation.leaderboard import metric_named
+    from coherence.evaluation.task import task_names
 
+    task, metrics = found.spec.task, current_metrics(workspace, found)
+    measured = found.model_copy(update={"metrics": metrics})
+    headline = metric_named(task, None, [measured]).name if task in task_names() else None
     return {
         "run": found.name,
         "status": found.job.status,
@@ -49,7 +54,10 @@ def describe_run(workspace: "Workspace", found: "Run") -> CommandOutput:
         **found.coverage,
         "warnings": list(found.caveats.values()),
         "signature": found.signature,
-        "metrics": {k: v.model_dump() for k, v in current_metrics(workspace, found).items()},
+        "headline": headline,
+        "metrics": {
+            k: metrics[k].model_dump() for k in sorted(metrics, key=lambda k: k != headline)
+        },
         **found.model_dump(include={"metrics_with_seen", "baselines"}),
         "usage": found.usage,
         "failures": [
@@ -163,12 +171,13 @@ def leaderboard(
     from coherence.evaluation.listing import get_run
     from coherence.views.leaderboard import leaderboard_table, tests_table
 
-    ranked_by = metric_named(task, metric)
+    metric_named(task, metric)  # A wrong name is refused before any run is looked for.
     board = leaderboard_of(workspace, task, workspace.datasets.get(dataset))
     hidden = {get_run(workspace, name).id for name in leave_out or ()}
     board = replace(board, runs=tuple(run for run in board.runs if run.id not in hidden))
     if not board.runs:
         raise InputError("Every run is left out. Drop a --leave-out.")
+    ranked_by = metric_named(task, metric, board.runs)
     rows = rank_runs(board.runs, ranked_by)
     if out:
         refuse_unread_sheet(workspace, out)

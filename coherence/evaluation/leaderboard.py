@@ -123,12 +123,15 @@ def leaderboard_of(workspace: Workspace, task: str, dataset: Dataset) -> Leaderb
     )
 
 
-def metric_named(task: str, name: str | None) -> Metric:
-    """Return a task's metric by name or, without a name, its headline metric."""
+def metric_named(task: str, name: str | None, runs: Sequence[Run] = ()) -> Metric:
+    """Return a task's metric by name or, without a name, the headline metric for these runs."""
     metrics = {metric.name: metric for metric in task_named(task).metrics}
     if name is not None and name not in metrics:
         raise NotFoundError(f"metric of '{task}'", name, metrics)
-    return metrics[name or next(iter(metrics))]
+    first = next(iter(metrics.values()))
+    own = [run.metrics.get(first.name) for run in runs if run.spec.system not in run.baselines]
+    is_undefined = own and all(figure and figure.value is None for figure in own)
+    return metrics[name or (first.stand_in if is_undefined else None) or first.name]
 
 
 def rank_runs(runs: Sequence[Run], metric: Metric) -> list[LeaderboardRow]:

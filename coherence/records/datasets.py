@@ -20,6 +20,7 @@ KIND_LABELS: dict[Kind, str] = {
     "judgements": "rated questions",
     "contexts": "contexts",
 }
+_SINGULARS = {"entailment": "hypothesis", "qa": "passage with questions", "ratings": "rated reply"}
 
 
 class Source(Record):
@@ -43,6 +44,12 @@ class Dataset(Record):
     hash: str
     source: Source
     created_at: float
+
+    @property
+    def noun(self) -> str:
+        """What its items are called, in the singular if it has one."""
+        label = KIND_LABELS[self.kind]
+        return _SINGULARS.get(self.kind, label[:-1]) if self.size == 1 else label
 
     def require(self, kinds: Sequence[Kind], purpose: str) -> None:
         """Refuse a dataset of any other kind. `purpose` says in the message what needs it."""

@@ -44,7 +44,7 @@ def leaderboard(
     workspace: Workspace, board: Leaderboard, metric_name: str | None = None
 ) -> Exhibit:
     """Make an exhibit of a leaderboard's chart, table and paired tests."""
-    metric = metric_named(board.task, metric_name)
+    metric = metric_named(board.task, metric_name, board.runs)
     rows, tests = rank_runs(board.runs, metric), paired_tests(workspace, board.runs, metric)
     tables = [leaderboard_table(board, rows, metric)]
     if tests:

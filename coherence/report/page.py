@@ -10,10 +10,10 @@ from itertools import groupby
 from pathlib import Path
 
 from coherence.analysis.correlation_results import join_with_and
-from coherence.evaluation.leaderboard import leaderboards
+from coherence.evaluation.leaderboard import leaderboards, metric_named
 from coherence.evaluation.listing import changed_settings, list_runs, system_label
 from coherence.evaluation.task import task_named, task_names
-from coherence.records.datasets import KIND_LABELS, Dataset
+from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
 from coherence.records.texts import redacted, within_limit, without_system_folders
@@ -58,7 +58,7 @@ def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[
             f"On {_data(dataset)}{cite(dataset.source.citation)}, {join_with_and(systems)} "
             f"{task.action}{cite(task.citation)}.",
             *([f"The settings were {join_with_and(common)}."] if common else ()),
-            f"The headline measure is '{task.metrics[0].label}', with "
+            f"The headline measure is '{metric_named(task.name, None, own).label}', with "
             f"{join_with_and(task.baselines)} for comparison.",
             *(f"{run.label} ({run.name}): {said}" for run in own for said in run.caveats.values()),
         ]
@@ -74,7 +74,7 @@ def methods(workspace: Workspace, runs: Sequence[Run]) -> tuple[list[str], list[
 
 def _data(dataset: Dataset) -> str:
     written = "model-written " if dataset.source.model_written else ""
-    return f"{dataset.name} ({dataset.size:,} {written}{KIND_LABELS[dataset.kind]})"
+    return f"{dataset.name} ({dataset.size:,} {written}{dataset.noun})"
 
 
 def _settings(run: Run) -> list[str]:

@@ -19,7 +19,7 @@ from coherence.views.text import plain
 def dataset_label(dataset: Dataset) -> str:
     """Return a dataset's name with its size and kind."""
     written = ", model-written" if dataset.source.model_written else ""
-    return f"{dataset.name} ({dataset.size:,} {KIND_LABELS[dataset.kind]}{written})"
+    return f"{dataset.name} ({dataset.size:,} {dataset.noun}{written})"
 
 
 def pick_dataset(

@@ -9,8 +9,9 @@ import streamlit as st
 
 from coherence.evaluation import control
 from coherence.evaluation.files import export_run
+from coherence.evaluation.leaderboard import metric_named
 from coherence.evaluation.listing import as_run
-from coherence.evaluation.task import task_named, task_names
+from coherence.evaluation.task import task_names
 from coherence.records.jobs import Job, Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
@@ -29,7 +30,7 @@ def _headline(job: Job) -> str:
         return ""
     if run.spec.task not in task_names():
         return "Its task is not installed"
-    metric = task_named(job.spec["task"]).metrics[0]
+    metric = metric_named(run.spec.task, None, [run])
     return run.marked(f"{metric.label}: {numbers.figure(run.metrics[metric.name], metric.is_rate)}")
 
 

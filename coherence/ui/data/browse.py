@@ -18,6 +18,7 @@ from coherence.datasets.subsets import (
     save_split,
 )
 from coherence.evaluation.files import export_any
+from coherence.evaluation.listing import list_runs
 from coherence.records.datasets import Dataset
 from coherence.records.errors import ColumnsNeededError
 from coherence.records.items import Kind
@@ -111,6 +112,9 @@ def _relatives(workspace: Workspace, dataset: Dataset) -> None:
 
 def _actions(workspace: Workspace, dataset: Dataset) -> None:
     uses = sorted(screens.uses_of(dataset.kind), key=lambda use: use[0].name != "results")
+    if dataset.kind == "contexts" and not list_runs(workspace, dataset=dataset):
+        # There are no replies to compare or rate yet.
+        uses = [(screen, "Generate replies", where) for screen, _, where in uses[:1]]
     with st.container(horizontal=True):
         for place, (screen, label, where) in enumerate(uses):
             main = place == 0 and screen.name == "results"

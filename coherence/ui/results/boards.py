@@ -72,7 +72,7 @@ def overview(workspace: Workspace) -> None:
 
 
 def _card(board: Leaderboard) -> None:
-    metric = metric_named(board.task, None)
+    metric = metric_named(board.task, None, board.runs)
     rows = rank_runs(board.runs, metric)
     shown = [row for k, row in enumerate(rows) if k < _MOST_IN_OVERVIEW or row.is_baseline]
     sizes = " or ".join(f"{n:,}" for n in sorted({row.figure(metric).n for row in shown}))
@@ -96,7 +96,9 @@ def leaderboard(workspace: Workspace) -> None:
         board = _pick_board(found)
         task = task_named(board.task)
         options = {metric.name: metric.label for metric in task.metrics}
-        metric = metric_named(board.task, url_state.choose("Metric", "metric", options, width=210))
+        headline = metric_named(board.task, None, board.runs).name
+        chosen = url_state.choose("Metric", "metric", options, default=headline, width=210)
+        metric = metric_named(board.task, chosen)
         labels = {str(key): label for key, label in run_labels(board.runs).items()}
         hidden = url_state.choose_many("Leave out", "hide", labels, placeholder="Leave out runs")
         pick_image_format()

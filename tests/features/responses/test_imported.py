@@ -3,10 +3,15 @@
 import json
 
 import pytest
+from streamlit.testing.v1 import AppTest
 
-from coherence.evaluation.listing import get_run, list_runs
+from coherence.datasets.subsets import Filter, save_filtered
+from coherence.evaluation.listing import get_job, get_run, list_runs
 from coherence.features.responses.generation.task import TASK
 from coherence.records.errors import InputError
+from coherence.store.workspace import Workspace
+from coherence.ui import run_history
+from coherence.ui.pickers import dataset_label
 
 TABLE = (
     "id,context,reference,model,response\n"
@@ -151,3 +156,37 @@ def test_the_sample_predictions_score_rightly(cli, shared, task, data, predictio
     cli("import", folder / data, "--name", "d")
     scored = cli("score", task, "d", "--predictions", folder / predictions)
     assert scored["metrics"][metric]["value"] == value
+
+
+def test_scores_without_a_mean_loss_lead_with_the_summed_one(cli, shared):
+    folder = shared / "samples/misread"
+    cli("import", folder / "lm_eval_questions.csv", "--name", "d")
+    scored = cli("score", "select", "d", "--predictions", folder / "lm_eval_samples.jsonl")
+    assert scored["headline"] == next(iter(scored["metrics"])) == "accuracy_sum"
+    assert "accuracy_sum" in scored["metrics"]["accuracy"]["note"]
+    shown = run_history._headline(get_job(Workspace(), scored["run"]))
+    assert shown.startswith("Accuracy by summed loss: ") and "50" in shown
+    assert cli("run", "select", "d", "--system", "overlap")["headline"] == "accuracy"
+    assert cli("leaderboard", "select", "d")["metric"] == "accuracy_sum"
+    assert cli("leaderboard", "select", "d", "--metric", "accuracy")["metric"] == "accuracy"
+
+
+def test_a_part_of_a_table_of_outputs_offers_no_comparison(cli, save):
+    def actions(name):
+        from coherence.store.workspace import Workspace
+        from coherence.ui.data.browse import _actions
+
+        _actions(workspace := Workspace(), workspace.datasets.get(name))
+
+    def offered(name):
+        app = AppTest.from_function(actions, args=(name,), default_timeout=60).run()
+        assert not app.exception
+        return [button.label for button in app.button]
+
+    table = "context,model,response\nTea?,a,Yes.\nTea?,b,No.\nWhen?,a,Now.\nWhen?,b,Soon.\n"
+    cli("import", save("t.csv", table), "--name", "whole")
+    workspace = Workspace()
+    part = save_filtered(workspace, workspace.datasets.get("whole"), Filter(sample=1), "part")
+    assert dataset_label(part) == "part (1 context)"
+    assert "Compare the systems" in offered("whole")
+    assert offered("part")[:2] == ["Generate replies", "Filter"]

@@ -28,7 +28,9 @@ ACCURACY: dict[LossReduction, Metric] = {
         ("credit", "questions", "only_summed"),
         _accuracy_by_mean,
         description="How often GOLD has the lowest mean loss per token. A tie among k earns 1/k.",
-        undefined="scores without token_counts have no mean loss. See accuracy by summed loss",
+        undefined="scores without token_counts have no mean loss. See accuracy by summed loss, "
+        "accuracy_sum",
+        stand_in="accuracy_sum",
     ),
     "sum": ratio(
         "accuracy_sum",

@@ -20,7 +20,7 @@ from coherence.records.texts import redacted
 from coherence.views import numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import Html, table_html
-from coherence.views.tables import Row, Table
+from coherence.views.tables import Table, TableRow
 
 _MOST_COLUMNS = 4
 
@@ -85,14 +85,14 @@ def leaderboard_table(
             return found
         return found | {"run": row.run.name, "signature": redacted(row.run.signature)}
 
-    def table_row(row: LeaderboardRow) -> Row:
+    def table_row(row: LeaderboardRow) -> TableRow:
         failed = 0 if row.stored_baseline else row.run.job.failed - row.run.server_faults
         cells = [
             row.marked_label + (" (baseline)" if row.is_baseline else ""),
             f"{row.figure(ranked_by).n:,}" + (f" ({failed:,} failed)" if failed else ""),
             *(short_estimate(row.figure(metric), metric.is_rate) for metric in shown),
         ]
-        return Row(cells, values(row), "" if row.stored_baseline else link(row.run))
+        return TableRow(cells, values(row), "" if row.stored_baseline else link(row.run))
 
     figures = (row.figure(metric) for metric in shown for row in rows)
     notes = dict.fromkeys(figure.note for figure in figures if figure.low is None and figure.note)
@@ -141,12 +141,12 @@ def differences_table(rows: Sequence[tuple[str, str, Difference]]) -> Html:
 def tests_table(tests: Sequence[PairedTest], metric: Metric) -> Table:
     """Tabulate paired tests, each with its finding in words."""
 
-    def row(test: PairedTest) -> Row:
+    def row(test: PairedTest) -> TableRow:
         gap, p = gap_text(test.gap, metric.is_rate), numbers.p_value(test.p_holm)
         cells = [test.first, test.second, f"{test.gap.n:,}", gap, p, _verdict(test, metric)]
         names = {"first": test.first, "second": test.second, "metric": metric.name}
         finding = {"p_holm": test.p_holm, "items_needed": test.items_needed}
-        return Row(cells, names | test.gap.model_dump(exclude={"note"}) | finding)
+        return TableRow(cells, names | test.gap.model_dump(exclude={"note"}) | finding)
 
     return Table(
         f"{metric.label}: paired permutation tests on the items that count in both runs, with "
@@ -167,10 +167,12 @@ def figures_table(figures: Sequence[ReportedFigure], metrics: Sequence[Metric]) 
         # As many digits as the paper gives.
         return f"{value * 100:g}%" if metric.is_rate else f"{value:g}"
 
-    def row(figure: ReportedFigure) -> Row:
+    def row(figure: ReportedFigure) -> TableRow:
         system = figure.system + (f", {figure.condition}" if figure.condition else "")
         values = figure.model_dump(exclude={"metrics"}) | {"reported": True, **figure.metrics}
-        return Row([system, figure.dataset, *(cell(figure, metric) for metric in shown)], values)
+        return TableRow(
+            [system, figure.dataset, *(cell(figure, metric) for metric in shown)], values
+        )
 
     sources = "; ".join(dict.fromkeys(figure.source for figure in figures))
     return Table(
@@ -185,7 +187,7 @@ def study_table(study: ReportedStudy) -> Table:
     origin, rows = {"n": study.systems, "reported": True, "source": study.source}, []
     for metric in study.metrics:
         cells = [metric.name, str(study.systems), f"{metric.spearman:g}", f"{metric.p:.2f}"]
-        rows.append(Row(cells, metric.model_dump() | origin))
+        rows.append(TableRow(cells, metric.model_dump() | origin))
     return Table(
         f"Reported, not measured here, on other systems and ratings. From {study.source}.",
         ["Metric", "n", "Spearman's rho (reported)", "p (reported)"],

@@ -29,7 +29,7 @@ _SPECIAL = re.compile("|".join(map(re.escape, _LATEX)))
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     """One row of a table, both as it is shown and as it is exported."""
 
     cells: Sequence[str]
@@ -46,12 +46,12 @@ class Table:
 
     caption: str
     header: Sequence[str]
-    rows: Sequence[Row]
+    rows: Sequence[TableRow]
 
     def html(self) -> Html:
         """Draw the table, without its caption."""
 
-        def cells(row: Row) -> list[object]:
+        def cells(row: TableRow) -> list[object]:
             first, *others = row.cells
             return [tag("a", "", first, href=row.link) if row.link else first, *others]
 

@@ -148,7 +148,7 @@ def _free_form_state(passage: str, steps: Sequence[LiveStep]) -> SessionState:
         elif isinstance(step, AnswerStep) and waiting:
             attempts.append(records.AnswerAttempt(question=waiting.question, reply=step.reply))
             waiting = None
-    rounds = tuple(records.Round(attempts=(each,)) for each in attempts)
+    rounds = tuple(records.QuestionRound(attempts=(each,)) for each in attempts)
     return SessionState(records.Transcript(rounds=rounds), waiting)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from coherence.analysis.metric import Floats, Metric, ratio
-from coherence.features.interview.records import Round, Transcript
+from coherence.features.interview.records import QuestionRound, Transcript
 from coherence.features.interview.scoring import abstains, question_kind, score_answer
 from coherence.records.items import Conversation, Exchange
 from coherence.records.jobs import Stats
@@ -149,11 +149,11 @@ def f1_at_turn(turn: int) -> Metric:
 
 def rounds_of(
     conversation: Conversation, transcript: Transcript | None
-) -> Iterator[tuple[Exchange, Round]]:
+) -> Iterator[tuple[Exchange, QuestionRound]]:
     """Yield each question with its round, which is empty if the question was not reached."""
     rounds = transcript.rounds if transcript else ()
     for index, exchange in enumerate(conversation.exchanges):
-        yield exchange, rounds[index] if index < len(rounds) else Round()
+        yield exchange, rounds[index] if index < len(rounds) else QuestionRound()
 
 
 def answer_stats(conversation: Conversation, transcript: Transcript | None) -> Stats:

@@ -9,7 +9,7 @@ from coherence.features.interview.protocol import finish_round, gives_up
 from coherence.features.interview.records import (
     AnswerAttempt,
     QaCase,
-    Round,
+    QuestionRound,
     SystemAnswer,
     Transcript,
 )
@@ -58,7 +58,7 @@ def transcript_of(
     for index, exchange in enumerate(case.conversation.exchanges):
         row = rows.get(exchange.id, {})
         if row.get("answer") is None:
-            rounds.append(Round())
+            rounds.append(QuestionRound())
         elif isinstance(settings, InterviewSettings):
             given = unpacked(row.get("attempts")) or [row]
             if not isinstance(given, list):
@@ -66,7 +66,7 @@ def transcript_of(
             judged = (_judged(case, exchange, k, each, settings) for k, each in enumerate(given))
             rounds.append(finish_round(case, index, tuple(judged), settings))
         else:
-            rounds.append(Round(attempts=(_attempt(case, exchange, row),)))
+            rounds.append(QuestionRound(attempts=(_attempt(case, exchange, row),)))
     return Transcript(rounds=tuple(rounds)) if any(each.attempts for each in rounds) else None
 
 

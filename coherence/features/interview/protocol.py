@@ -17,10 +17,10 @@ from coherence.features.interview.records import (
     HintRequest,
     Pair,
     QaCase,
+    QuestionRound,
     Rejection,
     Request,
     ReviewRequest,
-    Round,
     SystemAnswer,
     Transcript,
     span_of,
@@ -46,7 +46,7 @@ class ProtocolState:
     def __init__(self, case: QaCase, settings: TaskSettings) -> None:
         self._case, self._conversation = case, case.conversation
         self._history: list[tuple[str, Answer]] = []
-        self._rounds: list[Round] = []
+        self._rounds: list[QuestionRound] = []
         self._steps = self._questions(settings)
         self.request: Request | None = next(self._steps)
 
@@ -82,7 +82,7 @@ class ProtocolState:
         question = rewrite or self._conversation.exchanges[index].question
         reply = yield from self._ask(AttemptIndex(index, 0), question)
         attempt = AnswerAttempt(question=question, reply=reply, by="rewrite" if rewrite else None)
-        self._rounds.append(Round(attempts=(attempt,)))
+        self._rounds.append(QuestionRound(attempts=(attempt,)))
 
     def _interview(self, index: int, settings: InterviewSettings) -> _Coroutine[None]:
         conversation = self._conversation
@@ -109,7 +109,7 @@ class ProtocolState:
             if (yield ReviewRequest(place)):
                 attempt = attempt.model_copy(update={"overruled": True})
             attempts += (attempt,)
-            self._rounds[index:] = [Round(attempts=attempts)]
+            self._rounds[index:] = [QuestionRound(attempts=attempts)]
             if attempt.accepted or gave_up:
                 break
         self._rounds[index] = ended = finish_round(self._case, index, attempts, settings)
@@ -155,10 +155,10 @@ def gives_up(case: QaCase, attempt: int, reply: SystemAnswer, settings: Intervie
 
 def finish_round(
     case: QaCase, index: int, attempts: tuple[AnswerAttempt, ...], settings: InterviewSettings
-) -> Round:
+) -> QuestionRound:
     """Make a question's round, and decide whether the system must be told the dialogue's answer."""
     if not attempts[-1].accepted:
-        return Round(attempts=attempts, revealed=True)
+        return QuestionRound(attempts=attempts, revealed=True)
     built_on = case.conversation.exchanges[index].answer.text
     same, _ = judge_answer(case.conversation, attempts[-1].reply.text, [built_on], settings)
-    return Round(attempts=attempts, supplied=not same)
+    return QuestionRound(attempts=attempts, supplied=not same)

@@ -82,7 +82,7 @@ class AnswerAttempt(Record):
         return bool(self.right) != self.overruled
 
 
-class Round(Record):
+class QuestionRound(Record):
     """One question's attempts. There are none when a predictions file lacks the question."""
 
     attempts: tuple[AnswerAttempt, ...] = ()
@@ -100,7 +100,7 @@ class Round(Record):
 class Transcript(Record):
     """All that was asked and answered in one conversation, with a round for each question."""
 
-    rounds: tuple[Round, ...]
+    rounds: tuple[QuestionRound, ...]
 
     def attempts(self) -> dict[AttemptIndex, AnswerAttempt]:
         """Return every attempt by its index, in the order in which they were made."""

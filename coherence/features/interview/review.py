@@ -7,7 +7,7 @@ from coherence.evaluation.figures import counted_scores, measure
 from coherence.evaluation.listing import list_runs
 from coherence.features.interview.live_steps import VerdictStep, apply_verdicts
 from coherence.features.interview.metrics import SUCCESS, rounds_of
-from coherence.features.interview.records import AttemptIndex, QaCase, Round, Transcript
+from coherence.features.interview.records import AttemptIndex, QaCase, QuestionRound, Transcript
 from coherence.features.interview.scoring import abstains, judge_answer, question_kind, references
 from coherence.features.interview.settings import CONTROLS, InterviewSettings
 from coherence.features.interview.task import INTERVIEW
@@ -119,7 +119,7 @@ def questions_with(runs: Sequence[Mapping[str, Outcomes]], outcome: str) -> dict
     return {key: questions for key, questions in found.items() if questions}
 
 
-def _outcomes(conversation: Conversation, exchange: Exchange, round_: Round) -> set[str]:
+def _outcomes(conversation: Conversation, exchange: Exchange, round_: QuestionRound) -> set[str]:
     """Keys of OUTCOMES, with 'right' for any success. A plain answer has no verdict of its own,
     so it gets the one that an interview would give."""
     answered_at, first = round_.answered_at(), round_.attempts[0] if round_.attempts else None

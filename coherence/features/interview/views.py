@@ -5,7 +5,13 @@ from itertools import pairwise
 
 from coherence.features.interview import scoring
 from coherence.features.interview.live_steps import FREE_ABSTENTION
-from coherence.features.interview.records import FAULTS, AnswerAttempt, Hint, Round, Transcript
+from coherence.features.interview.records import (
+    FAULTS,
+    AnswerAttempt,
+    Hint,
+    QuestionRound,
+    Transcript,
+)
 from coherence.features.interview.review import replay_of
 from coherence.records.datasets import Dataset
 from coherence.records.items import Answer, Conversation
@@ -80,7 +86,7 @@ def live_html(
         heading = _question(index, round_.attempts[0].question)
         if index == hidden_question:
             attempts = (each.model_copy(update={"rejected": ()}) for each in round_.attempts)
-            round_ = Round(attempts=tuple(attempts))
+            round_ = QuestionRound(attempts=tuple(attempts))
         elif conversation:
             heading = _question_with_references(conversation, index)
         blocks.append(tag("div", "co-qa-round", heading, _round(conversation, index, round_)))
@@ -100,7 +106,7 @@ def replay_html(
     blocks = []
     for index in range(len(conversation.exchanges)):
         sides = (
-            _round(conversation, index, each.rounds[index] if each else Round())
+            _round(conversation, index, each.rounds[index] if each else QuestionRound())
             for each in transcripts.values()
         )
         style = "co-qa-round co-qa-focus" if index == focus else "co-qa-round"
@@ -123,7 +129,7 @@ def _question_with_references(conversation: Conversation, index: int) -> Html:
     return join([_question(index, exchange.question, label), aside])
 
 
-def _round(conversation: Conversation | None, index: int, round_: Round) -> Html:
+def _round(conversation: Conversation | None, index: int, round_: QuestionRound) -> Html:
     lines = [line for attempt in round_.attempts for line in _attempt(conversation, attempt)]
     if not round_.attempts:
         lines.append(_line("aside", "", "This run has no answer here."))

@@ -20,7 +20,7 @@ from coherence.views import numbers
 from coherence.views.charts import error_bars, new_figure
 from coherence.views.leaderboard import gap_text, short_estimate
 from coherence.views.markup import Html, dialogue_html, system_colour, table_html, tag
-from coherence.views.tables import Row, Table
+from coherence.views.tables import Table, TableRow
 from coherence.views.text import chart_text
 
 _COEFFICIENTS = ("Metric", "n", "Spearman's rho", "Kendall's tau", "Pearson's r")
@@ -54,11 +54,11 @@ def by_system_table(found: Correlations) -> Table:
         tests = map(numbers.p_value, (metric.p_permutation, metric.p_holm))
         cells = [*_coefficients(metric.label, metric), *tests, finding]
         values = {"metric": name, **metric.model_dump(exclude={"by_reply", "label"})}
-        rows.append(Row(cells, values))
+        rows.append(TableRow(cells, values))
     ceiling, label = found.ceiling, "Half of the raters against the other half"
     cells = [label, f"{ceiling.n:,}", short_estimate(ceiling, rate=False), *[""] * 4, "The ceiling"]
     values = {"metric": "split_half", "spearman": ceiling.value}
-    rows.append(Row(cells, values | ceiling.model_dump(exclude={"value"})))
+    rows.append(TableRow(cells, values | ceiling.model_dump(exclude={"value"})))
     return Table(
         f"Correlation with people's {found.aspect} ratings over systems. Chance is 0; the 95% "
         "intervals resample both systems and contexts.",
@@ -70,7 +70,9 @@ def by_system_table(found: Correlations) -> Table:
 def by_reply_table(found: Correlations) -> Table:
     """Tabulate each metric's correlation with people over single replies."""
     rows = [
-        Row(_coefficients(one.label, one.by_reply), {"metric": name, **one.by_reply.model_dump()})
+        TableRow(
+            _coefficients(one.label, one.by_reply), {"metric": name, **one.by_reply.model_dump()}
+        )
         for name, one in found.metrics.items()
         if one.by_reply.n
     ]
@@ -85,12 +87,14 @@ def by_reply_table(found: Correlations) -> Table:
 def comparisons_table(found: Correlations) -> Table:
     """Tabulate the difference in correlation between each pair of metrics."""
 
-    def row(pair: MetricComparison) -> Row:
+    def row(pair: MetricComparison) -> TableRow:
         first, second = (found.metrics[name].label for name in (pair.first, pair.second))
         finding = f"{first} is better" if pair.is_settled else pair.note or "Not settled"
         finding += "" if pair.is_settled else _needs(pair)
         cells = [first, second, f"{pair.n:,}", gap_text(pair, False), numbers.p_value(pair.p_holm)]
-        return Row([*cells, finding], {"first": pair.first, "second": pair.second} | dict(pair))
+        return TableRow(
+            [*cells, finding], {"first": pair.first, "second": pair.second} | dict(pair)
+        )
 
     return Table(
         "Differences in Spearman's rho between metrics, on the same resamples of systems and "
@@ -103,13 +107,13 @@ def comparisons_table(found: Correlations) -> Table:
 def systems_table(found: Correlations, link: Callable[[str], str]) -> Table:
     """Tabulate each system's mean rating and scores. `link` gives a system's address."""
 
-    def row(system: SystemScores) -> Row:
+    def row(system: SystemScores) -> TableRow:
         figures = [("people", system.people), *system.metrics.items()]
         values: dict[str, object] = {"system": system.name, "n": system.n}
         for name, figure in figures:
             values |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
         scores = (short_estimate(figure, rate=False) for _, figure in figures)
-        return Row([system.name, f"{system.n:,}", *scores], values, link(system.name))
+        return TableRow([system.name, f"{system.n:,}", *scores], values, link(system.name))
 
     return Table(
         f"Each system's mean {found.aspect} rating and its scores, with 95% intervals.",

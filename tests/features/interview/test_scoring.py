@@ -5,7 +5,12 @@ import pytest
 from coherence import formats
 from coherence.analysis.intervals import estimates
 from coherence.features.interview.metrics import answer_stats, interview_stats
-from coherence.features.interview.records import AnswerAttempt, Round, SystemAnswer, Transcript
+from coherence.features.interview.records import (
+    AnswerAttempt,
+    QuestionRound,
+    SystemAnswer,
+    Transcript,
+)
 from coherence.features.interview.scoring import score_answer
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.task import ANSWER, INTERVIEW, case_of
@@ -55,7 +60,9 @@ def test_quac_has_no_answer_when_at_least_half_say_so(references, abstaining, an
 def test_a_disputed_question_is_left_out_only_when_it_was_answered():
     asked = conversation(("What?", "rye bread", "plum cakes"))
     attempt = AnswerAttempt(question="What?", reply=SystemAnswer(text="rye bread"))
-    assert "scored" not in answer_stats(asked, Transcript(rounds=[Round(attempts=[attempt])]))
+    assert "scored" not in answer_stats(
+        asked, Transcript(rounds=[QuestionRound(attempts=[attempt])])
+    )
     assert answer_stats(asked, None)["scored"] == 1
 
 
@@ -65,7 +72,9 @@ def test_the_authors_counts_give_their_qpr_and_pfr():
             AnswerAttempt(question="?", reply=SystemAnswer(text="x"), right=each)
             for each in verdicts
         ]
-        return interview_stats(conversation(WHO), Transcript(rounds=[Round(attempts=attempts)]))
+        return interview_stats(
+            conversation(WHO), Transcript(rounds=[QuestionRound(attempts=attempts)])
+        )
 
     rows = [stats([False] * 4)] * 148
     for misses, count in enumerate((435, 129, 27, 9)):

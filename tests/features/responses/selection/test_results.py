@@ -16,7 +16,7 @@ from coherence.evaluation.task import task_named, task_names
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import NotAllowedError
-from coherence.views.tables import Row, Table
+from coherence.views.tables import Table, TableRow
 from tests.features.responses.selection.tiny import question
 
 ACCURACY = metric_named("select", None)
@@ -101,7 +101,7 @@ def test_the_leaderboard_command_saves_figures_with_their_signatures(cli, run, t
 
 
 def test_latex_sets_a_name_as_typed():
-    sheet = Table("95%", ["System"], [Row(["[a]_b & \\input{x} $5 <b>"], {})])
+    sheet = Table("95%", ["System"], [TableRow(["[a]_b & \\input{x} $5 <b>"], {})])
     assert (
         r"{[}a]\_b \& \textbackslash{}input\{x\} \$5 \textless{}b\textgreater{} \\" in sheet.latex()
     )

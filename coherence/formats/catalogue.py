@@ -11,6 +11,8 @@ from coherence.records.items import Kind
 
 
 class CatalogueEntry(Record):
+    """Describes one public dataset: where to get it, its checksum, licence and citation."""
+
     name: str
     title: str
     kind: Kind
@@ -29,7 +31,7 @@ class CatalogueEntry(Record):
 
 
 def read_catalogue(path: Path) -> list[CatalogueEntry]:
-    """The entries in the file's order. Each is a TOML table under the dataset's name."""
+    """Read the catalogue's entries in order. Each is a TOML table under the dataset's name."""
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:

@@ -21,6 +21,8 @@ Columns = Mapping[str, str | Sequence[str]]
 
 
 class ColumnMap:
+    """Holds the roles that the user gave to columns, and renames each row's fields to match."""
+
     def __init__(self, columns: Columns) -> None:
         self.names: dict[str, tuple[str, ...]] = {}
         """For each role, the names of its columns."""
@@ -32,19 +34,21 @@ class ColumnMap:
                 self.names[role] = self.names.get(role, ()) + names
 
     def missing(self, record: Iterable[str]) -> list[str]:
-        """The chosen columns that a record, or a header, lacks."""
+        """Return the chosen columns that a record or a header lacks."""
         row = Row(record if isinstance(record, dict) else dict.fromkeys(record))
         return [n for names in self.names.values() for n in names if _reach(row, n) is _ABSENT]
 
     def applied(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """Yield the entries with their fields renamed after the chosen roles."""
         for place, value in entries:
             yield place, self.renamed(value) if isinstance(value, dict) else value
 
     def renamed(self, value: dict[str, Any]) -> dict[str, Any]:
-        """A role's one column takes the role's name, and its rivals for the role become meta.
+        """Rename a row's chosen columns after their roles, so that the readers recognise them.
 
-        Where a role has several columns, they keep their names, behind the role's if it is one of
-        LABELLED_ROLES. Several columns that name the dialogue are joined.
+        Another column whose name suggests a chosen role becomes meta. Where a role has several
+        columns, they keep their names, behind the role's if it is one of LABELLED_ROLES. Several
+        columns that name the dialogue are joined.
         """
         row = Row(value)
         named: dict[str, Any] = {}
@@ -72,7 +76,10 @@ class ColumnMap:
 
 
 def _reach(row: Row, path: str) -> Any:
-    """The field of that name, or the value at a dotted path. A list gives one for each entry."""
+    """Return the field of that name, or the value at a dotted path such as 'author.name'.
+
+    A path through a list gives a value for each entry.
+    """
     if row.has(path):
         return row.peek(path)
     for dot in (index for index, character in enumerate(path) if character == "."):
@@ -98,6 +105,7 @@ def _within(value: Any, path: str) -> Any:
 def columns_needed(
     where: str, header: Sequence[str], rows: Sequence[Sequence[str]], chosen: ColumnMap | None
 ) -> ColumnsNeededError:
+    """Build the error that asks which column is which, with the first rows as a preview."""
     listed = ", ".join(quoted(name) for name in header[:12] if name)
     if chosen is None:
         problem = f"the columns {listed} were not recognised"

@@ -47,6 +47,8 @@ _HEADLESS: tuple[tuple[Kind, str, Callable[[list[list[str]]], bool], Callable[..
 
 @dataclass(frozen=True)
 class Detector:
+    """Works out an opened file's format, within the user's choices, and runs its reader."""
+
     out: Collector
     format: str | None
     part: str | None
@@ -224,14 +226,14 @@ class Detector:
 
 
 def _drained(entries: list[Entry]) -> Iterator[Entry]:
-    """Empties the list, so that the items take the memory that their records had."""
+    """Yield the entries while emptying the list, so that their memory is freed on the way."""
     entries.reverse()
     while entries:
         yield entries.pop()
 
 
 def _is_wrapper(value: Any, whole: Layout, inner: list[Entry]) -> bool:
-    """{"data": [...]} is one dialogue if it lists the turns of one, and a dataset otherwise."""
+    """Tell whether an object such as {"data": [...]} wraps a dataset and is no single dialogue."""
     rows = [Row(each) for _, each in inner if isinstance(each, dict)]
     if len({str(row.get(*roles.DIALOGUE_ID)) for row in rows}) > 1:
         return whole.format == "chat"

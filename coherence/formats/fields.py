@@ -39,7 +39,7 @@ _header = lru_cache(maxsize=256)(_Header)
 
 
 class Row:
-    """Fields found by any of several names, whatever their case and spacing.
+    """Finds a record's fields by any of several names, whatever their case and spacing.
 
     It remembers which fields were read, so that the others can be kept as an item's `meta`.
     """
@@ -57,19 +57,19 @@ class Row:
         """The role of each field that was read, by its squashed name."""
 
     def has(self, *names: str) -> bool:
-        """Whether any of the names is a field, filled or not."""
+        """Tell whether any of the names is a field, filled or not."""
         return bool(self._header[names])
 
     def first_of(self, names: tuple[str, ...]) -> str | None:
-        """The first of the names that is a field."""
+        """Return the first of the names that is a field, or None."""
         return found[0][0] if (found := self._header[names]) else None
 
     def all_of(self, names: tuple[str, ...]) -> list[str]:
-        """The fields that have these names, as the file spells them."""
+        """Return the fields that have these names, as the file spells them."""
         return [name for _, _, name in self._header[names]]
 
     def get(self, *names: str) -> Any:
-        """The first of these fields that is filled, or None. Its role is the first name."""
+        """Return the first filled field's value, or None, and note the first name as its role."""
         for _, key, name in self._header[names]:
             value = self.raw[name]
             if value is not None and value != "":
@@ -78,7 +78,7 @@ class Row:
         return None
 
     def peek(self, *names: str) -> Any:
-        """As `get`, without giving the field a role. An empty field is returned as it is."""
+        """Return the first filled field's value, or else an empty one, without noting a role."""
         value = None
         for _, _, name in self._header[names]:
             if (value := self.raw[name]) is not None and value != "":
@@ -86,12 +86,12 @@ class Row:
         return value
 
     def use(self, name: str, role: str) -> Any:
-        """A field's value, which then has this role."""
+        """Return a field's value, and note that the field has this role."""
         self.used[squashed(name)] = role
         return self.peek(name)
 
     def unread(self) -> dict[str, Any]:
-        """The filled fields that have not been read."""
+        """Return the filled fields that have not been read."""
         return {
             name: cell
             for name, cell in self.raw.items()
@@ -99,31 +99,37 @@ class Row:
         }
 
     def need(self, *names: str) -> Any:
+        """Return the first filled field's value, or raise RowError if none is filled."""
         if (value := self.get(*names)) is None:
             raise self._missing(names)
         return value
 
     def text(self, *names: str) -> str:
+        """Return a required field as text, or raise RowError if it is missing or blank."""
         if not (text := self.optional(*names)):
             raise self._missing(names)
         return text
 
     def optional(self, *names: str) -> str:
+        """Return a field as text, which is empty if the field is missing."""
         return as_text(self.get(*names), names[0])
 
     def values(self, *names: str) -> list[Any]:
+        """Return a required field as a list."""
         return as_list(self.need(*names), names[0])
 
     def texts(self, *names: str) -> tuple[str, ...]:
-        """The filled texts of a field that holds none, one or a list of them."""
+        """Return the filled texts of a field that holds none, one or a list of them."""
         value = unpacked(self.get(*names))
         values = value if isinstance(value, list) else [value]
         return tuple(text for each in values if (text := as_text(each, names[0])))
 
     def integer(self, *names: str) -> int:
+        """Return a required field as a whole number."""
         return as_integer(self.need(*names), names[0])
 
     def integers(self, *names: str) -> tuple[int, ...]:
+        """Return the whole numbers in a list or a text such as '3, 1, 2', or none if missing."""
         value = self.get(*names)
         if isinstance(value, str):
             value = value.strip("[]()").replace(",", " ").split()
@@ -134,13 +140,13 @@ class Row:
 
 
 def labelled(row: Row, role: str) -> dict[str, str]:
-    """The columns that state their role, such as 'metric.BLEU', each with its own name."""
+    """Map each column that states this role, such as 'metric.BLEU', to its bare name."""
     label = f"{role}."
     return {name: name.removeprefix(label) for name in row.raw if name.startswith(label)}
 
 
 def unpacked(value: Any) -> Any:
-    """The list or object that a table cell spells out; any other value as it is."""
+    """Parse a cell that spells out a list or an object, and return any other value as it is."""
     if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
         try:
             return parse_value(value)
@@ -150,6 +156,7 @@ def unpacked(value: Any) -> Any:
 
 
 def as_text(value: object, name: str) -> str:
+    """Convert a value to stripped text, or raise RowError if it is a list or an object."""
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, list | dict):
@@ -161,18 +168,21 @@ def as_text(value: object, name: str) -> str:
 
 
 def as_list(value: object, name: str) -> list[Any]:
+    """Return the list that a value is or spells out, or raise RowError naming the field."""
     if not isinstance(value := unpacked(value), list):
         raise RowError(f"'{name}' should be a list, but is {quoted(value)}.")
     return value
 
 
 def as_number(value: object, name: str) -> float:
+    """Convert a value to a finite number, or raise RowError naming the field."""
     if (number := number_or_none(value)) is None:
         raise RowError(f"'{name}' should be a number, but is {quoted(value)}.")
     return number
 
 
 def as_integer(value: object, name: str) -> int:
+    """Convert a value to a whole number, or raise RowError naming the field."""
     if type(value) is int:
         return value
     if (number := number_or_none(value)) is None or not number.is_integer():
@@ -181,6 +191,7 @@ def as_integer(value: object, name: str) -> int:
 
 
 def as_truth(value: object, name: str) -> bool:
+    """Convert a label such as 1, 'no' or 'entailment' to a boolean, or raise RowError."""
     if (number := number_or_none(value)) in (0, 1):
         return number == 1
     word = squashed(str(value)[:40])

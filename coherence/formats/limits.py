@@ -29,6 +29,7 @@ PASSAGE_CHARACTERS = 1_000_000
 
 
 def check_size(label: str, size: int, *, unpacked: bool = False) -> None:
+    """Raise InputError if a file, or what it unpacks to, has more bytes than the limit."""
     limit = UNPACKED_BYTES if unpacked else FILE_BYTES
     if size > limit:
         verb = "unpacks to" if unpacked else "is"
@@ -39,7 +40,10 @@ def check_size(label: str, size: int, *, unpacked: bool = False) -> None:
 
 
 def check_rows(label: str, count: int, what: str) -> None:
-    """Memory goes by the number of rows more than by their size."""
+    """Raise InputError if a file has more rows, lines or objects than the limit.
+
+    Memory use depends on the number of rows more than on their size.
+    """
     if count > ROWS:
         raise InputError(
             f"{label} has more than the limit of {ROWS:,} {what}. Split it into smaller files."
@@ -50,6 +54,7 @@ GOLD_REPEATED = "GOLD is also a false candidate, so no system can earn more than
 
 
 def check_lengths(item: Item, label: str, place: str) -> None:
+    """Raise InputError if an item has too many turns or candidates, or too long a text."""
     for what, count, limit in _counts(item):
         if count > limit:
             fix = "Split it. In a transcript, an empty line begins the next dialogue"
@@ -71,6 +76,7 @@ def check_lengths(item: Item, label: str, place: str) -> None:
 
 
 def gold_is_repeated(item: Item) -> bool:
+    """Tell whether a question's right reply (GOLD) is also one of its false candidates."""
     question = item.question if type(item) is RatedQuestion else item
     return type(question) is Question and any(
         candidate.text == question.gold for candidate in question.candidates

@@ -12,25 +12,25 @@ SPLITS = {"train": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "test": 2
 
 @lru_cache(maxsize=4096)
 def snake(name: str) -> str:
-    """'Dialogue ID ' and 'dialogueId' both give 'dialogue_id'."""
+    """Convert a name to snake case: 'Dialogue ID ' and 'dialogueId' both give 'dialogue_id'."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return "_".join(UNBROKEN.findall(spaced.lower()))
 
 
 @lru_cache(maxsize=4096)
 def squashed(name: str) -> str:
-    """The name without case, spacing or punctuation."""
+    """Return the name without case, spacing or punctuation."""
     return snake(name).replace("_", "")
 
 
 @lru_cache(maxsize=4096)
 def loosely(name: str) -> str:
-    """What is left of a name that was typed in another case or width, or with a full stop."""
+    """Normalise a name's case, character width and closing full stops, to find near repeats."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def natural(name: str) -> list[tuple[int, str]]:
-    """A sort key that puts dev_2 before dev_10."""
+    """Return a sort key that puts dev_2 before dev_10."""
     return [
         (len(piece.lstrip("0")), piece.lstrip("0")) if index % 2 else (0, piece)
         for index, piece in enumerate(re.split(r"([0-9]+)", name))
@@ -38,6 +38,6 @@ def natural(name: str) -> list[tuple[int, str]]:
 
 
 def quoted(value: object, length: int = 40) -> str:
-    """A value from a file, short enough for a message."""
+    """Put a value from a file in quotation marks, shortened to fit in a message."""
     text = " ".join(str(value)[: length * 4].split())
     return f"'{text[:length]}…'" if len(text) > length else f"'{text}'"

@@ -15,7 +15,10 @@ _GROUPED = re.compile(
 
 
 def parse_number(text: str | float) -> float:
-    """A finite number. A lone comma or point is the decimal mark: '4,144' is a little over 4."""
+    """Parse a finite number as a spreadsheet writes it, or raise InputError.
+
+    A lone comma or point is the decimal mark: '4,144' is a little over 4.
+    """
     digits = str(text).strip().translate(_ASCII)
     scale = 100 if digits.endswith("%") else 1
     digits = digits.removesuffix("%").rstrip()
@@ -27,6 +30,7 @@ def parse_number(text: str | float) -> float:
 
 
 def number_or_none(value: object) -> float | None:
+    """Parse a value as `parse_number` does, but return None if it is not a number."""
     if type(value) is str and value.isdigit() and value.isascii() and len(value) < 20:
         return float(value)
     if not isinstance(value, str | int | float):
@@ -45,6 +49,7 @@ class DecimalMarks:
         self._doubtful: dict[str, tuple[str, str]] = {}
 
     def note(self, cell: object, place: str) -> None:
+        """Record a cell's comma or point, and whether it could also separate thousands."""
         if not isinstance(cell, str) or not _PLAIN.fullmatch(cell):
             return
         for mark in {".", ","} & set(cell):
@@ -54,6 +59,7 @@ class DecimalMarks:
                 self._certain.setdefault(mark, cell)
 
     def check(self, label: str) -> None:
+        """Raise InputError if a noted cell could be either a decimal or a count of thousands."""
         for mark, (place, cell) in self._doubtful.items():
             if self._certain and mark not in self._certain:
                 (other,) = self._certain.values()

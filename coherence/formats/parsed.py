@@ -29,6 +29,8 @@ _PLACES_SHOWN = 5
 
 
 class Skipped(Record):
+    """Says where a row that could not be read is, and why it was skipped."""
+
     place: str
     reason: str
 
@@ -49,7 +51,7 @@ class ReadAs(Record):
 
 @dataclass(frozen=True)
 class Choices:
-    """What the person said about how to read the file."""
+    """Holds the user's choices about how to read a file."""
 
     encoding: str | None = None
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -60,6 +62,8 @@ class Choices:
 
 @dataclass
 class Parsed:
+    """Holds the items read from a file, with its skipped rows, warnings and how it was read."""
+
     kind: Kind
     format: str
     items: list[Item]
@@ -100,17 +104,21 @@ class Collector:
             places.append(place)
 
     def skip(self, place: str, reason: str) -> None:
+        """Record that the row at `place` was not read, and why."""
         self.skipped.append(Skipped(place=place, reason=reason))
 
     def leaves_out(self, what: str, count: int = 1) -> bool:
-        """Count something as left out, unless the person asked to keep it."""
+        """Count something as left out and return True, unless the user asked to keep it."""
         if what in self.choices.keep:
             return False
         self.left_out[what] += count
         return True
 
     def meta_of(self, row: Row) -> dict[str, Any]:
-        """The filled fields that were not read. Call it last: it also notes each field's role."""
+        """Return a row's filled fields that were not read, to keep as the item's `meta`.
+
+        Call it after reading the other fields, as it also records each field's role.
+        """
         own = unpacked(row.peek("meta"))
         meta = {k: v for k, v in own.items() if v is not None} if isinstance(own, dict) else {}
         for name, cell in row.raw.items():
@@ -156,6 +164,7 @@ class Collector:
                 self.add(build(value, str(number)))
 
     def add(self, item: Item) -> None:
+        """Check an item against the limits and add it, with a suffix if its id is taken."""
         check_lengths(item, self.label, self.place)
         if gold_is_repeated(item):
             self.warn(GOLD_REPEATED)
@@ -171,12 +180,13 @@ class Collector:
         return fresh
 
     def refuse_skipped(self) -> None:
-        """For files of which no row may go missing."""
+        """Raise InputError if a row was skipped, for files in which every row must be read."""
         if self.skipped:
             first = self.skipped[0]
             raise InputError(f"{self.label}, {first.place}: {first.reason} Correct it and retry.")
 
     def finish(self, kind: Kind, format: str) -> Parsed:
+        """Return everything that was gathered, or raise InputError if there is no item."""
         if not self.items:
             self.refuse_skipped()
             raise InputError(f"{self.label} holds no items. Choose a file with at least one.")
@@ -203,7 +213,10 @@ class Collector:
 
 
 def _renamed(item: Item, id: str) -> Item:
-    """A conversation's questions take the suffix too, as predictions name them by id alone."""
+    """Copy an item under a new id.
+
+    A conversation's questions take the suffix too, as predictions name them by id alone.
+    """
     update: dict[str, Any] = {"id": id}
     if isinstance(item, Conversation):
         suffix = id.removeprefix(item.id)
@@ -221,12 +234,14 @@ def _with_places(message: str, places: list[str]) -> str:
 
 
 class Spellings:
+    """Warns when one file spells a name in nearly the same ways, such as 'Bot' and 'bot'."""
+
     def __init__(self, out: Collector) -> None:
         self._out = out
         self._first: dict[str, str] = {}
 
     def of(self, name: str) -> str:
-        """The name with its accents composed. One that nearly repeats another is warned of."""
+        """Return the name in Unicode's composed form, and warn if it nearly repeats another."""
         name = unicodedata.normalize("NFC", name)
         if (first := self._first.setdefault(loosely(name), name)) != name:
             self._out.warn(

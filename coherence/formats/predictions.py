@@ -20,7 +20,10 @@ _SPELLING = {name: name for name in ("id", *OUTPUTS)} | {"correctorder": "order"
 
 
 def is_prediction(value: Any) -> bool:
-    """A row with a 'text' is somebody's data, even if it also has a 'label'."""
+    """Tell whether a record is a system's prediction, and not an item of a dataset.
+
+    A row with a 'text' is data, even if it also has a 'label'.
+    """
     if not isinstance(value, dict):
         return False
     row = Row(value)
@@ -31,9 +34,17 @@ def is_prediction(value: Any) -> bool:
 
 
 def read_predictions(source: Path, outputs: Sequence[str] = OUTPUTS) -> dict[str, dict[str, Any]]:
-    """Each item's fields, by id. A row that cannot be read stops the reading.
+    """Read the predictions that a system made outside Coherence.
 
-    `outputs` are the keys that can hold a prediction.
+    Args:
+        source: A run's export, an lm-eval sample log, or QuAC's or CoQA's predictions.
+        outputs: The keys that can hold a prediction. At least one row must have one of them.
+
+    Returns:
+        The fields of each prediction, by item id. A row without an id gets its number, from 0.
+
+    Raises:
+        InputError: A row cannot be read, an id is repeated, or the file holds no predictions.
     """
     document, out = open_single(source)
     predictions: dict[str, dict[str, Any]] = {}
@@ -135,7 +146,7 @@ def _predictions(row: Row, number: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _numbers(value: Any, *, whole: bool) -> Any:
-    """Numbers that were saved as text, or as 2.0. Anything else is left for the task to judge."""
+    """Convert a list of numbers saved as text or as 2.0, and leave anything else to the task."""
     if not isinstance(value, list):
         return value
     numbers = [number for each in value if (number := number_or_none(each)) is not None]

@@ -35,9 +35,24 @@ def read(
     grouping: str | None = None,
     keep: Sequence[str] = (),
 ) -> Parsed:
-    """The dataset in `source`. Bad input raises InputError, and nothing else.
+    """Read a dataset, detecting its format. Nothing is stored.
 
-    The arguments overrule what `read_as` reports; `keep` names entries of its `left_out`.
+    The optional arguments overrule what is detected, which the result's `read_as` reports.
+
+    Args:
+        source: A file, a folder, a zip or a gzip file.
+        format: One of `FORMATS`.
+        part: The split, file or sheet to read, where the source holds several datasets.
+        columns: The header or headers for each role in `COLUMN_ROLES`, as in {"text": "Was"}.
+        encoding: The text's encoding, such as 'cp1252'.
+        grouping: How rows are grouped into dialogues: one of `GROUPINGS`.
+        keep: What to keep that would be left out or reordered: any of `KEEPABLE`.
+
+    Returns:
+        The items and their kind, with the skipped rows, warnings and how the file was read.
+
+    Raises:
+        InputError: The source cannot be read as a dataset. Bad input raises nothing else.
     """
     with suppress(MemoryError):
         source = Path(source)
@@ -54,7 +69,21 @@ def read_text(
     grouping: str | None = None,
     keep: Sequence[str] = (),
 ) -> Parsed:
-    """Pasted text, read as a file would be. Lines without speakers are turns by A and B."""
+    """Read a dataset from pasted text, as `read` would from a file.
+
+    Args:
+        text: A transcript, a table or JSON. Plain lines without speakers are turns by A and B.
+        format: One of `FORMATS`. By default it is detected.
+        columns: The header or headers for each role in `COLUMN_ROLES`, as in {"text": "Was"}.
+        grouping: How rows are grouped into dialogues: one of `GROUPINGS`.
+        keep: What to keep that would be left out or reordered: any of `KEEPABLE`.
+
+    Returns:
+        The items and their kind, with the skipped rows, warnings and how the text was read.
+
+    Raises:
+        InputError: The text cannot be read as a dataset.
+    """
     member = Member("pasted", "The pasted text", lambda: text.encode(errors="replace"))
     choices = Choices("utf-8", {}, grouping, tuple(keep))
     parsed = _read(Path(member.name), [member], format, None, columns, choices)

@@ -57,7 +57,10 @@ Test = Callable[[Any], bool]
 
 @dataclass(frozen=True)
 class Layout:
-    """A format. It is given JSON values or table rows, or the whole text if in TEXT_LAYOUTS."""
+    """Pairs a test that recognises one layout of a format with the function that reads it.
+
+    Both are given JSON values or table rows, or the whole text for a layout of plain text.
+    """
 
     format: str
     kind: Kind

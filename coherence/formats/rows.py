@@ -26,9 +26,10 @@ PIECE_BYTES = 4 * limits.MEGABYTE
 
 
 def stream_rows(source: Path, required: Sequence[str]) -> Iterator[PlacedRow]:
-    """Each row with its place. Table cells are text, and may be empty; JSON keeps its types.
+    """Yield each row of a file with its place, such as 'line 7'.
 
-    A row that cannot be read stops the reading, as a lost row would be a lost judgement.
+    Table cells are text, and may be empty; JSON keeps its types. A row that cannot be read or lacks
+    a `required` field raises InputError, as a lost row would be a lost judgement.
     """
     member, out = _single(source)
     for row in _rows(member, required, out):
@@ -38,12 +39,12 @@ def stream_rows(source: Path, required: Sequence[str]) -> Iterator[PlacedRow]:
 
 
 def read_rows(source: Path, required: Sequence[str]) -> list[PlacedRow]:
-    """All the rows of `stream_rows`."""
+    """Read all rows of a table or JSON file with their places, as `stream_rows` yields them."""
     return list(stream_rows(source, required))
 
 
 def readable_rows(source: Path, required: Sequence[str]) -> list[PlacedRow]:
-    """The rows that can be read and have these fields, in a file that may be anything."""
+    """Return the rows that have the required fields, or none if the file cannot be read."""
     try:
         member, out = _single(source)
         return list(_rows(member, required, out))
@@ -106,6 +107,7 @@ def _pieces(data: bytes) -> Iterator[bytes]:
 
 
 def open_single(source: Path) -> tuple[Document, Collector]:
+    """Open a source that holds just one file, and return it with a collector for its notes."""
     member, out = _single(source)
     return open_document(member, out), out
 
@@ -118,7 +120,7 @@ def _single(source: Path) -> tuple[Member, Collector]:
 
 
 def entries_with(document: Document, required: Sequence[str], out: Collector) -> list[Entry]:
-    """The JSON values, or the rows of every sheet that has the required columns."""
+    """Return the JSON values, or the rows of every sheet that has the required columns."""
     return list(_entries(document, required, out))
 
 

@@ -8,7 +8,10 @@ from coherence.records.errors import InputError
 
 
 def encoding_of(data: bytes, label: str) -> str:
-    """UTF-8 where that is valid, as chardet takes a control character for a binary file."""
+    """Detect a file's encoding, or raise InputError if the file is not text.
+
+    UTF-8 is tried first, as chardet takes a control character to mean a binary file.
+    """
     if b"\0" not in data and len(data.decode(errors="ignore").encode()) == len(data):
         return "utf-8"
     import chardet
@@ -24,7 +27,7 @@ def encoding_of(data: bytes, label: str) -> str:
 
 
 def decode(data: bytes, label: str, warn: Callable[[str], None], encoding: str = "") -> str:
-    """The text, without byte-order marks and with every line ending as a line feed."""
+    """Decode bytes to text, without byte-order marks and with every line ending as a line feed."""
     encoding = encoding or encoding_of(data, label)
     try:
         text = data.decode(encoding)

@@ -17,10 +17,12 @@ from coherence.records.errors import InputError
 
 
 def is_parquet(data: bytes) -> bool:
+    """Tell whether the bytes begin and end as a Parquet file does."""
     return data.startswith(b"PAR1") and data.endswith(b"PAR1")
 
 
 def parquet_entries(data: bytes, label: str) -> list[Entry]:
+    """Read a Parquet file's rows as JSON objects, each with its place."""
     parquet = importlib.import_module("pyarrow.parquet")
     rows: list[object] = []
     size = 0
@@ -53,6 +55,8 @@ _UNREADABLE = {
 
 @dataclass(frozen=True)
 class Document:
+    """Holds an opened file's content as JSON values, tables or text, before its format is known."""
+
     values: list[Entry] = field(default_factory=list)
     """Filled for JSON and Parquet."""
     grids: list[Grid] = field(default_factory=list)
@@ -62,6 +66,10 @@ class Document:
 
 
 def open_document(member: Member, out: Collector, *, as_text: bool = False) -> Document:
+    """Load a file and parse it as a workbook, Parquet, JSON or text.
+
+    With `as_text`, text is not parsed as JSON even if it looks like JSON.
+    """
     data = member.load()
     if is_workbook(data, member.label):
         sheets = workbook_sheets(data, member.label)

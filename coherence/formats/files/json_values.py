@@ -35,7 +35,10 @@ class TooDeepError(ValueError):
 
 
 def parse_value(text: str) -> Any:
-    """Raises ValueError, which is a JSONDecodeError where there is a place to report."""
+    """Parse one JSON value or Python literal.
+
+    A fault raises ValueError, which is a JSONDecodeError where there is a place to report.
+    """
     try:
         value = _DECODER.decode(text)
     except RecursionError:
@@ -81,11 +84,12 @@ _LINE = re.compile(r"\S[^\n]*")
 
 
 def looks_like_json(text: str) -> bool:
+    """Tell whether the text begins as a JSON object or list does."""
     return bool(_OPENING.match(text))
 
 
 def json_entries(text: str, label: str, first_line: int = 1) -> list[Entry]:
-    """One entry for each line of JSON Lines, or for each element of a JSON list.
+    """Parse an entry from each line of JSON Lines, or from each element of a JSON list.
 
     A text that begins after the file's first line is a piece of JSON Lines.
     """
@@ -102,7 +106,7 @@ def json_entries(text: str, label: str, first_line: int = 1) -> list[Entry]:
 
 
 def unwrapped(entries: list[Entry]) -> list[Entry]:
-    """The records inside a file's single value: {"data": [...]}, or an object keyed by id."""
+    """Return the records in a file's single value: {"data": [...]}, or an object keyed by id."""
     if len(entries) != 1 or not isinstance(wrapper := entries[0][1], dict):
         return []
     lists = [
@@ -124,7 +128,7 @@ def unwrapped(entries: list[Entry]) -> list[Entry]:
 
 
 def transposed(value: Any) -> list[dict[str, Any]]:
-    """The rows of turns that are stored by column, as pandas and the Hugging Face hub do."""
+    """Convert turns stored by column, as in pandas, to rows. Any other value gives no rows."""
     if not isinstance(value, dict) or set(map(snake, value)).isdisjoint(TEXT):
         return []
     columns = [
@@ -139,7 +143,7 @@ def transposed(value: Any) -> list[dict[str, Any]]:
 
 
 def split_lists(entries: list[Entry]) -> dict[str, list[Entry]]:
-    """The splits of a file such as {"train": [...], "test": [...]}."""
+    """Return each split's entries in a file such as {"train": [...], "test": [...]}."""
     if len(entries) != 1 or not isinstance(whole := entries[0][1], dict):
         return {}
     return {

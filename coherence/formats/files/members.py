@@ -30,6 +30,8 @@ _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOF
 
 @dataclass(frozen=True)
 class Member:
+    """Stands for one data file, on disk or in an archive, whose bytes are loaded on demand."""
+
     name: str
     """Its path within the source."""
     label: str
@@ -38,20 +40,23 @@ class Member:
 
     @property
     def path(self) -> PurePosixPath:
+        """Return the file's path within the source, without a closing '.gz'."""
         return PurePosixPath(re.sub(r"(?<=[^/])\.gz$", "", self.name, flags=re.IGNORECASE))
 
     @property
     def suffix(self) -> str:
+        """Return the file's extension in lower case, such as '.csv' for 'chats.CSV.gz'."""
         return self.path.suffix.lower()
 
     def load(self) -> bytes:
+        """Read the file's bytes, and decompress them if they are gzipped."""
         with _reading(self.label):
             data = self.fetch()
             return _gunzip(data, self.label) if data.startswith(_GZIP) else data
 
 
 def members_of(source: Path) -> list[Member]:
-    """The source itself if it is a plain file, or else its data files in natural order."""
+    """List the data files of a folder or zip in natural order, or else the one file given."""
     label = source.name or str(source)
     with _reading(str(source)):
         if source.is_dir():
@@ -71,6 +76,8 @@ def members_of(source: Path) -> list[Member]:
 
 
 def on_disk(path: Path, name: str) -> Member:
+    """Make a member that reads the file at `path`, and is called `name` in messages."""
+
     def fetch() -> bytes:
         with _opened(path) as file:
             return file.read()
@@ -79,11 +86,15 @@ def on_disk(path: Path, name: str) -> Member:
 
 
 def is_workbook(data: bytes, label: str) -> bool:
+    """Tell whether the bytes are an Excel workbook, and not an ordinary zip."""
     return data.startswith(_ZIP) and "xl/workbook.xml" in open_zip(data, label).namelist()
 
 
 def open_zip(data: bytes, label: str) -> zipfile.ZipFile:
-    """Sizes are checked as declared; `zipfile` never returns more than was declared."""
+    """Open a zip in memory, after checking its number of files and unpacked size.
+
+    The declared sizes are enough, as `zipfile` never returns more than was declared.
+    """
     with _reading(label):
         archive = zipfile.ZipFile(io.BytesIO(data))
     _check_count(label, len(archive.infolist()))
@@ -207,7 +218,10 @@ _NAMES_SHOWN = 20
 
 
 def parts_of(members: list[Member]) -> dict[str, list[Member]]:
-    """Each part's files. Only MuTual, with a file for each question, has several to a part."""
+    """Group files into named parts, such as train and test, each of which is one dataset.
+
+    Only MuTual, with a file for each question, has several files to a part.
+    """
     series: dict[str, list[Member]] = {}
     for member in members:
         series.setdefault(re.sub(r"_\d+(?=\.txt$)", "", str(member.path)), []).append(member)
@@ -222,6 +236,7 @@ def parts_of(members: list[Member]) -> dict[str, list[Member]]:
 
 
 def choose(parts: Mapping[str, T], part: str | None, label: str) -> T:
+    """Return the named part or the only one, or raise PartNeededError with the parts' names."""
     names = list(parts)
     if part is None and len(names) == 1:
         return parts[names[0]]
@@ -233,7 +248,7 @@ def choose(parts: Mapping[str, T], part: str | None, label: str) -> T:
 
 
 def matching(names: list[str], part: str) -> str | None:
-    """The one name that `part` means: exactly, by another word for the split, or by file name."""
+    """Find the one name that `part` means: exactly, by another word for the split, or by file."""
     split = SPLITS.get(part.lower())
     for found in (
         [name for name in names if name == part],
@@ -247,7 +262,7 @@ def matching(names: list[str], part: str) -> str | None:
 
 
 def is_named(member: Member, part: str) -> bool:
-    """Whether `part` merely says what a lone file is: 'test' for dialogues_test.txt."""
+    """Tell whether `part` merely describes a lone file, as 'test' does dialogues_test.txt."""
     return bool(matching([member.name], part)) or part.lower() in _words(member.name)
 
 

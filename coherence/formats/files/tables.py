@@ -28,19 +28,22 @@ _ESCAPE = re.compile(f"_{_CODE}")
 
 
 def guarded(text: str) -> str:
-    """With an apostrophe in front, if a spreadsheet would take the text for a formula."""
+    """Put an apostrophe in front of text that a spreadsheet would take for a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def unguarded(text: str) -> str:
+    """Remove the apostrophe that `guarded` puts in front of text that looks like a formula."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def escaped(text: str) -> str:
+    """Replace characters that a workbook cannot hold with Excel's codes, such as _x000D_."""
     return _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
 def unescaped(text: str) -> str:
+    """Turn Excel's codes, such as _x000D_, back into the characters that they stand for."""
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text) if "_x" in text else text
 
 
@@ -58,7 +61,10 @@ def delimited_rows(
     stray_quote: Callable[[str], None] | None = None,
     rest: Iterable[str] = (),
 ) -> Iterator[Line]:
-    """Every row that has a filled cell. `rest` has the later pieces of a text too long to hold."""
+    """Split text such as CSV into cells, and yield each row that is not empty, with its place.
+
+    `rest` has the later pieces of a text too long to hold at once.
+    """
     mark = re.escape(delimiter)
     cell = re.compile(rf'(?: *+"((?:[^"]++|"")*+)" *+|([^{mark}\n]*+))({mark}|\n|\Z)')
     position, line, width = 0, 1, 0
@@ -122,24 +128,28 @@ _TOP_CHARACTERS = 1_000_000
 
 @dataclass(frozen=True)
 class Grid:
-    """A sheet, or a text split at one delimiter."""
+    """Holds the rows of a sheet, or of a text split at one delimiter. `top` has the first few."""
 
     name: str
     top: list[Line]
     rows: Callable[[], Iterable[Line]]
 
     def possible_headers(self) -> Iterator[int]:
-        """The top rows, but for titles: single cells above a wider table."""
+        """Yield the indices of the top rows, except titles: single cells above a wider table."""
         for index, (_, cells) in enumerate(self.top):
             below = [_filled(cells) for _, cells in self.top[index + 1 :]]
             if not (_filled(cells) == 1 and below and min(below[-3:]) > 1):
                 yield index
 
     def find_header(self, fits: Callable[[list[str]], bool]) -> int | None:
+        """Return the index of the first possible header that `fits` accepts, or None."""
         return next((at for at in self.possible_headers() if fits(self.top[at][1])), None)
 
     def could_open_at(self, index: int) -> bool:
-        """Whether the rows above are narrower than this one, and most rows below as wide."""
+        """Tell whether a table could begin at this row.
+
+        The rows above must be narrower than it, and at least half of those below as wide.
+        """
         cells = self.top[index][1]
         below = [len(row) == len(cells) for _, row in self.top[index + 1 :]]
         is_widest = all(_filled(row) < _filled(cells) for _, row in self.top[:index])
@@ -147,16 +157,17 @@ class Grid:
 
     @property
     def width(self) -> int:
-        """How many cells most rows fill."""
+        """Return the median number of filled cells in the top rows."""
         widths = sorted(_filled(cells) for _, cells in self.top)
         return widths[len(widths) // 2] if widths else 0
 
     @property
     def likely_header(self) -> int:
+        """Return the index of the first possible header that is as wide as the table, or 0."""
         return self.find_header(lambda cells: _filled(cells) >= self.width) or 0
 
     def entries(self, header_at: int, out: Collector) -> Iterator[Entry]:
-        """The rows below the header, each a mapping from column name to cell."""
+        """Yield the rows below the header, each as a mapping from column name to cell."""
         place, header = self.top[header_at]
         _check_header(header, f"{out.label}, {place}")
         named = [index for index, name in enumerate(header) if squashed(name)]
@@ -177,7 +188,7 @@ class Grid:
 
 
 def text_grids(text: str, out: Collector) -> list[Grid]:
-    """The text split at each possible delimiter, the most likely first."""
+    """Split the text at each possible delimiter, and return the likeliest table first."""
 
     def stray_quote(place: str) -> None:
         out.warn("A quotation mark that does not enclose its cell was kept as text", place)
@@ -191,9 +202,10 @@ def text_grids(text: str, out: Collector) -> list[Grid]:
 
 
 def as_typed(text: str, delimiter: str) -> str:
-    """Lines that a spreadsheet has saved, without its quotation marks and padding.
+    """Recover plain lines that a spreadsheet saved as CSV, without its quotes and padding.
 
-    Nothing if the cells are a table's: a delimiter in prose has a space after it.
+    The result is empty if the cells are a real table's, which shows in that a delimiter in prose
+    has a space after it.
     """
     try:
         rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, strict=True))
@@ -210,6 +222,7 @@ def as_typed(text: str, delimiter: str) -> str:
 
 
 def sheet_grid(name: str, rows: list[Line]) -> Grid:
+    """Make a grid of a sheet's rows, padded with empty cells to one width."""
     # A sheet leaves out empty cells at the end of a row, so notes beside a table are no damage.
     width = max(len(cells) for _, cells in rows)
 
@@ -246,7 +259,7 @@ _EXCEL_ROWS = 1_048_576
 
 
 def workbook_sheets(data: bytes, label: str) -> dict[str, list[Line]]:
-    """The visible sheets that are not empty, by name."""
+    """Read the rows of each visible sheet that is not empty, by the sheet's name."""
     from openpyxl import load_workbook
 
     try:

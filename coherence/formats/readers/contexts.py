@@ -30,7 +30,7 @@ _REFERENCE = re.compile(
 
 
 def context_columns(row: Row) -> list[str]:
-    """The columns that together hold the context: the history first, and then the prompt."""
+    """Return the columns that together hold the context: the history, and then the prompt."""
     numbered = [name for name in row.raw if roles.CONTEXT_COLUMN.fullmatch(squashed(name))]
     history = row.first_of((*HISTORY, *roles.WHOLE_DIALOGUE))
     prompts = [name for name in PROMPT if row.has(name)]
@@ -38,12 +38,16 @@ def context_columns(row: Row) -> list[str]:
 
 
 def reference_columns(row: Row) -> list[str]:
+    """Return the columns that hold reference replies, as chosen or going by their names."""
     found = [name for name in row.raw if _REFERENCE.fullmatch(squashed(name))]
     return [*labelled(row, "reference")] or found
 
 
 def context_of(row: Row, out: Collector) -> tuple[Turn, ...]:
-    """Text, lines with speakers or chat messages. A prompt is one turn, however many lines."""
+    """Read a row's context as turns, from text, lines with speakers or chat messages.
+
+    A prompt is one turn, however many lines it has.
+    """
     turns: list[Turn] = []
     prompt = None
     is_chosen = len(out.choices.columns.get("context", ())) == 1
@@ -64,7 +68,10 @@ def context_of(row: Row, out: Collector) -> tuple[Turn, ...]:
 
 
 def references_of(row: Row, out: Collector) -> tuple[str, ...]:
-    """From every reference column. A cell may list several, or part them by tabs or |||."""
+    """Read the reference replies from every reference column of a row.
+
+    A cell may list several, or part them by tabs or three vertical bars.
+    """
     found: list[str] = []
     for name in reference_columns(row):
         value = unpacked(row.use(name, "reference"))
@@ -77,7 +84,7 @@ def references_of(row: Row, out: Collector) -> tuple[str, ...]:
 
 
 def reply_text(value: Any, name: str, out: Collector) -> str:
-    """A reply given as text, as a chat message, or as a list of one of those."""
+    """Return the text of a reply given as text, as a chat message, or as a list of one of those."""
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, dict) and (message := Row(value)).has(*roles.TEXT, *roles.REPLY):
@@ -88,13 +95,13 @@ def reply_text(value: Any, name: str, out: Collector) -> str:
 
 
 def compared(said: str | tuple[Turn, ...]) -> tuple[str, ...]:
-    """A reply or a context as rows are matched by it: spacing and how accents are stored aside."""
+    """Return a key for matching replies or contexts that ignores spacing and Unicode form."""
     texts = [said] if isinstance(said, str) else [turn.text for turn in said]
     return tuple(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
 
 
 def merged_meta(metas: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    """The meta of several rows as one item's: a column in which they differ becomes a list."""
+    """Merge several rows' meta into one item's. A column in which they differ becomes a list."""
     values: dict[str, list[Any]] = {}
     for meta in metas:
         for name, value in meta.items():

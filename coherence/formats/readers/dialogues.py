@@ -23,6 +23,7 @@ _PROMPT = ("prompt", "question", "instruction", "input", "context", "history")
 
 
 def dialogue_from(row: Row, id: str, turns: tuple[Turn, ...]) -> Dialogue:
+    """Build a dialogue from its turns, with the group and correct order that its row gives."""
     if not any(turn.text for turn in turns):
         raise RowError("The dialogue has no turns.")
     return Dialogue(
@@ -34,6 +35,7 @@ def dialogue_from(row: Row, id: str, turns: tuple[Turn, ...]) -> Dialogue:
 
 
 def claim_from(row: Row, id: str, turns: tuple[Turn, ...]) -> Claim:
+    """Build an entailment item from a dialogue's turns and its row's hypothesis and label."""
     span = row.integers("evidence", "conflict_pair")
     if span and not (len(span) <= 2 and 0 <= span[0] <= span[-1] < len(turns)):
         raise RowError(f"The evidence should be a first and last turn, from 0 to {len(turns) - 1}.")
@@ -48,6 +50,7 @@ def claim_from(row: Row, id: str, turns: tuple[Turn, ...]) -> Claim:
 
 
 def read_dialogues(entries: Iterable[Entry], out: Collector, build: Build = dialogue_from) -> None:
+    """Read records that each hold a whole dialogue, making an item of each with `build`."""
     column: str | None = None
 
     def item(value: Any, number: str) -> Item:
@@ -72,7 +75,7 @@ def read_dialogues(entries: Iterable[Entry], out: Collector, build: Build = dial
 
 
 def dialogue_column(row: Row) -> str | None:
-    """The field that holds the turns: by its name, or else the only one whose content does."""
+    """Find the field that holds the turns: by its name, or else the only one that has turns."""
     named = [name for name in row.all_of(roles.WHOLE_DIALOGUE) if row.raw[name] not in (None, "")]
     named += [name for name in row.all_of(("log", "lines")) if isinstance(row.raw[name], list)]
     # Beside a list of turns, 'dialogue' or 'conversation' is only a name.
@@ -92,6 +95,7 @@ def dialogue_column(row: Row) -> str | None:
 
 
 def holds_turns(cell: Any) -> bool:
+    """Tell whether a cell holds a transcript, or a list or tree of messages."""
     if isinstance(cell := unpacked(cell), str):
         opened = tagged([line for line in cell.split("\n", 200) if line.strip()])
         speakers = [message.speaker for message in opened if message]
@@ -148,6 +152,8 @@ _NUMBER = re.compile(r"[0-9]+\) ?")
 
 
 def read_study(entries: Iterable[Entry], out: Collector, build: Build = dialogue_from) -> None:
+    """Read the reconstruction study's records, with shuffled turns back in their original order."""
+
     def item(value: Any, number: str) -> Item:
         built = build(row := Row(value), row.optional(*roles.ID) or number, _study_turns(row))
         row.use("items", "turn_count")

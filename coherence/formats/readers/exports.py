@@ -15,6 +15,8 @@ _FREE_KEYS = ("ratings", "metrics", "meta")
 
 
 def reader_of(record: type[Item]) -> Callable[[Iterable[Entry], Collector], None]:
+    """Make a reader for Coherence's own JSON Lines export of one type of item."""
+
     def build(value: Any, number: str, out: Collector) -> Item:
         row = Row(value)
         fields = {name: row.get(name) for name in record.model_fields if name != "meta"}
@@ -26,6 +28,8 @@ def reader_of(record: type[Item]) -> Callable[[Iterable[Entry], Collector], None
 
 
 def read_utterance_records(entries: Iterable[Entry], out: Collector) -> None:
+    """Read records that each hold one utterance."""
+
     def build(value: Any, number: str) -> Utterance:
         row = Row(value)
         return Utterance(

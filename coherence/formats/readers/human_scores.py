@@ -18,11 +18,14 @@ COMPANION_SUFFIXES = (".tsv", ".txt")
 
 
 def is_scores(value: Any) -> bool:
+    """Tell whether a value is a list of lists of numbers: the ratings of each candidate."""
     first = value[0] if isinstance(value, list) and value else None
     return isinstance(first, list) and bool(first) and isinstance(first[0], int | float)
 
 
 def read_human_scores(entries: Iterable[Entry], out: Collector) -> None:
+    """Read each question's ratings, from 0 to 5, of its right reply and its false candidates."""
+
     def build(value: Any, number: str) -> RatedQuestion:
         scores = tuple(
             tuple(as_integer(score, "rating") for score in as_list(candidate, "ratings"))

@@ -45,6 +45,8 @@ _PERSON = re.compile(r"#person ?([1-9])#", re.IGNORECASE)
 
 @dataclass(slots=True)
 class Message:
+    """Holds one message of a log or a table, before it is kept as a turn or left out."""
+
     speaker: str
     """Empty where the file names none."""
     text: str
@@ -56,13 +58,13 @@ class Message:
 
 @lru_cache(maxsize=4096)
 def speaker_named(name: str) -> str:
-    """DialogSum's #Person1# is A."""
+    """Normalise a speaker's name, turning DialogSum's #Person1# into A, #Person2# into B, etc."""
     name = unicodedata.normalize("NFC", name).replace("\xa0", " ")
     return "ABCDEFGHI"[int(person[1]) - 1] if (person := _PERSON.fullmatch(name)) else name
 
 
 def is_message(value: Any) -> bool:
-    """Whether an object has a speaker and a text, or holds one that has."""
+    """Tell whether an object has a speaker and a text, or holds a message that has them."""
     if not isinstance(value, dict):
         return False
     row = Row(value)
@@ -70,7 +72,10 @@ def is_message(value: Any) -> bool:
 
 
 def messages_in(values: Sequence[Any], out: Collector, *, is_history: bool) -> list[Message]:
-    """From objects, [speaker, text] pairs, strings, or exchanges: [asked, answered] or by name."""
+    """Read the messages in a list of objects, strings, [speaker, text] pairs or exchanges.
+
+    An exchange is a turn and its reply, as a pair or as fields such as 'user' and 'assistant'.
+    """
     if _are_exchanges(values, is_history, out):
         values = [{"user": asked, "assistant": answered} for asked, answered in values]
     messages: list[Message] = []
@@ -97,7 +102,7 @@ def messages_in(values: Sequence[Any], out: Collector, *, is_history: bool) -> l
 
 
 def warn_if_unnamed(messages: Sequence[Message], out: Collector) -> None:
-    """Where no speaker was found, one of the messages' other fields may name them."""
+    """Warn if no message has a speaker, though one of their other fields might name one."""
     if not any(each.speaker for each in messages) and any(each.rest for each in messages):
         out.warn("No field is known to name the speaker, so the turns alternate A and B")
 
@@ -124,6 +129,7 @@ def _are_exchanges(values: Sequence[Any], is_history: bool, out: Collector) -> b
 
 
 def message_from(row: Row, out: Collector, speakers: Sequence[str] = _SPEAKER) -> Message:
+    """Read a record as a message, and mark it if it is a tool's message or a service notice."""
     who = row.get(*speakers)
     name = who
     while isinstance(name, dict):
@@ -148,7 +154,7 @@ def message_from(row: Row, out: Collector, speakers: Sequence[str] = _SPEAKER) -
 
 
 def _text(value: Any, out: Collector) -> str:
-    """Styled pieces run on; the parts of a model's message each begin a line."""
+    """Return a message's text, joining styled pieces directly and other parts by line breaks."""
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, dict):
@@ -169,16 +175,17 @@ def _text(value: Any, out: Collector) -> str:
 
 
 def _from_escaped_bytes(text: str) -> str:
-    """Meta's exports escape each byte of UTF-8 as if it were a character."""
+    """Repair text from Meta's exports, which escape each byte of UTF-8 as a character."""
     with suppress(UnicodeError):
         return text.encode("latin-1").decode()
     return text
 
 
 def in_order(messages: list[Message], out: Collector, last: object = None) -> list[Message]:
-    """As the replies or else the times order them. Of a tree, one branch is the dialogue.
+    """Order messages by which replies to which, or else by their times.
 
-    That is the branch which ends at the message `last`, or else the longest.
+    Of a tree of replies, one branch is kept: that which ends at the message `last`, or else the
+    longest.
     """
     if FILE_ORDER in out.choices.keep or len(messages) < 2 or not messages[-1].rest:
         return messages
@@ -203,13 +210,13 @@ def in_order(messages: list[Message], out: Collector, last: object = None) -> li
 
 
 def link(row: Row, names: Sequence[str]) -> str:
-    """A message's id, or its parent's, which Reddit writes behind its kind: t1_ or t3_."""
+    """Return a message's id or its parent's, without Reddit's prefix t1_ or t3_."""
     value = row.peek(*names)
     return "" if isinstance(value, list | dict) else re.sub("^t[13]_", "", as_text(value, "id"))
 
 
 def _branch(rows: list[Row], order: list[int], last: object) -> list[int]:
-    """Nothing, unless every message but one replies to another."""
+    """Return the indices of one branch, or none unless every message but one replies to another."""
     if not rows[-1].has(*PARENT) and not rows[0].has(*PARENT):
         return []
     ids = [link(row, MESSAGE_ID) for row in rows]
@@ -232,7 +239,7 @@ def _branch(rows: list[Row], order: list[int], last: object) -> list[int]:
 
 
 def _seconds(value: object) -> float | None:
-    """Only a number or an ISO date says for sure what came first."""
+    """Return a number or an ISO date as a sortable time, and None for any other date."""
     if (number := number_or_none(value)) is not None and abs(number) > 1e6:
         return number
     with suppress(ValueError):
@@ -242,7 +249,7 @@ def _seconds(value: object) -> float | None:
 
 
 def spoken(messages: list[Message], out: Collector) -> list[Message]:
-    """Without instructions, tools' messages, notices and messages that have no text.
+    """Return the real turns, leaving out instructions, tools' messages, notices and empty ones.
 
     'System' is a speaker like any other where it answers a user and no assistant does.
     """
@@ -272,6 +279,7 @@ def spoken(messages: list[Message], out: Collector) -> list[Message]:
 
 
 def as_turns(messages: Sequence[Message]) -> tuple[Turn, ...]:
+    """Convert messages to turns. One without a speaker gets A or B by its position."""
     turns = [
         {"speaker": message.speaker or "AB"[index % 2], "text": message.text}
         for index, message in enumerate(messages)
@@ -280,6 +288,6 @@ def as_turns(messages: Sequence[Message]) -> tuple[Turn, ...]:
 
 
 def fields_by_turn(messages: Sequence[Message], prefix: str = "") -> dict[str, list[Any]]:
-    """For each further field of the messages, its value in each of them."""
+    """Map each further field of the messages to a list of its value in each of them."""
     names = dict.fromkeys(name for message in messages for name in message.rest)
     return {prefix + name: [message.rest.get(name) for message in messages] for name in names}

@@ -69,7 +69,7 @@ class _Draft:
 
 
 def is_outputs(row: Row) -> bool:
-    """Whether a record has a context, and systems' replies to it that nobody has rated."""
+    """Tell whether a record has a context, and systems' replies to it that nobody has rated."""
     if labelled(row, "output") or not context_columns(row):
         return bool(context_columns(row))
     is_a_turn = row.has(*roles.TEXT) and row.has(*roles.SPEAKER, *roles.TURN_NUMBER)
@@ -91,7 +91,7 @@ def is_outputs(row: Row) -> bool:
 
 
 def is_one_output(row: Row) -> bool:
-    """Whether a record that is of no other kind has a context and an unjudged reply."""
+    """Tell whether a record that is of no other kind has a context and one unjudged reply."""
     is_judged = row.has(*_OTHER_KINDS, *roles.LABEL) or rating_columns(row)
     is_turn = row.has(*roles.SPEAKER, *roles.TURN_NUMBER)
     has_reply = row.has(*roles.REPLY, "answer")
@@ -105,6 +105,7 @@ def _awaits_a_reply(row: Row, name: str) -> bool:
 
 
 def read_outputs(entries: Iterable[Entry], out: Collector) -> None:
+    """Read a long or wide table of outputs as contexts, and each system's replies to them."""
     entries = list(entries)
     records = [value for _, value in entries if isinstance(value, dict)]
     header = Row({name: cell for record in reversed(records) for name, cell in record.items()})
@@ -146,7 +147,7 @@ def read_outputs(entries: Iterable[Entry], out: Collector) -> None:
 def _warn_of_other_text(
     records: Sequence[dict[str, Any]], columns: set[str], header: Row, out: Collector
 ) -> None:
-    """A system that answers in single words looks like a column of labels."""
+    """Warn of text columns kept as meta, as a system's one-word replies look like labels."""
     for name in _text_columns(records, header):
         if name not in columns:
             advice = "If it holds a system's replies, give each system's column the role output"
@@ -154,7 +155,7 @@ def _warn_of_other_text(
 
 
 def _system_column(row: Row) -> str | None:
-    """'system' may also hold a system prompt, which is a sentence and no name."""
+    """Find the column that names the system, passing over one that holds a system prompt."""
     for name in sorted(roles.SYSTEM, key=lambda name: name == "system"):
         if row.has(name) and not (name == "system" and len(str(row.peek(name)).split()) > 4):
             return name
@@ -240,7 +241,7 @@ def _names_an_output(name: str) -> bool:
 
 
 def _are_sentences(texts: Sequence[str]) -> bool:
-    """Unlike labels, replies end as sentences do, or are several words and seldom the same."""
+    """Tell replies from labels: they end as sentences do, or are several words and vary."""
     ended = sum(bool(re.search(r"[.!?…。！？।؟][\"'”’)]*$", text)) for text in texts)
     several = sum(" " in text or (len(text) > 7 and not text.isascii()) for text in texts)
     return 2 * ended > len(texts) or (

@@ -22,22 +22,27 @@ _SILENCE = ("__SILENCE__", "<SILENCE>")
 
 
 def first_lines(text: str, count: int = 200) -> list[str]:
+    """Return up to `count` lines from the start of the text, leaving out blank ones."""
     return [match[0] for match in islice(re.finditer(r"[^\n]+", text), count) if match[0].strip()]
 
 
 def numbered_lines(text: str) -> Iterator[Entry]:
+    """Yield each line that is not blank, with its place, such as 'line 7'."""
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             yield f"line {number}", line
 
 
 def is_dailydialog(text: str) -> bool:
+    """Tell whether at least half of the first lines end in DailyDialog's __eou__ mark."""
     lines = first_lines(text, 20)
     ends = sum(line.rstrip().endswith(END_OF_UTTERANCE) for line in lines)
     return 2 * ends >= len(lines) > 0
 
 
 def read_dailydialog(text: str, out: Collector) -> None:
+    """Read a dialogue from each line, ending a turn at each __eou__."""
+
     def build(line: str, number: str) -> Dialogue:
         if END_OF_UTTERANCE not in line:
             raise RowError(f"The line has no {END_OF_UTTERANCE}, which ends every turn.")
@@ -47,7 +52,10 @@ def read_dailydialog(text: str, out: Collector) -> None:
 
 
 def read_utterances(text: str, out: Collector) -> None:
-    """A repository can have millions of lines, so only the longest is checked."""
+    """Read an utterance from each line that is not blank.
+
+    A repository can have millions of lines, so only the longest is checked against the limit.
+    """
     lines = [line.strip() for line in text.split("\n")]
     longest = max(lines, key=len)
     check_lengths(Utterance(id="", text=longest), out.label, f"line {lines.index(longest) + 1}")
@@ -55,6 +63,7 @@ def read_utterances(text: str, out: Collector) -> None:
 
 
 def is_transcript(text: str) -> bool:
+    """Tell whether enough lines begin with a recurring speaker for the text to be a transcript."""
     lines = first_lines(text)
     opened = list(filter(None, tagged(lines)))
     speakers = [message.speaker for message in opened]
@@ -65,6 +74,7 @@ def is_transcript(text: str) -> bool:
 
 
 def read_transcript(text: str, out: Collector) -> None:
+    """Read lines of 'Speaker: text' as dialogues, which empty lines separate."""
     lines = text.split("\n")
     opened = tagged(lines)
     named = list(filter(None, opened))
@@ -126,11 +136,12 @@ def _add(place: str, messages: list[Message], meta: dict[str, Any], out: Collect
 
 
 def is_speaker_tab_text(text: str) -> bool:
+    """Tell whether the lines hold a speaker, a tab and a turn."""
     return has_speaker_shape([line.rstrip().split("\t") for line in first_lines(text)])
 
 
 def has_speaker_shape(lines: list[list[str]]) -> bool:
-    """A few short names, which take turns and come again, each before a text."""
+    """Tell whether rows begin with a few short names that take turns, each before a text."""
     rows = [cells for cells in lines if len(cells) > 1]
     names = [cells[0].strip().casefold() for cells in rows]
     if len(rows) < max(2, 0.6 * len(lines)) or (names.count(names[0]) < 2 < len(names)):
@@ -145,10 +156,13 @@ def has_speaker_shape(lines: list[list[str]]) -> bool:
 
 
 def read_speaker_tab_text(text: str, out: Collector) -> None:
+    """Read dialogues from lines that hold a speaker, a tab and a turn."""
     read_speaker_rows(delimited_rows(text, "\t"), out)
 
 
 def read_speaker_rows(rows: Iterable[Entry], out: Collector) -> None:
+    """Read dialogues from rows without a header, whose first cells are a speaker and a text."""
+
     def entries() -> Iterator[Entry]:
         for place, cells in rows:
             further = (f"column {number}" for number in range(3, len(cells) + 1))
@@ -158,13 +172,17 @@ def read_speaker_rows(rows: Iterable[Entry], out: Collector) -> None:
 
 
 def is_parlai(text: str) -> bool:
+    """Tell whether most of the first lines have ParlAI's tab-separated 'text:' field."""
     lines = first_lines(text, 20)
     keyed = [re.search(r"(?:^|\t)text:", line) and "\t" in line for line in lines]
     return 2 * sum(map(bool, keyed)) > len(lines)
 
 
 def read_parlai(text: str, out: Collector) -> None:
-    """Each line is an exchange, of `key:value` fields. `episode_done` ends the dialogue."""
+    """Read dialogues from ParlAI's text format.
+
+    Each line is an exchange, of `key:value` fields. `episode_done` ends the dialogue.
+    """
     out.grouping = "episode_done"
     start, messages, meta = "", [], dict[str, Any]()
     for place, line in numbered_lines(text):
@@ -185,7 +203,7 @@ def read_parlai(text: str, out: Collector) -> None:
 
 
 def is_numbered(text: str) -> bool:
-    """Lines counted from 1, which begin again or hold an exchange."""
+    """Tell whether the lines are dialogue turns numbered from 1, as in PersonaChat and bAbI."""
     lines = first_lines(text)
     numbers = [int(match[1]) for line in lines if (match := _NUMBERED.fullmatch(line.strip()))]
     steps = sum(after in (1, before + 1) for before, after in pairwise(numbers))
@@ -198,7 +216,10 @@ def is_numbered(text: str) -> bool:
 
 
 def read_numbered(text: str, out: Collector) -> None:
-    """PersonaChat and bAbI: a number, then a turn, its reply, a reward and candidates."""
+    """Read dialogues from the numbered lines of PersonaChat and bAbI.
+
+    A line has a number, then a turn, its reply, a reward and candidates.
+    """
     out.grouping = "turn-numbers"
     dialogues: list[tuple[str, list[str]]] = []
     for place, line in numbered_lines(text):

@@ -14,6 +14,7 @@ _FURTHER = "offsets and other fields of further references"
 
 
 def read_quac(entries: Iterable[Entry], out: Collector) -> None:
+    """Read the official layout of QuAC or SQuAD, making a conversation of each paragraph."""
     numbers = count()
     for place, value in entries:
         with out.at(place):
@@ -27,7 +28,7 @@ def read_quac(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def read_question_rows(entries: Iterable[Entry], out: Collector) -> None:
-    """The hub's export of SQuAD: a row for each question, which repeats its passage."""
+    """Read the Hugging Face export of SQuAD, joining the rows of a passage in one conversation."""
     out.grouping = "context"
     passages: dict[str, tuple[str, Row, list[Any]]] = {}
     for place, value in entries:
@@ -44,6 +45,8 @@ def read_question_rows(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def read_hub_quac(entries: Iterable[Entry], out: Collector) -> None:
+    """Read the Hugging Face export of QuAC, which has a row for each conversation."""
+
     def build(value: Any, number: str) -> Conversation:
         row = Row(value)
         given, others = (Row(unpacked(row.need(name))) for name in ("orig_answers", "answers"))
@@ -69,10 +72,13 @@ def read_hub_quac(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def read_coqa(entries: Iterable[Entry], out: Collector) -> None:
+    """Read CoQA, as published or as Hugging Face exports it, with a conversation for each story."""
     out.each(entries, lambda value, number: _coqa(Row(value), number, out))
 
 
 def read_canard(entries: Iterable[Entry], out: Collector) -> None:
+    """Read CANARD's rewritten questions, giving each the id of its QuAC question."""
+
     def build(value: Any, _: str) -> Rewrite:
         row = Row(value)
         dialogue = row.text("quac_dialog_id")
@@ -110,7 +116,7 @@ def _quac(article: Row, row: Row, qas: list[Any], number: str, out: Collector) -
 
 
 def _exchange(asked: Row, id: str, passage: str, out: Collector) -> Exchange:
-    """SQuAD gives an unanswerable question an empty list of answers."""
+    """Read a question and its answers. An empty list of them, as in SQuAD, means unanswerable."""
     answers = [Row(answer) for answer in asked.values("answers") or [{"text": _QUAC_ABSTENTION}]]
     given = Row(asked.get("orig_answer")) if asked.get("orig_answer") else answers[0]
     exchange = {
@@ -200,7 +206,7 @@ def _rationale(answer: Row, passage: str) -> Answer:
 
 
 def _passage(row: Row, name: str) -> str:
-    """Whitespace in front stays, as the offsets count it."""
+    """Return the passage with its leading whitespace, which the answers' offsets count."""
     row.text(name)
     return str(row.get(name)).rstrip()
 
@@ -218,5 +224,5 @@ def _aligned(**columns: list[Any]) -> list[dict[str, Any]]:
 
 
 def _code(value: Any, letters: str) -> str:
-    """The hub numbers QuAC's letters."""
+    """Convert the number that Hugging Face stores for a QuAC label back to its letter."""
     return letters[value] if type(value) is int and 0 <= value < 3 else as_text(value, "yesnos")

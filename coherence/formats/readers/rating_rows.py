@@ -54,6 +54,7 @@ class _Draft:
 
 
 def is_rating(row: Row) -> bool:
+    """Tell whether a row has a column that holds people's ratings."""
     is_a_turn = row.has(*roles.SPEAKER) and row.has(*roles.TEXT)
     if is_a_turn or labelled(row, "output"):
         return False
@@ -64,6 +65,7 @@ def is_rating(row: Row) -> bool:
 
 
 def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
+    """Read a table of ratings, merging rows that rate the same reply into one item."""
     if not (entries := [(place, _spread(value)) for place, value in entries]):
         return
     people, metrics = _choose_columns([v for _, v in entries if isinstance(v, dict)], out)

@@ -23,10 +23,12 @@ _SPOKEN_BY = re.compile(r"(user|system|human|bot|assistant|speaker ?\w|[ab]):\s"
 
 
 def names_the_reference(system: str) -> bool:
+    """Tell whether a system's name, such as 'ground-truth', marks its replies as references."""
     return squashed(system) in _REFERENCE_SYSTEMS
 
 
 def read_annotated_replies(entries: Iterable[Entry], out: Collector) -> None:
+    """Read records that each hold a reply and its 'annotations', as in Zhao's and Gupta's files."""
     groups: dict[tuple[Turn, ...], str] = {}
 
     def build(value: Any, number: str) -> RatedReply:
@@ -53,6 +55,7 @@ def read_annotated_replies(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def read_usr(entries: Iterable[Entry], out: Collector) -> None:
+    """Read USR's layout, in which each context lists several systems' rated replies."""
     groups: dict[tuple[Turn, ...], str] = {}
     for number, (place, value) in enumerate(entries):
         with out.at(place):
@@ -87,14 +90,14 @@ def read_usr(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def usr_aspects(reply: Row) -> list[str]:
-    """The fields of a reply that hold people's ratings."""
+    """Return the names of a reply's fields that hold people's ratings."""
     named = scores.rating_columns(reply)
     lists = [k for k, cell in reply.raw.items() if type(cell) is list and scores.is_numeric(cell)]
     return lists or named
 
 
 def read_exported_ratings(entries: Iterable[Entry], out: Collector) -> None:
-    """Our own JSON Lines and spreadsheets, with whatever has been added to them."""
+    """Read ratings that Coherence exported, with any metrics that were added to the file."""
 
     def build(value: Any, number: str) -> RatedReply:
         row = Row(value)
@@ -121,6 +124,7 @@ def read_exported_ratings(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def is_ratings_sheet(row: Row) -> bool:
+    """Tell whether a row has a column such as 'rating 2.fluency', as Coherence's exports do."""
     return any(map(SHEET_RATING.fullmatch, row.raw))
 
 
@@ -175,7 +179,7 @@ def _with_chosen(
 
 
 def _metrics(row: Row, out: Collector) -> dict[str, float]:
-    """People's ratings have their own place in these files, so a score beside them is not one."""
+    """Read a record's metrics. People's ratings have their own field, so other scores count."""
     named = [(row, key, name) for key, name in labelled(row, "metric").items()]
     for holder in ("metrics", "scores"):
         if isinstance(held := unpacked(row.peek(holder)), dict):

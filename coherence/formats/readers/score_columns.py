@@ -41,6 +41,7 @@ _MISSING = re.compile(r"n/?a\b.*|nan|null|none|[-–—.?]+|#n/a", re.IGNORECASE
 
 
 def words_of(name: str) -> list[str]:
+    """Split a column's name into lower-case words and numbers."""
     return re.findall(r"[^\W\d_]+|\d+", snake(name))
 
 
@@ -55,17 +56,22 @@ def _subject(name: str) -> str:
 
 
 def is_bookkeeping(name: str) -> bool:
+    """Tell whether a column is marked as meta, or is named like an id, a time or a count."""
     return name.startswith(META) or _has_word(name, _BOOKKEEPING_WORDS)
 
 
 def names_a_metric(name: str) -> bool:
+    """Tell whether a column is named like an automatic metric, such as 'BLEU' or 'my_score'."""
     words = words_of(name)
     own = "score" in words or squashed(name).endswith("score")
     return not is_bookkeeping(name) and (_has_word(name, _METRIC_WORDS) or own)
 
 
 def names_people(name: str) -> bool:
-    """'rating', 'rater 2' and 'human_fluency', but not 'rater', which says who rated."""
+    """Tell whether a column is named like people's ratings, such as 'rater 2' or 'rating'.
+
+    A plain 'rater' is not, as that column says who rated.
+    """
     subject = squashed(_subject(name))
     if squashed(name) in map(squashed, roles.RATER) or (subject and not _ASPECT.fullmatch(subject)):
         return False
@@ -73,11 +79,12 @@ def names_people(name: str) -> bool:
 
 
 def names_an_aspect(name: str) -> bool:
+    """Tell whether a column is named after a quality that is rated, such as 'fluency'."""
     return bool(_ASPECT.fullmatch(squashed(_subject(name)))) and "judge" not in words_of(name)
 
 
 def rating_columns(row: Row) -> list[str]:
-    """The columns that may hold people's ratings, going by their names."""
+    """Return the columns that may hold people's ratings, going by their names."""
     return [*labelled(row, "score")] or [
         name
         for name in row.raw
@@ -88,14 +95,14 @@ def rating_columns(row: Row) -> list[str]:
 
 
 def aspect_of(name: str, *, alone: bool) -> str | None:
-    """What a column of ratings is of. None where its name does not say."""
+    """Return the aspect that a column rates, or None where its name does not say."""
     name = name.removeprefix("score.")
     subject = _subject(name)
     return subject if subject and (names_an_aspect(name) or not alone) else None
 
 
 def numbers_in(cell: Any) -> tuple[list[float], int]:
-    """The numbers in a cell, however it wraps them, and how many of its values are none."""
+    """Return the numbers in a cell, however it wraps them, and how many values are not numbers."""
     cell = unpacked(cell.strip() if isinstance(cell, str) else cell)
     if cell is None or cell == "":
         return [], 0
@@ -118,7 +125,7 @@ def numbers_in(cell: Any) -> tuple[list[float], int]:
 
 
 def ratings_in(cell: Any, name: str, out: Collector) -> list[float]:
-    """A cell's ratings. What is no number, such as N/A, is one missing rating."""
+    """Return a cell's ratings, and count a value such as N/A as one missing rating."""
     numbers, odd = numbers_in(cell)
     if odd:
         out.left_out["ratings that are no numbers"] += odd
@@ -127,7 +134,7 @@ def ratings_in(cell: Any, name: str, out: Collector) -> list[float]:
 
 
 def metrics_of(row: Row, names: Iterable[str], out: Collector) -> dict[str, float]:
-    """The row's scores in these columns, by the metric's name."""
+    """Return the row's scores in these columns, by the metric's name."""
     found = {}
     for name in names:
         if (cell := row.use(name, "metric")) is None or cell == "":
@@ -141,10 +148,12 @@ def metrics_of(row: Row, names: Iterable[str], out: Collector) -> dict[str, floa
 
 
 def metric_name(column: str) -> str:
+    """Return the name under which a column's metric is stored: 'bleu' for 'metric.BLEU'."""
     return snake(column.removeprefix("metric."))
 
 
 def is_missing(cell: Any) -> bool:
+    """Tell whether a cell is empty, or holds a placeholder such as 'N/A' or a dash."""
     return cell in (None, "") or bool(_MISSING.fullmatch(str(cell)[:40]))
 
 

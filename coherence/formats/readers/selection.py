@@ -21,10 +21,13 @@ _MUTUAL_TAG = re.compile(r"(?:^| )([mf]) : ")
 
 
 def read_questions(entries: Iterable[Entry], out: Collector) -> None:
+    """Read selection questions whose records list their candidates, as Coherence's exports do."""
     out.each(entries, lambda value, number: question_from(Row(value), number, out))
 
 
 def read_question_columns(entries: Iterable[Entry], out: Collector) -> None:
+    """Read selection questions from a table with a column for each false candidate."""
+
     def build(value: Any, number: str) -> Question:
         row = Row(value)
         said = _cells(row, CONTEXT_COLUMN)
@@ -42,7 +45,10 @@ def read_question_columns(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def read_labelled_replies(entries: Iterable[Entry], out: Collector) -> None:
-    """A row for each candidate, labelled 1 if it is right. Rows with one context are a question."""
+    """Read selection questions from a row for each candidate, labelled 1 if it is right.
+
+    Rows with the same context make one question.
+    """
     out.grouping = "context"
     questions: dict[tuple[Turn, ...], list[tuple[str, bool, str, dict[str, Any]]]] = {}
     for place, value in entries:
@@ -77,16 +83,19 @@ def read_labelled_replies(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def read_mutual(entries: Iterable[Entry], out: Collector) -> None:
+    """Read MuTual's records as selection questions, keeping the order of their options."""
     out.each(entries, lambda value, number: _mutual_question(Row(value), number, out))
     group_repeats(out.items)
 
 
 def read_dailydialog_plus_plus(entries: Iterable[Entry], out: Collector) -> None:
+    """Read DailyDialog++ as selection questions, whose right reply is the first positive one."""
     out.each(entries, lambda value, number: _plus_plus_question(Row(value), number, out))
     group_repeats(out.items)
 
 
 def question_from(row: Row, number: str, out: Collector) -> Question:
+    """Build a selection question from a record, with `number` as its id if it has none."""
     context, meta = row.need("context"), dict[str, Any]()
     offered = enumerate(row.values("candidates"), 1)
     candidates = tuple(_candidate(value, f"c{place}", out) for place, value in offered)
@@ -108,10 +117,12 @@ def question_from(row: Row, number: str, out: Collector) -> Question:
 
 
 def candidates_of(texts: Iterable[str]) -> tuple[Candidate, ...]:
+    """Make false candidates of the texts, with the ids c1, c2 and so on."""
     return tuple(Candidate(id=f"c{place}", text=text) for place, text in enumerate(texts, 1))
 
 
 def columns_like(row: Row, pattern: re.Pattern[str]) -> list[str]:
+    """Return the squashed column names that match a pattern, in natural order."""
     return sorted((name for name in map(squashed, row.raw) if pattern.fullmatch(name)), key=natural)
 
 

@@ -21,11 +21,12 @@ _QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 
 
 def is_selection_tsv(text: str) -> bool:
+    """Tell whether the text is in the published selection layout of seven tab-separated cells."""
     return has_selection_shape([_cells(line) for line in first_lines(text, 30)])
 
 
 def has_selection_shape(rows: list[list[str]]) -> bool:
-    """Seven columns of sentences; another table has a header, or a column of numbers."""
+    """Tell whether the rows are seven columns of text, with no header and no column of numbers."""
     fitting = [cells for cells in rows if len(cells) == WIDTH]
     if not fitting or 2 * len(fitting) < len([cells for cells in rows if len(cells) > 1]):
         return False
@@ -37,6 +38,7 @@ def has_selection_shape(rows: list[list[str]]) -> bool:
 
 
 def read_selection_tsv(text: str, out: Collector) -> None:
+    """Read a selection question from each line, removing quotes that a spreadsheet added."""
     rows = [(place, _cells(line)) for place, line in numbered_lines(text)]
     marked = [cell for _, cells in rows for cell in cells if '"' in cell]
     every_cell = len(marked) == sum(len(cells) for _, cells in rows)
@@ -47,11 +49,12 @@ def read_selection_tsv(text: str, out: Collector) -> None:
 
 
 def is_labelled_tsv(text: str) -> bool:
+    """Tell whether the text has tab-separated lines of a label, a context and a reply."""
     return has_labelled_shape([_cells(line) for line in first_lines(text, 30)])
 
 
 def has_labelled_shape(rows: list[list[str]]) -> bool:
-    """The Ubuntu and Douban layout: 1 or 0, the turns of a context, and a reply."""
+    """Tell whether rows hold 1 or 0, a context's turns and a reply, as in Ubuntu and Douban."""
     fitting = [cells for cells in rows if len(cells) > 2 and number_or_none(cells[0]) in (0, 1)]
     contexts = {tuple(cells[1:-1]) for cells in fitting}
     is_shared = len({tuple(cells[:-1]) for cells in fitting}) > len(contexts)
@@ -62,16 +65,20 @@ def has_labelled_shape(rows: list[list[str]]) -> bool:
 
 
 def read_labelled_tsv(text: str, out: Collector) -> None:
+    """Read selection questions from tab-separated lines of a label, a context and a reply."""
     read_labelled_rows(((place, _cells(line)) for place, line in numbered_lines(text)), out)
 
 
 def read_labelled_rows(rows: Iterable[Entry], out: Collector) -> None:
+    """Read selection questions from rows of cells: 1 or 0, a context's turns and a reply."""
     filled = ((place, [cells[0], *filter(None, cells[1:])]) for place, cells in rows)
     entries = ((at, {"label": c[0], "context": c[1:-1], "reply": c[-1]}) for at, c in filled)
     read_labelled_replies(entries, out)
 
 
 def read_selection_rows(rows: Iterable[Entry], out: Collector) -> None:
+    """Read a selection question from each row of seven cells, skipping titles above them."""
+
     def below_the_title() -> Iterator[Entry]:
         started = False
         for place, cells in rows:

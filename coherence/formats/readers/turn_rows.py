@@ -69,6 +69,7 @@ class _Line:
 
 
 def is_turn_row(row: Row) -> bool:
+    """Tell whether a row holds a single turn of a dialogue, going by its columns."""
     if not row.has(*roles.TEXT):
         return False
     if row.has(*_DIALOGUE, "session", "ticket", "thread"):
@@ -82,12 +83,14 @@ def is_turn_row(row: Row) -> bool:
 
 
 def is_exchange_row(row: Row) -> bool:
-    """Whether it holds a user's turn and the answer within a dialogue, as bots log them."""
+    """Tell whether a row holds a user's turn and its answer in a dialogue, as bots log them."""
     has_sides = all(row.has(*names) for names in _SIDES.values())
     return has_sides and row.has(*_DIALOGUE, "session") and not row.has("history", "context")
 
 
 def read_exchange_rows(entries: Iterable[Entry], out: Collector) -> None:
+    """Read dialogues from rows that each hold a user's turn and the assistant's answer."""
+
     def turns() -> Iterator[Entry]:
         for place, value in entries:
             with out.at(place):
@@ -106,6 +109,7 @@ def read_exchange_rows(entries: Iterable[Entry], out: Collector) -> None:
 
 
 def read_turn_rows(entries: Iterable[Entry], out: Collector, build: Build = dialogue_from) -> None:
+    """Group rows that each hold a turn into dialogues, and make an item of each with `build`."""
     lines = []
     for place, value in entries:
         with out.at(place):

@@ -63,7 +63,7 @@ def turns_of(
     column: str = "turns",
     last: object = None,
 ) -> tuple[Turn, ...]:
-    """The turns in a list, a tree of messages, or a text.
+    """Read the turns in a list, a tree of messages, or a text.
 
     Args:
         value: The cell or field.
@@ -103,30 +103,31 @@ def turns_of(
 
 
 def is_tree(value: Any) -> bool:
-    """Whether it holds messages by their ids."""
+    """Tell whether a value maps ids to messages, as a branching chat's export does."""
     if not isinstance(value, dict) or not all(isinstance(v, dict) for v in value.values()):
         return False
     return any(map(is_message, value.values()))
 
 
 def is_verbatim(value: Any) -> bool:
-    """Whether turns are spelt as in our own exports, which are read back exactly."""
+    """Tell whether turns are written as in Coherence's exports, which are read back exactly."""
     return isinstance(value, list) and all(
         isinstance(each, dict) and each.keys() == {"speaker", "text"} for each in value
     )
 
 
 def unmarked(text: str) -> str:
-    """Without the marks that end an utterance."""
+    """Remove the __eou__ marks that end utterances from a text."""
     return " ".join(map(str.strip, text.split(END_OF_UTTERANCE))).strip()
 
 
 def alternating(texts: Iterable[str]) -> tuple[Turn, ...]:
+    """Make turns of the texts, spoken by A and B in turn."""
     return as_turns(_unnamed(texts))
 
 
 def tagged(lines: Sequence[str]) -> list[Message | None]:
-    """The message that each line opens, if it begins with a speaker, or a time and a speaker."""
+    """Parse each line that names a speaker as a message, and give None for every other line."""
     found = [_tag(line.lstrip().lstrip("\u200e\u200f")) for line in lines]
     counts = Counter(each.speaker for each in found if each)
     return [
@@ -136,12 +137,12 @@ def tagged(lines: Sequence[str]) -> list[Message | None]:
 
 
 def is_notice(line: str) -> bool:
-    """In a chat app's log, a line that has a time but no speaker."""
+    """Tell whether a line begins with a time, as a chat app's notice without a speaker does."""
     return bool(_TIME_FIRST.match(line.lstrip().lstrip("\u200e\u200f")))
 
 
 def joined(lines: Sequence[str], opened: Sequence[Message | None]) -> list[Message]:
-    """A line without a speaker continues the message before it. The first line must have one."""
+    """Join each line without a speaker to the message before it. The first line must have one."""
     groups: list[tuple[Message, list[str]]] = []
     for line, message in zip(lines, opened, strict=True):
         if message:
@@ -177,7 +178,7 @@ def _tag(line: str) -> Message | None:
 
 
 def _is_name(name: str, count: int) -> bool:
-    """'Dr. Lee', 'speaker 2' and 'ग्राहक' are names; 'Note to self' is not."""
+    """Tell whether text before a colon is a name, as 'Dr. Lee' is and 'Note to self' is not."""
     if _PERSON_TAG.match(f"{name}:") or (len(name) == 1 and name in "123456789"):
         return True
     if not name[0].isalpha() or WORD.sub("", name).strip("_.'’ \xa0-·・"):

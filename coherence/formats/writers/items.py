@@ -19,7 +19,10 @@ from coherence.store.atomic import atomic_write
 def write_ratings(
     replies: Sequence[RatedReply], path: Path, format: str, credit: Mapping[str, str]
 ) -> None:
-    """Each rating and each metric has a column. Meta that is not text shares one, as JSON."""
+    """Write rated replies as a table, with a column for each rating and each metric.
+
+    Meta that is not plain text shares one column, as JSON.
+    """
     keys = list(dict.fromkeys(key for reply in replies for key in reply.meta))
     alike = Counter(map(squashed, keys))
     plain = {
@@ -60,7 +63,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def _exact(number: float) -> float | str:
-    """A workbook keeps 15 digits of a number, so a longer one is written as text."""
+    """Return a number as text if it needs more than the 15 digits that a workbook keeps."""
     return number if float(f"{number:.15g}") == number else repr(number)
 
 
@@ -81,9 +84,19 @@ def write_items(
     format: str = "jsonl",
     credit: Mapping[str, str | None] | None = None,
 ) -> int:
-    """Write the items, and return how many there were.
+    """Write a dataset's items to a file, which is replaced whole or not at all.
 
-    `credit` has the dataset's 'licence' and 'citation', which go with every row but in a TSV.
+    Args:
+        items: The items, all of one kind.
+        path: The file to write.
+        format: One of `EXPORT_FORMATS`. Only 'jsonl' holds every kind of item.
+        credit: The dataset's 'licence' and 'citation', which go on every row except in 'tsv'.
+
+    Returns:
+        The number of items written.
+
+    Raises:
+        InputError: The format is unknown, or cannot hold these items.
     """
     if format not in EXPORT_FORMATS:
         raise NotFoundError("export format", format, EXPORT_FORMATS)

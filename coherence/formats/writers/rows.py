@@ -34,6 +34,7 @@ def write_jsonl(rows: Iterable[Mapping[str, Any]], path: Path) -> int:
 
 
 def json_line(value: Any) -> str:
+    """Serialise a value as one line of JSON, with null for numbers that are not finite."""
     try:
         line = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain)
     except ValueError:
@@ -42,7 +43,10 @@ def json_line(value: Any) -> str:
 
 
 def item_rows(items: Sequence[Item]) -> Iterator[dict[str, Any]]:
-    """An optional field is written if any item sets it, as table libraries need even columns."""
+    """Convert items to rows for JSON Lines, leaving out the optional fields that no item sets.
+
+    A field that any item sets is on every row, as table libraries need even columns.
+    """
     used: Fields = set()
     for item in items:
         _note_fields(item, used)
@@ -95,7 +99,10 @@ Cell = str | int | float
 def write_table(
     header: Sequence[str], rows: Iterable[Sequence[Any]], path: Path, format: str | None = None
 ) -> int:
-    """Return how many rows follow the header. Without a format, the path's suffix decides."""
+    """Write a CSV file or a workbook, and return how many rows follow the header.
+
+    Without a format, the path's suffix decides.
+    """
     format = format or ("xlsx" if Path(path).suffix.lower() == ".xlsx" else "csv")
     writers = {"csv": _write_csv, "xlsx": _write_xlsx}
     if format not in writers:

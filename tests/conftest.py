@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,6 +24,8 @@ def shared():
 @pytest.fixture(autouse=True)
 def temporary_home(tmp_path, monkeypatch):
     monkeypatch.setenv("COHERENCE_WORKSPACE", str(tmp_path / "workspace"))
+    # Streamlit's AppTest leaves its page as __main__, which a spawned process would then run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     servers = [name for name in os.environ if "OPENAI_" in name]
     for name in ("COHERENCE_DATABASE_URL", "COHERENCE_DATA_MIRROR", *servers):
         monkeypatch.delenv(name, raising=False)

@@ -12,6 +12,8 @@ from coherence.records.actors import OWNER
 from coherence.report.pins import pins
 from coherence.ui import screens, session
 
+pytestmark = pytest.mark.slow
+
 ITEMS = 4
 
 

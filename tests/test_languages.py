@@ -24,6 +24,8 @@ from coherence.records.datasets import Source
 from coherence.records.items import Dialogue, RatedReply, Turn
 from coherence.records.words import WORD, pieces, spaced, word_count, words
 
+pytestmark = pytest.mark.slow
+
 ASCII = st.text(st.characters(max_codepoint=127))
 # A sentence, one that shares some of its words, and an unrelated, shorter one.
 SENTENCES = {
@@ -199,7 +201,6 @@ def test_text_that_the_english_model_cannot_read_gets_the_multilingual_one(text)
     assert embedding_model_for([*english, text]) == ENGLISH_MODEL
 
 
-@pytest.mark.slow
 def test_unrelated_thai_sentences_are_far_apart_by_default(cli, workspace, tmp_path):
     boat, paraphrase, bread = "เรือลำสุดท้ายออกตอนสามทุ่ม", "เรือจะออกจากท่าคืนนี้", "ขนมปังไม่ขึ้นเพราะยีสต์เก่า"
     talk = dialogue("t", "สวัสดี", "ครับ", "กี่โมง", boat).model_dump(mode="json")

@@ -15,6 +15,8 @@ from coherence.ui import screens
 from coherence.ui.command_lines import run_command
 from tests.test_contract import drawn, html_of
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "intruder"
 
@@ -60,7 +62,6 @@ def bench(workspace):
     return bench
 
 
-@pytest.mark.slow
 def test_the_example_installs_and_passes_the_contract_suite(tmp_path):
     site, offline = tmp_path / "site", ("--no-deps", "--no-index", "--no-build-isolation")
     python("pip", "install", *offline, "--target", site, EXAMPLE, site=site)
@@ -120,7 +121,6 @@ def test_home_names_a_plugin_that_was_left_out(tmp_path):
         assert "No module named" in drawn("home").warning[0].value
 
 
-@pytest.mark.slow
 def test_a_plugin_replaces_no_command_and_its_faults_stop_none(tmp_path):
     announce(site := tmp_path / "site", "theirs:FEATURE")
     (site / "theirs.py").write_text(

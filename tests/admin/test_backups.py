@@ -13,6 +13,8 @@ from coherence.store.restoring import restore_backup
 from coherence.store.workspace import Workspace
 from tests.sample import add_demo_dialogues, contents, judge, make_set, rows_of
 
+pytestmark = pytest.mark.slow
+
 
 def restore(workspace, path):
     restore_backup(workspace.database.url, workspace.folder, path)

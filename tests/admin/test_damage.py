@@ -17,6 +17,8 @@ from coherence.store.workspace import Workspace
 from tests.admin.test_backups import fill
 from tests.sample import add_demo_dialogues, judge, make_set, rows_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def problems(cli, monkeypatch):

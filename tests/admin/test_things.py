@@ -13,6 +13,8 @@ from coherence.records.errors import InputError
 from coherence.records.rounds import RoundSettings
 from tests.sample import add_demo_dialogues, contents, judge, make_ready, make_set, rows_of
 
+pytestmark = pytest.mark.slow
+
 
 def test_removal_takes_what_depends_and_undo_brings_back_every_row(any_workspace):
     workspace = any_workspace

@@ -11,6 +11,8 @@ from coherence.analysis.correlation import aspects, correlate
 from coherence.records.errors import InputError
 from coherence.records.items import RatedReply
 
+pytestmark = pytest.mark.slow
+
 
 def per_system(people, **metrics):
     """A table with one score per system; None is a missing score."""

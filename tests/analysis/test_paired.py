@@ -6,6 +6,8 @@ from coherence.analysis import resampling
 from coherence.analysis.metric import ratio
 from coherence.analysis.paired import difference, holm
 
+pytestmark = pytest.mark.slow
+
 ACCURACY = ratio("accuracy", "Accuracy", "right", "items")
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from coherence.backends import devices
 
+pytestmark = pytest.mark.slow
+
 
 def test_linear_layers_go_through_onednn_and_change_only_by_rounding(monkeypatch):
     import torch

@@ -14,6 +14,8 @@ from coherence.records.datasets import Source
 from coherence.records.items import Candidate, Claim, Dialogue, Question, Turn
 from tests.backends.server import FAULTS, ModelServer
 
+pytestmark = pytest.mark.slow
+
 SYSTEM = ("--system", "openai:some-model")
 COUNT = 12
 

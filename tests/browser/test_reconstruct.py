@@ -172,8 +172,9 @@ def test_a_pasted_dialogue_is_previewed_and_tried_without_its_times(page, app):
 
 def test_patterns_leave_out_the_dialogues_that_the_system_was_trained_on(page, app):
     cases = cases_of(app.workspace, specify_run("reconstruct", app.dataset, "random"))
-    rows = [{"id": case.id, "order": case.correct_order[::-1]} for case in cases]
-    run = score_rows(app.workspace, "reconstruct", app.dataset, "backwards", rows)
+    swapped = ((*case.correct_order[1::-1], *case.correct_order[2:]) for case in cases)
+    rows = [{"id": case.id, "order": order} for case, order in zip(cases, swapped, strict=True)]
+    run = score_rows(app.workspace, "reconstruct", app.dataset, "swapped", rows)
     mark_as_seen(app.workspace, run, [case.id for case in cases[2:]])
     visit(page, app, f"reconstruct?dataset=1&runs={run.id}&view=patterns")
     hovers = page.locator('[class*="st-key-position-map-"] .js-plotly-plot')
@@ -181,7 +182,7 @@ def test_patterns_leave_out_the_dialogues_that_the_system_was_trained_on(page, a
     drawn = hovers.evaluate("plot => JSON.stringify(plot.data)")
     assert "of 2 dialogues" in drawn
     assert f"of {len(cases)} dialogues" not in drawn
-    click_mark(page, "scores-exact")
+    click_mark(page, "scores-element")
     expect(page.get_by_text("Example 1 of 2", exact=True)).to_be_visible()
     choose(page, "Show", "All dialogues")
     expect(page.get_by_text(f"Example 1 of {len(cases)}")).to_be_visible()

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 RATINGS = "system,item,reply,score\na,1,Yes.,5\nb,1,No.,1\na,2,Here.,4\nb,2,No.,2\n"
 
 

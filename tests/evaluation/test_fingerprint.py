@@ -12,6 +12,8 @@ from coherence.records.items import Dialogue
 from coherence.store.schema import results
 from tests.features.responses.selection.tiny import question, tiny_model, turns
 
+pytestmark = pytest.mark.slow
+
 TALKS = [Dialogue(id=f"d{k}", turns=turns("Is it far?", f"No, {k} miles.")) for k in range(120)]
 SYSTEM = """
 from wording import WORD

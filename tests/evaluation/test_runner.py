@@ -15,6 +15,8 @@ from coherence.records.datasets import Source
 from coherence.records.errors import InputError, NotAllowedError
 from tests.sample import add_demo_dialogues, contents, dialogue, read_lines
 
+pytestmark = pytest.mark.slow
+
 OWN = "py:tests.evaluation.systems:Alphabetical"
 
 

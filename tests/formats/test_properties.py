@@ -12,6 +12,8 @@ from coherence.formats import read, read_predictions, read_rows, write_items, wr
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 
+pytestmark = pytest.mark.slow
+
 TURNS = [{"speaker": "A", "text": "Tea?"}, {"speaker": "B", "text": "Yes."}]
 SPAN = {"text": "Tea", "answer_start": 0}
 ANSWER = {"input_text": "Tea", "turn_id": 1, "span_start": 0, "span_end": 3}

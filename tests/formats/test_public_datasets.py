@@ -8,6 +8,8 @@ from coherence.formats import read, read_predictions, write_items
 from coherence.records.errors import InputError, PartNeededError
 from coherence.records.orders import shown_turns
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def public(shared):

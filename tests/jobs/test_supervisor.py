@@ -11,6 +11,8 @@ import pytest
 from coherence.evaluation.control import specify_run, start_run
 from tests.sample import add_demo_dialogues
 
+pytestmark = pytest.mark.slow
+
 _APP = """
 import time
 from coherence.jobs.supervisor import Supervisor

@@ -15,6 +15,8 @@ from coherence.jobs import execution
 from coherence.jobs.cluster import starting_privately
 from tests.sample import add_demo_dialogues
 
+pytestmark = pytest.mark.slow
+
 OWN = "py:tests.evaluation.systems:Alphabetical"
 
 

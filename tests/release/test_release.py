@@ -25,6 +25,8 @@ from coherence.training.recipes import recipe_named
 from tests.backends.server import ModelServer
 from tests.release.manual import call, exported, fill, follow_manual, keys_of, options
 
+pytestmark = pytest.mark.slow
+
 RELEASE = Path(__file__).with_name("7933c9d")
 RECORDED = json.loads((RELEASE / "recorded.json").read_text("utf-8"))
 SERVER_LIMITS = [name for name in RECORDED["variables"] if name.startswith("COHERENCE_OPENAI_")]

@@ -10,6 +10,8 @@ from coherence.records.datasets import Source
 from tests.features.responses.selection.tiny import question, tiny_model
 from tests.sample import judge, make_set
 
+pytestmark = pytest.mark.slow
+
 
 def zero_the_middle(file):
     data = file.read_bytes()

@@ -10,6 +10,8 @@ from coherence.store.workspace import Workspace
 from tests.features.responses.selection.tiny import question
 from tests.sample import add_demo_dialogues, read_lines, rows_of
 
+pytestmark = pytest.mark.slow
+
 
 def mode_of(path):
     return stat.S_IMODE(path.stat().st_mode)

@@ -14,6 +14,8 @@ from coherence.store.schema import metadata
 from coherence.store.workspace import Workspace
 from tests.sample import MARKUP, dialogue, judge, make_set, sheet_at
 
+pytestmark = pytest.mark.slow
+
 
 def test_migrations_make_the_tables_that_the_schema_describes(any_workspace):
     with any_workspace.database.read() as connection:

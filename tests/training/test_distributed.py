@@ -2,11 +2,14 @@ import os
 import subprocess
 import sys
 
+import pytest
 import torch
 from safetensors.torch import load_file
 
 from tests.browser.app import free_port
 from tests.training import tiny
+
+pytestmark = pytest.mark.slow
 
 
 def test_two_processes_train_what_one_does_with_twice_the_accumulation(cli, workspace):

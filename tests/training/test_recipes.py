@@ -6,6 +6,8 @@ from coherence.training.control import outcome_of, specify_training, train_now
 from coherence.training.recipes import list_recipes, recipe_named
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 MEMORISE = {"reshuffle": False, "freeze_embeddings": False, "learning_rate": 1e-2, "epochs": 40}
 LORA = {
     "max_tokens": None,

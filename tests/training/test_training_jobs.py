@@ -18,6 +18,8 @@ from coherence.training.control import (
 from coherence.training.data import held_out, training_data
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def start(tmp_path_factory):

@@ -1,10 +1,13 @@
 import subprocess
 import sys
 
+import pytest
 from streamlit.testing.v1 import AppTest
 
 from coherence.training.control import specify_training, train_now
 from tests.training import tiny
+
+pytestmark = pytest.mark.slow
 
 
 def screen():

@@ -18,6 +18,8 @@ from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from tests.sample import MARKUP, add_demo_dialogues, dialogue, judge, make_set, sheet_at
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("untidy", "tidy"),

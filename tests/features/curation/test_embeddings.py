@@ -8,6 +8,8 @@ from coherence.records.errors import InputError
 from tests.features.responses.selection.test_loading import drop_a_weight
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 E5 = "intfloat/e5-small-v2"
 
 

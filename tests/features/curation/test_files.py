@@ -19,6 +19,8 @@ from tests.sample import (
     write_lines,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def frozen(cli, workspace):

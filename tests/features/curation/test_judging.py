@@ -19,6 +19,8 @@ from coherence.records.errors import InputError, NotAllowedError
 from coherence.store.workspace import Workspace
 from tests.sample import judge, make_set, sheet_at
 
+pytestmark = pytest.mark.slow
+
 
 def reply_at(workspace, curated, key, position=0):
     return next(r for r in sheet_at(workspace, curated, position).replies if r.key == key)

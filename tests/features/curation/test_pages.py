@@ -12,6 +12,8 @@ from coherence.formats import write_table
 from coherence.records.errors import InputError
 from tests.sample import judge, make_set, sheet_at, write_lines
 
+pytestmark = pytest.mark.slow
+
 VERDICTS = ("acceptable", "wrong", "ungrammatical")
 
 

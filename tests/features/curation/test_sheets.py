@@ -14,6 +14,8 @@ from coherence.records.rounds import Rating
 from tests.features.rating.conftest import replies  # noqa: F401
 from tests.sample import make_set, sheet_at, write_lines
 
+pytestmark = pytest.mark.slow
+
 
 def read_csv(path):
     with path.open(encoding="utf-8-sig", newline="") as file:

@@ -16,6 +16,8 @@ from coherence.records.jobs import Score
 from coherence.records.orders import shown_turns
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 MARKED = Claim(
     id="m",
     turns=tiny.turns("hello", "tea", "please"),

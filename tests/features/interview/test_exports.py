@@ -11,6 +11,8 @@ from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from tests.features.interview.scripts import SOLD, WHERE, WHO, Script, conversation
 
+pytestmark = pytest.mark.slow
+
 
 def values(reply, *names):
     return {name: reply["metrics"][name]["value"] for name in names or reply["metrics"]}

@@ -21,6 +21,8 @@ from tests.features.interview.scripts import (
     measured,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def hinted(*drafts, **settings):
     """An interview in which every answer is wrong, and a person offers these drafts."""

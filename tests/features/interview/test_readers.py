@@ -17,6 +17,8 @@ from coherence.training.recipes import recipe_named
 from tests.features.interview.scripts import NO, conversation
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 READERS = ("bert", "graphflow", "ham", "excord")
 PASSAGE = "your sister called good morning tea please take a coat"
 NEXT = "what for"

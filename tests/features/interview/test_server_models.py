@@ -20,6 +20,8 @@ from tests.backends.server import FAULTS, ModelServer
 from tests.features.interview.scripts import PASSAGE, SOLD, WHO, conversation
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 COUNT = 6
 BOTH = ("--system", "openai:pupil", "--set", "interviewer=openai:examiner")
 HINTS = ("--system", "overlap", "--set", "interviewer=openai:examiner")

@@ -13,6 +13,8 @@ from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
 from tests.features.interview.scripts import NO, PASSAGE, demo_conversations, measured
 
+pytestmark = pytest.mark.slow
+
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "gold", "coin", "sand", "where", "?", ".", ":"]
 SIZES = ("layers", "attention_heads", "ffn_dim")
 ASK = AnswerRequest(AttemptIndex(0, 0), PASSAGE, (), "What ruined the ovens?", NO)

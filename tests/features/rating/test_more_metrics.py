@@ -7,6 +7,8 @@ from coherence.records.items import RatedReply
 from tests.features.rating.conftest import REFERENCE
 from tests.sample import write_lines
 
+pytestmark = pytest.mark.slow
+
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
 

@@ -9,6 +9,8 @@ from coherence.records.errors import InputError
 from coherence.records.rounds import Rating
 from tests.sample import read_lines, write_lines
 
+pytestmark = pytest.mark.slow
+
 
 def filled(cli, path, rater):
     """Scripted ratings: a point for each word."""

@@ -14,6 +14,8 @@ from coherence.records.items import Dialogue
 from coherence.records.orders import is_permutation
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 SPELLINGS = {
     "letters": lambda word: [ord(letter) for letter in word],
     "words": lambda word: [int.from_bytes(word.encode())],

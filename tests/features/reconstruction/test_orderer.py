@@ -18,6 +18,8 @@ from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import arranged, is_permutation, seeded, shown_turns, shuffle_of
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = (
     "Hello there. | Hi, can I help? | One tea, please. | With milk? | No, thanks.",
     "Where is the station? | Past the bridge. | Is it far? | Ten minutes.",

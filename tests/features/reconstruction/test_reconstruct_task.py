@@ -17,6 +17,8 @@ from coherence.records.jobs import Score
 from coherence.records.orders import arranged, identity, seeded
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 FOUR = tiny.turns("a", "b", "c", "d")
 STUDY = [
     # The file, its size, what as-shown gets right, and turn-taking's means and deviations.

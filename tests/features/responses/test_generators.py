@@ -7,6 +7,8 @@ from tests.features.responses.selection.tiny import question
 from tests.sample import dialogue
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 TALKS = [
     dialogue("tea", "some tea?", "yes, green please"),
     dialogue("rain", "is it raining?", "no, the sun is out"),

@@ -13,6 +13,8 @@ from coherence.store.workspace import Workspace
 from coherence.ui import run_history
 from coherence.ui.pickers import dataset_label
 
+pytestmark = pytest.mark.slow
+
 TABLE = (
     "id,context,reference,model,response\n"
     "q1,When?,at nine,org/alpha,at nine\nq2,Where?,up there,org/alpha,up there\n"

@@ -9,6 +9,8 @@ from coherence.records.items import Dialogue
 from tests.features.responses.selection.tiny import tiny_model, turns
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 TALKS = [Dialogue(id=str(k), turns=turns(f"tea {k}", "tea please")) for k in range(8)]
 
 

@@ -8,6 +8,8 @@ from coherence.records.errors import InputError
 from coherence.records.items import Dialogue
 from tests.features.responses.selection.tiny import question, tiny_model, turns
 
+pytestmark = pytest.mark.slow
+
 DIALOGUES = [
     Dialogue(id="seat", turns=turns("Is this seat free?", "Yes, it is free.")),
     Dialogue(id="window", turns=turns("Is this window open?", "No.", "Open up.", "Yes.")),

@@ -9,6 +9,8 @@ from coherence.records.errors import InputError
 from coherence.records.items import Turn
 from tests.features.responses.selection.tiny import WINDOW, turns
 
+pytestmark = pytest.mark.slow
+
 PROMPT = "A: Is this seat free?\nB:"
 REPLIES = [" Yes, go ahead.", " Yes, go ahead. It is warm in here.", " No", " Yes, é 你好 👋"]
 

@@ -9,6 +9,8 @@ from coherence.records.errors import InputError
 from coherence.records.systems import SystemSpec
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 
 def load(task, folder, **settings):
     found, spec = task_named(task), SystemSpec(text="hf:it", kind="hf", target=str(folder))

@@ -19,6 +19,8 @@ from coherence.records.errors import NotAllowedError
 from coherence.views.tables import Table, TableRow
 from tests.features.responses.selection.tiny import question
 
+pytestmark = pytest.mark.slow
+
 ACCURACY = metric_named("select", None)
 
 

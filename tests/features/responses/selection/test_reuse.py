@@ -12,6 +12,8 @@ from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from tests.features.responses.selection.tiny import question, tiny_model
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_model_is_not_asked_twice_for_the_same_input(workspace, tmp_path, monkeypatch):
     system, asked, score = f"hf:{tiny_model(tmp_path, 'gpt2')}", [], LikelihoodScorer.score

@@ -12,6 +12,8 @@ from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from tests.features.responses.selection.tiny import question, tiny_model
 
+pytestmark = pytest.mark.slow
+
 QUESTIONS = [
     question("1", "The seat is free.", "No.", "I like boats very much indeed.", gold_position=2),
     question("2", "Yes.", "Yes.", "Is this seat free?", context=["Tea?"]),

@@ -1,0 +1,1 @@
+"""Judges: models that score a reply in its context."""

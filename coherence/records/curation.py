@@ -36,11 +36,23 @@ GUIDELINES = (
 class Mining(Record):
     """How questions are made and candidates found. It is fixed when the set is made."""
 
-    method: Literal["dense", "bm25", "hybrid", "content-words"] = setting(
+    method: Literal["auto", "guided", "dense", "bm25", "hybrid", "content-words"] = setting(
         "dense",
         "Retrieval",
-        "dense compares sentence embeddings in FAISS; bm25 and content-words compare "
-        "words and need no model; hybrid merges dense and bm25.",
+        "guided searches by GOLD and by the context, and a model puts the best candidates first. "
+        "dense is Sato et al.'s search by GOLD alone. bm25 and content-words compare words and "
+        "need no model; hybrid merges dense and bm25. auto is guided for English, and else dense.",
+    )
+    fit_model: str = setting(
+        "reply-fit",
+        "Model that guides",
+        "For guided retrieval: reply-fit, or the name of one that you have trained.",
+    )
+    screen: bool = setting(
+        True,
+        "Set poor questions aside",
+        "For guided retrieval: leave out a question whose GOLD is generic, or does not follow "
+        "from its context. You can look at these, and put them back.",
     )
     model: str = setting(
         "auto",
@@ -77,7 +89,11 @@ class Mining(Record):
 
     @property
     def needs_model(self) -> bool:
-        return self.method in ("dense", "hybrid")
+        return self.method not in ("bm25", "content-words")
+
+    @property
+    def screens(self) -> bool:
+        return self.method == "guided" and self.screen
 
 
 class Judging(Record):
@@ -115,9 +131,9 @@ class Judging(Record):
 
 
 class SetSource(Record):
-    """A dataset or file that a set was made from, with its licence and citation."""
+    """A dataset, file or model that a set was made with, and its licence and citation."""
 
-    role: Literal["questions", "repository", "ratings"]
+    role: Literal["questions", "repository", "ratings", "model"]
     name: str
     dataset_id: int | None = None
     hash: str = ""
@@ -142,6 +158,11 @@ class CuratedSet(Record):
         return tuple(dataset_id for dataset_id in found if dataset_id is not None)
 
     @property
+    def helper(self) -> SetSource | None:
+        """The model that screens its questions and orders its candidates, if one does."""
+        return next((source for source in self.sources if source.role == "model"), None)
+
+    @property
     def subject(self) -> str:
         return f"set:{self.id}"
 
@@ -158,6 +179,34 @@ class QuestionBase(Record):
     """The turns of its dialogue, up to 100 either side of GOLD. None may become a candidate."""
 
 
+class SetAsideQuestion(Record):
+    """A question that a model kept out of a set, before anyone judged it."""
+
+    stem: QuestionBase
+    reason: Literal["generic", "does not follow"]
+    fit: float
+    """The model's probability that GOLD suits its own context."""
+    fit_elsewhere: float
+    """The mean of that probability in unrelated contexts."""
+    overruled_by: str | None = None
+    """Who put it into the set after all."""
+
+
+class Suggestion(Record):
+    """What a model makes of a candidate. It is never a judgement, and decides no outcome."""
+
+    wrong: float
+    """The probability that a person will call it a wrong reply."""
+    fit: float
+    """The model's probability that it suits the context, before learning from any verdict."""
+    like_gold: float
+    like_context: float
+
+    @property
+    def verdict(self) -> Verdict:
+        return "wrong" if self.wrong >= 0.5 else "acceptable"
+
+
 class CandidateReply(Record):
     """GOLD or a candidate. Its text never changes: an edit is a new reply that replaces it."""
 
@@ -167,6 +216,7 @@ class CandidateReply(Record):
     text: str
     origin: str
     similarity: float | None = None
+    suggestion: Suggestion | None = None
     replaces: str | None = None
     author: str | None = None
     outcome: Outcome = "pending"
@@ -218,7 +268,7 @@ class QuestionState(Record):
 
     @property
     def current(self) -> list[CandidateReply]:
-        """GOLD, then what a curator added, then the most similar first."""
+        """GOLD, then what a curator added, then the rest by rank."""
         replaced = {reply.replaces for reply in self.replies}
         kept = [reply for reply in self.replies if reply.key not in replaced]
         return sorted(kept, key=lambda reply: (not reply.is_gold, not reply.author, reply.rank))

@@ -135,8 +135,21 @@ candidates = _numbered(
     sa.Column("author", sa.Text),
     _required("outcome", sa.Text),
     _required("wanted", sa.Boolean),
+    sa.Column("suggestion", sa.JSON),
     sa.UniqueConstraint("set_id", "position", "key"),
     sa.Index(None, "set_id", "wanted", "position"),
+)
+
+set_aside = _numbered(
+    "set_aside",
+    _parent("set_id", "sets.id"),
+    _required("key", sa.Text),
+    _required("stem", sa.JSON),
+    _required("reason", sa.Text),
+    _required("fit", sa.Double),
+    _required("fit_elsewhere", sa.Double),
+    sa.Column("overruled_by", sa.Text),
+    sa.UniqueConstraint("set_id", "key"),
 )
 
 # Rows are only ever added: a change or an undo is a later row.

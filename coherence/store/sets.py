@@ -16,13 +16,14 @@ from coherence.records.curation import (
     Mining,
     QuestionBase,
     QuestionState,
+    SetAsideQuestion,
     SetSource,
     State,
 )
 from coherence.records.errors import NotFoundError
 from coherence.store import names
 from coherence.store.database import Store, columns
-from coherence.store.schema import candidates, judgements, questions, sets
+from coherence.store.schema import candidates, judgements, questions, set_aside, sets
 
 _PAGE = 500
 
@@ -112,6 +113,22 @@ class SetEditor:
             for reply in added
         ]
         self._insert(candidates, rows)
+
+    def set_aside(self, screened: Sequence[SetAsideQuestion]) -> None:
+        rows = [{"key": each.stem.id, **each.model_dump(mode="json")} for each in screened]
+        self._insert(set_aside, rows)
+
+    def overrule(self, key: str, by: str) -> bool:
+        """Note who takes back a question that was set aside. Says whether it still was."""
+        chosen = (set_aside.c.set_id == self.set.id, set_aside.c.key == key)
+        update = set_aside.update().where(*chosen, set_aside.c.overruled_by.is_(None))
+        return bool(self._connection.execute(update.values(overruled_by=by)).rowcount)
+
+    def reorder(self, replies: Iterable[CandidateReply]) -> None:
+        """Write these candidates' ranks and suggestions."""
+        if rows := [{"at": r.id, **r.model_dump(include={"rank", "suggestion"})} for r in replies]:
+            update = candidates.update().where(candidates.c.id == sa.bindparam("at"))
+            self._connection.execute(update, rows)
 
     def append(self, entries: Sequence[Judgement]) -> list[Judgement]:
         """Add the entries whose tokens are new, and return those."""
@@ -227,6 +244,17 @@ class Sets(Store):
         query = sa.select(*questions.c["key", "position"]).where(questions.c.set_id == set_id)
         with self._db.read() as connection:
             return {row[0]: row[1] for row in connection.execute(query)}
+
+    def set_aside(self, set_id: int) -> list[SetAsideQuestion]:
+        """The questions that screening left out, and those of them that were put back."""
+        query = columns(SetAsideQuestion, set_aside).where(set_aside.c.set_id == set_id)
+        return self._records(SetAsideQuestion, query.order_by(set_aside.c.id))
+
+    def set_aside_counts(self, set_id: int) -> dict[str, int]:
+        """How many questions are still set aside, by reason."""
+        chosen = (set_aside.c.set_id == set_id, set_aside.c.overruled_by.is_(None))
+        query = sa.select(set_aside.c.reason, sa.func.count()).where(*chosen)
+        return dict(sorted(map(tuple, self._rows(query.group_by(set_aside.c.reason)))))
 
     def reply_texts(self, set_id: int) -> Iterator[tuple[int, str, int]]:
         """Each reply's id and text, and its question's position."""

@@ -3,7 +3,7 @@
 for (const place of document.querySelectorAll("div.board")) {
   const shadow = place.attachShadow({ mode: "open" });
   shadow.append(document.getElementById("board").content.cloneNode(true));
-  new Board(shadow.querySelector(".root")).show({ ...JSON.parse(place.dataset.content), fit: false });
+  new Board(shadow.querySelector(".root")).show(JSON.parse(place.dataset.content));
 }
 
 function drawCharts() {

@@ -47,7 +47,7 @@ def side_by_side(left: Html, right: Html) -> Block:
     return html_block(tag("div", "co-pair", tag("div", "", left), tag("div", "", right)))
 
 
-State = Literal["", "right", "wrong", "evidence"]
+State = Literal["", "right", "shifted", "wrong", "evidence"]
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,13 @@ class Cell:
     """One turn in a column."""
 
     position: int | None
-    """The turn's position in the original. Lines join the cells that share it."""
+    """The turn's position in the original. Cells that share it light up together, and cells
+    whose positions follow each other form a block."""
     number: str
     speaker: str
     colour: int
     text: str
     state: State = ""
-    rows: int = 1
-    """Only a column's last cell may take more than one."""
 
 
 @dataclass(frozen=True)
@@ -101,11 +100,10 @@ def cells_of(
     ]
 
 
-def board_data(columns: Sequence[Column], original: int = 1, fit: bool = True) -> dict[str, Any]:
+def board_data(columns: Sequence[Column], original: int = 1) -> dict[str, Any]:
     """Return the data from which the browser draws columns side by side.
 
     Args:
         original: The index of the column in the original order.
-        fit: Cut the other columns short where the window is too small.
     """
-    return {"columns": [asdict(column) for column in columns], "original": original, "fit": fit}
+    return {"columns": [asdict(column) for column in columns], "original": original}

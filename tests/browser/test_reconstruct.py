@@ -42,25 +42,27 @@ def app(tmp_path_factory):
     assert "Traceback" not in server.log.read_text()
 
 
-def test_twenty_turns_and_three_systems_fit_the_window_and_hovering_follows_a_turn(page, app):
+@pytest.mark.parametrize("width", [1280, 420])
+def test_no_turn_of_twenty_is_cut_off_and_only_the_followed_one_has_a_line(page, app, width):
+    page.set_viewport_size({"width": width, "height": 800})
     visit(page, app, "reconstruct?dataset=1&runs=1,2,3&item=holiday-plan")
-    expect(page.locator(".cell")).to_have_count(100)
-    expect(page.locator(".line")).to_have_count(80)
-    box = page.locator(".board").bounding_box()
-    assert box["y"] + box["height"] <= 768
-    assert box["x"] + box["width"] <= 1366
-    texts = column(page, "Original").locator(".text")
-    dialogue = app.workspace.datasets.item(app.dataset, "holiday-plan")
-    assert texts.all_inner_texts() == [turn.text for turn in dialogue.turns]
-    assert texts.evaluate_all(
-        "all => all.every(t => t.scrollHeight <= t.parentElement.clientHeight + 1"
-        " && parseFloat(getComputedStyle(t).fontSize) >= 13)"
+    expect(page.locator(".board .cell")).to_have_count(100)
+    assert page.locator(".board .cell, .board .head").evaluate_all(
+        "all => all.every(e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight"
+        " && e.getBoundingClientRect().right <= innerWidth && e.clientWidth >= 150)"
     )
+    tops = page.locator(".board .head").evaluate_all("all => all.map(head => head.offsetTop)")
+    assert len(set(tops)) == (1 if width == 1280 else 3)
+    dialogue = app.workspace.datasets.item(app.dataset, "holiday-plan")
+    expect(column(page, "Original").locator(".text")).to_have_text([t.text for t in dialogue.turns])
+    expect(column(page, "Original").locator(".block")).to_have_count(1)
+    expect(column(page, "turn-taking").get_by_role("img", name="moved").first).to_be_visible()
 
-    expect(column(page, "turn-taking").get_by_role("img", name="misplaced").first).to_be_visible()
-    texts.nth(6).hover()
+    column(page, "Original").locator(".cell").nth(6).focus()
     expect(page.locator(".cell.followed .text")).to_have_text([dialogue.turns[6].text] * 5)
-    expect(page.locator(".line.followed")).to_have_count(4)
+    assert page.locator(".board path").get_attribute("d").count("M") == 5 - len(set(tops))
+    column(page, "random").locator('[data-turn="2"]').hover()
+    expect(page.locator(".cell.followed .text")).to_have_text([dialogue.turns[2].text] * 5)
 
 
 def test_one_click_on_a_mark_opens_a_wrong_example_which_keys_step_from(page, app):
@@ -69,7 +71,7 @@ def test_one_click_on_a_mark_opens_a_wrong_example_which_keys_step_from(page, ap
     click_mark(page, "scores-exact")
     careful = column(page, "careful.jsonl")
     expect(careful).to_contain_text("Neighbours swapped")
-    expect(careful.locator(".cell.wrong .number")).to_have_text(["3", "2"])
+    expect(careful.locator(".cell:not(.right) .number")).to_have_text(["3", "2"])
     assert place_of(page)["item"] == keys[1]
     expect(page.locator(".board"), "run 4 had another shuffle").to_have_count(2)
 

@@ -77,9 +77,7 @@ def conditions_board(answers: Mapping[str, tuple[EntailCase, EntailOutput | None
     """Return a board with a column for each condition, given its case and output."""
     shown = [condition for condition in _COLUMNS if condition in answers]
     columns = [answer_column(condition, *answers[condition]) for condition in shown]
-    return blocks.board_data(
-        columns, shown.index("original") if "original" in shown else 0, fit=False
-    )
+    return blocks.board_data(columns, shown.index("original") if "original" in shown else 0)
 
 
 def example(

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from coherence.features.reconstruction.mistakes import MISTAKES, score_order
+from coherence.features.reconstruction.mistakes import MISTAKES, placements, score_order
 from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
@@ -58,7 +58,7 @@ def order_columns(
     return [
         Column("Shuffled", shuffled, remark="Numbered as shown"),
         Column("Original", true, remark=f"Dialogue {case.dialogue_id} · {len(true)} turns"),
-        *(_reconstruction(true, answer, coherent) for answer in answers),
+        *(_reconstruction(original, true, answer, coherent) for answer in answers),
     ]
 
 
@@ -78,27 +78,36 @@ def _no_order(output: Ordering | None) -> str:
 
 
 def _reconstruction(
-    true: Sequence[Cell], answer: SystemOrder, coherent: Collection[object]
+    original: Sequence[Turn],
+    true: Sequence[Cell],
+    answer: SystemOrder,
+    coherent: Collection[object],
 ) -> Column:
-    scored, seen = score_order(answer.case, answer.output), _as_seen(true, answer.case)
+    scored, seen = score_order(original, answer.case, answer.output), _as_seen(true, answer.case)
     given = answer.output.order if answer.output else ()
     positions, length = scored.positions or (), scored.length
+    drawn = positions[:length] if len(positions) > length + 1 else positions
     cells = [
-        Cell(None, "", "", 0, f"There is no turn {number}", "wrong")
+        _no_turn(f"There is no turn {number}")
         if position is None
-        else replace(seen[position], state="right" if position == place else "wrong")
-        for place, (number, position) in enumerate(zip(given, positions, strict=True))
+        else replace(seen[position], state=state)
+        for number, position, state in zip(given, drawn, placements(drawn), strict=False)
     ]
-    if len(cells) > length + 1:
-        cells[length:] = [Cell(None, "", "", 0, f"{len(cells) - length:,} more numbers", "wrong")]
-    if (empty := length - len(cells)) > 0:
+    if len(drawn) < len(positions):
+        cells.append(_no_turn(f"{len(positions) - length:,} more numbers"))
+    elif (empty := length - len(cells)) > 0:
         words = f"{count(empty, 'place')} left empty" if cells else _no_order(answer.output)
-        cells.append(Cell(None, "", "", 0, words, "wrong", rows=empty))
+        cells.append(_no_turn(words))
     names = [MISTAKES[name] for name in scored.mistakes] or ["Exactly right"]
     names = ["Also coherent", *names] if positions in coherent else names
     remark = ", ".join(names).capitalize()
-    verdict = Badge(f"{scored.placed}/{length}", "wrong" if scored.mistakes else "right")
+    kept = f"{scored.placed}/{length} in place · {len(scored.links)}/{length - 1} links"
+    verdict = Badge(kept, "wrong" if scored.mistakes else "right")
     return Column(answer.label, cells, verdict, remark, system_colour(answer.system))
+
+
+def _no_turn(words: str) -> Cell:
+    return Cell(None, "", "", 0, words, "wrong")
 
 
 def example(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:

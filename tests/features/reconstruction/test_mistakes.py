@@ -4,7 +4,12 @@ from hypothesis import strategies as st
 
 from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.metrics import order_stats
-from coherence.features.reconstruction.mistakes import mistakes_in, score_order, severity
+from coherence.features.reconstruction.mistakes import (
+    mistakes_in,
+    placements,
+    score_order,
+    severity,
+)
 from coherence.features.reconstruction.patterns import ExampleFilter, filter_examples
 from coherence.features.reconstruction.records import (
     Ordering,
@@ -26,8 +31,12 @@ def answered(name, positions, length=None, seed=0, **settings):
     return case, Ordering(order=tuple(case.correct_order[k] for k in positions))
 
 
+def scored_order(case, output):
+    return score_order(turns(len(case.shown), case.dialogue_id), case, output)
+
+
 def scored_orders(**orders):
-    return {name: score_order(*answered(name, order)) for name, order in orders.items()}
+    return {name: scored_order(*answered(name, order)) for name, order in orders.items()}
 
 
 @pytest.mark.parametrize(
@@ -36,6 +45,7 @@ def scored_orders(**orders):
         ((0, 1, 2, 3, 4, 5), ()),
         ((0, 2, 1, 3, 4, 5), ("neighbours",)),
         ((0, 3, 4, 1, 2, 5), ("block",)),
+        ((0, 2, 3, 4, 1, 5), ("turn",)),
         ((0, 3, 2, 1, 4, 5), ("speaker",)),
         ((0, 4, 3, 2, 1, 5), ("scrambled",)),
         ((4, 5, 2, 3, 0, 1), ("block", "opening", "ending")),
@@ -48,6 +58,34 @@ def scored_orders(**orders):
 )
 def test_errors_are_named(positions, names):
     assert mistakes_in(positions, turns(6)) == names
+
+
+def test_an_order_that_keeps_most_links_is_named_by_its_few_moves_and_is_not_all_wrong():
+    order = (0, 1, 9, 10, 2, 3, 4, 13, 5, 6, 7, 8, 11, 12)
+    assert len(scored_orders(d=order)["d"].links) == 8
+    assert mistakes_in(order, turns(14)) == ("turn", "block", "ending")
+    assert "".join(state[0] for state in placements(order)) == "rrwwssswssssss"
+
+
+@given(st.permutations(range(7)))
+def test_no_fewer_turns_could_have_moved_and_every_wrong_order_has_a_name(order):
+    longest = []
+    for k, position in enumerate(order):
+        longest.append(1 + max((longest[j] for j in range(k) if order[j] < position), default=0))
+    states = placements(order)
+    assert states.count("wrong") <= len(order) - max(longest)
+    shifted = [at for at, state in zip(order, states, strict=True) if state == "shifted"]
+    assert shifted == sorted(shifted)
+    is_wrong = list(order) != sorted(order)
+    assert ("wrong" in states) == is_wrong
+    assert bool(set(mistakes_in(tuple(order), turns(7))) - {"opening", "ending"}) == is_wrong
+
+
+@pytest.mark.parametrize("tags", ["renamed", "hidden"])
+@pytest.mark.parametrize("order", [(0, 4, 3, 2, 1, 5), (0, 3, 2, 1, 4, 5)])
+def test_errors_are_named_from_the_true_dialogue_whatever_the_system_was_shown(tags, order):
+    retagged = scored_order(*answered("d", order, tags=tags))
+    assert retagged.mistakes == scored_order(*answered("d", order)).mistakes
 
 
 def test_exchanging_identical_turns_is_named_apart_from_real_errors():
@@ -66,7 +104,7 @@ def test_severity_runs_from_the_true_order_to_its_reverse():
 def test_the_inspector_and_the_metrics_agree_on_any_output(order, seed):
     case, _ = answered("d", (), length=5, seed=seed)
     output = Ordering(order=tuple(order))
-    scored, stats = score_order(case, output), order_stats(case.shown, case.correct_order, order)
+    scored, stats = scored_order(case, output), order_stats(case.shown, case.correct_order, order)
     column = order_columns(turns(5, "d"), [SystemOrder("s", "s", case, output)])[2]
     assert (not scored.mistakes) == stats["exact"]
     assert ("unusable" in scored.mistakes) == stats["unusable"]
@@ -105,7 +143,7 @@ def test_patterns_count_by_length_position_and_error():
 
 def test_a_dialogue_that_is_right_on_some_shuffles_only_is_found():
     orders = [("a", 1, (0, 1, 2)), ("a", 2, (1, 0, 2)), ("b", 1, (0, 1, 2)), ("b", 2, (0, 1, 2))]
-    run = [score_order(*answered(name, order, repeats=k)) for name, k, order in orders]
+    run = [scored_order(*answered(name, order, repeats=k)) for name, k, order in orders]
     assert patterns.consistency(run) == {"a": "sometimes", "b": "always"}
     assert [each.value for each in patterns.by_shuffle(run).values()] == [1, 0.5]
     assert filter_examples({1: {a.key: a for a in run}}, ExampleFilter("sometimes", repeat=1)) == [

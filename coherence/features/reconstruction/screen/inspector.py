@@ -15,7 +15,7 @@ from coherence.features.reconstruction.marks import (
     set_note,
     set_tags,
 )
-from coherence.features.reconstruction.mistakes import MISTAKES, as_permutation, score_order
+from coherence.features.reconstruction.mistakes import MISTAKES, as_permutation, positions_of
 from coherence.features.reconstruction.screen.selection import FILTERS, ReconstructSelection
 from coherence.features.reconstruction.task import TASK
 from coherence.features.reconstruction.views import SystemOrder, by_shuffle, order_columns
@@ -236,7 +236,7 @@ def _wrong_orders(answers: Sequence[SystemOrder]) -> dict[tuple[int, ...], list[
     """Each complete order that is not the original, with the systems that gave it."""
     orders: dict[tuple[int, ...], list[str]] = {}
     for answer in answers:
-        scored = score_order(answer.case, answer.output)
-        if scored.mistakes and (order := as_permutation(scored.positions, scored.length)):
+        true, given = answer.case.correct_order, answer.output.order if answer.output else ()
+        if given != true and (order := as_permutation(positions_of(given, true), len(true))):
             orders.setdefault(order, []).append(answer.label)
     return orders

@@ -1,7 +1,7 @@
 """Draws the toolbar that chooses the dataset and the runs in view."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import streamlit as st
 
@@ -9,8 +9,10 @@ from coherence.evaluation.control import best_first
 from coherence.evaluation.listing import list_runs, run_labels
 from coherence.features.reconstruction.marks import export_marks
 from coherence.features.reconstruction.mistakes import ScoredOrder, score_order
+from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
+from coherence.records.items import Turn
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui.cache import counted_only, map_results
@@ -37,7 +39,15 @@ class ReconstructSelection:
 
     def scored_orders(self, run: Run) -> dict[str, ScoredOrder]:
         """Every order that the run has saved, by item."""
-        return map_results(self.workspace, run, score_order)
+
+        @cache
+        def originals() -> dict[str, tuple[Turn, ...]]:
+            return {item.id: item.turns for item in self.workspace.datasets.items(self.dataset)}
+
+        def scored(case: ShuffledDialogue, output: Ordering | None) -> ScoredOrder:
+            return score_order(originals()[case.dialogue_id], case, output)
+
+        return map_results(self.workspace, run, scored)
 
     def counted(self, run: Run) -> dict[str, ScoredOrder]:
         """The orders that the run's figures count, so none that its system was trained on."""

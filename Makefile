@@ -37,7 +37,7 @@ test: lint
 	$(BIN)/python -c "import app, alembic.command, uvicorn, streamlit.web.cli, coherence.ui.welcome"
 	touch $@
 
-.venv/installed-dev: .venv/installed requirements-dev.txt requirements-lm-eval.txt
+.venv/installed-dev: .venv/installed requirements-dev.txt requirements-peers.txt
 	$(BIN)/pip install --quiet --no-compile -r requirements-dev.txt
-	$(BIN)/pip install --quiet --no-compile --no-deps -r requirements-lm-eval.txt
+	$(BIN)/pip install --quiet --no-compile --no-deps -r requirements-peers.txt
 	touch $@

@@ -86,10 +86,10 @@ def from_sums(metric: Metric, sums: Floats, n: int, *, exact: bool = False) -> E
         low, high = (floor + span * share for share in shares)
     elif floor > 0:
         # A figure such as perplexity varies by factors.
-        reach = _student_t(count) * math.sqrt((count - 1) * float(np.log(without).var()))
+        reach = student_t(count) * math.sqrt((count - 1) * float(np.log(without).var()))
         low, high = value * math.exp(-reach), value * math.exp(min(reach, 100))
     else:
-        reach = _student_t(count) * error
+        reach = student_t(count) * error
         low, high = value - reach, value + reach
     low, high = min(max(low, floor), value), max(min(high, ceiling), value)
     return Estimate(value=value, low=low, high=high, n=n, note=remark)
@@ -105,7 +105,8 @@ def percentiles(value: float, draws: Floats) -> tuple[float, float]:
     return min(value, float(low)), max(value, float(high))
 
 
-def _student_t(count: int) -> float:
+def student_t(count: int) -> float:
+    """Return how many standard errors a 95% interval reaches, from `count` clusters."""
     from scipy.special import stdtrit
 
     return float(stdtrit(count - 1, 1 - TAIL))
@@ -117,7 +118,7 @@ def _wilson(share: float, variance: float, count: int) -> tuple[float, float]:
     A symmetric interval covers too seldom near 0 and 1, where exact-match rates tend to lie.
     """
     size = share * (1 - share) / variance if 0 < share < 1 else count
-    pull = _student_t(count) ** 2 / size
+    pull = student_t(count) ** 2 / size
     centre = (share + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return centre - reach, centre + reach

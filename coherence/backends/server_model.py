@@ -5,7 +5,8 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from coherence.backends.metering import HaltError, UnansweredError
@@ -26,6 +27,8 @@ _PROBE_TOKENS = 512
 _STANDARD = {"temperature": 0.0, "top_p": 1.0, "frequency_penalty": 0.0, "presence_penalty": 0.0}
 _EXTRA = {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0, "repeat_penalty": 1.0}
 """Not in OpenAI's protocol. Unless told, vLLM and llama.cpp apply values of their own."""
+_ALTERNATIVES = (20, 5)
+"""The limits that servers set on `top_logprobs`."""
 _OLLAMA = "fp_ollama"
 _LEAST_WINDOW = 1000
 
@@ -41,6 +44,8 @@ class Completion:
     """It reached the limit on its length."""
     unusable: str | None = None
     """Why the model's reply holds no answer."""
+    tokens: Sequence[tuple[str, Sequence[tuple[str, float]]]] = ()
+    """If asked for: each token, with the likeliest in its place and their log-probabilities."""
 
     def usable(self) -> "Completion":
         """Return the reply, or raise why it holds no answer."""
@@ -148,17 +153,31 @@ class ServerChatModel(ServerModel):
         found |= {name: "server's" for name in _STANDARD if name not in sent}
         return found | ({"reasoning_tokens": str(self._reasoning)} if self._reasoning else {})
 
-    def chat(self, prompt: str, max_tokens: int, seed: int | None = None) -> Completion:
+    def chat(
+        self, prompt: str, max_tokens: int, seed: int | None = None, *, alternatives: int = 0
+    ) -> Completion:
         """Ask for the reply to a prompt.
 
-        `max_tokens` is for the answer. A model that reasons first is given room for that.
+        Args:
+            max_tokens: For the answer. A model that reasons first is given room for that.
+            alternatives: For each token, how many of the likeliest to ask the probabilities of.
         """
         body = _asking(prompt) | self._probed["sampling"] | ({} if seed is None else {"seed": seed})
+        body |= {"logprobs": True, "top_logprobs": alternatives} if alternatives else {}
         body[self._probed["length_field"]] = max_tokens + self._reasoning
         choice = self._post(_CHAT, body, _choice)
         if choice.get("finish_reason") == "content_filter":
             raise UnansweredError(self._connection.says("withheld the reply: its content filter."))
-        return _completion(choice, reasons=self._probed["reasons"])
+        completion = _completion(choice, reasons=self._probed["reasons"])
+        return replace(completion, tokens=_tokens(choice)) if alternatives else completion
+
+    def most_alternatives(self) -> int:
+        """Find how many tokens' probabilities a chat may ask for. Some models allow none."""
+        for alternatives in _ALTERNATIVES:
+            with suppress(RejectedError):
+                self.chat(_PROBE, 16, alternatives=alternatives)
+                return alternatives
+        return 0
 
     def _negotiate(self, chosen: Mapping[str, float]) -> Json:
         """Send every setting, and then leave out those that the server refuses.
@@ -319,6 +338,17 @@ def _completion(choice: Any, *, reasons: bool = False) -> Completion:
         return Completion(text, raw, cut)
     fix = " Raise COHERENCE_OPENAI_REASONING_TOKENS, and start a new run." * cut
     return Completion("", raw, cut, "The model reasoned, and gave no answer." + fix)
+
+
+def _tokens(choice: Any) -> list[tuple[str, list[tuple[str, float]]]]:
+    """A server may accept the request for probabilities, and give none."""
+    with suppress(LookupError, TypeError, ValueError):
+        return [
+            (str(each["token"]), [(str(t["token"]), float(t["logprob"])) for t in alternatives])
+            for each in choice["logprobs"]["content"]
+            for alternatives in [each["top_logprobs"]]
+        ]
+    return []
 
 
 def _echo(texts: Sequence[str]) -> dict[str, Any]:

@@ -7,18 +7,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sqlalchemy.exc import OperationalError
 
 from coherence.backends import plugins
 from coherence.backends.embeddings import Embedder, Vectors, encode, load_encoder
 from coherence.backends.metering import UnansweredError
 from coherence.evaluation.task import AnyTask, Case, Loaded, task_named
 from coherence.jobs.cluster import ray_pool
-from coherence.jobs.execution import describe_error
+from coherence.jobs.execution import outcomes
+from coherence.judges.loading import uses
 from coherence.records.base import Record
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.systems import SystemSpec
-from coherence.store.jobs import LeaseLostError
 
 Outcome = tuple[Any | None, str | UnansweredError | None]
 """A case's output, or else what went wrong."""
@@ -44,15 +43,7 @@ def predict_each(
     task: AnyTask, system: Any, cases: Sequence[Case], settings: Any, seed: int
 ) -> list[Outcome]:
     """Predict a batch. When it fails, its cases are tried alone, so only the faulty one is lost."""
-    try:
-        outputs = task.predict(system, cases, settings, seed)
-        return [(output, None) for _, output in zip(cases, outputs, strict=True)]
-    except (LeaseLostError, OperationalError):
-        raise
-    except Exception as error:
-        if len(cases) == 1:
-            return [(None, error if isinstance(error, UnansweredError) else describe_error(error))]
-    return [predict_each(task, system, [case], settings, seed)[0] for case in cases]
+    return outcomes(lambda some: task.predict(system, some, settings, seed), cases)
 
 
 def _load(task: str, system: SystemSpec, settings: Record, /, **objects: Any) -> Loaded[Any]:
@@ -87,12 +78,13 @@ def _provenance_and_batch_size(loaded: Loaded[Any], _: object) -> tuple[dict[str
 @contextmanager
 def on_ray(task: str, system: SystemSpec, settings: Record, seed: int) -> Iterator[Predictor]:
     """Load a system on every actor of a Ray cluster, and share the batches among them."""
-    if any(str(value).startswith("openai:") for value in (system.text, *dict(settings).values())):
+    if any(uses(value, "openai") for value in (system.text, *dict(settings).values())):
         raise InputError(
             "A model server's requests are counted and capped in one process. Leave out "
             "--engine, and raise the number of concurrent requests instead."
         )
-    own = {name: each for name, each in plugins.GIVEN.items() if name == system.target}
+    named = f"{system.text} {getattr(settings, 'judge', '')}"
+    own = {name: each for name, each in plugins.GIVEN.items() if f"py:{name}" in named}
     with ray_pool(partial(_load, task, system, settings, **own)) as pool:
         answers = pool.map(_provenance_and_batch_size, range(len(pool.actors)))
         (provenance, size), *others = (answer for _, answer in answers)

@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy.exc import DBAPIError, OperationalError
 
@@ -20,6 +21,9 @@ from coherence.store.folders import working_in
 from coherence.store.jobs import HEARTBEAT_SECONDS, LeaseLostError
 from coherence.store.workspace import Workspace
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 ProgressCallback = Callable[[str, int, int], None]
 """Told the stage, the amount done and the total, whenever they change."""
 
@@ -29,6 +33,12 @@ _RELEASE_SECONDS = 2.0
 _LINGER_SECONDS = 10.0
 """How long a command that was stopped waits for replies that it has paid for."""
 _log = logging.getLogger(__name__)
+_in_worker = ContextVar("in_worker", default=False)
+
+
+def in_worker() -> bool:
+    """Whether this code runs in a job that a page may have started, and not in a command's own."""
+    return _in_worker.get()
 
 
 class JobContext:
@@ -122,6 +132,7 @@ def run_job(
 def _perform(context: JobContext, lease: str, handler: Handler | None) -> None:
     workspace, job_id, meter = context.workspace, context.job.id, context.meter
     replies = ReplyCache.of(meter.owner, workspace.folder)
+    token = _in_worker.set(context.job.lane != "foreground")
     try:
         with _heartbeat(workspace, job_id, lease), metered(meter), working_in(workspace.folder):
             (handler or job_handler(context.job.kind))(context)
@@ -144,6 +155,7 @@ def _perform(context: JobContext, lease: str, handler: Handler | None) -> None:
         if context.job.kind != "ask" and not context.job.failed:
             replies.clear()
     finally:
+        _in_worker.reset(token)
         # A worker lives on, and keeps late replies without waiting for them.
         meter.close(_LINGER_SECONDS if context.job.lane == "foreground" else 0)
 
@@ -179,6 +191,23 @@ def describe_error(error: Exception) -> str:
     """Describe an exception in one line of limited length."""
     text = " ".join(str(error).split())[:500]
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
+
+
+def outcomes(
+    ask: Callable[[Sequence[T]], Sequence[R]], items: Sequence[T]
+) -> list[tuple[R | None, str | UnansweredError | None]]:
+    """Return each item's answer, or else what went wrong.
+
+    When the batch fails, its items are tried alone, so only the faulty one is lost.
+    """
+    try:
+        return [(answer, None) for _, answer in zip(items, ask(items), strict=True)]
+    except (LeaseLostError, OperationalError):
+        raise
+    except Exception as error:
+        if len(items) == 1:
+            return [(None, error if isinstance(error, UnansweredError) else describe_error(error))]
+    return [outcomes(ask, [item])[0] for item in items]
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A table of figures, which a screen shows and which exports as CSV and LaTeX."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,22 +9,10 @@ from coherence.formats import write_table
 from coherence.records.errors import InputError
 from coherence.records.texts import without_system_folders
 from coherence.store.atomic import atomic_write
+from coherence.views.latex import PREAMBLE, latex_text
 from coherence.views.markup import Html, table_html, tag
 
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "·": r"\textperiodcentered{}",
-    # After a row's closing \\, LaTeX would read these as its options.
-    "[": "{[}",
-    "*": "{*}",
-    **{character: "\\" + character for character in "&%$#_{}"},
-}
-_SPECIAL = re.compile("|".join(map(re.escape, _LATEX)))
+_LONGEST_CAPTION = 1000
 
 
 @dataclass(frozen=True)
@@ -61,11 +48,16 @@ class Table:
         """Return the table as LaTeX source."""
 
         def line(cells: Sequence[str]) -> str:
-            return " & ".join(map(_latex_text, cells)) + r" \\"
+            return " & ".join(map(latex_text, map(_shared, cells))) + r" \\"
 
+        # LaTeX first sets a caption on one line, and stops if that is wider than it can measure.
+        text = _shared(self.caption)
+        caption = text if len(text) <= _LONGEST_CAPTION else text[:_LONGEST_CAPTION].split(". ")[0]
+        notes = text.removeprefix(caption).removeprefix(". ")
         lines = [
             r"% Needs \usepackage{booktabs,graphicx}",
             r"\begin{table*}",
+            PREAMBLE,
             r"\centering\small",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             r"\begin{tabular}{" + "l" * len(self.header) + "}",
@@ -75,7 +67,8 @@ class Table:
             *(line(row.cells) for row in self.rows),
             r"\bottomrule",
             r"\end{tabular}}",
-            r"\caption{" + _latex_text(self.caption) + "}",
+            r"\caption{" + latex_text(caption) + "}",
+            *([r"\par\raggedright " + latex_text(notes)] if notes else []),
             r"\end{table*}",
         ]
         return "\n".join(lines) + "\n"
@@ -97,7 +90,3 @@ class Table:
 
 def _shared(value: Any) -> Any:
     return without_system_folders(value) if isinstance(value, str) else value
-
-
-def _latex_text(text: str) -> str:
-    return _SPECIAL.sub(lambda match: _LATEX[match[0]], " ".join(_shared(text).split()))

@@ -69,15 +69,27 @@ def rename(workspace: Workspace, entry: WorkspaceEntry, name: str) -> None:
     name = " ".join(name.split())
     if entry.table != "jobs":
         workspace.removals.rename(entry.table, entry.id, name)
+        if entry.table == "datasets":
+            subject = dataset_subject(workspace.datasets.get(entry.id))
+            for job in workspace.jobs.all("run", subject=subject):
+                if not job.active:
+                    _retitle(workspace, job)
         return
     job = workspace.jobs.get(entry.id)
     if job.kind != "run":
         raise InputError("A training is known by its system's name, which cannot be changed.")
     if not 0 < len(name) <= _LONGEST_LABEL:
         raise InputError(f"Give the run a name of 1 to {_LONGEST_LABEL} characters.")
+    _retitle(workspace, job, label=name)
+
+
+def _retitle(workspace: Workspace, job: Job, label: str = "") -> None:
+    """Bring a run's title up to date with its dataset's name, and with any new label."""
     dataset = workspace.datasets.get(job.spec["dataset_id"])
-    title = f"{job.title.partition(': ')[0]}: {name} on {dataset.name}"
-    workspace.jobs.retitle(job, title, job.summary | {"label": name})
+    task, _, rest = job.title.partition(": ")
+    shown = label or job.summary.get("label") or rest.rpartition(" on ")[0]
+    summary = job.summary | ({"label": label} if label else {})
+    workspace.jobs.retitle(job, f"{task}: {shown} on {dataset.name}", summary)
 
 
 def dependents(workspace: Workspace, entry: WorkspaceEntry) -> list[WorkspaceEntry]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from coherence.analysis.correlation_results import join_with_and
 from coherence.evaluation.leaderboard import leaderboards, metric_named
-from coherence.evaluation.listing import changed_settings, list_runs, system_label
+from coherence.evaluation.listing import changed_settings, label_of, list_runs, system_label
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -89,7 +89,10 @@ def _settings(run: Run) -> list[str]:
 def _system(run: Run, common: Sequence[str]) -> str:
     revision = [f"revision {found}"] if (found := run.provenance.get("revision")) else []
     said = ", ".join([*revision, *(each for each in _settings(run) if each not in common)])
-    return system_label(run.spec.system) + (f" ({said})" if said else "")
+    name = system_label(run.spec.system)
+    if run.label != label_of(run.spec):
+        name, said = run.label, ", ".join(filter(None, (name, said)))
+    return name + (f" ({said})" if said else "")
 
 
 def write_report(

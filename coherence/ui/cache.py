@@ -16,8 +16,8 @@ T = TypeVar("T")
 
 
 def cache_key(run: Run) -> Hashable:
-    """Return a key that changes whenever a run's results do, and differs between workspaces."""
-    return run.id, run.job.created_at, run.job.done, run.job.failed
+    """Return a key that changes with a run's results or name, and differs between workspaces."""
+    return run.id, run.job.created_at, run.job.done, run.job.failed, run.label
 
 
 def cached(what: object, compute: Callable[[], T]) -> T:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from coherence.records.figures import Estimate
 from coherence.views import numbers
-from coherence.views.markup import BASELINE, system_colour
+from coherence.views.markup import BASELINE, system_colour, system_colours
 from coherence.views.text import chart_text
 
 _SYMBOLS = ("circle", "square", "diamond")
@@ -26,10 +26,6 @@ class Bar:
     kind: Literal["measured", "baseline", "reported"] = "measured"
     link: str = ""
     """Comes back, as `customdata[0]`, when the bar is clicked."""
-
-    @property
-    def colour(self) -> str:
-        return system_colour(self.system or self.label) if self.kind == "measured" else BASELINE
 
 
 def _layout(height: int) -> dict[str, Any]:
@@ -77,13 +73,14 @@ def bar_chart(bars: Sequence[Bar], title: str, *, rate: bool = True) -> Any:
     import plotly.graph_objects as go
 
     rows = list(range(len(bars)))
+    own = system_colours({b.label: b.system or b.label for b in bars if b.kind == "measured"})
     trace = {
         "type": "bar",
         "x": [bar.estimate.value for bar in bars],
         "y": rows,
         "orientation": "h",
         "marker": {
-            "color": [bar.colour for bar in bars],
+            "color": [own[bar.label] if bar.kind == "measured" else BASELINE for bar in bars],
             # Pale enough for the interval to show against the bar.
             "opacity": [0.6 if bar.kind == "measured" else 0.3 for bar in bars],
             "pattern": {"shape": ["/" if bar.kind == "reported" else "" for bar in bars]},
@@ -157,10 +154,11 @@ def grouped_bars(
         counts: Also write above each bar how many items it stands for.
     """
     figure = _axes(categories, x, y)
+    colours = system_colours({each.label: each.system for each in series})
     for k, each in enumerate(series):
         shape = _PATTERNS[k % len(_PATTERNS)]
         marker = {
-            "color": system_colour(each.system),
+            "color": colours[each.label],
             "pattern": {"shape": shape, "size": 5, "fillmode": "overlay", "fgopacity": 0.35},
         }
         figure.add_bar(marker=marker, **_trace(each, categories, 0))
@@ -179,8 +177,9 @@ def grouped_bars(
 def line_chart(series: Sequence[Series], categories: Sequence[str], x: str, y: str) -> Any:
     """Draw a line for each series across the categories. `x` and `y` are the axes' titles."""
     figure = _axes(categories, x, y)
+    colours = system_colours({each.label: each.system for each in series})
     for k, each in enumerate(series):
-        colour = system_colour(each.system)
+        colour = colours[each.label]
         # A small shift keeps one system's intervals from hiding another's.
         trace = _trace(each, categories, 0.16 * (k - (len(series) - 1) / 2))
         trace["error_y"] |= {"color": colour, "width": 0}

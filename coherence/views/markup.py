@@ -1,8 +1,10 @@
 """HTML for dialogues and tables, and its colours. All text that is passed in is escaped."""
 
+import colorsys
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 from coherence.records.items import (
@@ -40,8 +42,33 @@ def speaker_numbers(speakers: Iterable[str]) -> dict[str, int]:
 
 
 def system_colour(system: str) -> str:
-    """Return the colour that a system has in every chart."""
+    """Return a system's usual colour. Where several are shown, use `system_colours`."""
     return COLOURS[_BUILT_IN.get(system, zlib.crc32(system.encode()) % len(COLOURS))]
+
+
+def system_colours(shown: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
+    """Give each label a colour of its own: its system's usual one, unless another has taken that.
+
+    Args:
+        shown: Each label's system, or the names of systems. Their order changes no colour.
+    """
+    systems = shown if isinstance(shown, Mapping) else {name: name for name in shown}
+    labels = sorted(systems, key=lambda label: (systems[label] not in _BUILT_IN, label))
+    holders: dict[str, str] = {}
+    for label in labels:
+        holders.setdefault(system_colour(systems[label]), label)
+    colours = {label: colour for colour, label in holders.items()}
+    free = (colour for colour in map(_nth_colour, count()) if colour not in holders)
+    return {label: colours.get(label) or next(free) for label in labels}
+
+
+def _nth_colour(number: int) -> str:
+    """The palette, and then dark and pale hues in turn, each far from those just before it."""
+    if number < len(COLOURS):
+        return COLOURS[number]
+    hue = (number - len(COLOURS)) * 0.382 % 1
+    parts = colorsys.hls_to_rgb(hue, 0.7 if number % 2 else 0.36, 0.65)
+    return "#" + bytes(round(255 * part) for part in parts).hex()
 
 
 class Html(str):
@@ -97,6 +124,14 @@ def table_html(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Ht
     body = (tag("tr", "", *(tag("td", "", cell, dir="auto") for cell in row)) for row in rows)
     table = tag("table", "co-table", tag("thead", "", head), tag("tbody", "", *body))
     return tag("div", "co-scroll", table)
+
+
+def system_names(systems: Mapping[str, str]) -> dict[str, Html]:
+    """Draw each label beside a colour of its own. `systems` has each label's system."""
+    return {
+        label: tag("span", "co-system", tag("span", "co-swatch", style=f"background: {own}"), label)
+        for label, own in system_colours(systems).items()
+    }
 
 
 def system_name(label: str, system: str) -> Html:

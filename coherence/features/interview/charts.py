@@ -21,7 +21,7 @@ from coherence.records.systems import SystemSpec
 from coherence.store.workspace import Workspace
 from coherence.views import numbers
 from coherence.views.charts import error_bars, new_figure
-from coherence.views.markup import BASELINE, system_colour
+from coherence.views.markup import BASELINE, system_colours
 from coherence.views.text import chart_text
 
 _STYLES = (("solid", "circle"), ("dash", "square"), ("dot", "diamond"), ("dashdot", "x"))
@@ -43,16 +43,15 @@ class Curve:
 
 
 def _traces(curves: Sequence[Curve], *, legend: bool = True) -> list[Any]:
-    """Curves of one colour differ in dash and marker, and all are set a little apart, so that
+    """Curves differ in dash and marker as well as in colour, and are set a little apart, so that
     equal figures do not hide each other."""
     import plotly.graph_objects as go
 
     traces = []
-    colours: list[str] = []
+    colours = system_colours({curve.label: curve.system for curve in curves if curve.system})
     for order, curve in enumerate(curves):
-        colour = system_colour(curve.system) if curve.system else BASELINE
-        dash, symbol = _STYLES[colours.count(colour) % len(_STYLES)]
-        colours.append(colour)
+        colour = colours[curve.label] if curve.system else BASELINE
+        dash, symbol = _STYLES[order % len(_STYLES)]
         name = chart_text(curve.label) + ("" if curve.system else " (baseline)")
         shift = (order - (len(curves) - 1) / 2) * _SPREAD
         trace = go.Scatter(

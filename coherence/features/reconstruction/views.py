@@ -11,7 +11,7 @@ from coherence.records.items import Turn
 from coherence.records.orders import inverse
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Badge, Block, Cell, Column, LabelledResults, board_data, cells_of
-from coherence.views.markup import system_colour
+from coherence.views.markup import system_colours
 from coherence.views.numbers import count
 
 _EXCERPT = 240
@@ -55,10 +55,11 @@ def order_columns(
         replace(seen[k - 1], number=f"{place})")
         for place, k in enumerate(inverse(case.correct_order), 1)
     ]
+    colours = system_colours({answer.label: answer.system for answer in answers})
     return [
         Column("Shuffled", shuffled, remark="Numbered as shown"),
         Column("Original", true, remark=f"Dialogue {case.dialogue_id} · {len(true)} turns"),
-        *(_reconstruction(original, true, answer, coherent) for answer in answers),
+        *(_reconstruction(original, true, one, coherent, colours[one.label]) for one in answers),
     ]
 
 
@@ -82,6 +83,7 @@ def _reconstruction(
     true: Sequence[Cell],
     answer: SystemOrder,
     coherent: Collection[object],
+    colour: str,
 ) -> Column:
     scored, seen = score_order(original, answer.case, answer.output), _as_seen(true, answer.case)
     given = answer.output.order if answer.output else ()
@@ -103,7 +105,7 @@ def _reconstruction(
     remark = ", ".join(names).capitalize()
     kept = f"{scored.placed}/{length} in place · {len(scored.links)}/{length - 1} links"
     verdict = Badge(kept, "wrong" if scored.mistakes else "right")
-    return Column(answer.label, cells, verdict, remark, system_colour(answer.system))
+    return Column(answer.label, cells, verdict, remark, colour)
 
 
 def _no_turn(words: str) -> Cell:

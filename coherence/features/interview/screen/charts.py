@@ -1,6 +1,7 @@
 """The charts of interviews and plain answering. A click on a mark opens its examples."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import streamlit as st
 
 from coherence.evaluation.control import can_vary
 from coherence.evaluation.figures import counted_scores
-from coherence.evaluation.listing import list_runs, system_label
+from coherence.evaluation.listing import label_of, list_runs, system_label
 from coherence.features.interview import charts
 from coherence.features.interview.charts import UNMEASURED, Curve
 from coherence.features.interview.scoring import KIND_LABELS
@@ -191,12 +192,20 @@ def _f1_by_turn(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, 
 def _ranking(runs: Sequence[Run], like: Run) -> None:
     table = charts.ranking_table(runs, like)
     curves = []
-    for system in dict.fromkeys(name for column in table.values() for name in column):
+    systems = dict.fromkeys(name for column in table.values() for name in column)
+    for system in systems:
         entries = [column.get(system) for column in table.values()]
         points = [each.estimate if each else UNMEASURED for each in entries]
         links = [link(runs=each.run.id) if each and each.run else "" for each in entries]
         coloured_as = None if system in INTERVIEW.baselines else system
-        curves.append(Curve(system_label(system), points, coloured_as, links))
+        own = (each.run for each in entries if each and each.run)
+        renamed = (run.label for run in own if run.label != label_of(run.spec))
+        curves.append(Curve(next(renamed, system_label(system)), points, coloured_as, links))
+    # Two models can end in the same short name.
+    labels = [curve.label for curve in curves]
+    for place, system in enumerate(systems):
+        if labels.count(labels[place]) > 1:
+            curves[place] = replace(curves[place], label=system)
     _draw(charts.ranking_chart(list(table), curves), "ranking-by-protocol")
     st.caption(
         f"Every finished run on the same {like.job.total:,} questions as the chosen one. Where "

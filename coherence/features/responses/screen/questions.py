@@ -10,7 +10,7 @@ from coherence.features.responses.selection.views import losses_html, token_loss
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.pickers import step_through
 from coherence.ui.widgets import show_error
-from coherence.views.markup import Html, dialogue_html, system_name, tag, verbatim
+from coherence.views.markup import Html, dialogue_html, system_names, tag, verbatim
 
 _OUTCOMES = {
     "all": "All questions",
@@ -35,8 +35,9 @@ def browse(shown: ShownRuns) -> None:
 
     question = shown.workspace.datasets.item(shown.dataset, key)
     assert question is not None
+    names = system_names({shown.labels[run.id]: run.spec.system for run in shown.runs})
     results = {
-        system_name(shown.labels[run.id], run.spec.system): result
+        names[shown.labels[run.id]]: result
         for run in shown.runs
         if (result := shown.results(run).get(key))
     }

@@ -10,7 +10,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.items import Candidate, Question
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, LabelledResults, side_by_side
-from coherence.views.markup import Html, badge, dialogue_html, join, system_name, table_html, tag
+from coherence.views.markup import Html, badge, dialogue_html, join, system_names, table_html, tag
 
 _DARKEST_LOSS = 12.0
 
@@ -121,9 +121,10 @@ def example(
     """One question, with each system's losses by the mean or the sum."""
     question = workspace.datasets.item(dataset, found[0][2].key)
     assert question is not None
+    names = system_names({label: run.spec.system for label, run, _ in found})
     results = {
-        system_name(label, run.spec.system): QuestionResult(*TASK.unpack(result), result.error)
-        for label, run, result in found
+        names[label]: QuestionResult(*TASK.unpack(result), result.error)
+        for label, _, result in found
     }
     context = tag("div", "", tag("div", "co-label", "Context"), dialogue_html(question.context))
     return [side_by_side(context, losses_html(question, results, rule))]

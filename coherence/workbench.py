@@ -1,5 +1,6 @@
 """The Python API. It calls the same functions as the screens and the command line."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from coherence.evaluation.systems import preset_settings
 from coherence.features.curation import batches, freezing, raters
 from coherence.features.curation.jobs import create_set_now
 from coherence.features.curation.mining import plan_set
-from coherence.features.rating import rounds, sheets
+from coherence.features.rating import results, rounds, sheets
 from coherence.features.rating.checks import correlations
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset, Source
@@ -366,17 +367,39 @@ class Workbench:
         return pd.DataFrame(row.values for row in table.rows)
 
     def make_round(self, runs: Iterable[Run | str], name: str, **settings: Any) -> Round:
-        """Make a round, in which people rate several systems' replies to the same contexts.
+        """Make a round, in which people rate replies, compare them in pairs, or rate dialogues.
 
         Args:
-            runs: At least two runs of 'generate', or their names.
+            runs: At least two runs of 'generate', or their names. For whole dialogues, the names
+                of datasets.
             name: What to call the round.
-            **settings: As for `coherence round --set`.
+            **settings: As for `coherence round --set`, such as `kind="pairs"`. Each of `aspects`
+                is a name, or a map with a `name`, a `question` and `labels`.
 
         Returns:
-            The new round.
+            The new round. If it holds less than was asked for, a warning says so.
         """
-        return rounds.create_round(self._workspace, name, list(map(self.get_run, runs)), settings)
+        names = (
+            run if isinstance(run, str) else run.name
+            for run in ([runs] if isinstance(runs, str) else runs)
+        )
+        sources = [rounds.source_named(self._workspace, each) for each in names]
+        made = rounds.create_round(self._workspace, name, sources, settings)
+        for warning in results.round_warnings(self._workspace, made):
+            warnings.warn(warning, stacklevel=2)
+        return made
+
+    def round_progress(self, name: str) -> results.RoundProgress:
+        """Read how far a round has come, and what it shows so far.
+
+        Args:
+            name: The round's name.
+
+        Returns:
+            Its counts and raters and, for each of its `aspects`, the raters' agreement and the
+            systems' `means` or, from pairs, their Bradley-Terry `strengths`.
+        """
+        return results.round_progress(self._workspace, self._workspace.rounds.get(name))
 
     def rating_sheet(self, name: str, rater: str, path: str | Path) -> int:
         """Write a blind sheet of the replies that a rater has yet to rate.
@@ -418,7 +441,7 @@ class Workbench:
         Returns:
             The dataset, which is a new one only if the scores have changed.
         """
-        return rounds.save_ratings(self._workspace, self._workspace.rounds.get(name))
+        return results.save_ratings(self._workspace, self._workspace.rounds.get(name))
 
     def correlate(self, dataset: str, aspect: str | None = None) -> Correlations:
         """Check whether each metric ranks systems as people's ratings do.

@@ -57,7 +57,7 @@ class PoweredRatings(Record):
 def prediction_powered(
     systems: Sequence[str],
     clusters: Sequence[str],
-    scores: Sequence[float] | Floats,
+    scores: Sequence[float] | Floats | None,
     ratings: Sequence[float] | Floats,
 ) -> PoweredRatings:
     """Estimate the systems' mean ratings and their differences, with 95% intervals.
@@ -67,10 +67,11 @@ def prediction_powered(
     Args:
         systems: Each reply's system.
         clusters: The name of each reply's dialogue. The intervals treat a dialogue as one draw.
-        scores: The judge's score of each reply, on any scale.
+        scores: The judge's score of each reply, on any scale. Without them people count alone.
         ratings: People's mean rating of each reply, or NaN. The rated ones must be a random part.
     """
-    judged, people = np.asarray(scores, dtype=float), np.asarray(ratings, dtype=float)
+    people = np.asarray(ratings, dtype=float)
+    judged = np.zeros_like(people) if scores is None else np.asarray(scores, dtype=float)
     grouping, authors = Clusters(clusters), np.asarray(systems)
     rows = _rows(judged, people)
     names = sorted(set(authors[np.isfinite(people)].tolist()))
@@ -85,7 +86,8 @@ def prediction_powered(
 
     def contrast(*signed: tuple[str, int]) -> dict[str, object]:
         fault = next(filter(None, (faults[name] for name, _ in signed)), None)
-        return dict(_contrast([(sums[name], sign) for name, sign in signed], fault))
+        found = _contrast([(sums[name], sign) for name, sign in signed], fault)
+        return dict(found) | (dict(found.people) if scores is None else {})
 
     means = [PoweredMean.model_validate({"system": n} | contrast((n, 1))) for n in names]
     means.sort(key=lambda mean: -(mean.value or 0))

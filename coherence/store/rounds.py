@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 import sqlalchemy as sa
 
 from coherence.records.errors import NotFoundError
-from coherence.records.rounds import Rating, Round, RoundReply, RoundSettings
+from coherence.records.rounds import UNASKED, Rating, Round, RoundReply, RoundSettings
 from coherence.store import names
 from coherence.store.database import Store, columns
 from coherence.store.schema import ratings, round_replies, rounds
@@ -21,10 +21,10 @@ class Rounds(Store):
         self,
         name: str,
         settings: RoundSettings,
-        runs: Mapping[str, int],
+        runs: Mapping[str, int | None],
         replies: Sequence[RoundReply],
     ) -> Round:
-        values = {"name": name, "settings": settings.model_dump(), "runs": dict(runs)}
+        values = {"name": name, "settings": settings.model_dump(mode="json"), "runs": dict(runs)}
         with self._db.together() as connection:
             names.check_free(connection, name)
             new = self._insert(Round, rounds, **values, created_at=time.time())
@@ -49,8 +49,9 @@ class Rounds(Store):
         raise NotFoundError("round", str(name_or_id), (one.name for one in known), fix)
 
     def positions(self, round_id: int) -> dict[str, int]:
-        """Each reply's code, and the place of its context."""
+        """The code of each reply that raters are shown, and the place of its context."""
         query = sa.select(*round_replies.c["code", "position"])
+        query = query.where(~round_replies.c.code.startswith(UNASKED))
         found = self._rows(query.where(round_replies.c.round_id == round_id))
         return {row.code: row.position for row in found}
 

@@ -17,34 +17,62 @@ RoundName = Annotated[str, typer.Argument(metavar="ROUND", help="A round in the 
 
 
 def _describe(workspace: "Workspace", rating_round: "Round") -> CommandOutput:
-    from coherence.features.rating.rounds import round_progress
+    from coherence.features.rating.results import round_progress
 
     found = round_progress(workspace, rating_round)
+    figure = {"value", "low", "high", "n", "note"}
+    results: CommandOutput = {"means": [], "differences": [], "strengths": [], "head_to_head": []}
+    for aspect in found.aspects:
+        named = {"aspect": aspect.name}
+        for mean in aspect.means:
+            results["means"] += [named | {"system": mean.system} | mean.model_dump(include=figure)]
+        for key, gaps in (
+            ("differences", aspect.differences),
+            ("head_to_head", aspect.head_to_head),
+        ):
+            for gap in gaps:
+                rest = gap.model_dump(exclude={"people", "unrated", "replies_saved"})
+                results[key] += [named | {"first": gap.first, "second": gap.second} | rest]
+        for one in aspect.strengths:
+            strength = one.strength.model_dump() | {"win_rate": one.win_rate.value}
+            results["strengths"] += [named | {"system": one.name} | strength]
+    alphas = {
+        "krippendorff_alpha" + f" ({aspect.name})" * (place > 0): aspect.alpha.model_dump()
+        for place, aspect in enumerate(found.aspects)
+    }
     return {
         "name": rating_round.name,
+        "kind": rating_round.settings.kind,
         "systems": len(rating_round.runs),
+        "system_column": rating_round.settings.system_column or None,
         "contexts": found.contexts,
         "complete": found.complete,
         "replies": found.replies,
+        "warnings": list(found.warnings),
+        "aspects": [aspect.model_dump() for aspect in rating_round.settings.aspects],
         "raters": [rater.model_dump() for rater in found.raters],
-        "metrics": {"krippendorff_alpha": found.alpha.model_dump()} if found.raters else {},
+        "metrics": alphas if found.raters else {},
+        **results,
     }
 
 
 def round_(
     workspace: "Workspace",
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Runs of generate.")],
+    runs: Annotated[
+        list[str],
+        typer.Argument(metavar="RUN...", help="Runs of generate, or datasets of whole dialogues."),
+    ],
     name: Annotated[str, typer.Option(help="What to call the round.")],
     settings: Assignments = None,
 ) -> CommandOutput:
-    """Make a round, in which people rate these runs' replies to the same contexts.
+    """Make a round, in which people rate replies, compare them in pairs, or rate whole dialogues.
 
-    Settings: contexts, aspect, question, guidelines, seed.
+    Settings: kind (replies, pairs or dialogues), contexts, aspects, question, labels, guidelines,
+    pairs_per_context, system_column, seed.
     """
-    from coherence.evaluation.listing import get_run
-    from coherence.features.rating.rounds import create_round
+    from coherence.features.rating.rounds import create_round, source_named
 
-    chosen = [get_run(workspace, run) for run in runs]
+    chosen = [source_named(workspace, run) for run in runs]
     return _describe(workspace, create_round(workspace, name, chosen, parse_assignments(settings)))
 
 
@@ -56,7 +84,7 @@ def rate(
     rater: Annotated[str, typer.Option(help="Whose sheet it is.")] = "",
     log: Annotated[Path | None, typer.Option(help="Write every entry, with its systems.")] = None,
 ) -> CommandOutput:
-    """Show how far a round has come, write a rater's sheet, or add a filled one."""
+    """Show a round's progress and results, write a rater's sheet, or add a filled one."""
     from coherence.datasets.rater_sheets import refuse_unread_sheet
     from coherence.features.rating.sheets import read_sheet, write_log, write_sheet
     from coherence.store.atomic import check_output
@@ -80,7 +108,7 @@ def rate(
 
 def ratings(workspace: "Workspace", name: RoundName) -> CommandOutput:
     """Save a round's scores so far as a dataset, for `correlate`."""
-    from coherence.features.rating.rounds import save_ratings
+    from coherence.features.rating.results import save_ratings
 
     dataset = save_ratings(workspace, workspace.rounds.get(name))
     return {"name": dataset.name, "kind": dataset.kind, "items": dataset.size}
@@ -168,7 +196,8 @@ def match(
 def list_rounds(workspace: "Workspace") -> list[CommandOutput]:
     """List each round with its number of systems and what is rated."""
     return [
-        {"name": one.name, "systems": len(one.runs), "aspect": one.settings.aspect}
+        {"name": one.name, "kind": one.settings.kind, "systems": len(one.runs)}
+        | {"aspect": ", ".join(aspect.name for aspect in one.settings.aspects)}
         for one in workspace.rounds.all()
     ]
 

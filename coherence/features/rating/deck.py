@@ -6,11 +6,18 @@ from coherence.backends.reply_prompts import next_speaker
 from coherence.records.curation import Card
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.orders import seeded
-from coherence.records.rounds import Rating, Round
+from coherence.records.rounds import Aspect, Rating, Round
 from coherence.records.texts import within_limit
 from coherence.store.workspace import Workspace
 
 _EMPTY = "(The reply is empty.)"
+
+
+class RoundCard(Card):
+    """All that a rater is told about a reply, a pair or a dialogue."""
+
+    aspect: int
+    text_b: str | None
 
 
 def _require_rater(workspace: Workspace, rater: str) -> None:
@@ -48,7 +55,7 @@ def queue(workspace: Workspace, round_: Round, rater: str, *, skipped: bool = Fa
     """Return the codes of the replies that `rater` has yet to rate, with `skipped` ones if asked.
 
     Everybody meets the contexts in one order, so that unfinished work overlaps. The replies to
-    each context come in the rater's own order.
+    each context come in the rater's own order, each with all its aspects in a row.
     """
     passed = {
         entry.code
@@ -58,20 +65,34 @@ def queue(workspace: Workspace, round_: Round, rater: str, *, skipped: bool = Fa
     positions = workspace.rounds.positions(round_.id)
     return sorted(
         positions.keys() - passed,
-        key=lambda code: (positions[code], seeded("rate", rater, code).random()),
+        key=lambda code: (positions[code], seeded("rate", rater, shown_by(code)).random(), code),
     )
 
 
-def cards_of(workspace: Workspace, round_: Round, codes: Sequence[str] | None) -> dict[str, Card]:
+def shown_by(code: str) -> str:
+    """Return what the codes of a reply's several aspects have in common."""
+    return code.partition("-")[0]
+
+
+def aspect_of(round_: Round, code: str) -> Aspect:
+    """Return the aspect that one of a round's codes asks about."""
+    return round_.settings.aspects[int(code.partition("-")[2] or 0)]
+
+
+def cards_of(
+    workspace: Workspace, round_: Round, codes: Sequence[str] | None
+) -> dict[str, RoundCard]:
     """Return the cards for `codes`, or all, by code. A card names no system and no reference."""
     workspace.actor.require("rate replies", "rater")
     return {
-        reply.code: Card(
+        reply.code: RoundCard(
             code=reply.code,
             position=reply.position,
             context=reply.context,
             speaker=next_speaker(reply.context, reply.speaker),
-            text=reply.text or _EMPTY,
+            text=reply.text or ("" if round_.settings.kind == "dialogues" else _EMPTY),
+            aspect=reply.aspect,
+            text_b=None if reply.text_b is None else reply.text_b or _EMPTY,
         )
         for reply in workspace.rounds.replies(round_.id, codes)
     }
@@ -85,4 +106,6 @@ def record_ratings(workspace: Workspace, round_: Round, entries: Sequence[Rating
         within_limit("note", entry.note)
         if entry.code not in known:
             raise InputError(f"'{entry.code}' is no reply of '{round_.name}'. Reload the page.")
+        if (entry.score or 0) > (most := len(aspect_of(round_, entry.code).labels)):
+            raise InputError(f"{entry.score} is no score here. Give one from 1 to {most}.")
     return workspace.rounds.append(round_.id, entries)

@@ -1,176 +1,196 @@
-"""Makes a round from runs of `generate`, reports its progress, and saves its ratings."""
+"""Makes a round: draws its contexts, pairs or dialogues, and keeps copies of them."""
 
 import secrets
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import combinations, zip_longest
 from typing import Any
 
-from coherence.analysis.agreement import krippendorff_alpha
 from coherence.evaluation.cases import WorkspaceLookup
-from coherence.evaluation.listing import distinct_labels
+from coherence.evaluation.listing import as_run, distinct_labels, get_run, label_of, list_runs
 from coherence.evaluation.task import task_named
-from coherence.features.rating.deck import current_ratings
-from coherence.records.base import Record, parse_settings
-from coherence.records.datasets import Dataset, Source
+from coherence.features.rating.dialogues import blinded, dialogues_by_system, system_column
+from coherence.records.base import parse_settings
+from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
-from coherence.records.figures import Estimate
-from coherence.records.items import RatedReply
 from coherence.records.jobs import Run
 from coherence.records.orders import seeded
-from coherence.records.rounds import Round, RoundReply, RoundSettings
+from coherence.records.rounds import UNASKED, Round, RoundReply, RoundSettings, with_aspects
 from coherence.records.texts import within_limit
-from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
+
+Answered = list[tuple[Any, dict[str, str]]]
+"""Cases of `generate`, each with every system's reply."""
+Drawn = tuple[dict[str, int | None], list[RoundReply]]
+
+
+def source_named(workspace: Workspace, name: str) -> Run | Dataset:
+    """Return the dataset of that name, or else the run."""
+    if name.removeprefix("run-").isdecimal() and not workspace.datasets.find(name):
+        return get_run(workspace, name)
+    return workspace.datasets.get(name)
 
 
 def create_round(
-    workspace: Workspace, name: str, runs: Sequence[Run], values: Mapping[str, Any] | None = None
+    workspace: Workspace,
+    name: str,
+    sources: Sequence[Run | Dataset],
+    values: Mapping[str, Any] | None = None,
 ) -> Round:
-    """Make a round from copies of the runs' replies. `values` holds fields of `RoundSettings`."""
+    """Make a round.
+
+    Args:
+        sources: Runs of `generate`, or a dataset that stands for all its finished ones. For whole
+            dialogues, datasets of dialogues.
+        values: Fields of `RoundSettings`, with aspects as `with_aspects` takes them.
+    """
     workspace.actor.require("make rating rounds")
-    settings = parse_settings(RoundSettings, values or {})
+    datasets = list({one.id: one for one in sources if isinstance(one, Dataset)}.values())
+    only_dialogues = datasets and all(
+        isinstance(one, Dataset) and one.kind == "dialogues" for one in sources
+    )
+    usual = {"kind": "dialogues"} if only_dialogues else {}
+    settings = parse_settings(RoundSettings, with_aspects(usual | dict(values or {})))
     within_limit("guidelines", settings.guidelines)
-    runs = list({run.id: run for run in runs}.values())
-    if len(runs) < 2:
-        raise InputError("A round compares systems. Choose at least two runs of 'generate'.")
-    labels = distinct_labels(runs)
-    answered = _answered_by_all(workspace, runs)
-    drawn = seeded("round", settings.seed).sample(list(answered), len(answered))
-    replies = []
-    for position, case in enumerate(drawn[: settings.contexts]):
-        writers = defaultdict(list)
-        for run, text in zip(runs, answered[case], strict=True):
-            writers[text].append(labels[run.id])
-        replies += [
-            RoundReply(
-                code=f"c{secrets.token_hex(8)}",
-                position=position,
-                item=case.id,
-                cluster=case.cluster,
-                context=case.context,
-                speaker=case.speaker,
-                references=case.references,
-                text=text,
-                systems=tuple(systems),
-            )
-            for text, systems in writers.items()
-        ]
-    systems = {labels[run.id]: run.id for run in runs}
+    if settings.kind != "dialogues":
+        systems, drawn = _draw_replies(workspace, sources, settings)
+    elif only_dialogues:
+        column = system_column(workspace, datasets, settings.system_column)
+        settings = settings.model_copy(update={"system_column": column})
+        systems, drawn = _draw_dialogues(workspace, datasets, settings)
+    else:
+        raise InputError(
+            "A round of whole dialogues takes datasets of dialogues, such as imported chat logs: "
+            "one for each system, or one with a column that names the system."
+        )
+    replies = [
+        one.model_copy(update={"aspect": k, "code": f"{one.code}-{k}" if k else one.code})
+        for one in drawn
+        for k in range(len(settings.aspects))
+    ]
     return workspace.rounds.add(name.strip(), settings, systems, replies)
 
 
-def _answered_by_all(workspace: Workspace, runs: Sequence[Run]) -> dict[Any, list[str]]:
-    """Each case of `generate` that every run answered, with their replies."""
-    task = task_named("generate")
-    texts = defaultdict(list)
-    for run in runs:
-        results = WorkspaceLookup(workspace).results(run.name, task.name)
-        for case, reply in map(task.unpack, results):
-            if reply:
-                texts[case.model_copy(update={"nearest": ""})].append(reply.text.strip())
-    shared = {case: replies for case, replies in texts.items() if len(replies) == len(runs)}
-    if not shared:
+def current_names(workspace: Workspace, runs: Mapping[str, int | None]) -> dict[str, str]:
+    """Map each system's stored name to its name now, which differs if its run was renamed."""
+    jobs = {name: workspace.jobs.find(key) for name, key in runs.items() if key}
+    found = {name: as_run(job) for name, job in jobs.items() if job}
+    labels = distinct_labels(list(found.values()))
+    names = {name: name for name in runs}
+    now = names | {
+        name: labels[run.id] for name, run in found.items() if run.label != label_of(run.spec)
+    }
+    return now if len(set(now.values())) == len(now) else names
+
+
+def _code(start: str = "c") -> str:
+    return start + secrets.token_hex(8)
+
+
+def _draw_replies(
+    workspace: Workspace, sources: Sequence[Run | Dataset], settings: RoundSettings
+) -> Drawn:
+    chosen: dict[int, Run] = {}
+    for source in sources:
+        if isinstance(source, Run):
+            chosen[source.id] = source
+        else:
+            own = reversed(list_runs(workspace, "generate", source))
+            chosen |= {run.id: run for run in own if run.job.status == "done"}
+    if len(chosen) < 2:
+        raise InputError("A round compares systems. Choose at least two runs of 'generate'.")
+    runs = {label: chosen[key] for key, label in distinct_labels([*chosen.values()]).items()}
+    if not (answered := answered_by_all(workspace, runs)):
         raise InputError(
             "No context was answered by all of these runs. Choose runs on one dataset, with the "
             "same setting context_turns."
         )
-    return shared
-
-
-class RaterProgress(Record):
-    """How many replies one rater has rated and skipped, and their mean score."""
-
-    name: str
-    rated: int
-    skipped: int
-    mean: float | None
-
-
-@dataclass(frozen=True)
-class RoundProgress:
-    """How far a round has come. It names no system, so that whoever also rates stays blind."""
-
-    replies: int
-    contexts: int
-    complete: int
-    """Contexts in which every reply has a score."""
-    raters: list[RaterProgress]
-    alpha: Estimate
-
-
-def _scores(workspace: Workspace, round_: Round) -> dict[str, list[int]]:
-    """For each reply's code."""
-    found = defaultdict(list)
-    entries = current_ratings(workspace.rounds.log(round_.id))
-    for entry in sorted(entries, key=lambda entry: entry.rater):
-        if entry.score is not None:
-            found[entry.code].append(entry.score)
-    return dict(found)
-
-
-def _complete(positions: dict[str, int], scores: dict[str, list[int]]) -> set[int]:
-    return set(positions.values()) - {positions[code] for code in positions.keys() - scores.keys()}
-
-
-def round_progress(workspace: Workspace, round_: Round) -> RoundProgress:
-    """Count what has been rated, and measure the raters' agreement."""
-    workspace.actor.require("see results", "viewer")
-    positions, scores = workspace.rounds.positions(round_.id), _scores(workspace, round_)
-    given = defaultdict(list)
-    for entry in current_ratings(workspace.rounds.log(round_.id)):
-        given[entry.rater].append(entry.score)
-    raters = []
-    for name, answers in sorted(given.items()):
-        own = [score for score in answers if score is not None]
-        mean, skipped = fmean(own) if own else None, answers.count(None)
-        raters.append(RaterProgress(name=name, rated=len(own), skipped=skipped, mean=mean))
-    clusters = [str(positions[code]) for code in scores]
-    return RoundProgress(
-        replies=len(positions),
-        contexts=len(set(positions.values())),
-        complete=len(_complete(positions, scores)),
-        raters=raters,
-        alpha=krippendorff_alpha(list(scores.values()), "interval", clusters),
-    )
-
-
-def save_ratings(workspace: Workspace, round_: Round) -> Dataset:
-    """The scores so far as a dataset, which is a new one only if they have changed.
-
-    It has only the complete contexts, so that every system is judged on the same ones.
-    """
-    workspace.actor.require("save a round's ratings")
-    scores = _scores(workspace, round_)
-    complete = _complete(workspace.rounds.positions(round_.id), scores)
-    if not complete:
+    drawn = seeded("round", settings.seed).sample(answered, len(answered))[: settings.contexts]
+    replies = list(_pairs(drawn, settings) if settings.kind == "pairs" else _singles(drawn))
+    if all(reply.code.startswith(UNASKED) for reply in replies):
         raise InputError(
-            f"No context of '{round_.name}' has a score for all of its replies yet. Rate on the "
-            "Rate screen, or with `coherence rate`."
+            "These runs wrote the same replies, so every pair is a tie. Choose others."
         )
-    items = [
-        RatedReply(
-            id=f"{reply.item} by {system}",
-            group=reply.cluster,
-            system=system,
-            context=reply.context,
-            reply=reply.text,
-            references=reply.references,
-            ratings={round_.settings.aspect: tuple(scores[reply.code])},
+    return {label: run.id for label, run in runs.items()}, replies
+
+
+def answered_by_all(workspace: Workspace, runs: Mapping[str, Run]) -> Answered:
+    """Return the cases that all these runs of `generate` answered. `runs` is by system."""
+    task = task_named("generate")
+    found: dict[object, tuple[Any, dict[str, str]]] = {}
+    for system, run in runs.items():
+        results = WorkspaceLookup(workspace).results(run.name, task.name)
+        for case, reply in map(task.unpack, results):
+            if reply:
+                key = case.id, case.context, case.references
+                found.setdefault(key, (case, {}))[1][system] = reply.text.strip()
+    return [(case, texts) for case, texts in found.values() if len(texts) == len(runs)]
+
+
+def _in_context(position: int, case: Any) -> "partial[RoundReply]":
+    shown = {name: getattr(case, name) for name in ("cluster", "context", "speaker", "references")}
+    return partial(RoundReply, position=position, item=case.id, **shown)
+
+
+def _singles(drawn: Answered) -> Iterator[RoundReply]:
+    for position, (case, texts) in enumerate(drawn):
+        writers = defaultdict(list)
+        for system, text in texts.items():
+            writers[text].append(system)
+        for text, systems in writers.items():
+            yield _in_context(position, case)(code=_code(), text=text, systems=tuple(systems))
+
+
+def _pairs(drawn: Answered, settings: RoundSettings) -> Iterator[RoundReply]:
+    """The pairs of systems that have met least often go first, so that all meet equally."""
+    met: Counter[tuple[str, str]] = Counter()
+    for position, (case, texts) in enumerate(drawn):
+        rng = seeded("pairs", settings.seed, case.id)
+        possible = list(combinations(texts, 2))
+        rng.shuffle(possible)
+        chosen = sorted(possible, key=met.__getitem__)[: settings.pairs_per_context]
+        met.update(chosen)
+        # Two texts are shown together once, whichever systems wrote them.
+        sides: dict[tuple[str, str], list[tuple[str, str]]] = {}
+        for pair in chosen:
+            a, b = rng.sample(pair, 2)
+            if (texts[b], texts[a]) in sides:
+                a, b = b, a
+            sides.setdefault((texts[a], texts[b]), []).append((a, b))
+        for (left, right), systems in sides.items():
+            yield _in_context(position, case)(
+                code=_code(UNASKED) if left == right else _code(),
+                text=left,
+                text_b=right,
+                systems=tuple(a for a, _ in systems),
+                systems_b=tuple(b for _, b in systems),
+            )
+
+
+def _draw_dialogues(
+    workspace: Workspace, datasets: Sequence[Dataset], settings: RoundSettings
+) -> Drawn:
+    """Each stretch of the round has one dialogue of every system, in a random order."""
+    rng = seeded("round", settings.seed)
+    held = dialogues_by_system(workspace, datasets, settings.system_column)
+    samples = (
+        [(system, one) for one in rng.sample(own, min(len(own), settings.contexts))]
+        for system, own in held.items()
+    )
+    stretches = (list(filter(None, stretch)) for stretch in zip_longest(*samples))
+    ordered = (each for stretch in stretches for each in rng.sample(stretch, len(stretch)))
+    replies = [
+        RoundReply(
+            code=_code(),
+            position=position,
+            item=dialogue.id,
+            cluster=dialogue.group or dialogue.id,
+            context=blinded(dialogue.turns, system),
+            references=(),
+            text="",
+            systems=(system,),
         )
-        for reply in workspace.rounds.replies(round_.id)
-        if reply.position in complete
-        for system in reply.systems
+        for position, (system, dialogue) in enumerate(ordered)
     ]
-    rated = workspace.datasets.all("ratings")
-    earlier = [dataset for dataset in rated if dataset.source.details.get("round") == round_.id]
-    if earlier and earlier[-1].hash == content_hash(items):
-        return earlier[-1]
-    with workspace.versions.next("round", round_.id) as number:
-        source = Source(
-            description=f"Rated here, in the round '{round_.name}'.",
-            details={"round": round_.id, "version": number, "runs": round_.runs},
-        )
-        name = workspace.free_name(f"{round_.name[:70]}-v{number}")
-        return workspace.datasets.add(name, "ratings", items, source)
+    return dict.fromkeys(held), replies

@@ -1,5 +1,6 @@
 """The routes of the Rate screen's deck."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from coherence.features.rating import deck
@@ -40,10 +41,15 @@ def cards(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
 
 
 def progress(workspace: Workspace, round_: Round, call: DeckCall) -> Json:
-    """Count the round's replies, and those that this rater has rated and skipped."""
-    kinds = [entry.kind for entry in deck.answers_of(workspace, round_, call.rater)]
-    replies = len(workspace.rounds.positions(round_.id))
-    return {"replies": replies, "rated": kinds.count("rating"), "skipped": kinds.count("skip")}
+    """Count the round's replies, and those that this rater has rated fully or skipped in part."""
+    answers = deck.answers_of(workspace, round_, call.rater)
+    rated = Counter(deck.shown_by(entry.code) for entry in answers if entry.kind == "rating")
+    aspects = len(round_.settings.aspects)
+    return {
+        "replies": len(workspace.rounds.positions(round_.id)) // aspects,
+        "rated": list(rated.values()).count(aspects),
+        "skipped": len({deck.shown_by(entry.code) for entry in answers if entry.kind == "skip"}),
+    }
 
 
 ROUTES = routes(PREFIX, DeckCall, lambda here, id: here.rounds.get(id), (save, cards, progress))

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from coherence.features.rating import deck
-from coherence.features.rating.rounds import round_progress
+from coherence.features.rating.results import round_progress
 from coherence.formats import write_table
 from coherence.records.errors import InputError
 from coherence.records.rounds import Rating

@@ -197,3 +197,21 @@ ITEM_TYPES: dict[Kind, type[Item]] = {
     "judgements": RatedQuestion,
     "contexts": Context,
 }
+
+
+_SPOKEN = (
+    "turns", "context", "passage", "exchanges", "hypothesis", "gold", "candidates",
+    "text", "question", "answer", "reply", "references",
+)  # fmt: skip
+
+
+def texts_of(value: object) -> list[str]:
+    """List what is said in an item, without its ids, speakers and `meta`."""
+    if isinstance(value, str):
+        return [value]
+    if isinstance(value, tuple):
+        return [text for each in value for text in texts_of(each)]
+    if isinstance(value, Turn):
+        return [value.text]
+    fields = vars(value) if isinstance(value, Record) else {}
+    return [text for name in _SPOKEN if name in fields for text in texts_of(fields[name])]

@@ -8,7 +8,7 @@ from typing import Any
 
 from coherence.backends.models import Pretrained
 from coherence.backends.reply_prompts import trim_context
-from coherence.backends.spans import EncodedReplies, Ids, ReplyTokenizer, Span
+from coherence.backends.spans import Ids, ReplyTokenizer, Span
 from coherence.records.errors import InputError
 
 TokenLosses = tuple[float, ...]
@@ -161,25 +161,28 @@ class LikelihoodScorer:
 
         An empty reply is scored as the end of the text: with no token it could never lose.
         """
-        import torch
-
         silence = self.pretrained.tokenizer.eos_token or "\n"
         texts = [text if text.strip() else silence for text in continuations]
         # Sorted, so that not even rounding depends on the order in which they came.
         distinct = sorted(set(texts))
         encoded = self._encoding.encode(trim_context(self.pretrained, prompt), distinct)
-        forward = self._fast if self._is_fast and self._has_room(encoded) else plain_pass
-        with torch.inference_mode():
-            losses = forward(self.pretrained.model, encoded.source, encoded.spans)
-        if not all(map(math.isfinite, chain(*losses))):
-            raise InputError("The model gave a loss that is not a number. Set precision=float32.")
+        losses = self.span_losses(encoded.source, encoded.spans)
         scored = map(ScoredReply, distinct, encoded.tokens, losses)
         by_text = dict(zip(distinct, scored, strict=True))
         replies = tuple(by_text[text] for text in texts)
         return ScoredReplies(encoded.prompt, encoded.prompt != prompt, replies)
 
-    def _has_room(self, encoded: EncodedReplies) -> bool:
-        return bool(encoded.source) or len(_PrefixTree(encoded.spans).nodes) <= self._room
+    def span_losses(self, source: Ids, spans: Sequence[Span]) -> list[TokenLosses]:
+        """Return the token losses of spans. `source` is what an encoder reads, if there is one."""
+        import torch
+
+        has_room = bool(source) or len(_PrefixTree(spans).nodes) <= self._room
+        forward = self._fast if self._is_fast and has_room else plain_pass
+        with torch.inference_mode():
+            losses = forward(self.pretrained.model, source, spans)
+        if not all(map(math.isfinite, chain(*losses))):
+            raise InputError("The model gave a loss that is not a number. Set precision=float32.")
+        return losses
 
     def _passes_probe(self) -> bool:
         import torch

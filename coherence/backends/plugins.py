@@ -27,8 +27,8 @@ def register_object(system: object, name: str | None = None) -> str:
     return f"py:{target}"
 
 
-def load_object(target: str, method: str) -> Any:
-    """Import the object that `target` names, which must have `method`. A class is instantiated."""
+def load_object(target: str, method: str = "") -> Any:
+    """Import the object that `target` names, with `method` if given. A class is instantiated."""
     module_name, _, attribute = target.partition(":")
     if not module_name or not attribute:
         raise InputError(f"'py:{target}' is incomplete. Write it as py:module:attribute.")
@@ -42,7 +42,7 @@ def load_object(target: str, method: str) -> Any:
             f"'py:{target}' cannot be loaded ({type(error).__name__}: {error}). Check that "
             f"{module_name}.py is in the current folder or on PYTHONPATH, and defines {attribute}."
         ) from None
-    if not callable(getattr(found, method, None)):
+    if method and not callable(getattr(found, method, None)):
         raise InputError(f"'py:{target}' cannot do this task. Give it a method named `{method}`.")
     return found
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from coherence.evaluation.listing import get_run
-from coherence.evaluation.task import task_named
+from coherence.evaluation.task import Case, task_named
 from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
-from coherence.records.items import Kind
+from coherence.records.items import Item, Kind
 from coherence.records.jobs import Result, RunSpec
 from coherence.store.workspace import Workspace
 
@@ -66,3 +66,21 @@ def cases_of(workspace: Workspace, spec: RunSpec) -> list[Any]:
             "choose another dataset."
         )
     return cases
+
+
+def case_after_edit(workspace: Workspace, spec: RunSpec, before: Case, item: Item) -> Any:
+    """Return the case that a run would have had in place of `before`, with this item."""
+    task = task_named(spec.task)
+    settings = parse_settings(task.settings_type, spec.settings)
+    if own := task.edited_case(before, item, settings):
+        return own
+    # A case can depend on the other items, as the commonest label does.
+    others = first_items(workspace, workspace.datasets.get(spec.dataset_id), spec.limit)
+    items = [item if other.id == item.id else other for other in others]
+    cases = task.cases(items, settings, spec.seed, WorkspaceLookup(workspace))
+    if found := next((case for case in cases if case.id == before.id), None):
+        return found
+    raise InputError(
+        "This run's task and settings leave the edited example out, as too short or as a repeat. "
+        "Edit it otherwise."
+    )

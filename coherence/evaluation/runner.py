@@ -5,10 +5,10 @@ from itertools import islice
 from typing import Any
 
 from coherence.backends.metering import HaltError, UnansweredError
-from coherence.evaluation.cases import WorkspaceLookup, cases_of
+from coherence.evaluation.cases import WorkspaceLookup, case_after_edit, cases_of
 from coherence.evaluation.engines import Engine, Predictor, locally
 from coherence.evaluation.figures import initial_summary, summary_of
-from coherence.evaluation.listing import as_run, system_label
+from coherence.evaluation.listing import as_run, get_run, system_label
 from coherence.evaluation.signature import sign
 from coherence.evaluation.systems import resolve_system
 from coherence.evaluation.task import AnyTask, Case, task_named
@@ -16,7 +16,7 @@ from coherence.jobs.execution import JobContext
 from coherence.records.base import parse_settings
 from coherence.records.errors import InputError
 from coherence.records.items import ITEM_TYPES, Item, Kind
-from coherence.records.jobs import Job, Lane, Result, RunSpec
+from coherence.records.jobs import Job, Lane, Result, Run, RunSpec
 from coherence.store.workspace import Workspace
 
 _MOST_NAMED = 20
@@ -113,6 +113,25 @@ def store_metrics(context: JobContext, spec: RunSpec, cases: Sequence[Case]) -> 
         raise InputError(f"Every item failed. The first, '{first.key}': {first.error}")
 
 
+def require_result(workspace: Workspace, run: Run, key: str) -> Result:
+    """Return a run's result for one example, or raise InputError."""
+    if result := workspace.results.find(run.id, key):
+        return result
+    raise InputError(
+        f"{run.name} has no item '{key}'. `coherence export {run.name}` shows its ids."
+    )
+
+
+def require_same_model(run: Run, provenance: Mapping[str, str]) -> None:
+    """Refuse to let a model speak for a run that was made with another revision of it."""
+    before, now = run.provenance.get("revision"), provenance.get("revision")
+    if before and now and before != now:
+        raise InputError(
+            f"The model has changed since {run.name}: its revision was {before}, and is {now}. Put "
+            "that back, or start a new run."
+        )
+
+
 def start_trial(
     workspace: Workspace,
     task_name: str,
@@ -123,16 +142,19 @@ def start_trial(
     seed: int = 0,
     lane: Lane = "live",
     subject: str | None = None,
+    *,
+    edit_of: tuple[int, str] | None = None,
 ) -> Job:
     """Queue a system on items that are in no dataset. The results are read by the job's id.
 
     Args:
         lane: The queue's lane; 'live' is for work that a person is waiting on.
         subject: The key under which the job can be found again.
+        edit_of: A run's id and an example's key, if the one item is an edit of that example's.
     """
     workspace.actor.require("start models")
     task = task_named(task_name)
-    resolve_system(workspace, task, system)
+    resolve_system(workspace, task, system, allow_code=lane == "foreground")
     spec = {
         "task": task.name,
         "kind": kind,
@@ -140,6 +162,7 @@ def start_trial(
         "system": system,
         "settings": parse_settings(task.settings_type, settings or {}).model_dump(mode="json"),
         "seed": seed,
+        **({"edit_of": edit_of} if edit_of else {}),
     }
     title, by = f"Trying {system_label(system)}", workspace.actor.name
     return workspace.jobs.add("trial", title, spec, lane=lane, by=by, subject=subject)
@@ -147,11 +170,20 @@ def start_trial(
 
 def run_trial(context: JobContext) -> None:
     """Do a job of the kind 'trial'."""
-    spec, task = context.job.spec, task_named(context.job.spec["task"])
+    workspace, spec = context.workspace, context.job.spec
+    task, run = task_named(spec["task"]), None
     settings = parse_settings(task.settings_type, spec["settings"])
     items = [ITEM_TYPES[spec["kind"]].model_validate(item) for item in spec["items"]]
-    cases = task.cases(items, settings, spec["seed"], WorkspaceLookup(context.workspace))
+    if "edit_of" in spec:
+        run = get_run(workspace, spec["edit_of"][0])
+        before, _ = task.unpack(require_result(workspace, run, spec["edit_of"][1]))
+        cases = [case_after_edit(workspace, run.spec, before, items[0])]
+    else:
+        cases = task.cases(items, settings, spec["seed"], WorkspaceLookup(workspace))
     context.progress(f"Loading {system_label(spec['system'])}", total=sum(map(task.size, cases)))
-    system = resolve_system(context.workspace, task, spec["system"])
-    with locally(task.name, system, settings, spec["seed"]) as predictor:
+    allow_code = context.job.lane == "foreground"
+    system = resolve_system(workspace, task, spec["system"], allow_code=allow_code)
+    with locally(task.name, system, task.resolved(settings, cases), spec["seed"]) as predictor:
+        if run:
+            require_same_model(run, predictor.provenance)
         predict_unsaved(context, task, predictor, cases)

@@ -12,6 +12,7 @@ from coherence.analysis.metric import Metric
 from coherence.formats.predictions import OUTPUTS
 from coherence.records.base import Record
 from coherence.records.errors import InputError, NotFoundError
+from coherence.records.explanations import Explanation
 from coherence.records.figures import Estimate
 from coherence.records.items import Kind
 from coherence.records.jobs import Json, Result, Run, Stats
@@ -87,6 +88,8 @@ class Task(ABC, Generic[S, C, O, M]):
     """The task that measures a system in training, if it is not this one."""
     validation_metrics: ClassVar[tuple[str, ...]] = ()
     """The names of the metrics that choose a training's best epoch. By default, the headline."""
+    explains: ClassVar[str] = ""
+    """What `explain` finds, in a sentence. Without it, no system is loaded to be asked why."""
     settings_type: type[S]
     case_type: type[C]
     output_type: type[O]
@@ -135,6 +138,22 @@ class Task(ABC, Generic[S, C, O, M]):
         """Figures that the first release stored for `system`, which is the run's own or one of its
         baselines, without any that is another measure than its name now stands for."""
         return figures
+
+    def explain(self, system: M, case: C, output: O, settings: S) -> Explanation | None:
+        """Ask a system why it gave this output. None if it cannot say."""
+        return None
+
+    def explain_stored(self, case: C, output: O) -> Explanation | None:
+        """An explanation that the stored output already holds, so that no model need be asked."""
+        return None
+
+    def item_id(self, case: C) -> str:
+        """The id of the dataset's item that a case was made from."""
+        return case.id
+
+    def edited_case(self, before: C, item: Any, settings: S) -> C | None:
+        """The case for an edit of `before`'s item. With None, `cases` makes it as in the run."""
+        return None
 
     def size(self, case: C) -> int:
         """How many items a case counts for."""

@@ -14,10 +14,15 @@ from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
 from coherence.ui import progress, session
 from coherence.ui.gate import AuthMiddleware
+from coherence.ui.why.routes import ROUTES as WHY_ROUTES
 
 SHELL = Path(__file__).with_name("shell.py")
 MIDDLEWARE = [Middleware(AuthMiddleware)]
-ROUTES = [route for routes in (*registry.loaded("routes"), progress.ROUTES) for route in routes]
+ROUTES = [
+    route
+    for routes in (*registry.loaded("routes"), progress.ROUTES, WHY_ROUTES)
+    for route in routes
+]
 
 _WELCOME = """
   Coherence is serving {folder}

@@ -1,5 +1,6 @@
 """Draws one example of any task, for the explorer, pins and the report."""
 
+import inspect
 from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import Any
@@ -9,7 +10,7 @@ from coherence.evaluation.listing import run_labels
 from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
-from coherence.records.items import Turn
+from coherence.records.items import Item, Turn
 from coherence.records.jobs import Json, Run
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, LabelledResults, side_by_side
@@ -30,23 +31,39 @@ def results_for(workspace: Workspace, runs: Sequence[Run], key: str) -> Labelled
 
 
 def example_blocks(
-    workspace: Workspace, dataset: Dataset, found: LabelledResults, **options: Any
+    workspace: Workspace,
+    dataset: Dataset,
+    found: LabelledResults,
+    item: Item | None = None,
+    **options: Any,
 ) -> list[Block]:
-    """Draw an example as its task does. `options` go to the task's own drawing."""
+    """Draw an example as its task does.
+
+    Args:
+        item: An edited item, of which `found` holds trials' results. By default, the dataset's.
+        options: They go to the task's own drawing.
+    """
     code = registry.merged("examples").get(found[0][1].spec.task)
     draw = resolve_name(code) if code else _exported_rows
-    return list(draw(workspace, dataset, found, **options))
+    if item is None:
+        return list(draw(workspace, dataset, found, **options))
+    # A drawing that takes no item would show the dataset's, and not the one that was tried.
+    if "item" not in inspect.signature(draw).parameters:
+        return _exported_rows(workspace, dataset, found, item)
+    return list(draw(workspace, dataset, found, item=item, **options))
 
 
-def _exported_rows(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
+def _exported_rows(
+    workspace: Workspace, dataset: Dataset, found: LabelledResults, item: Item | None = None
+) -> list[Block]:
     """The runs' rows beside what they were given: the case's turns, or else the dataset's item."""
     task = task_named(found[0][1].spec.task)
     by_case: dict[tuple[Html, tuple[str, ...]], list[Json]] = {}
     for label, _, result in found:
         case, output = task.unpack(result)
         dialogues = {name: value for name, value in case if _is_dialogue(value)}
-        item = None if dialogues else workspace.datasets.item(dataset, result.key)
-        given = join([item and items_html([item]), *map(_numbered, dialogues.values())])
+        own = None if dialogues else item or workspace.datasets.item(dataset, task.item_id(case))
+        given = join([own and items_html([own]), *map(_numbered, dialogues.values())])
         error = {"error": result.error} if result.error else {}
         rows = by_case.setdefault((given, ("id", *dialogues)), [])
         rows += ({"system": label} | row | error for row in task.rows(case, output))

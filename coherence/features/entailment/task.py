@@ -19,6 +19,9 @@ from coherence.features.entailment.records import (
 from coherence.features.entailment.systems import loading
 from coherence.features.entailment.systems.prompted import load_server_model
 from coherence.features.entailment.systems.text import read_label
+from coherence.features.entailment.why import explain_answer
+from coherence.records.errors import InputError
+from coherence.records.explanations import Explanation
 from coherence.records.items import Claim
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import SystemSpec
@@ -42,6 +45,7 @@ class Entail(Task[EntailSettings, EntailCase, EntailOutput, Classifier]):
     stated_settings = ("condition",)
     presentation_settings = ("condition", "orders")
     predictions_help = "Each line has an `id` and a `label`, true or false."
+    explains = "The system is asked again for each turn, with that turn left out."
     version = 2
     kinds = ("entailment",)
     metrics = METRICS
@@ -73,6 +77,26 @@ class Entail(Task[EntailSettings, EntailCase, EntailOutput, Classifier]):
     ) -> list[EntailOutput]:
         answers = zip(cases, system(cases), strict=True)
         return [loading.add_span_labels(system, case, whole) for case, whole in answers]
+
+    def explain(
+        self, system: Classifier, case: EntailCase, output: EntailOutput, settings: EntailSettings
+    ) -> Explanation:
+        return explain_answer(system, case, output)
+
+    def edited_case(
+        self, before: EntailCase, item: Claim, settings: EntailSettings
+    ) -> EntailCase | None:
+        if not before.reconstructed:
+            return None
+        if len(item.turns) != len(before.positions):
+            raise InputError(
+                f"This run takes its order from {settings.orders}, which ordered "
+                f"{len(before.positions)} turns. Keep that many, or try another condition."
+            )
+        (plain,) = build_cases([item], settings, 0)
+        kept = before.model_dump(include={"positions", "repaired", "reconstructed", "commonest"})
+        turns = tuple(item.turns[position] for position in before.positions)
+        return plain.model_copy(update={**kept, "turns": turns})
 
     def stats(self, case: EntailCase, output: EntailOutput | None) -> Stats:
         return answer_stats(case, output)

@@ -1,14 +1,17 @@
 """Lays out an entailment item and the system's answer in each condition."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from coherence.evaluation.listing import system_label
 from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
+from coherence.records.items import Claim
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
 from coherence.views import blocks
-from coherence.views.markup import Html, badge, table_html, tag
+from coherence.views.markup import Html, badge, join, system_colours, table_html, tag
 
 _COLUMNS = ("shuffled", "original", "reconstructed")
 """The original stands in the middle, so that lines join each of the others to it."""
@@ -81,16 +84,30 @@ def conditions_board(answers: Mapping[str, tuple[EntailCase, EntailOutput | None
 
 
 def example(
-    workspace: Workspace, dataset: Dataset, found: blocks.LabelledResults
+    workspace: Workspace, dataset: Dataset, found: blocks.LabelledResults, item: Claim | None = None
 ) -> list[blocks.Block]:
-    """Return one hypothesis with a board for each system, for the explorer, pins and the report."""
-    shown = [blocks.html_block(hypothesis_html(TASK.unpack(found[0][2])[0]))]
-    for system in dict.fromkeys(run.spec.system for _, run, _ in found):
-        answers = {
-            run.spec.settings["condition"]: TASK.unpack(result)
-            for _, run, result in found
-            if run.spec.system == system
-        }
-        shown.append(blocks.html_block(tag("div", "co-label", system)))
-        shown.append(blocks.Block(kind="board", content=conditions_board(answers)))
-    return shown
+    """Return one hypothesis with a column for each run, for the explorer, pins and the report."""
+    systems = {run.spec.system: system_label(run.spec.system) for _, run, _ in found}
+    colours = system_colours(list(systems))
+    conditions = [(run.spec.system, run.spec.settings["condition"]) for _, run, _ in found]
+    is_one_system = len(systems) == 1 and len(set(conditions)) == len(found)
+    ranked = sorted(
+        zip(conditions, found, strict=True),
+        key=lambda pair: (list(systems).index(pair[0][0]), _COLUMNS.index(pair[0][1])),
+    )
+    columns, spans = [], []
+    for (system, condition), (label, _, result) in ranked:
+        case, output = TASK.unpack(result)
+        column = answer_column(condition, case, output)
+        title = column.title if is_one_system else label
+        columns.append(replace(column, title=title, colour=colours[system]))
+        if output and output.spans:
+            summary = tag("summary", "", f"Every run of consecutive turns: {title}")
+            spans.append(blocks.html_block(tag("details", "", summary, spans_html(case, output))))
+    original = next((k for k, ((_, name), _) in enumerate(ranked) if name == "original"), 0)
+    named = [tag("div", "co-label", *systems.values())] if is_one_system else []
+    return [
+        blocks.html_block(join([hypothesis_html(case), *named])),
+        blocks.Block(kind="board", content=blocks.board_data(columns, original)),
+        *spans,
+    ]

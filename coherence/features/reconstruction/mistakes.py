@@ -66,6 +66,11 @@ def mistakes_in(positions: Positions | None, original: Sequence[Turn]) -> tuple[
     return tuple(name for name in MISTAKES if name in found)
 
 
+def kept_links(positions: Positions) -> set[int]:
+    """Return the positions of the turns that are directly followed by their true successor."""
+    return {a for a, b in pairwise(positions) if a is not None and b == a + 1}
+
+
 def blocks_of(positions: Sequence[int | None]) -> list[range]:
     """Cut an order into blocks: the longest runs of places whose turns follow each other."""
     breaks = [k for k, (a, b) in enumerate(pairwise(positions), 1) if a is None or b != a + 1]
@@ -153,11 +158,6 @@ class ScoredOrder:
     def placed(self) -> int:
         """The number of turns that are in the right place."""
         return sum(self.has_turn_at(k, k) for k in range(self.length))
-
-    @property
-    def links(self) -> set[int]:
-        """The positions of the turns that are directly followed by their true successor."""
-        return {a for a, b in pairwise(self.positions or ()) if a is not None and b == a + 1}
 
 
 def score_order(

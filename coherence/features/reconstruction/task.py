@@ -15,6 +15,8 @@ from coherence.features.reconstruction.records import (
 from coherence.features.reconstruction.systems import loading
 from coherence.features.reconstruction.systems.baselines import BASELINES
 from coherence.features.reconstruction.text import read_order
+from coherence.features.reconstruction.why import OrderScoring, explain_order
+from coherence.records.explanations import Explanation
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Json, Stats
 from coherence.records.orders import Order
@@ -38,6 +40,7 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
         "Each line has an `id` and an `order`: the numbers of the turns as shown, from 1, in the "
         "order in which they were spoken."
     )
+    explains = "A model gives its confidence at each step, and its score for the true order."
     version = 2
     kinds = ("dialogues", "entailment")
     metrics = METRICS
@@ -77,6 +80,18 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
         seed: int,
     ) -> list[Ordering]:
         return system(cases, seed)
+
+    def explain(
+        self,
+        system: Reconstructor,
+        case: ShuffledDialogue,
+        output: Ordering,
+        settings: ReconstructSettings,
+    ) -> Explanation | None:
+        return explain_order(system, case, output) if isinstance(system, OrderScoring) else None
+
+    def item_id(self, case: ShuffledDialogue) -> str:
+        return case.dialogue_id
 
     def stats(self, case: ShuffledDialogue, output: Ordering | None) -> Stats:
         return order_stats(case.shown, case.correct_order, output.order if output else ())

@@ -3,15 +3,24 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from coherence.features.reconstruction.mistakes import MISTAKES, placements, score_order
+from coherence.features.reconstruction.mistakes import MISTAKES, kept_links, placements, score_order
 from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.task import TASK
 from coherence.records.datasets import Dataset
-from coherence.records.items import Turn
+from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import inverse
 from coherence.store.workspace import Workspace
-from coherence.views.blocks import Badge, Block, Cell, Column, LabelledResults, board_data, cells_of
-from coherence.views.markup import system_colours
+from coherence.views.blocks import (
+    Badge,
+    Block,
+    Cell,
+    Column,
+    LabelledResults,
+    board_data,
+    cells_of,
+    html_block,
+)
+from coherence.views.markup import system_colours, tag
 from coherence.views.numbers import count
 
 _EXCERPT = 240
@@ -103,7 +112,7 @@ def _reconstruction(
     names = [MISTAKES[name] for name in scored.mistakes] or ["Exactly right"]
     names = ["Also coherent", *names] if positions in coherent else names
     remark = ", ".join(names).capitalize()
-    kept = f"{scored.placed}/{length} in place · {len(scored.links)}/{length - 1} links"
+    kept = f"{scored.placed}/{length} in place · {len(kept_links(positions))}/{length - 1} links"
     verdict = Badge(kept, "wrong" if scored.mistakes else "right")
     return Column(answer.label, cells, verdict, remark, colour)
 
@@ -112,18 +121,30 @@ def _no_turn(words: str) -> Cell:
     return Cell(None, "", "", 0, words, "wrong")
 
 
-def example(workspace: Workspace, dataset: Dataset, found: LabelledResults) -> list[Block]:
+def example(
+    workspace: Workspace,
+    dataset: Dataset,
+    found: LabelledResults,
+    item: Dialogue | None = None,
+    coherent: Collection[object] = (),
+) -> list[Block]:
     """Return the boards of one dialogue, for the explorer, pins and the report."""
     answers = [
         SystemOrder(label, run.spec.system, *TASK.unpack(result), result.error)
         for label, run, result in found
     ]
-    dialogue = workspace.datasets.item(dataset, answers[0].case.dialogue_id)
+    dialogue = item or workspace.datasets.item(dataset, answers[0].case.dialogue_id)
     assert dialogue is not None
-    return board_blocks(dialogue.turns, answers)
+    return board_blocks(dialogue.turns, answers, coherent)
 
 
-def board_blocks(original: Sequence[Turn], answers: Sequence[SystemOrder]) -> list[Block]:
+def board_blocks(
+    original: Sequence[Turn], answers: Sequence[SystemOrder], coherent: Collection[object] = ()
+) -> list[Block]:
     """Return a board for each shuffle, as blocks that can be pinned or put in a report."""
-    boards = (order_columns(original, group) for group in by_shuffle(answers))
-    return [Block(kind="board", content=board_data(columns)) for columns in boards]
+    boards = [order_columns(original, group, coherent) for group in by_shuffle(answers)]
+    blocks = [Block(kind="board", content=board_data(columns)) for columns in boards]
+    if len(boards) > 1:
+        apart = "These systems were given different shuffles, so each shuffle has its own columns."
+        blocks.insert(0, html_block(tag("p", "co-muted", apart)))
+    return blocks

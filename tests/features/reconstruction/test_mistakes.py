@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from coherence.features.reconstruction import patterns
 from coherence.features.reconstruction.metrics import order_stats
 from coherence.features.reconstruction.mistakes import (
+    kept_links,
     mistakes_in,
     placements,
     score_order,
@@ -62,7 +63,7 @@ def test_errors_are_named(positions, names):
 
 def test_an_order_that_keeps_most_links_is_named_by_its_few_moves_and_is_not_all_wrong():
     order = (0, 1, 9, 10, 2, 3, 4, 13, 5, 6, 7, 8, 11, 12)
-    assert len(scored_orders(d=order)["d"].links) == 8
+    assert len(kept_links(order)) == 8
     assert mistakes_in(order, turns(14)) == ("turn", "block", "ending")
     assert "".join(state[0] for state in placements(order)) == "rrwwssswssssss"
 

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from coherence.backends.models import Pretrained
 from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.systems.ranking import best_spans
 from coherence.records.errors import InputError
 
 _WINDOWS_ON_GPU = 16
@@ -60,14 +61,38 @@ class ExtractiveAnswerer:
         cache.update(found.items())
         return [self._reply(each, found[key]) for key, each in zip(keys, requests, strict=True)]
 
+    def ranked(self, request: AnswerRequest, most: int) -> list[tuple[str, float]]:
+        """The likeliest answers, by a softmax over every window's spans and abstaining."""
+        import torch
+
+        scores, starts, ends, no_answers = [], [], [], []
+        for window in self._windows(0, request):
+            ((spans, no_answer),) = self._scores([window])
+            offsets, allowed = torch.tensor(window.offsets), spans.isfinite()
+            firsts, lasts = allowed.nonzero().T
+            scores.append(spans[allowed])
+            starts.append(offsets[firsts, 0])
+            ends.append(offsets[lasts, 1])
+            no_answers.append(no_answer)
+        if not scores:
+            return [(request.abstention, 1.0)]
+        declining = torch.tensor([min(no_answers) - self._settings.abstain_margin])
+        shares = torch.cat([declining, *scores]).softmax(0)
+        found = best_spans(request.passage, shares[1:], torch.cat(starts), torch.cat(ends), most)
+        found.append((request.abstention, float(shares[0])))
+        return sorted(found, key=lambda answer: -answer[1])[:most]
+
     def _predict(self, requests: Sequence[AnswerRequest]) -> list[list[_SpanPrediction]]:
         windows = [window for k, each in enumerate(requests) for window in self._windows(k, each)]
         windows.sort(key=lambda window: len(window.inputs["input_ids"]))
         predictions: list[list[_SpanPrediction]] = [[] for _ in requests]
         for first in range(0, len(windows), self._batch_size):
             batch = windows[first : first + self._batch_size]
-            for window, prediction in zip(batch, self._read(batch), strict=True):
-                predictions[window.request].append(prediction)
+            for window, (spans, no_answer) in zip(batch, self._scores(batch), strict=True):
+                start, end = divmod(int(spans.argmax()), len(spans))
+                edges = window.offsets[start][0], window.offsets[end][1]
+                best = _SpanPrediction(float(spans[start, end]), *edges, no_answer)
+                predictions[window.request].append(best)
         return predictions
 
     def _query(self, request: AnswerRequest) -> str:
@@ -111,7 +136,8 @@ class ExtractiveAnswerer:
             windows.append(_PassageWindow(number, inputs, first, encoded["offset_mapping"][part]))
         return windows
 
-    def _read(self, windows: Sequence[_PassageWindow]) -> list[_SpanPrediction]:
+    def _scores(self, windows: Sequence[_PassageWindow]) -> list[tuple[Any, float]]:
+        """For each window, its spans' scores by first and last token, and that of no answer."""
         import torch
 
         inputs = self._tokenizer.pad(
@@ -120,9 +146,9 @@ class ExtractiveAnswerer:
         with torch.inference_mode():
             output = self._model(**inputs.to(self._model.device))
         starts, ends = output.start_logits.float().cpu(), output.end_logits.float().cpu()
-        return [self._best(*each) for each in zip(windows, starts, ends, strict=True)]
+        return [self._span_scores(*each) for each in zip(windows, starts, ends, strict=True)]
 
-    def _best(self, window: _PassageWindow, starts: Any, ends: Any) -> _SpanPrediction:
+    def _span_scores(self, window: _PassageWindow, starts: Any, ends: Any) -> tuple[Any, float]:
         import torch
 
         size = len(window.offsets)
@@ -130,15 +156,9 @@ class ExtractiveAnswerer:
         allowed = torch.ones(size, size, dtype=torch.bool).triu()
         allowed = allowed.tril(self._settings.answer_tokens - 1)
         scores = (starts[part, None] + ends[None, part]).masked_fill(~allowed, -torch.inf)
-        start, end = divmod(int(scores.argmax()), size)
         ids, marker = window.inputs["input_ids"], self._tokenizer.cls_token_id
         nothing = ids.index(marker) if marker in ids else 0
-        return _SpanPrediction(
-            score=float(scores[start, end]),
-            start=window.offsets[start][0],
-            end=window.offsets[end][1],
-            no_answer=float(starts[nothing] + ends[nothing]),
-        )
+        return scores, float(starts[nothing] + ends[nothing])
 
     def _reply(self, request: AnswerRequest, predictions: list[_SpanPrediction]) -> SystemAnswer:
         if predictions:

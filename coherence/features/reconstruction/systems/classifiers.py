@@ -104,11 +104,31 @@ class TurnClassifier:
             for k, case in enumerate(cases)
         ]
 
+    def step_scores(self, turns: Sequence[Turn], order: Order) -> list[dict[int, float]]:
+        """For each step of `order`, the log-probability of each place that is free."""
+        table = self._table(turns)
+        return [{place: table[k][place - 1] for place in order[k:]} for k in range(len(order))]
+
+    def order_scores(self, turns: Sequence[Turn], orders: Sequence[Order]) -> list[float]:
+        """The summed log-probability of each order's classes."""
+        table = self._table(turns)
+        return [sum(table[k][place - 1] for k, place in enumerate(order)) for order in orders]
+
+    def _table(self, turns: Sequence[Turn]) -> list[list[float]]:
+        with torch.inference_mode():
+            return _by_step(self.logits([self.encode(turns)]).cpu(), self.labels).tolist()
+
     def _text(self, turns: Sequence[Turn]) -> str:
         tokenizer = self.pretrained.tokenizer
         return "\n".join(
             f"{tokenizer.cls_token} {t} {tokenizer.sep_token}" for t in numbered_lines(turns)
         )
+
+
+def _by_step(logits: Tensor, labels: Labels) -> Tensor:
+    """Log-probabilities with a row for each step of the order, and a column for each place."""
+    scores = logits.log_softmax(-1).nan_to_num(-1e9, neginf=-1e9)
+    return scores if labels == "order" else scores[:, : len(logits)].T
 
 
 def decode_classes(logits: Tensor, labels: Labels, *, constrained: bool) -> Order:
@@ -117,8 +137,7 @@ def decode_classes(logits: Tensor, labels: Labels, *, constrained: bool) -> Orde
     Free decoding takes the likeliest place at each step. Constrained decoding takes the likeliest
     permutation.
     """
-    count, scores = len(logits), logits.log_softmax(-1).nan_to_num(-1e9, neginf=-1e9)
-    by_step = scores if labels == "order" else scores[:, :count].T
+    count, by_step = len(logits), _by_step(logits, labels)
     if constrained:
         places = linear_sum_assignment(by_step[:, :count].numpy(), maximize=True)[1]
     else:

@@ -56,7 +56,7 @@ class ConstrainedDecoding:
         self._count, self._encode = count, encode
         self._open = self._choices()
         self.limit = sum(
-            max(len(encode(self._word(place, step))) for place in identity(count))
+            max(len(encode(_list_word(place, step, count))) for place in identity(count))
             for step in range(count)
         )
 
@@ -70,16 +70,18 @@ class ConstrainedDecoding:
     def advance(self, token: int) -> None:
         self._open = {place: rest[1:] for place, rest in self._open.items() if rest[0] == token}
         if complete := [place for place, rest in self._open.items() if not rest]:
-            self.text += self._word(complete[0], len(self.order))
+            self.text += _list_word(complete[0], len(self.order), self._count)
             self.order += (complete[0],)
             self._open = self._choices()
 
     def _choices(self) -> dict[int, Ids]:
         unused = (place for place in identity(self._count) if place not in self.order)
-        return {place: self._encode(self._word(place, len(self.order))) for place in unused}
+        step = len(self.order)
+        return {place: self._encode(_list_word(place, step, self._count)) for place in unused}
 
-    def _word(self, place: int, step: int) -> str:
-        return f"{' ' if step else '['}{place}{']' if step == self._count - 1 else ','}"
+
+def _list_word(place: int, step: int, count: int) -> str:
+    return f"{' ' if step else '['}{place}{']' if step == count - 1 else ','}"
 
 
 _SPARE_TOKENS = 32
@@ -112,6 +114,29 @@ class PromptedReconstructor:
             Ordering(order=rule.order, raw=rule.text, prompt=prompt.text)
             for prompt, rule in zip(prompts, rules, strict=True)
         ]
+
+    def step_scores(self, turns: Sequence[Turn], order: Order) -> list[dict[int, float]]:
+        """For each step of `order`, the log-probability of writing each place that is free."""
+        steps = [
+            (
+                self._listed(order[:k], len(order)),
+                [self._entry(p, k, len(order)) for p in order[k:]],
+            )
+            for k in range(len(order))
+        ]
+        found = self.generator.continuations(self.prompt(turns), steps)
+        return [dict(zip(order[k:], scores, strict=True)) for k, scores in enumerate(found)]
+
+    def order_scores(self, turns: Sequence[Turn], orders: Sequence[Order]) -> list[float]:
+        """The log-probability of writing each order as a list."""
+        lists = [self._listed(order, len(order)) for order in orders]
+        return self.generator.continuations(self.prompt(turns), [([], lists)])[0]
+
+    def _entry(self, place: int, step: int, count: int) -> Ids:
+        return self._word(_list_word(place, step, count))
+
+    def _listed(self, places: Order, count: int) -> Ids:
+        return [token for k, place in enumerate(places) for token in self._entry(place, k, count)]
 
     def _decoding_rule(self, prompt: Prompt, count: int) -> FreeDecoding | ConstrainedDecoding:
         generator, length = self.generator, len(self.answer(identity(count)))

@@ -116,10 +116,14 @@ def fooling_candidates_html(
 
 
 def example(
-    workspace: Workspace, dataset: Dataset, found: LabelledResults, rule: LossReduction = "mean"
+    workspace: Workspace,
+    dataset: Dataset,
+    found: LabelledResults,
+    item: Question | None = None,
+    rule: LossReduction = "mean",
 ) -> list[Block]:
     """One question, with each system's losses by the mean or the sum."""
-    question = workspace.datasets.item(dataset, found[0][2].key)
+    question = item or workspace.datasets.item(dataset, found[0][2].key)
     assert question is not None
     names = system_names({label: run.spec.system for label, run, _ in found})
     results = {

@@ -13,6 +13,7 @@ from coherence.backends import hub
 from coherence.backends.models import Pretrained, load_unshared
 from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.systems.ranking import best_spans
 from coherence.features.interview.systems.readers import networks
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
 from coherence.features.interview.systems.readers.graphflow import GraphFlow
@@ -77,9 +78,28 @@ class Reader:
             replies = {request: self._reply(request, logits) for request, logits in pairs}
         return [replies.get(each) or SystemAnswer(text=each.abstention) for each in requests]
 
-    def _reply(self, request: AnswerRequest, logits: networks.ReaderLogits) -> SystemAnswer:
-        scores = logits.kind.tolist()
+    def ranked(self, request: AnswerRequest, most: int) -> list[tuple[str, float]]:
+        """The likeliest answers. A span's probability is its own times that of any span."""
+        if not self.network.encoding.passage(request.passage).first_tokens:
+            return [(request.abstention, 1.0)]
+        with torch.inference_mode():
+            (logits,) = self.network([request])
+            shares = torch.tensor(self._kind_scores(logits)).softmax(0).tolist()
+            kinds = dict(zip(networks.KINDS, shares, strict=True))
+            scores, starts, ends = self._spans(request, logits)
+            found = best_spans(
+                request.passage, scores.softmax(0) * kinds.pop("span"), starts, ends, most
+            )
+        found += [(request.abstention, kinds.pop("unknown")), *kinds.items()]
+        return sorted(found, key=lambda answer: -answer[1])[:most]
+
+    def _kind_scores(self, logits: networks.ReaderLogits) -> list[float]:
+        scores: list[float] = logits.kind.tolist()
         scores[networks.KINDS.index("unknown")] -= self._settings.abstain_margin
+        return scores
+
+    def _reply(self, request: AnswerRequest, logits: networks.ReaderLogits) -> SystemAnswer:
+        scores = self._kind_scores(logits)
         kind = networks.KINDS[scores.index(max(scores))]
         if kind == "span":
             reply = self._span(request, logits)
@@ -92,14 +112,21 @@ class Reader:
         return reply.model_copy(update={"yesno": yesno, "followup": followup})
 
     def _span(self, request: AnswerRequest, logits: networks.ReaderLogits) -> SystemAnswer:
+        scores, starts, ends = self._spans(request, logits)
+        start, end = int(starts[best := scores.argmax()]), int(ends[best])
+        return SystemAnswer(text=request.passage[start:end], start=start, end=end)
+
+    def _spans(
+        self, request: AnswerRequest, logits: networks.ReaderLogits
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Every span that may be an answer: its score, and its start and end in characters."""
         passage = self.network.encoding.passage(request.passage)
         longest, words = self._settings.answer_tokens, len(passage.first_tokens)
-        offsets = torch.tensor(passage.first_tokens)
-        # A row for each first word, and a column for each length.
-        lasts = torch.arange(words)[:, None] + torch.arange(min(longest, words))
-        lasts = lasts.clamp(max=words - 1)
-        scores = logits.start.cpu()[:, None] + logits.end.cpu()[lasts]
-        scores = scores.masked_fill(offsets[lasts] - offsets[:, None] >= longest, -torch.inf)
-        first, length = divmod(int(scores.argmax()), scores.shape[1])
-        start, end = passage.word_spans[first][0], passage.word_spans[int(lasts[first, length])][1]
-        return SystemAnswer(text=request.passage[start:end], start=start, end=end)
+        offsets, edges = torch.tensor(passage.first_tokens), torch.tensor(passage.word_spans)
+        firsts = torch.arange(words).repeat_interleave(min(longest, words))
+        lasts = firsts + torch.arange(min(longest, words)).repeat(words)
+        firsts, lasts = firsts[lasts < words], lasts[lasts < words]
+        short = offsets[lasts] - offsets[firsts] < longest
+        firsts, lasts = firsts[short], lasts[short]
+        scores = logits.start.cpu()[firsts] + logits.end.cpu()[lasts]
+        return scores.float(), edges[firsts, 0], edges[lasts, 1]

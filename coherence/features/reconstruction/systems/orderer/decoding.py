@@ -17,7 +17,7 @@ def decode(scorers: Sequence[OrderScorer], config: OrdererConfig) -> Tensor:
     orders = candidates(scorers, config)
     dialogues, _, turns = orders.shape
     parts = orders.split(max(1, _CELLS_PER_PASS // (dialogues * turns**2)), dim=1)
-    scores = torch.cat([_score(scorers, part, config) for part in parts], dim=1)
+    scores = torch.cat([score_orders(scorers, part, config) for part in parts], dim=1)
     return minimum_risk_order(orders, scores, config)
 
 
@@ -38,7 +38,14 @@ def minimum_risk_order(orders: Tensor, scores: Tensor, config: OrdererConfig) ->
     return orders[torch.arange(len(orders)), gains.argmax(-1)]
 
 
-def _score(scorers: Sequence[OrderScorer], orders: Tensor, config: OrdererConfig) -> Tensor:
+def next_turn_scores(scorers: Sequence[OrderScorer], orders: Tensor) -> Tensor:
+    """Return (dialogues, orders, steps, turns): the log-probability that each turn comes next."""
+    chosen = functional.one_hot(orders, orders.shape[-1]).float()
+    return _mean([scorer.onward.steps(scorer.onward_tables, chosen) for scorer in scorers])
+
+
+def score_orders(scorers: Sequence[OrderScorer], orders: Tensor, config: OrdererConfig) -> Tensor:
+    """Return (dialogues, orders), the ensemble's score of each."""
     weights = config.link_weight, config.precedence_weight
     return _mean([scorer.score(orders, *weights) for scorer in scorers])
 

@@ -43,11 +43,15 @@ class NextTurnScorer(nn.Module):
     def likelihood(self, tables: NextTurnTables, orders: Tensor) -> Tensor:
         """Log-probabilities of whole orders: (dialogues, orders, turns) to (dialogues, orders)."""
         chosen = functional.one_hot(orders, orders.shape[-1]).float()
+        return (self.steps(tables, chosen) * chosen).sum((2, 3))
+
+    def steps(self, tables: NextTurnTables, chosen: Tensor) -> Tensor:
+        """Every turn's log-probability at each step of one-hot orders, in the same shape."""
         last = functional.pad(chosen, (0, 0, 1, 0))[:, :, :-1]
         second_last = functional.pad(last, (0, 0, 1, 0))[:, :, :-1]
         states = (state.flatten(1, 2) for state in (last, second_last, last.cumsum(2)))
         steps: Tensor = self(tables, *states)
-        return (steps.view_as(chosen) * chosen).sum((2, 3))
+        return steps.view_as(chosen)
 
     def forward(
         self, tables: NextTurnTables, last: Tensor, second_last: Tensor, placed: Tensor

@@ -9,10 +9,16 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
+from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.systems.orderer import features
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
-from coherence.features.reconstruction.systems.orderer.decoding import decode
+from coherence.features.reconstruction.systems.orderer.decoding import (
+    decode,
+    next_turn_scores,
+    score_orders,
+)
 from coherence.features.reconstruction.systems.orderer.network import OrdererNetwork
+from coherence.features.reconstruction.systems.orderer.scoring import OrderScorer
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 from coherence.records.orders import Order, identity
@@ -72,6 +78,26 @@ class Orderer:
         if sum(lengths) > config.max_tokens:
             return f"The dialogue has {sum(lengths)} tokens; the orderer takes {config.max_tokens}."
         return None
+
+    def __call__(self, cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
+        return [Ordering(order=order) for order in self.order_batch([case.shown for case in cases])]
+
+    @torch.no_grad()
+    def step_scores(self, turns: Sequence[Turn], order: Order) -> list[dict[int, float]]:
+        """For each step of `order`, the log-probability that each free place comes next."""
+        orders = torch.tensor([[order]], device=self.device) - 1
+        table = next_turn_scores(self._scorers(turns), orders)[0, 0].tolist()
+        return [{place: table[k][place - 1] for place in order[k:]} for k in range(len(order))]
+
+    @torch.no_grad()
+    def order_scores(self, turns: Sequence[Turn], orders: Sequence[Order]) -> list[float]:
+        """The score by which decoding weighs each whole order."""
+        places = torch.tensor([orders], device=self.device) - 1
+        return score_orders(self._scorers(turns), places, self.config)[0].tolist()
+
+    def _scorers(self, turns: Sequence[Turn]) -> list[OrderScorer]:
+        batch = self.batcher([turns], self.encoder.encode(turn.text for turn in turns))
+        return self.network.eval().forward(batch.to(self.device))
 
     def order_batch(self, dialogues: Sequence[Sequence[Turn]]) -> list[Order]:
         """For each dialogue as shown, a permutation in the form of `correct_order`.

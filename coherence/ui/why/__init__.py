@@ -1,0 +1,1 @@
+"""The panels under an example: Why, and What if."""

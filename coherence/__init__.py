@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from coherence.records.base import Record as Record
     from coherence.records.datasets import Dataset as Dataset
     from coherence.records.errors import InputError as InputError
+    from coherence.records.explanations import Explanation as Explanation
     from coherence.records.figures import Difference as Difference
     from coherence.records.figures import Estimate as Estimate
     from coherence.records.items import Dialogue as Dialogue
@@ -37,6 +38,7 @@ _HOMES = {
     "Dialogue": "records.items",
     "Difference": "records.figures",
     "Estimate": "records.figures",
+    "Explanation": "records.explanations",
     "InputError": "records.errors",
     "Run": "records.jobs",
     "Turn": "records.items",

@@ -83,6 +83,11 @@ def _digest(folder: Path, files: tuple[tuple[Path, int, int, int], ...]) -> str:
     return digest.hexdigest()
 
 
+def files_revision(*files: Path) -> str:
+    """Hash a system's weights, where its folder also has files that do not change its results."""
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
 def revision(name: str, at: str | None = None) -> str:
     """Return the commit of a model from the hub, or a hash of a folder's files."""
     folder = local_folder(name, at)

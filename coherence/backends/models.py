@@ -145,7 +145,13 @@ def _load_tokenizer(at: str | None, source: str, local: bool) -> Any:
 
 
 def load_unshared(
-    name: str, head: str, precision: str = "float32", *, new_head: bool = False, **options: Any
+    name: str,
+    head: str,
+    precision: str = "float32",
+    *,
+    new_head: bool = False,
+    train_adapter: bool = False,
+    **options: Any,
 ) -> Pretrained:
     """Load an unshared copy of a model, which may be trained.
 
@@ -157,6 +163,7 @@ def load_unshared(
         head: The name of a transformers class, such as 'AutoModelForCausalLM'.
         precision: A torch dtype's name, or 'nf4' for 4-bit weights.
         new_head: The files may lack the head's weights, but no others.
+        train_adapter: Keep an adapter apart from the model's weights, to train it further.
         options: Changes to the model's configuration.
     """
     adapter = _adapter(name)
@@ -181,10 +188,10 @@ def load_unshared(
     tokenizer = hub.fetch(source[0], partial(_load_tokenizer, source[1]))
     missing = missing_weights(report)
     if adapter:
-        adapted = hub.fetch(name, lambda source, _: _adapted(model, source))
+        adapted = hub.fetch(name, lambda source, _: _adapted(model, source, train_adapter))
         replaced = tuple(f"{n}." for n, m in model.named_modules() if hasattr(m, "original_module"))
         missing = [key for key in missing if not key.startswith(replaced)]
-        model = adapted if precision == "nf4" else adapted.merge_and_unload()
+        model = adapted if train_adapter or precision == "nf4" else adapted.merge_and_unload()
     require_all_weights(name, model, missing, new_head=new_head)
     if own := getattr(model, "generation_config", None):
         kept = {key: getattr(own, key) for key in _KEPT_FOR_GENERATION}
@@ -211,11 +218,13 @@ def _require_fit(name: str, adapter: _Adapter, head: str) -> None:
         )
 
 
-def _adapted(model: Any, adapter: str) -> Any:
+def _adapted(model: Any, adapter: str, trainable: bool) -> Any:
     from peft import PeftModel
 
     try:
-        adapted = PeftModel.from_pretrained(model, adapter, strict_adapter_check="error")
+        adapted = PeftModel.from_pretrained(
+            model, adapter, is_trainable=trainable, strict_adapter_check="error"
+        )
     except RuntimeError as error:
         raise ValueError(f"its weights do not fit the model under it: {error}") from None
     if adapted.active_peft_config.is_prompt_learning:

@@ -28,8 +28,6 @@ def resolve_system(
     """
     workspace.actor.require("start models")
     text = text.strip()
-    if text in task.builtins:
-        return SystemSpec(text=text, kind="builtin", target=text)
     for prefix in _PREFIXES:
         if text.startswith(f"{prefix}:"):
             if prefix == "py" and not allow_code:
@@ -43,6 +41,9 @@ def resolve_system(
         if system.name == text:
             folder = workspace.systems.folder(text)
             return SystemSpec(text=text, kind="trained", target=text, trained=system, folder=folder)
+    # After the trained systems, which keep a name that a later version has given to its own.
+    if text in task.builtins:
+        return SystemSpec(text=text, kind="builtin", target=text)
     installed = {one.name: one.code for one in registry.listed("systems") if one.task == task.name}
     if text in installed:
         return SystemSpec(text=text, kind="py", target=installed[text])
@@ -90,10 +91,10 @@ def preset_settings(task: str, system: str) -> dict[str, Any]:
 def available_systems(workspace: Workspace, task: AnyTask) -> list[AvailableSystem]:
     """Return the built-in, trained, installed and suggested systems for a task."""
     trained, installed = workspace.systems.all(task.name), registry.listed("systems")
-    described = [
-        *task.builtins.items(),
-        *((one.name, f"Trained here with the recipe {one.recipe}.") for one in trained),
-        *((one.name, one.description) for one in installed if one.task == task.name),
-    ]
-    own = (AvailableSystem(name=name, description=text) for name, text in described)
+    described = {
+        **task.builtins,
+        **{one.name: one.description for one in installed if one.task == task.name},
+        **{one.name: f"Trained here with the recipe {one.recipe}." for one in trained},
+    }
+    own = (AvailableSystem(name=name, description=text) for name, text in described.items())
     return [*own, *presets(task.name)]

@@ -46,7 +46,7 @@ def specify_training(
     """
     recipe = recipe_named(recipe_name)
     for dataset in filter(None, (data, validation)):
-        dataset.require(task_named(recipe.task).kinds, f"the recipe '{recipe.name}'")
+        dataset.require(recipe.kinds, f"the recipe '{recipe.name}'")
     for dataset in keep_out:
         dataset.require(comparable_kinds(data.kind), f"keeping it out of '{data.name}'")
     if data in (validation, *keep_out) or validation in keep_out:
@@ -102,7 +102,7 @@ def _enqueue(workspace: Workspace, spec: TrainingSpec, lane: Lane) -> Job:
     workspace.actor.require("train systems")
     require_new_name(workspace, spec)
     data = workspace.datasets.get(spec.dataset_id)
-    found = (each.id for each in find_test_sets(workspace, spec.task, data))
+    found = (each.id for each in find_test_sets(workspace, recipe_named(spec.recipe).kinds, data))
     test_sets = tuple(key for key in found if key not in spec.allow_overlap)
     title = f"Train {spec.name}: {spec.recipe} on {data.name}"
     by, subject = workspace.actor.name, dataset_subject(data)
@@ -133,10 +133,10 @@ def train_now(
     return run_job_now(workspace, _enqueue(workspace, spec, "foreground"), watch)
 
 
-def list_trainings(workspace: Workspace, task: str) -> list[Job]:
-    """Return a task's training jobs, newest first."""
+def list_trainings(workspace: Workspace, *tasks: str) -> list[Job]:
+    """Return these tasks' training jobs, newest first."""
     workspace.jobs.recover()
-    recipes = {recipe.name for recipe in list_recipes() if recipe.task == task}
+    recipes = {recipe.name for recipe in list_recipes() if recipe.task in tasks}
     return [job for job in workspace.jobs.all("train") if job.spec["recipe"] in recipes]
 
 

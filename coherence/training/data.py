@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from coherence.analysis.leaks import Corpus
 from coherence.evaluation.listing import dataset_subject
-from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.items import Item, Kind
@@ -63,9 +62,9 @@ def _declared_test(dataset: Dataset) -> bool | None:
     return uses[-1] if uses else None
 
 
-def find_test_sets(workspace: Workspace, task: str, data: Dataset) -> list[Dataset]:
-    """Return the task's datasets that count as test sets for a training on `data`."""
-    datasets = {each.id: each for each in workspace.datasets.all(*task_named(task).kinds)}
+def find_test_sets(workspace: Workspace, kinds: Sequence[Kind], data: Dataset) -> list[Dataset]:
+    """Return the datasets of these kinds that count as test sets for a training on `data`."""
+    datasets = {each.id: each for each in workspace.datasets.all(*kinds)}
     evaluated = {job.subject for job in workspace.jobs.all("run")}
 
     def lineage(dataset: Dataset) -> list[Dataset]:

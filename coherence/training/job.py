@@ -16,7 +16,7 @@ from coherence.training.control import outcome_of, validation_metrics
 from coherence.training.data import TrainingData, training_data
 from coherence.training.distributed import broadcast
 from coherence.training.loop import KEPT, Loop, Recipe, Step, has_kept, record_hash
-from coherence.training.recipes import recipe_named
+from coherence.training.recipes import recipe_named, starting_point
 from coherence.training.records import TrainingSpec, Trial
 from coherence.training.validation import validation_score
 
@@ -72,7 +72,7 @@ def _run_trial(
         recipe: Recipe = make(settings, data.train, data.validation, spec.seed)
         broadcast((spec.recipe, settings, data.train, data.validation, spec.seed))
         start = getattr(settings, "model", None)
-        inherited = (start and fingerprints_in(start)) or Fingerprints()
+        inherited = (start and fingerprints_in(starting_point(start))) or Fingerprints()
         loop = Loop(recipe, settings, spec.seed, folder)
         epoch, figures = loop.run(_LossCurve(context, number, f"Training{of_all}").add)
     except InputError as error:
@@ -144,7 +144,9 @@ def _register(context: JobContext, spec: TrainingSpec, scratch: Path) -> None:
             "preset": spec.preset,
             "settings": settings,
             "seed": spec.seed,
-            "model_revision": hub.revision(settings["model"]) if "model" in settings else None,
+            "model_revision": hub.revision(starting_point(settings["model"]))
+            if "model" in settings
+            else None,
             "overlap": [overlap.model_dump() for overlap in outcome.overlap],
             "validation": trial.model_dump(mode="json")["figures"],
         }

@@ -9,8 +9,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from coherence import registry
+from coherence.evaluation.task import task_named
 from coherence.records.base import Record, parse_settings, setting
 from coherence.records.errors import NotFoundError
+from coherence.records.items import Kind
+from coherence.records.resources import MODELS
 
 Layers = Annotated[
     int | None,
@@ -86,6 +89,12 @@ class EncoderSettings(ModelSettings):
     freeze_embeddings: FrozenEmbeddings = False
 
 
+def starting_point(model: str) -> str:
+    """Return what to load for the setting `model`, which may name a system that is shipped."""
+    shipped = {path.parent.name: str(path.parent) for path in MODELS.glob("*/*.safetensors")}
+    return shipped.get(model, model)
+
+
 def parse_value(text: str) -> str | None:
     """Read a setting's value as a person typed it: 'none' or nothing unsets it."""
     return None if text.strip().lower() in ("", "none") else text
@@ -114,6 +123,13 @@ class RecipeInfo(Record):
     settings_code: str
     """Both are `module:Class`."""
     presets: dict[str, Preset]
+    also_learns_from: tuple[Kind, ...] = ()
+    """Kinds of dataset that its task cannot be run on."""
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """The kinds of dataset that it can be trained on."""
+        return (*task_named(self.task).kinds, *self.also_learns_from)
 
     @property
     def settings_type(self) -> type[LoopSettings]:

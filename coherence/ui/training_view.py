@@ -30,23 +30,23 @@ from coherence.views.numbers import count
 from coherence.views.text import plain
 
 
-def train_button(workspace: Workspace, task: str, *, primary: bool = False) -> None:
+def train_button(workspace: Workspace, tasks: Sequence[str], *, primary: bool = False) -> None:
     """Show a button that opens the form for a new training."""
     kind: Any = "primary" if primary else "secondary"
     if st.button("Train a system", icon=":material/model_training:", type=kind):
-        open_dialog("Train a system", training_form, workspace, task, width="large")
+        open_dialog("Train a system", training_form, workspace, tasks, width="large")
 
 
-def training_form(workspace: Workspace, task: str) -> None:
+def training_form(workspace: Workspace, tasks: Sequence[str]) -> None:
     """Ask for a recipe, data and settings, and start the training."""
     left, right = st.columns(2, gap="large")
     with left:
-        recipe, preset, seed = _pick_recipe(task)
-        taken = control.taken_names(workspace, task)
+        recipe, preset, seed = _pick_recipe(tasks)
+        taken = control.taken_names(workspace, recipe.task)
         names = (f"{recipe.name}-{number}" for number in itertools.count(1))
         name = st.text_input("Name", next(name for name in names if name not in taken))
     with right:
-        data, others = pick_data(workspace, task)
+        data, others = pick_data(workspace, recipe)
     with st.expander("Settings"):
         values = recipe.settings(preset).model_dump()
         key = f"train-{recipe.name}-{preset}"
@@ -63,8 +63,12 @@ def training_form(workspace: Workspace, task: str) -> None:
             st.rerun()
 
 
-def _pick_recipe(task: str) -> tuple[RecipeInfo, str, int]:
-    recipes = {recipe.title: recipe for recipe in list_recipes(task)}
+def _recipes_for(tasks: Sequence[str]) -> list[RecipeInfo]:
+    return [recipe for task in tasks for recipe in list_recipes(task)]
+
+
+def _pick_recipe(tasks: Sequence[str]) -> tuple[RecipeInfo, str, int]:
+    recipes = {recipe.title: recipe for recipe in _recipes_for(tasks)}
     recipe = recipes[st.selectbox("Recipe", list(recipes))]
     st.caption(plain(recipe.description))
     left, right = st.columns([2, 1])
@@ -74,12 +78,12 @@ def _pick_recipe(task: str) -> tuple[RecipeInfo, str, int]:
     return recipe, preset, seed
 
 
-def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, dict[str, Any]]:
+def pick_data(workspace: Workspace, recipe: RecipeInfo) -> tuple[Dataset, dict[str, Any]]:
     """Ask for the training data. Also returns `specify_training`'s arguments on other datasets."""
     datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
-    usable = [key for key in datasets if datasets[key].kind in task_named(task).kinds]
-    evaluated = {run.spec.dataset_id for run in list_runs(workspace, task)}
-    if other := task_named(task).validated_by:
+    usable = [key for key in datasets if datasets[key].kind in recipe.kinds]
+    evaluated = {run.spec.dataset_id for run in list_runs(workspace, recipe.task)}
+    if other := task_named(recipe.task).validated_by:
         evaluated |= {key for key in usable if datasets[key].kind in task_named(other).kinds}
 
     def label(key: int) -> str:
@@ -96,7 +100,8 @@ def pick_data(workspace: Workspace, task: str) -> tuple[Dataset, dict[str, Any]]
         placeholder="A share held out of the training data",
         help="Whatever overlaps the validation data is removed from the training data.",
     )
-    tests = [d for d in find_test_sets(workspace, task, datasets[data]) if d.id != validation]
+    found = find_test_sets(workspace, recipe.kinds, datasets[data])
+    tests = [each for each in found if each.id != validation]
     comparable = comparable_kinds(datasets[data].kind)
     others = [k for k in datasets if k not in (data, validation) and datasets[k].kind in comparable]
     measured = st.multiselect(
@@ -153,17 +158,18 @@ def _pick_grid(recipe: RecipeInfo, settings: dict[str, Any]) -> dict[str, list[s
 
 
 def training_view(
-    workspace: Workspace, task: str, buttons: Callable[[bool], None] | None = None
+    workspace: Workspace, *tasks: str, buttons: Callable[[bool], None] | None = None
 ) -> None:
-    """Show a task's trainings and trained systems.
+    """Show these tasks' trainings and trained systems.
 
     Args:
         buttons: Draws the screen's own buttons, and is told whether anything has been trained.
     """
-    if not workspace.datasets.all(*task_named(task).kinds):
+    recipes = _recipes_for(tasks)
+    if not workspace.datasets.all(*{kind for recipe in recipes for kind in recipe.kinds}):
         offer_data(workspace, "Training needs data, and there is none yet.")
         return
-    everything = control.list_trainings(workspace, task)
+    everything = control.list_trainings(workspace, *tasks)
     show_progress(workspace, everything, partial=True)
     jobs = {str(job.id): job for job in everything if job.status != "refused"}
     if not jobs:
@@ -171,23 +177,24 @@ def training_view(
         with st.container(horizontal=True):
             if buttons:
                 buttons(False)
-            train_button(workspace, task, primary=not buttons)
-        recipes = ((recipe.title, recipe.description) for recipe in list_recipes(task))
-        st.html(table_html(("Recipe", "What it trains"), recipes))
+            train_button(workspace, tasks, primary=not buttons)
+        rows = ((recipe.title, recipe.description) for recipe in recipes)
+        st.html(table_html(("Recipe", "What it trains"), rows))
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         labels = {
             key: f"{job.title.removeprefix('Train ')} ({job.status})" for key, job in jobs.items()
         }
         job = jobs[url_state.choose("Training", "training", labels)]
+        task = TrainingSpec(**job.spec).task
         if buttons:
             buttons(True)
-        elif system := control.outcome_of(job).system:
+        if system := control.outcome_of(job).system:
             _evaluate_button(workspace, task, system)
-        train_button(workspace, task)
+        train_button(workspace, tasks)
     show_unfinished(workspace, job)
     _training(workspace, job)
-    if systems := workspace.systems.all(task):
+    if systems := [each for each in workspace.systems.all(task) if each.task == task]:
         st.subheader("Trained systems", anchor=False)
         st.html(views.systems_table(systems, control.validation_metrics(task)))
 

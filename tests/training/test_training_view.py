@@ -21,7 +21,7 @@ def form():
     from coherence.store.workspace import Workspace
     from coherence.ui.training_view import training_form
 
-    training_form(Workspace(), "reconstruct")
+    training_form(Workspace(), ["reconstruct"])
 
 
 def labelled(widgets, start):

@@ -15,7 +15,9 @@ FEATURE = Feature(
         "select": f"{__name__}.selection.views:example",
         "generate": f"{__name__}.generation.views:example",
     },
-    recipes=[MODELS / "recipes" / f"{name}.toml" for name in ("gru", "lstm", "transformer")],
+    recipes=[
+        MODELS / "recipes" / f"{name}.toml" for name in ("gru", "lstm", "transformer", "reply-fit")
+    ],
     also_trained_for={"generate": ["select"]},
     importers={"contexts": f"{__name__}.generation.importing:import_outputs"},
     commands=f"{__name__}.commands:COMMANDS",

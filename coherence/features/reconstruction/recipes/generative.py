@@ -16,6 +16,7 @@ from coherence.features.reconstruction.recipes.settings import GenerationSetting
 from coherence.features.reconstruction.records import ShuffledDialogue
 from coherence.features.reconstruction.systems.prompted import PromptedReconstructor
 from coherence.records.errors import InputError
+from coherence.training.adapters import pinned_revision
 from coherence.training.pretrained import starting_model
 
 
@@ -69,7 +70,7 @@ class LoraRecipe(_GenerativeRecipe[LoraSettings]):
             base = peft.prepare_model_for_kbit_training(base)
         adapter = peft.LoraConfig(
             task_type="CAUSAL_LM",
-            revision=_pinned(settings.model),
+            revision=pinned_revision(settings.model),
             r=settings.rank,
             lora_alpha=settings.alpha,
             lora_dropout=settings.dropout,
@@ -90,12 +91,6 @@ class LoraRecipe(_GenerativeRecipe[LoraSettings]):
         """Save only the adapter, which names its base model."""
         self.system.generator.pretrained.model.save_pretrained(folder, save_embedding_layers=False)
         TrainedWith(prompt=self.settings.prompt, precision=self.settings.precision).save(folder)
-
-
-def _pinned(name: str) -> str:
-    """What an adapter notes of its base: a hub model's whole commit, or a folder's hash."""
-    folder = hub.local_folder(name)
-    return folder.name if folder and not Path(name).expanduser().is_dir() else hub.revision(name)
 
 
 def _require_plain_decoder(name: str) -> None:

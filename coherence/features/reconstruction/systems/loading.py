@@ -1,6 +1,5 @@
 """Loads a reconstruction system: a local model, a model on a server, or a Python object."""
 
-import hashlib
 import operator
 from collections.abc import Sequence
 from pathlib import Path
@@ -63,11 +62,8 @@ def load_orderer(folder: Path) -> Loaded[Reconstructor]:
     def reconstruct(cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
         return [Ordering(order=o) for o in orderer.order_batch([case.shown for case in cases])]
 
-    digest = hashlib.sha256()
-    for file in (CONFIG_FILE, WEIGHTS_FILE):
-        digest.update((folder / file).read_bytes())
     provenance = {
-        "revision": digest.hexdigest()[:12],
+        "revision": hub.files_revision(folder / CONFIG_FILE, folder / WEIGHTS_FILE),
         "encoder": hub.revision(orderer.config.encoder),
         "device": orderer.device.type,
         "decoding": "constrained",

@@ -1,7 +1,7 @@
 """Trains small encoder-decoders from scratch to write a dialogue's next turn."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -18,14 +18,16 @@ from coherence.backends.recurrent import RecurrentConfig, RecurrentForConditiona
 from coherence.backends.reply_prompts import reply_prompt, trim_context
 from coherence.backends.tokens import Ids, padded
 from coherence.features.responses.recipes.settings import GeneratorSettings
-from coherence.features.responses.selection.records import SelectCase
+from coherence.features.responses.recipes.validation import (
+    TrueReply,
+    among_random_replies,
+    replies_in,
+)
 from coherence.features.responses.selection.systems import ModelSelector
-from coherence.features.responses.selection.task import TASK as SELECT
 from coherence.records.errors import InputError
-from coherence.records.items import Candidate, Dialogue, Question, Turn
 from coherence.records.orders import seeded
 from coherence.training.loop import weight_decay_groups
-from coherence.training.validation import Figures, Validation
+from coherence.training.validation import Figures
 
 MOST_TOKENS = 512
 _SPECIAL = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>"}
@@ -57,51 +59,12 @@ def learn_tokenizer(texts: Iterable[str], size: int) -> Any:
 
 
 _BATCHES_SORTED_TOGETHER = 20
-_FALSE_CANDIDATES = 3
-# A turn takes three tokens at least, so no generator reads further back than this.
-_CONTEXT_TURNS = MOST_TOKENS // 3 + 1
-
-
-class _Pair(NamedTuple):
-    item: str
-    context: tuple[Turn, ...]
-    speaker: str | None
-    reply: str
 
 
 class _Example(NamedTuple):
     item: str
     source: Ids
     target: Ids
-
-
-def _pairs(items: Sequence[Dialogue | Question]) -> Iterator[_Pair]:
-    """Every turn but the first is a reply to those before it, and so is a question's GOLD."""
-    for item in items:
-        if isinstance(item, Question):
-            yield _Pair(item.id, item.context, item.speaker, item.gold)
-        else:
-            for place, turn in enumerate(item.turns[1:], 1):
-                context = item.turns[max(0, place - _CONTEXT_TURNS) : place]
-                yield _Pair(item.id, context, turn.speaker, turn.text)
-
-
-def _questions(pairs: Sequence[_Pair], most: int | None, seed: int) -> list[SelectCase]:
-    """Held-out replies, each beside a few others drawn at random."""
-    rng, cases = seeded("validation", seed), []
-    replies = sorted({pair.reply for pair in pairs})
-    for number, pair in enumerate(rng.sample(pairs, len(pairs))[:most]):
-        drawn = rng.sample(replies, min(_FALSE_CANDIDATES + 1, len(replies)))
-        false = [Candidate(id=str(k), text=t) for k, t in enumerate(drawn) if t != pair.reply]
-        question = Question(
-            id=str(number),
-            context=pair.context,
-            speaker=pair.speaker,
-            gold=pair.reply,
-            candidates=tuple(false[:_FALSE_CANDIDATES]),
-        )
-        cases.append(SelectCase(id=question.id, cluster=pair.item, question=question))
-    return cases
 
 
 class _GeneratorRecipe(ABC):
@@ -114,7 +77,7 @@ class _GeneratorRecipe(ABC):
     ) -> None:
         self.settings, self._seed = settings, seed
         # From all of the data, so that systems which sample it differently share their tokens.
-        tokenizer = learn_tokenizer((pair.reply for pair in _pairs(train)), settings.vocabulary)
+        tokenizer = learn_tokenizer((pair.reply for pair in replies_in(train)), settings.vocabulary)
         torch.manual_seed(seed)
         self.model = self.network(
             vocab_size=len(tokenizer),
@@ -126,7 +89,7 @@ class _GeneratorRecipe(ABC):
         ).to(best_device())
         self.pretrained = Pretrained("the generator", self.model, tokenizer, "")
         items = seeded("sample", seed).sample(train, len(train))[: settings.max_items]
-        self._examples = self._encoded(list(_pairs(items)))
+        self._examples = self._encoded(list(replies_in(items)))
         used = {example.item for example in self._examples}
         why = f"It has no reply of at most {settings.reply_tokens} tokens."
         self.used, self.skipped = used, {i.id: why for i in items if i.id not in used}
@@ -135,14 +98,16 @@ class _GeneratorRecipe(ABC):
                 "No item can be trained on. Choose dialogues of two turns or more, or raise the "
                 "setting reply_tokens."
             )
-        held = [p for p in _pairs(validation) if len(tokenizer.encode(p.reply)) < MOST_TOKENS - 8]
-        self.validation = Validation(SELECT, _questions(held, settings.max_validation, seed), seed)
+        held = [
+            p for p in replies_in(validation) if len(tokenizer.encode(p.reply)) < MOST_TOKENS - 8
+        ]
+        self.validation = among_random_replies(held, settings.max_validation, seed)
 
     @abstractmethod
     def network(self, **shared: Any) -> nn.Module:
         """`shared` is the part of the configuration that all architectures have."""
 
-    def _encoded(self, pairs: Sequence[_Pair]) -> list[_Example]:
+    def _encoded(self, pairs: Sequence[TrueReply]) -> list[_Example]:
         """The same strings that `select` and `generate` will give the system."""
         tokenizer, examples = self.pretrained.tokenizer.backend_tokenizer, []
         for pair in pairs:

@@ -1,9 +1,10 @@
-"""Defines the generators' training settings, and ten varied architectures."""
+"""Defines the settings of the generators' and `reply-fit`'s recipes, and ten varied generators."""
 
 from typing import NamedTuple
 
 from pydantic import Field
 
+from coherence.records.base import setting
 from coherence.training.recipes import LoopSettings
 
 
@@ -39,6 +40,27 @@ class GeneratorSettings(LoopSettings):
     )
     batch_size: int = Field(
         default=32, ge=1, title="Batch size", description="Replies in a batch, on average."
+    )
+
+
+class ReplyFitSettings(LoopSettings):
+    """The settings of the recipe `reply-fit`."""
+
+    model: str = setting(
+        "reply-fit",
+        "Model to start from",
+        "reply-fit, the folder of one that you trained, or a sentence encoder's name or folder.",
+        min_length=1,
+    )
+    rank: int = setting(32, "LoRA rank", "The width of a new adapter.", ge=1)
+    batch_texts: int = setting(
+        96, "Texts in a batch", "Each is also a false reply to the others' contexts.", ge=8
+    )
+    text_tokens: int = setting(
+        36, "Tokens of a text", "In training, a longer one loses its middle.", ge=8, le=128
+    )
+    garbled: float = setting(
+        0.2, "Garbled replies", "The share of true replies that are also spoilt.", ge=0, le=1
     )
 
 

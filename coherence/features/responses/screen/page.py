@@ -62,6 +62,6 @@ VIEWS = {
 workspace = session.workspace()
 view = title_row("Select", "Which false candidates fool which model?", VIEWS)
 if view == "train":
-    training_view(workspace, "generate", partial(ten_buttons, workspace))
+    training_view(workspace, "generate", "select", buttons=partial(ten_buttons, workspace))
 else:
     scored_view(workspace, view)

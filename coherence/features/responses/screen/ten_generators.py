@@ -23,7 +23,8 @@ def ten_button(workspace: Workspace, *, primary: bool = False) -> None:
 
 
 def _form(workspace: Workspace) -> None:
-    presets = recipe_named(TEN[0].recipe).presets
+    recipe = recipe_named(TEN[0].recipe)
+    presets = recipe.presets
     left, right = st.columns(2, gap="large")
     with left:
         st.write(
@@ -34,7 +35,7 @@ def _form(workspace: Workspace) -> None:
         st.caption(plain(presets[preset].description))
         prefix = st.text_input("Begin their names with", placeholder="Nothing, as in gru-1x128")
     with right:
-        data, others = pick_data(workspace, "generate")
+        data, others = pick_data(workspace, recipe)
     if st.button("Start training", type="primary"):
         with showing_errors():
             specs = specify_ten(data, prefix, preset=preset, **others)

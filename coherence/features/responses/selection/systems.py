@@ -1,4 +1,4 @@
-"""Gives candidates a loss by a heuristic, a user's code, a local model or a server."""
+"""Gives candidates a loss by a heuristic, a user's code, a judge, a local model or a server."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from coherence.backends.server_model import ServerScoringModel
 from coherence.backends.tokens import escape_special_tokens, escape_turns
 from coherence.evaluation.task import Loaded
 from coherence.features.responses.selection.records import Losses, OptionLoss, SelectSettings
+from coherence.judges.judge import Judge, ReplyInContext
 from coherence.records.base import fingerprint
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
@@ -109,6 +110,20 @@ class PluginSelector:
         given = self.target.losses(list(context), list(candidates))
         numbers = finite_numbers(given, len(candidates), "What `losses` returns")
         return Losses(options=tuple(OptionLoss(total=number) for number in numbers))
+
+
+@dataclass(frozen=True)
+class JudgeSelector:
+    """Scores candidates with a judge. A loss is the negative of the judge's score."""
+
+    judge: Judge
+
+    def __call__(
+        self, context: Sequence[Turn], candidates: Sequence[str], speaker: str | None = None
+    ) -> Losses:
+        replies = [ReplyInContext(context=tuple(context), reply=text) for text in candidates]
+        scores = self.judge.score(replies)
+        return Losses(options=tuple(OptionLoss(total=-each.score) for each in scores))
 
 
 def _from_tokens(text: str, tokens: Sequence[str], losses: Sequence[float]) -> OptionLoss:

@@ -18,11 +18,13 @@ from coherence.features.responses.selection.records import (
     SelectCase,
     SelectSettings,
 )
+from coherence.judges import reply_fit
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Estimate
 from coherence.records.items import Question
 from coherence.records.jobs import Json, Run, Stats
 from coherence.records.orders import seeded
+from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
 from coherence.records.words import letters
 
@@ -77,7 +79,8 @@ class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
     metrics = METRICS
     validation_metrics = ("accuracy", "perplexity")
     builtins: ClassVar[Mapping[str, str]] = {
-        name: text for name, (text, _) in systems.BUILTINS.items()
+        **{name: text for name, (text, _) in systems.BUILTINS.items()},
+        reply_fit.NAME: "Our small model of whether a reply suits its context. English only.",
     }
     baselines = ("random", "overlap")
     settings_type = SelectSettings
@@ -107,8 +110,12 @@ class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
         ]
 
     def load(self, spec: SystemSpec, settings: SelectSettings) -> Loaded[systems.Selector]:
-        if spec.kind == "builtin":
+        if spec.kind == "builtin" and spec.target in systems.BUILTINS:
             return Loaded(systems.BUILTINS[spec.target][1], batch_size=500)
+        folder = MODELS / spec.target if spec.kind == "builtin" else spec.model
+        if spec.kind in ("builtin", "hf", "trained") and reply_fit.is_reply_fit(folder):
+            judge = reply_fit.ReplyFit.load(folder)
+            return Loaded(systems.JudgeSelector(judge), judge.provenance, batch_size=32)
         if spec.kind == "py":
             return Loaded(systems.PluginSelector(load_object(spec.target, "losses")))
         if spec.kind in ("hf", "trained"):

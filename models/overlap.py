@@ -1,4 +1,4 @@
-"""Chooses the dialogues that the shipped orderer may train and validate on."""
+"""Chooses the dialogues that a shipped model may train and validate on."""
 
 import re
 from collections import Counter, defaultdict

@@ -1,0 +1,136 @@
+"""Write a shipped model's training and validation data: `prepare.py MODEL DATA OUT`.
+
+DATA holds the public files that the model's card names, in any subfolders. OUT gets a JSON Lines
+file for each part.
+"""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from overlap import apart_from, distinct
+
+from coherence.formats import read, write_jsonl
+from coherence.records.items import Dialogue, Item, Question, RatedReply, Turn
+from coherence.records.orders import seeded
+
+Parts = Mapping[str, Sequence[Item]]
+
+_PLUS_PLUS_TEST, _PLUS_PLUS_VALIDATION = 200, 100
+_MUTUAL_QUESTIONS, _DIALOGSUM_DIALOGUES = 1500, 1500
+_RATED = (
+    *(f"{name}-grade_eval.json" for name in ("convai2", "dailydialog", "empathetic")),
+    *("dailydialog-gupta_eval.json", "dailydialog-zhao_eval.json", "fed-dial_eval.json"),
+    *("pc_usr_data.json", "tc_usr_data.json"),
+)
+
+
+def items(data: Path, name: str, part: str | None = None) -> list[Any]:
+    path = next(data.rglob(name), None)
+    if path is None:
+        sys.exit(f"{name} is not under {data}. The model card says where it comes from.")
+    fresh: dict[str, Any] = {"group": None, "meta": {}}
+    found = read(path, part=part).items
+    return [item.model_copy(update={"id": f"{path.stem}/{item.id}", **fresh}) for item in found]
+
+
+def as_dialogue(item: Dialogue | Question | RatedReply) -> Dialogue:
+    """The turns by which an item overlaps another. A rated reply's reference is one of them."""
+    if isinstance(item, Dialogue):
+        return Dialogue(id=item.id, turns=item.turns, correct_order=item.correct_order)
+    said = item.references[:1] if isinstance(item, RatedReply) else ()
+    said = said or (() if item.context else (getattr(item, "reply", ""),))
+    return Dialogue(id=item.id, turns=(*item.context, *(Turn(speaker="", text=t) for t in said)))
+
+
+def without(candidates: Sequence[Any], held_out: Sequence[Any]) -> list[Any]:
+    """Keep the items of any kind that overlap none of `held_out`."""
+    ours, theirs = ([as_dialogue(item) for item in each] for each in (candidates, held_out))
+    kept = {dialogue.id for dialogue in apart_from(ours, theirs)}
+    return [item for item in candidates if item.id in kept]
+
+
+def sample(population: Sequence[Any], most: int) -> list[Any]:
+    return seeded("prepare").sample(population, len(population))[:most]
+
+
+def orderer(data: Path) -> Parts:
+    def dialogues(name: str, part: str | None = None) -> list[Dialogue]:
+        return [as_dialogue(item) for item in items(data, name, part)]
+
+    tests = [
+        *dialogues("dialogsum.test.processed-output-permuted.json"),
+        *dialogues("sled-dataset-permuted.json"),
+    ]
+    validation = dialogues("dialogsum.validation.processed-output-permuted.json")
+    corpus = [*dialogues("DialogSum_Data.zip", "train"), *dialogues("dialogues_text.zip")]
+    return {
+        "train": distinct(apart_from(corpus, [*tests, *validation])),
+        "validation": apart_from(validation, tests),
+    }
+
+
+def reply_fit(data: Path) -> Parts:
+    plus_plus = sample(items(data, "dailydialog++/dev.json"), 10_000)
+    test, rest = plus_plus[:_PLUS_PLUS_TEST], plus_plus[_PLUS_PLUS_TEST:]
+    validation = without(rest[:_PLUS_PLUS_VALIDATION], test)
+    held_out = [
+        *test,
+        *validation,
+        *items(data, "dailydialog/test.zip"),
+        *items(data, "mutual_dev.zip"),
+        *(reply for name in _RATED for reply in items(data, name)),
+    ]
+    daily = distinct(without(items(data, "dailydialog/train.zip"), held_out))
+    summarised = without(items(data, "DialogSum_Data.zip", "train"), held_out)
+    others = [each for each in distinct([*daily, *summarised]) if each.id.startswith("DialogSum")]
+    mutual = sample(without(items(data, "mutual_train.zip"), held_out), _MUTUAL_QUESTIONS)
+    acceptable = items(data, "data_with_contexts_and_positive_responses_only.json")
+    train = [
+        *map(_last_turn_as_gold, [*daily, *sample(others, _DIALOGSUM_DIALOGUES)]),
+        *map(_without_speaker_tags, mutual),
+        *map(_without_random_replies, without(rest[_PLUS_PLUS_VALIDATION:], held_out)),
+        *without(acceptable, held_out),
+    ]
+    return {"train": train, "validation": validation, "test": test}
+
+
+def _last_turn_as_gold(dialogue: Dialogue) -> Question:
+    *context, last = dialogue.turns
+    return Question(id=dialogue.id, context=tuple(context), gold=last.text, candidates=())
+
+
+def _without_speaker_tags(question: Question) -> Question:
+    """MuTual's options begin with "m : " or "f : ", which would tell them from all other text."""
+    tag = re.compile(r"^[mf] : ")
+    false = tuple(c.model_copy(update={"text": tag.sub("", c.text)}) for c in question.candidates)
+    return question.model_copy(update={"gold": tag.sub("", question.gold), "candidates": false})
+
+
+def _without_random_replies(question: Question) -> Question:
+    """The recipe draws its own, and these are true replies to other contexts, held out or not."""
+    false = tuple(each for each in question.candidates if each.origin != "random")
+    return question.model_copy(update={"candidates": false})
+
+
+MODELS: dict[str, Callable[[Path], Parts]] = {"orderer": orderer, "reply-fit": reply_fit}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for name, kept in MODELS[arguments.model](arguments.data).items():
+        rows = (item.model_dump(exclude_none=True) for item in kept)
+        write_jsonl(rows, arguments.out / f"{name}.jsonl")
+        print(f"{name}: {len(kept):,} items")
+
+
+if __name__ == "__main__":
+    main()

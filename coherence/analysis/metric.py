@@ -29,8 +29,8 @@ class Metric:
     """Why it has no value, where it has none."""
     stand_in: str | None = None
     """The metric that leads in this one's place, among runs that leave it undefined."""
-    setting: str | None = None
-    """A setting that makes it another measure, so that only runs which agree on it compare."""
+    settings: tuple[str, ...] = ()
+    """Settings that make it another measure, so that only runs which agree on them compare."""
     per: str | None = None
     """A column that counts its unit, such as tokens. Runs that count differently do not compare."""
 

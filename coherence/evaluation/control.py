@@ -10,6 +10,7 @@ from coherence.evaluation.runner import evaluate
 from coherence.evaluation.systems import resolve_system
 from coherence.evaluation.task import default_settings, task_named
 from coherence.jobs.execution import ProgressCallback, job_after_run, run_job, run_job_now
+from coherence.judges.loading import check_judge_setting, uses
 from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -59,6 +60,7 @@ def enqueue(workspace: Workspace, spec: RunSpec, lane: Lane) -> Job:
 def start_run(workspace: Workspace, spec: RunSpec) -> Run:
     """Queue a run for the app's worker."""
     resolve_system(workspace, task_named(spec.task), spec.system)
+    check_judge_setting(workspace, spec.settings)
     return as_run(enqueue(workspace, spec, "runs"))
 
 
@@ -71,6 +73,7 @@ def run_now(
     """Do a run in this process or, with the engine 'ray', drive it from here."""
     handler = partial(evaluate, engine=engine_named(engine))
     resolve_system(workspace, task_named(spec.task), spec.system, allow_code=True)
+    check_judge_setting(workspace, spec.settings, allow_code=True)
     return as_run(run_job_now(workspace, enqueue(workspace, spec, "foreground"), watch, handler))
 
 
@@ -102,10 +105,16 @@ def _require_resumable(workspace: Workspace, job: Job) -> None:
         task_named(job.spec["task"])  # Without its task, the run stays as it is.
 
 
+def _runs_own_code(job: Job) -> bool:
+    settings = job.spec["settings"] if job.kind == "run" else job.spec
+    system = job.spec["system"] if job.kind == "run" else ""
+    return bool(system.startswith("py:")) or uses(settings.get("judge"), "py")
+
+
 def resume(workspace: Workspace, job: Job) -> None:
     """Hand a stopped job back to the app's worker."""
     _require_resumable(workspace, job)
-    if job.kind == "run" and job.spec["system"].startswith("py:"):
+    if _runs_own_code(job):
         raise InputError(
             f"{job.name} runs your own code. Continue it with `coherence resume {job.name}`."
         )
@@ -128,7 +137,7 @@ def resume_now(
 
 def can_vary(run: Run) -> bool:
     """Whether the app can run this system again, which it cannot for a file, person or code."""
-    return not run.spec.system.startswith(("file:", "person:", "py:"))
+    return not (run.spec.system.startswith(("file:", "person:")) or _runs_own_code(run.job))
 
 
 def start_variant(workspace: Workspace, run: Run, **changes: Any) -> Run:

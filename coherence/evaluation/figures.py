@@ -137,12 +137,14 @@ def incomparable_runs(runs: Sequence[Run], metric: Metric) -> dict[int, str]:
     for run in runs:
         if (figure := run.metrics.get(metric.name)) and figure.value is None:
             found[run.id] = figure.note or "Undefined."
-        elif metric.setting and (chosen := run.spec.settings.get(metric.setting)):
-            usual = usual or chosen
-            if chosen != usual:
-                found[run.id] = (
-                    f"Not compared: {run.name} measured it with {chosen}, and not with {usual}."
-                )
+        elif metric.settings and run.spec.settings.get(metric.settings[0]):
+            usual = usual or run
+            for name in reversed(metric.settings):
+                ours, others = (each.spec.settings.get(name) for each in (run, usual))
+                if ours != others:
+                    how = f"{ours}, and not with {others}"
+                    how = how if name == metric.settings[0] else f"another {name}"
+                    found[run.id] = f"Not compared: {run.name} measured it with {how}."
         elif counts := run.unit_counts.get(metric.name):
             reference = reference or run
             theirs = reference.unit_counts[metric.name]

@@ -16,12 +16,14 @@ from coherence.evaluation.runner import result_of, store_metrics
 from coherence.evaluation.signature import sign
 from coherence.evaluation.task import Case, task_named
 from coherence.jobs.execution import JobContext, run_job
+from coherence.judges.loading import check_judge_setting
 from coherence.records.base import gc_paused, parse_settings
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Json, Result, Run, RunSpec
 from coherence.records.texts import redacted, within_limit
+from coherence.store.folders import working_in
 from coherence.store.workspace import Workspace
 
 TABLES = ("csv", "xlsx")
@@ -42,7 +44,8 @@ def score_predictions(
     workspace.actor.require("import files")
     task, system = task_named(task_name), named_system(name or path.name)
     specify = partial(specify_run, task_name, dataset, system, seed=seed, limit=limit)
-    specify(settings)  # Refuse before reading the file.
+    # Refuse before reading the file. No page offers the setting judge for a file.
+    check_judge_setting(workspace, specify(settings).settings, allow_code=True)
     predictions, implied = task.read_predictions(path, lambda: first_items(workspace, dataset))
     spec = specify({**implied, **(settings or {})})
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
@@ -80,7 +83,8 @@ def store_predictions(
             f"'{next(iter(predictions), '')}', and the dataset's like "
             f"'{task.rows(cases[0], None)[0]['id']}'. Check that the two belong together."
         )
-    outputs, provenance = task.measure_predicted(cases, outputs, parsed)
+    with working_in(workspace.folder):
+        outputs, provenance = task.measure_predicted(cases, outputs, parsed)
     results = [
         result_of(task, position, case, output, _MISSING if output is None else None)
         for position, (case, output) in enumerate(zip(cases, outputs, strict=True))

@@ -129,9 +129,13 @@ def metric_named(task: str, name: str | None, runs: Sequence[Run] = ()) -> Metri
     if name is not None and name not in metrics:
         raise NotFoundError(f"metric of '{task}'", name, metrics)
     first = next(iter(metrics.values()))
-    own = [run.metrics.get(first.name) for run in runs if run.spec.system not in run.baselines]
-    is_undefined = own and all(figure and figure.value is None for figure in own)
-    return metrics[name or (first.stand_in if is_undefined else None) or first.name]
+    own = [run for run in runs if run.spec.system not in run.baselines] or runs
+
+    def is_defined(metric: str | None) -> bool:
+        return any(run.metrics.get(metric or "", _UNMEASURED).value is not None for run in own)
+
+    stands_in = is_defined(first.stand_in) and not is_defined(first.name)
+    return metrics[name or (first.stand_in if stands_in else None) or first.name]
 
 
 def rank_runs(runs: Sequence[Run], metric: Metric) -> list[LeaderboardRow]:

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from coherence.evaluation.figures import recounted
 from coherence.evaluation.task import default_settings, task_named, task_names
+from coherence.judges.loading import judge_name
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Job, Run, RunSpec
@@ -35,10 +36,14 @@ def changed_settings(spec: RunSpec) -> list[str]:
     """Return 'key=value' for each setting that differs from the task's default."""
     defaults = default_settings(spec.task)
     return [
-        f"{key}={value}" if len(str(value)) <= _LONGEST_SETTING else f"own {key}"
-        for key, value in spec.settings.items()
-        if value != defaults.get(key)
+        _setting(key, value) for key, value in spec.settings.items() if value != defaults.get(key)
     ]
+
+
+def _setting(key: str, value: object) -> str:
+    if key == "judge":
+        return f"model judge={judge_name(str(value))}"
+    return f"{key}={value}" if len(str(value)) <= _LONGEST_SETTING else f"own {key}"
 
 
 def label_of(spec: RunSpec) -> str:

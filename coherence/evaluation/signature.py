@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from coherence.evaluation.listing import get_run
 from coherence.evaluation.task import Case, task_named
 from coherence.jobs.execution import JobContext
+from coherence.judges.loading import uses
 from coherence.records.base import fingerprint
 from coherence.records.errors import InputError
 from coherence.records.jobs import RunSpec
@@ -63,9 +64,7 @@ def _reconcile(
     versions = before.get(_VERSION, "1").split("+")
     upgraded = versions[-1] != now[_VERSION]
     # Replies from a server, or from a user's code, may have been paid for.
-    paid = any(
-        str(v).startswith(("openai:", "py:")) for v in (spec.system, *spec.settings.values())
-    )
+    paid = any(uses(value, "openai", "py") for value in (spec.system, *spec.settings.values()))
     compared = sorted({*before, *now} - {_VERSION})
     if upgraded:
         compared = [key for key in before if key.endswith("revision")]

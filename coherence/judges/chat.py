@@ -12,7 +12,7 @@ from coherence.backends.generation import Prompt, TextGenerator
 from coherence.backends.replies import without_reasoning
 from coherence.backends.reply_prompts import load_language_model
 from coherence.backends.server_model import Completion, ServerChatModel, concurrently
-from coherence.judges.caching import remembered
+from coherence.judges.caching import ScoreCache
 from coherence.judges.judge import JudgeScore, ReplyInContext, ReplyPair
 from coherence.judges.rubrics import Choices, Rubric
 from coherence.records.errors import InputError
@@ -39,14 +39,15 @@ class _ChatJudge(ABC):
         self.rubric, self.scale = rubric, rubric.scale
         self.needs_references = rubric.needs_references
         self.provenance = {"model": name, **provenance, "rubric": rubric.text, "version": _VERSION}
+        self._cache = ScoreCache(self.provenance, reads_references=self.needs_references)
 
     def score(self, replies: Sequence[ReplyInContext]) -> list[JudgeScore]:
         """Return one score for each reply, in the order given."""
-        return remembered(self, replies, self._ask)
+        return self._cache.scores(replies, self._ask)
 
     def prefer(self, pairs: Sequence[ReplyPair]) -> list[JudgeScore]:
         """Score each pair: 1 if the first reply is better, 0 if the second, and 0.5 for a tie."""
-        return remembered(self, pairs, self._ask)
+        return self._cache.scores(pairs, self._ask)
 
     @abstractmethod
     def _ask(self, items: Sequence[ReplyInContext]) -> list[JudgeScore]: ...

@@ -9,7 +9,7 @@ from statistics import fmean
 from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.reply_prompts import load_language_model, next_speaker, reply_prompt
 from coherence.backends.tokens import escape_special_tokens, escape_turns
-from coherence.judges.caching import remembered
+from coherence.judges.caching import ScoreCache
 from coherence.judges.judge import JudgeScore, ReplyInContext
 from coherence.records.items import Turn
 
@@ -31,10 +31,11 @@ class LikelihoodJudge:
         pretrained = load_language_model(name, "float32", chat=False)
         self._scorer, self._tokenizer = LikelihoodScorer(pretrained), pretrained.tokenizer
         self.provenance = {"likelihood": name, **pretrained.provenance, "version": _VERSION}
+        self._cache = ScoreCache(self.provenance, reads_references=self.needs_references)
 
     def score(self, replies: Sequence[ReplyInContext]) -> list[JudgeScore]:
         """Return one score for each reply, in the order given."""
-        return remembered(self, replies, lambda new: [_score(*m) for m in self.measure(new)])
+        return self._cache.scores(replies, lambda new: [_score(*m) for m in self.measure(new)])
 
     def measure(self, replies: Sequence[ReplyInContext]) -> list[tuple[float, float, bool]]:
         """Return each reply's loss, its gain from the context, and whether that was cut."""

@@ -1,8 +1,9 @@
 """What a judge's name stands for, which judges are on offer, and loading one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
+from typing import Any
 
 from coherence.jobs.execution import in_worker
 from coherence.judges.adapters import MeanJudge, PythonJudge
@@ -46,6 +47,11 @@ def uses(spec: object, *kinds: str) -> bool:
     return any(_kind(part) in kinds for part in _parts(str(spec)))
 
 
+def is_cheap(spec: str) -> bool:
+    """Whether a judge is made of reply-fits alone, which cost next to nothing to ask."""
+    return not uses(spec, *_KINDS)
+
+
 def takes_rubric(spec: str) -> bool:
     """Whether a judge, or one in a mean of judges, is a chat model."""
     return uses(spec, "hf", "openai")
@@ -58,9 +64,14 @@ def _short_name(part: str) -> str:
     return target.rpartition(":")[2] if kind == "py" else target or part
 
 
+def judge_name(spec: str) -> str:
+    """Return a judge's short name: 'hf:google/flan-t5-base' is 'flan-t5-base'."""
+    return " + ".join(map(_short_name, _parts(spec)))
+
+
 def judge_label(spec: str) -> str:
     """Return what screens and tables call a judge. It always says that this is a model."""
-    return f"{' + '.join(map(_short_name, _parts(spec)))} (model judge)"
+    return f"{judge_name(spec)} (model judge)"
 
 
 def _trained(systems: Systems) -> list[str]:
@@ -106,6 +117,16 @@ def check_judge(
     """
     workspace.actor.require("start models")
     _checked_parts(workspace.systems, spec, rubric, allow_code)
+
+
+def check_judge_setting(
+    workspace: Workspace, settings: Mapping[str, Any], *, allow_code: bool = False
+) -> None:
+    """Check a task's settings `judge` and `rubric`, if they are set."""
+    if judge := settings.get("judge"):
+        check_judge(workspace, judge, settings.get("rubric"), allow_code=allow_code)
+    elif settings.get("rubric") and "judge" in settings:
+        raise InputError("A rubric is for a judge. Set judge too, as in judge=openai:MODEL.")
 
 
 def load_judge(spec: str, rubric: str | None = None) -> Judge:

@@ -33,7 +33,7 @@ Judged = ReplyInContext | TurnByTurn
 
 def score_each(judge: Judge, items: Sequence[Judged]) -> list[Outcome]:
     """Score replies, pairs or dialogues, all of one kind. One that fails costs no other."""
-    return outcomes(lambda some: _score(judge, some), items)
+    return outcomes(lambda some: _score(judge, some), items) if items else []
 
 
 def _score(judge: Judge, items: Sequence[Judged]) -> list[JudgeScore]:
@@ -44,8 +44,10 @@ def _score(judge: Judge, items: Sequence[Judged]) -> list[JudgeScore]:
     if pairs := [reply for reply in replies if isinstance(reply, ReplyPair)]:
         assert isinstance(judge, PairJudge)
         return judge.prefer(pairs)
-    scores = iter(judge.score(replies))
-    return [_of_dialogue([next(scores) for _ in group]) for group in groups]
+    written = [reply for reply in replies if reply.reply.strip()]
+    scores = dict(zip(written, judge.score(written) if written else (), strict=True))
+    empty = JudgeScore(score=judge.scale[0], reason="The reply is empty, so no model was asked.")
+    return [_of_dialogue([scores.get(reply, empty) for reply in group]) for group in groups]
 
 
 def _of_dialogue(scores: Sequence[JudgeScore]) -> JudgeScore:
@@ -122,7 +124,7 @@ def judge_unsaved(context: JobContext, judge: Judge, items: Mapping[str, Judged]
     for first in range(0, len(keys), size):
         batch = {key: position for position, key in keys[first : first + size] if key not in saved}
         results = []
-        found = score_each(judge, [items[key] for key in batch]) if batch else []
+        found = score_each(judge, [items[key] for key in batch])
         for (key, position), (score, error) in zip(batch.items(), found, strict=True):
             if isinstance(error, UnansweredError):
                 unanswered.append(error)

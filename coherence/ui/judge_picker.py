@@ -17,7 +17,7 @@ def pick_judge(
     none: str | None = None,
     chat_only: bool = False,
 ) -> tuple[str | None, str | None]:
-    """Return the chosen judge and, for a chat model, its rubric.
+    """Return the chosen judge and, if the person has edited it, its rubric.
 
     Args:
         rubric: The one to start from: a built-in rubric's name, or its words.
@@ -54,4 +54,4 @@ def pick_judge(
         edited = Rubric(words)
         shown = "shown" if edited.needs_references else "not shown"
         st.caption(f"It answers with {edited.choices.request}, and is {shown} the references.")
-    return judge, rubric if words.strip() == usual else words
+    return judge, None if words.strip() == usual else words

@@ -20,6 +20,7 @@ from coherence.records.jobs import Run, RunSpec
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.forms import settings_form
+from coherence.ui.judge_picker import pick_judge
 from coherence.ui.pickers import pick_system
 from coherence.ui.progress import show_progress
 from coherence.ui.widgets import download, open_dialog, showing_errors
@@ -27,6 +28,7 @@ from coherence.views.text import plain
 
 Variants = Callable[[], Sequence[Mapping[str, Any]]]
 """Draws a screen's own widgets, and returns settings for each of the runs to start."""
+JudgePicker = Callable[[Workspace, str], tuple[str | None, str | None]]
 
 
 def run_button(
@@ -39,6 +41,7 @@ def run_button(
     label: str = "Run a system",
     primary: bool = False,
     suggested: str = "",
+    judge: JudgePicker | None = None,
 ) -> None:
     """Show the owner a button that opens the form for a new run.
 
@@ -46,6 +49,7 @@ def run_button(
         variants: Draws the screen's own widgets, and returns settings for each run to start.
         skip: The settings that `variants` supplies, which the form leaves out.
         suggested: The system that is chosen at first.
+        judge: Draws the choice of a judge, if the task has one and the usual choice will not do.
     """
     if workspace.actor.role != "owner":
         return
@@ -54,9 +58,14 @@ def run_button(
         system = pick_system(workspace, task, f"launch-{task}-system", suggested=suggested)
         changes = variants() if variants else [{}]
         limit, seed = limit_and_seed(dataset)
+        record, values = task_named(task).settings_type, preset_settings(task, system or "")
+        settings: dict[str, Any] = {}
+        if "rubric" in record.model_fields:
+            pick = judge or partial(pick_judge, none="None")
+            settings["judge"], settings["rubric"] = pick(workspace, f"launch-{task}")
         with st.expander("Settings"):
-            record, values = task_named(task).settings_type, preset_settings(task, system or "")
-            settings = settings_form(record, f"launch-{task}-{system}", values=values, skip=skip)
+            key, drawn = f"launch-{task}-{system}", (*skip, *settings)
+            settings |= settings_form(record, key, values=values, skip=drawn)
         if st.button("Start", type="primary", disabled=not (system and changes)) and system:
             with showing_errors():
                 specify = partial(specify_run, task, dataset, system, seed=seed, limit=limit)

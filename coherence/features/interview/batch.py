@@ -1,6 +1,6 @@
 """Runs the protocol on many conversations, and sends their requests to the models in batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -16,6 +16,7 @@ from coherence.features.interview.rewrites import add_rewrites
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
 from coherence.features.interview.systems.basic import BASELINES, Answerer
 from coherence.features.interview.systems.generative import ServerAnswerer
+from coherence.features.interview.verdicts import AnswerJudge, load_answer_judge
 
 R = TypeVar("R")
 
@@ -29,6 +30,7 @@ def run_protocol(
     settings: TaskSettings,
     seed: int,
     generate: records.Generate | None = None,
+    judge: AnswerJudge | None = None,
 ) -> list[records.Transcript]:
     """Take each conversation through the protocol, and return their transcripts.
 
@@ -38,10 +40,15 @@ def run_protocol(
         settings: Their type decides between plain answering and an interview.
         seed: Seeds the `mismatched` interviewer.
         generate: The model that writes the hints, where the settings name one.
+        judge: The model that decides the verdicts, where the settings name one.
     """
-    protocols = [ProtocolState(case, settings) for case in cases]
+    protocols = {ProtocolState(case, settings): case.conversation for case in cases}
     while due := _waiting_for(records.AnswerRequest, protocols):
-        for protocol, reply in zip(due, answerer(list(due.values())), strict=True):
+        replies = answerer(list(due.values()))
+        if judge:
+            asked = zip(due.items(), replies, strict=True)
+            replies = judge([(protocols[each], request, reply) for (each, request), reply in asked])
+        for protocol, reply in zip(due, replies, strict=True):
             protocol.send(reply)
             if isinstance(protocol.request, records.ReviewRequest):
                 protocol.send(False)
@@ -53,16 +60,17 @@ def run_protocol(
     return [protocol.transcript for protocol in protocols]
 
 
-def _waiting_for(kind: type[R], protocols: Sequence[ProtocolState]) -> dict[ProtocolState, R]:
+def _waiting_for(kind: type[R], protocols: Iterable[ProtocolState]) -> dict[ProtocolState, R]:
     return {each: each.request for each in protocols if isinstance(each.request, kind)}
 
 
 @dataclass(frozen=True)
 class QaSystem:
-    """An answerer, together with the model that gives it hints or rewrites its questions."""
+    """An answerer, with the models that give it hints, rewrite its questions or judge it."""
 
     answerer: Answerer
     generator: QuestionGenerator | None = None
+    judge: AnswerJudge | None = None
 
     def __call__(self, requests: Sequence[records.AnswerRequest]) -> list[records.SystemAnswer]:
         return self.answerer(requests)
@@ -71,9 +79,8 @@ class QaSystem:
     def is_remote_only(self) -> bool:
         """Whether a server does the work, and no model or user's code runs in this process."""
         served = isinstance(self.answerer, ServerAnswerer)
-        if self.generator is None:
-            return served
-        return self.generator.remote and (served or self.answerer in BASELINES.values())
+        others = [each.remote for each in (self.generator, self.judge) if each]
+        return all(others) and (served or (any(others) and self.answerer in BASELINES.values()))
 
     def predict(
         self, cases: Sequence[records.QaCase], settings: TaskSettings, seed: int
@@ -81,22 +88,25 @@ class QaSystem:
         """Rewrite the questions if the settings say so, and then run the protocol."""
         if self.generator and isinstance(settings, AnswerSettings):
             cases = add_rewrites(cases, settings, self.generator)
-        run = partial(run_protocol, self, settings=settings, seed=seed, generate=self.generator)
+        run = partial(run_protocol, self, settings=settings, seed=seed)
+        run = partial(run, generate=self.generator, judge=self.judge)
         if not self.is_remote_only:
             return run(cases)
         # With a server each dialogue goes at its own pace, so a slow reply holds up no other.
         return concurrently(lambda case: run([case])[0], cases)
 
 
-def with_question_generator(loaded: Loaded[Answerer], settings: TaskSettings) -> Loaded[Answerer]:
-    """Add the interviewer or rewriter model to a loaded answerer, with its provenance."""
+def with_other_models(loaded: Loaded[Answerer], settings: TaskSettings) -> Loaded[Answerer]:
+    """Add the interviewer, rewriter and judge to a loaded answerer, with their provenance."""
     role = "interviewer" if isinstance(settings, InterviewSettings) else "rewriter"
-    generator = load_generator(settings)
-    system = QaSystem(loaded.system, generator)
+    generator, judge = load_generator(settings), load_answer_judge(settings)
+    system = QaSystem(loaded.system, generator, judge)
     provenance, size = dict(loaded.provenance), loaded.batch_size
     if generator:
         provenance |= {f"{role}_{key}": value for key, value in generator.provenance.items()}
         size = size if generator.remote else 1
+    if judge:
+        provenance |= {f"judge_{key}": value for key, value in judge.provenance.items()}
     if system.is_remote_only:
         size = _DIALOGUES_PER_THREAD * limits().concurrency
     return Loaded(system, provenance, size)

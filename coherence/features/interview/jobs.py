@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from coherence import formats
+from coherence.evaluation.control import can_vary
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.systems import resolve_system
 from coherence.features.interview.batch import run_protocol
@@ -31,7 +32,9 @@ from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.systems.basic import BASELINES, Answerer, parse_answer
 from coherence.features.interview.systems.loading import load_answerer
 from coherence.features.interview.task import INTERVIEW, case_of
+from coherence.features.interview.verdicts import load_answer_judge
 from coherence.jobs.execution import JobContext
+from coherence.judges.loading import check_judge_setting
 from coherence.records.base import parse_settings
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
@@ -94,6 +97,9 @@ def start_session(
     if isinstance(subject, str) and system == PERSON:
         raise InputError("A pasted passage has no questions for you to answer. Choose a system.")
     chosen = parse_settings(InterviewSettings, settings or {})
+    check_judge_setting(workspace, dict(chosen))
+    if chosen.judge and (system == PERSON or isinstance(subject, str)):
+        raise InputError("A judge decides only on a system's answers to a dataset's questions.")
     setup = SessionSetup(
         system=system if system == PERSON else resolve_system(workspace, INTERVIEW, system).text,
         # A control makes sense only over many dialogues.
@@ -110,7 +116,7 @@ def start_session(
 
 def can_take_over(run: Run) -> bool:
     """Tell whether a run's interviews can be continued live."""
-    return run.spec.task == INTERVIEW.name and not run.spec.system.startswith(("file:", "py:"))
+    return run.spec.task == INTERVIEW.name and can_vary(run)
 
 
 def take_over(workspace: Workspace, run: Run, dialogue: str, question: int) -> LiveSession:
@@ -253,6 +259,7 @@ def run_live_job(context: JobContext) -> None:
     # Each is loaded when it is first needed: a person may give every hint, or every answer.
     answerer = cache(partial(_answerer, context, session.setup))
     generator = cache(partial(load_generator, settings))
+    judge = cache(partial(load_answer_judge, settings))
     while request := (session := get_session(workspace, session.id)).state.request:
         if not (spec["play"] or request.place == (*spec["place"],)):
             return
@@ -265,7 +272,10 @@ def run_live_job(context: JobContext) -> None:
         else:
             system = answerer()
             context.progress(f"Answering question {request.place.question + 1}")
-            step = AnswerStep(place=request.place, reply=system([request])[0])
+            (reply,) = system([request])
+            if session.conversation and (decide := judge()):
+                (reply,) = decide([(session.conversation, request, reply)])
+            step = AnswerStep(place=request.place, reply=reply)
         # This raises after a pause, when the person has taken over from what they last saw.
         context.progress(context.job.message)
         _record(workspace, session.id, step)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from coherence.analysis.metric import Floats, Metric, ratio
+from coherence.evaluation.shared_metrics import occasional_rate
 from coherence.features.interview.records import QuestionRound, Transcript
 from coherence.features.interview.scoring import abstains, question_kind, score_answer
 from coherence.records.items import Conversation, Exchange
@@ -127,6 +128,20 @@ INTERVIEW_METRICS = (
         higher_is_better=False,
     ),
     UNUSABLE,
+    occasional_rate(
+        "judge_verdicts",
+        "Verdicts by a model judge",
+        "verdicts",
+        description="Attempts on which a model decided, and neither the rule nor a person.",
+        undefined="no judge gave a verdict",
+    ),
+    occasional_rate(
+        "judge_failures",
+        "Verdicts that the judge failed to give",
+        "verdicts",
+        description="Attempts on which the judge's answer was unusable, so that the rule decided.",
+        undefined="no judge failed to give a verdict",
+    ),
 )
 
 
@@ -203,6 +218,10 @@ def interview_stats(conversation: Conversation, transcript: Transcript | None) -
         if first and answered_at != 1 and abstains(conversation, first.reply.text):
             stats["wrong_abstentions"] += 1
             stats["converted"] += answered_at is not None
+        for attempt in round_.attempts:
+            stats["verdicts"] += 1
+            if verdict := attempt.reply.judge:
+                stats["judge_failures" if verdict.right is None else "judge_verdicts"] += 1
         for hinted in round_.attempts[1:]:
             stats["hints"] += 1
             stats["hints_retried"] += bool(hinted.rejected)

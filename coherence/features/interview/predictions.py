@@ -19,7 +19,7 @@ from coherence.formats.fields import unpacked
 from coherence.records.items import Exchange
 from coherence.records.jobs import Json
 
-_REPLY_FIELDS = ("start", "end", "raw", "truncated", "unusable", "yesno", "followup")
+_REPLY_FIELDS = ("start", "end", "raw", "truncated", "unusable", "yesno", "followup", "judge")
 
 
 def rows_of(case: QaCase, transcript: Transcript | None, *, attempts: bool) -> list[Json]:
@@ -98,7 +98,7 @@ def _judged(
     attempt, conversation = _attempt(case, exchange, row), case.conversation
     accepted = references(conversation, exchange)
     right, f1 = judge_answer(conversation, attempt.reply.text, accepted, settings)
-    right = right and not gives_up(case, number, attempt.reply, settings)
+    right = attempt.reply.is_right(right) and not gives_up(case, number, attempt.reply, settings)
     if isinstance(row.get("right"), bool):
         right = row["right"]
     by = attempt.by or ("file" if number else None)

@@ -103,7 +103,7 @@ class ProtocolState:
                 reply=reply,
                 by=hint.by if hint else None,
                 rejected=rejected,
-                right=right and not gave_up,
+                right=reply.is_right(right) and not gave_up,
                 f1=f1,
             )
             if (yield ReviewRequest(place)):

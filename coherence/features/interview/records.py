@@ -26,6 +26,16 @@ class QaCase(Case):
     """Self-contained questions, by the question's id."""
 
 
+class JudgeVerdict(Record):
+    """A model's verdict on an answer. It never counts as a person's."""
+
+    by: str
+    right: bool | None = None
+    """None if the judge gave no usable verdict, so that the rule decides. `reason` says why."""
+    score: float | None = None
+    reason: str = ""
+
+
 class SystemAnswer(Answer):
     """A system's answer to one question or hint."""
 
@@ -38,6 +48,11 @@ class SystemAnswer(Answer):
     yesno: Literal["y", "n", "x"] | None = None
     followup: Literal["y", "n", "m"] | None = None
     """QuAC's dialogue acts, from a model that predicts them."""
+    judge: JudgeVerdict | None = Field(default=None, exclude_if=lambda judge: judge is None)
+
+    def is_right(self, by_the_rule: bool) -> bool:
+        """Return the judge's verdict if there is one, and else the rule's."""
+        return by_the_rule if not self.judge or self.judge.right is None else self.judge.right
 
 
 class Hint(Record):
@@ -72,7 +87,7 @@ class AnswerAttempt(Record):
     """Who wrote the hint; 'rewrite' for a self-contained question."""
     rejected: tuple[Rejection, ...] = ()
     right: bool | None = None
-    """The rule's verdict. Plain answering has none."""
+    """The rule's verdict, or the judge's. Plain answering has none."""
     f1: float | None = None
     overruled: bool = False
 

@@ -162,6 +162,15 @@ class InterviewSettings(QaSettings):
         ge=0,
         le=1,
     )
+    judge: str | None = setting(
+        None,
+        "Judge of the answers",
+        "hf:MODEL, openai:MODEL or py:module:attribute. It decides in place of word F1 whether "
+        "an answer is right, unless that is an exact match or an abstention.",
+    )
+    rubric: str | None = setting(
+        None, "The judge's rubric", "Words that mention the references, in place of the built-in."
+    )
     preset: Literal["standard", "published"] = setting(
         "standard",
         "Rules",

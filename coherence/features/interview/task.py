@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.interview.authors_log import is_log, read_log
-from coherence.features.interview.batch import QaSystem, with_question_generator
+from coherence.features.interview.batch import QaSystem, with_other_models
 from coherence.features.interview.metrics import (
     ANSWER_METRICS,
     INTERVIEW_METRICS,
@@ -49,7 +49,7 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         return [case_of(item) for item in items[settings.start_i : settings.end_i]]
 
     def load(self, spec: SystemSpec, settings: S) -> Loaded[Answerer]:
-        return with_question_generator(load_answerer(spec, settings), settings)
+        return with_other_models(load_answerer(spec, settings), settings)
 
     def predict(
         self, system: Answerer, cases: Sequence[QaCase], settings: S, seed: int
@@ -63,10 +63,10 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         return transcript_of(case, predictions, settings)
 
     def baseline_settings(self, settings: S) -> S:
-        if not settings.generator_name:
-            return settings
-        hinted = isinstance(settings, InterviewSettings)
-        own = {"interviewer": "built-in"} if hinted else {"rewriter": None}
+        own: Json = {"rewriter": None}
+        if isinstance(settings, InterviewSettings):
+            own = {"judge": None, "rubric": None}
+            own |= {"interviewer": "built-in"} if settings.generator_name else {}
         return cast(S, settings.model_copy(update=own))
 
     def size(self, case: QaCase) -> int:
@@ -136,6 +136,16 @@ class InterviewTask(_QaTask[InterviewSettings]):
 
     def rows(self, case: QaCase, output: Transcript | None) -> list[Json]:
         return rows_of(case, output, attempts=True)
+
+    def measure_predicted(
+        self, cases: Sequence[QaCase], outputs: list[Transcript | None], settings: InterviewSettings
+    ) -> tuple[list[Transcript | None], Mapping[str, str]]:
+        if settings.judge:
+            raise InputError(
+                "A verdict decides whether a hint follows, so a judge cannot give it after the "
+                "interview. Leave out the setting judge."
+            )
+        return outputs, {}
 
     def read_predictions(
         self, path: Path, items: Callable[[], Sequence[Conversation]]

@@ -152,6 +152,8 @@ def _attempt(conversation: Conversation | None, attempt: AnswerAttempt) -> list[
     lines.append(_line("answer", "Answer", text, cut, _verdict(attempt)))
     if reply.raw is not None and reply.raw.strip() != reply.text:
         lines.append(_line("aside", "It wrote", reply.raw))
+    if (found := reply.judge) and found.reason:
+        lines.append(_line("aside", "Judge", f"{found.by}: {found.reason}"))
     return lines
 
 
@@ -159,7 +161,9 @@ def _verdict(attempt: AnswerAttempt) -> Html | None:
     if attempt.right is None:
         return None
     word = "Right" if attempt.accepted else "Wrong"
-    why = "overruled" if attempt.overruled else f"F1 {attempt.f1:.2f}"
+    judged = attempt.reply.judge and attempt.reply.judge.right is not None
+    why = "by a model judge" if judged else f"F1 {attempt.f1:.2f}"
+    why = "overruled" if attempt.overruled else why
     return badge(f"{word} · {why}", word.lower())
 
 

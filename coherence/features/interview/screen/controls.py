@@ -12,10 +12,12 @@ from coherence.features.interview.exports import write_qa_run
 from coherence.features.interview.records import AnswerAttempt, AttemptIndex
 from coherence.features.interview.review import QA_TASKS, qa_runs
 from coherence.features.interview.settings import RULE_INTERVIEWERS
+from coherence.features.interview.verdicts import RUBRIC
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
+from coherence.ui.judge_picker import pick_judge
 from coherence.ui.launch import files_menu, run_button
 from coherence.ui.pickers import pick_dataset
 from coherence.ui.toolbar import activity, toolbar
@@ -37,6 +39,10 @@ def pick_generator(label: str, without: str) -> str | None:
         "press Enter. The two on offer are small enough for a laptop, and write poorly.",
     )
 
+
+pick_answer_judge = partial(
+    pick_judge, label="Judge of the answers", rubric=RUBRIC, none="Word F1", chat_only=True
+)
 
 _FILES = {"answer": "QuAC or CoQA predictions", "interview": "Interviews, such as the authors' log"}
 
@@ -65,7 +71,8 @@ def pick_qa_runs(workspace: Workspace) -> list[Run]:
 
 def _run_buttons(workspace: Workspace, dataset: Dataset) -> None:
     button = partial(run_button, workspace, dataset=dataset)
-    button("interview", label="Interview a system", variants=_interviewers, skip=("interviewer",))
+    interview = partial(button, "interview", label="Interview a system", judge=pick_answer_judge)
+    interview(variants=_interviewers, skip=("interviewer",))
     rewrites = partial(_rewrites, workspace)
     button("answer", label="Plain answering", variants=rewrites, skip=("rewrites", "rewriter"))
 
@@ -141,7 +148,7 @@ def overrule_menu(
         overrule: Called with an attempt's index, and whether its verdict is now overruled.
     """
     with st.popover("Overrule", icon=":material/gavel:", disabled=not attempts, key=key):
-        st.caption("The rule's verdict is kept beside yours, and both are counted.")
+        st.caption("The first verdict is kept beside yours, and both are counted.")
         for place, attempt in attempts.items():
             text = attempt.reply.text
             quote = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"

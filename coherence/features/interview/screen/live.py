@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import streamlit as st
 
@@ -14,7 +15,11 @@ from coherence.features.interview.jobs import LiveSession
 from coherence.features.interview.live_steps import SessionSetup
 from coherence.features.interview.records import FAULTS, AnswerRequest, Hint, HintRequest
 from coherence.features.interview.scoring import target_answer
-from coherence.features.interview.screen.controls import overrule_menu, pick_generator
+from coherence.features.interview.screen.controls import (
+    overrule_menu,
+    pick_answer_judge,
+    pick_generator,
+)
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.views import live_html, passage_html
 from coherence.records.items import Conversation
@@ -34,7 +39,7 @@ from coherence.views.numbers import count
 from coherence.views.text import plain
 
 _SOURCES = {"dataset": "Questions from a dataset", "pasted": "Paste a passage and ask freely"}
-_NOT_LIVE = ("start_i", "end_i", "interviewer")
+_NOT_LIVE = ("start_i", "end_i", "interviewer", "judge", "rubric")
 _NOT_FREE = ("history", "hints", "threshold", "preset", "hint_prompt")
 _MOST_EARLIER = 30
 _OPENING_WORDS = 8
@@ -81,7 +86,10 @@ def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
         system = pick_system(workspace, "interview", "live-system")
     with st.expander("Settings"):
         model = None if isinstance(subject, str) else pick_generator("Interviewer", "built-in")
-        settings = {"interviewer": model or "built-in"} | settings_form(
+        settings: dict[str, Any] = {"interviewer": model or "built-in"}
+        if not isinstance(subject, str) and system != jobs.PERSON:
+            settings["judge"], settings["rubric"] = pick_answer_judge(workspace, "live")
+        settings |= settings_form(
             InterviewSettings,
             f"live-{system}",
             values=preset_settings("interview", system or ""),
@@ -154,8 +162,10 @@ def _status_row(workspace: Workspace, session: LiveSession) -> None:
         questions = count(len(conversation.exchanges), "question")
         parts.append(f"{len(transcript.rounds)} of {questions} asked")
         parts.append(f"{transcript.count_right()} right")
+        parts[-1] += " by a model judge" if session.setup.settings.judge else ""
         if any(attempt.overruled for attempt in attempts.values()):
-            parts[-1] += f" by the rule, {transcript.count_right(overruling=True)} by your verdicts"
+            parts[-1] += "" if session.setup.settings.judge else " by the rule"
+            parts[-1] += f", {transcript.count_right(overruling=True)} by your verdicts"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(" · ".join(parts), width="stretch")
         if conversation:

@@ -49,6 +49,17 @@ class GenerateSettings(Record):
         description="Any sentence-transformers model, or auto for one that reads the references' "
         "language. If it is not set, similarity is not measured.",
     )
+    judge: str | None = Field(
+        None,
+        title="Judge",
+        description="A model that scores each reply in its context, and needs no references: "
+        "reply-fit, hf:MODEL, openai:MODEL, likelihood:MODEL or py:module:attribute.",
+    )
+    rubric: str | None = Field(
+        None,
+        title="The judge's rubric",
+        description="For a chat model: a built-in rubric's name, or your own words.",
+    )
     chat_template: bool = Field(
         False,
         title="Use the model's chat template",
@@ -74,6 +85,18 @@ class GenerateCase(Case):
     """Whether the reply's similarity to the references is measured."""
 
 
+class Judgement(Record):
+    """What a judge made of a reply. It is a model's, and never counts as a person's rating."""
+
+    by: str
+    scale: tuple[float, float]
+    score: float | None = None
+    """None if the judge could not score the reply, and `reason` then says why."""
+    reason: str = ""
+    probabilities: dict[str, float] = Field(default_factory=dict, exclude_if=lambda p: not p)
+    truncated: bool = Field(default=False, exclude_if=lambda truncated: not truncated)
+
+
 class GeneratedReply(Record):
     """A system's reply to one context."""
 
@@ -85,3 +108,4 @@ class GeneratedReply(Record):
     truncated: bool = False
     """It read only the end of the context."""
     similarity: float | None = None
+    judge: Judgement | None = Field(default=None, exclude_if=lambda judge: judge is None)

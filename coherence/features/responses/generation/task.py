@@ -2,30 +2,36 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from coherence.analysis.overlap import OVERLAP_METRICS, reply_stats
-from coherence.backends.embeddings import AUTO, Embedder, embedding_model_for
+from coherence.backends.embeddings import AUTO, embedding_model_for
 from coherence.backends.plugins import load_object
 from coherence.backends.replies import without_reasoning
 from coherence.backends.reply_prompts import context_key, load_language_model, next_speaker
 from coherence.backends.server_model import for_each
-from coherence.evaluation.shared_metrics import SIMILARITY, similarity, truncation_rate
+from coherence.evaluation.shared_metrics import SIMILARITY, truncation_rate
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.responses.generation import systems
+from coherence.features.responses.generation.measures import (
+    JUDGE,
+    UNJUDGED,
+    ModelMeasures,
+    judge_stats,
+)
 from coherence.features.responses.generation.records import (
     GenerateCase,
     GeneratedReply,
     GenerateSettings,
 )
+from coherence.judges.loading import is_cheap
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
 from coherence.records.items import Context, Dialogue, Question, Turn
 from coherence.records.jobs import Json, Run, Stats
 from coherence.records.orders import seeded
 from coherence.records.systems import SystemSpec
-from coherence.store.folders import cache_folder
 
 ReplyGenerator = Callable[[GenerateCase, int], GeneratedReply]
 """From a case and its own seed to a reply."""
@@ -42,6 +48,7 @@ _BUILTINS: dict[str, tuple[str, ReplyGenerator]] = {
 }
 
 
+_MEASURED_AT_A_TIME = 32
 _ANSWERED_BY = {"user": "assistant", "human": "gpt"}
 
 
@@ -130,29 +137,12 @@ def _load_generator(spec: SystemSpec, settings: GenerateSettings) -> Loaded[Repl
     return Loaded(lambda case, seed: write(case.context, seed, case.speaker), model.provenance, 2)
 
 
-class _SimilarityScorer:
-    """Adds embedding similarity to replies, if the settings name a model for it."""
-
-    def __init__(self, settings: GenerateSettings) -> None:
-        name = settings.embedding_model
-        self._embedder = Embedder(name, cache_folder("embeddings")) if name else None
-        own = {"model": name or "", **self._embedder.provenance} if self._embedder else {}
-        self.provenance = {f"embedding_{key}": value for key, value in own.items() if value}
-        self.provenance["meteor_synonyms"] = "yes"
-
-    def added(self, case: GenerateCase, reply: GeneratedReply) -> GeneratedReply:
-        if self._embedder is None:
-            return reply
-        found = similarity(self._embedder, reply.text, case.references)
-        return reply.model_copy(update={"similarity": found})
-
-
 @dataclass(frozen=True)
 class MeasuredGenerator:
-    """A generator, with the scorer of its replies' embedding similarity."""
+    """A generator, with the models that measure its replies."""
 
     generator: ReplyGenerator
-    measures: _SimilarityScorer
+    measures: ModelMeasures
 
 
 class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGenerator]):
@@ -160,7 +150,7 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
 
     name = "generate"
     title = "Generate"
-    action = "wrote the next turn, which was compared with the references"
+    action = "wrote the next turn, which was compared with any references"
     stated_settings = ("decoding",)
     presentation_settings = ("context_turns",)
     predictions_help = "Each line has an `id` and a `reply`."
@@ -168,7 +158,14 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
     version = 2
     counts_words = True
     kinds = ("dialogues", "selection", "contexts")
-    metrics = (*OVERLAP_METRICS, SIMILARITY, truncation_rate("referenced"))
+    metrics = (
+        replace(OVERLAP_METRICS[0], stand_in=JUDGE.name),
+        JUDGE,
+        *OVERLAP_METRICS[1:],
+        SIMILARITY,
+        truncation_rate("referenced"),
+        UNJUDGED,
+    )
     builtins: ClassVar[Mapping[str, str]] = {name: text for name, (text, _) in _BUILTINS.items()}
     baselines = tuple(_BUILTINS)
     named_in_settings = {"repository": "dataset"}  # noqa: RUF012
@@ -203,7 +200,7 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
         return settings.model_copy(update={"embedding_model": model})
 
     def load(self, spec: SystemSpec, settings: GenerateSettings) -> Loaded[MeasuredGenerator]:
-        measures, loaded = _SimilarityScorer(settings), _load_generator(spec, settings)
+        measures, loaded = ModelMeasures(settings), _load_generator(spec, settings)
         provenance = {**loaded.provenance, **measures.provenance}
         return Loaded(MeasuredGenerator(loaded.system, measures), provenance, loaded.batch_size)
 
@@ -213,7 +210,7 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
         def one(case: GenerateCase) -> GeneratedReply:
             return system.generator(case, seeded("generate", seed, case.id).getrandbits(32))
 
-        return list(map(system.measures.added, cases, for_each(system.generator, one, cases)))
+        return system.measures.added(cases, for_each(system.generator, one, cases))
 
     def stats(self, case: GenerateCase, output: GeneratedReply | None) -> Stats:
         reply = output or GeneratedReply(text="")
@@ -222,7 +219,12 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
             stats |= {"similarity": reply.similarity or 0.0, "embedded": 1.0}
         if stats and reply.truncated:
             stats["truncated"] = 1.0
-        return stats
+        return stats | judge_stats(output)
+
+    def baseline_settings(self, settings: GenerateSettings) -> GenerateSettings:
+        if is_cheap(settings.judge or ""):
+            return settings
+        return settings.model_copy(update={"judge": None, "rubric": None})
 
     def restated(self, run: Run, system: str, figures: dict[str, Estimate]) -> dict[str, Estimate]:
         if run.provenance.get("meteor_synonyms") == "yes" or "meteor" not in figures:
@@ -239,7 +241,10 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
         row["speaker"] = next_speaker(case.context, case.speaker)
         if output and output.reasoning:
             row["reasoning"] = output.reasoning
-        return [row | ({"reply": output.text} if output else {})]
+        row |= {"reply": output.text} if output else {}
+        if output and (found := output.judge):
+            row |= {"judge": found.by, "judge_score": found.score, "judge_reason": found.reason}
+        return [row]
 
     def predicted(
         self, case: GenerateCase, predictions: Mapping[str, Json], settings: GenerateSettings
@@ -258,9 +263,14 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
         outputs: list[GeneratedReply | None],
         settings: GenerateSettings,
     ) -> tuple[list[GeneratedReply | None], Mapping[str, str]]:
-        measures = _SimilarityScorer(self.resolved(settings, cases))
-        pairs = zip(cases, outputs, strict=True)
-        return [reply and measures.added(case, reply) for case, reply in pairs], measures.provenance
+        measures = ModelMeasures(self.resolved(settings, cases))
+        given = [(case, reply) for case, reply in zip(cases, outputs, strict=True) if reply]
+        measured: dict[str, GeneratedReply] = {}
+        # In batches, because a judge's cache keeps whole batches when a cap stops it.
+        for first in range(0, len(given), _MEASURED_AT_A_TIME):
+            some, replies = zip(*given[first : first + _MEASURED_AT_A_TIME], strict=True)
+            measured |= zip((case.id for case in some), measures.added(some, replies), strict=True)
+        return [measured.get(case.id) for case in cases], measures.provenance
 
 
 TASK = Generate()

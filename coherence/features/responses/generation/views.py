@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from coherence.analysis.metric import Metric
-from coherence.features.responses.generation.records import GenerateCase
+from coherence.features.responses.generation.records import GenerateCase, Judgement
 from coherence.features.responses.generation.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Result, Run
@@ -25,11 +25,17 @@ def replies_html(results: Sequence[tuple[str, Run, Result]]) -> Html:
         case, output = TASK.unpack(result)
         reply = join([badge("failed", "wrong"), " ", result.error])
         if output:
-            reply = join([output.text or badge("empty")])
+            reply = join([output.text or badge("empty"), _reason(output.judge)])
         rows[case.model_copy(update={"nearest": "", "embedded": False})].append(
             [system_name(label, run.spec.system), reply, *_scores(result, metrics)]
         )
     return join(_block(case, systems, metrics) for case, systems in rows.items())
+
+
+def _reason(found: Judgement | None) -> Html | None:
+    if not (found and found.reason):
+        return None
+    return tag("div", "co-muted", f"{found.by}: {found.reason}", dir="auto")
 
 
 def _scores(result: Result, metrics: Sequence[Metric]) -> list[str]:
@@ -37,7 +43,8 @@ def _scores(result: Result, metrics: Sequence[Metric]) -> list[str]:
         float(metric.combine(np.array([result.stats.get(name, 0.0) for name in metric.columns])))
         for metric in metrics
     )
-    return [number(value if np.isfinite(value) else None) for value in values]
+    shown = (value if np.isfinite(value) else None for value in values)
+    return [number(value, rate=m.is_rate) for value, m in zip(shown, metrics, strict=True)]
 
 
 def _block(

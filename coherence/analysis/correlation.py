@@ -1,25 +1,26 @@
-"""Measures whether metrics rank systems as people do."""
+"""Measures whether metrics rank systems, and single replies, as people do."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, compress
 from statistics import fmean
 
 import numpy as np
 
-from coherence.analysis import ranks
+from coherence.analysis import by_reply, ranks
 from coherence.analysis.correlation_results import (
     FEWEST_SYSTEMS,
     Correlation,
     Correlations,
     MetricComparison,
     MetricCorrelation,
+    ReplyCorrelation,
     SystemScores,
-    summarise,
 )
-from coherence.analysis.intervals import from_sums, percentiles
-from coherence.analysis.metric import Floats, Metric
+from coherence.analysis.intervals import percentiles
+from coherence.analysis.metric import Floats
 from coherence.analysis.paired import holm
 from coherence.analysis.resampling import named_by_content, sampling_error
 from coherence.analysis.system_scores import (
@@ -50,7 +51,10 @@ def aspects(replies: Sequence[RatedReply]) -> list[str]:
 
 
 def correlate(
-    replies: Sequence[RatedReply], aspect: str | None = None, from_runs: Sequence[RunMetric] = ()
+    replies: Sequence[RatedReply],
+    aspect: str | None = None,
+    from_runs: Sequence[RunMetric] = (),
+    labels: Mapping[str, str] | None = None,
 ) -> Correlations:
     """Correlate each metric's scores with people's ratings, leaving out the reference replies.
 
@@ -58,20 +62,22 @@ def correlate(
         replies: The rated replies of all systems.
         aspect: Which rating to use. By default it is the first of `aspects`.
         from_runs: Further metrics, measured in runs on other items.
+        labels: What to call those of the replies' own metrics that have another label.
     """
-    aspect = _chosen(aspect, aspects(replies))
-    rated, contexts = _in_order(replies, aspect)
+    aspect = chosen_aspect(aspect, aspects(replies))
+    rated, contexts = counted_replies(replies, aspect)
     ratings = [sorted(reply.ratings[aspect]) for reply in rated]
     matrix = ScoreMatrix([reply.system for reply in rated], contexts)
     people = mean_scores(matrix, "People", [fmean(given) for given in ratings])
     scores = metric_scores(matrix, rated, from_runs)
-
-    found = {name: _by_system(matrix, people, score) for name, score in scores.items()}
-    corrected = holm([metric.p_permutation for metric in found.values()])
-    metrics = {
-        name: metric.model_copy(update={"p_holm": p})
-        for (name, metric), p in zip(found.items(), corrected, strict=True)
+    compared = by_reply.ReplyValues(rated, aspect)
+    people = replace(people, replies=compared(people.replies))
+    scores = {
+        name: replace(one, label=(labels or {}).get(name, one.label), replies=compared(one.replies))
+        for name, one in scores.items()
     }
+
+    metrics = _corrected({name: _by_system(matrix, people, one) for name, one in scores.items()})
     comparisons = _comparisons(matrix, people, scores)
     systems = tuple(
         SystemScores(
@@ -88,11 +94,27 @@ def correlate(
         metrics=metrics,
         ceiling=split_half(matrix, ratings),
         comparisons=comparisons,
-        summary=summarise(metrics, comparisons),
+        ceiling_by_reply=by_reply.one_against_the_others(
+            list(compress(ratings, compared.counts)), list(compress(contexts, compared.counts))
+        ),
+        comparisons_by_reply=_reply_comparisons(matrix, people, scores),
     )
 
 
-def _in_order(replies: Sequence[RatedReply], aspect: str) -> tuple[list[RatedReply], list[str]]:
+def _corrected(found: Mapping[str, MetricCorrelation]) -> dict[str, MetricCorrelation]:
+    by_systems = holm([metric.p_permutation for metric in found.values()])
+    by_replies = holm([metric.by_reply.p for metric in found.values()])
+    return {
+        name: metric.model_copy(
+            update={"p_holm": p, "by_reply": metric.by_reply.model_copy(update={"p_holm": own})}
+        )
+        for (name, metric), p, own in zip(found.items(), by_systems, by_replies, strict=True)
+    }
+
+
+def counted_replies(
+    replies: Sequence[RatedReply], aspect: str
+) -> tuple[list[RatedReply], list[str]]:
     """The replies that count and their contexts' names, the same for any order of a file's rows."""
     rated = [reply for reply in replies if reply.ratings.get(aspect) and not reply.is_reference]
 
@@ -106,7 +128,8 @@ def _in_order(replies: Sequence[RatedReply], aspect: str) -> tuple[list[RatedRep
     return [rated[place] for place in order], [contexts[place] for place in order]
 
 
-def _chosen(aspect: str | None, known: Sequence[str]) -> str:
+def chosen_aspect(aspect: str | None, known: Sequence[str]) -> str:
+    """Return the aspect as the ratings spell it or, without one, the default."""
     if not known:
         raise InputError(
             "No system's reply has a rating, so there is nothing to correlate. "
@@ -127,8 +150,8 @@ def _by_system(
 
     x, y = _known_pairs(people.systems, metric.systems)
     plain = _coefficients(x, y, "system")
-    by_reply = _by_reply(matrix, people, metric)
-    found = MetricCorrelation(**plain.model_dump(), label=metric.label, by_reply=by_reply)
+    replies = _by_reply(matrix, people, metric)
+    found = MetricCorrelation(**plain.model_dump(), label=metric.label, by_reply=replies)
     rho, n = plain.spearman, plain.n
     if rho is None:
         return found
@@ -164,28 +187,26 @@ def _by_system(
     )
 
 
-def _by_reply(matrix: ScoreMatrix, people: MetricScores, metric: MetricScores) -> Correlation:
-    x, y = _known_pairs(people.replies, metric.replies)
-    found = _coefficients(x, y, "reply")
-    if found.spearman is None:
-        return found
-    # Rho is Pearson's r between ranks, and that is a function of sums, like any other metric.
-    x, y = ranks.ranks(x), ranks.ranks(y)
-    rows = np.zeros((len(people.replies), len(_PEARSON.columns)))
-    known = np.isfinite(people.replies + metric.replies)
-    rows[known] = np.column_stack([np.ones(found.n), x, y, x * x, y * y, x * y])
-    rho = from_sums(_PEARSON, matrix.contexts.sums(rows), found.n)
-    update = {"spearman": rho.value, "low": rho.low, "high": rho.high, "note": rho.note}
-    return found.model_copy(update=update)
+def _by_reply(matrix: ScoreMatrix, people: MetricScores, metric: MetricScores) -> ReplyCorrelation:
+    found = _coefficients(*_known_pairs(people.replies, metric.replies), "reply").model_dump()
+    if found["spearman"] is not None:
+        rho = by_reply.rho(people.replies, metric.replies, matrix.contexts)
+        found |= {"spearman": rho.value, **rho.model_dump(include={"low", "high", "note", "p"})}
+    return ReplyCorrelation(**found)
 
 
-def _pearson(sums: Floats) -> Floats:
-    n, x, y, xx, yy, xy = np.moveaxis(sums, -1, 0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray((n * xy - x * y) / np.sqrt((n * xx - x * x) * (n * yy - y * y)))
+def _reply_comparisons(
+    matrix: ScoreMatrix, people: MetricScores, scores: dict[str, MetricScores]
+) -> tuple[MetricComparison, ...]:
+    def compare(first: str, second: str) -> MetricComparison:
+        one, other = scores[first].replies, scores[second].replies
+        gap = by_reply.rho_gap(people.replies, one, other, matrix.contexts)
+        if (gap.value or 0) < 0:
+            return compare(second, first)
+        return MetricComparison(first=first, second=second, **gap.model_dump())
 
-
-_PEARSON = Metric("r", "r", ("n", "x", "y", "xx", "yy", "xy"), _pearson, bounds=(-1.0, 1.0))
+    pairs = (compare(*names) for names in combinations(scores, 2))
+    return _with_holm([pair for pair in pairs if pair.value is not None])
 
 
 def _known_pairs(people: Floats, metric: Floats) -> tuple[Floats, Floats]:
@@ -214,7 +235,10 @@ def _comparisons(
     matrix: ScoreMatrix, people: MetricScores, scores: dict[str, MetricScores]
 ) -> tuple[MetricComparison, ...]:
     pairs = (_compare(matrix, people, scores, *names) for names in combinations(scores, 2))
-    found = [pair for pair in pairs if pair is not None]
+    return _with_holm([pair for pair in pairs if pair is not None])
+
+
+def _with_holm(found: Sequence[MetricComparison]) -> tuple[MetricComparison, ...]:
     corrected = zip(found, holm([pair.p for pair in found]), strict=True)
     return tuple(pair.model_copy(update={"p_holm": p}) for pair, p in corrected)
 

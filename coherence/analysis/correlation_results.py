@@ -1,6 +1,7 @@
-"""What a check of metrics against people finds, and the sentence that sums it up."""
+"""What a check of metrics against people finds, and the sentences that sum it up."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from coherence.records.base import Record
 from coherence.records.figures import Difference, Estimate
@@ -32,6 +33,21 @@ class Correlation(Record):
     note: str | None = None
 
 
+class ReplyCorrelation(Correlation):
+    """The correlation over single replies, with its test against zero."""
+
+    p: float | None = None
+    p_holm: float | None = None
+    """Corrected for the number of metrics."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the interval, and the corrected test where there is one, rule out zero."""
+        if self.low is None or self.high is None or (self.p_holm or 0.0) >= SIGNIFICANT:
+            return False
+        return not self.low <= 0 <= self.high
+
+
 class MetricCorrelation(Correlation):
     """The correlation over systems, with its tests."""
 
@@ -45,7 +61,7 @@ class MetricCorrelation(Correlation):
     """Roughly how many in all would tell this rho from zero; None if no practical number would."""
     contexts_needed: int | None = None
     """The same for contexts, with these systems; None if more contexts alone would not do."""
-    by_reply: Correlation
+    by_reply: ReplyCorrelation
 
     @property
     def is_settled(self) -> bool:
@@ -80,26 +96,74 @@ class Correlations(Record):
     ceiling: Estimate
     """Spearman's rho over systems between two halves of the raters."""
     comparisons: tuple[MetricComparison, ...]
-    summary: str
+    ceiling_by_reply: Estimate
+    """Spearman's rho over replies between one rater and the mean of the others."""
+    comparisons_by_reply: tuple[MetricComparison, ...]
+
+    @property
+    def _has_replies(self) -> bool:
+        """With one score for each system, the two levels are the same."""
+        found = (metric.by_reply for metric in self.metrics.values())
+        return any(one.low is not None and one.n > len(self.systems) for one in found)
+
+    @property
+    def level(self) -> Literal["system", "reply"]:
+        """The level that leads: systems if they settle anything, and otherwise single replies."""
+        settled = any(metric.is_settled for metric in self.metrics.values())
+        return "reply" if self._has_replies and not settled else "system"
+
+    @property
+    def summary(self) -> str:
+        """What the correlations do and do not show: a sentence for each level."""
+        systems = _over_systems(self.metrics, self.comparisons)
+        if not self._has_replies:
+            return systems
+        replies = _over_replies(self)
+        return f"{replies} {systems}" if self.level == "reply" else f"{systems} {replies}"
 
 
-def summarise(
+def _over_replies(found: Correlations) -> str:
+    shown = {name: one for name, one in found.metrics.items() if one.by_reply.low is not None}
+    name = max(shown, key=lambda name: shown[name].by_reply.spearman or 0.0)
+    best = shown[name].by_reply
+    figure = f"{shown[name].label} (rho {best.spearman:.2f}, {best.low:.2f} to {best.high:.2f})"
+    if not (best.is_settled and (best.spearman or 0.0) > 0):
+        clauses = [f"no metric is shown to agree with people, the highest being {figure}"]
+    elif len(shown) == 1:
+        clauses = [f"{figure} agrees with people beyond chance"]
+    else:
+        won = (pair for pair in found.comparisons_by_reply if pair.first == name)
+        beaten = [found.metrics[pair.second].label for pair in won if pair.is_settled]
+        lead = (
+            f"and beats {join_with_and(beaten)}" if beaten else "but is not shown to beat another"
+        )
+        lead = "and beats every other metric" if len(beaten) == len(shown) - 1 > 1 else lead
+        clauses = [f"{figure} agrees best with people, {lead}"]
+    if (ceiling := found.ceiling_by_reply.value) is not None:
+        clauses.append(f"one rater agrees with the others at {ceiling:.2f}")
+    return f"Over {best.n:,} replies, {'; '.join(clauses)}."
+
+
+def _over_systems(
     metrics: dict[str, MetricCorrelation], comparisons: Sequence[MetricComparison]
 ) -> str:
-    """Say in one sentence what the correlations do and do not show."""
     if not metrics:
-        return "No metric can be checked, because the replies have neither references nor scores."
+        return (
+            "No metric can be checked, because the replies have neither references nor scores. "
+            "Add a judge, which needs neither."
+        )
     defined = [metric for metric in metrics.values() if metric.spearman is not None]
     if not defined:
         return (
-            "These ratings cannot show whether any metric agrees with people: that takes at least "
-            "two systems that both people and the metric tell apart."
+            "These ratings cannot show whether any metric ranks systems as people do: that takes "
+            "at least two systems that both people and the metric tell apart."
         )
     size = max(metric.n for metric in defined)
     if size < FEWEST_SYSTEMS:
         return (
             f"With only {size} systems even a perfect match could be chance, so these ratings "
-            f"cannot show whether any metric agrees with people: rate at least {FEWEST_SYSTEMS}."
+            "cannot show whether any metric ranks systems as people do: that takes at least "
+            f"{FEWEST_SYSTEMS}."
         )
 
     defined.sort(key=lambda metric: -(metric.spearman or 0.0))

@@ -23,6 +23,13 @@ class ReplyPair(ReplyInContext):
     second: str
 
 
+class WholeDialogue(ReplyInContext):
+    """A dialogue, in which all the turns of one speaker are judged together."""
+
+    speaker: str
+    reply: str = ""
+
+
 class JudgeScore(Record):
     """A judge's score for one reply. It is a model's, and never counts as a person's rating."""
 
@@ -55,7 +62,7 @@ class Judge(Protocol):
 
 @runtime_checkable
 class PairJudge(Protocol):
-    """A judge that can also read two replies side by side."""
+    """A judge that can also read two replies side by side, and score a `WholeDialogue` at once."""
 
     def prefer(self, pairs: Sequence[ReplyPair]) -> list[JudgeScore]:
         """Score each pair: 1 if the first reply is better, 0 if the second, and 0.5 for a tie."""

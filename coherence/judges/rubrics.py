@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from coherence.backends.reply_prompts import next_speaker
-from coherence.judges.judge import ReplyInContext, ReplyPair
+from coherence.judges.judge import ReplyInContext, ReplyPair, WholeDialogue
 from coherence.records.errors import InputError
 from coherence.records.texts import within_limit
 
@@ -20,6 +20,10 @@ RUBRICS = {
         "Length alone makes a reply neither better nor worse."
     ),
     "sensible": "Does the reply make sense as the next turn of the dialogue, yes or no?",
+    "dialogue": (
+        "How good a partner is this speaker, over the whole dialogue? Score them from 1 to 5, "
+        "where 1 means that they make no sense, and 5 that they could be an attentive person."
+    ),
     "correct": (
         "Does the reply answer the last question as one of the references does, yes or no? "
         "Other words with the same meaning will do."
@@ -76,8 +80,8 @@ class Rubric:
     """What a chat judge is asked about each reply, in the user's own words.
 
     Args:
-        text: A built-in rubric's name, or words that include 'from 1 to 5' or 'yes or no'. If they
-            include 'reference', the judge is shown the references.
+        text: A built-in rubric's name, or words that include 'from 1 to 5', 'yes or no' or, for
+            pairs, 'first or second'. If they include 'reference', the judge is shown those.
     """
 
     def __init__(self, text: str | None = None) -> None:
@@ -93,6 +97,11 @@ class Rubric:
 
     def choices_for(self, item: ReplyInContext) -> Choices:
         """Return the answers that may be given about a reply, or about a pair."""
+        if self.choices is _SIDES and not isinstance(item, ReplyPair):
+            raise InputError(
+                "The rubric asks for the first or second reply, but each is scored alone here. "
+                "Write 'from 1 to 5' or 'yes or no' in its place."
+            )
         return _SIDES if isinstance(item, ReplyPair) else self.choices
 
     def prompt(self, item: ReplyInContext, *, reason: bool, skipped_turns: int = 0) -> str:
@@ -102,7 +111,10 @@ class Rubric:
         replies, task = {"Reply": item.reply}, self.text
         if isinstance(item, ReplyPair):
             replies = {"First reply": item.reply, "Second reply": item.second}
-            task = f"Each reply is judged by this rubric:\n{task}\n\nWhich reply does better?"
+            if self.choices is not _SIDES:
+                task = f"Each reply is judged by this rubric:\n{task}\n\nWhich reply does better?"
+        elif isinstance(item, WholeDialogue):
+            replies, task = {}, f"Judge the speaker called {item.speaker}.\n{task}"
         parts = {"Dialogue": turns}
         parts |= {title: [f"{speaker}: {text or '(nothing)'}"] for title, text in replies.items()}
         if self.needs_references:
@@ -118,6 +130,8 @@ def _indented(text: str) -> str:
 
 
 def _choices(text: str) -> Choices:
+    if "first or second" in text:
+        return _SIDES
     if scale := _SCALE.search(text):
         lowest, highest = int(scale[1][:9]), int(scale[2][:9])
         if not lowest < highest <= _HIGHEST:

@@ -1,13 +1,19 @@
 """Has a judge score many replies in a job, which can be stopped, capped and resumed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 from coherence.backends.metering import HaltError, UnansweredError
 from coherence.backends.server_requests import limits
 from coherence.jobs.execution import JobContext, outcomes
-from coherence.judges.judge import Judge, JudgeScore, PairJudge, ReplyInContext, ReplyPair
+from coherence.judges.judge import (
+    Judge,
+    JudgeScore,
+    PairJudge,
+    ReplyInContext,
+    ReplyPair,
+    WholeDialogue,
+)
 from coherence.judges.loading import check_judge, judge_label, load_judge, uses
 from coherence.judges.rubrics import RUBRICS, Rubric
 from coherence.records.errors import InputError
@@ -21,33 +27,34 @@ Outcome = tuple[JudgeScore | None, str | UnansweredError | None]
 """A reply's score, or else what went wrong."""
 
 
-@dataclass(frozen=True)
-class TurnByTurn:
-    """The replies that one system gave in a dialogue. Their mean score is the dialogue's."""
-
-    replies: tuple[ReplyInContext, ...]
-
-
-Judged = ReplyInContext | TurnByTurn
-
-
-def score_each(judge: Judge, items: Sequence[Judged]) -> list[Outcome]:
+def score_each(judge: Judge, items: Sequence[ReplyInContext]) -> list[Outcome]:
     """Score replies, pairs or dialogues, all of one kind. One that fails costs no other."""
     return outcomes(lambda some: _score(judge, some), items) if items else []
 
 
-def _score(judge: Judge, items: Sequence[Judged]) -> list[JudgeScore]:
-    groups = [item.replies if isinstance(item, TurnByTurn) else (item,) for item in items]
-    replies = [reply for group in groups for reply in group]
-    if judge.needs_references and not all(any(map(str.strip, r.references)) for r in replies):
+def _score(judge: Judge, items: Sequence[ReplyInContext]) -> list[JudgeScore]:
+    if judge.needs_references and not all(any(map(str.strip, i.references)) for i in items):
         raise InputError(_NO_REFERENCE)
-    if pairs := [reply for reply in replies if isinstance(reply, ReplyPair)]:
-        assert isinstance(judge, PairJudge)
-        return judge.prefer(pairs)
-    written = [reply for reply in replies if reply.reply.strip()]
+    if isinstance(judge, PairJudge):
+        if pairs := [item for item in items if isinstance(item, ReplyPair)]:
+            return judge.prefer(pairs)
+        if isinstance(items[0], WholeDialogue):
+            return judge.score(items)
+    groups = list(map(_replies_in, items))
+    written = [reply for group in groups for reply in group if reply.reply.strip()]
     scores = dict(zip(written, judge.score(written) if written else (), strict=True))
     empty = JudgeScore(score=judge.scale[0], reason="The reply is empty, so no model was asked.")
     return [_of_dialogue([scores.get(reply, empty) for reply in group]) for group in groups]
+
+
+def _replies_in(item: ReplyInContext) -> list[ReplyInContext]:
+    if not isinstance(item, WholeDialogue):
+        return [item]
+    turns = item.context
+    places = [k for k in range(1, len(turns)) if turns[k].speaker == item.speaker]
+    if not places:
+        raise InputError("The dialogue has no reply to judge.")
+    return [ReplyInContext(context=turns[:k], reply=turns[k].text) for k in places]
 
 
 def _of_dialogue(scores: Sequence[JudgeScore]) -> JudgeScore:
@@ -109,7 +116,7 @@ def job_judge(context: JobContext) -> Judge:
     return judge
 
 
-def judge_unsaved(context: JobContext, judge: Judge, items: Mapping[str, Judged]) -> None:
+def judge_unsaved(context: JobContext, judge: Judge, items: Mapping[str, ReplyInContext]) -> None:
     """Score and save, by key, the items that have no score yet. Earlier failures are tried again.
 
     What a server leaves unanswered is not saved, and stops the job so that it can be resumed.

@@ -3,16 +3,20 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from coherence.analysis import correlation
 from coherence.analysis.correlation_results import Correlations
 from coherence.analysis.metric import Metric
 from coherence.analysis.system_scores import RunMetric
+from coherence.analysis.trust import Trust, trust_in
 from coherence.evaluation.figures import counted_scores, incomparable_runs
 from coherence.evaluation.leaderboard import metric_named
 from coherence.evaluation.listing import changed_settings, dataset_subject, list_runs, system_label
 from coherence.evaluation.task import task_named
 from coherence.features.rating.jobs import with_similarities
+from coherence.features.rating.judging import JudgeColumn, judge_columns, start_judge, with_judges
+from coherence.jobs.execution import ProgressCallback, run_job_now
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
@@ -117,10 +121,55 @@ def rated_replies(workspace: Workspace, dataset: Dataset) -> list[RatedReply]:
 
 
 def correlations(workspace: Workspace, dataset: Dataset, aspect: str | None = None) -> Correlations:
-    """Correlate every available metric with people's ratings of `aspect`."""
+    """Correlate every available metric and judge with people's ratings of `aspect`."""
     replies = with_similarities(workspace, dataset, rated_replies(workspace, dataset))
+    aspect = correlation.chosen_aspect(aspect, correlation.aspects(replies))
+    judges = judge_columns(workspace, dataset, aspect)
     matched = matched_runs(workspace, dataset, rated_systems(replies))
     # Overlap is better measured on the very replies that people rated, where there are any.
     overlap = not any(reply.references for reply in replies)
     from_runs = metrics_from_runs(workspace, matched, overlap=overlap)
-    return correlation.correlate(replies, aspect, from_runs)
+    labels = {name: column.label for name, column in judges.items()}
+    return correlation.correlate(with_judges(replies, judges), aspect, from_runs, labels)
+
+
+@dataclass(frozen=True)
+class JudgeCheck:
+    """A judge's biases, and its disagreements with people."""
+
+    name: str
+    label: str
+    trust: Trust
+    column: JudgeColumn | None
+    """None for a model's scores that came with the file."""
+
+    def reason(self, reply: str) -> str:
+        """Return what the judge said of the reply with this id."""
+        found = self.column.scores.get(reply) if self.column else None
+        return found.reason if found else ""
+
+
+def check_judges(workspace: Workspace, dataset: Dataset, aspect: str) -> dict[str, JudgeCheck]:
+    """Check each judge that has scored a dataset, and then each metric that its file brought."""
+    columns = judge_columns(workspace, dataset, aspect)
+    replies = with_judges(rated_replies(workspace, dataset), columns)
+    found = {}
+    for name in dict.fromkeys([*columns, *(name for one in replies for name in one.metrics)]):
+        column = columns.get(name)
+        trust = trust_in(replies, aspect, name, column.read_first if column else {})
+        found[name] = JudgeCheck(name, column.label if column else name, trust, column)
+    return found
+
+
+def add_judge_now(
+    workspace: Workspace,
+    dataset: Dataset,
+    judge: str,
+    rubric: str | None = None,
+    aspect: str | None = None,
+    watch: ProgressCallback | None = None,
+) -> None:
+    """Have a judge score a dataset's replies in this process, or go on from where it stopped."""
+    job = start_judge(workspace, dataset, judge, rubric, aspect, "foreground")
+    if error := run_job_now(workspace, job, watch).error:
+        raise InputError(error)

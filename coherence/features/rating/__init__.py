@@ -6,7 +6,8 @@ from coherence.registry import Feature, ResultsView, Screen
 
 FEATURE = Feature(
     position=5,
-    jobs={"similarity": f"{__name__}.jobs:measure"},
+    jobs={"similarity": f"{__name__}.jobs:measure", "judge": f"{__name__}.judging:judge_ratings"},
+    long_jobs=["judge"],
     commands=f"{__name__}.commands:COMMANDS",
     lists={"rounds": f"{__name__}.commands:list_rounds"},
     sheets=f"{__name__}.sheets:SHEETS",
@@ -27,7 +28,8 @@ FEATURE = Feature(
             "Metrics against people",
             f"{__name__}.screen.correlations:metrics_against_people",
             uses={"ratings": "Check metrics against people"},
-        )
+        ),
+        ResultsView("judge", "Trust in a judge", f"{__name__}.screen.trust:judge_against_people"),
     ],
     routes=f"{__name__}.routes:ROUTES",
     queues=f"{__name__}.screen.round:queues",

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from coherence.analysis.correlation_results import FEWEST_SYSTEMS, Correlation, Correlations
+from coherence.analysis.correlation_results import FEWEST_SYSTEMS, Correlations
 from coherence.analysis.preferences import TIE
 from coherence.analysis.trust import Disagreement
 from coherence.features.rating.checks import JudgeCheck
+from coherence.features.rating.views import rho_of
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.views import numbers
@@ -19,12 +20,6 @@ from coherence.views.text import chart_text
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star", "triangle-down")
 _MOST_POINTS = 3000
 _QUOTED = 80
-
-
-def rho_of(found: Correlation) -> Estimate:
-    """Return a correlation's Spearman's rho, with its interval."""
-    own = found.model_dump(include={"low", "high", "n", "note"})
-    return Estimate(value=found.spearman, **own)
 
 
 def _side(found: Estimate, neutral: float) -> int:
@@ -139,7 +134,7 @@ def bias_table(check: JudgeCheck) -> Table:
 
 
 def replies_table(check: JudgeCheck, replies: Mapping[str, RatedReply]) -> Table:
-    """Tabulate every reply with its rating, its score and the reason, furthest from people first."""
+    """Tabulate each reply's rating, score and reason, furthest from people first."""
 
     def row(one: Disagreement) -> TableRow:
         reply = replies[one.id]

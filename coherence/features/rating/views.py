@@ -1,6 +1,7 @@
 """Builds the tables and charts that compare metrics with people's ratings."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -11,25 +12,31 @@ from coherence.analysis.correlation_results import (
     Correlations,
     MetricComparison,
     MetricCorrelation,
+    ReplyCorrelation,
     SystemScores,
 )
 from coherence.analysis.ranks import ranks
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.views import numbers
-from coherence.views.charts import error_bars, new_figure
+from coherence.views.charts import Bar, bar_chart, error_bars, new_figure
 from coherence.views.leaderboard import gap_text, short_estimate
 from coherence.views.markup import Html, dialogue_html, system_colour, table_html, tag
 from coherence.views.tables import Table, TableRow
 from coherence.views.text import chart_text
 
 _COEFFICIENTS = ("Metric", "n", "Spearman's rho", "Kendall's tau", "Pearson's r")
+_ONE_RATER = "One rater against the others"
+
+
+def rho_of(found: Correlation) -> Estimate:
+    """Return a correlation's Spearman's rho, with its interval."""
+    return Estimate(value=found.spearman, **found.model_dump(include={"low", "high", "n", "note"}))
 
 
 def rho_text(found: Correlation) -> str:
     """Format Spearman's rho with its interval."""
-    rho = Estimate(value=found.spearman, low=found.low, high=found.high)
-    return short_estimate(rho, rate=False)
+    return short_estimate(rho_of(found), rate=False)
 
 
 def _coefficients(label: str, found: Correlation) -> list[str]:
@@ -44,21 +51,22 @@ def _needs(found: MetricCorrelation | MetricComparison) -> str:
     return f"; needs about {' or '.join(ways)}" if ways else ""
 
 
+def _ceiling_row(name: str, label: str, found: Estimate, blanks: int, finding: str) -> TableRow:
+    cells = [label, f"{found.n:,}", short_estimate(found, rate=False), *[""] * blanks, finding]
+    values = {"metric": name, "spearman": found.value}
+    return TableRow(cells, values | found.model_dump(exclude={"value"}))
+
+
 def by_system_table(found: Correlations) -> Table:
     """Tabulate each metric's correlation with people over systems, and the split-half ceiling."""
     rows = []
     for name, metric in found.metrics.items():
-        finding = "Not settled" + _needs(metric)
-        if metric.is_settled:
-            finding = "Agrees with people" if (metric.spearman or 0) > 0 else "Opposite to people"
         tests = map(numbers.p_value, (metric.p_permutation, metric.p_holm))
-        cells = [*_coefficients(metric.label, metric), *tests, finding]
+        cells = [*_coefficients(metric.label, metric), *tests, _finding(metric)]
         values = {"metric": name, **metric.model_dump(exclude={"by_reply", "label"})}
         rows.append(TableRow(cells, values))
-    ceiling, label = found.ceiling, "Half of the raters against the other half"
-    cells = [label, f"{ceiling.n:,}", short_estimate(ceiling, rate=False), *[""] * 4, "The ceiling"]
-    values = {"metric": "split_half", "spearman": ceiling.value}
-    rows.append(TableRow(cells, values | ceiling.model_dump(exclude={"value"})))
+    label = "Half of the raters against the other half"
+    rows.append(_ceiling_row("split_half", label, found.ceiling, 4, "The ceiling"))
     return Table(
         f"Correlation with people's {found.aspect} ratings over systems. Chance is 0; the 95% "
         "intervals resample both systems and contexts.",
@@ -67,25 +75,34 @@ def by_system_table(found: Correlations) -> Table:
     )
 
 
+def _finding(found: MetricCorrelation | ReplyCorrelation) -> str:
+    if not found.is_settled:
+        return "Not settled" + (_needs(found) if isinstance(found, MetricCorrelation) else "")
+    return "Agrees with people" if (found.spearman or 0) > 0 else "Opposite to people"
+
+
 def by_reply_table(found: Correlations) -> Table:
-    """Tabulate each metric's correlation with people over single replies."""
+    """Tabulate each metric's correlation with people over single replies, and one rater's."""
     rows = [
         TableRow(
-            _coefficients(one.label, one.by_reply), {"metric": name, **one.by_reply.model_dump()}
+            [*_coefficients(metric.label, one), numbers.p_value(one.p_holm), _finding(one)],
+            {"metric": name, **one.model_dump()},
         )
-        for name, one in found.metrics.items()
-        if one.by_reply.n
+        for name, metric in found.metrics.items()
+        if (one := metric.by_reply).n
     ]
+    if rows:
+        rows.append(_ceiling_row("one_rater", _ONE_RATER, found.ceiling_by_reply, 3, "People"))
     return Table(
         f"Correlation with people's {found.aspect} ratings over single replies. Chance is 0; the "
         "95% intervals are over contexts.",
-        _COEFFICIENTS,
+        [*_COEFFICIENTS, "p (Holm)", "Finding"],
         rows,
     )
 
 
-def comparisons_table(found: Correlations) -> Table:
-    """Tabulate the difference in correlation between each pair of metrics."""
+def comparisons_table(found: Correlations, *, by_reply: bool = False) -> Table:
+    """Tabulate the difference in correlation between each two metrics, by system or by reply."""
 
     def row(pair: MetricComparison) -> TableRow:
         first, second = (found.metrics[name].label for name in (pair.first, pair.second))
@@ -96,15 +113,17 @@ def comparisons_table(found: Correlations) -> Table:
             [*cells, finding], {"first": pair.first, "second": pair.second} | dict(pair)
         )
 
+    paired = "over systems, on the same resamples of systems and contexts"
+    paired = "over single replies, paired on the same contexts" if by_reply else paired
     return Table(
-        "Differences in Spearman's rho between metrics, on the same resamples of systems and "
-        "contexts, with 95% intervals and Holm's correction.",
+        f"Differences between metrics in Spearman's rho {paired}, with 95% intervals and Holm's "
+        "correction.",
         ["First", "Second", "n", "First minus second", "p (Holm)", "Finding"],
-        [row(pair) for pair in found.comparisons],
+        [row(pair) for pair in (found.comparisons_by_reply if by_reply else found.comparisons)],
     )
 
 
-def systems_table(found: Correlations, link: Callable[[str], str]) -> Table:
+def systems_table(found: Correlations, link: Callable[[str], str] = lambda system: "") -> Table:
     """Tabulate each system's mean rating and scores. `link` gives a system's address."""
 
     def row(system: SystemScores) -> TableRow:
@@ -120,6 +139,16 @@ def systems_table(found: Correlations, link: Callable[[str], str]) -> Table:
         ["System", "n", "People", *(metric.label for metric in found.metrics.values())],
         [row(system) for system in found.systems],
     )
+
+
+TABLES: dict[str, Callable[[Correlations], Table]] = {
+    "system": by_system_table,
+    "reply": by_reply_table,
+    "pairs": comparisons_table,
+    "reply-pairs": partial(comparisons_table, by_reply=True),
+    "scores": systems_table,
+}
+"""By the name that addresses and `--table` give each."""
 
 
 def rated_replies_html(replies: Sequence[RatedReply], aspect: str) -> Html:
@@ -162,6 +191,16 @@ def _hover(system: SystemScores, found: Correlations, metric: str) -> str:
 
 def _height(found: Correlations) -> int:
     return max(360, 70 + 19 * len(found.systems))
+
+
+def by_reply_chart(found: Correlations) -> Any:
+    """Draw each metric's rho over single replies, highest first, under that of one rater."""
+    scored = {name: one for name, one in found.metrics.items() if one.by_reply.spearman is not None}
+    bars = [Bar(one.label, rho_of(one.by_reply), link=name) for name, one in scored.items()]
+    bars.sort(key=lambda bar: -(bar.estimate.value or 0))
+    if found.ceiling_by_reply.value is not None:
+        bars.insert(0, Bar(f"People: {_ONE_RATER.lower()}", found.ceiling_by_reply))
+    return bar_chart(bars, "Spearman's rho with people over single replies", rate=False)
 
 
 def scatter_chart(found: Correlations, metric: str) -> Any:

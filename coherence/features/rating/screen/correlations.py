@@ -1,33 +1,28 @@
-"""Draws the view of Results that shows whether each metric ranks systems as people do."""
+"""Draws the view of Results that shows whether each metric agrees with people."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
-from coherence.analysis.correlation import aspects
 from coherence.analysis.correlation_results import Correlations
 from coherence.backends.embeddings import AUTO
-from coherence.datasets.pulling import start_pull
 from coherence.evaluation.leaderboard import reported_studies
 from coherence.features.rating import checks, views
-from coherence.features.rating.jobs import similarity_jobs, start_similarity
+from coherence.features.rating.jobs import start_similarity
+from coherence.features.rating.screen import choosing
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
-from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import pick_image_format, section, show_chart, show_table
 from coherence.ui.command_lines import command
-from coherence.ui.pickers import dataset_label
-from coherence.ui.progress import show_progress, show_unfinished
 from coherence.ui.toolbar import toolbar
 from coherence.ui.widgets import open_dialog, showing_errors
 from coherence.views.blocks import chart_block, html_block, table_block
 from coherence.views.leaderboard import short_estimate, study_table
 from coherence.views.markup import tag
 from coherence.views.numbers import count
-from coherence.views.tables import Table
 from coherence.views.text import plain
 
 
@@ -77,7 +72,8 @@ def _more_metrics_form(workspace: Workspace, dataset: Dataset, systems: Sequence
 _TABLES = {
     "system": "By system",
     "reply": "By reply",
-    "pairs": "Does one metric beat another?",
+    "pairs": "Metric against metric, by system",
+    "reply-pairs": "Metric against metric, by reply",
     "scores": "The systems' scores",
 }
 _PAGE = 40
@@ -85,67 +81,50 @@ _PAGE = 40
 
 def metrics_against_people(workspace: Workspace) -> None:
     """Draw the correlations for a dataset of ratings, and those reported in papers."""
-    datasets = {str(dataset.id): dataset for dataset in workspace.datasets.all("ratings")}
-    if datasets:
+    if datasets := workspace.datasets.all("ratings"):
         with showing_errors():
             _check(workspace, datasets)
-            name, aspect = datasets[url_state.get("dataset")].name, url_state.get("aspect")
-            on_screen.offer_commands(lambda: [command("correlate", name, "--aspect", aspect)])
     else:
-        _offer_ratings(workspace)
+        choosing.offer_ratings(workspace)
     section("Reported in papers")
     for number, study in enumerate(reported_studies(), 1):
         show_table(study_table(study), f"reported-correlations-{number}")
 
 
-def _offer_ratings(workspace: Workspace) -> None:
-    pulls = workspace.jobs.all("pull")
-    with st.container(border=True):
-        st.write(
-            "This chart needs people's ratings of several systems' replies. Zhao et al. (2020) "
-            "published such ratings for DailyDialog."
-        )
-        with st.container(horizontal=True):
-            busy = any(job.active for job in pulls)
-            if st.button("Pull Zhao's ratings", type="primary", disabled=busy):
-                with showing_errors():
-                    start_pull(workspace, "zhao")
-                    st.rerun()
-            if st.button("Import your own ratings", icon=":material/upload_file:"):
-                screens.go("data", view="import")
-            screens.link("rate", "Or collect ratings here")
-        show_progress(workspace, pulls)
-        if pulls and pulls[0].status != "refused":
-            show_unfinished(workspace, pulls[0])
-
-
-def _check(workspace: Workspace, datasets: dict[str, Dataset]) -> None:
+def _check(workspace: Workspace, datasets: Sequence[Dataset]) -> None:
     with toolbar("people"):
-        labels = {key: dataset_label(dataset) for key, dataset in datasets.items()}
-        dataset = datasets[url_state.choose("Ratings", "dataset", labels, resets=["system"])]
-        replies = cached(("rated", dataset.hash), partial(checks.rated_replies, workspace, dataset))
-        names = {name: name.replace("_", " ").capitalize() for name in aspects(replies)}
-        aspect = url_state.choose("Aspect", "aspect", names, width=200) if names else None
-        systems, measuring = checks.rated_systems(replies), similarity_jobs(workspace, dataset)
-        with st.spinner("Scoring the replies"):
-            matched = checks.matched_runs(workspace, dataset, systems)
-            inputs = (*checks.matchable_runs(workspace), *matched.values())
-            ended = [job.id for job in measuring if job.status == "done"]
-            key = ("correlations", dataset.hash, aspect, ended, [*matched, *map(cache_key, inputs)])
-            found = cached(key, partial(checks.correlations, workspace, dataset, aspect))
+        chosen = choosing.pick_ratings(workspace, datasets)
+        dataset, found = chosen.dataset, chosen.found
         metric = _pick_metric(found)
         pick_image_format()
-        more_metrics_button(workspace, dataset, systems)
-    show_progress(workspace, measuring)
+        more_metrics_button(workspace, dataset, checks.rated_systems(chosen.replies))
+        choosing.add_judge_button(workspace, chosen)
+    choosing.show_jobs(workspace, chosen)
     st.info(plain(found.summary))
+    if found.level == "reply":
+        _reply_chart(found)
     if metric:
         _charts(found, metric)
     if any(system.name == url_state.get("system") for system in found.systems):
-        _replies(replies, url_state.get("system"), found.aspect)
+        _replies(chosen.replies, url_state.get("system"), found.aspect)
     else:
         url_state.note_unmet("System", "system", "No system's replies are shown.")
         url_state.put(system=None)
     _tables(found, dataset)
+    on_screen.offer_commands(lambda: [command("correlate", dataset.name, "--aspect", found.aspect)])
+
+
+def _reply_chart(found: Correlations) -> None:
+    figure = views.by_reply_chart(found)
+    show_chart(figure, "people-replies", lambda mark: url_state.put(metric=mark[0] or None))
+    on_screen.offer(
+        "Metrics against people, by reply",
+        lambda: [
+            html_block(tag("p", "", found.summary)),
+            chart_block(figure),
+            table_block(views.by_reply_table(found)),
+        ],
+    )
 
 
 def _pick_metric(found: Correlations) -> str | None:
@@ -199,14 +178,8 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
         here = {"view": "people", "dataset": dataset.id, "aspect": found.aspect}
         return screens.address("results", **here, system=system)
 
-    makers: dict[str, Callable[[Correlations], Table]] = {
-        "system": views.by_system_table,
-        "reply": views.by_reply_table,
-        "pairs": views.comparisons_table,
-        "scores": partial(views.systems_table, link=address),
-    }
-    table = url_state.view(_TABLES, "table")
-    made = makers[table](found)
+    table = url_state.view(_TABLES, "table", default=found.level)
+    made = (views.TABLES | {"scores": partial(views.systems_table, link=address)})[table](found)
     if made.rows:
         show_table(made, f"{dataset.name}-{table}")
     else:

@@ -22,11 +22,10 @@ from coherence.evaluation.systems import preset_settings
 from coherence.features.curation import batches, freezing, raters
 from coherence.features.curation.jobs import create_set_now
 from coherence.features.curation.mining import plan_set
-from coherence.features.rating import results, rounds, sheets
-from coherence.features.rating.checks import correlations
+from coherence.features.rating import checks, results, rounds, sheets
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset, Source
-from coherence.records.errors import InputError
+from coherence.records.errors import InputError, NotFoundError
 from coherence.records.figures import Difference
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Run
@@ -36,6 +35,15 @@ from coherence.store.workspace import Workspace
 from coherence.training import control as training_control
 from coherence.training.records import TrainingResult
 from coherence.views.leaderboard import leaderboard_table
+
+
+def _name_of(judge: object) -> str:
+    return judge.strip() if isinstance(judge, str) else register_object(judge)
+
+
+def _with_named_judge(settings: Mapping[str, Any]) -> dict[str, Any]:
+    judge = settings.get("judge")
+    return {**settings} if judge is None else {**settings, "judge": _name_of(judge)}
 
 
 class Workbench:
@@ -252,13 +260,13 @@ class Workbench:
             limit: How many items to take, from the first. By default, all.
             seed: Decides every random draw.
             engine: 'local', or 'ray' for a Ray cluster.
-            **settings: The task's settings that differ from its defaults.
+            **settings: The task's settings that differ from its defaults. `judge` may be an object.
 
         Returns:
             The run, with its `metrics`, `baselines` and `signature`.
         """
         text = system if isinstance(system, str) else register_object(system, name)
-        values = preset_settings(task, text) | settings
+        values = preset_settings(task, text) | _with_named_judge(settings)
         spec = control.specify_run(task, self._dataset(dataset), text, values, seed, limit)
         return control.run_now(self._workspace, spec, engine=engine)
 
@@ -287,6 +295,7 @@ class Workbench:
         Returns:
             The finished run.
         """
+        settings = _with_named_judge(settings)
         return files.score_predictions(
             self._workspace, task, self._dataset(dataset), Path(path), settings, seed, limit, name
         )
@@ -443,17 +452,45 @@ class Workbench:
         """
         return results.save_ratings(self._workspace, self._workspace.rounds.get(name))
 
-    def correlate(self, dataset: str, aspect: str | None = None) -> Correlations:
-        """Check whether each metric ranks systems as people's ratings do.
+    def correlate(
+        self,
+        dataset: str,
+        aspect: str | None = None,
+        *,
+        judge: object = None,
+        rubric: str | None = None,
+    ) -> Correlations:
+        """Check whether each metric or judge agrees with people's ratings.
 
         Args:
             dataset: The name of a dataset of rated replies.
             aspect: Which rated aspect to use, if there are several.
+            judge: One to add: a name such as 'reply-fit' or 'openai:MODEL', or your own object.
+            rubric: For a chat model: a built-in rubric's name, or your own words.
 
         Returns:
-            Each metric's correlation with the ratings.
+            Each metric's correlation with the ratings, by system and by reply.
         """
-        return correlations(self._workspace, self._dataset(dataset), aspect)
+        ratings, judges = self._dataset(dataset), [] if judge is None else [_name_of(judge)]
+        checks.add_judges_now(self._workspace, ratings, judges, rubric, aspect)
+        return checks.correlations(self._workspace, ratings, aspect)
+
+    def trust(self, dataset: str, judge: object, aspect: str | None = None) -> checks.JudgeCheck:
+        """Measure the biases of a judge that `correlate` has added.
+
+        Args:
+            dataset: The name of a dataset of rated replies.
+            judge: The judge, or a metric that came with the dataset's file.
+            aspect: Which rated aspect to use, if there are several.
+
+        Returns:
+            Its `trust`, which has `length`, `pairs` and the `replies` furthest from people, and
+            its `reason` for each reply.
+        """
+        found = checks.check_judges(self._workspace, self._dataset(dataset), aspect)
+        if (name := _name_of(judge)) not in found:
+            raise NotFoundError(f"judge of '{dataset}'", name, found, "Add it with `correlate`.")
+        return found[name]
 
     def mine(
         self, dataset: str, repositories: Sequence[str], name: str, **settings: Any

@@ -17,10 +17,11 @@ from coherence.evaluation.task import task_named
 from coherence.features.rating.jobs import with_similarities
 from coherence.features.rating.judging import JudgeColumn, judge_columns, start_judge, with_judges
 from coherence.jobs.execution import ProgressCallback, run_job_now
+from coherence.judges.loading import check_judge, takes_rubric
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
-from coherence.records.jobs import Run, Score
+from coherence.records.jobs import Json, Run, Score
 from coherence.store.workspace import Workspace
 
 _TOPIC = "matches"
@@ -143,33 +144,65 @@ class JudgeCheck:
     column: JudgeColumn | None
     """None for a model's scores that came with the file."""
 
+    @property
+    def figures(self) -> Json:
+        """Its biases, and what it could not score, for JSON output."""
+        job = self.column.job if self.column else None
+        own = (
+            {"model": True, "failed": job.failed, "usage": job.summary.get("usage")} if job else {}
+        )
+        pairs = self.trust.pairs.model_dump() if self.trust.pairs else None
+        length = self.trust.length.model_dump()
+        return {"n": len(self.trust.replies), **own, "length": length, "pairs": pairs}
+
     def reason(self, reply: str) -> str:
         """Return what the judge said of the reply with this id."""
         found = self.column.scores.get(reply) if self.column else None
         return found.reason if found else ""
 
 
-def check_judges(workspace: Workspace, dataset: Dataset, aspect: str) -> dict[str, JudgeCheck]:
+def check_judges(
+    workspace: Workspace, dataset: Dataset, aspect: str | None, only: str | None = None
+) -> dict[str, JudgeCheck]:
     """Check each judge that has scored a dataset, and then each metric that its file brought."""
+    replies = rated_replies(workspace, dataset)
+    aspect = correlation.chosen_aspect(aspect, correlation.aspects(replies))
     columns = judge_columns(workspace, dataset, aspect)
-    replies = with_judges(rated_replies(workspace, dataset), columns)
+    replies = with_judges(replies, columns)
     found = {}
     for name in dict.fromkeys([*columns, *(name for one in replies for name in one.metrics)]):
-        column = columns.get(name)
-        trust = trust_in(replies, aspect, name, column.read_first if column else {})
-        found[name] = JudgeCheck(name, column.label if column else name, trust, column)
+        if only in (None, name):
+            column = columns.get(name)
+            trust = trust_in(replies, aspect, name, column.read_first if column else {})
+            found[name] = JudgeCheck(name, column.label if column else name, trust, column)
     return found
 
 
-def add_judge_now(
+def newest(judges: Mapping[str, JudgeCheck]) -> JudgeCheck:
+    """Return the judge that was added last or, without any, the file's first metric."""
+    return max(judges.values(), key=lambda check: check.column.job.id if check.column else 0)
+
+
+def add_judges_now(
     workspace: Workspace,
     dataset: Dataset,
-    judge: str,
+    judges: Sequence[str],
     rubric: str | None = None,
     aspect: str | None = None,
     watch: ProgressCallback | None = None,
 ) -> None:
-    """Have a judge score a dataset's replies in this process, or go on from where it stopped."""
-    job = start_judge(workspace, dataset, judge, rubric, aspect, "foreground")
-    if error := run_job_now(workspace, job, watch).error:
-        raise InputError(error)
+    """Have judges score a dataset's replies in this process, or go on from where they stopped.
+
+    Args:
+        rubric: For those that are chat models.
+    """
+    if rubric and not judges:
+        raise InputError("A rubric is for a judge. Name one too, such as openai:MODEL.")
+    is_read = any(map(takes_rubric, judges))
+    rubrics = {judge: None if is_read and not takes_rubric(judge) else rubric for judge in judges}
+    for judge, own in rubrics.items():
+        check_judge(workspace, judge, own, allow_code=True)
+    for judge, own in rubrics.items():
+        job = start_judge(workspace, dataset, judge, own, aspect, "foreground")
+        if error := run_job_now(workspace, job, watch).error:
+            raise InputError(error)

@@ -1,5 +1,7 @@
 """Commands that collect people's ratings of generated replies."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,9 +9,10 @@ import typer
 
 from coherence.cli.output import Assignments, CommandOutput, parse_assignments, progress_bar
 from coherence.cli.runs import TableFile
-from coherence.records.errors import InputError
+from coherence.records.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
+    from coherence.analysis.correlation_results import MetricComparison
     from coherence.records.rounds import Round
     from coherence.store.workspace import Workspace
 
@@ -125,45 +128,83 @@ def correlate(
         str | None,
         typer.Option(help="Add embedding similarity by this model, or auto.", metavar="MODEL"),
     ] = None,
+    judge: Annotated[
+        list[str] | None,
+        typer.Option(help="Add a judge, such as reply-fit or openai:MODEL.", metavar="SPEC"),
+    ] = None,
+    rubric: Annotated[
+        str | None, typer.Option(help="For a chat judge: a rubric's name, file or words.")
+    ] = None,
     out: TableFile = None,
+    table: Annotated[
+        str,
+        typer.Option(
+            help="The table for --out: system, reply, pairs, reply-pairs or scores; or, of the "
+            "last judge, agreement, bias or replies."
+        ),
+    ] = "system",
 ) -> CommandOutput:
-    """Check whether each metric ranks systems as people do."""
+    """Check whether each metric or judge agrees with people, by system and by reply."""
     from coherence.datasets.rater_sheets import refuse_unread_sheet
-    from coherence.features.rating.checks import correlations
+    from coherence.features.rating import checks, trust_views, views
     from coherence.features.rating.jobs import start_similarity
-    from coherence.features.rating.views import by_system_table
     from coherence.jobs.execution import run_job_now
 
     ratings = workspace.datasets.get(dataset)
-    if embedding_model:
-        job = start_similarity(workspace, ratings, embedding_model, "foreground")
-        with progress_bar() as watch:
-            if error := run_job_now(workspace, job, watch).error:
-                raise InputError(error)
-    found = correlations(workspace, ratings, aspect)
+    if table not in (tables := [*views.TABLES, *trust_views.TABLES]):
+        raise NotFoundError("table", table, tables)
     if out:
         refuse_unread_sheet(workspace, out)
-        by_system_table(found).write(out)
+    with progress_bar() as watch:
+        if embedding_model:
+            job = start_similarity(workspace, ratings, embedding_model, "foreground")
+            if error := run_job_now(workspace, job, watch).error:
+                raise InputError(error)
+        checks.add_judges_now(workspace, ratings, judge or (), _words(rubric), aspect, watch)
+    found = checks.correlations(workspace, ratings, aspect)
+    judges = checks.check_judges(workspace, ratings, found.aspect)
+    if out and table in views.TABLES:
+        views.TABLES[table](found).write(out)
+    elif out:
+        if not judges:
+            raise InputError(f"The table '{table}' is a judge's. Name one with --judge.")
+        check = judges[judge[-1].strip()] if judge else checks.newest(judges)
+        replies = {one.id: one for one in checks.rated_replies(workspace, ratings)}
+        trust_views.TABLES[table](found, check, replies).write(out)
     return {
         "summary": found.summary,
+        "level": found.level,
         "aspect": found.aspect,
         "systems": len(found.systems),
         "ceiling": found.ceiling.model_dump(),
+        "ceiling_by_reply": found.ceiling_by_reply.model_dump(),
         "metrics": {
             name: metric.model_dump(exclude={"by_reply", "label"})
             for name, metric in found.metrics.items()
         },
         "by_reply": {name: one.by_reply.model_dump() for name, one in found.metrics.items()},
-        "comparisons": [
-            {"first": pair.first, "second": pair.second} | pair.model_dump()
-            for pair in found.comparisons
-        ],
+        "comparisons": _compared(found.comparisons),
+        "comparisons_by_reply": _compared(found.comparisons_by_reply),
+        "judges": {name: check.figures for name, check in judges.items() if check.column},
         "scores": [
             {"system": system.name, "n": system.n, "people": system.people.value}
             | {name: figure.value for name, figure in system.metrics.items()}
             for system in found.systems
         ],
     }
+
+
+def _compared(pairs: "Sequence[MetricComparison]") -> list[CommandOutput]:
+    return [{"first": pair.first, "second": pair.second} | pair.model_dump() for pair in pairs]
+
+
+def _words(rubric: str | None) -> str | None:
+    """The text of the file that `rubric` names, if it names one."""
+    from coherence.formats.files.decoding import decode
+
+    with suppress(OSError, ValueError):
+        return rubric and decode(Path(rubric).expanduser().read_bytes(), rubric, lambda _: None)
+    return rubric
 
 
 def match(

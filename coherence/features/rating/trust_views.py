@@ -1,6 +1,6 @@
 """Builds the sentences, tables and chart that show how far to trust a judge."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from coherence.analysis.correlation_results import FEWEST_SYSTEMS, Correlations
@@ -148,6 +148,14 @@ def replies_table(check: JudgeCheck, replies: Mapping[str, RatedReply]) -> Table
         ["System", "Reply", "People", "Model judge"],
         list(map(row, check.trust.replies)),
     )
+
+
+TABLES: dict[str, Callable[[Correlations, JudgeCheck, Mapping[str, RatedReply]], Table]] = {
+    "agreement": lambda found, check, replies: agreement_table(found, check),
+    "bias": lambda found, check, replies: bias_table(check),
+    "replies": lambda found, check, replies: replies_table(check, replies),
+}
+"""By the name that `--table` gives each."""
 
 
 def coverage(check: JudgeCheck) -> list[str]:

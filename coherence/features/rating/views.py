@@ -21,7 +21,7 @@ from coherence.records.items import RatedReply
 from coherence.views import numbers
 from coherence.views.charts import Bar, bar_chart, error_bars, new_figure
 from coherence.views.leaderboard import gap_text, short_estimate
-from coherence.views.markup import Html, dialogue_html, system_colour, table_html, tag
+from coherence.views.markup import Html, dialogue_html, system_colours, table_html, tag
 from coherence.views.tables import Table, TableRow
 from coherence.views.text import chart_text
 
@@ -207,6 +207,7 @@ def scatter_chart(found: Correlations, metric: str) -> Any:
     """Plot systems by a metric and by people's mean rating. Many points are labelled by rank."""
     ranked = _ranked(found, metric)
     systems = [system for system, *_ in ranked]
+    colours = system_colours([system.name for system in found.systems])
     named = len(systems) <= _MOST_NAMED_POINTS
     figure = new_figure(_height(found), showlegend=False)
     faint = {"color": _FAINT, "thickness": 1, "width": 0}
@@ -219,7 +220,7 @@ def scatter_chart(found: Correlations, metric: str) -> Any:
         text=[_short(system.name) if named else f"{rank:g}" for system, rank, _ in ranked],
         textposition="top right",
         cliponaxis=False,
-        marker={"size": 10, "color": [system_colour(system.name) for system in systems]},
+        marker={"size": 10, "color": [colours[system.name] for system in systems]},
         customdata=[[system.name] for system in systems],
         hovertext=[_hover(system, found, metric) for system in systems],
         hoverinfo="text",
@@ -231,6 +232,7 @@ def scatter_chart(found: Correlations, metric: str) -> Any:
 def rankings_chart(found: Correlations, metric: str) -> Any:
     """Join people's ranking of the systems to a metric's. Level lines mean agreement."""
     ranked = _ranked(found, metric)
+    colours = system_colours([system.name for system in found.systems])
     right = sorted(range(len(ranked)), key=lambda row: ranked[row][2])
     figure = new_figure(_height(found), showlegend=False)
     for row, (system, _, by_metric) in enumerate(ranked):
@@ -240,7 +242,7 @@ def rankings_chart(found: Correlations, metric: str) -> Any:
             mode="lines+markers+text",
             text=["", f" {by_metric:g}"],
             textposition="middle right",
-            line={"color": system_colour(system.name), "width": 2},
+            line={"color": colours[system.name], "width": 2},
             customdata=[[system.name]] * 2,
             hovertext=_hover(system, found, metric),
             hoverinfo="text",

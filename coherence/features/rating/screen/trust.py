@@ -46,11 +46,10 @@ def judge_against_people(workspace: Workspace) -> None:
 def _pick_judge(workspace: Workspace, chosen: ChosenRatings) -> JudgeCheck | None:
     compute = partial(checks.check_judges, workspace, chosen.dataset, chosen.found.aspect)
     every = cached(("judges", chosen.key), compute)
-    labels = {name: check.label for name, check in every.items() if name in chosen.found.metrics}
-    if not labels:
+    every = {name: check for name, check in every.items() if name in chosen.found.metrics}
+    if not every:
         return None
-    jobs = {name: column.job.id if (column := every[name].column) else 0 for name in labels}
-    newest = max(jobs, key=jobs.__getitem__)
+    labels, newest = {name: one.label for name, one in every.items()}, checks.newest(every).name
     return every[url_state.choose("Judge", "metric", labels, default=newest, resets=["item"])]
 
 
@@ -86,12 +85,9 @@ def _show(chosen: ChosenRatings, check: JudgeCheck) -> None:
 
 
 def _options(aspect: str, check: JudgeCheck) -> Sequence[str]:
-    spec = check.column.job.spec if check.column else {}
-    given = {
-        "aspect": aspect,
-        "judge": spec.get("judge"),
-        "rubric": check.column and check.column.rubric,
-    }
+    given: dict[str, str | None] = {"aspect": aspect}
+    if check.column:
+        given |= {"judge": check.column.job.spec["judge"], "rubric": check.column.rubric}
     return [word for name, value in given.items() if value for word in (f"--{name}", value)]
 
 

@@ -12,7 +12,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.jobs import Result, Run
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, LabelledResults, html_block
-from coherence.views.markup import Html, badge, dialogue_html, join, system_name, table_html, tag
+from coherence.views.markup import Html, badge, dialogue_html, join, system_names, table_html, tag
 from coherence.views.numbers import number
 
 
@@ -21,13 +21,14 @@ def replies_html(results: Sequence[tuple[str, Run, Result]]) -> Html:
     rows: dict[GenerateCase, list[list[object]]] = defaultdict(list)
     measured = {name for _, _, result in results for name in result.stats}
     metrics = [metric for metric in TASK.metrics if metric.columns[0] in measured]
-    for label, run, result in results:
+    names = system_names({label: run.spec.system for label, run, _ in results})
+    for label, _, result in results:
         case, output = TASK.unpack(result)
         reply = join([badge("failed", "wrong"), " ", result.error])
         if output:
             reply = join([output.text or badge("empty"), _reason(output.judge)])
         rows[case.model_copy(update={"nearest": "", "embedded": False})].append(
-            [system_name(label, run.spec.system), reply, *_scores(result, metrics)]
+            [names[label], reply, *_scores(result, metrics)]
         )
     return join(_block(case, systems, metrics) for case, systems in rows.items())
 

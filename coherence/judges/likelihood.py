@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
+from coherence.analysis.spacing import detokenised, has_loose_tokens, sentence_cased
 from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.reply_prompts import load_language_model, next_speaker, reply_prompt
-from coherence.backends.tokens import escape_special_tokens, escape_turns
+from coherence.backends.tokens import escape_special_tokens
 from coherence.judges.caching import ScoreCache
 from coherence.judges.judge import JudgeScore, ReplyInContext
 from coherence.records.items import Turn
@@ -46,7 +47,9 @@ class LikelihoodJudge:
         for context, texts in by_context.items():
             speaker = next_speaker(context)
             losses, cut = self._losses(context, speaker, texts)
-            alone, _ = self._losses((), speaker, texts)
+            # One turn without words remains, or the mere form of a dialogue would be a gain.
+            unheard = [turn.model_copy(update={"text": "..."}) for turn in context[-1:]]
+            alone, _ = self._losses(unheard, speaker, texts)
             for text, loss, without in zip(texts, losses, alone, strict=True):
                 found[context, text] = loss, without - loss, cut
         return [found[each.context, each.reply] for each in replies]
@@ -54,10 +57,15 @@ class LikelihoodJudge:
     def _losses(
         self, context: Sequence[Turn], speaker: str, texts: Sequence[str]
     ) -> tuple[list[float], bool]:
-        prompt, _ = reply_prompt(escape_turns(self._tokenizer, context), speaker=speaker)
-        spelt = [f" {escape_special_tokens(self._tokenizer, text.strip())}" for text in texts]
-        scored = self._scorer.score(prompt, spelt)
+        turns = [turn.model_copy(update={"text": self._plain(turn.text)}) for turn in context]
+        prompt, _ = reply_prompt(turns, speaker=speaker)
+        scored = self._scorer.score(prompt, [f" {self._plain(text)}" for text in texts])
         return [fmean(reply.losses) for reply in scored.replies], scored.truncated
+
+    def _plain(self, text: str) -> str:
+        """A corpus's own spacing and case would surprise the model more than what is said."""
+        spaced = detokenised(text) if has_loose_tokens(text) else text.strip()
+        return escape_special_tokens(self._tokenizer, sentence_cased(spaced))
 
 
 def _score(loss: float, gain: float, truncated: bool) -> JudgeScore:

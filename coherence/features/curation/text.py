@@ -1,11 +1,11 @@
 """Normalises the spacing and case of replies, and finds content words and near copies."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
 
+from coherence.analysis.spacing import detokenised, has_loose_tokens, sentence_cased
 from coherence.records.curation import Mining
 from coherence.records.words import words
 
@@ -55,37 +55,8 @@ def is_near_copy(first: str, second: str) -> bool:
     return long_enough and _is_similar(our_letters, their_letters, _SAME_LETTERS)
 
 
-_QUOTES = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"'})
-_WIDE = {"。": ". ", "，": ", ", "？": "? ", "！": "! ", "；": "; ", "、": ", "}
-_WIDE_AFTER_LATIN = re.compile(rf"(?<=[A-Za-z]) ?([{''.join(_WIDE)}])")
 # French sets a space before ? and !, so those do not show that a whole source is tokenised.
 _LOOSE_STOP = re.compile(r"\w [.,](?:\s|$)")
-_LOOSE_TOKEN = re.compile(
-    r"\S (?:[.,!?。]+(?:[\s\"']|$)|n['’]t\b|['’] ?(?:s|t|m|d|ll|re|ve)\b(?!['’]))", re.IGNORECASE
-)
-_SPACING = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
-    for pattern, replacement in (
-        (r"(?<=\w) ?' ?(s|t|m|d|ll|re|ve|clock|am)\b(?!')", lambda match: f"'{match[1].lower()}"),
-        (r"(?<=\w) n't\b", "n't"),
-        (r"\b(gon|wan) na\b", r"\1na"),
-        (r" (?=[.,!?;:%)]+(?:[\s\"']|$))", ""),
-        (r"(?<=[($£€]) (?=\w)", ""),
-        (r'" ([^"]+?) ?"', r'"\1"'),
-    )
-]
-# Two plain words with a stop between them. An address has more parts than that.
-_RUN_ON = re.compile(
-    r"(?<!\S)([A-Za-z']*[a-z]{2}(?:[.!?](?=[A-Z][a-z]|I\b)|,))(?=[A-Za-z']++[.,!?]*+(?!\S))"
-)
-_ABBREVIATIONS = "".join(
-    rf"(?<!\b{word}\. )" for word in (r"\w\.\w", "etc", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "vs")
-)
-# A word with a capital of its own, or an address, keeps its first letter.
-_OPENING = re.compile(
-    rf"(?:^|(?<=[.!?] )(?<!\.\. ){_ABBREVIATIONS})[^\W\d_](?![a-z]*(?:[A-Z@]|[.:/][\w/]))"
-)
-_FIRST_PERSON = re.compile(r"(?<![^\s\"(])i(?=['\s,!?]|\.(?!\w)|$)")
 _CASED_SHARE = 0.05
 _TOKENISED_SHARE = 0.3
 
@@ -104,21 +75,13 @@ def resolve_case_and_spacing(mining: Mining, sources: Iterable[Iterable[str]]) -
 
 def normalise(text: str, mining: Mining) -> str:
     """Detokenise a text and set its case as `mining` says, so that form cannot give GOLD away."""
-    mend = mining.spacing != "keep" and bool(_LOOSE_TOKEN.search(text))
-    text = _detokenised(text) if mend else text.strip()
+    mend = mining.spacing != "keep" and has_loose_tokens(text)
+    text = detokenised(text) if mend else text.strip()
     if mining.case == "lower":
         return text.lower()
     if mend or mining.case == "sentence":
-        return _OPENING.sub(lambda match: match[0].upper(), _FIRST_PERSON.sub("I", text))
+        return sentence_cased(text)
     return text
-
-
-def _detokenised(text: str) -> str:
-    text = unicodedata.normalize("NFC", text).translate(_QUOTES)
-    text = " ".join(_WIDE_AFTER_LATIN.sub(lambda match: _WIDE[match[1]], text).split())
-    for pattern, replacement in _SPACING:
-        text = pattern.sub(replacement, text)
-    return _RUN_ON.sub(r"\1 ", text)
 
 
 def _is_tokenised(texts: Sequence[str]) -> bool:

@@ -10,6 +10,8 @@ from coherence.judges.adapters import MeanJudge, PythonJudge
 from coherence.judges.chat import LocalChatJudge, ServedChatJudge
 from coherence.judges.judge import Judge
 from coherence.judges.likelihood import LikelihoodJudge
+from coherence.judges.reply_fit import NAME as REPLY_FIT
+from coherence.judges.reply_fit import ReplyFit, is_reply_fit
 from coherence.judges.rubrics import Rubric
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.texts import within_limit
@@ -17,8 +19,6 @@ from coherence.store.folders import workspace_folder
 from coherence.store.systems import Systems
 from coherence.store.workspace import Workspace
 
-REPLY_FIT = "reply-fit"
-"""The name of the shipped judge, and of the recipe that trains others like it."""
 _KINDS = ("hf", "openai", "likelihood", "py")
 _SUGGESTED = {
     "likelihood:HuggingFaceTB/SmolLM2-135M-Instruct": (
@@ -75,7 +75,7 @@ def judge_label(spec: str) -> str:
 
 
 def _trained(systems: Systems) -> list[str]:
-    return [system.name for system in systems.all() if system.recipe == REPLY_FIT]
+    return [system.name for system in systems.all() if is_reply_fit(systems.folder(system.name))]
 
 
 def available_judges(workspace: Workspace) -> dict[str, str]:
@@ -157,6 +157,4 @@ def _load(systems: Systems, part: str, rubric: str | None) -> Judge:
             return LikelihoodJudge(target)
         case "py":
             return PythonJudge(target)
-    from coherence.judges.reply_fit import ReplyFit
-
     return ReplyFit.load(systems.folder(part)) if part in _trained(systems) else ReplyFit.load()

@@ -21,6 +21,7 @@ ENTRY_POINT_GROUP = "coherence.features"
 _SHARED_JOBS = {
     "run": "coherence.evaluation.runner:evaluate",
     "trial": "coherence.evaluation.runner:run_trial",
+    "why": "coherence.evaluation.why:explain",
     "train": "coherence.training.job:train",
     "pull": "coherence.datasets.pulling:download",
     "demo": "coherence.demo.loading:add_models",
@@ -107,6 +108,12 @@ class Feature:
     """The `SheetKind` that its raters fill, so that no output replaces an unread one."""
     screens: Sequence[Screen] = ()
     results_views: Sequence[ResultsView] = ()
+    explorers: Mapping[str, str] = field(default_factory=dict)
+    """By task, a subclass of `RunExamples`, with its columns and error types."""
+    example_sources: Mapping[str, str] = field(default_factory=dict)
+    """By name, what opens `Examples` that are no run's, given the workspace and a choice."""
+    item_actions: str = ""
+    """From the workspace, a dataset and an item's id to the explorer's `Action`s on it."""
     routes: str = ""
     """A list of Starlette routes."""
     queues: str = ""

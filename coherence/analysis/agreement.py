@@ -13,6 +13,9 @@ from coherence.records.figures import Estimate
 Units = Sequence[Sequence[int]]
 Level = Literal["nominal", "ordinal", "interval"]
 
+FEWEST_DIALOGUES = 20
+"""A coefficient from fewer carries a warning in its note."""
+
 
 def fleiss_kappa(units: Units, clusters: Sequence[str] | None = None) -> Estimate:
     """Fleiss' kappa. Each unit rated at least twice weighs the same; the others are left out."""
@@ -79,4 +82,11 @@ def _estimate(
         return Estimate(value=None, n=units, note=note)
     columns = tuple(map(str, range(rows.shape[1])))
     metric = Metric("agreement", "Agreement", columns, combine, bounds=(-1.0, 1.0))
-    return from_sums(metric, Clusters(names).sums(rows), units)
+    found = from_sums(metric, Clusters(names).sums(rows), units)
+    if found.low is None or (dialogues := len(set(names))) >= FEWEST_DIALOGUES:
+        return found
+    warning = (
+        f"Too few to rely on: it rests on {dialogues} dialogues, and should have at least "
+        f"{FEWEST_DIALOGUES}."
+    )
+    return found.model_copy(update={"note": " ".join(filter(None, (warning, found.note)))})

@@ -1,4 +1,4 @@
-"""Reading spreadsheets that raters filled: telling new answers from those already stored."""
+"""Spreadsheets for raters: writing them, and telling new answers from those already stored."""
 
 import pickle
 from collections import defaultdict
@@ -11,6 +11,7 @@ from typing import IO, Any, Generic, Literal, NamedTuple, TypeVar
 from coherence import registry
 from coherence.formats.limits import MEGABYTE
 from coherence.formats.rows import readable_rows
+from coherence.formats.writers.rows import Form, write_table
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import Judgement
 from coherence.records.errors import InputError
@@ -28,6 +29,29 @@ _LARGEST_SHEET = 64 * MEGABYTE
 """Nobody fills more by hand, and reading a larger file would slow every export."""
 PAGE_ROWS, PAGE_QUESTIONS = 5_000, 200
 """A page ends with the question that brings it to either number."""
+
+
+def write_sheet(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    format: str | None = None,
+    *,
+    answers: Mapping[str, Sequence[str | int]],
+    guidelines: str,
+) -> int:
+    """Write a sheet that somebody can fill without having seen Coherence, and count its rows.
+
+    Args:
+        format: 'csv' or 'xlsx', if the path's ending does not say it.
+        answers: For each column to fill, the answers that it takes.
+        guidelines: What the rater is to judge, and what each answer means.
+    """
+    how = (
+        f"Fill the column {' and '.join(answers)} in each row, and put any remark under note. "
+        "You may sort the rows, and leave some blank. Change none of the filled columns."
+    )
+    return write_table(header, rows, path, format, Form(answers, f"{guidelines.strip()}\n\n{how}"))
 
 
 class RowCounts(NamedTuple):
@@ -179,6 +203,7 @@ class PagedSheet:
 
     Args:
         position_of: The position of the question that a row is about, or -1 if there is none.
+        is_filled: Whether a row says anything. The others are counted as blank.
     """
 
     def __init__(
@@ -186,12 +211,13 @@ class PagedSheet:
         spool: IO[bytes],
         rows: Iterable[tuple[str, Cells]],
         position_of: Callable[[Cells], int],
+        is_filled: Callable[[Cells], bool],
     ) -> None:
         self.blank, self.all_named, self._spool = 0, True, spool
         self.offsets: dict[int, list[int]] = defaultdict(list)
         end = 0
         for place, cells in rows:
-            if not (cell(cells, "verdict") or cell(cells, "score")):
+            if not is_filled(cells):
                 self.blank += 1
             # One row about no question is enough to refuse the file.
             elif (position := position_of(cells)) >= 0 or position not in self.offsets:

@@ -8,10 +8,27 @@ from coherence.records.base import Record, setting
 from coherence.records.items import Turn
 
 Verdict = Literal["acceptable", "wrong", "ungrammatical"]
-Outcome = Literal["pending", "acceptable", "wrong", "ungrammatical", "replaced"]
-State = Literal["waiting", "open", "refill", "ready", "short", "dropped"]
+Outcome = Literal["pending", "acceptable", "wrong", "ungrammatical", "replaced", "withdrawn"]
+State = Literal["waiting", "open", "refill", "ready", "short", "dropped", "withdrawn"]
 """A question is `waiting` for its first candidates, and needs a `refill` when too few survived.
-It is `short` when no more can be found, and `dropped` when its GOLD was found wanting."""
+It is `short` when no more can be found, and `dropped` when its GOLD was found wanting. One that a
+curator added and then took back is `withdrawn`, and is neither listed nor counted."""
+
+EntryKind = Literal[
+    "rating",  # A rater's blind verdict or score, which votes.
+    "skip",  # A rater leaves the reply to others.
+    "ruling",  # A curator's verdict, which is final.
+    "unsure",  # A curator leaves the reply to a rater.
+    "note",  # A curator's note and reasons, which decide nothing.
+    "added",  # A curator wrote, looked up or edited the reply.
+    "reused",  # A curator made the reply the GOLD of a second question.
+    "recheck",  # A second opinion is wanted. Its verdict is the first opinion.
+    "flag",  # The question is sent back to curation, for the reason in the note.
+    "resolved",  # A curator has dealt with the question's flags.
+    "undo",
+]
+BLIND_KINDS: tuple[EntryKind, ...] = ("rating", "skip")
+DECISION_KINDS: tuple[EntryKind, ...] = ("ruling", "unsure")
 
 VERDICT_LABELS: dict[Verdict, str] = {
     "acceptable": "Acceptable reply",
@@ -25,6 +42,8 @@ REASONS = (
     "too little information",
     "off topic",
 )
+DROP_REASONS = ("generic", "does not follow", "broken text")
+"""What a curator can find wrong with a GOLD."""
 GUIDELINES = (
     "Read the context, then ask whether the next speaker could sensibly say this reply.\n"
     "A reply is acceptable if it fits, even when it is dull or not what you would have said.\n"
@@ -222,6 +241,8 @@ class CandidateReply(Record):
     outcome: Outcome = "pending"
     wanted: bool = True
     """Whether raters are still asked about it."""
+    referred: bool = False
+    """Whether it awaits a second rater, because a curator is unsure or wants a second opinion."""
 
     @property
     def is_gold(self) -> bool:
@@ -229,25 +250,31 @@ class CandidateReply(Record):
 
 
 class Judgement(Record):
-    """One entry in the log. A rating is given blind and votes; a ruling is final."""
+    """One entry in a set's log of all that people said and did."""
 
     token: str = Field(min_length=1, max_length=80)
     """Chosen by the sender, so that an entry sent twice is stored once."""
     candidate_id: int
     rater: str = Field(min_length=1, max_length=80)
-    kind: Literal["rating", "ruling", "skip", "undo"] = "rating"
+    kind: EntryKind = "rating"
     verdict: Verdict | None = None
     score: int | None = Field(None, ge=0, le=5)
     reasons: tuple[str, ...] = ()
     note: str = ""
     undoes: str | None = None
     seconds: float | None = Field(None, ge=0, allow_inf_nan=False)
+    action: str | None = Field(None, max_length=80)
+    """Shared by the entries that one key or click of a curator made. They are undone together."""
+    suggested: Verdict | None = None
+    """The model's suggestion that was on screen, or None if none was shown."""
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
         values = (self.verdict is not None) + (self.score is not None)
-        if values != (self.kind in ("rating", "ruling")):
-            raise ValueError("a rating or a ruling needs either a verdict or a score")
+        if values != (self.kind in ("rating", "ruling", "recheck")):
+            raise ValueError("a judgement needs either a verdict or a score")
+        if self.suggested and self.kind not in DECISION_KINDS:
+            raise ValueError("only a curator is shown a model's suggestion")
         if (self.kind == "undo") != (self.undoes is not None):
             raise ValueError("an undo, and only an undo, names the entry that it takes back")
         return self
@@ -263,14 +290,35 @@ class QuestionState(Record):
     exhausted: bool = False
     state: State = "waiting"
     disputed: bool = False
+    flagged: bool = False
+    """Whether it has been sent back to curation, and not yet dealt with."""
     replies: tuple[CandidateReply, ...] = ()
     judgements: tuple[Judgement, ...] = ()
 
     @property
+    def standing(self) -> list[Judgement]:
+        """The entries that have not been undone."""
+        undone = {entry.undoes for entry in self.judgements}
+        return [entry for entry in self.judgements if entry.token not in undone]
+
+    @property
+    def withdrawn(self) -> set[int]:
+        """The ids of the replies whose adding was undone, unless somebody has edited them since."""
+        ids = {entry.candidate_id for entry in self.judgements if entry.kind == "added"}
+        if ids:
+            ids -= {entry.candidate_id for entry in self.standing if entry.kind == "added"}
+            id_of = {reply.key: reply.id for reply in self.replies}
+            for reply in reversed(self.replies):
+                if reply.replaces and reply.id not in ids:
+                    ids.discard(id_of[reply.replaces])
+        return ids
+
+    @property
     def current(self) -> list[CandidateReply]:
         """GOLD, then what a curator added, then the rest by rank."""
-        replaced = {reply.replaces for reply in self.replies}
-        kept = [reply for reply in self.replies if reply.key not in replaced]
+        withdrawn = self.withdrawn
+        replaced = {reply.replaces for reply in self.replies if reply.id not in withdrawn}
+        kept = [r for r in self.replies if r.key not in replaced and r.id not in withdrawn]
         return sorted(kept, key=lambda reply: (not reply.is_gold, not reply.author, reply.rank))
 
     @property

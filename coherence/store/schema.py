@@ -105,8 +105,8 @@ sets = _numbered(
     _required("created_at", sa.Double),
 )
 
-# `state`, `disputed`, `outcome` and `wanted` follow from the judgements. They are kept so that
-# finding the next card costs the same in a set of any size.
+# `state`, `disputed`, `flagged`, `outcome`, `wanted` and `referred` follow from the judgements.
+# They are kept so that finding the next card costs the same in a set of any size.
 questions = sa.Table(
     "questions",
     metadata,
@@ -118,6 +118,7 @@ questions = sa.Table(
     _required("exhausted", sa.Boolean),
     _required("state", sa.Text),
     _required("disputed", sa.Boolean),
+    _required("flagged", sa.Boolean, server_default=sa.false()),
     sa.UniqueConstraint("set_id", "key"),
     sa.Index(None, "set_id", "state", "position"),
 )
@@ -136,8 +137,10 @@ candidates = _numbered(
     _required("outcome", sa.Text),
     _required("wanted", sa.Boolean),
     sa.Column("suggestion", sa.JSON),
+    _required("referred", sa.Boolean, server_default=sa.false()),
     sa.UniqueConstraint("set_id", "position", "key"),
     sa.Index(None, "set_id", "wanted", "position"),
+    sa.Index(None, "set_id", "referred", "position"),
 )
 
 set_aside = _numbered(
@@ -167,6 +170,8 @@ judgements = _numbered(
     sa.Column("undoes", sa.Text, index=True),
     sa.Column("seconds", sa.Double),
     _required("created_at", sa.Double),
+    sa.Column("action", sa.Text),
+    sa.Column("suggested", sa.Text),
     sa.Index(None, "candidate_id", "rater"),
     sa.Index(None, "set_id", "rater", "id"),
 )

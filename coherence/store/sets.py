@@ -9,8 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from coherence.records.curation import (
+    BLIND_KINDS,
+    DECISION_KINDS,
     CandidateReply,
     CuratedSet,
+    EntryKind,
     Judgement,
     Judging,
     Mining,
@@ -26,6 +29,9 @@ from coherence.store.database import Store, columns
 from coherence.store.schema import candidates, judgements, questions, set_aside, sets
 
 _PAGE = 500
+_LISTED = questions.c.state != "withdrawn"
+_undos = judgements.alias("undo")
+_STANDS = ~sa.exists().where(_undos.c.undoes == judgements.c.token)
 
 
 def _read_questions(
@@ -50,6 +56,7 @@ def _read_questions(
             exhausted=row.exhausted,
             state=row.state,
             disputed=row.disputed,
+            flagged=row.flagged,
             replies=tuple(sorted(replies[row.position], key=lambda reply: reply.id)),
             judgements=tuple(log[row.position]),
         )
@@ -143,15 +150,16 @@ class SetEditor:
 
     def update(self, changes: Iterable[tuple[QuestionState, QuestionState]]) -> None:
         """Write what differs between each question as it was and as it has been worked out."""
-        fields = {"rounds", "exhausted", "state", "disputed"}
+        fields = {"rounds", "exhausted", "state", "disputed", "flagged"}
         states, outcomes = [], []
         for before, after in changes:
             if (values := after.model_dump(include=fields)) != before.model_dump(include=fields):
                 states.append({"at": after.position, **values})
             outcomes += [
-                {"at": new.id, "outcome": new.outcome, "wanted": new.wanted}
+                {"at": new.id, **new.model_dump(include={"outcome", "wanted", "referred"})}
                 for old, new in zip(before.replies, after.replies, strict=True)
-                if (old.outcome, old.wanted) != (new.outcome, new.wanted)
+                if (old.outcome, old.wanted, old.referred)
+                != (new.outcome, new.wanted, new.referred)
             ]
         if states:
             here = (questions.c.set_id == self.set.id, questions.c.position == sa.bindparam("at"))
@@ -218,6 +226,7 @@ class Sets(Store):
         set_id: int,
         *states: State,
         disputed: bool = False,
+        flagged: bool = False,
         start: int = 0,
         backwards: bool = False,
         most: int | None = None,
@@ -225,8 +234,9 @@ class Sets(Store):
         """Return the positions of questions in `states`, from `start` on or, `backwards`, down."""
         position = questions.c.position
         query = sa.select(position).where(questions.c.set_id == set_id).limit(most)
-        if states:
-            query = query.where(questions.c.state.in_(states))
+        query = query.where(questions.c.state.in_(states) if states else _LISTED)
+        if flagged:
+            query = query.where(questions.c.flagged)
         if disputed:
             query = query.where(questions.c.disputed)
         if backwards:
@@ -265,41 +275,71 @@ class Sets(Store):
 
     def states(self, set_id: int, start: int = 0) -> dict[State, int]:
         """How many questions, from `start` on, are in each state."""
-        chosen = (questions.c.set_id == set_id, questions.c.position >= start)
+        chosen = (questions.c.set_id == set_id, questions.c.position >= start, _LISTED)
         query = sa.select(questions.c.state, sa.func.count()).where(*chosen)
         return {row[0]: row[1] for row in self._rows(query.group_by(questions.c.state))}
 
     def judgement_count(self, set_id: int) -> int:
         return int(self._values(sa.select(sa.func.count()).where(judgements.c.set_id == set_id))[0])
 
+    def referred(self, set_id: int) -> int:
+        """How many replies await a second rater."""
+        chosen = (candidates.c.set_id == set_id, candidates.c.referred == sa.true())
+        return int(self._values(sa.select(sa.func.count()).where(*chosen))[0])
+
     def to_ask(
-        self, set_id: int, rater: str, start: int, most: int, *, skipped: bool = False
+        self,
+        set_id: int,
+        rater: str,
+        start: int,
+        most: int,
+        *,
+        skipped: bool = False,
+        referred: bool = False,
     ) -> list[int]:
-        """The first questions from `start` on with a reply that `rater` still has to rate."""
-        undo = judgements.alias("undo")
+        """The first questions from `start` on with a reply that `rater` still has to rate.
+
+        Args:
+            skipped: Count the replies that they have skipped.
+            referred: Count only the replies that await a second rater.
+        """
         answered = sa.exists().where(
             judgements.c.candidate_id == candidates.c.id,
             judgements.c.rater == rater,
-            judgements.c.kind.in_(("rating",) if skipped else ("rating", "skip")),
-            ~sa.exists().where(undo.c.undoes == judgements.c.token),
+            judgements.c.kind.in_(("rating",) if skipped else BLIND_KINDS),
+            _STANDS,
         )
+        sibling = candidates.alias("sibling")
+        knows_gold = sa.exists().where(
+            sibling.c.set_id == set_id,
+            sibling.c.position == candidates.c.position,
+            judgements.c.candidate_id == sibling.c.id,
+            judgements.c.rater == rater,
+            judgements.c.kind.in_(DECISION_KINDS),
+        )
+        asked = candidates.c.referred if referred else candidates.c.wanted
         query = (
             sa.select(candidates.c.position)
-            .where(candidates.c.set_id == set_id, candidates.c.wanted == sa.true(), ~answered)
-            .where(candidates.c.position >= start)
+            .where(candidates.c.set_id == set_id, asked == sa.true(), ~answered)
+            .where(candidates.c.position >= start, ~candidates.c.referred | ~knows_gold)
             .order_by(candidates.c.position)
             .distinct()
             .limit(most)
         )
         return self._values(query)
 
-    def latest(self, set_id: int, rater: str, most: int) -> list[tuple[int, str, float | None]]:
-        """A rater's last entries, newest first: the question's position, the token, the seconds."""
+    def latest(
+        self, set_id: int, rater: str, most: int, kinds: Collection[EntryKind]
+    ) -> list[tuple[int, Judgement]]:
+        """A person's last entries that stand, newest first, each after its question's position."""
         query = (
-            sa.select(candidates.c.position, judgements.c.token, judgements.c.seconds)
+            columns(Judgement, judgements)
+            .add_columns(candidates.c.position)
             .join_from(judgements, candidates)
             .where(judgements.c.set_id == set_id, judgements.c.rater == rater)
+            .where(judgements.c.kind.in_(kinds), _STANDS)
             .order_by(judgements.c.id.desc())
             .limit(most)
         )
-        return [(row[0], row[1], row[2]) for row in self._rows(query)]
+        rows = self._rows(query)
+        return [(row.position, Judgement.model_validate(row, from_attributes=True)) for row in rows]

@@ -9,7 +9,7 @@ import streamlit as st
 from coherence.views.markup import SCRIPTS, stylesheet
 
 _CLICKS = Path(__file__).with_name("clicks.js").read_text(encoding="utf-8")
-_NO_ROOM = "<style>.stElementContainer:has(#co-clicks) { display: none; }</style>"
+_NO_ROOM = "<style>.stElementContainer:has(.co-script) { display: none; }</style>"
 _SHARED = (SCRIPTS / "dom.js", Path(__file__).with_name("idle.js"))
 
 
@@ -33,5 +33,10 @@ def component(name: str, *files: Path) -> Any:
 
 def guard_clicks() -> None:
     """Add the script that makes a click act once, and on what the screen shows."""
-    markup = f'<div id="co-clicks"></div>{_NO_ROOM}<script>{_CLICKS}</script>'
+    run_script(_CLICKS)
+
+
+def run_script(code: str) -> None:
+    """Run our own JavaScript in the page, taking no room there. It must hold nobody's text."""
+    markup = f'<div class="co-script"></div>{_NO_ROOM}<script>{code}</script>'
     st.html(markup, unsafe_allow_javascript=True)

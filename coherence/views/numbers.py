@@ -22,6 +22,11 @@ def figure(estimate: Estimate, rate: bool = True) -> str:
     return f"{number(estimate.value, rate)} ({interval(estimate, rate)})"
 
 
+def caveat(estimate: Estimate) -> str:
+    """Return the note on an estimate that has an interval, which `figure` leaves out."""
+    return estimate.note or "" if estimate.low is not None else ""
+
+
 def p_value(p: float | None) -> str:
     """Format a p-value to three places."""
     if p is None:

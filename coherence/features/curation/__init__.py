@@ -29,6 +29,7 @@ FEATURE = Feature(
             holds=("set", lambda workspace: workspace.sets.all()),
         )
     ],
+    item_actions=f"{__name__}.review:item_actions",
     routes=f"{__name__}.routes:ROUTES",
     queues=f"{__name__}.screen.judging:queues",
 )

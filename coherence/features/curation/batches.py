@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from coherence import formats
+from coherence.backends.reply_prompts import next_speaker
 from coherence.datasets import rater_sheets
 from coherence.datasets.rater_sheets import cell
 from coherence.features.curation.deck import replies_to_rate
@@ -20,9 +20,12 @@ from coherence.formats.numbers import number_or_none
 from coherence.formats.rows import stream_rows
 from coherence.records.base import gc_paused
 from coherence.records.curation import (
+    DECISION_KINDS,
+    REASONS,
     VERDICT_LABELS,
     CandidateReply,
     CuratedSet,
+    EntryKind,
     Judgement,
     QuestionState,
     Verdict,
@@ -64,15 +67,18 @@ def write_batch(
     """
     workspace.actor.require("export batches")
     column, choices = _ANSWERS[curated.judging.scale]
+    everything = workspace.sets.positions(curated.id)
+    first = workspace.sets.to_ask(curated.id, rater, 0, len(everything), referred=True)
     queues = (
         (question, replies_to_rate(curated, question, rater))
-        for question in workspace.sets.questions(curated.id)
+        for question in workspace.sets.questions(curated.id, [*dict.fromkeys(first + everything)])
     )
     rows = [
         [
             question.stem.id,
             reply_code(curated, reply.id, reply.text),
             "\n".join(f"{turn.speaker}: {turn.text}" for turn in question.stem.context),
+            next_speaker(question.stem.context, question.stem.speaker),
             reply.text,
             *("", rater, "", "", choices),
         ]
@@ -83,21 +89,44 @@ def write_batch(
         raise InputError(
             f"Nothing in '{curated.name}' is waiting to be rated, so no file was made."
         )
-    header = ["question", "candidate", "context", "reply", column, "rater", "reasons", "note"]
-    return formats.write_table([*header, "choices"], rows, path, format)
+    header = (
+        *COLUMNS,
+        "context",
+        "speaker",
+        "reply",
+        column,
+        "rater",
+        "reasons",
+        "note",
+        "choices",
+    )
+    answers: Sequence[str | int] = list(VERDICT_LABELS) if column == "verdict" else range(6)
+    guidelines = (
+        "Each row has the turns of a conversation, under context, and a reply that the speaker "
+        f"might give next.\n{curated.judging.guidelines}\nAnswer with {choices}.\n"
+        f"Under reasons, you may say why a reply is wrong: {'; '.join(REASONS)}."
+    )
+    return rater_sheets.write_sheet(
+        path, header, rows, format, answers={column: answers}, guidelines=guidelines
+    )
 
 
 def judgement_rows(workspace: Workspace, curated: CuratedSet) -> Iterator[Json]:
-    """Yield the current judgements as rows that `read_judgements` can read back."""
+    """Yield the judgements and notes that stand, as rows that `read_judgements` can read back.
+
+    Those on a wording that has since been edited come too, marked as `replaced`.
+    """
     workspace.actor.require("export judgements")
     for question in workspace.sets.questions(curated.id):
         judged = judgements_by_reply(question)
-        for reply in question.current:
+        replaced = (reply for reply in question.replies if reply.outcome == "replaced")
+        for reply in (*question.current, *replaced):
             about = {"question": question.stem.id, "candidate": reply.key, "text": reply.text}
-            for entry in judged[reply.id].counted:
+            for entry in judged[reply.id].exported:
                 said = entry.model_dump(exclude={"candidate_id", "undoes"})
                 said["reasons"] = "; ".join(entry.reasons)
-                yield about | said
+                said["suggestion_shown"] = entry.suggested is not None
+                yield about | said | {"replaced": reply.outcome == "replaced"}
 
 
 @gc_paused()
@@ -108,13 +137,24 @@ def read_judgements(
     workspace.actor.require("import files")
     with TemporaryFile(dir=workspace.folder) as spool:
         rows = stream_rows(path, COLUMNS)
-        sheet = rater_sheets.PagedSheet(spool, rows, _position_finder(workspace, curated))
+        finder = _position_finder(workspace, curated)
+        sheet = rater_sheets.PagedSheet(spool, rows, finder, lambda row: bool(_kind(row)))
         if not sheet.offsets:
             raise InputError(
                 f"{path.name} has no verdict or score in any row. Fill that column in."
             )
         with workspace.sets.editing(curated.id) as editor:
             return sheet.add(partial(_add_page, editor, path, rater, sheet.all_named))
+
+
+def _kind(row: rater_sheets.Cells) -> EntryKind | None:
+    """What a row stores, or None if it is blank. A rater's note with no answer is a skip."""
+    named = cell(row, "kind")
+    if cell(row, "verdict") or cell(row, "score"):
+        return "ruling" if named == "ruling" else "rating"
+    if named in ("unsure", "note"):
+        return "unsure" if named == "unsure" else "note"
+    return "skip" if cell(row, "note") and named in ("", "skip") else None
 
 
 def _position_finder(
@@ -168,9 +208,12 @@ def _matched(
     logs: dict[int, list[Judgement]] = defaultdict(list)
     standing: dict[int, Sequence[Judgement]] = {}
     for question in by_id.values():
-        standing |= {id: each.counted for id, each in judgements_by_reply(question).items()}
         for old in question.judgements:
             logs[old.candidate_id].append(old)
+        for id, said in judgements_by_reply(question).items():
+            standing[id] = said.exported if logs[id] or said.remarks else ()
+            # An export shows a curator's note with the ruling, or with the wording in use.
+            logs[id] += standing[id] if said.remarks else ()
     # Tokens that begin alike lie together in their index, so a page writes to little of it.
     filled, prefix = [], secrets.token_hex(4)
     for place, row in rows:
@@ -228,14 +271,17 @@ def _answer(row: rater_sheets.Cells, curated: CuratedSet) -> tuple[Verdict | Non
 def _judgement(
     row: rater_sheets.Cells, reply: CandidateReply, curated: CuratedSet, token: str
 ) -> Judgement:
-    verdict, score = _answer(row, curated)
+    kind = _kind(row) or "rating"
+    verdict, score = _answer(row, curated) if kind in ("rating", "ruling") else (None, None)
+    suggested = _VERDICTS.get(cell(row, "suggested")) if kind in DECISION_KINDS else None
     if not isinstance(reasons := row.get("reasons"), list):
         reasons = re.split(r"[;,]", text) if (text := cell(row, "reasons")) else []
     return Judgement(
         token=token,
         candidate_id=reply.id,
         rater="?",
-        kind="ruling" if cell(row, "kind") == "ruling" else "rating",
+        kind=kind,
+        suggested=suggested,
         verdict=verdict,
         score=score,
         reasons=tuple(filter(None, checked_tags([str(reason).lower() for reason in reasons]))),

@@ -1,12 +1,13 @@
 """Lets a curator add a candidate, edit a reply, or reuse a candidate as a new GOLD."""
 
 import secrets
+from functools import partial
 
-from coherence.features.curation.judging import update_outcomes
+from coherence.features.curation.judging import entry_about, update_outcomes
 from coherence.features.curation.mining import as_replies, rejection_reason
 from coherence.features.curation.retrieval.retrievers import Hit
 from coherence.features.curation.text import is_near_copy, normalise
-from coherence.records.curation import CandidateReply, CuratedSet, Judgement, QuestionState
+from coherence.records.curation import CandidateReply, CuratedSet, QuestionState
 from coherence.records.errors import InputError
 from coherence.records.texts import within_limit
 from coherence.records.words import words
@@ -43,29 +44,38 @@ def _validated_text(
     return text
 
 
+def _log_addition(editor: SetEditor, position: int, key: str, author: str) -> str:
+    """Log that the reply `key` was added, so that undoing the entry takes the reply back."""
+    reply = _reply(_question_at(editor, position), key)
+    editor.append([entry_about(reply, author, kind="added")])
+    update_outcomes(editor, [position])
+    return key
+
+
 def add_candidate(
     workspace: Workspace, curated: CuratedSet, position: int, text: str, origin: str, author: str
-) -> None:
-    """Add a candidate to a question. `origin` is 'written', or 'search' if it was looked up."""
+) -> str:
+    """Add a candidate, and return its key. `origin` is 'written', or 'search' if looked up."""
     workspace.actor.require("add candidates")
     with workspace.sets.editing(curated.id) as editor:
         question = _question_at(editor, position)
         hit = Hit(_validated_text(text, question, curated), origin)
-        editor.add_replies({position: as_replies(question, [hit], author)})
-        update_outcomes(editor, [position])
+        replies = as_replies(question, [hit], author)
+        editor.add_replies({position: replies})
+        return _log_addition(editor, position, next(r.key for r in replies if r.author), author)
 
 
 def edit_reply(
     workspace: Workspace, curated: CuratedSet, position: int, key: str, text: str, author: str
-) -> None:
-    """Replace the reply `key` by a new one, which has to be judged afresh."""
+) -> str:
+    """Replace the reply `key` by one that has to be judged afresh, and return the new key."""
     workspace.actor.require("edit replies")
     with workspace.sets.editing(curated.id) as editor:
         question = _question_at(editor, position)
         old = _reply(question, key)
         text = _validated_text(text, question, curated, old)
         if text == old.text:
-            return
+            return key
         number = sum(reply.is_gold == old.is_gold for reply in question.replies) + 1
         new = CandidateReply(
             key=f"gold{number}" if old.is_gold else f"c{number}",
@@ -76,7 +86,7 @@ def edit_reply(
             author=author,
         )
         editor.add_replies({position: [new]})
-        update_outcomes(editor, [position])
+        return _log_addition(editor, position, new.key, author)
 
 
 def second_question_id(question: QuestionState, reply: CandidateReply) -> str:
@@ -97,29 +107,39 @@ def reuse_as_gold(
         reply = _reply(question, key)
         if reply.is_gold or reply.outcome != "acceptable":
             raise InputError("Only a candidate that was judged acceptable can become a GOLD.")
-        new_id = second_question_id(question, reply)
-        if (existing := workspace.sets.position_of(curated.id, new_id)) is not None:
-            return existing
-        false = [each for each in question.current if each.outcome == "wrong" and not each.is_gold]
-        spare = false[editor.set.judging.false_needed :]
-        judged = (each.text for each in question.current if each.outcome != "pending")
-        update = {"id": new_id, "gold": reply.text, "dialogue": (*question.stem.dialogue, *judged)}
-        stem = question.stem.model_copy(update=update)
-        (new,) = editor.add_questions([stem], exhausted=not curated.repositories)
-        hits = [Hit(each.text, each.origin, each.similarity) for each in spare]
-        editor.add_replies({new: as_replies(_question_at(editor, new), hits)})
+        new = workspace.sets.position_of(curated.id, second_question_id(question, reply))
+        if new is not None and _question_at(editor, new).state != "withdrawn":
+            return new
+        if new is None:
+            new = _add_second_question(editor, question, reply)
+        second, action = _question_at(editor, new), secrets.token_hex(12)
+        gold = next(each for each in second.replies if each.key == "gold")
+        false = {each.text for each in question.current if each.outcome == "wrong"}
+        logged = partial(entry_about, rater=author, action=action)
+        ruled = partial(logged, kind="ruling", note=f"As judged in question {position + 1}")
         editor.append(
             [
-                Judgement(
-                    token=secrets.token_hex(12),
-                    candidate_id=each.id,
-                    rater=author,
-                    kind="ruling",
-                    verdict="acceptable" if each.is_gold else "wrong",
-                    note=f"As judged in question {position + 1}",
-                )
-                for each in _question_at(editor, new).replies
+                logged(reply, kind="reused"),
+                logged(gold, kind="added"),
+                ruled(gold, verdict="acceptable"),
+                *(ruled(each, verdict="wrong") for each in second.replies if each.text in false),
             ]
         )
         update_outcomes(editor, [new])
+    return new
+
+
+def _add_second_question(editor: SetEditor, question: QuestionState, gold: CandidateReply) -> int:
+    false = [each for each in question.current if each.outcome == "wrong" and not each.is_gold]
+    spare = false[editor.set.judging.false_needed :]
+    judged = (each.text for each in question.current if each.outcome != "pending")
+    update = {
+        "id": second_question_id(question, gold),
+        "gold": gold.text,
+        "dialogue": (*question.stem.dialogue, *judged),
+    }
+    stem = question.stem.model_copy(update=update)
+    (new,) = editor.add_questions([stem], exhausted=not editor.set.repositories)
+    hits = [Hit(each.text, each.origin, each.similarity) for each in spare]
+    editor.add_replies({new: as_replies(_question_at(editor, new), hits)})
     return new

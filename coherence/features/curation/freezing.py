@@ -38,7 +38,7 @@ def _question(
             id=reply.key,
             text=reply.text,
             origin=reply.origin,
-            reasons=tuple(sorted({r for entry in judged[reply.id].counted for r in entry.reasons})),
+            reasons=judged[reply.id].reasons,
         )
         for reply in replies
     )

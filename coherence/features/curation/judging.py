@@ -2,12 +2,13 @@
 
 import hashlib
 import re
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from coherence.features.curation.rules import RULES, with_outcomes
 from coherence.records.base import parse_settings
-from coherence.records.curation import CuratedSet, Judgement, Judging
+from coherence.records.curation import BLIND_KINDS, CandidateReply, CuratedSet, Judgement, Judging
 from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.texts import checked_tags, within_limit
 from coherence.store.sets import SetEditor
@@ -38,6 +39,11 @@ def reply_id_from_code(curated: CuratedSet, code: str) -> int:
     return found if found < 2**31 else 0
 
 
+def entry_about(reply: CandidateReply, rater: str, **fields: Any) -> Judgement:
+    """Make an entry for the log, with a token of its own."""
+    return Judgement(token=secrets.token_hex(12), candidate_id=reply.id, rater=rater, **fields)
+
+
 def update_outcomes(editor: SetEditor, positions: Iterable[int], **changes: Any) -> None:
     """Work out these questions' outcomes again, after setting their fields in `changes`."""
     editor.update(
@@ -58,8 +64,8 @@ def record_judgements(
     for _, entry in coded:
         within_limit("note", entry.note)
         checked_tags(list(entry.reasons))
-        if entry.kind == "ruling":
-            workspace.actor.require("make rulings")
+        if entry.kind not in (*BLIND_KINDS, "undo"):
+            workspace.actor.require("make a curator's decisions")
         if workspace.actor.role != "owner" and entry.rater != workspace.actor.name:
             raise NotAllowedError("Raters judge under their own name only.")
     with workspace.sets.editing(curated.id) as editor:

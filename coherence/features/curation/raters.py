@@ -1,15 +1,18 @@
 """Measures the agreement between a set's raters, and summarises each rater's work."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
 from coherence.analysis.agreement import fleiss_kappa, krippendorff_alpha
+from coherence.analysis.intervals import estimate
+from coherence.analysis.metric import ratio
 from coherence.features.curation import rules
 from coherence.records.base import Record
-from coherence.records.curation import VERDICT_LABELS, Judgement, Judging, QuestionState
+from coherence.records.curation import VERDICT_LABELS, Judgement, Judging, QuestionState, Verdict
 from coherence.records.figures import Estimate
+from coherence.views import numbers
 
 AGREEMENT_LABELS = {
     "fleiss_kappa": "Fleiss' kappa",
@@ -21,6 +24,12 @@ AGREEMENT_LABELS = {
     "krippendorff_alpha_nominal": "Krippendorff's alpha, nominal",
     "krippendorff_alpha_ordinal": "Krippendorff's alpha, ordinal",
 }
+SECOND_OPINION_LABELS = {
+    "false_confirmed": "False candidates called wrong again",
+    "gold_confirmed": "GOLDs called acceptable",
+    "fleiss_kappa_without_gold": AGREEMENT_LABELS["fleiss_kappa_without_gold"],
+}
+_CONFIRMED = ratio("confirmed", "Confirmed", "same", "all")
 
 
 class RaterSummary(Record):
@@ -28,11 +37,25 @@ class RaterSummary(Record):
 
     name: str
     judgements: int
+    with_suggestion: int
+    """Of those, how many were made with a model's suggestion on screen."""
+    actions: int
+    """The keys and clicks that stored something, undos among them."""
     seconds: float | None
     """The median time for one."""
     golds_seen: int
     golds_missed: int
     excluded: bool
+
+
+class SecondOpinion(Record):
+    """How far raters, blind, confirm the outcomes in a sample of the finished questions."""
+
+    questions: int
+    replies: int
+    answered: int
+    metrics: dict[str, Estimate]
+    """By the keys of `SECOND_OPINION_LABELS`."""
 
 
 class Agreement(Record):
@@ -43,6 +66,7 @@ class Agreement(Record):
     ratings_needed: int
     """Of those ratings, how many settle every outcome when taken in the order they were given."""
     raters: tuple[RaterSummary, ...]
+    second_opinion: SecondOpinion | None = None
 
 
 class _Unit(NamedTuple):
@@ -59,9 +83,16 @@ def measure_agreement(questions: Iterable[QuestionState], judging: Judging) -> A
     """
     units: list[_Unit] = []
     given_by: dict[str, list[tuple[Judgement, bool]]] = defaultdict(list)
-    given = needed = 0
+    rechecked: list[_Unit] = []
+    actions: dict[str, int] = Counter()
+    given = needed = sampled = 0
     for question in questions:
         judged = rules.judgements_by_reply(question)
+        for name, _ in _actions(question):
+            actions[name] += 1
+        if any(each.recheck for each in judged.values()):
+            rechecked += _rechecked(question, judging)
+            sampled += 1
         measured = judging.ratings == 1 or rules.is_rated_in_full(question, judging)
         for reply in question.replies:
             for entry in judged[reply.id].counted:
@@ -73,8 +104,64 @@ def measure_agreement(questions: Iterable[QuestionState], judging: Judging) -> A
             needed += rules.ratings_needed(votes, reply.is_gold, judging)
             if measured and len(entries) > 1:
                 units.append(_Unit(entries, reply.is_gold, question.stem.group))
-    raters = tuple(_rater(name, given_by[name], judging) for name in sorted(given_by))
-    return Agreement(metrics=_figures(units), ratings=given, ratings_needed=needed, raters=raters)
+    return Agreement(
+        metrics=_figures(units),
+        ratings=given,
+        ratings_needed=needed,
+        raters=tuple(
+            _rater(name, given_by[name], actions[name], judging) for name in sorted(given_by)
+        ),
+        second_opinion=_second_opinion(rechecked, sampled) if sampled else None,
+    )
+
+
+def _actions(question: QuestionState) -> set[tuple[str, str]]:
+    """Each action in a question, after its author."""
+    entries = (entry for entry in question.judgements if entry.kind not in ("recheck", "flag"))
+    return {(entry.rater, entry.action or entry.token) for entry in entries}
+
+
+def _rechecked(question: QuestionState, judging: Judging) -> Iterator[_Unit]:
+    """Each sampled reply's first opinion, followed by the second if that has come."""
+    judged = rules.judgements_by_reply(question, judging.excluded)
+    for reply in question.replies:
+        said = judged[reply.id]
+        if said.recheck and (said.opinion or reply.referred):
+            entries = [said.recheck, *filter(None, [said.opinion])]
+            yield _Unit(entries, reply.is_gold, question.stem.group)
+
+
+def _second_opinion(units: Sequence[_Unit], questions: int) -> SecondOpinion:
+    answered = [unit for unit in units if len(unit.entries) > 1]
+
+    def confirmed(is_gold: bool, verdict: Verdict) -> Estimate:
+        chosen = [u for u in answered if (u.is_gold, u.entries[0].verdict) == (is_gold, verdict)]
+        same = [rules.vote(unit.entries[1], is_gold) == verdict for unit in chosen]
+        stats = [{"same": float(each), "all": 1.0} for each in same]
+        return estimate(_CONFIRMED, stats, [unit.cluster for unit in chosen])
+
+    metrics = {
+        "false_confirmed": confirmed(False, "wrong"),
+        "gold_confirmed": confirmed(True, "acceptable"),
+        "fleiss_kappa_without_gold": _figures(answered)["fleiss_kappa_without_gold"],
+    }
+    return SecondOpinion(
+        questions=questions, replies=len(units), answered=len(answered), metrics=metrics
+    )
+
+
+def describe_second_opinion(found: SecondOpinion) -> list[str]:
+    """State a second opinion's size and figures, in one sentence each."""
+    size = (
+        f"Second opinion, given blind, on {numbers.count(found.questions, 'finished question')}: "
+        f"{found.answered:,} of {found.replies:,} replies have one."
+    )
+    return [size] + [
+        f"{SECOND_OPINION_LABELS[name]}: {numbers.figure(figure, rate='kappa' not in name)}, "
+        f"over {numbers.count(figure.n, 'reply', 'replies')}. {numbers.caveat(figure)}".strip()
+        for name, figure in found.metrics.items()
+        if figure.value is not None
+    ]
 
 
 def _figures(units: Sequence[_Unit]) -> dict[str, Estimate]:
@@ -109,12 +196,16 @@ def _figures(units: Sequence[_Unit]) -> dict[str, Estimate]:
     return figures
 
 
-def _rater(name: str, given_by: Sequence[tuple[Judgement, bool]], judging: Judging) -> RaterSummary:
+def _rater(
+    name: str, given_by: Sequence[tuple[Judgement, bool]], actions: int, judging: Judging
+) -> RaterSummary:
     times = [entry.seconds for entry, _ in given_by if entry.seconds]
     golds = [rules.vote(entry, True) for entry, hidden_gold in given_by if hidden_gold]
     return RaterSummary(
         name=name,
         judgements=len(given_by),
+        with_suggestion=sum(entry.suggested is not None for entry, _ in given_by),
+        actions=actions,
         seconds=median(times) if times else None,
         golds_seen=len(golds),
         golds_missed=sum(verdict != "acceptable" for verdict in golds),

@@ -4,6 +4,7 @@ They bypass Streamlit's reruns, which are too slow for a keyboard and can merge 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -70,25 +71,47 @@ def cards(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
 
 
 def progress(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
-    """Report the questions in each state, the time left, and the progress of the index."""
-    seconds = deck.seconds_left(workspace, curated, call.rater, call.here)
+    """Report the questions in each state, the pace, the time left and the index's progress."""
+    pace = deck.seconds_per_question(workspace, curated, call.rater)
+    states = workspace.sets.states(curated.id)
+    unfinished = sum(states.get(state, 0) for state in board.UNFINISHED)
     building = workspace.jobs.all("mine", subject=curated.subject, active=True)
     supplies = workspace.jobs.all("supply", subject=curated.subject, most=1)
     return {
-        "states": workspace.sets.states(curated.id),
-        "left": seconds and duration(seconds),
+        "states": states,
+        "pace": duration(pace) if pace else None,
+        "left": duration(pace * unfinished) if pace and unfinished else None,
+        "excluded": call.rater in curated.judging.excluded,
         "indexed": next((job.done / job.total for job in building if job.total), None),
         "stalled": any(job.error for job in supplies),
     }
 
 
+def overview(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Report what only a curator may know of the set: the lengths of the queues for review."""
+    workspace.actor.require("see other people's judgements")
+    positions = partial(workspace.sets.positions, curated.id)
+    return {
+        "queues": {
+            "disputed": len(positions(disputed=True)),
+            "flagged": len(positions(flagged=True)),
+        },
+        "referred": workspace.sets.referred(curated.id),
+        "warnings": [],
+    }
+
+
 def question(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Return the board for a position or an id, or else for the first unfinished question."""
+    workspace.actor.require("see which reply is GOLD")
     position = call.position
     if position is None and call.item:
         position = workspace.sets.position_of(curated.id, call.item)
         if position is None:
             return {"board": None, "missing": call.item}
+    if position is not None:
+        # The question may have been withdrawn since the browser heard of it.
+        position = board.nearest_position(workspace, curated, "all", position, backwards=True)
     if position is None and call.shown == "all":
         position = board.nearest_position(workspace, curated, "unfinished", 0)
     if position is None:
@@ -101,21 +124,28 @@ def question(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json
     return {"board": None}
 
 
+def actions(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Return what the curator can undo."""
+    found = board.last_actions(workspace, curated, call.rater)
+    return {"actions": [action.model_dump() for action in found]}
+
+
 def add(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Add a candidate that the curator wrote or looked up."""
-    editing.add_candidate(workspace, curated, call.here, call.text, call.origin, call.rater)
-    return {}
+    key = editing.add_candidate(workspace, curated, call.here, call.text, call.origin, call.rater)
+    return {"key": key} | actions(workspace, curated, call)
 
 
 def edit(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Replace a reply's text."""
-    editing.edit_reply(workspace, curated, call.here, call.key, call.text, call.rater)
-    return {}
+    key = editing.edit_reply(workspace, curated, call.here, call.key, call.text, call.rater)
+    return {"key": key} | actions(workspace, curated, call)
 
 
 def reuse(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
     """Make an acceptable candidate the GOLD of a second question."""
-    return {"position": editing.reuse_as_gold(workspace, curated, call.here, call.key, call.rater)}
+    position = editing.reuse_as_gold(workspace, curated, call.here, call.key, call.rater)
+    return {"position": position} | actions(workspace, curated, call)
 
 
 def more(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
@@ -141,5 +171,5 @@ ROUTES = routes(
     PREFIX,
     BoardCall,
     lambda workspace, id: workspace.sets.get(id),
-    (save, cards, progress, question, add, edit, reuse, more, search, job),
+    (save, cards, progress, overview, question, actions, add, edit, reuse, more, search, job),
 )

@@ -1,10 +1,11 @@
 """Decides each reply's outcome, and each question's state, from the judgements."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from coherence.records.curation import (
+    DECISION_KINDS,
     CandidateReply,
     Judgement,
     Judging,
@@ -27,35 +28,120 @@ _ACCEPTABLE_FROM = 3
 _GOOD_GOLD_FROM = 4
 
 
-@dataclass
+@dataclass(slots=True)
 class ReplyJudgements:
-    """One reply's ratings, skips and ruling, once changes and undos are applied."""
+    """What people have said of one reply, once changes and undos are applied."""
 
     ratings: dict[str, Judgement] = field(default_factory=dict)
     skips: dict[str, Judgement] = field(default_factory=dict)
-    ruling: Judgement | None = None
+    decisions: list[Judgement] = field(default_factory=list)
+    """Curators' rulings and doubts, of which the last holds."""
+    remarks: list[Judgement] = field(default_factory=list)
+    """Curators' notes and reasons, also on earlier wordings, of which the last holds."""
+    recheck: Judgement | None = None
+    opinion: Judgement | None = None
+    """The rating that answers `recheck`. It is compared with the outcome, and does not vote."""
+    rated_since: bool = False
+    """Whether another person has rated the reply since a curator's last decision."""
+
+    @property
+    def ruling(self) -> Judgement | None:
+        return next((last for last in self.decisions[-1:] if last.kind == "ruling"), None)
+
+    @property
+    def unsure(self) -> Judgement | None:
+        return next((last for last in self.decisions[-1:] if last.kind == "unsure"), None)
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """Why the raters and the curator call it wrong."""
+        entries = (*self.ratings.values(), *self.remarks[-1:])
+        return tuple(sorted({reason for entry in entries for reason in entry.reasons}))
+
+    @property
+    def blind(self) -> list[Judgement]:
+        """Every rating, whether or not it votes."""
+        return [*self.ratings.values(), *filter(None, [self.opinion])]
 
     @property
     def counted(self) -> list[Judgement]:
-        return [*self.ratings.values(), *([self.ruling] if self.ruling else [])]
+        """Every verdict and score. A ruling carries its author's note and reasons."""
+        if (ruling := self.ruling) is None:
+            return self.blind
+        for last in self.remarks[-1:]:
+            if last.rater == ruling.rater and last is not ruling:
+                said = {"note": last.note, "reasons": last.reasons or ruling.reasons}
+                ruling = ruling.model_copy(update=said)
+        return [*self.blind, ruling]
+
+    @property
+    def exported(self) -> list[Judgement]:
+        """Those, and each doubt and note that has no verdict to go with."""
+        ruled_by = self.ruling and self.ruling.rater
+        bare = {"kind": "note", "verdict": None, "score": None}
+        notes = [e.model_copy(update=bare) for e in self.remarks[-1:] if e.rater != ruled_by]
+        remarked = [e for e in (*self.skips.values(), *notes) if e.note or e.reasons]
+        return [*self.counted, *filter(None, [self.unsure]), *remarked]
+
+
+def _present_wordings(question: QuestionState) -> dict[int, int]:
+    """For each reply that has had several wordings, by id, the id of the one in use."""
+    first: dict[str, str] = {}
+    for reply in question.replies:
+        if reply.replaces:
+            first[reply.key] = first.setdefault(reply.replaces, reply.replaces)
+    in_use = {first[r.key]: r.id for r in question.current if r.key in first} if first else {}
+    return {r.id: in_use.get(first[r.key], r.id) for r in question.replies if r.key in first}
+
+
+def _is_remark(entry: Judgement, earlier: Sequence[Judgement]) -> bool:
+    """A ruling from a file, or from an older version, states its own note and reasons."""
+    if entry.kind != "ruling" or entry.action:
+        return entry.kind == "note"
+    return bool(entry.note or entry.reasons or (earlier and earlier[-1].kind == "ruling"))
 
 
 def judgements_by_reply(
     question: QuestionState, excluded: Sequence[str] = ()
 ) -> dict[int, ReplyJudgements]:
     """Return the current judgements by reply id, leaving out those of `excluded` raters."""
-    undone = {entry.undoes for entry in question.judgements}
     found = {reply.id: ReplyJudgements() for reply in question.replies}
-    for entry in question.judgements:
-        if entry.token in undone or entry.rater in excluded:
+    wordings, curators = _present_wordings(question), set()
+    for entry in question.standing:
+        said, rater = found[entry.candidate_id], entry.rater
+        if entry.kind == "recheck":
+            said.recheck = entry
+        elif rater in excluded:
             continue
-        if entry.kind == "rating":
-            found[entry.candidate_id].ratings[entry.rater] = entry
+        elif entry.kind == "rating":
+            is_first = (said.opinion or entry).rater == rater and rater not in said.ratings
+            if said.recheck and is_first and rater not in curators:
+                said.opinion = entry
+            else:
+                said.ratings[rater] = entry
+            said.rated_since = said.rated_since or rater not in curators
         elif entry.kind == "skip":
-            found[entry.candidate_id].skips[entry.rater] = entry
-        elif entry.kind == "ruling":
-            found[entry.candidate_id].ruling = entry
+            said.skips[rater] = entry
+        else:
+            if entry.kind in DECISION_KINDS:
+                said.decisions.append(entry)
+                said.rated_since = False
+                curators.add(rater)
+            remarks = found[wordings.get(entry.candidate_id, entry.candidate_id)].remarks
+            if _is_remark(entry, remarks):
+                remarks.append(entry)
     return found
+
+
+def open_flags(question: QuestionState) -> list[Judgement]:
+    """Return the entries that sent a question back, since a curator last dealt with it."""
+    flags: list[Judgement] = []
+    for entry in question.standing:
+        if entry.kind == "flag":
+            flags.append(entry)
+        elif entry.kind == "resolved":
+            flags.clear()
+    return flags
 
 
 def vote(entry: Judgement, is_gold: bool) -> Verdict:
@@ -103,16 +189,42 @@ def is_rated_in_full(question: QuestionState, judging: Judging) -> bool:
 
 
 def is_disputed(reply: CandidateReply, judged: ReplyJudgements) -> bool:
-    """Say whether raters disagree about a reply that has no ruling."""
+    """Say whether people disagree about a reply, and no curator has decided since."""
+    ruling = judged.ruling
+    if judged.opinion and judged.recheck and (ruling is None or judged.rated_since):
+        first = vote(ruling or judged.recheck, reply.is_gold)
+        if vote(judged.opinion, reply.is_gold) != first:
+            return True
     votes = {vote(entry, reply.is_gold) for entry in judged.ratings.values()}
-    return judged.ruling is None and len(votes) > 1
+    return ruling is None and len(votes) > 1
+
+
+def voted_outcome(reply: CandidateReply, judged: ReplyJudgements, judging: Judging) -> Outcome:
+    """Return the outcome that the ratings alone give."""
+    votes = [vote(entry, reply.is_gold) for entry in judged.ratings.values()]
+    return outcome_of_votes(votes, reply.is_gold, judging)
 
 
 def _outcome(reply: CandidateReply, judged: ReplyJudgements, judging: Judging) -> Outcome:
-    if judged.ruling is not None:
-        return vote(judged.ruling, reply.is_gold)
-    votes = [vote(entry, reply.is_gold) for entry in judged.ratings.values()]
-    return outcome_of_votes(votes, reply.is_gold, judging)
+    if judged.decisions:
+        if ruling := judged.ruling:
+            return vote(ruling, reply.is_gold)
+        if not judged.rated_since:
+            return "pending"
+    return voted_outcome(reply, judged, judging)
+
+
+def _is_rated(judged: Mapping[int, ReplyJudgements]) -> bool:
+    """Whether raters work on a question, beyond settling a curator's doubts."""
+    return any(each.ratings and not each.unsure for each in judged.values())
+
+
+def gold_needs_verdict(
+    question: QuestionState, judged: Mapping[int, ReplyJudgements], judging: Judging
+) -> bool:
+    """Say whether a question's GOLD has to be found acceptable before the question is ready."""
+    doubted = any(judged[r.id].unsure for r in question.replies if r.is_gold)
+    return doubted or (judging.ratings > 1 and _is_rated(judged))
 
 
 def with_outcomes(question: QuestionState, judging: Judging) -> QuestionState:
@@ -120,39 +232,50 @@ def with_outcomes(question: QuestionState, judging: Judging) -> QuestionState:
     judged, current = judgements_by_reply(question, judging.excluded), question.current
     outcomes = {reply.id: _outcome(reply, judged[reply.id], judging) for reply in current}
     gold = next((outcomes[reply.id] for reply in current if reply.is_gold), "pending")
-    tally = Counter(outcomes[reply.id] for reply in current if not reply.is_gold)
-    dropped, enough = gold in ("wrong", "ungrammatical"), tally["wrong"] >= judging.false_needed
-    # A question settled on the board, where GOLD is in view, does not send GOLD to raters alone.
-    gold_matters = not enough or any(each.ratings for each in judged.values())
-    in_full = is_rated_in_full(question, judging)
-
-    def wanted(reply: CandidateReply) -> bool:
-        if reply.id not in outcomes:
-            return False
-        if in_full:
-            return len(judged[reply.id].ratings) < judging.ratings
-        matters = gold_matters if reply.is_gold else not enough
-        return outcomes[reply.id] == "pending" and matters and not dropped
+    candidates = [reply.id for reply in current if not reply.is_gold]
+    pending = [judged[id] for id in candidates if outcomes[id] == "pending"]
+    enough = sum(outcomes[id] == "wrong" for id in candidates) >= judging.false_needed
 
     state: State
-    if dropped:
+    if question.replies and len(candidates) == len(current):
+        state = "withdrawn"
+    elif gold in ("wrong", "ungrammatical"):
         state = "dropped"
     elif enough:
-        state = "open" if judging.ratings > 1 and gold == "pending" and gold_matters else "ready"
+        held_up = gold == "pending" and gold_needs_verdict(question, judged, judging)
+        state = "open" if held_up else "ready"
     elif question.rounds == 0 and not question.exhausted:
         state = "waiting"
-    elif tally["pending"]:
+    elif not all(each.unsure for each in pending):
         state = "open"
+    elif question.exhausted or question.rounds >= MOST_ROUNDS:
+        state = "open" if pending else "short"
     else:
-        state = "short" if question.exhausted or question.rounds >= MOST_ROUNDS else "refill"
-    replies = tuple(
-        reply.model_copy(
-            update={"outcome": outcomes.get(reply.id, "replaced"), "wanted": wanted(reply)}
-        )
-        for reply in question.replies
-    )
-    disputed = any(is_disputed(reply, judged[reply.id]) for reply in current)
-    return question.model_copy(update={"replies": replies, "state": state, "disputed": disputed})
+        state = "refill"
+
+    # A question settled on the board, where GOLD is in view, does not send GOLD to raters alone.
+    gold_matters = not enough or _is_rated(judged)
+    in_full, withdrawn = is_rated_in_full(question, judging), question.withdrawn
+
+    def worked_out(reply: CandidateReply) -> CandidateReply:
+        said, gone = judged[reply.id], "withdrawn" if reply.id in withdrawn else "replaced"
+        outcome, wanted, referred = outcomes.get(reply.id, gone), False, False
+        if reply.id in outcomes and state != "withdrawn":
+            undecided = outcome == "pending" and state != "dropped"
+            rechecked = said.recheck and not said.opinion and state != "dropped"
+            referred = bool(rechecked or (undecided and said.unsure))
+            matters = gold_matters if reply.is_gold else not enough
+            wanted = len(said.blind) < judging.ratings if in_full else undecided and matters
+        changes = {"outcome": outcome, "wanted": wanted or referred, "referred": referred}
+        return reply.model_copy(update=changes)
+
+    changes = {
+        "replies": tuple(map(worked_out, question.replies)),
+        "state": state,
+        "disputed": any(is_disputed(reply, judged[reply.id]) for reply in current),
+        "flagged": bool(open_flags(question)),
+    }
+    return question.model_copy(update=changes)
 
 
 def describe_rule(judging: Judging) -> str:

@@ -5,10 +5,12 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from textwrap import wrap
+from typing import Any, BinaryIO, NamedTuple
 
 from pydantic import BaseModel
 
@@ -92,21 +94,40 @@ def _finite(value: Any) -> Any:
 
 _EXCEL_ROWS = 1_048_576
 _EXCEL_CELL = 32_767
+_WIDTHS = (10, 56)
+"""The narrowest and the widest column of a form, in characters."""
 
 Cell = str | int | float
 
 
+class Form(NamedTuple):
+    """What makes a table into a form that a person fills in."""
+
+    choices: Mapping[str, Sequence[str | int]]
+    """By column, the answers that it takes."""
+    guidelines: str
+
+
 def write_table(
-    header: Sequence[str], rows: Iterable[Sequence[Any]], path: Path, format: str | None = None
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    path: Path,
+    format: str | None = None,
+    form: Form | None = None,
 ) -> int:
     """Write a CSV file or a workbook, and return how many rows follow the header.
 
-    Without a format, the path's suffix decides.
+    Without a format, the path's suffix decides. A `form` gives a workbook widths, wrapping, lists
+    of answers and a sheet of guidelines. In a CSV file, the guidelines end the first row.
     """
     format = format or ("xlsx" if Path(path).suffix.lower() == ".xlsx" else "csv")
-    writers = {"csv": _write_csv, "xlsx": _write_xlsx}
+    writers: dict[str, Callable[[Iterator[list[Cell]], BinaryIO], int]]
+    writers = {"csv": _write_csv, "xlsx": partial(_write_xlsx, form=form)}
     if format not in writers:
         raise NotFoundError("table format", format, writers)
+    if form and format == "csv":
+        header = [*header, "guidelines"]
+        rows = ([*row, "" if number else form.guidelines] for number, row in enumerate(rows))
     with atomic_write(path, format) as file:
         return writers[format](([_cell(v) for v in row] for row in chain([header], rows)), file) - 1
 
@@ -136,31 +157,71 @@ def _write_csv(rows: Iterator[list[Cell]], file: BinaryIO) -> int:
     return count
 
 
-def _write_xlsx(rows: Iterator[list[Cell]], file: BinaryIO) -> int:
+def _write_xlsx(rows: Iterator[list[Cell]], file: BinaryIO, form: Form | None) -> int:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment, Font
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("Sheet1")
+    sheet = book.create_sheet("Replies" if form else "Sheet1")
     sheet.freeze_panes = "A2"
+    wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
 
-    def as_text(value: str) -> Any:
+    def as_text(value: str, is_header: bool = False) -> Any:
         cell = WriteOnlyCell(sheet, value)
         cell.data_type = "s"
         # The text format keeps the cell from turning into a formula or a date once edited.
         cell.number_format = "@"
+        if form:
+            cell.alignment = wrapped
+            if is_header:
+                cell.font = bold
         return cell
 
     count = 0
     try:
+        if form:
+            table = list(rows)
+            _lay_out(sheet, table, form)
+            rows = iter(table)
         for count, row in enumerate(rows, 1):
             if count > _EXCEL_ROWS or any(len(str(cell)) > _EXCEL_CELL for cell in row):
                 raise InputError(
                     f"Row {count:,} does not fit a workbook, which holds {_EXCEL_ROWS:,} rows and "
                     f"{_EXCEL_CELL:,} characters in a cell. Export as csv or jsonl."
                 )
-            sheet.append([(as_text(c) if c else None) if isinstance(c, str) else c for c in row])
+            sheet.append(
+                [(as_text(c, count == 1) if c else None) if isinstance(c, str) else c for c in row]
+            )
+        if form:
+            guide = book.create_sheet("Guidelines")
+            guide.column_dimensions["A"].width = 2 * _WIDTHS[1]
+            for line in form.guidelines.splitlines():
+                for piece in wrap(str(_cell(line)), _EXCEL_CELL) or [""]:
+                    guide.append([as_text(piece)])
     finally:
         # Saving is also what removes openpyxl's own temporary file.
         book.save(file)
     return count
+
+
+def _lay_out(sheet: Any, table: Sequence[Sequence[Cell]], form: Form) -> None:
+    """Give each column a width that suits its texts, and each column of answers its list."""
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    for number, (name, *values) in enumerate(zip(*table, strict=True), 1):
+        letter, choices = get_column_letter(number), form.choices.get(str(name), ())
+        lines = [line for value in (*values, *choices) for line in str(value).splitlines()]
+        longest = max(map(len, (str(name), *lines))) if lines else 2 * _WIDTHS[0]
+        sheet.column_dimensions[letter].width = min(max(longest + 2, _WIDTHS[0]), _WIDTHS[1])
+        if choices and values:
+            answers = DataValidation(
+                type="list",
+                formula1=f'"{",".join(map(str, choices))}"',
+                allow_blank=True,
+                showInputMessage=True,
+                prompt="Choose an answer from the list. The sheet Guidelines explains them.",
+            )
+            answers.add(f"{letter}2:{letter}{len(table)}")
+            sheet.data_validations.append(answers)

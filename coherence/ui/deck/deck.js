@@ -1,5 +1,8 @@
 // The deck: one reply at a time. It advances in the browser, from cards fetched ahead.
 
+// Nobody reads a new card this fast, so a reason's key this soon after a verdict belongs to that verdict.
+const AFTERTHOUGHT_MS = 1200;
+
 class Deck extends Judge {
   constructor(root, data) {
     super(root, data);
@@ -82,7 +85,7 @@ class Deck extends Judge {
       ...fields,
     });
     this.handled.add(this.card.code);
-    this.history.push({ entry, card: this.card });
+    this.history.push({ entry, card: this.card, at: performance.now() });
     this.show(this.queue.shift());
   }
 
@@ -107,11 +110,21 @@ class Deck extends Judge {
     this.draw();
   }
 
+  pressReason(reason) {
+    const last = this.history.at(-1);
+    const wasWrong = last?.entry.verdict === "wrong" || [1, 2].includes(last?.entry.score);
+    if (!wasWrong || !(performance.now() - last.at < AFTERTHOUGHT_MS)) return this.toggle(reason);
+    const { token, ...said } = last.entry;
+    this.outbox.add({ code: said.code, rater: said.rater, kind: "undo", undoes: token });
+    Object.assign(last, { entry: this.outbox.add({ ...said, reasons: toggled(said.reasons, reason) }), at: performance.now() });
+    this.draw();
+  }
+
   press(key) {
     const choice = this.choices.find((each) => each.key === key);
     const reason = this.data.reasons[REASON_KEYS.indexOf(key)];
     if (choice) this.answer({ kind: "rating", ...choice.fields });
-    else if (reason) this.toggle(reason);
+    else if (reason) this.pressReason(reason);
     else if (key === "s") this.answer({ kind: "skip" });
     else if (key === "u") this.undo();
     else if (key === "n") this.note.focus();
@@ -148,7 +161,8 @@ class Deck extends Judge {
       el("span", { class: "co-muted" }, "If wrong, why? (optional)"),
       ...reasonButtons(this.data.reasons, this.reasons, (reason) => this.toggle(reason)),
     );
-    this.last.textContent = last ? `${this.labelOf(last.entry)}: ${last.card.text}` : "";
+    const why = last?.entry.reasons?.length ? ` (${last.entry.reasons.join(", ")})` : "";
+    this.last.textContent = last ? `${this.labelOf(last.entry)}${why}: ${last.card.text}` : "";
     this.drawStatus();
   }
 }

@@ -17,7 +17,7 @@ function labelOf(entry) {
 }
 
 function button(label, key, action, attributes = {}) {
-  return el("button", { type: "button", onclick: action, ...attributes }, key && el("kbd", {}, key), label);
+  return el("button", { type: "button", onclick: action, ...attributes }, key ? el("kbd", {}, key) : null, label);
 }
 
 function turn(colours, speaker, ...content) {
@@ -65,10 +65,23 @@ class Judge {
       this.drawStatus();
       if (saved.length) this.refresh();
     });
-    // A key that is held down would judge replies that nobody has read.
-    this.stopKeys = onKeys((key, event) => (event.repeat && !key.startsWith("Arrow") ? false : this.press(key, event)));
+    this.stopKeys = onKeys((key, event) => this.hear(key, event));
+    this.clicked = () => (this.tabbed = false);
+    window.addEventListener("pointerdown", this.clicked, true);
     this.timer = setInterval(() => this.tick(), 700);
     this.ticks = 0;
+  }
+
+  hear(key, event) {
+    // Enter belongs to a control that was reached with Tab, but not to one that was last clicked.
+    this.tabbed ||= key === "Tab";
+    if (key === "Enter" && this.tabbed && event.composedPath()[0].matches("button, a, summary, [role]")) return false;
+    // A key that is held down would judge replies that nobody has read.
+    return event.repeat && !key.startsWith("Arrow") ? false : this.press(key, event);
+  }
+
+  isExcluded() {
+    return Boolean(this.totals?.excluded ?? this.data.excluded);
   }
 
   tick() {
@@ -112,6 +125,7 @@ class Judge {
       total && `${(states.ready ?? 0).toLocaleString("en")} of ${total.toLocaleString("en")} questions ready`,
       states.short && `${states.short} short`,
       states.dropped && `${states.dropped} dropped`,
+      this.totals?.pace && `${this.totals.pace} a question`,
       this.totals?.left && `about ${this.totals.left} left`,
       this.totals?.indexed != null && `full index ${Math.floor(this.totals.indexed * 100)}% built`,
       this.totals?.stalled && "retrieval has stopped: reload to see why",
@@ -124,7 +138,7 @@ class Judge {
     this.status.replaceChildren(
       el("progress", { max: total || 1, value: finished, "aria-label": label }),
       el("span", { class: "co-muted" }, parts.filter(Boolean).join(" · ")),
-      this.outbox.badge(),
+      this.outbox.badge(this.isExcluded() && `Not counted: the name ${this.data.rater} is excluded from this set`),
     );
   }
 
@@ -159,6 +173,7 @@ class Judge {
   close() {
     this.outbox.close();
     this.stopKeys();
+    window.removeEventListener("pointerdown", this.clicked, true);
     clearInterval(this.timer);
   }
 }

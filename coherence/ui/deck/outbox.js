@@ -46,6 +46,7 @@ class Outbox {
     this.clock = 0;
     this.offline = false;
     this.refusal = null;
+    this.refused = new Set();
     this.timer = setInterval(() => this.send(), 1000);
     this.warn = (event) => this.unstored.size && event.preventDefault();
     window.addEventListener("beforeunload", this.warn);
@@ -95,6 +96,7 @@ class Outbox {
       }
       this.offline = false;
       this.refusal = Object.values(reply.refused)[0] ?? this.refusal;
+      for (const token of Object.keys(reply.refused)) this.refused.add(token);
       for (const key of batch) {
         localStorage.removeItem(key);
         this.unstored.delete(key);
@@ -105,9 +107,10 @@ class Outbox {
     if (this.shown) this.changed([]);
   }
 
-  badge() {
+  // `caveat` stands in the place of "All saved", when that would mislead.
+  badge(caveat) {
     const count = (this.shown = this.keys().length);
-    let [tone, text] = ["co-right", "✓ All saved"];
+    let [tone, text] = caveat ? ["co-wrong", caveat] : ["co-right", "✓ All saved"];
     if (count) [tone, text] = ["", `Saving ${count}…`];
     if (count && this.offline) [tone, text] = ["co-wrong", `${count} not saved yet: waiting for the server`];
     if (!count && this.refusal) [tone, text] = ["co-wrong", `Not saved: ${this.refusal}`];

@@ -109,15 +109,34 @@ def test_a_filled_workbook_comes_back_onto_the_right_replies_in_any_row_order(
     assert "gold" not in str([row[:2] for row in rows])
     filled = openpyxl.Workbook()
     filled.active.append(header)
-    for row in sorted(rows, key=lambda row: row[3])[1:]:
-        filled.active.append([*row[:4], len(row[3]) % 6, *row[5:]])
-    filled.active.append(min(rows, key=lambda row: row[3]))
+    for row in sorted(rows, key=lambda row: row[4])[1:]:
+        filled.active.append([*row[:5], len(row[4]) % 6, *row[6:]])
+    filled.active.append(min(rows, key=lambda row: row[4]))
     filled.save(path)
     reply = cli("judge", "set", "--file", path)
     assert (reply["added"], reply["blank"]) == (21, 1)
     for question in workspace.sets.questions(curated.id):
         texts = {each.id: each.text for each in question.replies}
         assert all(e.score == len(texts[e.candidate_id]) % 6 for e in question.judgements)
+
+
+def test_a_batch_tells_a_stranger_who_speaks_and_what_to_answer(workspace, tmp_path):
+    curated = make_set(workspace, limit=1, guidelines="=Mind the tense.")
+    for name in ("batch.xlsx", "batch.csv"):
+        write_batch(workspace, curated, tmp_path / name)
+    book = openpyxl.load_workbook(tmp_path / "batch.xlsx")
+    sheet, guide = book.active, [cell for (cell,) in book["Guidelines"]]
+    first = {top.value: cell for top, cell in zip(sheet[1], sheet[2], strict=True)}
+    assert first["speaker"].value == sheet_at(workspace, curated).stem.speaker
+    for cell in (first["context"], first["reply"]):
+        assert cell.alignment.wrap_text
+        assert sheet.column_dimensions[cell.column_letter].width > 40
+    (answers,) = sheet.data_validations.dataValidation
+    assert first["verdict"].coordinate in answers.sqref
+    assert answers.formula1 == '"acceptable,wrong,ungrammatical"'
+    assert ("=Mind the tense.", "s") in [(cell.value, cell.data_type) for cell in guide]
+    with (tmp_path / "batch.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert "Mind the tense." in next(csv.DictReader(file))["guidelines"]
 
 
 def test_no_cell_of_a_batch_is_a_formula(cli, workspace, tmp_path):

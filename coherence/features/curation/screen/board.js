@@ -1,292 +1,312 @@
 // The board: one question with all its candidates. A verdict given here is a ruling, and final.
 
-const FILTERS = { all: "All questions", unfinished: "Unfinished", disputed: "Raters disagree", short: "Short" };
+const UNSURE = { kind: "unsure" };
+const DROP_KEYS = "dfx";
+const SUGGESTIONS = "coherence-suggestions";
+// Keys that wait for a written or edited reply to appear, since they are meant for it.
+const WAITING_KEYS = `1234u${REASON_KEYS}`;
 
-class Board extends Judge {
+const ruling = (verdict, reasons = []) => ({ kind: "ruling", verdict, reasons });
+
+class Board extends BoardNavigation {
   constructor(root, data) {
     super(root, data);
-    const address = new URLSearchParams(location.search);
-    this.shown = address.get("shown") in FILTERS ? address.get("shown") : "all";
-    Object.assign(this, { item: address.get("item"), at: null, board: null, focus: null, ahead: null, edits: 0 });
-    const filter = el("select", { "aria-label": "Show", onchange: (event) => this.filter(event.target) },
-      Object.entries(FILTERS).map(([value, label]) => el("option", { value, selected: value === this.shown }, label)));
-    for (const part of ["heading", "context", "list", "detail", "tool", "notice"]) this[part] = el("div", { class: part });
-    this.notice.setAttribute("role", "alert");
+    this.suggesting = Boolean(data.helper) && localStorage.getItem(SUGGESTIONS) === "shown";
+    // By a reply's code, the suggestion that has been on screen for it.
+    this.suggested = new Map();
+    this.suggestions = data.helper && this.keyButton("Model's suggestions", "h", {
+      title: `Show what ${data.helper} makes of each candidate. Suggestions sway people, so each verdict records whether one was shown.`,
+    });
     const tools = el("div", { class: "row" },
-      data.searchable && [button("Fetch more", "M", () => this.more()), button("Search", "/", () => this.search())],
-      button("Write one", "A", () => this.write()),
-      button("Undo", "U", () => this.undo()));
-    const legend = el("div", { class: "legend co-muted" },
-      VERDICTS.map((v) => el("div", {}, el("kbd", {}, v.key), `${v.label}: ${v.effect}`)),
-      el("div", {}, el("kbd", {}, "↑"), el("kbd", {}, "↓"), "Choose a candidate"),
-      el("div", {}, el("mark", { class: "co-mark" }, "Marked"), " words are shared with GOLD or the context"));
+      this.keyButton("Write one", "a"),
+      this.keyButton("Edit", "c"),
+      data.searchable && [this.keyButton("Fetch more", "m"), this.keyButton("Search", "/")],
+      this.suggestions);
     root.replaceChildren(el("div", { class: "board" },
-      el("div", { class: "top" }, this.heading, filter), this.status,
+      el("div", { class: "top" }, this.heading, this.filters), this.status,
       el("div", { class: "columns" },
-        el("div", { class: "side" }, this.context, tools, this.tool, this.notice, legend, this.guidelines()),
+        el("div", { class: "side" }, this.context, tools, this.tool, this.notice, this.warnings, legend(), this.guidelines()),
         el("div", {}, this.list, this.detail))));
     this.refresh();
     this.count();
   }
 
-  position() {
-    return this.at ?? 0;
+  keyButton(label, key, attributes) {
+    return button(label, key === "Enter" ? "↵" : key.toUpperCase(), () => this.press(key), attributes);
   }
 
-  isWaiting() {
-    return !this.board || (this.board.retrieving && this.board.state !== "open");
+  marked(question) {
+    return this.shown === "disputed" ? [] : markedReplies(question, this.data.needed);
   }
 
-  async load() {
-    const { at, shown, edits } = this;
-    const unsaved = this.outbox.pending();
-    const { board, missing } = await this.call("question", { position: at, item: this.item, shown });
-    if (at !== this.at || shown !== this.shown) return;
-    if (missing) return this.sayMissing(missing);
-    // An answer that left before the last verdict was saved would take that verdict off the screen.
-    if (this.board && (edits !== this.edits || unsaved.length)) return;
-    for (const entry of unsaved.filter((each) => each.kind === "ruling")) {
-      const reply = board?.replies.find((each) => each.code === entry.code);
-      if (reply) Object.assign(reply, { ruling: entry, outcome: entry.verdict });
-    }
-    this.open(board);
-    if (board?.next != null && (this.ahead?.position !== board.next || !this.ahead.replies.length)) {
-      this.ahead = (await this.call("question", { position: board.next, shown })).board;
-    }
+  needsWork(question) {
+    if (this.shown === "disputed") return question.replies.some((reply) => reply.disputed);
+    return question.flags.length > 0 || !isFinished(question, this.data.needed);
   }
 
-  sayMissing(item) {
-    if (this.item === null || this.list.querySelector(".ending")) return;
-    const first = () => {
-      this.item = null;
-      this.refresh();
-    };
-    this.list.replaceChildren(el("p", { class: "ending" }, `This link names “${item}”, which is not in this set. `,
-      el("button", { onclick: first }, "Go to the first")));
+  mayAct() {
+    if (this.isExcluded()) this.say("This name is excluded, so nothing done under it would count. Include it under Raters, or judge under another.");
+    return !this.isExcluded() && !this.held;
   }
 
-  open(board) {
-    const moved = board?.position !== this.board?.position;
-    if (board && !moved && JSON.stringify(board) === JSON.stringify(this.board)) return;
-    Object.assign(this, { board, at: board?.position ?? null, item: null });
-    if (moved || !this.reply()) {
-      const candidates = board?.replies.filter((reply) => !reply.is_gold) ?? [];
-      const first = board?.replies.find((r) => r.disputed) ?? candidates.find((r) => r.outcome === "pending");
-      this.focus = (first ?? candidates[0])?.key;
-      this.since = performance.now();
-    }
-    if (moved) {
-      this.tool.replaceChildren();
-      this.notice.textContent = "";
-    }
-    if (moved || !board) this.remember();
+  // Store one action, which Undo takes back whole. `said` is pairs of a reply and an entry's fields.
+  store(question, said) {
+    const [action, now] = [newToken(), performance.now()];
+    const decisions = said.filter(([, { kind }]) => ["ruling", "unsure"].includes(kind));
+    const entries = said.map((pair) => {
+      const [{ code }, fields] = pair;
+      const timed = decisions.includes(pair) && { seconds: (now - this.since) / 1000 / decisions.length, suggested: this.suggested.get(code) };
+      return [code, this.outbox.add({ code, action, ...fields, ...timed })];
+    });
+    const { key, text, is_gold } = said[0][0];
+    this.history.push({ position: question.position, key, text, is_gold, entries });
+    this.local.push(...entries.map(([, entry]) => entry));
+    if (decisions.length) this.since = now;
+    this.say();
+  }
+
+  // Judge one reply, and put the outline on `focus`. A question that this finishes makes way for the next.
+  decide(reply, fields, focus = reply.key) {
+    const before = this.question();
+    if (!before?.replies.some((each) => each.code === reply.code) || !this.mayAct()) return;
+    const drops = reply.is_gold && ["wrong", "ungrammatical"].includes(fields.verdict);
+    this.store(before, [[reply, fields], ...(drops && before.flags.length ? [[reply, { kind: "resolved" }]] : [])]);
+    this.point(focus, { board: this.board, key: reply.key });
+    if (drops || (this.needsWork(before) && !this.needsWork(this.question()))) this.moveOn();
+  }
+
+  drop(index) {
+    const { gold } = this.question();
+    if (gold) this.decide(gold, ruling(index === 2 ? "ungrammatical" : "wrong", [this.data.dropReasons[index]]));
+  }
+
+  judge(reply, fields) {
+    if (!reply.is_gold || fields.verdict === "acceptable") this.decide(reply, fields, this.neighbour(1));
+    else if (fields === UNSURE) this.say("Only a candidate goes to a second rater. Keep this question, or drop it.");
+    else this.drop(fields.verdict === "wrong" ? 1 : 2);
+  }
+
+  removeMarked(slot) {
+    const reply = this.question().replies.find((each) => each.key === this.slots[slot]);
+    if (reply) this.decide(reply, ruling("acceptable"), reply.key === this.focus ? this.neighbour(1) : this.focus);
+  }
+
+  // Whether keeping the marked replies leaves nothing more to judge in the question.
+  wouldFinish(question, marked) {
+    const kept = question.kept + marked.filter((reply) => !reply.is_gold).length;
+    const goldWaits = question.goldWaits && !marked.includes(question.gold);
+    return isFinished({ ...question, kept, goldWaits }, this.data.needed);
+  }
+
+  keepMarked() {
+    const question = this.question();
+    const marked = this.marked(question);
+    const finishes = this.wouldFinish(question, marked);
+    const said = marked.map((reply) => [reply, ruling(reply.is_gold ? "acceptable" : "wrong")]);
+    if (finishes && question.flags.length) said.push([question.gold, { kind: "resolved" }]);
+    if (said.length && !this.mayAct()) return;
+    if (said.length) this.store(question, said);
+    this.point(this.focus);
+    // A question that is still short stays, since more candidates are on their way.
+    if (finishes || !marked.length) this.moveOn();
+  }
+
+  remark({ question, reply }, changes) {
+    if (!this.mayAct()) return false;
+    this.store(question, [[reply, { kind: "note", note: reply.note, reasons: reply.reasons, ...changes }]]);
     this.draw();
+    return true;
   }
 
-  remember() {
-    const place = { item: this.board?.id ?? null, shown: this.shown === "all" ? null : this.shown };
-    const address = new URL(location.href);
-    for (const [name, value] of Object.entries(place)) {
-      if (value === null) address.searchParams.delete(name);
-      else address.searchParams.set(name, value);
-    }
-    history.replaceState(history.state, "", address);
-    this.place = place;
-    whenIdle(() => this.component.setStateValue("place", place), () => this.list.isConnected && this.place === place);
+  tag(subject, reason) {
+    if (canHaveReasons(subject.reply)) this.remark(subject, { reasons: toggled(subject.reply.reasons, reason) });
+    else this.say(`A reason says why a candidate is wrong, so “${subject.reply.text}” takes none.`);
   }
 
-  go(position) {
-    if (position == null) return;
-    const { ahead } = this;
-    // Until the next question is here there is none on screen, so no key can reach the old one.
-    Object.assign(this, { at: position, board: null, ahead: null });
-    if (ahead?.position === position) this.open(ahead);
-    else this.list.classList.add("leaving");
-    this.refresh();
-    this.count();
-  }
-
-  filter(select) {
-    select.blur();
-    Object.assign(this, { shown: select.value, item: null, at: null, board: null, ahead: null });
-    this.refresh();
-  }
-
-  reply() {
-    return this.board?.replies.find((reply) => reply.key === this.focus);
-  }
-
-  point(key) {
-    this.focus = key;
-    this.draw();
-    this.list.querySelector(".focus")?.scrollIntoView({ block: "nearest" });
-  }
-
-  move(step) {
-    const replies = this.board?.replies ?? [];
-    this.point(replies[replies.indexOf(this.reply()) + step]?.key ?? this.focus);
-  }
-
-  rule(reply, verdict, extras = {}) {
-    if (!this.board?.replies.includes(reply)) return;
-    const kept = { reasons: verdict === "wrong" ? this.reasonsOf(reply) : [], note: reply.ruling?.note ?? "" };
-    const seconds = (performance.now() - this.since) / 1000;
-    const entry = this.outbox.add({ code: reply.code, kind: "ruling", verdict, seconds, ...kept, ...extras });
-    this.history.push({ entry, position: this.at, key: reply.key, before: { ruling: reply.ruling, outcome: reply.outcome } });
-    Object.assign(reply, { ruling: entry, outcome: verdict, disputed: false });
-    Object.assign(this, { since: performance.now(), edits: this.edits + 1 });
-    this.point(reply.key);
-  }
-
-  reasonsOf(reply) {
-    if (reply.outcome === "wrong") return reply.ruling?.reasons ?? [];
-    return this.draft?.code === reply.code ? this.draft.reasons : [];
-  }
-
-  // A reason is no verdict: on a candidate not yet called wrong, it waits for one.
-  tag(reply, reason) {
-    const reasons = toggled(this.reasonsOf(reply), reason);
-    if (reply.outcome === "wrong") return this.rule(reply, "wrong", { reasons });
-    this.draft = { code: reply.code, reasons };
-    this.draw();
+  annotate({ question, reply }) {
+    this.ask(`Note on “${reply.text}”`, reply.note, (note, input) => {
+      // Reasons may have been clicked while the field was open.
+      const now = this.question(question).replies.find((each) => each.key === reply.key);
+      return this.fits(input) && (note === now.note || this.remark({ question, reply: now }, { note }));
+    });
   }
 
   undo() {
-    if (raterNow(this.data) !== this.data.rater) return;
-    // After a reload there is no history, but the ruling in focus can still be taken back.
-    const ruling = this.reply()?.ruling;
-    const last = this.history.pop() ?? (ruling && {
-      entry: { ...ruling, code: this.reply().code }, position: this.at, key: this.focus, before: { ruling: null, outcome: "pending" },
-    });
-    if (!last) return;
-    this.outbox.add({ code: last.entry.code, kind: "undo", undoes: last.entry.token });
-    this.edits += 1;
-    if (last.position !== this.at) return this.go(last.position);
-    Object.assign(this.board?.replies.find((reply) => reply.key === last.key) ?? {}, last.before);
-    this.point(last.key);
+    if (raterNow(this.data) !== this.data.rater || !this.history.length || !this.mayAct()) return;
+    const [last, action] = [this.history.pop(), newToken()];
+    this.local.push(...last.entries.map(([code, { token }]) => this.outbox.add({ code, action, kind: "undo", undoes: token })));
+    if (last.entries.some(([, { kind }]) => kind === "added")) {
+      // Only the server can say which rows there are without that one.
+      this.leave(last.position, { focus: last.key });
+      this.change(() => true);
+    } else if (last.position === this.board?.position) this.point(last.key);
+    else this.go(last.position, { focus: last.key });
+    this.say(`Taken back: ${describeAction(last)}`);
   }
 
   // Ask for a line of text. The field goes away once `use(text, field)` has come out true.
   ask(label, value, use) {
-    const enter = async (text) => (await use(text, input)) && row.remove();
+    const enter = async (text) => {
+      if (await use(text, input)) row.remove();
+      else input.focus();
+    };
     const input = field(label, { value, enter, escape: () => this.tool.replaceChildren() });
     const row = el("div", { class: "row" }, input, button("OK", "↵", () => enter(input.value.trim())));
     this.tool.replaceChildren(row);
     input.focus();
   }
 
-  // Do something on the server, wait for its job if it has one, and show what went wrong if anything.
-  async act(route, body, waiting = "") {
-    this.notice.textContent = waiting;
+  // Do something on the server, then show the question as that leaves it, or else what went wrong.
+  async onServer(work) {
     try {
       await this.outbox.send();
-      let reply = await this.call(route, { position: this.at, rater: raterNow(this.data), ...body });
-      for (const { job } = reply; job && reply.active !== false; reply = await this.call("job", { job })) {
-        await new Promise((resolve) => setTimeout(resolve, 150));
-      }
-      this.notice.textContent = "";
-      await this.refresh();
-      return reply;
+      const result = await work();
+      this.receive(await this.requestBoard());
+      return result;
     } catch (error) {
-      this.notice.textContent = error instanceof Refusal ? error.message : "The server is away. Try again when it is back.";
+      this.say(error instanceof Refusal ? error.message : "The server is away. Try again when it is back.");
     }
   }
 
-  annotate(reply) {
-    if (reply.outcome === "pending" && !reply.is_gold) return void (this.notice.textContent = "Give a verdict first; the note goes with it.");
-    this.ask("Note", reply.ruling?.note ?? "", (note, input) => {
-      if (!this.fits(input)) return false;
-      const now = this.board.replies.find((each) => each.key === reply.key);
-      this.rule(now, now.outcome === "pending" ? "acceptable" : now.outcome, { note });
-      return true;
+  // The same, for work that changes the rows. Keys wait for it, and are dropped if it fails.
+  async change(work) {
+    const held = (this.held = { keys: [], closed: false });
+    this.list.classList.add("leaving");
+    const result = await this.onServer(work);
+    this.held = null;
+    if (result?.actions) this.history = result.actions;
+    if (result?.key) this.point(result.key);
+    else if (this.board) this.draw();
+    if (result) held.keys.forEach((key) => this.press(key));
+    return result;
+  }
+
+  addReply(route, body) {
+    if (!this.mayAct()) return false;
+    this.say();
+    const request = { position: this.at, rater: raterNow(this.data), ...body };
+    return this.change(() => this.call(route, request));
+  }
+
+  async reuse({ question, reply }) {
+    const made = await this.addReply("reuse", { position: question.position, key: reply.key });
+    if (made) this.say(`It is the GOLD of question ${made.position + 1}. `, button("Open it", null, () => this.go(made.position)));
+  }
+
+  runJob(route, body, waiting) {
+    this.say(waiting);
+    const request = { position: this.at, ...body };
+    return this.onServer(async () => {
+      const { job } = await this.call(route, request);
+      let reply;
+      do {
+        await pause(150);
+        reply = await this.call("job", { job });
+      } while (reply.active);
+      if (this.notice.textContent === waiting) this.say();
+      return reply;
     });
-  }
-
-  edit(reply) {
-    this.ask("New wording", reply.text, (text) => this.act("edit", { key: reply.key, text }));
-  }
-
-  write() {
-    this.ask("Write a candidate", "", (text) => this.act("add", { text }));
-  }
-
-  more() {
-    this.act("more", {}, "Fetching more candidates…");
-  }
-
-  async reuse(reply) {
-    const made = await this.act("reuse", { key: reply.key });
-    if (made) this.notice.replaceChildren(`It is the GOLD of question ${made.position + 1}. `, button("Open it", null, () => this.go(made.position)));
   }
 
   search() {
     const { at } = this;
     this.ask("Search the repository", "", async (text) => {
-      const reply = await this.act("search", { text }, "Searching…");
-      if (!reply || at !== this.at) return;
+      const reply = await this.runJob("search", { text }, "Searching…");
+      if (!reply || at !== this.at) return false;
       const add = async (found, event) => {
         const row = event.currentTarget;
-        if (await this.act("add", { text: found, origin: "search" })) row.remove();
+        if (await this.addReply("add", { text: found, origin: "search" })) row.remove();
       };
       this.tool.querySelector(".found")?.remove();
       this.tool.append(el("div", { class: "found" }, reply.found.length
         ? reply.found.map((found) => button(`+ ${found}`, null, (event) => add(found, event), { dir: "auto" }))
         : "No utterance that could be a candidate has those words."));
+      return false;
     });
   }
 
-  press(key) {
-    const reply = this.reply();
-    const choice = VERDICTS.find((each) => each.key === key);
-    const reason = this.data.reasons[REASON_KEYS.indexOf(key)];
-    const judge = () => {
-      this.rule(reply, choice.fields.verdict);
-      this.move(1);
-    };
-    const actions = {
+  toggleSuggestions() {
+    this.suggesting = !this.suggesting;
+    this.draw();
+    localStorage.setItem(SUGGESTIONS, this.suggesting ? "shown" : "hidden");
+  }
+
+  keyActions() {
+    const [reply, subject] = [this.reply(), this.subject()];
+    const each = (keys, action) => Object.fromEntries(Array.from(keys, (key, index) => [key, () => action(index)]));
+    return {
       u: () => this.undo(),
+      ...(this.data.helper && this.board && { h: () => this.toggleSuggestions() }),
       ...(this.board && {
-        ArrowDown: () => this.move(1),
-        ArrowUp: () => this.move(-1),
+        Enter: () => this.keepMarked(),
+        ...each(REMOVE_KEYS, (slot) => this.removeMarked(slot)),
+        ...each(DROP_KEYS, (index) => this.drop(index)),
+        ArrowDown: () => this.point(this.neighbour(1)),
+        ArrowUp: () => this.point(this.neighbour(-1)),
         ArrowRight: () => this.go(this.board.next),
         ArrowLeft: () => this.go(this.board.previous),
         s: () => this.go(this.board.next),
-        a: () => this.write(),
-        ...(this.data.searchable && { m: () => this.more(), "/": () => this.search() }),
+        a: () => this.ask("Write a candidate", "", (text) => this.addReply("add", { text })),
+        ...(this.data.searchable && { m: () => this.runJob("more", {}, "Fetching more candidates…"), "/": () => this.search() }),
       }),
       ...(reply && {
-        n: () => this.annotate(reply),
-        c: () => this.edit(reply),
-        g: () => this.reuse(reply),
-        ...(choice && { [key]: judge }),
-        ...(reason && !reply.is_gold && { [key]: () => this.tag(reply, reason) }),
+        ...each("123", (index) => this.judge(reply, ruling(VERDICTS[index].fields.verdict))),
+        4: () => this.judge(reply, UNSURE),
+        c: () => this.ask("New wording", reply.text, (text) => this.addReply("edit", { key: reply.key, text })),
+      }),
+      ...(subject && {
+        ...each(REASON_KEYS, (index) => this.tag(subject, this.data.reasons[index])),
+        n: () => this.annotate(subject),
+        g: () => this.reuse(subject),
       }),
     };
-    actions[key]?.();
-    return key in actions;
+  }
+
+  press(key) {
+    if (this.held) {
+      // What follows any other key may be text for a field, so it is not kept.
+      this.held.closed ||= key.length > 1 || !WAITING_KEYS.includes(key);
+      if (!this.held.closed) this.held.keys.push(key);
+      return key.length === 1;
+    }
+    const action = this.keyActions()[key];
+    action?.();
+    return Boolean(action);
   }
 
   draw() {
-    const { board } = this;
+    const question = this.question();
     this.drawStatus();
-    this.list.classList.remove("leaving");
-    this.detail.replaceChildren(...detailRow(this, this.reply()));
-    if (!board) {
-      for (const part of [this.heading, this.context]) part.replaceChildren();
+    this.list.classList.toggle("leaving", Boolean(this.held));
+    this.list.dataset.behind = Boolean(question?.behind);
+    if (this.suggestions) this.suggestions.setAttribute("aria-pressed", this.suggesting);
+    if (!question) {
+      for (const part of [this.heading, this.context, this.detail]) part.replaceChildren();
       return this.list.replaceChildren(el("p", { class: "ending" }, "No question is in this view."));
     }
+    const marked = this.marked(question);
+    this.slots = removeKeys(this.slots, marked);
+    for (const reply of this.suggesting ? question.replies : []) {
+      if (reply.suggested) this.suggested.set(reply.code, reply.suggested);
+    }
     this.heading.replaceChildren(
-      button("Previous", "←", () => this.go(board.previous), { disabled: board.previous == null }),
-      button("Next", "→", () => this.go(board.next), { disabled: board.next == null }),
-      el("strong", { title: board.id }, `Question ${board.position + 1}`),
-      stateBadge(board, this.data.needed));
+      this.stepButton("Previous", "←", question.previous),
+      this.stepButton("Next", "→", question.next),
+      el("strong", { title: question.id }, `Question ${question.position + 1}`),
+      stateBadge(question, this.data.needed));
     this.context.replaceChildren(
       el("div", { class: "co-label" }, "Context"),
-      el("div", { class: "co-dialogue" }, board.context.map(([speaker, text]) => turn(board.colours, speaker, marked(text)))));
+      el("div", { class: "co-dialogue" }, question.context.map(([speaker, text]) => turn(question.colours, speaker, highlighted(text)))));
     this.list.replaceChildren(
-      el("div", { class: "co-label" }, `Could ${board.speaker || "the next speaker"} say this next?`),
-      ...board.replies.map((reply) => replyRow(this, reply)),
-      ...(board.replies.length ? [] : [el("p", { class: "ending" }, "Finding candidates…")]));
+      ...question.flags.map((flag) => el("p", { class: "co-note flag", dir: "auto" }, el("strong", {}, `Sent back by ${flag.rater}: `), flag.note)),
+      el("div", { class: "co-label" }, `Could ${question.speaker || "the next speaker"} say this next? Keep the replies that are wrong.`),
+      ...question.replies.map((reply) => replyRow(this, question, reply, marked.includes(reply))),
+      ...(question.replies.length ? [] : [el("p", { class: "ending" }, "Finding candidates…")]));
+    this.detail.replaceChildren(mainRow(this, question, marked), subjectRow(this, this.subject()));
+  }
+
+  stepButton(label, arrow, position) {
+    return button(label, arrow, () => this.held || this.go(position), { disabled: position == null });
   }
 }
 

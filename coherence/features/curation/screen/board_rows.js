@@ -2,76 +2,125 @@
 
 const ORIGINS = {
   dense: "by meaning",
+  context: "by likeness to the context",
   quick: "by quick search",
   bm25: "by BM25",
   "content-words": "by content words",
   search: "from a search",
 };
-const SHORT_LABELS = { acceptable: "Acceptable", wrong: "Wrong", ungrammatical: "Ungrammatical" };
+// What each button does to a candidate, and when to press it.
+const CHOICES = [
+  { key: "1", verdict: "acceptable", effect: "Remove", meaning: "acceptable" },
+  { key: "2", verdict: "wrong", effect: "Keep", meaning: "wrong reply" },
+  { key: "3", verdict: "ungrammatical", effect: "Remove", meaning: "ungrammatical" },
+  { key: "4", effect: "Unsure", meaning: "ask a rater" },
+];
 
-function marked(pieces) {
+function highlighted(pieces) {
   return pieces.map((piece, index) => (index % 2 ? el("mark", { class: "co-mark" }, piece) : piece));
 }
 
-function stateBadge(board, needed) {
-  const kept = board.replies.filter((reply) => !reply.is_gold && reply.outcome === "wrong").length;
-  const gold = board.replies.find((reply) => reply.is_gold);
-  let [tone, text] = ["", `${kept} of ${needed} false candidates`];
-  if (gold && !["pending", "acceptable"].includes(gold.outcome)) [tone, text] = ["co-wrong", "Dropped for its GOLD"];
-  else if (kept >= needed) [tone, text] = ["co-right", `✓ ${kept} false candidates: enough`];
-  else if (board.state === "short") [tone, text] = ["co-wrong", `Short: ${text}. Fetch more, or write one`];
-  else if (board.retrieving && board.state !== "open") text += " · finding more…";
-  return el("span", { class: `co-badge state ${tone}` }, text);
+function canHaveReasons(reply) {
+  return !reply.is_gold && ["pending", "wrong"].includes(reply.outcome);
 }
 
-function ratingBadges(reply) {
-  return reply.ratings.map((rating) =>
-    el("span", { class: "co-badge", title: [...rating.reasons, rating.note].filter(Boolean).join("; ") },
-      `${rating.rater}: ${rating.score ?? rating.verdict}${rating.note ? " ✎" : ""}`),
-  );
+function legend() {
+  const line = (keys, text) => el("div", {}, el("span", {}, Array.from(keys, (key) => el("kbd", {}, key))), text);
+  return el("div", { class: "legend co-muted" },
+    line("↵", "Keep the marked candidates"),
+    line(REMOVE_KEYS.toUpperCase(), "Remove a marked one as acceptable"),
+    line("↑↓", "Move the outline, and for that row:"),
+    CHOICES.map(({ key, effect, meaning }) => line(key, `${effect}: ${meaning}`)),
+    el("p", {}, el("mark", { class: "co-mark" }, "Highlighted"), " words are shared with GOLD or the context."));
+}
+
+function stateBadge(question, needed) {
+  if (question.behind) return el("span", { class: "co-badge state" }, `${question.kept} of ${needed} false candidates…`);
+  const tone = { ready: "co-right", dropped: "co-wrong", short: "co-wrong" }[question.state] ?? "";
+  const searching = question.retrieving && ["waiting", "refill"].includes(question.state);
+  return el("span", { class: `co-badge state ${tone}` }, question.state === "ready" && "✓ ", question.status, searching && " · finding more…");
+}
+
+function remarksOf(entry) {
+  return [...entry.reasons, entry.note].filter(Boolean).join(" · ");
 }
 
 function origin(reply) {
   const words = reply.origin.split(" + ").map((each) => ORIGINS[each] ?? each).join(" and ");
-  const cosine = ["dense", "quick", "content-words"].includes(reply.origin);
-  return cosine && reply.similarity != null ? `${words}, ${reply.similarity.toFixed(2)}` : words;
+  const cosine = ["dense", "quick", "content-words"].includes(reply.origin) && reply.similarity != null;
+  return `${reply.origin.split(" + ")[0] in ORIGINS ? "Found " : ""}${words}${cosine ? `, ${reply.similarity.toFixed(2)}` : ""}`;
 }
 
-function replyRow(screen, reply) {
-  const verdicts = reply.is_gold
-    ? [reply.outcome === "pending" || reply.outcome === "acceptable"
-        ? button("Drop question", null, () => screen.rule(reply, "wrong"))
-        : button("Restore question", null, () => screen.rule(reply, "acceptable")),
-      reply.disputed && button("Keep question", null, () => screen.rule(reply, "acceptable"))]
-    : VERDICTS.map(({ fields: { verdict }, label, effect }) =>
-        button(SHORT_LABELS[verdict], null, () => screen.rule(reply, verdict), {
-          class: verdict,
-          title: `${label}: ${effect}`,
-          "aria-pressed": String(reply.outcome === verdict),
-        }));
-  const said = [...(reply.ruling?.reasons ?? []), reply.ruling?.note].filter(Boolean).join(" · ");
-  const tone = reply.is_gold ? "gold" : reply.outcome;
+function goldButtons(screen, question, reply) {
+  const keep = (label) => button(label, null, () => screen.decide(reply, ruling("acceptable")));
+  if (question.dropped) return [keep("Restore question")];
+  return [
+    (reply.disputed || question.goldWaits) && keep("Keep question"),
+    el("span", { class: "co-muted" }, "Drop question:"),
+    screen.data.dropReasons.map((reason, index) => screen.keyButton(reason, DROP_KEYS[index], { "aria-label": `Drop question: ${reason}` })),
+  ].flat();
+}
+
+function candidateButtons(screen, reply) {
+  const removeKey = REMOVE_KEYS[screen.slots.indexOf(reply.key)]?.toUpperCase();
+  return CHOICES.map(({ verdict, effect, meaning }) =>
+    button(el("span", {}, effect, " ", el("small", {}, meaning)), verdict === "acceptable" && removeKey,
+      () => screen.decide(reply, verdict ? ruling(verdict) : UNSURE),
+      { class: verdict ?? "unsure", "aria-pressed": String(verdict ? reply.outcome === verdict : reply.unsure) }));
+}
+
+function replyRow(screen, question, reply, isMarked) {
+  const badge = (text, tone = "") => el("span", { class: `co-badge ${tone}` }, text);
+  const own = [reply.is_gold && question.dropped && reply.decision?.reasons.join(" · "), remarksOf(reply)];
+  const others = (entries, when) => entries.filter(remarksOf).map((entry) => `${entry.rater}${when}: ${remarksOf(entry)}`);
+  const said = [...new Set(own), ...others(reply.ratings, ""), ...others(reply.earlier, ", on an earlier wording")];
+  const classes = ["candidate", reply.is_gold ? "gold" : reply.outcome, isMarked && "marked", reply.unsure && "unsure", reply.key === screen.focus && "focus"];
   return el(
     "div",
-    { class: `candidate ${tone} ${reply.key === screen.focus ? "focus" : ""}`, "data-key": reply.key },
-    el("div", { class: "words", onclick: () => screen.point(reply.key) },
-      reply.is_gold && el("span", { class: "co-badge gold" }, "GOLD"),
-      el("span", { class: "co-text", dir: "auto" }, marked(reply.marked)),
-      reply.disputed && el("span", { class: "co-badge co-wrong" }, "raters disagree"),
-      ratingBadges(reply),
-      said && el("span", { class: "co-muted said" }, said)),
-    el("div", { class: "verdicts" }, verdicts),
+    { class: classes.filter(Boolean).join(" "), "data-key": reply.key },
+    el("div", { class: "words", title: reply.origin !== "gold" && origin(reply), onclick: () => screen.point(reply.key) },
+      reply.is_gold && badge("GOLD", "gold"),
+      el("span", { class: "co-text", dir: "auto" }, highlighted(reply.marked)),
+      isMarked && badge("marked", "mark"),
+      screen.suggesting && reply.suggested && badge(`model suggests: ${reply.suggested}`, "suggestion"),
+      reply.unsure && badge("with a second rater"),
+      reply.disputed && badge("people disagree", "co-wrong"),
+      reply.ratings.map((rating) => badge(`${rating.rater}: ${rating.score ?? rating.verdict ?? "skipped"}`)),
+      said.filter(Boolean).map((text) => el("span", { class: "co-muted said", dir: "auto" }, text))),
+    el("div", { class: "verdicts" }, reply.is_gold ? goldButtons(screen, question, reply) : candidateButtons(screen, reply)),
   );
 }
 
-function detailRow(screen, reply) {
-  if (!reply) return [];
-  const reusable = !reply.is_gold && reply.outcome === "acceptable";
-  return [
-    ...(reply.is_gold ? [] : reasonButtons(screen.data.reasons, screen.reasonsOf(reply), (r) => screen.tag(reply, r))),
-    button("Note", "N", () => screen.annotate(reply), { class: "chip" }),
-    button("Edit", "C", () => screen.edit(reply), { class: "chip" }),
-    reusable && button("Reuse as a second GOLD", "G", () => screen.reuse(reply), { class: "chip" }),
-    reply.origin !== "gold" && el("span", { class: "co-muted" }, `${reply.origin in ORIGINS || reply.origin.includes("+") ? "Found " : ""}${origin(reply)}`),
-  ].filter(Boolean);
+function describeAction({ position, text, is_gold, entries }) {
+  const [[, { kind, verdict }]] = entries;
+  const rulings = entries.filter(([, entry]) => entry.kind === "ruling").length;
+  const question = `question ${position + 1}`;
+  if (kind === "resolved") return `called ${question} mended`;
+  if (kind === "ruling" && rulings > 1) return `kept ${rulings} replies in ${question}`;
+  if (kind === "ruling" && is_gold) return `${verdict === "acceptable" ? "kept" : "dropped"} ${question}`;
+  const verbs = { ruling: verdict === "wrong" ? "kept" : "removed", unsure: "unsure of", note: "note on", added: "wrote", reused: "second GOLD" };
+  return `${verbs[kind]} “${text}”`;
+}
+
+function mainRow(screen, question, marked) {
+  const finishes = screen.wouldFinish(question, marked);
+  const keep = marked.length === 1 ? "Keep the marked one" : `Keep the ${marked.length} marked`;
+  let label = marked.length ? `${keep}${finishes ? ", and move on" : ""}` : "Move on";
+  if (finishes && question.flags.length) label = `${marked.length ? `${keep}, call` : "Call"} it mended, and move on`;
+  const last = screen.history.at(-1);
+  return el("div", { class: "row" },
+    screen.keyButton(label, "Enter", { class: "main" }),
+    screen.keyButton("Undo", "u", { disabled: !last }),
+    el("span", { class: "co-muted last", dir: "auto" }, last && describeAction(last)));
+}
+
+function subjectRow(screen, subject) {
+  if (!subject) return "";
+  const { question, reply } = subject;
+  const where = question.position === screen.at ? "" : ` in question ${question.position + 1}`;
+  return el("div", { class: "row subject" },
+    el("span", { class: "co-muted about", dir: "auto" }, `About “${reply.text}”${where}:`),
+    canHaveReasons(reply) && reasonButtons(screen.data.reasons, reply.reasons, (reason) => screen.tag(subject, reason)),
+    screen.keyButton("Note", "n", { class: "chip" }),
+    !reply.is_gold && reply.outcome === "acceptable" && screen.keyButton("Reuse as a second GOLD", "g", { class: "chip" }));
 }

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.features.curation import freezing
+from coherence.features.curation import freezing, review
 from coherence.features.curation.audit import audit
 from coherence.features.curation.datasheet import datasheet_of
 from coherence.features.curation.exports import export_questions
@@ -26,6 +26,11 @@ _STATE_LABELS: dict[str, tuple[State, ...]] = {
     "Short of false candidates": ("short",),
     "Dropped for their GOLD": ("dropped",),
 }
+_WHERE_TO_SETTLE = {
+    "disputed": ("Decide them", {"view": "board", "shown": "disputed"}),
+    "sent_back": ("Mend them", {"view": "board", "shown": "flagged"}),
+    "awaiting_rater": ("Find a rater", {"view": "raters"}),
+}
 
 
 def freeze_view(workspace: Workspace, curated: CuratedSet) -> None:
@@ -33,11 +38,21 @@ def freeze_view(workspace: Workspace, curated: CuratedSet) -> None:
     states = workspace.sets.states(curated.id)
     for cell, (label, kinds) in zip(st.columns(4), _STATE_LABELS.items(), strict=True):
         cell.metric(label, f"{sum(states.get(kind, 0) for kind in kinds):,}", border=True)
+    _open_points(workspace, curated)
     frozen = freezing.versions(workspace, curated)
     _next_version(workspace, curated, frozen)
     for version in reversed(frozen):
         with st.container(border=True):
             _version(workspace, curated, version)
+
+
+def _open_points(workspace: Workspace, curated: CuratedSet) -> None:
+    for name, sentence in review.open_points(workspace, curated).sentences().items():
+        label, place = _WHERE_TO_SETTLE[name]
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(f"Not settled: {sentence}", icon=":material/warning:")
+            if workspace.actor.role == "owner":
+                url_state.button(label, {"item": None, **place})
 
 
 def _changes(changes: list[str], since: str) -> None:
@@ -94,9 +109,9 @@ def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Non
 def _twin(workspace: Workspace, curated: CuratedSet, version: Dataset) -> None:
     explanation = "The same questions with random false candidates, to see what curation added."
     if twin := freezing.twin_of(workspace, version):
-        screens.link("select", "Its random twin", dataset=twin.id)
+        screens.link("select", "Its random baseline set", dataset=twin.id)
     elif curated.repositories and st.button(
-        "Build the random twin", key=f"twin-{version.id}", help=explanation
+        "Build a random baseline set", key=f"twin-{version.id}", help=explanation
     ):
         with showing_errors(), st.spinner("Drawing candidates"):
             freezing.build_twin(workspace, curated, version)

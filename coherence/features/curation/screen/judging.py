@@ -1,4 +1,4 @@
-"""Draws the Board, Deck and Rules views."""
+"""Draws the board (Choose candidates), the deck (Rate blind) and the Rules view."""
 
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,7 @@ import streamlit as st
 from coherence.features.curation.judging import change_judging
 from coherence.features.curation.routes import PREFIX
 from coherence.features.curation.rules import RULES, describe_rule
-from coherence.records.curation import REASONS, CuratedSet, Judging
+from coherence.records.curation import DROP_REASONS, REASONS, CuratedSet, Judging
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
@@ -18,6 +18,10 @@ from coherence.ui.forms import settings_form
 from coherence.ui.widgets import callback
 
 _HERE = Path(__file__).parent
+_BOARD = [
+    _HERE / name
+    for name in ("board.css", "board_state.js", "board_rows.js", "board_navigation.js", "board.js")
+]
 
 
 def _settings(curated: CuratedSet, rater: str) -> Json:
@@ -27,7 +31,7 @@ def _settings(curated: CuratedSet, rater: str) -> Json:
         "needed": curated.judging.false_needed,
         "guidelines": curated.judging.guidelines,
         "reasons": REASONS,
-        "searchable": bool(curated.repositories),
+        "excluded": rater in curated.judging.excluded,
     }
 
 
@@ -43,8 +47,12 @@ def board(curated: CuratedSet, rater: str) -> None:
     def moved() -> None:
         url_state.put(**st.session_state["board"].place)
 
-    mount = component("candidates", *JUDGING, _HERE / "board_rows.js", _HERE / "board.js")
-    mount(data=_settings(curated, rater), key="board", on_place_change=moved)
+    data = _settings(curated, rater) | {
+        "searchable": bool(curated.repositories),
+        "dropReasons": DROP_REASONS,
+        "helper": curated.helper and curated.helper.name,
+    }
+    component("candidates", *JUDGING, *_BOARD)(data=data, key="board", on_place_change=moved)
 
 
 def queues(workspace: Workspace) -> Queues:

@@ -20,8 +20,8 @@ from coherence.ui.session import workspace
 from coherence.ui.widgets import heading
 
 _VIEWS = {
-    "board": "Board",
-    "deck": "Deck",
+    "board": "Choose candidates",
+    "deck": "Rate blind",
     "raters": "Raters",
     "audit": "Audit",
     "freeze": "Freeze",

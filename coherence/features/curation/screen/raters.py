@@ -1,18 +1,27 @@
-"""The Raters view: agreement, each rater's work, and batches for people outside."""
+"""The Raters view: agreement, second opinions, each rater's work, and outside batches."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import streamlit as st
 
+from coherence.features.curation import review
 from coherence.features.curation.batches import read_judgements, write_batch
 from coherence.features.curation.exports import export_set
 from coherence.features.curation.judging import change_judging
-from coherence.features.curation.raters import AGREEMENT_LABELS, Agreement, measure_agreement
+from coherence.features.curation.raters import (
+    AGREEMENT_LABELS,
+    SECOND_OPINION_LABELS,
+    Agreement,
+    SecondOpinion,
+    describe_second_opinion,
+    measure_agreement,
+)
 from coherence.features.curation.rules import describe_rule
 from coherence.features.curation.screen.large_sets import read_on_request
 from coherence.records.actors import LONGEST_NAME
 from coherence.records.curation import CuratedSet
+from coherence.records.figures import Estimate
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.deck.widgets import describe_added
@@ -33,7 +42,8 @@ def raters_view(workspace: Workspace, curated: CuratedSet) -> None:
         return
     left, right = st.columns(2, gap="large")
     with left:
-        _agreement(curated, found)
+        _agreement(workspace, curated, found)
+        _second_opinion(workspace, curated, found.second_opinion)
         _disagreements(workspace, curated)
     with right:
         _raters(workspace, curated, found)
@@ -41,19 +51,19 @@ def raters_view(workspace: Workspace, curated: CuratedSet) -> None:
             _outside_raters(workspace, curated)
 
 
-def _agreement(curated: CuratedSet, found: Agreement) -> None:
+def _agreement(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None:
     st.subheader("Agreement", anchor=False)
     if not found.metrics["fleiss_kappa"].n:
         st.write("No reply that counts here has been rated by two people yet.")
-        st.button(
-            "Choose how many rate each reply", on_click=url_state.put, kwargs={"view": "rules"}
-        )
+        if workspace.actor.role == "owner":
+            url_state.button("Choose how many rate each reply", {"view": "rules"})
         return
     rows = [
         (AGREEMENT_LABELS[name], numbers.figure(figure, rate=False), f"{figure.n:,}")
         for name, figure in found.metrics.items()
     ]
     st.html(table_html(("Measure", "Value (95% interval)", "Replies"), rows))
+    _warn(found.metrics["fleiss_kappa"])
     share = curated.judging.full_share if curated.judging.ratings > 1 else 1
     scope = f"Computed on the {share:.0%} of questions that are rated in full. "
     st.caption(
@@ -63,10 +73,43 @@ def _agreement(curated: CuratedSet, found: Agreement) -> None:
     )
 
 
+def _warn(figure: Estimate) -> None:
+    if caveat := numbers.caveat(figure):
+        st.warning(caveat, icon=":material/warning:")
+
+
+def _second_opinion(workspace: Workspace, curated: CuratedSet, found: SecondOpinion | None) -> None:
+    st.subheader("Second opinion", anchor=False)
+    if found:
+        st.write(describe_second_opinion(found)[0])
+    if found and found.answered:
+        rows = [
+            (SECOND_OPINION_LABELS[name], numbers.figure(each, "kappa" not in name), f"{each.n:,}")
+            for name, each in found.metrics.items()
+        ]
+        st.html(table_html(("Measure", "Value (95% interval)", "Replies"), rows))
+        _warn(found.metrics["fleiss_kappa_without_gold"])
+    st.caption(
+        "A random sample of the ready questions goes to the front of other people's queues, "
+        "under Rate blind or in a batch. They see neither GOLD nor the first verdict. Their "
+        "answers change nothing until you decide the disagreements."
+    )
+    ready = workspace.sets.states(curated.id).get("ready", 0)
+    if workspace.actor.role == "owner":
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            size = st.number_input("Questions to sample", 1, value=review.SAMPLE_SIZE, width=170)
+            asked = st.button("Ask for a second opinion", disabled=not ready)
+        if asked:
+            with showing_errors():
+                review.ask_second_opinion(workspace, curated, size)
+                st.rerun()
+
+
 def _disagreements(workspace: Workspace, curated: CuratedSet) -> None:
-    if disputed := len(workspace.sets.positions(curated.id, disputed=True)):
+    disputed = len(workspace.sets.positions(curated.id, disputed=True))
+    if disputed and workspace.actor.role == "owner":
         st.button(
-            f"Adjudicate {numbers.count(disputed, 'question')} on which raters disagree",
+            f"Decide {numbers.count(disputed, 'question')} on which people disagree",
             icon=":material/gavel:",
             on_click=url_state.put,
             kwargs={"view": "board", "shown": "disputed", "item": None},
@@ -76,20 +119,21 @@ def _disagreements(workspace: Workspace, curated: CuratedSet) -> None:
 def _raters(workspace: Workspace, curated: CuratedSet, found: Agreement) -> None:
     st.subheader("Raters", anchor=False)
     if not found.raters:
-        st.button(
-            "Nobody has judged yet: open the deck", on_click=url_state.put, kwargs={"view": "deck"}
-        )
+        st.write("Nobody has judged yet.")
         return
     rows = [
         (
             rater.name + (" (excluded)" if rater.excluded else ""),
             f"{rater.judgements:,}",
+            *([f"{rater.with_suggestion:,}"] if curated.helper else []),
             "not timed" if rater.seconds is None else f"{rater.seconds:.1f} s",
             f"{rater.golds_missed:,} of {rater.golds_seen:,}" if rater.golds_seen else "none seen",
         )
         for rater in found.raters
     ]
-    st.html(table_html(("Rater", "Judgements", "Median pace", "Hidden GOLDs missed"), rows))
+    swayed = ["With a suggestion"] if curated.helper else []
+    header = ("Rater", "Judgements", *swayed, "Median pace", "Hidden GOLDs missed")
+    st.html(table_html(header, rows))
     if workspace.actor.role != "owner":
         return
     names = [rater.name for rater in found.raters]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Protocol, Self
 
-from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.models import Family, Pretrained, load_pretrained
 from coherence.backends.prompts import chat_prompt
 from coherence.backends.spans import Span
@@ -164,6 +163,9 @@ class TextGenerator:
         self, prompt: Prompt, steps: Sequence[tuple[Ids, Sequence[Ids]]]
     ) -> list[list[float]]:
         """Return the log-probability of each option, for each begun answer and its options."""
+        # That module imports this one.
+        from coherence.backends.likelihood import LikelihoodScorer
+
         head, source = (self._start, tuple(prompt.ids)) if self._start else (prompt.ids, ())
         spans = [
             [Span((*head, *begun, *option), len(head) + len(begun)) for option in options]

@@ -35,14 +35,15 @@ def digest(text: str) -> str:
 class ReplyCache:
     """Models' replies on disk, by request, so that none is paid for twice."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, synced: bool = True) -> None:
         self._folder = folder
-        self._cache = DiskCache(folder / "replies.db")
+        self._cache = DiskCache(folder / "replies.db", synced=synced)
 
     @classmethod
     def of(cls, owner: str, workspace: Path | None = None) -> Self:
         """Open the replies of one job or live interview, which `owner` names as its meter does."""
-        return cls(workspace_folder(workspace) / "cache" / "replies" / digest(owner))
+        # They are needed only until their batch is saved, and no request should wait for the disk.
+        return cls(workspace_folder(workspace) / "cache" / "replies" / digest(owner), synced=False)
 
     @property
     def is_empty(self) -> bool:

@@ -32,9 +32,10 @@ class DiskCache:
     started again.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lock = threading.Lock()
+    def __init__(self, path: Path, *, synced: bool = True) -> None:
+        """A cache that is not `synced` outlasts a killed process, but perhaps not a power cut."""
+        self._path, self._synced = path, synced
+        self._lock = threading.RLock()
         self._unwritten: list[tuple[bytes, bytes, int]] = []
 
     @property
@@ -68,8 +69,9 @@ class DiskCache:
     def _execute(self, statement: str, rows: Sequence[Any], *, retry: bool = True) -> list[Any]:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(self._path, timeout=120)) as file, file:
-                file.execute("PRAGMA synchronous = NORMAL")
+            # Threads queue here, because SQLite's own wait for a lock sleeps in long steps.
+            with self._lock, closing(sqlite3.connect(self._path, timeout=120)) as file, file:
+                file.execute(f"PRAGMA synchronous = {'NORMAL' if self._synced else 'OFF'}")
                 file.execute(
                     "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value, crc)"
                 )

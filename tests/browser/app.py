@@ -109,7 +109,9 @@ class Server:
 
 
 def chromium_path() -> str | None:
-    names = (os.environ.get("COHERENCE_CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
+    # The headless shell takes a third less processor time than the whole browser.
+    usual = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    names = (os.environ.get("COHERENCE_CHROMIUM"), *usual)
     return next(filter(None, (shutil.which(name) for name in names if name)), None)
 
 

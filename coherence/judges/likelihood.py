@@ -14,9 +14,12 @@ from coherence.judges.caching import ScoreCache
 from coherence.judges.judge import JudgeScore, ReplyInContext
 from coherence.records.items import Turn
 
-_VERSION = "1"
-WEIGHTS = (2.0, -0.8, 2.0)
-"""A logistic regression's intercept, and its weights on the loss and on the gain."""
+_VERSION = "2"
+WEIGHTS = (4.09, -1.37, 1.17)
+"""A logistic regression's intercept, and its weights on the loss and on the gain.
+
+benchmarks/judge_choices.py fits them, on replies that nobody rated. Raise `_VERSION` with them.
+"""
 
 
 class LikelihoodJudge:

@@ -7,6 +7,7 @@ from scipy import stats
 from coherence import Workbench
 from coherence.analysis.correlation import correlate
 from coherence.analysis.trust import trust_in
+from coherence.backends import plugins
 from coherence.evaluation import control
 from coherence.features.rating import checks, trust_views
 from coherence.features.rating.judging import start_judge
@@ -95,7 +96,8 @@ def test_a_mean_of_judges_puts_each_on_one_scale(server, stars, workspace, cli):
     assert score.reason == "critic: 3.00. 3. I count 3 stars.\nStars: 3.00. Counted."
 
 
-def test_an_object_is_asked_again_as_its_state_may_have_changed(stars):
+def test_an_object_is_asked_again_as_its_state_may_have_changed(stars, monkeypatch):
+    monkeypatch.setattr(plugins, "GIVEN", {})
     bench = Workbench()
     up, down = (bench.correlate("stars", judge=Stars(sign)).metrics[OWN] for sign in (1, -1))
     assert up.by_reply.spearman == pytest.approx(-down.by_reply.spearman)

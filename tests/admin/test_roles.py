@@ -11,7 +11,16 @@ from coherence.demo import loading
 from coherence.evaluation import control, figures, files
 from coherence.evaluation.files import score_predictions
 from coherence.evaluation.leaderboard import leaderboards
-from coherence.features.curation import batches, board, deck, editing, freezing, judging, mining
+from coherence.features.curation import (
+    batches,
+    board,
+    deck,
+    editing,
+    freezing,
+    judging,
+    mining,
+    review,
+)
 from coherence.features.curation.exports import export_set
 from coherence.features.interview import jobs
 from coherence.features.reconstruction import marks
@@ -40,6 +49,7 @@ def actions(workspace, tmp_path):
         "viewer": [
             leaderboards,
             pins.pins,
+            lambda w: review.sent_back(w, curated),
             lambda w: files.export_dataset(w, talks, out),
             lambda w: files.export_run(w, run, out),
             lambda w: figures.compare(w, run, run),
@@ -53,6 +63,11 @@ def actions(workspace, tmp_path):
             lambda w: judge(w, curated, 0, "c1", "wrong", "someone else"),
             lambda w: judge(w, curated, 0, "c1", "wrong", "guest", kind="ruling"),
             lambda w: board.board_of(w, curated, sheet_at(workspace, curated), "all"),
+            lambda w: judge(w, curated, 0, "c1", None, "guest", kind="unsure"),
+            lambda w: board.last_actions(w, curated, "guest"),
+            lambda w: review.send_back(w, curated, key, "It is dull."),
+            lambda w: review.resolve(w, curated, key),
+            lambda w: review.ask_second_opinion(w, curated),
             lambda w: export_set(w, curated, out),
             lambda w: export_set(w, curated, out, "judgements"),
             lambda w: batches.read_judgements(w, curated, DEMO_DIALOGUES),

@@ -152,7 +152,7 @@ def test_the_board_judges_edits_searches_and_keeps_its_place(page, server, works
     expect(page.locator(".candidate")).to_have_count(11)
     page.get_by_role("button", name="Next").click()
     expect(page.get_by_text("Question 2", exact=True)).to_be_visible()
-    press(page, "1t22u3")
+    press(page, "12t2u3")
     page.locator(".candidate").nth(6).get_by_role("button", name="Wrong").click()
     saved(page)
     outcomes = ["acceptable", "wrong", "ungrammatical", "pending", "pending", "wrong"]
@@ -182,7 +182,7 @@ def test_disagreements_are_adjudicated_from_the_raters_view(page, server, worksp
         judge(workspace, curated, 2, "c5", "wrong", rater)
     visit(page, server, "curate?view=raters")
     expect(page.get_by_role("cell", name="Fleiss' kappa", exact=True)).to_be_visible()
-    click(page, "Adjudicate 1 question")
+    click(page, "Decide 1 question")
     expect(page.locator(".candidate.focus")).to_contain_text("second: acceptable")
     press(page, "2")
     saved(page)

@@ -89,7 +89,8 @@ def test_a_rater_has_only_a_blind_queue_until_revoked(workspace, browser, shared
 
     cards = call("cards").text()
     assert not any(secret in cards for secret in ("gold", "candidate_id", 'another"', "private"))
-    assert {call(r).status for r in ("question", "add", "edit", "more", "search", "job")} == {403}
+    curators = ("question", "actions", "overview", "add", "edit", "reuse", "more", "search", "job")
+    assert {call(route).status for route in curators} == {403}
     assert rater.request.get(f"{server.url}/media/anything.csv").status == 403
 
     with rater.expect_websocket() as opened:

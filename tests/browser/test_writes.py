@@ -93,10 +93,11 @@ def test_marks_and_orders_are_saved_once_and_as_shown(page, server, workspace):
 def test_a_click_judges_once_and_under_the_name_on_screen(page, server, workspace, cli, replies):  # noqa: F811
     curated = make_set(workspace)
     visit(page, server, "curate?view=board")
-    page.get_by_role("button", name="Drop question").dblclick(delay=90)
+    page.get_by_role("button", name="Drop question: generic").dblclick(delay=90)
     all_saved(page)
     sheet = sheet_at(workspace, curated)
     assert (sheet.state, len(sheet.judgements)) == ("dropped", 1)
+    assert not sheet_at(workspace, curated, 1).judgements
 
     cli("round", *replies, "--name", "round")
     visit(page, server, "rate")

@@ -203,7 +203,7 @@ def test_an_edit_is_a_new_reply_that_is_judged_afresh(workspace):
         ("Purple, mostly.", "written", "curator", "pending"),
     ]
     assert reply_at(workspace, curated, "c1").outcome == "replaced"
-    assert len(question.judgements) == 1
+    assert [entry.kind for entry in question.judgements] == ["rating", "added", "added"]
     with pytest.raises(InputError, match="GOLD"):
         editing.add_candidate(workspace, curated, 0, question.gold.upper(), "written", "curator")
 

@@ -86,7 +86,7 @@ def test_a_second_opinion_is_blind_changes_no_outcome_and_raises_disagreements(a
     assert agreement(workspace, curated).second_opinion == found
     assert review.ask_second_opinion(workspace, curated) == 1
     change_judging(workspace, curated, {"excluded": "second"})
-    assert len(queue(workspace, workspace.sets.get(curated.id), "third")) == 20
+    assert workspace.sets.referred(curated.id) == 20
 
 
 def test_a_question_that_is_sent_back_waits_with_its_reasons_until_it_is_mended(any_workspace):

@@ -57,7 +57,6 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
         expect(page.get_by_text(f"Question {number}", exact=True)).to_be_visible()
         for row, verdict in enumerate(("Acceptable", "Wrong", "Wrong", "Wrong"), 1):
             page.locator(".candidate").nth(row).get_by_role("button", name=verdict).click()
-        page.get_by_role("button", name="Next").click()
     expect(page.locator(".saving")).to_have_text("✓ All saved")
     click(page, "Freeze", "radio")
     click(page, "Freeze 2 questions as version 1")

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, Protocol, Self
 
 from coherence.backends.models import Family, Pretrained, load_pretrained
 from coherence.backends.prompts import chat_prompt
-from coherence.backends.spans import Span
 from coherence.backends.tokens import Ids, encode, length_batches, padded, plain_ids, require_room
 
 HEADS: dict[Family, str] = {
@@ -159,23 +157,9 @@ class TextGenerator:
             for row, first, ids in zip(logits, firsts, begun, strict=True)
         ]
 
-    def continuations(
-        self, prompt: Prompt, steps: Sequence[tuple[Ids, Sequence[Ids]]]
-    ) -> list[list[float]]:
-        """Return the log-probability of each option, for each begun answer and its options."""
-        # That module imports this one.
-        from coherence.backends.likelihood import LikelihoodScorer
-
-        head, source = (self._start, tuple(prompt.ids)) if self._start else (prompt.ids, ())
-        spans = [
-            [Span((*head, *begun, *option), len(head) + len(begun)) for option in options]
-            for begun, options in steps
-        ]
-        # A decoder shares one pass among them all. With an encoder each span is a row of a batch.
-        passes = spans if source else [list(chain(*spans))]
-        scorer = LikelihoodScorer(self.pretrained)
-        losses = chain(*(scorer.span_losses(source, each) for each in passes))
-        return [[-sum(next(losses)) for _ in step] for step in spans]
+    def inputs(self, prompt: Prompt) -> tuple[Ids, Ids]:
+        """Return what the encoder reads, if there is one, and what precedes the answer."""
+        return (prompt.ids, self._start) if self._start else ([], prompt.ids)
 
     def likelihoods(self, prompts: Sequence[Prompt], answers: Sequence[str]) -> list[list[float]]:
         """Return each answer's summed log-probability, for each prompt."""

@@ -11,6 +11,8 @@ from coherence.records.texts import within_limit
 
 Row = dict[str, str]
 MOST_ROWS = 200
+EDITED = "edit-"
+"""The id of a candidate that an edit made begins so."""
 
 ROWS = {
     "turns": ("speaker", "text"),
@@ -156,7 +158,9 @@ def _candidates(
 ) -> dict[str, Any]:
     """A changed candidate loses the reasons that raters gave for its old text."""
     taken = {candidate.id for candidate in question.candidates}
-    free = (key for k in range(1, len(now) + len(taken) + 1) if (key := f"edit-{k}") not in taken)
+    free = (
+        key for k in range(1, len(now) + len(taken) + 1) if (key := f"{EDITED}{k}") not in taken
+    )
     candidates = [
         question.candidates[source]
         if source is not None and before[source] == row

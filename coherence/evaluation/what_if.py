@@ -21,6 +21,8 @@ from coherence.records.items import ITEM_TYPES
 from coherence.records.jobs import Job, Json, Lane, Run
 from coherence.store.workspace import Workspace
 
+_NO_RESULT = "It has no result for this example."
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -75,7 +77,7 @@ def try_edit(
     item = editing.edited(original, changes)
     able = [run for run in runs if not why_not(run, lane) and workspace.results.find(run.id, key)]
     if not able:
-        reason = why_not(runs[0], lane) or "It has no result for this example."
+        reason = why_not(runs[0], lane) or _NO_RESULT
         raise InputError(f"{runs[0].label} cannot try an edit. {reason}")
     trials = {}
     for run in able:
@@ -84,6 +86,22 @@ def try_edit(
         job = start_trial(workspace, *given, lane, subject, edit_of=(run.id, key))
         trials[run.id, key] = run_job_now(workspace, job) if lane == "foreground" else job
     return Edit(_name(item.model_dump(mode="json")), item, trials)
+
+
+def edit_rows(workspace: Workspace, runs: Sequence[Run], key: str, edit: Edit) -> list[Json]:
+    """Return each run's exported rows for the original example, and then for a finished edit."""
+    rows = []
+    for run in runs:
+        task, job = task_named(run.spec.task), edit.trials.get((run.id, key))
+        for version, source in (("original", run.job), ("edited", job)):
+            named = {"run": run.name, "system": run.label, "version": version}
+            if source and (result := workspace.results.find(source.id, key)):
+                own = task.rows(*task.unpack(result))
+                rows += [named | row | {"error": result.error} for row in own]
+            else:
+                reason = (job and job.error) or why_not(run, "foreground") or _NO_RESULT
+                rows.append(named | {"id": key, "error": reason})
+    return rows
 
 
 def _name(item: Json) -> str:

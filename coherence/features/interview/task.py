@@ -18,9 +18,11 @@ from coherence.features.interview.records import QaCase, Transcript
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
 from coherence.features.interview.systems.basic import Answerer
 from coherence.features.interview.systems.loading import BUILTINS, load_answerer
+from coherence.features.interview.why import AnswerRanking, explain_answers
 from coherence.formats.files.decoding import decode
 from coherence.formats.files.members import members_of
 from coherence.records.errors import InputError
+from coherence.records.explanations import Explanation
 from coherence.records.items import Conversation
 from coherence.records.jobs import Json, Stats
 from coherence.records.systems import SystemSpec
@@ -40,6 +42,7 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
     kinds = ("qa",)
     builtins = BUILTINS
     baselines = ("overlap", "abstain")
+    explains = "A reader gives the answers that it scored next best."
     case_type = QaCase
     output_type = Transcript
 
@@ -68,6 +71,21 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
             own = {"judge": None, "rubric": None}
             own |= {"interviewer": "built-in"} if settings.generator_name else {}
         return cast(S, settings.model_copy(update=own))
+
+    def explain(
+        self, system: Answerer, case: QaCase, output: Transcript, settings: S
+    ) -> Explanation | None:
+        answerer = system.answerer if isinstance(system, QaSystem) else system
+        if not isinstance(answerer, AnswerRanking):
+            return None
+        return explain_answers(answerer, case, output, settings)
+
+    def edited_case(self, before: QaCase, item: Conversation, settings: S) -> QaCase:
+        """A question that was edited loses its rewrite."""
+        asked = {(each.id, each.question) for each in before.conversation.exchanges}
+        same = {each.id for each in item.exchanges if (each.id, each.question) in asked}
+        rewrites = {key: text for key, text in before.rewrites.items() if key in same}
+        return before.model_copy(update={"conversation": item, "rewrites": rewrites})
 
     def size(self, case: QaCase) -> int:
         return len(case.conversation.exchanges)

@@ -13,6 +13,7 @@ from coherence.features.interview.records import (
     Transcript,
 )
 from coherence.features.interview.review import replay_of
+from coherence.features.interview.task import INTERVIEW
 from coherence.records.datasets import Dataset
 from coherence.records.items import Answer, Conversation
 from coherence.store.workspace import Workspace
@@ -39,7 +40,7 @@ def passage_html(
     Args:
         passage: The text.
         reference: The right answer, if it may be shown.
-        answers: Up to two systems' names, each with its answer.
+        answers: Up to three systems' names, each with its answer.
         about: The conversation whose title and background are shown.
     """
     marks = [("co-qa-reference", "Reference", reference)] if reference else []
@@ -178,16 +179,25 @@ def _line(style: str, who: str, text: str, *after: object) -> Html:
 
 
 def example(
-    workspace: Workspace, dataset: Dataset, found: LabelledResults, question: int = 0
+    workspace: Workspace,
+    dataset: Dataset,
+    found: LabelledResults,
+    item: Conversation | None = None,
+    question: int = 0,
 ) -> list[Block]:
     """Show one passage beside its transcripts, for the explorer, pins and the report."""
-    replays = {
-        label: replay
-        for label, run, result in found
-        if (replay := replay_of(workspace, run, result.key))
-    }
-    conversation = next(iter(replays.values())).conversation
+    transcripts = {}
+    for label, run, result in found:
+        case, transcripts[label] = INTERVIEW.unpack(result)
+        # People's verdicts are on the run's own answers, and not on those to an edit.
+        if item is None and (replay := replay_of(workspace, run, result.key)):
+            transcripts[label] = replay.transcript
+    conversation = case.conversation
+    answers = [
+        (label if len(found) > 1 else "Last answer", attempts[-1].reply)
+        for label, transcript in transcripts.items()
+        if transcript and (attempts := transcript.rounds[question].attempts)
+    ]
     reference = scoring.target_answer(conversation, conversation.exchanges[question])
-    passage = passage_html(conversation.passage, reference, (), conversation)
-    transcripts = {label: replay.transcript for label, replay in replays.items()}
+    passage = passage_html(conversation.passage, reference, answers[:3], conversation)
     return [side_by_side(passage, replay_html(conversation, transcripts, question))]

@@ -16,8 +16,12 @@ LINK_COLUMNS = {
     "link.second": "Length of the link's second turn",
 }
 
-_QUESTION_MARKS = frozenset("?？؟")
+_QUESTION_MARKS = ("?", "？", "؟")
 _SHORT, _LONG = 5, 20
+
+
+def _asks(turn: Turn) -> bool:
+    return turn.text.rstrip(" \n!\"'”’»)").endswith(_QUESTION_MARKS)
 
 
 def _length(turn: Turn) -> str:
@@ -36,7 +40,7 @@ def links(
     return [
         (
             {
-                "link.after": "A question" if _QUESTION_MARKS & set(first.text) else "No question",
+                "link.after": "A question" if _asks(first) else "No question",
                 "link.speakers": "The same" if first.speaker == second.speaker else "Different",
                 "link.place": "Opening" if k == 0 else "Ending" if k == last else "Middle",
                 "link.first": lengths[k],

@@ -8,7 +8,7 @@ import pytest
 from coherence.features.interview.recipes.examples import examples_of, replace_pronoun
 from coherence.features.interview.records import AnswerRequest, AttemptIndex
 from coherence.features.interview.settings import AnswerSettings
-from coherence.features.interview.task import ANSWER
+from coherence.features.interview.task import ANSWER, case_of
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from coherence.records.items import Answer
@@ -67,6 +67,19 @@ def test_a_reader_learns_its_lessons_and_knows_them_after_loading(learnt):
     recipe, before, system = learnt
     assert before < 0.7
     assert recipe.validation.measure(system)["f1"].value == 1
+
+
+def test_a_reader_says_why_by_its_likeliest_answers_of_which_the_first_is_its_own(learnt):
+    case, settings = case_of(LESSONS[1]), AnswerSettings()
+    (transcript,) = ANSWER.predict(learnt[2], [case], settings, 0)
+    found = ANSWER.explain(learnt[2], case, transcript, settings)
+    assert [row["Answer"] for row in found.rows[::4]] == [
+        "good morning",
+        "a coat",
+        "(cannot answer)",
+    ]
+    assert all(row["Given"] and row["Right"] for row in found.rows[::4])
+    assert sum(row["Probability"] for row in found.rows[:4]) <= 1 + 1e-5
 
 
 def test_a_readers_own_way_of_reading_the_history_changes_its_answer(learnt):

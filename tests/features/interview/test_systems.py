@@ -94,6 +94,16 @@ def test_a_span_model_reads_the_whole_question_and_no_history_unless_asked(finde
         load(finder)([replace(request, question="sand " * 50)])
 
 
+def test_a_span_models_next_best_answers_begin_with_its_own_and_do_not_overlap(finder):
+    request = replace(ASK, passage="sand " * 50 + "gold coin. Where gold sand")
+    reader = load(finder).answerer
+    texts, shares = zip(*reader.ranked(request, 4), strict=True)
+    assert texts[0] == reader([request])[0].text == "gold coin"
+    assert sum("coin" in text for text in texts) == 1
+    assert list(shares) == sorted(shares, reverse=True)
+    assert sum(shares) < 1
+
+
 def test_a_span_is_no_longer_than_allowed(finder):
     (reply,) = load(finder, answer_tokens=3)([replace(ASK, passage="gold sand sand coin")])
     assert len(reply.text.split()) <= 3

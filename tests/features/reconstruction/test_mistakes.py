@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.features.reconstruction import patterns
+from coherence.features.reconstruction.links import links
 from coherence.features.reconstruction.metrics import order_stats
 from coherence.features.reconstruction.mistakes import (
     kept_links,
@@ -87,6 +88,24 @@ def test_no_fewer_turns_could_have_moved_and_every_wrong_order_has_a_name(order)
 def test_errors_are_named_from_the_true_dialogue_whatever_the_system_was_shown(tags, order):
     retagged = scored_order(*answered("d", order, tags=tags))
     assert retagged.mistakes == scored_order(*answered("d", order)).mistakes
+
+
+@given(st.permutations(range(1, 6)) | st.lists(st.integers(-1, 7), max_size=7))
+def test_the_links_that_are_sliced_add_up_to_the_metric_of_adjacent_pairs(order):
+    case, _ = answered("d", (), length=5, tags="hidden")
+    said = (*turns(1), Turn(speaker="B", text="Tell me. Why?! "), *turns(3))
+    found = links(case, Ordering(order=tuple(order)), Dialogue(id="d", turns=said))
+    assert (
+        sum(kept for _, kept in found)
+        == order_stats(case.shown, case.correct_order, order)["pairs_kept"]
+    )
+    assert [values["link.after"] == "A question" for values, _ in found] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+    assert {values["link.speakers"] for values, _ in found} == {"Different"}
 
 
 def test_exchanging_identical_turns_is_named_apart_from_real_errors():

@@ -1,7 +1,6 @@
 """Loads a reconstruction system: a local model, a model on a server, or a Python object."""
 
 import operator
-from collections.abc import Sequence
 from pathlib import Path
 
 from coherence.backends import hub
@@ -58,17 +57,13 @@ def load_orderer(folder: Path) -> Loaded[Reconstructor]:
     )
 
     orderer = Orderer.load(folder, best_device())
-
-    def reconstruct(cases: Sequence[ShuffledDialogue], seed: int) -> list[Ordering]:
-        return [Ordering(order=o) for o in orderer.order_batch([case.shown for case in cases])]
-
     provenance = {
         "revision": hub.files_revision(folder / CONFIG_FILE, folder / WEIGHTS_FILE),
         "encoder": hub.revision(orderer.config.encoder),
         "device": orderer.device.type,
         "decoding": "constrained",
     }
-    return Loaded(reconstruct, provenance, 128)
+    return Loaded(orderer, provenance, 128)
 
 
 def load_python_object(target: str) -> Loaded[Reconstructor]:

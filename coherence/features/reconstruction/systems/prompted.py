@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
+from itertools import chain
 
 from coherence.backends.generation import Prompt, TextGenerator
+from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.prompts import fill
+from coherence.backends.spans import Span
 from coherence.backends.tokens import Ids, require_room
 from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.text import (
@@ -124,13 +127,28 @@ class PromptedReconstructor:
             )
             for k in range(len(order))
         ]
-        found = self.generator.continuations(self.prompt(turns), steps)
+        found = self._likelihoods(turns, steps)
         return [dict(zip(order[k:], scores, strict=True)) for k, scores in enumerate(found)]
 
     def order_scores(self, turns: Sequence[Turn], orders: Sequence[Order]) -> list[float]:
         """The log-probability of writing each order as a list."""
         lists = [self._listed(order, len(order)) for order in orders]
-        return self.generator.continuations(self.prompt(turns), [([], lists)])[0]
+        return self._likelihoods(turns, [([], lists)])[0]
+
+    def _likelihoods(
+        self, turns: Sequence[Turn], steps: Sequence[tuple[Ids, Sequence[Ids]]]
+    ) -> list[list[float]]:
+        """The log-probability of each option, for each begun answer and its options."""
+        source, head = self.generator.inputs(self.prompt(turns))
+        spans = [
+            [Span((*head, *begun, *option), len(head) + len(begun)) for option in options]
+            for begun, options in steps
+        ]
+        # A decoder shares one pass among them all. With an encoder each span is a row of a batch.
+        passes = spans if source else [list(chain(*spans))]
+        scorer = LikelihoodScorer(self.generator.pretrained)
+        losses = chain(*(scorer.span_losses(tuple(source), each) for each in passes))
+        return [[-sum(next(losses)) for _ in step] for step in spans]
 
     def _entry(self, place: int, step: int, count: int) -> Ids:
         return self._word(_list_word(place, step, count))

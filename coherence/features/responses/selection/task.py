@@ -8,6 +8,7 @@ from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.plugins import load_object
 from coherence.backends.reply_prompts import context_key, load_language_model
 from coherence.backends.server_model import for_each
+from coherence.datasets.editing import EDITED
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.responses.selection import systems
 from coherence.features.responses.selection.metrics import ACCURACY, METRICS, question_stats
@@ -18,8 +19,10 @@ from coherence.features.responses.selection.records import (
     SelectCase,
     SelectSettings,
 )
+from coherence.features.responses.selection.why import explain_choice
 from coherence.judges import reply_fit
 from coherence.records.errors import InputError, NotFoundError
+from coherence.records.explanations import Explanation
 from coherence.records.figures import Estimate
 from coherence.records.items import Question
 from coherence.records.jobs import Json, Run, Stats
@@ -147,6 +150,26 @@ class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
             return losses.model_copy(update={"options": options})
 
         return for_each(system, one, cases)
+
+    def explain_stored(self, case: SelectCase, output: Losses) -> Explanation | None:
+        return explain_choice(case, output)
+
+    def edited_case(
+        self, before: SelectCase, item: Question, settings: SelectSettings
+    ) -> SelectCase:
+        """A candidate that was just written is tried, whichever origin the run is limited to."""
+        tried = tuple(
+            c
+            for c in item.candidates
+            if not settings.origin or c.origin == settings.origin or c.id.startswith(EDITED)
+        )
+        if not tried:
+            raise InputError(
+                f"No false candidate of the origin '{settings.origin}' is left. Add one."
+            )
+        position = sum(c in tried for c in item.candidates[: item.gold_position])
+        question = item.model_copy(update={"candidates": tried, "gold_position": position})
+        return before.model_copy(update={"question": question})
 
     def stats(self, case: SelectCase, output: Losses | None) -> Stats:
         return question_stats(case.question, output)

@@ -9,10 +9,8 @@ from coherence.formats import write_table
 from coherence.records.errors import InputError
 from coherence.records.texts import without_system_folders
 from coherence.store.atomic import atomic_write
-from coherence.views.latex import PREAMBLE, latex_text
+from coherence.views.latex import latex_table
 from coherence.views.markup import Html, table_html, tag
-
-_LONGEST_CAPTION = 1000
 
 
 @dataclass(frozen=True)
@@ -46,32 +44,8 @@ class Table:
 
     def latex(self) -> str:
         """Return the table as LaTeX source."""
-
-        def line(cells: Sequence[str]) -> str:
-            return " & ".join(map(latex_text, map(_shared, cells))) + r" \\"
-
-        # LaTeX first sets a caption on one line, and stops if that is wider than it can measure.
-        text = _shared(self.caption)
-        caption = text if len(text) <= _LONGEST_CAPTION else text[:_LONGEST_CAPTION].split(". ")[0]
-        notes = text.removeprefix(caption).removeprefix(". ")
-        lines = [
-            r"% Needs \usepackage{booktabs,graphicx}",
-            r"\begin{table*}",
-            PREAMBLE,
-            r"\centering\small",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            r"\begin{tabular}{" + "l" * len(self.header) + "}",
-            r"\toprule",
-            line(self.header),
-            r"\midrule",
-            *(line(row.cells) for row in self.rows),
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\caption{" + latex_text(caption) + "}",
-            *([r"\par\raggedright " + latex_text(notes)] if notes else []),
-            r"\end{table*}",
-        ]
-        return "\n".join(lines) + "\n"
+        rows = [list(map(_shared, row.cells)) for row in self.rows]
+        return latex_table(_shared(self.caption), list(map(_shared, self.header)), rows)
 
     def write(self, path: Path) -> None:
         """Save the table, in the format that the path's suffix names."""

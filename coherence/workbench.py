@@ -23,6 +23,7 @@ from coherence.features.curation import batches, freezing, raters
 from coherence.features.curation.jobs import create_set_now
 from coherence.features.curation.mining import plan_set
 from coherence.features.rating import checks, results, rounds, sheets
+from coherence.features.rating.fewer_ratings import FewerRatings, fewer_ratings, judge_unrated_now
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError, NotFoundError
@@ -30,11 +31,17 @@ from coherence.records.figures import Difference
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Run
 from coherence.records.rounds import Round
+from coherence.records.texts import shortfall
 from coherence.report import exhibits, page, pins
 from coherence.store.workspace import Workspace
 from coherence.training import control as training_control
 from coherence.training.records import TrainingResult
 from coherence.views.leaderboard import leaderboard_table
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
 
 
 def _name_of(judge: object) -> str:
@@ -170,7 +177,10 @@ class Workbench:
             The new dataset.
         """
         found = self._dataset(dataset)
-        return save_filtered(self._workspace, found, parse_filter(conditions), name)
+        parsed = parse_filter(conditions)
+        made = save_filtered(self._workspace, found, parsed, name)
+        _warn(shortfall(parsed.sample, made.size, "items that meet the conditions"))
+        return made
 
     def split(
         self, dataset: str, *, dev: float = 0.1, test: float = 0.1, seed: int = 0
@@ -268,6 +278,7 @@ class Workbench:
         text = system if isinstance(system, str) else register_object(system, name)
         values = preset_settings(task, text) | _with_named_judge(settings)
         spec = control.specify_run(task, self._dataset(dataset), text, values, seed, limit)
+        _warn(shortfall(limit, self._dataset(dataset).size, f"items of {dataset}"))
         return control.run_now(self._workspace, spec, engine=engine)
 
     def score(
@@ -296,6 +307,7 @@ class Workbench:
             The finished run.
         """
         settings = _with_named_judge(settings)
+        _warn(shortfall(limit, self._dataset(dataset).size, f"items of {dataset}"))
         return files.score_predictions(
             self._workspace, task, self._dataset(dataset), Path(path), settings, seed, limit, name
         )
@@ -394,8 +406,7 @@ class Workbench:
         )
         sources = [rounds.source_named(self._workspace, each) for each in names]
         made = rounds.create_round(self._workspace, name, sources, settings)
-        for warning in results.round_warnings(self._workspace, made):
-            warnings.warn(warning, stacklevel=2)
+        _warn(results.round_warnings(self._workspace, made))
         return made
 
     def round_progress(self, name: str) -> results.RoundProgress:
@@ -491,6 +502,30 @@ class Workbench:
         if (name := _name_of(judge)) not in found:
             raise NotFoundError(f"judge of '{dataset}'", name, found, "Add it with `correlate`.")
         return found[name]
+
+    def fewer_ratings(
+        self, dataset: str, judge: object, aspect: str | None = None, *, rubric: str | None = None
+    ) -> FewerRatings:
+        """Estimate each system's mean rating from people's ratings of a part, and a judge's help.
+
+        Args:
+            dataset: A round's saved ratings, or imported ones with unrated replies.
+            judge: As for `correlate`; it scores the unrated replies too. Or a metric of the file.
+            aspect: Which rated aspect to use, if there are several.
+            rubric: For a chat model: a built-in rubric's name, or your own words.
+
+        Returns:
+            Its `systems` and `differences`, with prediction-powered intervals, and `ratings_saved`.
+        """
+        ratings, name = self._dataset(dataset), _name_of(judge)
+        if not any(
+            name in reply.metrics for reply in checks.rated_replies(self._workspace, ratings)
+        ):
+            checks.add_judges_now(self._workspace, ratings, [name], rubric, aspect)
+            judge_unrated_now(self._workspace, ratings, [name], aspect)
+        if found := fewer_ratings(self._workspace, ratings, aspect).get(name):
+            return found
+        raise InputError(f"'{name}' scores no unrated reply of '{dataset}'. Import those with it.")
 
     def mine(
         self, dataset: str, repositories: Sequence[str], name: str, **settings: Any

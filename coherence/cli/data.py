@@ -92,11 +92,13 @@ def filter_(dataset: DatasetName, name: NewName, settings: Assignments = None) -
     and meta.COLUMN for a column that the import kept.
     """
     from coherence.datasets.subsets import parse_filter, save_filtered
+    from coherence.records.texts import shortfall
     from coherence.store.workspace import Workspace
 
     workspace, conditions = Workspace(), parse_filter(parse_assignments(settings))
     made = save_filtered(workspace, workspace.datasets.get(dataset), conditions, name)
-    return {"name": made.name, "kind": made.kind, "items": made.size}
+    said = shortfall(conditions.sample, made.size, "items that meet the conditions")
+    return {"name": made.name, "kind": made.kind, "items": made.size, "warnings": said}
 
 
 def split(

@@ -41,8 +41,10 @@ def describe_run(workspace: "Workspace", found: "Run") -> CommandOutput:
     from coherence.evaluation.figures import current_metrics
     from coherence.evaluation.leaderboard import metric_named
     from coherence.evaluation.task import task_names
+    from coherence.records.texts import shortfall
 
     task, metrics = found.spec.task, current_metrics(workspace, found)
+    dataset = workspace.datasets.get(found.spec.dataset_id)
     measured = found.model_copy(update={"metrics": metrics})
     headline = metric_named(task, None, [measured]).name if task in task_names() else None
     return {
@@ -52,7 +54,10 @@ def describe_run(workspace: "Workspace", found: "Run") -> CommandOutput:
         "done": found.job.done,
         "failed": found.job.failed,
         **found.coverage,
-        "warnings": list(found.caveats.values()),
+        "warnings": [
+            *found.caveats.values(),
+            *shortfall(found.spec.limit, dataset.size, f"items of {dataset.name}"),
+        ],
         "signature": found.signature,
         "headline": headline,
         "metrics": {

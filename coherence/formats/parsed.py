@@ -21,7 +21,7 @@ CREDIT = {"dataset_licence": "licence", "dataset_citation": "citation"}
 
 KEEPABLE = (
     *("system messages", "tool messages", "service notices", "messages on other branches"),
-    *("rejected work", "file order"),
+    *("rejected work", "unrated replies", "file order"),
 )
 """What `keep` may name."""
 

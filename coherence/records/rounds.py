@@ -108,6 +108,8 @@ class RoundSettings(Record):
     )
     system_column: str | None = None
     """The key of `meta` that names each dialogue's system."""
+    datasets: tuple[int, ...] = ()
+    """The ids of those from which whole dialogues were drawn. Making the round sets them."""
     seed: int = setting(0, "Seed", "Decides the sample.", ge=0)
     guidelines: str = setting("", "Guidelines", "Raters can open them while they rate.")
 

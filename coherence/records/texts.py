@@ -38,6 +38,15 @@ def within_limit(what: str, text: str) -> str:
     return text
 
 
+def shortfall(asked: int | None, found: int, what: str) -> list[str]:
+    """Return a warning if a limit or a sample asked for more than there is. `what` is plural."""
+    if asked is None or found >= asked:
+        return []
+    return [
+        f"{what[0].upper()}{what[1:]}: only {found:,} of the {asked:,} that were asked for exist."
+    ]
+
+
 def checked_tags(tags: list[str]) -> list[str]:
     """Strip each tag, and refuse too many or too long ones."""
     if len(tags) > MOST_TAGS:

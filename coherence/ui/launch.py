@@ -17,6 +17,7 @@ from coherence.evaluation.systems import preset_settings
 from coherence.evaluation.task import task_named
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run, RunSpec
+from coherence.records.texts import shortfall
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.forms import settings_form
@@ -84,6 +85,8 @@ def limit_and_seed(dataset: Dataset) -> tuple[int | None, int]:
     limit = left.number_input(
         "Only the first", min_value=1, value=None, step=1, placeholder=f"All {dataset.size:,}"
     )
+    for said in shortfall(limit, dataset.size, f"items of {dataset.name}"):
+        st.caption(plain(said))
     return limit, right.number_input("Seed", min_value=0, step=1, help="Decides every random draw.")
 
 

@@ -134,12 +134,6 @@ def system_names(systems: Mapping[str, str]) -> dict[str, Html]:
     }
 
 
-def system_name(label: str, system: str) -> Html:
-    """Draw a label beside the colour of its system."""
-    swatch = tag("span", "co-swatch", style=f"background: {system_colour(system)}")
-    return tag("span", "co-system", swatch, label)
-
-
 def verbatim(title: str, **texts: str | None) -> Html:
     """Draw prompts or raw outputs exactly as they were, each under its argument's name."""
     parts = [tag("strong", "", title)]

@@ -6,8 +6,12 @@ from coherence.registry import Feature, ResultsView, Screen
 
 FEATURE = Feature(
     position=5,
-    jobs={"similarity": f"{__name__}.jobs:measure", "judge": f"{__name__}.judging:judge_ratings"},
-    long_jobs=["judge"],
+    jobs={
+        "similarity": f"{__name__}.jobs:measure",
+        "judge": f"{__name__}.judging:judge_ratings",
+        "judge-unrated": f"{__name__}.fewer_ratings:judge_unrated",
+    },
+    long_jobs=["judge", "judge-unrated"],
     commands=f"{__name__}.commands:COMMANDS",
     lists={"rounds": f"{__name__}.commands:list_rounds"},
     sheets=f"{__name__}.sheets:SHEETS",
@@ -16,7 +20,7 @@ FEATURE = Feature(
             "rate",
             "star",
             Path(__file__).with_name("screen") / "page.py",
-            "Have people rate the replies of several systems, blind and shuffled.",
+            "Have people rate or compare your systems' replies, or whole dialogues, blind.",
             uses={"contexts": "Have them rated"},
             first_view="new",
             holds=("round", lambda workspace: workspace.rounds.all()),

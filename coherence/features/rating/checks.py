@@ -16,6 +16,7 @@ from coherence.evaluation.listing import changed_settings, dataset_subject, list
 from coherence.evaluation.task import task_named
 from coherence.features.rating.jobs import with_similarities
 from coherence.features.rating.judging import JudgeColumn, judge_columns, start_judge, with_judges
+from coherence.features.rating.rounds import system_names_now
 from coherence.jobs.execution import ProgressCallback, run_job_now
 from coherence.judges.loading import check_judge, takes_rubric
 from coherence.records.datasets import Dataset
@@ -42,9 +43,10 @@ def matched_runs(workspace: Workspace, dataset: Dataset, systems: Sequence[str])
     """Return each system's run: the one chosen, else the one rated, else the newest so named."""
     runs = matchable_runs(workspace)
     chosen = {system_label(run.spec.system): run.id for run in reversed(runs)}
-    chosen |= dataset.source.details.get("runs", {})
-    for note in workspace.notes.all(_TOPIC, dataset_subject(dataset)):
-        chosen |= note.value
+    notes = workspace.notes.all(_TOPIC, dataset_subject(dataset))
+    names = system_names_now(workspace, dataset)
+    for stored in (dataset.source.details.get("runs", {}), *(note.value for note in notes)):
+        chosen |= {names.get(system, system): run for system, run in stored.items()}
     by_id = {run.id: run for run in runs}
     return {system: by_id[chosen[system]] for system in systems if chosen.get(system) in by_id}
 
@@ -53,14 +55,15 @@ def save_matches(workspace: Workspace, dataset: Dataset, chosen: Mapping[str, Ru
     """Record which run each rated system is. None says that it is none of the runs."""
     workspace.actor.require("match systems to runs")
     dataset.require(["ratings"], "matching systems to runs")
-    known = rated_systems(list(workspace.datasets.items(dataset)))
+    known = rated_systems(rated_replies(workspace, dataset))
     usable = {run.id for run in matchable_runs(workspace)}
     for system, run in chosen.items():
         if system not in known:
             raise NotFoundError(f"system in '{dataset.name}'", system, known)
         if run and run.id not in usable:
             raise InputError(f"{run.name} is no finished run of select or generate. Name one.")
-    ids = {system: run.id if run else None for system, run in chosen.items()}
+    stored = {now: then for then, now in system_names_now(workspace, dataset).items()}
+    ids = {stored.get(system, system): run and run.id for system, run in chosen.items()}
     workspace.notes.add(_TOPIC, dataset_subject(dataset), ids, by=workspace.actor.name)
 
 
@@ -115,10 +118,14 @@ def _comparable_scores(
 
 
 def rated_replies(workspace: Workspace, dataset: Dataset) -> list[RatedReply]:
-    """Return the items of a dataset of ratings."""
+    """Return the items of a dataset of ratings, with the names that their runs have now."""
     workspace.actor.require("see results", "viewer")
     dataset.require(["ratings"], "checking metrics against people")
-    return list(workspace.datasets.items(dataset))
+    names = system_names_now(workspace, dataset)
+    return [
+        one.model_copy(update={"system": names[one.system]}) if one.system in names else one
+        for one in workspace.datasets.items(dataset)
+    ]
 
 
 def correlations(workspace: Workspace, dataset: Dataset, aspect: str | None = None) -> Correlations:

@@ -1,6 +1,6 @@
 """Commands that collect people's ratings of generated replies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +13,9 @@ from coherence.records.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
     from coherence.analysis.correlation_results import MetricComparison
+    from coherence.analysis.prediction_powered import PoweredEstimate
+    from coherence.features.rating.fewer_ratings import FewerRatings
+    from coherence.records.datasets import Dataset
     from coherence.records.rounds import Round
     from coherence.store.workspace import Workspace
 
@@ -135,23 +138,31 @@ def correlate(
     rubric: Annotated[
         str | None, typer.Option(help="For a chat judge: a rubric's name, file or words.")
     ] = None,
+    all_replies: Annotated[
+        bool,
+        typer.Option(
+            "--all-replies", help="Also judge a round's unrated replies, to narrow its intervals."
+        ),
+    ] = False,
     out: TableFile = None,
     table: Annotated[
         str,
         typer.Option(
             help="The table for --out: system, reply, pairs, reply-pairs or scores; or, of the "
-            "last judge, agreement, bias or replies."
+            "last judge, agreement, bias, replies, powered or powered-differences."
         ),
     ] = "system",
 ) -> CommandOutput:
     """Check whether each metric or judge agrees with people, by system and by reply."""
     from coherence.datasets.rater_sheets import refuse_unread_sheet
     from coherence.features.rating import checks, trust_views, views
+    from coherence.features.rating.fewer_ratings import fewer_ratings, judge_unrated_now
     from coherence.features.rating.jobs import start_similarity
+    from coherence.features.rating.result_views import POWERED_TABLES
     from coherence.jobs.execution import run_job_now
 
     ratings = workspace.datasets.get(dataset)
-    if table not in (tables := [*views.TABLES, *trust_views.TABLES]):
+    if table not in (tables := [*views.TABLES, *trust_views.TABLES, *POWERED_TABLES]):
         raise NotFoundError("table", table, tables)
     if out:
         refuse_unread_sheet(workspace, out)
@@ -161,16 +172,24 @@ def correlate(
             if error := run_job_now(workspace, job, watch).error:
                 raise InputError(error)
         checks.add_judges_now(workspace, ratings, judge or (), _words(rubric), aspect, watch)
+        if all_replies:
+            judge_unrated_now(workspace, ratings, judge or (), aspect, watch)
     found = checks.correlations(workspace, ratings, aspect)
     judges = checks.check_judges(workspace, ratings, found.aspect)
+    powered = fewer_ratings(workspace, ratings, found.aspect)
     if out and table in views.TABLES:
         views.TABLES[table](found).write(out)
     elif out:
         if not judges:
             raise InputError(f"The table '{table}' is a judge's. Name one with --judge.")
         check = judges[judge[-1].strip()] if judge else checks.newest(judges)
-        replies = {one.id: one for one in checks.rated_replies(workspace, ratings)}
-        trust_views.TABLES[table](found, check, replies).write(out)
+        if table in trust_views.TABLES:
+            replies = {one.id: one for one in checks.rated_replies(workspace, ratings)}
+            trust_views.TABLES[table](found, check, replies).write(out)
+        elif check.name in powered:
+            POWERED_TABLES[table](powered[check.name]).write(out)
+        else:
+            raise InputError(f"{check.label} has scored no unrated reply. Add --all-replies.")
     return {
         "summary": found.summary,
         "level": found.level,
@@ -190,6 +209,40 @@ def correlate(
             {"system": system.name, "n": system.n, "people": system.people.value}
             | {name: figure.value for name, figure in system.metrics.items()}
             for system in found.systems
+        ],
+        **_saved(workspace, ratings, powered, is_judged=bool(judge)),
+    }
+
+
+def _saved(
+    workspace: "Workspace",
+    ratings: "Dataset",
+    powered: "Mapping[str, FewerRatings]",
+    *,
+    is_judged: bool,
+) -> CommandOutput:
+    """The prediction-powered figures or, where a judge could give some, how to get them."""
+    from coherence.features.rating.fewer_ratings import unrated_replies
+
+    def row(judge: str, figure: "PoweredEstimate", *names: str) -> CommandOutput:
+        people = figure.people.model_dump(include={"value", "low", "high"})
+        first = {"judge": judge} | {name: getattr(figure, name) for name in names}
+        own = figure.model_dump(exclude={"people"})
+        return first | own | {f"people_{key}": value for key, value in people.items()}
+
+    said = [found.summary for found in powered.values()]
+    if is_judged and not said and (unrated := len(unrated_replies(workspace, ratings))):
+        said = [f"Add --all-replies to judge {unrated:,} unrated replies, for narrower intervals."]
+    return {
+        "fewer_ratings": said,
+        "ratings_saved": {name: found.ratings_saved for name, found in powered.items()},
+        "powered_means": [
+            row(name, mean, "system") for name, found in powered.items() for mean in found.systems
+        ],
+        "powered_differences": [
+            row(name, gap, "first", "second")
+            for name, found in powered.items()
+            for gap in found.differences
         ],
     }
 

@@ -84,8 +84,13 @@ def judge_ratings(context: JobContext) -> None:
     workspace = context.workspace
     dataset = workspace.datasets.get(context.job.spec["dataset"])
     replies = [reply for reply in workspace.datasets.items(dataset) if not reply.is_reference]
+    judge_all(context, replies, are_pairs=any(pairs_of(replies, a) for a in aspects(replies)))
+
+
+def judge_all(context: JobContext, replies: Sequence[RatedReply], *, are_pairs: bool) -> None:
+    """Have a job's judge score these replies. One that can read pairs is given those as pairs."""
     judge = job_judge(context)
-    in_pairs = isinstance(judge, PairJudge) and any(pairs_of(replies, a) for a in aspects(replies))
+    in_pairs = are_pairs and isinstance(judge, PairJudge)
     context.summarise(in_pairs=in_pairs)
     judge_unsaved(context, judge, _both_orders(replies) if in_pairs else _singly(replies))
 

@@ -6,6 +6,8 @@ from typing import Any
 from coherence.analysis.correlation_results import SIGNIFICANT
 from coherence.analysis.prediction_powered import PoweredDifference, PoweredEstimate, PoweredMean
 from coherence.analysis.preferences import HeadToHead, SystemStrength
+from coherence.features.rating.fewer_ratings import FewerRatings
+from coherence.features.rating.results import AspectResults
 from coherence.records.figures import Estimate
 from coherence.views import numbers
 from coherence.views.charts import error_bars, new_figure
@@ -70,12 +72,9 @@ def _powered_values(figure: PoweredEstimate) -> dict[str, object]:
     return {**_columns("people", figure.people), **_columns("with_judge", figure), **counts}
 
 
-def powered_means_table(means: Sequence[PoweredMean], what: str, judge: str) -> Table:
-    """Tabulate each system's mean from people alone, and with a judge's help.
-
-    Args:
-        what: The figure's name, such as 'mean fluency rating'.
-    """
+def powered_means_table(found: FewerRatings) -> Table:
+    """Tabulate each system's mean from people alone, and with a judge's help."""
+    means, what, judge = found.systems, _spelt(found.figure), found.judge
 
     def row(one: PoweredMean) -> TableRow:
         figures = (short_estimate(figure, rate=False) for figure in (one.people, one))
@@ -91,8 +90,9 @@ def powered_means_table(means: Sequence[PoweredMean], what: str, judge: str) -> 
     )
 
 
-def powered_differences_table(gaps: Sequence[PoweredDifference], what: str, judge: str) -> Table:
+def powered_differences_table(found: FewerRatings) -> Table:
     """Tabulate the differences between systems, as `powered_means_table` does their means."""
+    gaps, what, judge = found.differences, _spelt(found.figure), found.judge
 
     def row(gap: PoweredDifference) -> TableRow:
         figures = (gap_text(figure, rate=False) for figure in (gap.people, gap))
@@ -106,6 +106,9 @@ def powered_differences_table(gaps: Sequence[PoweredDifference], what: str, judg
         ["First", "Second", "People alone", "Prediction-powered", "Saved", "Finding"],
         [row(gap) for gap in gaps],
     )
+
+
+POWERED_TABLES = {"powered": powered_means_table, "powered-differences": powered_differences_table}
 
 
 def strengths_table(found: Sequence[SystemStrength], aspect: str) -> Table:
@@ -144,6 +147,17 @@ def head_to_head_table(found: Sequence[HeadToHead], aspect: str) -> Table:
         ["First", "Second", "Wins", "Ties", "Losses", "Margin", "p (Holm)", "Finding"],
         [row(one) for one in found],
     )
+
+
+def round_tables(results: AspectResults) -> dict[str, Table]:
+    """Return the tables of what a round shows on one aspect, without any that is empty."""
+    tables = {
+        "means": means_table(results.means, results.name),
+        "differences": differences_table(results.differences, results.name),
+        "strengths": strengths_table(results.strengths, results.name),
+        "head-to-head": head_to_head_table(results.head_to_head, results.name),
+    }
+    return {name: table for name, table in tables.items() if table.rows}
 
 
 def intervals_chart(

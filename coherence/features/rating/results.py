@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from statistics import fmean
 
 from coherence.analysis import preferences
@@ -16,6 +17,7 @@ from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.records.rounds import UNASKED, Aspect, Rating, Round, RoundReply
+from coherence.records.texts import shortfall
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 
@@ -158,16 +160,11 @@ def _shortfall(round_: Round, replies: Sequence[RoundReply]) -> Iterator[str]:
     asked = round_.settings.contexts
     if round_.settings.kind == "dialogues":
         held = Counter(reply.systems[0] for reply in replies if reply.aspect == 0)
-        if few := [f"{count:,} of {name}" for name, count in sorted(held.items()) if count < asked]:
-            yield (
-                f"{asked:,} dialogues of each system were asked for, but there are only "
-                f"{', '.join(few)}. The round has all of those."
-            )
-    elif (count := len({reply.position for reply in replies})) < asked:
-        yield (
-            f"{asked:,} contexts were asked for, but all the runs answered only {count:,}. The "
-            "round has all of those."
-        )
+        for system, count in sorted(held.items()):
+            yield from shortfall(asked, count, f"dialogues of {system}")
+    else:
+        count = len({reply.position for reply in replies})
+        yield from shortfall(asked, count, "contexts that every run answered")
 
 
 def _rated_replies(
@@ -179,32 +176,32 @@ def _rated_replies(
     for reply in replies:
         given = (3,) if reply.code.startswith(UNASKED) else tuple(scores.get(reply.code, ()))
         aspect = round_.settings.aspects[reply.aspect].name
-        for id, fields, ratings in _sides(reply, names, given) if given else ():
-            shown = {"context": reply.context, "references": reply.references}
-            earlier = items[id].ratings if id in items else {}
-            items[id] = RatedReply.model_validate(
-                {"id": id, "group": reply.cluster, "ratings": earlier | {aspect: ratings}}
-                | shown
-                | fields
-            )
+        for item in as_items(reply, names) if given else ():
+            ratings: Sequence[float] = given
+            if side := item.meta.get(SIDE):
+                ratings = [_OUTCOMES[s] if side == "A" else WIN - _OUTCOMES[s] for s in given]
+            every = items.get(item.id, item).ratings | {aspect: tuple(map(float, ratings))}
+            items[item.id] = item.model_copy(update={"ratings": every})
     return list(items.values())
 
 
-def _sides(
-    reply: RoundReply, names: Mapping[str, str], given: Sequence[int]
-) -> Iterator[tuple[str, dict[str, object], Sequence[float]]]:
-    systems = [names[system] for system in reply.systems]
-    if reply.text_b is None:
-        for system in systems:
-            yield f"{reply.item} by {system}", {"system": system, "reply": reply.text}, given
-        return
-    won = [_OUTCOMES[score] for score in given]
-    for a, b in zip(systems, map(names.__getitem__, reply.systems_b), strict=True):
-        pair = f"{reply.item}: {a} against {b}"
-        left = "A", a, reply.text, won
-        for side, system, text, ratings in left, ("B", b, reply.text_b, [WIN - w for w in won]):
-            fields = {"system": system, "reply": text, "meta": {PAIR: pair, SIDE: side}}
-            yield f"{pair}, {side}", dict(fields), ratings
+def as_items(reply: RoundReply, names: Mapping[str, str]) -> Iterator[RatedReply]:
+    """Yield a reply as items of a dataset, still unrated. `names` has what to call its systems."""
+    item = partial(
+        RatedReply,
+        group=reply.cluster,
+        context=reply.context,
+        references=reply.references,
+        ratings={},
+    )
+    for place, system in enumerate(names[each] for each in reply.systems):
+        if reply.text_b is None:
+            yield item(id=f"{reply.item} by {system}", system=system, reply=reply.text)
+            continue
+        other = names[reply.systems_b[place]]
+        pair = f"{reply.item}: {system} against {other}"
+        for side, name, text in (("A", system, reply.text), ("B", other, reply.text_b)):
+            yield item(id=f"{pair}, {side}", system=name, reply=text, meta={PAIR: pair, SIDE: side})
 
 
 def save_ratings(workspace: Workspace, round_: Round) -> Dataset:

@@ -1,6 +1,7 @@
 """Makes a round: draws its contexts, pairs or dialogues, and keeps copies of them."""
 
 import secrets
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -57,7 +58,8 @@ def create_round(
         systems, drawn = _draw_replies(workspace, sources, settings)
     elif only_dialogues:
         column = system_column(workspace, datasets, settings.system_column)
-        settings = settings.model_copy(update={"system_column": column})
+        ids = tuple(dataset.id for dataset in datasets)
+        settings = settings.model_copy(update={"system_column": column, "datasets": ids})
         systems, drawn = _draw_dialogues(workspace, datasets, settings)
     else:
         raise InputError(
@@ -84,6 +86,11 @@ def current_names(workspace: Workspace, runs: Mapping[str, int | None]) -> dict[
     return now if len(set(now.values())) == len(now) else names
 
 
+def system_names_now(workspace: Workspace, dataset: Dataset) -> dict[str, str]:
+    """Return `current_names` for the systems of a round's saved ratings."""
+    return current_names(workspace, dataset.source.details.get("runs", {}))
+
+
 def _code(start: str = "c") -> str:
     return start + secrets.token_hex(8)
 
@@ -101,21 +108,38 @@ def _draw_replies(
     if len(chosen) < 2:
         raise InputError("A round compares systems. Choose at least two runs of 'generate'.")
     runs = {label: chosen[key] for key, label in distinct_labels([*chosen.values()]).items()}
-    if not (answered := answered_by_all(workspace, runs)):
+    if not (replies := _draw_from_runs(workspace, runs, settings)):
         raise InputError(
             "No context was answered by all of these runs. Choose runs on one dataset, with the "
             "same setting context_turns."
         )
-    drawn = seeded("round", settings.seed).sample(answered, len(answered))[: settings.contexts]
-    replies = list(_pairs(drawn, settings) if settings.kind == "pairs" else _singles(drawn))
     if all(reply.code.startswith(UNASKED) for reply in replies):
-        raise InputError(
-            "These runs wrote the same replies, so every pair is a tie. Choose others."
-        )
+        raise InputError("These runs wrote the same replies, so every pair would be a tie.")
     return {label: run.id for label, run in runs.items()}, replies
 
 
-def answered_by_all(workspace: Workspace, runs: Mapping[str, Run]) -> Answered:
+def population(workspace: Workspace, round_: Round) -> list[RoundReply]:
+    """Return all that a round was sampled from, or nothing if some of that has been removed."""
+    settings = round_.settings.model_copy(update={"contexts": sys.maxsize})
+    try:
+        if settings.kind == "dialogues":
+            datasets = list(map(workspace.datasets.get, settings.datasets))
+            return _draw_dialogues(workspace, datasets, settings)[1]
+        runs = {system: get_run(workspace, key or "") for system, key in round_.runs.items()}
+        return _draw_from_runs(workspace, runs, settings)
+    except InputError:
+        return []
+
+
+def _draw_from_runs(
+    workspace: Workspace, runs: Mapping[str, Run], settings: RoundSettings
+) -> list[RoundReply]:
+    answered = _answered_by_all(workspace, runs)
+    drawn = seeded("round", settings.seed).sample(answered, len(answered))[: settings.contexts]
+    return list(_pairs(drawn, settings) if settings.kind == "pairs" else _singles(drawn))
+
+
+def _answered_by_all(workspace: Workspace, runs: Mapping[str, Run]) -> Answered:
     """Return the cases that all these runs of `generate` answered. `runs` is by system."""
     task = task_named("generate")
     found: dict[object, tuple[Any, dict[str, str]]] = {}

@@ -41,7 +41,7 @@ def scale_text(aspect: Aspect) -> str:
 def write_sheet(workspace: Workspace, round_: Round, rater: str, path: Path) -> int:
     """Write a row for each answer that `rater` has yet to give, with its question and scale."""
     cards, rater = deck.cards_of(workspace, round_, None), " ".join(rater.split())
-    shown = _SHOWN[round_.settings.kind]
+    settings, shown = round_.settings, _SHOWN[round_.settings.kind]
     rows = []
     for code in deck.queue(workspace, round_, rater, skipped=True):
         card, aspect = cards[code], deck.aspect_of(round_, code)
@@ -49,7 +49,14 @@ def write_sheet(workspace: Workspace, round_: Round, rater: str, path: Path) -> 
         replies = (card.speaker, card.text, card.text_b)[: len(shown)]
         rows.append([code, rater, context, *replies, aspect.question, scale_text(aspect), "", ""])
     header = ("code", "rater", "context", *shown, "question", "scale", "score", "note")
-    return formats.write_table(header, rows, path)
+    asked = (f"{aspect.question} {scale_text(aspect)}" for aspect in settings.aspects)
+    return rater_sheets.write_sheet(
+        path,
+        header,
+        rows,
+        answers={"score": max(map(_answers, settings.aspects), key=len)},
+        guidelines="\n\n".join([settings.guidelines, *asked]),
+    )
 
 
 def read_sheet(

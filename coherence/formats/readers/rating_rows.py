@@ -30,6 +30,7 @@ from coherence.records.items import RatedReply, Turn
 
 _SYSTEM = (*roles.SYSTEM, *roles.BOT)
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+_MANY_UNRATED = 10
 _STATUS = ("assignment_status", "submission_status", "status")
 _REJECTED = {"rejected", "returned", "timedout"}
 _DESCRIBING = {
@@ -97,10 +98,15 @@ def read_rating_rows(entries: Iterable[Entry], out: Collector) -> None:
     marks.check(out.label)
     out.grouping = "rows with the same system, context and reply rate one reply"
     groups: dict[object, str] = {}
+    # Many scores without ratings are no oversight: people rated a part, and a model scored all.
+    scored = sum(bool(draft.metrics) and not draft.ratings for draft in drafts.values())
+    keeps_unrated = scored >= _MANY_UNRATED or "unrated replies" in out.choices.keep
     for draft in drafts.values():
         with out.at(draft.place):
-            if not draft.ratings:
+            if not (draft.ratings or keeps_unrated):
                 raise RowError("The row has no rating.")
+            if not draft.ratings:
+                out.warn("Some replies have no rating. They count only where a judge scores them")
             id = str(len(out.items))
             out.add(_reply(draft, id, groups.setdefault(draft.item, id) if draft.item else None))
 

@@ -115,7 +115,7 @@ def read_exported_ratings(entries: Iterable[Entry], out: Collector) -> None:
             reply=row.optional(*roles.REPLY),
             references=row.texts("references") if type(listed) is list else references_of(row, out),
             is_reference=marked is not None and as_truth(marked, "is_reference"),
-            ratings=_with_chosen(_ratings(given, out), row, out),
+            ratings=_with_chosen(_ratings(given, out), row, out, may_lack=True),
             metrics=_metrics(row, out),
             meta=out.meta_of(row),
         )
@@ -169,11 +169,11 @@ def _ratings(aspects: dict[str, Any], out: Collector) -> dict[str, tuple[float, 
 
 
 def _with_chosen(
-    ratings: dict[str, tuple[float, ...]], row: Row, out: Collector
+    ratings: dict[str, tuple[float, ...]], row: Row, out: Collector, *, may_lack: bool = False
 ) -> dict[str, tuple[float, ...]]:
-    """With the fields that the person named as ratings."""
+    """With the fields that the person named as ratings. Only our exports hold unrated replies."""
     chosen = {snake(name): row.use(key, "score") for key, name in labelled(row, "score").items()}
-    if not (ratings := ratings | _ratings(chosen, out)):
+    if not (ratings := ratings | _ratings(chosen, out)) and not may_lack:
         raise RowError("It has no ratings.")
     return ratings
 

@@ -22,6 +22,7 @@ from coherence.evaluation.listing import list_runs
 from coherence.records.datasets import Dataset
 from coherence.records.errors import ColumnsNeededError
 from coherence.records.items import Kind
+from coherence.records.texts import shortfall
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.admin.housekeeping import removal_form, rename_form
@@ -172,6 +173,8 @@ def _filter(workspace: Workspace, dataset: Dataset) -> None:
     with showing_errors():
         conditions = parse_filter(values | {"meta": meta})
         kept = len(filtered(workspace, dataset, conditions))
+        for said in shortfall(conditions.sample, kept, "items that meet the conditions"):
+            st.caption(said)
         if st.button(f"Keep {kept:,} of {dataset.size:,}", type="primary", disabled=not kept):
             url_state.put(
                 dataset=save_filtered(workspace, dataset, conditions, name.strip()).id, page=None

@@ -11,6 +11,7 @@ from coherence.analysis.correlation_results import Correlations
 from coherence.datasets.pulling import start_pull
 from coherence.features.rating import checks, judging
 from coherence.features.rating.jobs import similarity_jobs
+from coherence.features.rating.rounds import system_names_now
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
 from coherence.records.jobs import Job
@@ -44,7 +45,8 @@ def pick_ratings(workspace: Workspace, datasets: Sequence[Dataset]) -> ChosenRat
     labels = {key: dataset_label(dataset) for key, dataset in by_id.items()}
     resets = ["system", "metric", "item", "table"]
     dataset = by_id[url_state.choose("Ratings", "dataset", labels, resets=resets)]
-    replies = cached(("rated", dataset.hash), partial(checks.rated_replies, workspace, dataset))
+    rated = dataset.hash, system_names_now(workspace, dataset)
+    replies = cached(("rated", rated), partial(checks.rated_replies, workspace, dataset))
     names = {name: name.replace("_", " ").capitalize() for name in aspects(replies)}
     wanted = url_state.choose("Aspect", "aspect", names, width=170) if names else None
     aspect = chosen_aspect(wanted, list(names))
@@ -55,7 +57,7 @@ def pick_ratings(workspace: Workspace, datasets: Sequence[Dataset]) -> ChosenRat
         ended = [
             (j.id, j.created_at, j.seconds) for j in jobs if j.done == j.total and not j.active
         ]
-        key = (dataset.hash, aspect, ended, [*matched, *map(cache_key, inputs)])
+        key = (rated, dataset.id, aspect, ended, [*matched, *map(cache_key, inputs)])
         correlate = partial(checks.correlations, workspace, dataset, aspect)
         return ChosenRatings(dataset, replies, cached(("correlations", key), correlate), jobs, key)
 

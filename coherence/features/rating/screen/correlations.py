@@ -6,15 +6,17 @@ from functools import partial
 import streamlit as st
 
 from coherence.analysis.correlation_results import Correlations
+from coherence.analysis.preferences import pairs_of, strengths
 from coherence.backends.embeddings import AUTO
 from coherence.evaluation.leaderboard import reported_studies
-from coherence.features.rating import checks, views
+from coherence.features.rating import checks, result_views, views
 from coherence.features.rating.jobs import start_similarity
 from coherence.features.rating.screen import choosing
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
+from coherence.ui.cache import cached
 from coherence.ui.charts import pick_image_format, section, show_chart, show_table
 from coherence.ui.command_lines import command
 from coherence.ui.toolbar import toolbar
@@ -111,6 +113,10 @@ def _check(workspace: Workspace, datasets: Sequence[Dataset]) -> None:
         url_state.note_unmet("System", "system", "No system's replies are shown.")
         url_state.put(system=None)
     _tables(found, dataset)
+    if pairs := pairs_of(chosen.replies, found.aspect):
+        section("The systems, by people's choices")
+        ranked = cached(("strengths", chosen.key), partial(strengths, pairs))
+        show_table(result_views.strengths_table(ranked, found.aspect), f"{dataset.name}-strengths")
     on_screen.offer_commands(lambda: [command("correlate", dataset.name, "--aspect", found.aspect)])
 
 

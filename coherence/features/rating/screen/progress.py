@@ -98,23 +98,12 @@ def _results(round_: Round, found: RoundProgress) -> None:
     aspect, results = round_.settings.aspects[place], found.aspects[place]
     st.markdown(f"**{plain(aspect.question)}** {plain(scale_text(aspect))}")
     st.caption(plain(_agreement(round_, results)))
-    if results.strengths:
-        figures = {one.name: one.strength for one in results.strengths}
-        drawn = views.intervals_chart(figures, "Bradley-Terry strength")
-        tables = {
-            "strengths": views.strengths_table(results.strengths, name),
-            "head-to-head": views.head_to_head_table(results.head_to_head, name),
-        }
-    elif results.means:
-        drawn = views.intervals_chart({one.system: one for one in results.means}, "Mean rating")
-        tables = {
-            "means": views.means_table(results.means, name),
-            "differences": views.differences_table(results.differences, name),
-        }
-    else:
+    if not (tables := views.round_tables(results)):
         st.info("Nobody has answered this question yet.")
         return
-    tables = {key: table for key, table in tables.items() if table.rows}
+    figures = {one.name: one.strength for one in results.strengths}
+    title = "Bradley-Terry strength" if figures else "Mean rating"
+    drawn = views.intervals_chart(figures or {one.system: one for one in results.means}, title)
     on_screen.offer(
         f"{round_.name}: {aspect.question}",
         lambda: [chart_block(drawn), *map(table_block, tables.values())],
@@ -130,8 +119,7 @@ def _agreement(round_: Round, results: AspectResults) -> str:
     if alpha.value is None:
         said = alpha.note or "" if alpha.n else "undefined until two raters answer the same card."
     else:
-        figure = numbers.figure(alpha, rate=False)
-        remark = alpha.note if alpha.low is not None and alpha.note else ""
+        figure, remark = numbers.figure(alpha, rate=False), numbers.caveat(alpha)
         said = f"{figure}, on {alpha.n:,} {kind}. Chance is 0. {remark}"
     return f"The raters' agreement, as Krippendorff's {level} alpha: {said}"
 

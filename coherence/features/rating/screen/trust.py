@@ -9,6 +9,7 @@ from coherence.features.rating import checks, trust_views
 from coherence.features.rating.checks import JudgeCheck
 from coherence.features.rating.screen import choosing
 from coherence.features.rating.screen.choosing import ChosenRatings
+from coherence.features.rating.screen.fewer_ratings import show_fewer_ratings
 from coherence.records.items import RatedReply
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
@@ -32,7 +33,7 @@ def judge_against_people(workspace: Workspace) -> None:
                 choosing.add_judge_button(workspace, chosen, primary=check is None)
             choosing.show_jobs(workspace, chosen)
             if check:
-                _show(chosen, check)
+                _show(workspace, chosen, check)
             elif not any(job.active for job in chosen.jobs):
                 st.info(
                     f"No judge has scored {plain(chosen.dataset.name)} yet. A judge is a model "
@@ -53,7 +54,7 @@ def _pick_judge(workspace: Workspace, chosen: ChosenRatings) -> JudgeCheck | Non
     return every[url_state.choose("Judge", "metric", labels, default=newest, resets=["item"])]
 
 
-def _show(chosen: ChosenRatings, check: JudgeCheck) -> None:
+def _show(workspace: Workspace, chosen: ChosenRatings, check: JudgeCheck) -> None:
     found, name = chosen.found, chosen.dataset.name
     replies = {reply.id: reply for reply in chosen.replies}
     summary = trust_views.trust_summary(found, check)
@@ -80,6 +81,7 @@ def _show(chosen: ChosenRatings, check: JudgeCheck) -> None:
         ],
     )
     on_screen.offer_commands(lambda: [command("correlate", name, *_options(found.aspect, check))])
+    show_fewer_ratings(workspace, chosen, check)
     section("Furthest from people")
     _furthest(chosen, check, replies)
 

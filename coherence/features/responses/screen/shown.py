@@ -17,7 +17,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.cache import cache_key, cached, metrics_of
 from coherence.views.leaderboard import short_estimate
-from coherence.views.markup import system_name, tag
+from coherence.views.markup import system_names, tag
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,13 @@ def accuracies(shown: ShownRuns) -> None:
         run.model_copy(update={"metrics": metrics_of(shown.workspace, run)}) for run in shown.runs
     ]
     parts = []
-    for row in rank_runs(runs, metric):
+    rows = rank_runs(runs, metric)
+    names = system_names(
+        {row.marked_label: row.run.spec.system for row in rows if not row.is_baseline}
+    )
+    for row in rows:
         figure = row.figure(metric)
-        name = (
-            f"{row.marked_label} (baseline)"
-            if row.is_baseline
-            else system_name(row.marked_label, row.run.spec.system)
-        )
+        name = f"{row.marked_label} (baseline)" if row.is_baseline else names[row.marked_label]
         partial = " so far" if row.run.job.active else ""
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
         parts.append(tag("span", "", name, " ", tag("b", "", short_estimate(figure)), size))

@@ -80,6 +80,10 @@ class BoardModel:
     def neighbour(self, step):
         return self.rows[min(max(self.rows.index(self.focus) + step, 0), len(self.rows) - 1)]
 
+    def following(self):
+        below = self.rows[self.rows.index(self.focus) + 1 :]
+        return next((row for row in below if row.verdict == "pending"), self.neighbour(1))
+
     def move_on(self):
         order = [*range(self.at + 1, len(self.questions)), *range(self.at)]
         if unfinished := [at for at in order if not is_finished(self.questions[at])]:
@@ -120,14 +124,16 @@ class BoardModel:
 
     def press(self, key):
         if key in VERDICTS and (key == "1" or not self.focus.is_gold):
-            self.decide(self.focus, VERDICTS[key], self.neighbour(1))
+            self.decide(self.focus, VERDICTS[key], self.following())
         elif key in ("2", "3"):
             self.drop(int(key) - 1)
         elif key in ("d", "f", "x"):
             self.drop("dfx".index(key))
         elif key in ("j", "k", "l"):
             for row in [row for row in self.rows if row.text == self.slots["jkl".index(key)]]:
-                self.decide(row, "acceptable", self.neighbour(int(row is self.focus)))
+                self.decide(
+                    row, "acceptable", self.following() if row is self.focus else self.focus
+                )
         elif key in ("q", "w", "e", "r", "t"):
             self.tag(REASONS["qwert".index(key)])
         elif key == "Enter":

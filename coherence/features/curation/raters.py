@@ -27,8 +27,7 @@ AGREEMENT_LABELS = {
 SECOND_OPINION_LABELS = {
     "false_confirmed": "False candidates called wrong again",
     "gold_confirmed": "GOLDs called acceptable",
-    "fleiss_kappa_without_gold": AGREEMENT_LABELS["fleiss_kappa_without_gold"],
-}
+} | {name: AGREEMENT_LABELS[name] for name in ("fleiss_kappa", "fleiss_kappa_without_gold")}
 _CONFIRMED = ratio("confirmed", "Confirmed", "same", "all")
 
 
@@ -143,8 +142,7 @@ def _second_opinion(units: Sequence[_Unit], questions: int) -> SecondOpinion:
     metrics = {
         "false_confirmed": confirmed(False, "wrong"),
         "gold_confirmed": confirmed(True, "acceptable"),
-        "fleiss_kappa_without_gold": _figures(answered)["fleiss_kappa_without_gold"],
-    }
+    } | {name: each for name, each in _figures(answered).items() if name in SECOND_OPINION_LABELS}
     return SecondOpinion(
         questions=questions, replies=len(units), answered=len(answered), metrics=metrics
     )

@@ -44,13 +44,16 @@ class ReplyJudgements:
     rated_since: bool = False
     """Whether another person has rated the reply since a curator's last decision."""
 
+    def _decision(self, kind: str) -> Judgement | None:
+        return self.decisions[-1] if self.decisions and self.decisions[-1].kind == kind else None
+
     @property
     def ruling(self) -> Judgement | None:
-        return next((last for last in self.decisions[-1:] if last.kind == "ruling"), None)
+        return self._decision("ruling")
 
     @property
     def unsure(self) -> Judgement | None:
-        return next((last for last in self.decisions[-1:] if last.kind == "unsure"), None)
+        return self._decision("unsure")
 
     @property
     def reasons(self) -> tuple[str, ...]:

@@ -75,7 +75,7 @@ def test_a_second_opinion_is_blind_changes_no_outcome_and_raises_disagreements(a
     found = agreement(workspace, curated).second_opinion
     assert (found.questions, found.replies, found.answered) == (3, 15, 15)
     assert [figure.value for figure in found.metrics.values()] == pytest.approx(
-        [8 / 9, 2 / 3, 0.7983], abs=1e-4
+        [8 / 9, 2 / 3, 0.7222, 0.7983], abs=1e-4
     )
     assert "rests on 3 dialogues" in found.metrics["fleiss_kappa_without_gold"].note
 

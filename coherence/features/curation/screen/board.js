@@ -81,14 +81,17 @@ class Board extends BoardNavigation {
   }
 
   judge(reply, fields) {
-    if (!reply.is_gold || fields.verdict === "acceptable") this.decide(reply, fields, this.neighbour(1));
+    if (!reply.is_gold || fields.verdict === "acceptable") this.decide(reply, fields, this.following());
     else if (fields === UNSURE) this.say("Only a candidate goes to a second rater. Keep this question, or drop it.");
     else this.drop(fields.verdict === "wrong" ? 1 : 2);
   }
 
   removeMarked(slot) {
     const reply = this.question().replies.find((each) => each.key === this.slots[slot]);
-    if (reply) this.decide(reply, ruling("acceptable"), reply.key === this.focus ? this.neighbour(1) : this.focus);
+    if (!reply) return;
+    this.decide(reply, ruling("acceptable"), reply.key === this.focus ? this.following() : this.focus);
+    // Enter must not keep a candidate that is out of sight.
+    this.reveal(".marked");
   }
 
   // Whether keeping the marked replies leaves nothing more to judge in the question.

@@ -120,8 +120,7 @@ class BoardNavigation extends Judge {
     if (!placed) {
       const replies = this.question()?.replies ?? [];
       const candidates = replies.filter((reply) => !reply.is_gold);
-      const undecided = candidates.find((reply) => reply.outcome === "pending" && !reply.unsure);
-      this.focus = (replies.find((reply) => reply.disputed) ?? undecided ?? candidates[0])?.key;
+      this.focus = (replies.find((reply) => reply.disputed) ?? candidates.find(isUndecided) ?? candidates[0])?.key;
     }
     if (moved || !placed) this.since = performance.now();
     if (moved || !board) this.remember();
@@ -177,8 +176,15 @@ class BoardNavigation extends Judge {
     this.reveal();
   }
 
-  reveal() {
-    this.list.querySelector(".focus")?.scrollIntoView({ block: "nearest" });
+  reveal(selector = ".focus") {
+    [...this.list.querySelectorAll(selector)].at(-1)?.scrollIntoView({ block: "nearest" });
+  }
+
+  // Where the outline goes after a verdict: past the rows that have one, if another needs it.
+  following() {
+    const { replies } = this.question();
+    const below = replies.slice(replies.findIndex((reply) => reply.key === this.focus) + 1);
+    return below.find((reply) => reply.disputed || isUndecided(reply))?.key ?? this.neighbour(1);
   }
 
   neighbour(step) {

@@ -78,7 +78,7 @@ function replyRow(screen, question, reply, isMarked) {
   return el(
     "div",
     { class: classes.filter(Boolean).join(" "), "data-key": reply.key },
-    el("div", { class: "words", title: reply.origin !== "gold" && origin(reply), onclick: () => screen.point(reply.key) },
+    el("div", { class: "words", onclick: () => screen.point(reply.key) },
       reply.is_gold && badge("GOLD", "gold"),
       el("span", { class: "co-text", dir: "auto" }, highlighted(reply.marked)),
       isMarked && badge("marked", "mark"),
@@ -119,7 +119,8 @@ function subjectRow(screen, subject) {
   const { question, reply } = subject;
   const where = question.position === screen.at ? "" : ` in question ${question.position + 1}`;
   return el("div", { class: "row subject" },
-    el("span", { class: "co-muted about", dir: "auto" }, `About “${reply.text}”${where}:`),
+    el("div", { class: "co-muted about" },
+      el("span", { class: "last" }, `About “${reply.text}”${where}:`), reply.origin !== "gold" && origin(reply)),
     canHaveReasons(reply) && reasonButtons(screen.data.reasons, reply.reasons, (reason) => screen.tag(subject, reason)),
     screen.keyButton("Note", "n", { class: "chip" }),
     !reply.is_gold && reply.outcome === "acceptable" && screen.keyButton("Reuse as a second GOLD", "g", { class: "chip" }));

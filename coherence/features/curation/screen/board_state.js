@@ -34,6 +34,10 @@ function withEntries(board, local) {
   };
 }
 
+function isUndecided(reply) {
+  return reply.outcome === "pending" && !reply.unsure;
+}
+
 function isFinished(question, needed) {
   return question.dropped || (question.kept >= needed && !question.goldWaits);
 }
@@ -41,7 +45,7 @@ function isFinished(question, needed) {
 // The replies that Enter would keep: the first undecided candidates, and GOLD if it needs a verdict.
 function markedReplies(question, needed) {
   if (question.dropped) return [];
-  const undecided = question.replies.filter((reply) => reply.outcome === "pending" && !reply.unsure);
+  const undecided = question.replies.filter(isUndecided);
   return [
     ...undecided.filter((reply) => reply.is_gold && question.goldWaits),
     ...undecided.filter((reply) => !reply.is_gold).slice(0, Math.max(needed - question.kept, 0)),

@@ -88,7 +88,7 @@ def _second_opinion(workspace: Workspace, curated: CuratedSet, found: SecondOpin
             for name, each in found.metrics.items()
         ]
         st.html(table_html(("Measure", "Value (95% interval)", "Replies"), rows))
-        _warn(found.metrics["fleiss_kappa_without_gold"])
+        _warn(found.metrics["fleiss_kappa"])
     st.caption(
         "A random sample of the ready questions goes to the front of other people's queues, "
         "under Rate blind or in a batch. They see neither GOLD nor the first verdict. Their "

@@ -129,7 +129,8 @@ class ExamplePanels {
     this.buttons = Object.entries(PANELS).map(([name, [label]]) =>
       el("button", { "data-panel": name, onclick: () => this.toggle(name) }, label));
     this.body = el("div");
-    root.replaceChildren(el("div", { class: "panels" }, el("div", { class: "row tabs" }, this.buttons), this.body));
+    root.classList.add("panels");
+    root.replaceChildren(el("div", { class: "row tabs" }, this.buttons), this.body);
   }
 
   // `panel` names the open panel, and `onPanel` is told when the person opens or closes one.

@@ -22,6 +22,7 @@ _SHARED_JOBS = {
     "run": "coherence.evaluation.runner:evaluate",
     "trial": "coherence.evaluation.runner:run_trial",
     "why": "coherence.evaluation.why:explain",
+    "topics": "coherence.evaluation.topics:find_topics",
     "train": "coherence.training.job:train",
     "pull": "coherence.datasets.pulling:download",
     "demo": "coherence.demo.loading:add_models",
@@ -58,7 +59,7 @@ class ResultsView:
     name: str
     title: str
     code: str = ""
-    """Draws it, given the workspace. By default, its task's examples one at a time."""
+    """Draws it, given the workspace. By default, the explorer on its task."""
     task: str = ""
     """The task whose examples it shows."""
     uses: Mapping[str, str] = field(default_factory=dict)

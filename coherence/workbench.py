@@ -16,7 +16,7 @@ from coherence.datasets.pulling import pull_now
 from coherence.datasets.rater_sheets import refuse_unread_sheet
 from coherence.datasets.subsets import parse_filter, save_filtered, save_split
 from coherence.demo.loading import add_demo_data
-from coherence.evaluation import control, figures, files, leaderboard, listing
+from coherence.evaluation import control, figures, files, leaderboard, listing, marks
 from coherence.evaluation.files import export_named
 from coherence.evaluation.systems import preset_settings
 from coherence.features.curation import batches, freezing, raters
@@ -36,6 +36,8 @@ from coherence.report import exhibits, page, pins
 from coherence.store.workspace import Workspace
 from coherence.training import control as training_control
 from coherence.training.records import TrainingResult
+from coherence.views.explorer import summaries
+from coherence.views.explorer.exploration import explore
 from coherence.views.leaderboard import leaderboard_table
 
 
@@ -370,6 +372,97 @@ class Workbench:
             For each metric, the difference, its 95% interval and a paired p-value.
         """
         return figures.compare(self._workspace, self.get_run(first), self.get_run(second))
+
+    def examples(
+        self,
+        *runs: Run | str,
+        show: str = "all",
+        of: str = "any",
+        text: str = "",
+        where: Mapping[str, object] | None = None,
+        sort: str = "",
+        path: str | Path | None = None,
+        save: str | None = None,
+        pin: bool = False,
+        **settings: str,
+    ) -> pd.DataFrame:
+        """List the examples that pass the explorer's filters, with error types, tags and notes.
+
+        Args:
+            *runs: Runs of one task on one dataset, or their names.
+            show: 'wrong', 'right', 'disagree', 'all-wrong', 'run-1-beats-run-2', or an error's key.
+            of: The name of the run that `show` is about.
+            text: Words to search for, or an id.
+            where: For some columns, the slice to keep, such as {"tag": "odd"}.
+            sort: A column, 'of.run-1', 'errors' or 'disagreement'. A '-' before it reverses.
+            path: Also write them to this .csv, .xlsx or .jsonl file.
+            save: Also make a dataset of their items, under this name.
+            pin: Also pin their table.
+            **settings: For 'select', loss="sum" compares summed losses.
+
+        Returns:
+            A row for each example and run.
+        """
+        found = explore(self._workspace, list(map(self.get_run, runs)), settings)
+        address = found.address(where or {}, show=show, of=of, text=text, sort=sort)
+        rows, filters = found.rows(address), found.filters(address)
+        if path is not None:
+            found.export(rows, Path(path))
+        if save is not None:
+            found.save(rows, save, filters)
+        if pin:
+            pins.add_pin(self._workspace, exhibits.examples_exhibit(found, rows, filters))
+        return pd.DataFrame(found.records(rows))
+
+    def slices(
+        self,
+        *runs: Run | str,
+        by: str | None = None,
+        metric: str | None = None,
+        topics: bool = True,
+    ) -> pd.DataFrame:
+        """Break runs' metrics down by a column, or search every column for weak spots.
+
+        Args:
+            *runs: Runs of one task on one dataset, or their names.
+            by: 'length', 'speakers', 'error', 'tag', 'cluster', or a column of `meta`.
+            metric: Only this metric. Weak spots are by default those of the headline metric.
+            topics: Search topic clusters too, which takes an embedding model.
+
+        Returns:
+            A row for each slice, metric and system, and for each paired difference. Without `by`,
+            a row for each weak spot.
+        """
+        found = explore(self._workspace, list(map(self.get_run, runs)))
+        if by is not None:
+            return pd.DataFrame(summaries.slice_records(*found.slices(by, metric)))
+        for problem in found.add_topics() if topics else ():
+            warnings.warn(problem, stacklevel=2)
+        return pd.DataFrame(summaries.spot_records(found.weak_spots(metric)))
+
+    def mark(
+        self,
+        dataset: str,
+        item: str,
+        *,
+        tags: Sequence[str] = (),
+        untag: Sequence[str] = (),
+        note: str | None = None,
+    ) -> marks.Marks:
+        """Tag an item, or write a note on it.
+
+        Args:
+            dataset: The dataset's name.
+            item: The item's id.
+            tags: Tags to add.
+            untag: Tags to remove.
+            note: Replaces your note on the item.
+
+        Returns:
+            Your tags and note on it, as they then are.
+        """
+        found, tags, untag = self._dataset(dataset), _several(tags), _several(untag)
+        return marks.change_marks(self._workspace, found, item, tags, untag, note)
 
     def leaderboard(self, task: str, dataset: str, metric: str | None = None) -> pd.DataFrame:
         """Rank a task's finished runs on a dataset, with their baselines.

@@ -14,8 +14,8 @@ heading("Runs", "What is running, and what went wrong?")
 missing_plugins(workspace)
 jobs = [up_to_date(workspace, job) for job in workspace.jobs.all(*long_jobs())]
 show_progress(workspace, jobs, most=20)
+details(workspace, [job for job in jobs if job.status != "refused"])
 if ended := [job for job in jobs if not job.active and job.status != "refused"]:
-    details(workspace, ended)
     history(ended)
 elif not jobs:
     offer_data(workspace, "Nothing has run yet. Runs start from the screen of each task.")

@@ -1,5 +1,6 @@
 """What every installed task must do. No task is named here, so a new one is tested as it is."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -11,6 +12,8 @@ from coherence.evaluation.task import task_named, task_names
 from coherence.records.actors import OWNER
 from coherence.report.pins import pins
 from coherence.ui import screens, session
+from coherence.views.explorer import payloads
+from coherence.views.explorer.exploration import explore
 
 pytestmark = pytest.mark.slow
 
@@ -126,11 +129,23 @@ def test_a_chart_and_an_example_are_pinned_and_reported(bench, workspace, task, 
         assert said in report
 
 
+def test_the_explorer_lists_draws_and_slices_its_examples(workspace, task, runs):
+    found, keys = explore(workspace, runs), [s.key for s in workspace.results.scores(runs[0].id)]
+    table = json.loads(json.dumps(payloads.table_json(found), allow_nan=False))
+    assert [row["key"] for row in table["rows"]] == keys
+    assert all(row["title"] and all(row["outcomes"]) for row in table["rows"])
+    assert payloads.example_json(found.examples, keys[0], {})["blocks"]
+    (whole,) = found.slices("tag")[1]
+    assert whole.metrics == [run.metrics for run in runs]
+    assert found.weak_spots().spots == []
+
+
 def test_the_screens_show_its_runs(task, dataset, runs):
     named = ",".join(str(run.id) for run in runs)
     own = drawn(screens.screen_of(task.name), runs=named)
     signatures = [code.value for code in own.code]
-    assert runs[0].label in html_of(own) or runs[0].signature in signatures
+    explorers = [element.proto.json for element in own.get("bidi_component")]
+    assert f'"{named}"' in "".join(explorers) or runs[0].signature in signatures
     assert "2 finished runs" in [caption.value for caption in drawn("home").caption]
     assert runs[0].job.title in html_of(drawn("runs"))
     assert f"{task.title} on {dataset.name}" in html_of(drawn("results"))

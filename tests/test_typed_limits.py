@@ -1,9 +1,9 @@
 import pytest
 
+from coherence.evaluation.marks import change_marks
 from coherence.features.curation import editing
 from coherence.features.curation.judging import change_judging
 from coherence.features.interview import jobs
-from coherence.features.reconstruction import marks
 from coherence.features.reconstruction.pasted import read_pasted
 from coherence.records.errors import InputError
 from coherence.report import pins
@@ -21,9 +21,9 @@ def test_every_typed_text_has_a_limit_and_a_refusal_stores_nothing(workspace):
     session = jobs.start_session(workspace, "The ferry left at noon.", "overlap")
     before = rows_of(workspace)
     for write in (
-        lambda: marks.set_note(workspace, talks, first, HUGE),
-        lambda: marks.set_tags(workspace, talks, first, [HUGE]),
-        lambda: marks.set_tags(workspace, talks, first, map(str, range(101))),
+        lambda: change_marks(workspace, talks, first, note=HUGE),
+        lambda: change_marks(workspace, talks, first, [HUGE]),
+        lambda: change_marks(workspace, talks, first, map(str, range(101))),
         lambda: pins.add_pin(workspace, exhibit, HUGE),
         lambda: pins.reword(workspace, pin.id, "title", HUGE),
         lambda: judge(workspace, curated, 0, "c1", "wrong", note=HUGE),

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from coherence import registry
-from coherence.cli import admin, data, listing, runs, serve, showing, training
+from coherence.cli import admin, data, exploring, listing, runs, serve, showing, training
 from coherence.cli.output import CommandOutput, command
 from coherence.cli.runs import leaderboard
 
@@ -28,7 +28,7 @@ _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Data": (data.import_, data.add_metric, data.pull, data.filter_, data.split, data.export),
     "Runs": (runs.run, runs.score, runs.resume, runs.cancel),
     "Training": (training.train,),
-    "Results": (runs.compare, leaderboard),
+    "Results": (runs.compare, leaderboard, exploring.slices, exploring.examples, exploring.mark),
     "Showing": (showing.pin, showing.unpin, showing.report),
     "Sharing": (admin.invite, admin.revoke, admin.worker),
 }

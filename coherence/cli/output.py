@@ -113,7 +113,7 @@ def stages() -> Iterator[Progress]:
 
 
 _MOST_ROWS = 200
-_JSON_ONLY = {"url", "homepage", "file", "sha256", "size", "part", "citation", "won"}
+_JSON_ONLY = {"url", "homepage", "file", "sha256", "size", "part", "citation", "won", "slices"}
 
 
 def print_output(reply: Mapping[str, Any]) -> None:
@@ -123,9 +123,11 @@ def print_output(reply: Mapping[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     tables = {}
     for key, value in reply.items():
+        if key in _JSON_ONLY:
+            continue
         if rows := _rows(value):
             tables[key] = rows
-        elif value not in (None, [], {}) and key not in ("error", *_JSON_ONLY):
+        elif value not in (None, [], {}) and key != "error":
             console.print(f"{key}: {_cell(value)}", soft_wrap=True)
     for key, rows in tables.items():
         console.print(_table(key, rows))

@@ -46,10 +46,10 @@ def parse_filter(values: Mapping[str, Any]) -> Filter:
     return conditions.model_copy(update={"meta": conditions.meta | meta})
 
 
-def _texts(value: Any) -> set[str]:
+def value_texts(value: Any) -> set[str]:
     """A value of `meta` as a person would type it. A list, such as one by turn, gives several."""
     if isinstance(value, list | tuple):
-        return {text for each in value for text in _texts(each)}
+        return {text for each in value for text in value_texts(each)}
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if value is None:
@@ -62,7 +62,7 @@ def meta_values(items: Iterable[Item]) -> dict[str, Counter[str]]:
     found: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for item in items:
         for column, value in item.meta.items():
-            found[column].update(_texts(value))
+            found[column].update(value_texts(value))
     return dict(found)
 
 
@@ -72,8 +72,8 @@ def _with_meta(items: list[Any], conditions: Mapping[str, Any]) -> list[Any]:
         alike = [name] if name in columns else [c for c in columns if squashed(c) == squashed(name)]
         if not alike:
             raise NotFoundError("column of meta", name, columns)
-        wanted = _texts(value)
-        items = [item for item in items if wanted & _texts(item.meta.get(alike[0]))]
+        wanted = value_texts(value)
+        items = [item for item in items if wanted & value_texts(item.meta.get(alike[0]))]
     return items
 
 
@@ -128,7 +128,7 @@ def save_filtered(workspace: Workspace, dataset: Dataset, conditions: Filter, na
     items = filtered(workspace, dataset, conditions)
     if not items:
         raise InputError(f"No item of '{dataset.name}' meets these conditions. Loosen them.")
-    given = {META + k: " or ".join(sorted(_texts(v))) for k, v in conditions.meta.items()}
+    given = {META + k: " or ".join(sorted(value_texts(v))) for k, v in conditions.meta.items()}
     given |= conditions.model_dump(exclude_defaults=True, exclude={"meta"})
     used = ", ".join(f"{key}={value}" for key, value in given.items())
     return save_derived(workspace, dataset, name, items, f"{dataset.name}, filtered: {used}")

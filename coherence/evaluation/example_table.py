@@ -3,9 +3,12 @@
 The explorer, its slices and its exports all read this one table.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from coherence.analysis.metric import Metric
 from coherence.records.datasets import Dataset
@@ -13,6 +16,12 @@ from coherence.records.jobs import Stats
 
 STRIP = {"right": "r", "shifted": "s", "wrong": "w"}
 """The letters of a strip. The middle one is anything in between, such as right after a hint."""
+
+
+def value_of(metric: Metric, stats: Stats) -> float | None:
+    """Compute a metric on one example."""
+    value = float(metric.combine(np.array([stats.get(name, 0.0) for name in metric.columns])))
+    return value if math.isfinite(value) else None
 
 
 @dataclass(slots=True)
@@ -89,3 +98,9 @@ class ExampleTable:
     legend: Mapping[str, str] = field(default_factory=dict)
     """What each letter of a strip means."""
     noun: str = "example"
+    incomparable: Mapping[tuple[int | str, ...], str] = field(default_factory=dict)
+    """By the places of two systems, the lower first, and a metric's name: why it has no gap."""
+
+    @property
+    def plural(self) -> str:
+        return f"{self.noun[:-1]}ies" if self.noun.endswith("y") else f"{self.noun}s"

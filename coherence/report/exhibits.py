@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from coherence.evaluation.example_table import Row
 from coherence.evaluation.leaderboard import Leaderboard, metric_named, paired_tests, rank_runs
+from coherence.evaluation.slices import measure_slices
 from coherence.evaluation.task import task_named
 from coherence.records.base import Record
 from coherence.records.datasets import Dataset
@@ -12,7 +14,13 @@ from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, chart_block, table_block
 from coherence.views.drawing import example_blocks, results_for
+from coherence.views.explorer import summaries
+from coherence.views.explorer.examples import Address
+from coherence.views.explorer.exploration import Exploration
+from coherence.views.explorer.payloads import largest_slices
+from coherence.views.explorer.runs import RunExamples
 from coherence.views.leaderboard import leaderboard_chart, leaderboard_table, tests_table
+from coherence.views.numbers import count
 
 
 class Exhibit(Record):
@@ -67,3 +75,32 @@ def example(workspace: Workspace, runs: Sequence[Run], key: str, **options: Any)
         blocks=tuple(example_blocks(workspace, dataset, found, **options)),
         runs=tuple(run.id for _, run, _ in found),
     )
+
+
+def _explored(exploration: Exploration, what: str, blocks: Sequence[Block]) -> Exhibit:
+    examples = exploration.examples
+    runs = examples.runs if isinstance(examples, RunExamples) else ()
+    task = f"{task_named(runs[0].spec.task).title}: " if runs else ""
+    title = f"{task}{what} of {_named(exploration.dataset)}"
+    return Exhibit(title=title, blocks=tuple(blocks), runs=tuple(run.id for run in runs))
+
+
+def open_example(exploration: Exploration, key: str, address: Address) -> Exhibit:
+    """Make an exhibit of one example, as the explorer draws it at an address."""
+    return _explored(exploration, key, exploration.examples.pinned(key, address))
+
+
+def examples_exhibit(exploration: Exploration, rows: Sequence[Row], filters: str) -> Exhibit:
+    """Make an exhibit of a list of examples. `filters` says in words how they were chosen."""
+    table = exploration.table
+    blocks = summaries.examples_blocks(exploration, rows, filters)
+    return _explored(exploration, count(len(rows), table.noun, table.plural), blocks)
+
+
+def slices_exhibit(exploration: Exploration, by: str, metric_name: str | None) -> Exhibit:
+    """Make an exhibit of one metric in the slices of a column."""
+    grouping = exploration.grouping(by)
+    metric = exploration.metrics(grouping, metric_name)[0]
+    found = measure_slices(grouping, [metric], largest_slices(grouping))
+    blocks = summaries.slices_blocks(grouping, found, metric)
+    return _explored(exploration, f"{metric.label} by “{grouping.label}”", blocks)

@@ -12,6 +12,15 @@ if (!window.coherenceClicks) {
     event.target.dispatchEvent(new PointerEvent("pointercancel", { bubbles: true }));
   };
 
+  // Streamlit adds a step to the browser's history for each parameter of the address that changes.
+  // One click or key is one step, so that Back undoes it whole.
+  let acted = false;
+  for (const name of ["pointerdown", "keydown", "click", "change"]) addEventListener(name, () => (acted = true), true);
+  history.pushState = (...entry) => {
+    History.prototype[acted ? "pushState" : "replaceState"].apply(history, entry);
+    acted = false;
+  };
+
   // The second half of a double click would repeat the action, undo it, or fall on whatever has
   // taken the control's place. So would a second press while the first is being worked on. Only
   // steps are meant to be repeated.

@@ -1,6 +1,7 @@
 """Making a run from a screen, by starting a system or scoring a file, and exporting one."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +13,13 @@ from coherence import formats
 from coherence.evaluation.cases import cases_of
 from coherence.evaluation.control import specify_run, start_run
 from coherence.evaluation.files import export_run, score_predictions
-from coherence.evaluation.listing import dataset_subject, run_labels
+from coherence.evaluation.listing import dataset_subject, list_runs, run_labels
 from coherence.evaluation.systems import preset_settings
 from coherence.evaluation.task import task_named
+from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
-from coherence.records.jobs import Run, RunSpec
+from coherence.records.errors import InputError
+from coherence.records.jobs import Json, Run, RunSpec
 from coherence.records.texts import shortfall
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
@@ -133,6 +136,29 @@ def _write_items(workspace: Workspace, spec: RunSpec, path: Path) -> None:
     formats.write_jsonl((row for case in cases for row in task.rows(case, None)), path)
 
 
+def _needed_runs(
+    workspace: Workspace, task: str, dataset: Dataset, settings: Json, names: Sequence[str]
+) -> Json:
+    """Offer a menu for each setting that names a run, if the other settings need one."""
+    record = task_named(task).settings_type
+    with suppress(InputError):
+        parse_settings(record, settings)
+        return {}
+    runs = list_runs(workspace, dataset=dataset)
+    runs = [run for run in runs if run.spec.task != task and run.job.status == "done"]
+    labels, chosen = run_labels(runs), {}
+    options = {run.name: labels[run.id] for run in runs}
+    for name in names:
+        label = record.model_fields[name].title or name
+        if not runs:
+            raise InputError(
+                f"These settings need a finished {label.lower()} on '{dataset.name}', and there is "
+                "none. Run a system on this dataset first, on the screen of that task."
+            )
+        chosen[name] = st.selectbox(label, list(options), format_func=options.__getitem__)
+    return chosen
+
+
 def _score_form(workspace: Workspace, task: str | Mapping[str, str], dataset: Dataset) -> None:
     if not isinstance(task, str):
         task = st.radio("The file holds", list(task), format_func=task.__getitem__)
@@ -140,9 +166,12 @@ def _score_form(workspace: Workspace, task: str | Mapping[str, str], dataset: Da
     st.write(f"Outputs for **{plain(dataset.name)}** become a run like any other. {line}")
     upload = st.file_uploader("Predictions")
     with st.expander("How the items were presented"):
-        settings = settings_form(task_named(task).settings_type, f"score-{task}", only=deciding)
+        runs = [name for name in deciding if task_named(task).named_in_settings.get(name) == "run"]
+        record = task_named(task).settings_type
+        settings = settings_form(record, f"score-{task}", only=deciding, skip=runs)
         limit, seed = limit_and_seed(dataset)
     with showing_errors():
+        settings |= _needed_runs(workspace, task, dataset, settings, runs)
         spec = specify_run(task, dataset, "file:", settings, seed, limit)
         with st.container(horizontal=True):
             scoring = st.button("Score", type="primary", disabled=upload is None)

@@ -1,6 +1,6 @@
 """Choosing a dataset, runs, a system and an item, the same way on every screen."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 import streamlit as st
 
@@ -12,6 +12,7 @@ from coherence.records.items import Kind
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
+from coherence.ui.explorer import PARAMETERS
 from coherence.ui.welcome import offer_data
 from coherence.views.text import plain
 
@@ -34,7 +35,7 @@ def pick_dataset(
 
     Args:
         task: If the URL names no dataset or run, that of this task's latest run is chosen.
-        resets: URL parameters to clear when the choice changes, besides `runs` and `item`.
+        resets: URL parameters to clear when the choice changes, besides the explorer's.
     """
     datasets = {str(dataset.id): dataset for dataset in workspace.datasets.all(*kinds)}
     if not datasets:
@@ -47,7 +48,7 @@ def pick_dataset(
         newest = max(datasets.values(), key=lambda dataset: (dataset.kind == kinds[0], dataset.id))
         default = str(runs[0].spec.dataset_id if runs else newest.id)
     labels = {key: dataset_label(dataset) for key, dataset in datasets.items()}
-    resets = ("runs", "item", *resets)
+    resets = ("runs", *PARAMETERS, *resets)
     return datasets[url_state.choose(label, "dataset", labels, default=default, resets=resets)]
 
 
@@ -88,17 +89,14 @@ def pick_system(
     return chosen
 
 
-def step_through(keys: Sequence[str], noun: str = "Example", *unfiltered: Container[str]) -> str:
+def step_through(keys: Sequence[str], noun: str) -> str:
     """Previous and next buttons, also on the arrow keys. Returns the current key.
 
-    An item in the URL that the filters left out of `keys` is still shown, if one of `unfiltered`
-    has it. If a link names any other, the screen stops here and says so.
+    If a link names any other, the screen stops here and says so.
     """
     key = url_state.get("item")
     if key in keys:
         index = keys.index(key)
-    elif any(key in known for known in unfiltered):
-        index = -1
     elif url_state.is_from_link("item"):
         st.warning(
             f"This link names “{plain(key[:80])}”, which is not among the {len(keys):,} here."
@@ -113,6 +111,5 @@ def step_through(keys: Sequence[str], noun: str = "Example", *unfiltered: Contai
             to = index + step
             place, at_end = {"item": keys[to % len(keys)]}, not 0 <= to < len(keys)
             url_state.button(label, place, shortcut=shortcut, disabled=at_end)
-        outside = f"Outside the filters, which leave {len(keys):,}"
-        st.text(f"{noun} {index + 1:,} of {len(keys):,}" if index >= 0 else outside)
+        st.text(f"{noun} {index + 1:,} of {len(keys):,}")
     return key

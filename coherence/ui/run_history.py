@@ -53,7 +53,11 @@ def history(jobs: Sequence[Job]) -> None:
 
 def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
     """Show one chosen job in full: at first the newest that went wrong, else the newest."""
-    by_id = {str(job.id): job for job in jobs}
+    # A job that is resumed stays in the panel while it works.
+    chosen = url_state.number("run")
+    by_id = {str(job.id): job for job in jobs if not job.active or job.id == chosen}
+    if not by_id:
+        return
     troubled = next((key for key, job in by_id.items() if control.can_resume(job)), None)
     labels = {key: f"{job.name} · {job.title}" for key, job in by_id.items()}
     with st.container(border=True):

@@ -12,7 +12,7 @@ from coherence import registry
 from coherence.admin import access, owner
 from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
-from coherence.ui import progress, session
+from coherence.ui import explorer_routes, progress, session
 from coherence.ui.gate import AuthMiddleware
 from coherence.ui.why.routes import ROUTES as WHY_ROUTES
 
@@ -20,7 +20,7 @@ SHELL = Path(__file__).with_name("shell.py")
 MIDDLEWARE = [Middleware(AuthMiddleware)]
 ROUTES = [
     route
-    for routes in (*registry.loaded("routes"), progress.ROUTES, WHY_ROUTES)
+    for routes in (*registry.loaded("routes"), progress.ROUTES, explorer_routes.ROUTES, WHY_ROUTES)
     for route in routes
 ]
 

@@ -12,6 +12,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
+from coherence.ui.explorer import PARAMETERS
 from coherence.ui.launch import follow_runs
 from coherence.ui.progress import show_unfinished
 from coherence.ui.widgets import heading
@@ -57,6 +58,12 @@ def link(**parameters: object) -> str:
     return urlencode({name: value for name, value in parameters.items() if value is not None})
 
 
-def open_link(mark: Sequence[Any], view: str, filters: Sequence[str]) -> None:
-    """Go to `view` with no filter but those in the clicked mark's link."""
-    url_state.put(**{**dict.fromkeys([*filters, "item"]), "view": view, **dict(parse_qsl(mark[0]))})
+def open_link(mark: Sequence[Any], view: str, *filters: str) -> None:
+    """Go to the explorer in `view`, with no filter but those in the clicked mark's link.
+
+    Args:
+        filters: The task's own parameters, which are cleared with the explorer's.
+    """
+    url_state.put(
+        **{**dict.fromkeys([*filters, *PARAMETERS]), "view": view, **dict(parse_qsl(mark[0]))}
+    )

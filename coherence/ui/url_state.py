@@ -31,8 +31,10 @@ def number(parameter: str) -> int | None:
 
 
 def put(**values: object) -> None:
-    """Set parameters; None removes one."""
-    for parameter, value in values.items():
+    """Set parameters. None removes one, or all that begin with a name that ends in a dot."""
+    prefixes = tuple(name for name in values if name.endswith("."))
+    begun = dict.fromkeys(name for name in st.query_params if name.startswith(prefixes))
+    for parameter, value in (begun | values).items():
         st.session_state.setdefault(_OWN, {})[parameter] = str(value)
         if value is None:
             st.query_params.pop(parameter, None)

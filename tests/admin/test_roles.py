@@ -11,6 +11,8 @@ from coherence.demo import loading
 from coherence.evaluation import control, figures, files
 from coherence.evaluation.files import score_predictions
 from coherence.evaluation.leaderboard import leaderboards
+from coherence.evaluation.marks import change_marks
+from coherence.evaluation.topics import start_topics
 from coherence.features.curation import (
     batches,
     board,
@@ -27,6 +29,7 @@ from coherence.features.reconstruction import marks
 from coherence.records.actors import Actor
 from coherence.records.errors import NotAllowedError
 from coherence.report import exhibits, page, pins
+from coherence.views.explorer.exploration import explore
 from tests.sample import DEMO_DIALOGUES, judge, make_set, rows_of, sheet_at
 
 
@@ -54,6 +57,7 @@ def actions(workspace, tmp_path):
             lambda w: files.export_run(w, run, out),
             lambda w: figures.compare(w, run, run),
             lambda w: exhibits.example(w, [run], key),
+            lambda w: (found := explore(w, [run])).export(found.rows({}), out),
             lambda w: marks.export_marks(w, talks, out),
             lambda w: page.write_report(w, out.with_suffix(".html")),
         ],
@@ -83,7 +87,9 @@ def actions(workspace, tmp_path):
             lambda w: control.resume(w, run.job),
             lambda w: score_predictions(w, "reconstruct", talks, DEMO_DIALOGUES),
             lambda w: jobs.start_session(w, "A passage.", "overlap"),
-            lambda w: marks.set_note(w, talks, key, "A note."),
+            lambda w: change_marks(w, talks, key, note="A note."),
+            lambda w: start_topics(w, talks),
+            lambda w: (found := explore(w, [run])).save(found.rows({}), "chosen"),
             lambda w: pins.add_pin(w, exhibit),
             lambda w: access.invite(w, "friend", "viewer"),
             lambda w: back_up(w, out),

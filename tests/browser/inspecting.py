@@ -40,8 +40,26 @@ def click_mark(page, chart, index=0):
     mark.scroll_into_view_if_needed()
     box = mark.bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
-    page.locator(".board").first.wait_for()
+    listed(page).first.wait_for()
     settle(page)
+
+
+def listed(page):
+    """The ids in the explorer's table, as links."""
+    return page.locator(".ex-row a")
+
+
+def open_example(page, place=None):
+    """Open the example at a place of the table, or wait for the open one. Returns its id."""
+    if place is not None:
+        listed(page).nth(place).click()
+    drawing = page.locator('.ex-drawing[aria-busy="false"]')
+    drawing.wait_for()
+    return drawing.get_attribute("data-key")
+
+
+def show_only(page, label):
+    page.get_by_role("combobox", name="Show", exact=True).select_option(label=label)
 
 
 def mark_as_seen(workspace, run, keys):

@@ -79,6 +79,7 @@ def test_a_table_of_outputs_reaches_a_comparison_in_five_clicks(
     assert contents(workspace) == ([], [], [])
     press_import(page)
     click(page, "Compare the systems")
+    page.locator(".ex-row").first.click()
     expect(page.locator(".co-generated .co-system")).to_have_count(2)
     click(page, "See the leaderboard", "link")
     for system in ("alpha", "beta"):
@@ -92,7 +93,7 @@ def test_outputs_without_references_are_compared_and_rated(page, server, workspa
     import_file(workspace, saved(WIDE.drop(columns="reference")), "ferry")
     visit(page, server, "data")
     click(page, "Compare the systems")
-    expect(page.locator(".co-generated")).to_contain_text("I do not know")
+    expect(page.locator(".ex-row").first).to_contain_text("I do not know")
     visit(page, server, "data")
     click(page, "Have them rated")
     click(page, "Make the round")

@@ -8,9 +8,13 @@ from tests.browser.inspecting import (
     add_demo_file,
     click_mark,
     column,
+    listed,
     mark_as_seen,
+    open_example,
     place_of,
     score_rows,
+    show_only,
+    write_rows,
 )
 
 
@@ -37,8 +41,9 @@ def test_one_click_on_a_flip_shows_both_dialogues_and_the_evidence(page, app):
         f"−{100 / len(app.claims):.1f}"
     )
     click_mark(page, "flips")
-    expect(page.get_by_text("Example 1 of 1")).to_be_visible()
-    expect(page.get_by_text(claim.hypothesis)).to_be_visible()
+    expect(listed(page)).to_have_text([claim.id])
+    open_example(page, 0)
+    expect(page.locator(".co-hypothesis")).to_contain_text(claim.hypothesis)
     expect(column(page, "Original")).to_contain_text("✓ Judged true")
     expect(column(page, "Shuffled")).to_contain_text("✗ Judged false")
     evidence = {turn.text for turn in claim.turns[claim.evidence[0] : claim.evidence[1] + 1]}
@@ -47,10 +52,11 @@ def test_one_click_on_a_flip_shows_both_dialogues_and_the_evidence(page, app):
 
     click(page, "Conditions", "radio")
     click_mark(page, "confusion-shuffled", index=1)
-    assert (place_of(page)["show"], place_of(page)["item"]) == ("true-said-false", claim.id)
+    assert place_of(page)["show"] == "true-said-false"
+    expect(listed(page)).to_have_text([claim.id])
 
 
-def test_one_form_starts_the_reconstruction_and_all_three_conditions(page, app):
+def test_one_form_starts_the_reconstruction_and_all_three_conditions(page, app, tmp_path):
     visit(page, app, "entail")
     click(page, "Run a system")
     start = page.get_by_role("button", name="Start", exact=True)
@@ -68,8 +74,20 @@ def test_one_form_starts_the_reconstruction_and_all_three_conditions(page, app):
 
     click(page, "Measure coherence")
     click_mark(page, "coherence", index=1)
-    page.get_by_text("Every run of consecutive turns, original").click()
+    open_example(page, 0)
+    page.get_by_text("Every run of consecutive turns").click()
     expect(page.get_by_role("cell", name="✗").first).to_be_visible()
+
+    click(page, "Files")
+    click(page, "Score predictions made elsewhere")
+    rows = [{"id": claim.id, "label": True} for claim in app.claims]
+    page.locator("input[type=file]").set_input_files(write_rows(tmp_path / "mine.jsonl", rows))
+    page.get_by_text("How the items were presented").click()
+    choose(page, "Order of turns", "reconstructed")
+    choose(page, "Reconstruction run", "turn-taking")
+    page.get_by_role("dialog").get_by_role("button", name="Score", exact=True).click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert list_runs(app.workspace, "entail")[0].spec.settings["orders"] == "run-3"
 
 
 def test_flips_leave_out_the_items_that_the_system_was_trained_on(page, app):
@@ -82,4 +100,5 @@ def test_flips_leave_out_the_items_that_the_system_was_trained_on(page, app):
     expect(page.get_by_text("the original's: 2 when shuffled")).to_be_visible()
     expect(page.get_by_text("under System that is not offered here")).to_be_visible()
     click(page, "Examples", "radio")
-    expect(page.get_by_text("Example 1 of 2", exact=True)).to_be_visible()
+    show_only(page, "The answer flips")
+    expect(listed(page)).to_have_count(2)

@@ -2,7 +2,8 @@ from playwright.sync_api import expect
 
 from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
-from tests.browser.app import choose, click, settle, visit
+from tests.browser.app import click, settle, visit
+from tests.browser.inspecting import listed, open_example, show_only
 from tests.features.interview.scripts import PRICE, SOLD, WHO, conversation
 
 CLOSED = ("What happened in 1971?", "The shop closed in 1971, when a flood ruined the ovens")
@@ -67,15 +68,17 @@ def test_a_chart_leads_to_a_replay_that_a_person_takes_over(workspace, server, p
         click(page, chart, role="radio")
         expect(page.get_by_text(text).first).to_be_visible()
     page.locator(".bars .point").first.click(force=True)
-    expect(page.get_by_text("Dialogue 1 of 2")).to_be_visible()
-    assert "outcome=never" in page.url
+    expect(listed(page)).to_have_text(["one", "two"])
+    assert "show=never" in page.url
 
-    visit(page, server, "interview?runs=1,2&item=two")
-    choose(page, "Outcome", "Only one is right")
+    visit(page, server, "interview?runs=1,2")
+    show_only(page, "They disagree")
+    open_example(page, 1)
     expect(page.locator(".co-qa-focus")).to_contain_text(CLOSED[0])
     page.get_by_text("Play", exact=True).click()
     expect(page.locator(".co-qa-focus")).to_contain_text(PRICE[0])
-    settle(page)
+    page.get_by_role("group", name="Overrule overlap").get_by_text("Attempt 1").click()
+    expect(page.get_by_text("overlap, with overruled verdicts")).to_be_visible()
     click(page, "Take over here")
     expect(page.get_by_text("abstain · 3 of 3 questions asked · 1 right")).to_be_visible()
 

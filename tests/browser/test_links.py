@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from coherence import Workbench
 from coherence.admin import housekeeping
 from tests.browser.app import click, visit
-from tests.browser.inspecting import place_of
+from tests.browser.inspecting import listed, open_example, place_of
 from tests.sample import add_demo_dialogues, make_set
 
 
@@ -29,7 +29,7 @@ def test_a_link_to_something_removed_opens_no_other(page, server, workspace):
         assert f"This link names {noun} that" in page.get_by_test_id("stMain").inner_text()
         assert page.url.endswith(link)
     click(page, "Open the screen without it")
-    expect(page.locator(".board")).to_be_visible()
+    expect(listed(page)).to_have_count(2)
     assert place_of(page)["runs"] == str(kept.id)
 
     visit(page, server, "curate?view=board&item=none")
@@ -47,16 +47,15 @@ def test_a_link_opens_its_item_outside_the_filter_and_says_what_it_cannot_open(
     first, second, *_ = (score.key for score in workspace.results.scores(run.id))
     main = page.get_by_test_id("stMain")
     visit(page, server, f"reconstruct?text={first}&item={second}")
-    assert place_of(page)["item"] == second
-    expect(main).to_contain_text("Outside the filters")
+    assert open_example(page) == second
+    expect(page.get_by_text("Outside the filters")).to_be_visible()
     click(page, "Next")
     assert place_of(page)["item"] == first
 
-    visit(page, server, "reconstruct?item=none")
-    expect(main).to_contain_text("This link names “none”, which is not among the 6 here.")
-    expect(page.locator(".board")).to_have_count(0)
-    click(page, "Go to the first")
-    expect(page.locator(".board")).to_be_visible()
+    visit(page, server, "reconstruct?item=none&show=nothing")
+    expect(page.get_by_text("names “none”, which is not among the 6 here.")).to_be_visible()
+    expect(page.get_by_text("a filter that is not offered here")).to_be_visible()
+    expect(listed(page)).to_have_count(6)
 
     visit(page, server, f"reconstruct?dataset={workspace.datasets.get('demo-passages').id}")
     expect(main).to_contain_text("something under Dataset that is not offered here")

@@ -217,6 +217,12 @@ def test_results_so_far_are_drawn_when_asked_for(page, server, workspace, jobs):
     visit(page, server, f"reconstruct?runs={job.id}&show=all")
     workspace.jobs.report(job.id, jobs.leases[job.id], results[:2], done=2, total=len(results))
     click(page, "Show results so far")
-    expect(page.get_by_text("Example 1 of 2")).to_be_visible()
+    expect(page.locator(".ex-row")).to_have_count(2)
     click(page, "Cancel")
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
+
+    visit(page, server, "runs")
+    with page.expect_request("**/api/jobs*"):
+        page.get_by_role("button", name="Resume").click()
+    settle(page)
+    assert page.url.endswith(f"run={job.id}"), "the panel stays with the run that is resumed"

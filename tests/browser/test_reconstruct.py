@@ -7,18 +7,19 @@ from coherence.datasets.importing import import_file
 from coherence.evaluation.cases import cases_of
 from coherence.evaluation.control import run_now, specify_run
 from coherence.features.reconstruction.human_baseline import progress_of
-from coherence.features.reconstruction.marks import marks_of
 from coherence.records.datasets import Source
 from coherence.records.items import Dialogue, Turn
 from coherence.store.workspace import Workspace
-from tests.browser.app import Server, choose, click, settle, visit
+from tests.browser.app import Server, click, settle, visit
 from tests.browser.inspecting import (
     add_demo_file,
     click_mark,
     column,
+    listed,
     mark_as_seen,
-    place_of,
+    open_example,
     score_rows,
+    show_only,
     write_rows,
 )
 
@@ -65,53 +66,44 @@ def test_no_turn_of_twenty_is_cut_off_and_only_the_followed_one_has_a_line(page,
     expect(page.locator(".cell.followed .text")).to_have_text([dialogue.turns[2].text] * 5)
 
 
-def test_one_click_on_a_mark_opens_a_wrong_example_which_keys_step_from(page, app):
+def test_one_click_on_a_mark_lists_its_examples_and_back_is_the_chart_again(page, app):
     keys = app.workspace.datasets.keys(app.dataset)
     visit(page, app, "reconstruct?dataset=1&runs=1,4&view=patterns")
+    chart = page.url
     click_mark(page, "scores-exact")
+    assert open_example(page, 0) == keys[1]
     careful = column(page, "careful.jsonl")
     expect(careful).to_contain_text("Neighbours swapped")
     expect(careful.locator(".cell:not(.right) .number")).to_have_text(["3", "2"])
-    assert place_of(page)["item"] == keys[1]
     expect(page.locator(".board"), "run 4 had another shuffle").to_have_count(2)
-
-    choose(page, "Show", "careful.jsonl right")
-    expect(careful).to_contain_text("Exactly right")
-    choose(page, "Show", "Neighbours swapped")
-    expect(careful).to_contain_text("Neighbours swapped")
     page.keyboard.press("ArrowRight")
     expect(column(page, "Original").first).to_contain_text(keys[3])
     page.get_by_text("Prompts and raw outputs").click()
     expect(page.get_by_text(f"Raw words for {keys[3]}")).to_be_visible()
 
-    click(page, "Patterns", "radio")
+    page.go_back()
+    expect(listed(page).first).to_have_text(keys[1])
+    expect(listed(page).first).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", name="By length")).to_be_visible()
+    assert page.url == chart
+    settle(page)
     click_mark(page, "position-map-1", index=2)
     expect(page.get_by_role("button", name="Turn 2 put at 3")).to_be_visible()
-    expect(page.get_by_text(f"Example 1 of {len(keys) // 2}")).to_be_visible()
+    expect(page.get_by_text(f"{len(keys) // 2} of {len(keys)} examples")).to_be_visible()
 
 
-def test_marks_land_on_the_dialogue_on_screen_and_are_exported(page, app):
-    visit(page, app, "reconstruct?dataset=1&runs=1")
-    marked = place_of(page)["item"]
-    page.get_by_test_id("stCheckbox").get_by_text("careful").click()
+def test_an_order_is_marked_as_coherent_once_and_exported_with_the_note(page, app):
+    visit(page, app, "reconstruct?dataset=1&runs=1&show=wrong")
+    marked = open_example(page, 0)
+    page.get_by_label("Note", exact=True).fill("Costs $5 or $6")
+    page.get_by_role("button", name="careful.jsonl", exact=True).dblclick(delay=90)
     expect(column(page, "careful.jsonl")).to_contain_text("Also coherent")
-    page.get_by_role("combobox", name="Tags").fill("**small talk**")
-    page.get_by_role("option", name="small talk").click()
-    page.keyboard.press("Escape")
-    settle(page)
-    page.get_by_role("textbox", name="Note").fill("Costs $5 or $6")
-    page.get_by_role("button", name="Next").click()
-    expect(page.get_by_text("Example 2 of")).to_be_visible()
-    expect(page.get_by_role("textbox", name="Note")).to_have_value("")
-    assert list(marks_of(app.workspace, app.dataset)) == [marked]
-    page.keyboard.press("ArrowLeft")
-    expect(page.get_by_role("textbox", name="Note")).to_have_value("Costs $5 or $6")
-
     click(page, "Files")
     with page.expect_download() as download:
         page.get_by_role("button", name="Export tags and notes").first.click()
     row = json.loads(download.value.path().read_text())
-    assert (row["id"], row["tags"], row["note"]) == (marked, ["**small talk**"], "Costs $5 or $6")
+    assert (row["id"], row["note"]) == (marked, "Costs $5 or $6")
     assert row["also_coherent"][0][:3] == [1, 3, 2]
 
 
@@ -138,6 +130,7 @@ def test_orders_from_elsewhere_are_scored_and_variations_start_with_one_button(p
     file = write_rows(tmp_path / "mine.jsonl", [{"id": "d", "order": [2, 9]}])
     page.locator("input[type=file]").set_input_files(file)
     page.get_by_role("dialog").get_by_role("button", name="Score", exact=True).click()
+    open_example(page, 0)
     expect(column(page, "mine.jsonl").locator(".text")).to_have_text(
         ["Turn 0", "There is no turn 9", "1 place left empty"]
     )
@@ -185,9 +178,9 @@ def test_patterns_leave_out_the_dialogues_that_the_system_was_trained_on(page, a
     assert "of 2 dialogues" in drawn
     assert f"of {len(cases)} dialogues" not in drawn
     click_mark(page, "scores-element")
-    expect(page.get_by_text("Example 1 of 2", exact=True)).to_be_visible()
-    choose(page, "Show", "All dialogues")
-    expect(page.get_by_text(f"Example 1 of {len(cases)}")).to_be_visible()
+    expect(listed(page)).to_have_count(2)
+    show_only(page, "All examples")
+    expect(page.locator(".ex-row").nth(2)).to_contain_text("Not counted")
 
 
 def test_a_link_to_an_unknown_order_or_system_says_so(page, app):
@@ -196,5 +189,5 @@ def test_a_link_to_an_unknown_order_or_system_says_so(page, app):
     visit(page, app, "reconstruct?dataset=1&system=nobody")
     expect(page.get_by_text("under System that is not offered here")).to_be_visible()
     visit(page, app, "reconstruct?dataset=1&system=turn-taking")
-    expect(column(page, "turn-taking")).to_be_visible()
-    expect(column(page, "careful.jsonl")).to_have_count(0)
+    expect(page.get_by_role("columnheader", name="turn-taking")).to_be_visible()
+    expect(page.get_by_role("columnheader", name="careful.jsonl")).to_have_count(0)

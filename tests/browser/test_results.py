@@ -57,10 +57,10 @@ def test_every_chart_leads_to_its_examples_and_every_table_to_a_file(page, serve
     click_mark(page, ".bars .point")
     expect(page).to_have_url(re.compile(r"/select\?.*runs=1"))
     settle(page)
-    expect(page.get_by_text("Question 1 of 8")).to_be_visible()
+    expect(page.locator(".ex-row")).to_have_count(8)
 
     visit(page, server, f"results?dataset={dataset.id}&runs={run.id}")
-    expect(page.get_by_role("row", name="echo")).to_contain_text("Say 0")
+    expect(page.locator(".ex-row td").nth(1)).to_contain_text("Say 0")
 
     click(page, "Metrics against people", "radio")
     expect(page.get_by_text("Spearman's rho 1.000")).to_be_visible()

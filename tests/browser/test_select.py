@@ -1,10 +1,9 @@
-import re
-
 from playwright.sync_api import expect
 
 from coherence.evaluation.control import run_now, specify_run
 from coherence.records.datasets import Source
 from tests.browser.app import choose, click, settle, visit
+from tests.browser.inspecting import open_example
 from tests.features.responses.selection.tiny import question, tiny_model
 from tests.sample import write_lines
 
@@ -28,6 +27,7 @@ def test_a_curated_set_is_scored_diagnosed_and_compared_with_its_twin(
     choose(page, "System", "longest")
     click(page, "Start")
     expect(page.locator(".co-figures")).to_contain_text("longest 50.0%")
+    open_example(page, 0)
     expect(page.locator(".co-dialogue")).to_contain_text(MARKUP)
 
     click(page, "Curated against random", "radio")
@@ -40,12 +40,10 @@ def test_a_curated_set_is_scored_diagnosed_and_compared_with_its_twin(
     page.get_by_role("link", name="It was warm in here last May.").click()
     settle(page)
     expect(page.get_by_text("Question 2 of 2")).to_be_visible()
-    back = page.get_by_role("link", name="Send back to curation")
-    expect(back).to_have_attribute("href", re.compile(r"curate\?set=1&view=board&item=window"))
 
     model = tiny_model(tmp_path_factory.getbasetemp(), "gpt2")
     run = run_now(workspace, specify_run("select", curated, f"hf:{model}"))
-    visit(page, server, f"select?runs={run.id}&item=window")
+    visit(page, server, f"select?runs={run.id}&item=window&panel=why")
     gold = page.locator(".co-tokens").first.locator(".co-token-text")
     expect(gold).to_have_text([" Not", " at", " all", "."])
 

@@ -112,10 +112,9 @@ def test_a_viewer_sees_results_and_can_change_nothing(workspace, browser, shared
     before = rows_of(workspace)
     expect(viewer.get_by_test_id("stSidebarNav")).not_to_contain_text("Workspace")
     visit(viewer, server, "reconstruct")
+    viewer.locator(".ex-row").first.click()
     expect(viewer.locator(".board")).to_contain_text("random")
-    viewer.get_by_placeholder("Write a note").fill("Mine")
-    viewer.keyboard.press("Enter")
-    expect(viewer.get_by_text("A viewer cannot mark examples")).to_be_visible()
+    expect(viewer.get_by_label("Note", exact=True)).to_have_count(0)
     visit(viewer, server, "curate?view=rules")
     expect(viewer.get_by_role("heading", name="Agreement")).to_be_visible()
     url = f"{server.url}/api/sets/{curated.id}/save"

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from coherence.evaluation.control import specify_run, start_run
 from coherence.ui.screens import all_screens
 from tests.browser.app import Server, choose, click, settle, visit
+from tests.browser.inspecting import open_example, show_only
 from tests.sample import add_demo_dialogues, contents, make_set
 
 OWN_WORDS = {
@@ -46,6 +47,8 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     assert {job.status for job in workspace.jobs.all()} == {"done"}
 
     go_to(page, "Reconstruct")
+    show_only(page, "Wrong")
+    open_example(page, 0)
     expect(page.locator(".board")).to_contain_text("orderer")
     expect(page.locator(".cell.wrong").first).to_be_visible()
 
@@ -71,6 +74,8 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     click(page, "Run a system")
     click(page, "Start")
     expect(page.locator(".co-figures")).to_contain_text("distilgpt2")
+    open_example(page, 0)
+    click(page, "Why")
     expect(page.locator(".co-token-text").first).to_be_visible()
 
     go_to(page, "Interview")

@@ -7,15 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 from coherence.admin import access
-from coherence.evaluation.control import run_now, specify_run
 from coherence.features.curation.judging import change_judging
-from coherence.features.reconstruction.marks import marks_of, set_tags
 from coherence.records.datasets import Source
 from coherence.report import pins
 from coherence.report.exhibits import Exhibit
-from tests.browser.app import Server, choose, click, new_page, settle, visit
+from tests.browser.app import Server, click, new_page, settle, visit
 from tests.features.rating.conftest import replies  # noqa: F401
-from tests.sample import dialogue, make_set, read_lines, sheet_at
+from tests.sample import dialogue, make_set, sheet_at
 
 
 def all_saved(page):
@@ -66,22 +64,9 @@ def test_only_the_edited_field_is_written_and_a_download_has_it(page, server, wo
         assert {row["rater"] for row in csv.DictReader(file)} == {"outside"}
 
 
-def test_marks_and_orders_are_saved_once_and_as_shown(page, server, workspace):
+def test_an_order_is_saved_once(page, server, workspace):
     talks = [dialogue(str(k), *(f"Turn {n} of talk {k}" for n in range(6))) for k in range(2)]
     dataset = workspace.datasets.add("talks", "dialogues", talks, Source())
-    run_now(workspace, specify_run("reconstruct", dataset, "random"))
-    visit(page, server, "reconstruct?item=0")
-    set_tags(workspace, dataset, "0", ["from elsewhere"])
-    choose(page, "Tags", "from here")
-    page.keyboard.press("Escape")
-    page.get_by_test_id("stCheckbox").filter(has_text="random").locator("label").dblclick(delay=90)
-    settle(page)
-    page.get_by_placeholder("Write a note").fill("Typed last")
-    page.get_by_role("button", name="Files").click()
-    (row,) = read_lines(downloaded(page, "Export tags and notes"))
-    assert (row["tags"], row["note"]) == (["from elsewhere", "from here"], "Typed last")
-    assert len(marks_of(workspace, dataset)["0"]["owner"].coherent) == 1
-
     visit(page, server, "reconstruct?view=order")
     page.locator(".pad").wait_for()
     page.keyboard.type("abcdef")

@@ -15,9 +15,9 @@ import sqlalchemy as sa
 import coherence
 from coherence import formats
 from coherence.admin import access
+from coherence.evaluation.marks import marks_of
 from coherence.evaluation.task import task_named
 from coherence.features.interview import jobs
-from coherence.features.reconstruction import marks
 from coherence.records.resources import ROOT
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
@@ -72,8 +72,8 @@ def assert_is_whole(workspace):
     assert within(exported("daily"), RECORDED["set"]) == RECORDED["set"]
     assert access.holder_of(workspace, RECORDED["token"]).name == "second"
     assert jobs.get_session(workspace, RECORDED["session"]).state.request is None
-    (marked,) = marks.marks_of(workspace, workspace.datasets.get("few")).values()
-    assert marked["owner"].note == "Both openings would do."
+    (marked,) = marks_of(workspace, workspace.datasets.get("few")).values()
+    assert (marked["owner"].tags, marked["owner"].note) == (["repair"], "Both openings would do.")
     assert call("report --out report.html --all")["items"] > len(RECORDED["lists"]["pins"])
     call(f"undo {RECORDED['lists']['removals'][0]['name']}")
     assert call("leaderboard reconstruct mistake")["systems"]

@@ -9,6 +9,7 @@ FEATURE = Feature(
     position=2,
     tasks={"entail": f"{__name__}.task:TASK"},
     examples={"entail": f"{__name__}.views:example"},
+    explorers={"entail": f"{__name__}.explorer:Judgements"},
     recipes=[MODELS / "recipes" / "bert-choice.toml"],
     screens=[
         Screen(

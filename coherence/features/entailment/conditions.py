@@ -1,6 +1,6 @@
 """Groups a system's runs in the three conditions, and finds the answers that change."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -71,8 +71,6 @@ class ScoredAnswer:
     label_order_flips: bool
     misjudged_spans: int
     repaired: bool
-    text: str
-    """The hypothesis and the dialogue, case-folded for searching."""
 
     @property
     def right(self) -> bool:
@@ -96,7 +94,6 @@ def score_answer(case: EntailCase, output: EntailOutput | None) -> ScoredAnswer:
         label_order_flips=bool(output and output.flipped),
         misjudged_spans=sum(said != case.truth_of(start, end) for start, end, said in spans),
         repaired=case.repaired,
-        text="\n".join([case.hypothesis, *(turn.text for turn in case.turns)]).casefold(),
     )
 
 
@@ -115,11 +112,9 @@ def _in_cell(truth: bool, said: bool) -> AnswerTest:
 
 
 ITEM_FILTERS: dict[str, tuple[str, AnswerTest]] = {
-    "all": ("All items", lambda answer, _: True),
     "flips": ("The answer flips", flips),
     "lost": ("Flips from right to wrong", lambda now, then: flips(now, then) and not now.right),
     "gained": ("Flips from wrong to right", lambda now, then: flips(now, then) and now.right),
-    "wrong": ("Judged wrongly", lambda answer, _: not answer.right),
     **{
         cell_key(truth, said): (f"Is {truth}, judged {said}".capitalize(), _in_cell(truth, said))
         for truth in (True, False)
@@ -144,20 +139,6 @@ def matching(answers: AnswersByItem, original: AnswersByItem, kind: str) -> list
     """
     test = ITEM_FILTERS[kind][1]
     return [key for key, answer in answers.items() if test(answer, original.get(key))]
-
-
-def examples(
-    conditions: Iterable[AnswersByItem], original: AnswersByItem, kind: str, text: str
-) -> list[str]:
-    """Return the items that pass filter `kind` in any condition and hold `text`, in order."""
-    largest_first, words = sorted(conditions, key=len, reverse=True), text.strip().casefold()
-    found = {
-        key
-        for answers in largest_first
-        for key in matching(answers, original, kind)
-        if words in answers[key].text or words == key.casefold()
-    }
-    return list(dict.fromkeys(key for each in largest_first for key in each if key in found))
 
 
 def share_matching(answers: AnswersByItem, original: AnswersByItem, kind: str) -> Estimate:

@@ -9,6 +9,7 @@ FEATURE = Feature(
     position=6,
     tasks={"answer": f"{__name__}.task:ANSWER", "interview": f"{__name__}.task:INTERVIEW"},
     examples=dict.fromkeys(["answer", "interview"], f"{__name__}.views:example"),
+    explorers=dict.fromkeys(["answer", "interview"], f"{__name__}.explorer:Conversations"),
     recipes=[
         MODELS / "recipes" / f"{name}.toml" for name in ("bert", "graphflow", "ham", "excord")
     ],

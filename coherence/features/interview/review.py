@@ -1,10 +1,10 @@
-"""Reads stored runs for replay, filters their questions by outcome, and overrules verdicts."""
+"""Reads stored runs for replay, names their questions' outcomes, and overrules verdicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coherence.evaluation.figures import counted_scores, measure
-from coherence.evaluation.listing import list_runs
+from coherence.evaluation.listing import list_runs, run_labels
 from coherence.features.interview.live_steps import VerdictStep, apply_verdicts
 from coherence.features.interview.metrics import SUCCESS, rounds_of
 from coherence.features.interview.records import AttemptIndex, QaCase, QuestionRound, Transcript
@@ -39,6 +39,16 @@ def qa_runs(workspace: Workspace, dataset: Dataset) -> list[Run]:
     return sorted(runs, key=lambda run: run.spec.settings.get("interviewer") in CONTROLS)
 
 
+def labels_by_id(runs: Sequence[Run]) -> dict[int, str]:
+    """Label runs. Both tasks are listed together, so plain answering is named."""
+    labels: dict[int, str] = {}
+    for task in QA_TASKS:
+        own = run_labels([run for run in runs if run.spec.task == task])
+        suffix = ", plain answering" if task == "answer" else ""
+        labels |= {key: label + suffix for key, label in own.items()}
+    return labels
+
+
 def overrule_run(
     workspace: Workspace, run: Run, dialogue: str, place: AttemptIndex, overruled: bool = True
 ) -> None:
@@ -63,14 +73,23 @@ def replay_of(workspace: Workspace, run: Run, dialogue: str) -> DialogueReplay |
     return DialogueReplay(case.conversation, transcript, result.error)
 
 
-def success_after_overruling(workspace: Workspace, run: Run) -> Estimate | None:
-    """Estimate success with people's verdicts, or return None if none was overruled."""
+def overruled(workspace: Workspace, run: Run) -> dict[str, Transcript]:
+    """Return, by dialogue, the transcripts in which a person has overruled a verdict."""
     changed = {}
     for dialogue in {note.key for note in workspace.notes.all(f"verdicts:{run.id}")}:
         found = replay_of(workspace, run, dialogue)
         transcript = found.transcript if found else None
         if transcript and any(each.overruled for each in transcript.attempts().values()):
-            changed[dialogue] = {"answered": float(transcript.count_right(overruling=True))}
+            changed[dialogue] = transcript
+    return changed
+
+
+def success_after_overruling(workspace: Workspace, run: Run) -> Estimate | None:
+    """Estimate success with people's verdicts, or return None if none was overruled."""
+    changed = {
+        dialogue: {"answered": float(transcript.count_right(overruling=True))}
+        for dialogue, transcript in overruled(workspace, run).items()
+    }
     if not changed:
         return None
     scores = counted_scores(workspace, run)
@@ -79,7 +98,6 @@ def success_after_overruling(workspace: Workspace, run: Run) -> Estimate | None:
 
 
 OUTCOMES = {
-    "all": "All questions",
     "first": "Right at once",
     "hinted": "Right after a hint",
     "never": "Never right",
@@ -89,7 +107,6 @@ OUTCOMES = {
     "yesno": "Yes or no questions",
     "unanswerable": "Unanswerable questions",
 }
-DIFFER = "differ"
 
 Outcomes = Sequence[set[str]]
 """For each question of a dialogue, the outcomes that it has."""
@@ -101,24 +118,6 @@ def outcomes_of(case: QaCase, transcript: Transcript | None) -> Outcomes:
     return [_outcomes(conversation, *each) for each in rounds_of(conversation, transcript)]
 
 
-def questions_with(runs: Sequence[Mapping[str, Outcomes]], outcome: str) -> dict[str, list[int]]:
-    """Find the questions that have an outcome in the first run, by dialogue.
-
-    Args:
-        runs: For each run, the outcomes of its dialogues by id.
-        outcome: A key of OUTCOMES, or DIFFER for what only one of the first two runs got right.
-    """
-
-    def matches(dialogue: str, index: int) -> bool:
-        own = runs[0][dialogue][index]
-        if outcome != DIFFER:
-            return outcome in own
-        return dialogue in runs[1] and "right" in own ^ runs[1][dialogue][index]
-
-    found = {key: [k for k in range(len(each)) if matches(key, k)] for key, each in runs[0].items()}
-    return {key: questions for key, questions in found.items() if questions}
-
-
 def _outcomes(conversation: Conversation, exchange: Exchange, round_: QuestionRound) -> set[str]:
     """Keys of OUTCOMES, with 'right' for any success. A plain answer has no verdict of its own,
     so it gets the one that an interview would give."""
@@ -127,7 +126,7 @@ def _outcomes(conversation: Conversation, exchange: Exchange, round_: QuestionRo
         accepted = references(conversation, exchange)
         right, _ = judge_answer(conversation, first.reply.text, accepted, InterviewSettings())
         answered_at = int(right)
-    found = {"all", question_kind(conversation, exchange)}
+    found = {question_kind(conversation, exchange)}
     found |= {"right", "first" if answered_at == 1 else "hinted"} if answered_at else {"never"}
     if first and answered_at != 1 and abstains(conversation, first.reply.text):
         found.add("abstained")

@@ -9,6 +9,7 @@ FEATURE = Feature(
     position=1,
     tasks={"reconstruct": f"{__name__}.task:TASK"},
     examples={"reconstruct": f"{__name__}.views:example"},
+    explorers={"reconstruct": f"{__name__}.explorer:Orders"},
     recipes=[
         MODELS / "recipes" / f"{name}.toml"
         for name in ("orderer", "bert-tokens", "bart-head", "bart-generation", "decoder-lora")

@@ -1,43 +1,17 @@
-"""Stores the tags, notes and other coherent orders that people record about a dialogue.
+"""Stores the other orders of a dialogue that people find coherent, and exports all its marks."""
 
-These marks belong to the dialogue and not to a run, so they show beside every system's order.
-"""
-
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
 
 from coherence import formats
+from coherence.evaluation.marks import Marks, add_mark, marks_of, marks_topic
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import Dialogue
-from coherence.records.jobs import Json
-from coherence.records.texts import checked_tags, within_limit
 from coherence.store.workspace import Workspace
 
-
-@dataclass
-class Marks:
-    """The current tags, note and coherent orders of one author for one dialogue."""
-
-    tags: list[str] = field(default_factory=list)
-    note: str = ""
-    coherent: set[tuple[int, ...]] = field(default_factory=set)
-    """Orders, as positions from 0 in the original, that also make sense."""
-
-    def __bool__(self) -> bool:
-        return bool(self.tags or self.note or self.coherent)
-
-
-def set_tags(workspace: Workspace, dataset: Dataset, dialogue: str, tags: Iterable[str]) -> None:
-    """Replace the acting person's tags on the dialogue with this id."""
-    tidy = checked_tags([" ".join(tag.split()) for tag in tags])
-    _add(workspace, dataset, dialogue, {"tags": list(dict.fromkeys(filter(None, tidy)))})
-
-
-def set_note(workspace: Workspace, dataset: Dataset, dialogue: str, note: str) -> None:
-    """Replace the acting person's note on the dialogue with this id."""
-    _add(workspace, dataset, dialogue, {"note": within_limit("note", note)})
+CoherentOrders = dict[str, dict[str, set[tuple[int, ...]]]]
+"""By dialogue and then by author: orders, as positions from 0 in the original."""
 
 
 def set_coherent(
@@ -52,23 +26,21 @@ def set_coherent(
     """
     if sorted(positions) != list(range(len(_dialogue(workspace, dataset, dialogue).turns))):
         raise InputError("Only an order that uses each turn once can be coherent. Mark another.")
-    _add(workspace, dataset, dialogue, {"positions": list(positions), "coherent": coherent})
+    add_mark(workspace, dataset, dialogue, {"positions": list(positions), "coherent": coherent})
 
 
-def marks_of(workspace: Workspace, dataset: Dataset) -> dict[str, dict[str, Marks]]:
-    """Return the current marks by dialogue id and then by author, leaving out empty ones."""
-    entered: dict[tuple[str, str], Marks] = {}
-    for note in workspace.notes.all(_topic(dataset)):
-        marks = entered.setdefault((note.key, note.author), Marks())
-        marks.tags = note.value.get("tags", marks.tags)
-        marks.note = note.value.get("note", marks.note)
-        if "positions" in note.value:
-            change = marks.coherent.add if note.value["coherent"] else marks.coherent.discard
-            change(tuple(note.value["positions"]))
-    found: dict[str, dict[str, Marks]] = {}
-    for (dialogue, author), marks in entered.items():
-        if marks:
-            found.setdefault(dialogue, {})[author] = marks
+def coherent_orders(
+    workspace: Workspace, dataset: Dataset, dialogue: str | None = None
+) -> CoherentOrders:
+    """Return the orders that are now marked as coherent, of every dialogue or of one."""
+    marked = {
+        (note.key, note.author, tuple(note.value["positions"])): note.value["coherent"]
+        for note in workspace.notes.all(marks_topic(dataset), dialogue)
+        if "positions" in note.value
+    }
+    found: CoherentOrders = {}
+    for key, author, order in filter(marked.get, marked):
+        found.setdefault(key, {}).setdefault(author, set()).add(order)
     return found
 
 
@@ -78,26 +50,20 @@ def export_marks(workspace: Workspace, dataset: Dataset, path: Path) -> int:
     The file is JSON Lines, unless `path` ends in .csv or .xlsx.
     """
     workspace.actor.require("export notes", "viewer")
-    rows = [
-        {
-            "id": dialogue,
-            "author": author,
-            "tags": marks.tags,
-            "note": marks.note,
-            "also_coherent": [[k + 1 for k in order] for order in sorted(marks.coherent)],
-            "turns": [turn.model_dump() for turn in _dialogue(workspace, dataset, dialogue).turns],
-        }
-        for dialogue, by_author in marks_of(workspace, dataset).items()
-        for author, marks in by_author.items()
-    ]
+    marks, orders = marks_of(workspace, dataset), coherent_orders(workspace, dataset)
+    pairs = ((key, author) for each in (marks, orders) for key in each for author in each[key])
+    rows = []
+    for key, author in dict.fromkeys(pairs):
+        own, coherent = marks.get(key, {}).get(author, Marks()), orders.get(key, {}).get(author, ())
+        rows.append(
+            {"id": key, "author": author, "tags": own.tags, "note": own.note}
+            | {"also_coherent": [[k + 1 for k in order] for order in sorted(coherent)]}
+            | {"turns": [turn.model_dump() for turn in _dialogue(workspace, dataset, key).turns]}
+        )
     if path.suffix.lower() not in (".csv", ".xlsx"):
         return formats.write_jsonl(rows, path)
     header = ("id", "author", "tags", "note", "also_coherent", "turns")
     return formats.write_table(header, ([row[name] for name in header] for row in rows), path)
-
-
-def _topic(dataset: Dataset) -> str:
-    return f"marks:{dataset.hash}"
 
 
 def _dialogue(workspace: Workspace, dataset: Dataset, key: str) -> Dialogue:
@@ -105,9 +71,3 @@ def _dialogue(workspace: Workspace, dataset: Dataset, key: str) -> Dialogue:
     if not isinstance(found, Dialogue):
         raise NotFoundError(f"dialogue in '{dataset.name}'", key)
     return found
-
-
-def _add(workspace: Workspace, dataset: Dataset, dialogue: str, value: Json) -> None:
-    workspace.actor.require("mark examples")
-    _dialogue(workspace, dataset, dialogue)
-    workspace.notes.add(_topic(dataset), dialogue, value, by=workspace.actor.name)

@@ -1,8 +1,8 @@
-"""Breaks a run's results down by length, position and error, and finds the examples of each."""
+"""Breaks a run's results down by length, position and error."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -20,17 +20,6 @@ MOST_POSITIONS = 24
 BANDS: tuple[LengthBand, ...] = (
     (2, 3), (4, 4), (5, 6), (7, 8), (9, 10), (11, 12), (13, 15), (16, 20), (21, 30), (31, 999_999),
 )  # fmt: skip
-
-OrdersByRun = Mapping[int, Mapping[str, ScoredOrder]]
-"""For each run, its scored orders by key."""
-
-SORTS = {
-    "dataset": "Dataset order",
-    "worst": "Worst first",
-    "mildest": "Mildest first",
-    "longest": "Longest first",
-    "shortest": "Shortest first",
-}
 
 _SHARE = ratio("share", "Share", "hits", "tries")
 
@@ -144,82 +133,3 @@ def _grouped(
     for scored in scored_orders:
         groups[group(scored)].append(scored)
     return dict(sorted(groups.items()))
-
-
-@dataclass(frozen=True)
-class ExampleFilter:
-    """The inspector's filters. An example passes when one run's order meets them all."""
-
-    show: str = "all"
-    """'all', 'right', 'wrong', 'sometimes' (right on only some shuffles) or a mistake's key."""
-    run: int | None = None
-    """The run in question; without it, any run."""
-    right_in: int | None = None
-    """A run that must have the example right."""
-    turns: LengthBand | None = None
-    text: str = ""
-    position: int | None = None
-    """A position of the original, whose turn is misplaced or, with `place`, stands there."""
-    place: int | None = None
-    repeat: int | None = None
-    dialogues: frozenset[str] | None = None
-    sort: str = "dataset"
-
-
-def filter_examples(scored_orders: OrdersByRun, query: ExampleFilter) -> list[str]:
-    """Return the keys of the examples that pass `query`, sorted as it asks."""
-    found: dict[str, list[ScoredOrder]] = {}
-    for run, own in scored_orders.items():
-        if query.run in (None, run):
-            for scored in filter(_predicate(query, own, scored_orders), own.values()):
-                found.setdefault(scored.key, []).append(scored)
-    largest_first = sorted(scored_orders.values(), key=len, reverse=True)
-    keys = dict.fromkeys(key for own in largest_first for key in own if key in found)
-    ranks: dict[str, Callable[[str], float]] = {
-        "dataset": lambda key: 0,
-        "worst": lambda key: -max(scored.severity for scored in found[key]),
-        "mildest": lambda key: min(scored.severity for scored in found[key]),
-        "longest": lambda key: -found[key][0].length,
-        "shortest": lambda key: found[key][0].length,
-    }
-    return sorted(keys, key=ranks[query.sort])
-
-
-def _predicate(
-    query: ExampleFilter, own: Mapping[str, ScoredOrder], scored_orders: OrdersByRun
-) -> Callable[[ScoredOrder], bool]:
-    outcomes = consistency(own.values()) if query.show == "sometimes" else {}
-    words = query.text.strip().casefold()
-
-    def shown(scored: ScoredOrder) -> bool:
-        match query.show:
-            case "all":
-                return True
-            case "right" | "wrong":
-                return bool(scored.mistakes) == (query.show == "wrong")
-            case "sometimes":
-                return outcomes[scored.dialogue_id] == "sometimes"
-        return query.show in scored.mistakes
-
-    def placed(scored: ScoredOrder) -> bool:
-        if (position := query.position) is None:
-            return True
-        if query.place is not None:
-            return scored.has_turn_at(position, query.place)
-        return position < scored.length and not scored.has_turn_at(position, position)
-
-    def right_in_other_run(scored: ScoredOrder) -> bool:
-        if query.right_in is None:
-            return True
-        other = scored_orders[query.right_in].get(scored.key)
-        return other is not None and not other.mistakes
-
-    return lambda scored: (
-        shown(scored)
-        and placed(scored)
-        and right_in_other_run(scored)
-        and (query.turns is None or query.turns[0] <= scored.length <= query.turns[1])
-        and query.repeat in (None, scored.repeat)
-        and (query.dialogues is None or scored.dialogue_id in query.dialogues)
-        and (words in scored.text or words == scored.dialogue_id.casefold())
-    )

@@ -15,6 +15,10 @@ FEATURE = Feature(
         "select": f"{__name__}.selection.views:example",
         "generate": f"{__name__}.generation.views:example",
     },
+    explorers={
+        "select": f"{__name__}.selection.explorer:Choices",
+        "generate": f"{__name__}.generation.explorer:Replies",
+    },
     recipes=[
         MODELS / "recipes" / f"{name}.toml" for name in ("gru", "lstm", "transformer", "reply-fit")
     ],

@@ -1,13 +1,13 @@
 """The interface through which anything is shown in the explorer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import ClassVar
 
 from coherence import registry
-from coherence.evaluation.example_table import ExampleTable
+from coherence.evaluation.example_table import ExampleTable, Outcome
 from coherence.records.datasets import Dataset
 from coherence.records.errors import NotFoundError
 from coherence.store.workspace import Workspace
@@ -34,6 +34,8 @@ class Action:
     """Neighbours with the same group stand together, after this word."""
     pressed: bool | None = None
     help: str = ""
+    plays: bool = False
+    """Its group gets a Play button, which presses each of them in turn."""
 
 
 class Examples(ABC):
@@ -44,6 +46,10 @@ class Examples(ABC):
     version: str
     drawn_by: ClassVar[tuple[str, ...]] = ()
     """The parameters of the address that `draw` and `actions` read."""
+    narrowed_by: ClassVar[tuple[str, ...]] = ()
+    """The parameters of the address that `narrowed` reads."""
+    part_columns: ClassVar[Mapping[str, str]] = {}
+    """The labels of the columns of `parts`, by key."""
 
     @abstractmethod
     def table(self) -> ExampleTable:
@@ -53,9 +59,21 @@ class Examples(ABC):
     def draw(self, key: str, address: Address) -> list[Block]:
         """Draw the row with this key, as markup and boards."""
 
+    def pinned(self, key: str, address: Address) -> list[Block]:
+        """Draw the row for a pin, which others will see."""
+        return self.draw(key, address)
+
     def actions(self, key: str, address: Address) -> list[Action]:
         """What the acting person can do with the row, besides tagging it and writing a note."""
         return []
+
+    def narrowed(self, address: Address) -> tuple[str, Callable[[Outcome], bool]]:
+        """A filter that a chart's mark has put in the address: its label, and its test."""
+        return "", lambda _: True
+
+    def other_marks(self) -> Mapping[str, Sequence[str]]:
+        """By item, the names of the marks that people have made through `actions`."""
+        return {}
 
     def parts(self) -> ExampleTable | None:
         """A table of smaller things to slice, such as the links between turns. Each of its rows
@@ -75,4 +93,5 @@ def open_examples(workspace: Workspace, source: str, choice: Address) -> Example
     if source not in sources:
         raise NotFoundError("source of examples", source, sources)
     found: Examples = resolve_name(sources[source])(workspace, choice)
+    found.version = repr((source, dict(choice), found.version))
     return found

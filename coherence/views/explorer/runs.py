@@ -1,17 +1,15 @@
 """The examples of some runs. A task changes what it needs to in a subclass."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import combinations
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
-import numpy as np
-
 from coherence import registry
 from coherence.analysis.metric import Metric, ratio
-from coherence.evaluation.example_table import ExampleTable, Outcome, Row, System
-from coherence.evaluation.figures import counted_scores
+from coherence.evaluation.example_table import ExampleTable, Outcome, Row, System, value_of
+from coherence.evaluation.figures import counted_scores, incomparable_runs
 from coherence.evaluation.leaderboard import metric_named
 from coherence.evaluation.listing import get_run, run_labels
 from coherence.evaluation.task import task_named
@@ -24,18 +22,12 @@ from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, LabelledResults, html_block
 from coherence.views.drawing import example_blocks, results_for
 from coherence.views.explorer.examples import Action, Address, Examples
-from coherence.views.markup import badge, join, system_colour, tag, verbatim
+from coherence.views.markup import badge, join, system_colours, tag, verbatim
 from coherence.views.numbers import number
 
 FAILED = "failed"
 Part = tuple[Json, bool]
 """The values of a part's columns, and whether the system got it right."""
-
-
-def value_of(metric: Metric, stats: Stats) -> float | None:
-    """Compute a metric on one example."""
-    value = float(metric.combine(np.array([stats.get(name, 0.0) for name in metric.columns])))
-    return value if math.isfinite(value) else None
 
 
 class RunExamples(Examples):
@@ -49,15 +41,15 @@ class RunExamples(Examples):
     flags: ClassVar[Mapping[str, str]] = {}
     legend: ClassVar[Mapping[str, str]] = {}
     part_noun: ClassVar[str] = "part"
-    part_columns: ClassVar[Mapping[str, str]] = {}
-    """The label of each key of the values that `parts_of` gives."""
     part_metric: ClassVar[str] = "Parts right"
 
     def __init__(self, workspace: Workspace, runs: Sequence[Run], choice: Address) -> None:
-        self.workspace, self.runs, self.choice = workspace, runs, choice
+        self.workspace, self.runs = workspace, runs
+        self.choice = {key: value for key, value in choice.items() if key != "runs"}
         self.dataset = workspace.datasets.get(runs[0].spec.dataset_id)
+        self._found: dict[str, LabelledResults] = {}
         states = [(r.id, r.job.created_at, r.job.done, r.job.failed, r.seen, r.label) for r in runs]
-        self.version = repr((states, [len(run.metrics) for run in runs]))
+        self.version = repr((states, [len(run.metrics) for run in runs], self.choice))
 
     def title(self, case: Any, item: Any) -> str:
         """The line that stands for an example in the table."""
@@ -136,6 +128,7 @@ class RunExamples(Examples):
             self.flags,
             self.legend,
             self.noun,
+            dict(self._incomparable()),
         )
 
     def parts(self) -> ExampleTable | None:
@@ -162,29 +155,43 @@ class RunExamples(Examples):
             self.dataset, self._systems(), listed, columns, [metric], noun=self.part_noun
         )
 
+    def pinned(self, key: str, address: Address) -> list[Block]:
+        options = self.options(key, address)
+        return example_blocks(self.workspace, self.dataset, self.results(key), **options)
+
     def draw(self, key: str, address: Address) -> list[Block]:
-        found = self.results(key)
-        drawn = example_blocks(self.workspace, self.dataset, found, **self.options(key, address))
-        return [*drawn, *self._remarks(found)]
+        return [*self.pinned(key, address), *self._remarks(self.results(key))]
 
     def actions(self, key: str, address: Address) -> list[Action]:
         """Here, those that features offer for any item. A subclass adds its own to them."""
+        offers, item = registry.loaded("item_actions"), self.item_id(key)
+        return [action for offer in offers for action in offer(self.workspace, self.dataset, item)]
+
+    def item_id(self, key: str) -> str:
+        """The id of the dataset's item that an example was made from."""
         _, run, result = self.results(key)[0]
         task = task_named(run.spec.task)
-        item = task.item_id(task.unpack(result)[0])
-        offers = registry.loaded("item_actions")
-        return [action for offer in offers for action in offer(self.workspace, self.dataset, item)]
+        return task.item_id(task.unpack(result)[0])
 
     def results(self, key: str) -> LabelledResults:
         """One example's result in each of the runs that has it."""
-        found = results_for(self.workspace, self.runs, key)
-        return [(self.labels[run.id], run, result) for _, run, result in found]
+        if key not in self._found:
+            found = results_for(self.workspace, self.runs, key)
+            self._found[key] = [(self.labels[run.id], run, result) for _, run, result in found]
+        return self._found[key]
 
     def _systems(self) -> list[System]:
-        return [
-            System(str(run.id), self.labels[run.id], system_colour(run.spec.system), run.name)
-            for run in self.runs
-        ]
+        labels = self.labels
+        colours = system_colours({labels[run.id]: run.spec.system for run in self.runs})
+        return [System(str(r.id), labels[r.id], colours[labels[r.id]], r.name) for r in self.runs]
+
+    def _incomparable(self) -> Iterator[tuple[tuple[int | str, ...], str]]:
+        for (j, first), (k, second) in combinations(enumerate(self.runs), 2):
+            for metric in self.metrics:
+                reasons = list(incomparable_runs([first, second], metric).values())
+                if first.saw_everything or second.saw_everything:
+                    reasons.append("Not compared: a system was trained on every item.")
+                yield from (((j, k, metric.name), reason) for reason in reasons[:1])
 
     def _results(self) -> Iterator[tuple[int, Result, Any, Any, Item, bool]]:
         """The largest run comes first, so that its order is the table's."""

@@ -6,7 +6,7 @@ import pytest
 from coherence.evaluation.control import run_now, specify_run
 from coherence.features.interview import charts
 from coherence.features.interview.records import Transcript
-from coherence.features.interview.review import DIFFER, outcomes_of, questions_with
+from coherence.features.interview.review import outcomes_of
 from coherence.features.interview.task import case_of
 from coherence.features.interview.views import passage_html, replay_html
 from coherence.records.items import Answer
@@ -49,19 +49,14 @@ def test_the_ranking_has_the_chosen_run_of_a_system_that_ran_twice(workspace, pa
     assert column["overlap"].run == older
 
 
-def test_questions_are_found_by_outcome():
+def test_each_questions_outcomes_are_named():
     questions = [WHO, WHERE, PRICE]
-
-    def outcomes(*answers):
-        rounds, _ = interview(questions, *answers, hints=1)
-        return {"d": outcomes_of(case_of(conversation(*questions)), Transcript(rounds=rounds))}
-
-    runs = [outcomes(NO, "Edda Varga", "x", "y", NO), outcomes("Edda Varga", "London", NO)]
-    request = {"first": 2, "hinted": 0, "never": 1, "abstained": 0, DIFFER: 1}
-    assert {k: questions_with(runs, k) for k in request} == {
-        k: {"d": [v]} for k, v in request.items()
-    }
-    assert questions_with(runs, "rejected") == {}
+    rounds, _ = interview(questions, NO, "Edda Varga", "x", "y", NO, hints=1)
+    assert outcomes_of(case_of(conversation(*questions)), Transcript(rounds=rounds)) == [
+        {"span", "abstained", "hinted", "right"},
+        {"span", "never"},
+        {"unanswerable", "first", "right"},
+    ]
 
 
 def test_overlapping_marks_leave_the_passage_as_it_was_typed():

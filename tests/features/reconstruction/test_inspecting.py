@@ -13,6 +13,7 @@ from coherence.evaluation.control import (
     specify_run,
     start_variant,
 )
+from coherence.evaluation.marks import change_marks
 from coherence.features.reconstruction import human_baseline, marks
 from coherence.features.reconstruction.pasted import read_pasted, try_pasted
 from coherence.jobs.execution import run_job
@@ -42,10 +43,10 @@ def dataset(workspace):
 def test_a_change_of_marks_is_a_later_entry_and_only_the_last_is_exported(
     workspace, dataset, tmp_path
 ):
-    marks.set_tags(workspace, dataset, "d2", ["old"])
-    marks.set_tags(workspace, dataset, "d2", [" small  talk", "small talk", ""])
+    change_marks(workspace, dataset, "d2", ["old"])
+    change_marks(workspace, dataset, "d2", [" small  talk", "small talk", ""], ["old"])
     marks.set_coherent(workspace, dataset, "d2", (2, 3, 0, 1), True)
-    marks.set_note(workspace.acting_as(COLLEAGUE), dataset, "d2", "=1+1")
+    change_marks(workspace.acting_as(COLLEAGUE), dataset, "d2", note="=1+1")
     marks.set_coherent(workspace, dataset, "d3", (1, 0, 2, 3), True)
     marks.set_coherent(workspace, dataset, "d3", (1, 0, 2, 3), False)
 
@@ -63,12 +64,12 @@ def test_a_change_of_marks_is_a_later_entry_and_only_the_last_is_exported(
 
 def test_marks_are_refused_for_a_viewer_an_unknown_dialogue_or_a_broken_order(workspace, dataset):
     with pytest.raises(NotAllowedError):
-        marks.set_note(workspace.acting_as(Actor(name="v", role="viewer")), dataset, "d0", "x")
-    with pytest.raises(InputError, match="no dialogue"):
-        marks.set_note(workspace, dataset, "d9", "x")
+        change_marks(workspace.acting_as(Actor(name="v", role="viewer")), dataset, "d0", note="x")
+    with pytest.raises(InputError, match="no item"):
+        change_marks(workspace, dataset, "d9", note="x")
     with pytest.raises(InputError, match="each turn once"):
         marks.set_coherent(workspace, dataset, "d0", (0, 0, 1, 2), True)
-    assert marks.marks_of(workspace, dataset) == {}
+    assert workspace.notes.all(f"marks:{dataset.hash}") == []
 
 
 def test_a_persons_first_orders_become_a_run_without_the_repeats(workspace, dataset):

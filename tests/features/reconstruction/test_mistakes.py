@@ -12,7 +12,6 @@ from coherence.features.reconstruction.mistakes import (
     score_order,
     severity,
 )
-from coherence.features.reconstruction.patterns import ExampleFilter, filter_examples
 from coherence.features.reconstruction.records import (
     Ordering,
     ReconstructSettings,
@@ -166,30 +165,3 @@ def test_a_dialogue_that_is_right_on_some_shuffles_only_is_found():
     run = [scored_order(*answered(name, order, repeats=k)) for name, k, order in orders]
     assert patterns.consistency(run) == {"a": "sometimes", "b": "always"}
     assert [each.value for each in patterns.by_shuffle(run).values()] == [1, 0.5]
-    assert filter_examples({1: {a.key: a for a in run}}, ExampleFilter("sometimes", repeat=1)) == [
-        "a#2"
-    ]
-
-
-@pytest.mark.parametrize(
-    ("query", "keys"),
-    [
-        (ExampleFilter(), "ant bee cow"),
-        (ExampleFilter("wrong", run=1), "bee cow"),
-        (ExampleFilter("wrong"), "ant bee cow"),
-        (ExampleFilter("right", run=2), "bee"),
-        (ExampleFilter("wrong", run=1, right_in=2), "bee"),
-        (ExampleFilter("neighbours", run=1), "bee"),
-        (ExampleFilter(turns=(4, 4)), "cow"),
-        (ExampleFilter(text=" BEE 1"), "bee"),
-        (ExampleFilter(run=1, position=3), "cow"),
-        (ExampleFilter(run=1, position=0, place=1), "bee"),
-        (ExampleFilter(dialogues=frozenset({"cow"})), "cow"),
-        (ExampleFilter(run=1, sort="worst"), "cow bee ant"),
-        (ExampleFilter(sort="longest"), "cow ant bee"),
-    ],
-)
-def test_examples_are_filtered_and_sorted(query, keys):
-    first = scored_orders(ant=(0, 1, 2), bee=(1, 0, 2), cow=(3, 2, 1, 0))
-    shorter = scored_orders(ant=(0, 2, 1), bee=(0, 1, 2))
-    assert filter_examples({2: shorter, 1: first}, query) == keys.split()

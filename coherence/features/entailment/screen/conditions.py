@@ -9,7 +9,6 @@ from coherence.evaluation.control import can_vary
 from coherence.features.entailment import conditions
 from coherence.features.entailment.conditions import CONDITIONS
 from coherence.features.entailment.screen.selection import (
-    FILTERS,
     EntailSelection,
     add_run,
     missing_conditions,
@@ -58,7 +57,7 @@ def conditions_view(selection: EntailSelection) -> None:
 
 
 def _open(mark: Sequence[Any]) -> None:
-    open_link(mark, "examples", FILTERS)
+    open_link(mark, "examples")
 
 
 def _bars(selection: EntailSelection, metric: str, show: str, suffix: str = "") -> list[Bar]:
@@ -67,15 +66,15 @@ def _bars(selection: EntailSelection, metric: str, show: str, suffix: str = "") 
     for name, run in selection.runs.items():
         if (found := metrics_of(selection.workspace, run)[metric]).value is not None:
             label = run.marked(name.capitalize() + suffix)
-            bars.append(Bar(label, found, run.spec.system, link=link(show=show, of=name)))
+            bars.append(Bar(label, found, run.spec.system, link=link(show=show, of=run.id)))
     return bars
 
 
 def _accuracy(selection: EntailSelection) -> None:
     bars = _bars(selection, "accuracy", "wrong")
-    condition, first = next(iter(selection.runs.items()))
+    first = next(iter(selection.runs.values()))
     if majority := first.baselines.get("majority"):
-        examples = link(show="minority", of=condition)
+        examples = link(show="minority", of=first.id)
         bars.append(Bar("majority", majority["accuracy"], kind="baseline", link=examples))
     chart(bar_chart(bars, "Accuracy"), "accuracy", _open)
     sizes = " and ".join(dict.fromkeys(f"{bar.estimate.n:,}" for bar in bars))
@@ -96,7 +95,7 @@ def _flips(selection: EntailSelection) -> None:
             f"{name.capitalize()}: {words}",
             conditions.share_matching(selection.counted(name), original, kind),
             selection.group.first.spec.system,
-            link=link(show=kind, of=name),
+            link=link(show=kind, of=selection.runs[name].id),
         )
         for name in others
         for kind, words in (("lost", "right to wrong"), ("gained", "wrong to right"))
@@ -121,7 +120,7 @@ def _confusion(selection: EntailSelection, condition: str) -> None:
                 share=0.7 * times / max(having, 1),
                 hover=f"{times:,} of {having:,} {label_word(truth)} hypotheses "
                 f"judged {label_word(said)}",
-                link=link(show=conditions.cell_key(truth, said), of=condition),
+                link=link(show=conditions.cell_key(truth, said), of=run.id),
                 text=f"{times:,}",
             )
         )

@@ -1,9 +1,9 @@
 """The Entail screen: does turn order change what a system concludes?"""
 
 from coherence.features.entailment.screen.conditions import conditions_view
-from coherence.features.entailment.screen.examples import examples_view
 from coherence.features.entailment.screen.selection import choose_system
 from coherence.ui import session, url_state
+from coherence.ui.explorer import explore_runs
 from coherence.ui.toolbar import title_row
 from coherence.ui.training_view import training_view
 
@@ -19,4 +19,4 @@ elif selection := choose_system(workspace):
     if view == "conditions":
         conditions_view(selection)
     else:
-        examples_view(selection)
+        explore_runs(workspace, list(selection.runs.values()))

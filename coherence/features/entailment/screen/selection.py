@@ -22,9 +22,6 @@ from coherence.ui.pickers import follow_system_link, pick_dataset, pick_system
 from coherence.ui.toolbar import activity, toolbar
 from coherence.ui.widgets import open_dialog, showing_errors
 
-FILTERS = ("show", "of", "text")
-"""The parameters in the URL that choose among the examples."""
-
 
 @dataclass(frozen=True)
 class EntailSelection:
@@ -55,7 +52,7 @@ class EntailSelection:
 def choose_system(workspace: Workspace) -> EntailSelection | None:
     """Draw the toolbar. With no results to show, say how to get some and return None."""
     with toolbar("selection"):
-        dataset = pick_dataset(workspace, TASK.kinds, task=TASK.name, resets=FILTERS)
+        dataset = pick_dataset(workspace, TASK.kinds, task=TASK.name)
         if dataset is None:
             return None
         groups = _labelled(workspace, dataset)

@@ -81,7 +81,7 @@ def _choose_one(runs: Sequence[Run]) -> Run:
 def _draw(figure: Any, key: str) -> None:
     def examples(mark: list[Any]) -> None:
         if mark[0]:
-            open_link(mark, "replay", ("outcome", "question"))
+            open_link(mark, "replay", "question")
 
     chart(figure, key, examples)
 
@@ -117,7 +117,7 @@ def _success_by_attempt(workspace: Workspace, run: Run) -> None:
                 f"{name} (control)" if name in CONTROLS else f"{system_label(name)} hints",
                 charts.success_curve(_scores(workspace, variant), attempts, kind),
                 variant.spec.system,
-                [link(runs=variant.id, outcome=kind)] * attempts,
+                [link(runs=variant.id, show=kind)] * attempts,
             )
             for name, variant in finished.items()
         ] + [
@@ -145,7 +145,7 @@ def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str
     bars = []
     for run in runs:
         figure = run.metrics[metric.name]
-        examples = link(runs=run.id, outcome=_EXAMPLES[metric.name])
+        examples = link(runs=run.id, show=_EXAMPLES[metric.name])
         bars.append(Bar(labels[str(run.id)], figure, run.spec.system, link=examples))
     bars += [Bar(name, found[metric.name], kind="baseline") for name, found in baselines.items()]
     _draw(bar_chart(bars, metric.label, rate=metric.is_rate), f"interview-{metric.name}")

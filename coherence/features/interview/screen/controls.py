@@ -7,10 +7,9 @@ from typing import Any
 import streamlit as st
 
 from coherence.evaluation.control import specify_run, start_run
-from coherence.evaluation.listing import run_labels
 from coherence.features.interview.exports import write_qa_run
 from coherence.features.interview.records import AnswerAttempt, AttemptIndex
-from coherence.features.interview.review import QA_TASKS, qa_runs
+from coherence.features.interview.review import QA_TASKS, labels_by_id, qa_runs
 from coherence.features.interview.settings import RULE_INTERVIEWERS
 from coherence.features.interview.verdicts import RUBRIC
 from coherence.records.datasets import Dataset
@@ -115,13 +114,8 @@ def _other_formats(workspace: Workspace, dataset: Dataset, runs: Sequence[Run]) 
 
 
 def labels_of(runs: Sequence[Run]) -> dict[str, str]:
-    """Label runs by their ids. Both tasks are listed together, so plain answering is named."""
-    labels: dict[str, str] = {}
-    for task in QA_TASKS:
-        own = run_labels([run for run in runs if run.spec.task == task])
-        suffix = ", plain answering" if task == "answer" else ""
-        labels |= {str(key): label + suffix for key, label in own.items()}
-    return labels
+    """Label runs by their ids, as an address has them."""
+    return {str(key): label for key, label in labels_by_id(runs).items()}
 
 
 def choose_runs(runs: Sequence[Run], most: int, preselected: int) -> list[Run]:

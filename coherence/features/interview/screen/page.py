@@ -1,12 +1,14 @@
 """The Interview screen."""
 
+import streamlit as st
+
 from coherence.features.interview.screen.charts import show_charts
-from coherence.features.interview.screen.controls import pick_qa_runs
+from coherence.features.interview.screen.controls import choose_runs, pick_qa_runs
 from coherence.features.interview.screen.live import show_live
-from coherence.features.interview.screen.replay import show_replay
 from coherence.ui import url_state
+from coherence.ui.explorer import explore_runs
 from coherence.ui.session import workspace
-from coherence.ui.toolbar import title_row
+from coherence.ui.toolbar import title_row, toolbar
 from coherence.ui.training_view import training_view
 
 here = workspace()
@@ -22,6 +24,11 @@ elif view == "train":
     training_view(here, "answer")
 elif runs := pick_qa_runs(here):
     if view == "replay":
-        show_replay(here, runs)
+        with toolbar("qa-runs"):
+            picked = choose_runs(runs, most=3, preselected=1)
+        if ready := [run for run in picked if run.job.done]:
+            explore_runs(here, ready)
+        else:
+            st.info("Dialogues appear here when the run ends." if picked else "Choose a system.")
     else:
         show_charts(here, runs)

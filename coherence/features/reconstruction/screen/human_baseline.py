@@ -10,7 +10,7 @@ from coherence.evaluation.control import best_first
 from coherence.evaluation.listing import list_runs
 from coherence.features.reconstruction.human_baseline import make_run, progress_of, save_order
 from coherence.features.reconstruction.records import ShuffledDialogue
-from coherence.features.reconstruction.screen.inspector import draw_boards
+from coherence.features.reconstruction.screen.boards import draw_boards
 from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
 from coherence.features.reconstruction.task import TASK
 from coherence.features.reconstruction.views import SystemOrder

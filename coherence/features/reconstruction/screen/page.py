@@ -1,12 +1,12 @@
 """The Reconstruct screen: where does a system misorder a dialogue, and does it do so often?"""
 
 from coherence.features.reconstruction.screen.human_baseline import human_baseline_view
-from coherence.features.reconstruction.screen.inspector import inspector_view
 from coherence.features.reconstruction.screen.pasted import pasted_view
 from coherence.features.reconstruction.screen.patterns import patterns_view
 from coherence.features.reconstruction.screen.selection import choose_dataset, choose_runs
 from coherence.features.reconstruction.screen.variations import variations_view
 from coherence.ui import session
+from coherence.ui.explorer import explore_runs
 from coherence.ui.toolbar import title_row, toolbar
 from coherence.ui.training_view import training_view
 
@@ -33,7 +33,7 @@ elif view == "order":
         human_baseline_view(workspace, dataset)
 elif selection := choose_runs(workspace):
     if view == "inspect":
-        inspector_view(selection)
+        explore_runs(workspace, selection.runs)
     elif view == "patterns":
         patterns_view(selection)
     else:

@@ -8,7 +8,7 @@ import streamlit as st
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.systems import available_systems
 from coherence.features.reconstruction.pasted import parse_pasted, read_pasted, try_pasted
-from coherence.features.reconstruction.screen.inspector import draw_boards, draw_raw_outputs
+from coherence.features.reconstruction.screen.boards import draw_boards, draw_raw_outputs
 from coherence.features.reconstruction.screen.selection import MOST_SYSTEMS
 from coherence.features.reconstruction.task import TASK
 from coherence.features.reconstruction.views import SystemOrder, board_blocks

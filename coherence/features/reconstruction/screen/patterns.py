@@ -9,10 +9,10 @@ import streamlit as st
 
 from coherence.evaluation import control
 from coherence.features.reconstruction import patterns
+from coherence.features.reconstruction.explorer import Orders
 from coherence.features.reconstruction.mistakes import MISTAKES, ScoredOrder
 from coherence.features.reconstruction.patterns import RateWithChance, band_key, band_label
 from coherence.features.reconstruction.screen.selection import (
-    FILTERS,
     MOST_SYSTEMS,
     ReconstructSelection,
 )
@@ -62,8 +62,8 @@ def patterns_view(selection: ReconstructSelection) -> None:
 
 
 def open_examples(mark: Sequence[Any]) -> None:
-    """Open the inspector on the examples behind a clicked mark of a chart."""
-    open_link(mark, "inspect", FILTERS)
+    """Open the explorer on the examples behind a clicked mark of a chart."""
+    open_link(mark, "inspect", *Orders.narrowed_by)
 
 
 def open_run(selection: ReconstructSelection, run: Run, mark: Sequence[Any]) -> None:
@@ -205,7 +205,7 @@ def _by_length(selection: ReconstructSelection) -> Any:
     series = []
     for run, points in zip(selection.runs, found, strict=True):
         marks = {
-            band_label(band): _errors_of(run, point.estimate, turns=band_key(band))
+            band_label(band): _errors_of(run, point.estimate, **{"where.length": band_key(band)})
             for band, point in points.items()
         }
         series.append(_series(selection, run, marks))

@@ -7,6 +7,7 @@ import streamlit as st
 
 from coherence.evaluation.control import best_first
 from coherence.evaluation.listing import list_runs, run_labels
+from coherence.features.reconstruction.explorer import Orders
 from coherence.features.reconstruction.marks import export_marks
 from coherence.features.reconstruction.mistakes import ScoredOrder, score_order
 from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
@@ -22,8 +23,6 @@ from coherence.ui.toolbar import activity, toolbar
 from coherence.ui.widgets import download
 
 MOST_SYSTEMS = 3
-FILTERS = ("show", "of", "turns", "text", "tag", "position", "place", "repeat", "sort")
-"""The inspector's parameters in the URL."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,9 @@ def choose_runs(workspace: Workspace) -> ReconstructSelection | None:
 
 def choose_dataset(workspace: Workspace) -> Dataset | None:
     """Draw the choice of dataset, and return None if there is none to choose."""
-    return pick_dataset(workspace, TASK.kinds, task=TASK.name, resets=(*FILTERS, "ordered"))
+    return pick_dataset(
+        workspace, TASK.kinds, task=TASK.name, resets=(*Orders.narrowed_by, "ordered")
+    )
 
 
 def _mark_exports(workspace: Workspace, dataset: Dataset) -> None:

@@ -86,7 +86,9 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
     examples = partial(patterns.wrong_orders_link, largest, runs=largest.id)
     with left:
         bars = [
-            Bar(f"Shuffle {k + 1}", each, run.spec.system, link=examples(repeat=k + 1))
+            Bar(
+                f"Shuffle {k + 1}", each, run.spec.system, link=examples(**{"where.shuffle": k + 1})
+            )
             for k, each in rounds.items()
         ]
         bars += patterns.baseline_bars(largest, "exact", [run.spec.system])

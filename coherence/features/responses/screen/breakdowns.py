@@ -11,6 +11,7 @@ from coherence.records.jobs import Run
 from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
 from coherence.ui.launch import follow_runs
+from coherence.ui.toolbar import link, open_link
 from coherence.ui.widgets import showing_errors
 from coherence.views import numbers
 from coherence.views.charts import Bar, bar_chart
@@ -62,23 +63,26 @@ def accuracy_by(shown: ShownRuns, kind: diagnosis.TagKind) -> None:
             chart(
                 bar_chart(bars, "GOLD preferred").update_xaxes(range=[0, 1.15], dtick=0.25),
                 f"{kind}-{number}",
-                lambda data: url_state.put(view="questions", tag=data[0], item=None, show=None),
+                lambda mark: open_link(mark, "questions"),
             )
 
 
 def _bars(shown: ShownRuns, kind: diagnosis.TagKind) -> dict[str, list[Bar]]:
+    def having(name: str) -> str:
+        return link(**{f"where.{kind}": name})
+
     charts: dict[str, list[Bar]] = {}
     for run in shown.runs:
         if run.spec.system not in TASK.baselines:
             figures = diagnosis.accuracy_by_tag(shown.counted(run).values(), kind, shown.rule)
             for name, figure in figures.items():
-                bar = Bar(shown.labels[run.id], figure, run.spec.system, link=f"{kind}:{name}")
+                bar = Bar(shown.labels[run.id], figure, run.spec.system, link=having(name))
                 charts.setdefault(name, []).append(bar)
     widest = max(shown.runs, key=lambda run: (not run.spec.settings["origin"], run.job.done))
     for baseline in TASK.baselines:
         answers = results.baseline_results(baseline, widest, shown.counted(widest)).values()
         for name, figure in diagnosis.accuracy_by_tag(answers, kind, shown.rule).items():
-            bar = Bar(baseline, figure, kind="baseline", link=f"{kind}:{name}")
+            bar = Bar(baseline, figure, kind="baseline", link=having(name))
             charts.setdefault(name, []).append(bar)
     return charts
 
@@ -114,13 +118,13 @@ def curated_against_random(shown: ShownRuns) -> None:
             run.marked(f"{run.label}, {side}"),
             run.metrics[metric.name],
             run.spec.system,
-            link=str(run.id),
+            link=link(runs=run.id),
         )
         for pair in pairs
         for side, run in sides(pair.curated, pair.random)
     ]
     bars += [
-        Bar(f"{name}, {side}", run.baselines[name][metric.name], "", "baseline", str(run.id))
+        Bar(f"{name}, {side}", run.baselines[name][metric.name], "", "baseline", link(runs=run.id))
         for name in pairs[0].curated.baselines
         for side, run in sides(pairs[0].curated, pairs[0].random)
     ]
@@ -139,7 +143,7 @@ def curated_against_random(shown: ShownRuns) -> None:
     chart(
         bar_chart(bars, metric.label),
         "curated-against-random",
-        lambda data: url_state.put(view="questions", runs=data[0], dataset=None, item=None),
+        lambda mark: open_link(mark, "questions", "dataset"),
     )
 
 

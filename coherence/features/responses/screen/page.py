@@ -6,11 +6,12 @@ import streamlit as st
 
 from coherence.evaluation.listing import list_runs
 from coherence.evaluation.systems import presets
-from coherence.features.responses.screen import breakdowns, questions
+from coherence.features.responses.screen import breakdowns
 from coherence.features.responses.screen.shown import ShownRuns, accuracies, pick_rule
 from coherence.features.responses.screen.ten_generators import ten_buttons
 from coherence.store.workspace import Workspace
 from coherence.ui import session
+from coherence.ui.explorer import explore_runs
 from coherence.ui.launch import run_button
 from coherence.ui.pickers import pick_dataset, pick_runs
 from coherence.ui.toolbar import activity, title_row, toolbar
@@ -20,7 +21,7 @@ from coherence.ui.training_view import training_view
 def scored_view(workspace: Workspace, view: str) -> None:
     """Draw the pickers of questions and systems, their accuracies, and the chosen view."""
     with toolbar("select"):
-        dataset = pick_dataset(workspace, ["selection"], task="select", resets=["tag", "most"])
+        dataset = pick_dataset(workspace, ["selection"], task="select", resets=["most"])
         if dataset is None:
             return
         available = list_runs(workspace, "select", dataset)
@@ -39,7 +40,7 @@ def scored_view(workspace: Workspace, view: str) -> None:
         accuracies(shown)
         match view:
             case "questions":
-                questions.browse(shown)
+                explore_runs(workspace, shown.runs, loss=rule)
             case "fooling":
                 breakdowns.most_fooling(shown)
             case "reasons":

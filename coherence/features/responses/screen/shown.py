@@ -10,7 +10,7 @@ from coherence.evaluation.listing import run_labels
 from coherence.features.responses.selection.diagnosis import QuestionResults
 from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.records import LossReduction
-from coherence.features.responses.selection.results import counted_results, question_results
+from coherence.features.responses.selection.results import counted_results
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
@@ -32,9 +32,6 @@ class ShownRuns:
     @property
     def labels(self) -> dict[int, str]:
         return run_labels(self.runs)
-
-    def results(self, run: Run) -> QuestionResults:
-        return cached(("attempts", cache_key(run)), lambda: question_results(self.workspace, run))
 
     def counted(self, run: Run) -> QuestionResults:
         """Return the results that breakdowns may use: those behind the run's headline figures."""

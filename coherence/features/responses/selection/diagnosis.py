@@ -1,7 +1,7 @@
 """Finds which false candidates fool systems, and breaks accuracy down by their tags."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -108,28 +108,3 @@ def accuracy_by_tag(
         )
         for tag, pairs in sorted(outcomes.items())
     }
-
-
-def questions_where(
-    systems: Sequence[QuestionResults],
-    outcome: str,
-    rule: LossReduction,
-    tag: tuple[TagKind, str] | None = None,
-) -> list[str]:
-    """Ids of the questions with this outcome: 'all', 'some-wrong', 'all-wrong' or 'disagree'."""
-    found = []
-    for key in dict.fromkeys(key for results in systems for key in results):
-        met = [results[key] for results in systems if key in results]
-        candidates = (c for result in met for c in result.case.question.candidates)
-        if tag and not any(tag[1] in tags_of(candidate, tag[0]) for candidate in candidates):
-            continue
-        wrong = {result.credit(rule) < 1 for result in met} if outcome != "all" else set()
-        matches = {
-            "all": True,
-            "some-wrong": True in wrong,
-            "all-wrong": wrong == {True},
-            "disagree": len(wrong) == 2,
-        }
-        if matches[outcome]:
-            found.append(key)
-    return found

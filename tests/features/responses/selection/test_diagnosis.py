@@ -1,11 +1,8 @@
-import pytest
-
 from coherence.evaluation.control import run_now, specify_run
 from coherence.features.responses.selection.diagnosis import (
     QuestionResult,
     accuracy_by_tag,
     fooling_candidates,
-    questions_where,
 )
 from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.records import Losses, OptionLoss, SelectCase
@@ -60,13 +57,6 @@ def test_a_failed_question_counts_as_wrong_for_each_of_its_reasons():
         accuracy_by_tag(results([1, 2, 3], None).values(), "reason", "mean")["off topic"].value
         == 0.5
     )
-
-
-@pytest.mark.parametrize(
-    ("outcome", "expected"), [("some-wrong", ["1", "2"]), ("all-wrong", ["1"]), ("disagree", ["2"])]
-)
-def test_questions_are_filtered_by_outcome(outcome, expected):
-    assert questions_where([WEAK, STRONG], outcome, "mean") == expected
 
 
 def test_a_curated_set_is_compared_with_its_random_twin_question_by_question(workspace):

@@ -19,6 +19,8 @@ from coherence.demo.loading import add_demo_data
 from coherence.evaluation import control, figures, files, leaderboard, listing, marks
 from coherence.evaluation.files import export_named
 from coherence.evaluation.systems import preset_settings
+from coherence.evaluation.what_if import edit_rows, save_edits, try_edit
+from coherence.evaluation.why import explain_now
 from coherence.features.curation import batches, freezing, raters
 from coherence.features.curation.jobs import create_set_now
 from coherence.features.curation.mining import plan_set
@@ -27,6 +29,7 @@ from coherence.features.rating.fewer_ratings import FewerRatings, fewer_ratings,
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError, NotFoundError
+from coherence.records.explanations import Explanation
 from coherence.records.figures import Difference
 from coherence.records.items import Dialogue
 from coherence.records.jobs import Run
@@ -463,6 +466,46 @@ class Workbench:
         """
         found, tags, untag = self._dataset(dataset), _several(tags), _several(untag)
         return marks.change_marks(self._workspace, found, item, tags, untag, note)
+
+    def why(self, run: Run | str, item: str) -> Explanation:
+        """Ask a run's system why it gave its output for one example.
+
+        Args:
+            run: A run, or its name.
+            item: The example's id, as in `outputs`.
+
+        Returns:
+            A `summary` with its `values`, and the `rows` behind it. If the system cannot say why,
+            `available` is false.
+        """
+        return explain_now(self._workspace, self.get_run(run), item)
+
+    def what_if(self, runs: Iterable[Run | str], item: str, **changes: Any) -> pd.DataFrame:
+        """Run the runs' systems on an edited example. The runs do not change.
+
+        Args:
+            runs: Runs of one task on one dataset, or their names.
+            item: The example's id, as in `outputs`.
+            **changes: New values of its fields, such as `hypothesis="..."` or `turns=[...]`.
+
+        Returns:
+            Each run's exported rows, with the `version` 'original' and then 'edited'.
+        """
+        found = list(map(self.get_run, [runs] if isinstance(runs, Run | str) else runs))
+        edit = try_edit(self._workspace, found, item, changes, "foreground")
+        return pd.DataFrame(edit_rows(self._workspace, found, item, edit))
+
+    def save_edits(self, dataset: str, name: str) -> Dataset:
+        """Make a dataset of every edited example that was tried, here or on screen.
+
+        Args:
+            dataset: The name of the dataset whose examples were edited.
+            name: What to call the new one.
+
+        Returns:
+            The new dataset.
+        """
+        return save_edits(self._workspace, self._dataset(dataset), name)
 
     def leaderboard(self, task: str, dataset: str, metric: str | None = None) -> pd.DataFrame:
         """Rank a task's finished runs on a dataset, with their baselines.

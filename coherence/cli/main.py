@@ -8,7 +8,17 @@ from typing import Any
 import typer
 
 from coherence import registry
-from coherence.cli import admin, data, exploring, listing, runs, serve, showing, training
+from coherence.cli import (
+    admin,
+    data,
+    explaining,
+    exploring,
+    listing,
+    runs,
+    serve,
+    showing,
+    training,
+)
 from coherence.cli.output import CommandOutput, command
 from coherence.cli.runs import leaderboard
 
@@ -29,6 +39,7 @@ _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Runs": (runs.run, runs.score, runs.resume, runs.cancel),
     "Training": (training.train,),
     "Results": (runs.compare, leaderboard, exploring.slices, exploring.examples, exploring.mark),
+    "Examples": (explaining.why, explaining.what_if, explaining.save_edits),
     "Showing": (showing.pin, showing.unpin, showing.report),
     "Sharing": (admin.invite, admin.revoke, admin.worker),
 }

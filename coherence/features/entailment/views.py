@@ -1,6 +1,5 @@
 """Lays out an entailment item and the system's answer in each condition."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from coherence.evaluation.listing import system_label
@@ -8,7 +7,6 @@ from coherence.features.entailment.records import EntailCase, EntailOutput
 from coherence.features.entailment.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.items import Claim
-from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
 from coherence.views import blocks
 from coherence.views.markup import Html, badge, join, system_colours, table_html, tag
@@ -74,13 +72,6 @@ def spans_html(case: EntailCase, output: EntailOutput) -> Html:
         ["From turn", *(f"to {case.positions[end] + 1}" for end in places)],
         ([case.positions[start] + 1, *(cell(start, end) for end in places)] for start in places),
     )
-
-
-def conditions_board(answers: Mapping[str, tuple[EntailCase, EntailOutput | None]]) -> Json:
-    """Return a board with a column for each condition, given its case and output."""
-    shown = [condition for condition in _COLUMNS if condition in answers]
-    columns = [answer_column(condition, *answers[condition]) for condition in shown]
-    return blocks.board_data(columns, shown.index("original") if "original" in shown else 0)
 
 
 def example(

@@ -4,15 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 from coherence.features.responses.selection.diagnosis import FoolingCandidate, QuestionResult
 from coherence.features.responses.selection.metrics import choice_shares, option_losses
-from coherence.features.responses.selection.records import LossReduction, OptionLoss
+from coherence.features.responses.selection.records import LossReduction
 from coherence.features.responses.selection.task import TASK
 from coherence.records.datasets import Dataset
 from coherence.records.items import Candidate, Question
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, LabelledResults, side_by_side
 from coherence.views.markup import Html, badge, dialogue_html, join, system_names, table_html, tag
-
-_DARKEST_LOSS = 12.0
 
 
 def _options(question: Question) -> list[Candidate | None]:
@@ -56,44 +54,6 @@ def losses_html(
         for option, label in labelled
     )
     return table_html(["Candidate", *results], rows)
-
-
-def _tokens_html(option: OptionLoss) -> Html:
-    merged: list[tuple[str, float]] = []
-    for text, loss in zip(option.tokens, option.token_losses, strict=True):
-        # The later bytes of one character are tokens without text.
-        if merged and not text:
-            text, loss = merged[-1][0], merged.pop()[1] + loss
-        merged.append((text, loss))
-    drawn = (
-        tag(
-            "span",
-            "co-token",
-            tag("span", "co-token-text", text),
-            tag("span", "co-token-loss", f"{loss:.1f}"),
-            style=f"--co-heat: {min(loss / _DARKEST_LOSS, 1) * 60:.0f}%",
-        )
-        for text, loss in merged
-    )
-    return tag("div", "co-tokens", *drawn, dir="auto")
-
-
-def token_losses_html(result: QuestionResult) -> Html | None:
-    """Each option's tokens over their losses, GOLD first; None for a system without tokens."""
-    if result.losses is None or result.losses.prompt is None:
-        return None
-    options = list(result.losses.options)
-    options.insert(0, options.pop(result.case.question.gold_position))
-    rows = (
-        [
-            badge("false") if place else badge("GOLD", "right"),
-            _tokens_html(option),
-            f"{option.by('mean'):.3f}",
-            f"{option.total:.2f}",
-        ]
-        for place, option in enumerate(options)
-    )
-    return tag("div", "co-token-table", table_html(["", "Loss of each token", "Mean", "Sum"], rows))
 
 
 def fooling_candidates_html(

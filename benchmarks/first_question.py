@@ -4,7 +4,7 @@ The peer is sentence_transformers.util.mine_hard_negatives with the same model. 
 charged for importing its libraries; ours is charged for reading the repository and drawing the
 page. Then the index is finished, and its neighbours are compared with the peer's exact ones.
 
-Run: python -m benchmarks.first_question [FOLDER]
+Run: python -m benchmarks.first_question [FOLDER] [--no-peer]
 """
 
 import argparse
@@ -58,10 +58,13 @@ def peer(queries: list[str], corpus: list[str]) -> tuple[float, dict[str, list[s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help="a new folder for the workspace")
-    folder = parser.parse_args().folder
-    with workspace_with("dailydialog-all", folder=folder) as workspace:
+    parser.add_argument("--no-peer", action="store_true", help="stop at the first question")
+    asked = parser.parse_args()
+    with workspace_with("dailydialog-all", folder=asked.folder) as workspace:
         ours = first_question(workspace)
         print(f"Coherence: first question after {ours:.1f} s", flush=True)
+        if asked.no_peer:
+            return
         (curated,) = workspace.sets.all()
         repository = open_repository(workspace, curated.repositories, curated.mining)
         queries = list(

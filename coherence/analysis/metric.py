@@ -29,6 +29,8 @@ class Metric:
     """Why it has no value, where it has none."""
     stand_in: str | None = None
     """The metric that leads in this one's place, among runs that leave it undefined."""
+    rival: str | None = None
+    """A metric that measures the same in another way. A ranking says when the two disagree."""
     settings: tuple[str, ...] = ()
     """Settings that make it another measure, so that only runs which agree on them compare."""
     per: str | None = None

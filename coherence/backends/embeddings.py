@@ -1,5 +1,6 @@
 """Sentence embeddings, cached on disk by model and text."""
 
+import copy
 import hashlib
 import math
 import re
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from coherence.backends import hub, models
 from coherence.backends.devices import best_device, for_inference
 from coherence.records.base import fingerprint
+from coherence.records.orders import seeded
 from coherence.records.words import words
 from coherence.store.cache import cached
 
@@ -29,6 +31,9 @@ _FOREIGN_TEXTS = 0.01
 
 _CHUNK = 2048
 _BLOCK = 20_000
+_CALIBRATED_ON, _CHECKED_ON = 192, 48
+_LEAST_AGREEMENT = 0.993
+"""The mean cosine with the exact vectors that rounded ones must reach."""
 _VERSION = 2
 """Raise it whenever the same model and text would give another vector."""
 # Texts are only ever compared with their like, so both sides get the prompt for similarity.
@@ -106,15 +111,21 @@ def _similarity_prompt(name: str, encoder: Any) -> str:
     return next(known, "")
 
 
-def encode(encoder: Any, texts: Sequence[str]) -> Vectors:
+def encode(
+    encoder: Any, texts: Sequence[str], stand_in: Callable[[Sequence[str]], Vectors] | None = None
+) -> Vectors:
     """Embed texts as unit vectors, without the cache.
 
     A text that is too long for the model is the mean of its parts, weighted by length.
+
+    Args:
+        stand_in: Embeds the parts, each after its prompt, in the encoder's place.
     """
     prompt = encoder.prompts[_PROMPT]
     parts = [_parts(encoder, prompt, text) for text in texts]
     flat = [part for some in parts for part in some]
-    found = encoder.encode(flat, prompt=prompt, normalize_embeddings=True, show_progress_bar=False)
+    exact = partial(encoder.encode, normalize_embeddings=True, show_progress_bar=False)
+    found = stand_in([prompt + part for part in flat]) if stand_in else exact(flat, prompt=prompt)
     vectors = np.asarray(found, np.float32)
     if len(flat) == len(texts):
         return vectors
@@ -152,6 +163,33 @@ class Embedder:
         self.provenance = models.revisions(name) | {"prompt": self.encoder.prompts[_PROMPT]}
         self.identity = fingerprint(name, self.provenance, _VERSION)
         self._path = folder / f"{self.identity}.db"
+
+    def rounded(self, texts: Sequence[str]) -> Self:
+        """Return a quicker, less exact embedder for these texts, with a cache of its own.
+
+        Where rounding is no quicker, or changes this model's vectors much, it is this embedder.
+        """
+        from coherence.backends import eight_bit
+
+        if not eight_bit.is_supported(self.encoder):
+            return self
+        sample = seeded("rounding").sample(texts, min(_CALIBRATED_ON + _CHECKED_ON, len(texts)))
+        checked, prompt = sample[:_CHECKED_ON], self.encoder.prompts[_PROMPT]
+        try:
+            shown = [prompt + text for text in sample[-_CALIBRATED_ON:]]
+            quick = partial(
+                encode, self.encoder, stand_in=eight_bit.EightBitEncoder(self.encoder, shown)
+            )
+            agreement = (quick(checked) * self.embed(checked)).sum(axis=1).mean()
+        except (AttributeError, RuntimeError):
+            # Some models read their layers' weights themselves.
+            return self
+        if not agreement >= _LEAST_AGREEMENT:
+            return self
+        other = copy.copy(self)
+        other.encode, other.identity = quick, fingerprint(self.identity, "eight bits", sample)
+        other._path = self._path.with_stem(other.identity)
+        return other
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return one vector for each text."""

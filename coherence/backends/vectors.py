@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, lru_cache
 from pathlib import Path
@@ -70,6 +70,11 @@ def search_index(path: Path, queries: Vectors, k: int) -> tuple[Vectors, NDArray
     return _in_faiss(_search, path, queries, k)
 
 
+def stored_vectors(path: Path, rows: Sequence[int]) -> Vectors:
+    """Return the vectors in these rows of an index."""
+    return _in_faiss(_reconstruct, path, np.array(rows, np.int64))
+
+
 @cache
 def _faiss_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn"))
@@ -121,6 +126,11 @@ def _opened(path: Path, _stamp: object) -> Any:
     import faiss
 
     return faiss.read_index(str(path))
+
+
+def _reconstruct(path: Path, rows: NDArray[np.int64]) -> Vectors:
+    vectors: Vectors = _opened(path, _stamp(path)).reconstruct_batch(rows)
+    return vectors
 
 
 def _search(path: Path, queries: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:

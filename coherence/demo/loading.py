@@ -155,7 +155,7 @@ def add_models(context: JobContext) -> None:
         return enqueue(workspace, spec, "background")
 
     if "curate" in ready or len(workspace.jobs.all("demo")) == 1:
-        settings = {"method": "dense" if "curate" in ready else "bm25", "limit": _SET_SIZE}
+        settings = {"method": "guided" if "curate" in ready else "bm25", "limit": _SET_SIZE}
         dialogues, name = data["dialogues"], workspace.free_name("demo-set")
         start_set(workspace, plan_set(workspace, name, dialogues, [dialogues], settings))
     # A screen opens on the dataset of its newest run, so the hypotheses are ordered first.

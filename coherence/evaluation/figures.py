@@ -50,10 +50,11 @@ def _measure(
 
 
 def initial_summary(workspace: Workspace, spec: RunSpec, cases: Sequence[Case]) -> Json:
-    """Return the summary of a run that begins or resumes: the items seen in training."""
+    """Return the summary of a run that begins or resumes: what its system knows of the items."""
     sizes = {case.id: task_named(spec.task).size(case) for case in cases}
     blank: Json = {"metrics": {}, "metrics_with_seen": {}, "baselines": {}, "server_faults": 0}
-    return blank | _seen(workspace, spec, sizes)
+    helpers = workspace.datasets.get(spec.dataset_id).source.details.get("helped_by", ())
+    return blank | _seen(workspace, spec, sizes) | {"helped": spec.system in helpers}
 
 
 def _seen(workspace: Workspace, spec: RunSpec, sizes: dict[str, int]) -> Json:

@@ -52,6 +52,11 @@ def is_cheap(spec: str) -> bool:
     return not uses(spec, *_KINDS)
 
 
+def as_systems(spec: str) -> list[str]:
+    """Return the names under which a judge's models can be run as systems."""
+    return [re.sub(r"^likelihood:", "hf:", part) for part in _parts(spec)]
+
+
 def takes_rubric(spec: str) -> bool:
     """Whether a judge, or one in a mean of judges, is a chat model."""
     return uses(spec, "hf", "openai")

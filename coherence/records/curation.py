@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from coherence.records.base import Record, setting
 from coherence.records.items import Turn
 
+Method = Literal["auto", "guided", "dense", "context", "bm25", "hybrid", "content-words"]
 Verdict = Literal["acceptable", "wrong", "ungrammatical"]
 Outcome = Literal["pending", "acceptable", "wrong", "ungrammatical", "replaced", "withdrawn"]
 State = Literal["waiting", "open", "refill", "ready", "short", "dropped", "withdrawn"]
@@ -55,18 +56,20 @@ GUIDELINES = (
 class Mining(Record):
     """How questions are made and candidates found. It is fixed when the set is made."""
 
-    method: Literal["auto", "guided", "dense", "bm25", "hybrid", "content-words"] = setting(
-        "dense",
+    method: Method = setting(
+        "auto",
         "Retrieval",
         "guided searches by GOLD and by the context, and a model puts the best candidates first. "
-        "dense is Sato et al.'s search by GOLD alone. bm25 and content-words compare words and "
-        "need no model; hybrid merges dense and bm25. auto is guided for English, and else dense.",
+        "dense is Sato et al.'s search by GOLD alone, and context searches by the context alone. "
+        "bm25 and content-words compare words and need no model; hybrid merges dense and bm25. "
+        "auto is guided for English, and else dense.",
     )
-    fit_model: str = setting(
+    judge: str = setting(
         "reply-fit",
-        "Model that guides",
-        "For guided retrieval: reply-fit, or the name of one that you have trained.",
+        "Judge",
+        "The model of guided retrieval: reply-fit, one that you have trained, or any other judge.",
     )
+    rubric: str | None = setting(None, "Rubric", "For a judge that is a chat model.")
     screen: bool = setting(
         True,
         "Set poor questions aside",
@@ -205,8 +208,8 @@ class SetAsideQuestion(Record):
     reason: Literal["generic", "does not follow"]
     fit: float
     """The model's probability that GOLD suits its own context."""
-    fit_elsewhere: float
-    """The mean of that probability in unrelated contexts."""
+    fit_elsewhere: float | None
+    """The mean of that probability in unrelated contexts, if the model was asked."""
     overruled_by: str | None = None
     """Who put it into the set after all."""
 

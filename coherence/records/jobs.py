@@ -113,6 +113,8 @@ class Run(Record):
     """Why a server left items unanswered, for the first few."""
     server_faults: int = 0
     """Unanswered items that an older version saved as failures."""
+    helped: bool = False
+    """Whether the system helped to choose the dataset's items."""
 
     @property
     def id(self) -> int:
@@ -175,6 +177,11 @@ class Run(Record):
             said[f"without {self.seen:,} seen"] = (
                 f"The system was trained on {self.seen:,} of these {total:,} items. Its figures, "
                 "rank and comparisons leave them out."
+            )
+        if self.helped:
+            said["biased"] = (
+                "This model helped to choose these questions and their candidates, so its score "
+                "on them is biased. Do not compare it with other systems."
             )
         return said
 

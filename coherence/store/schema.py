@@ -150,7 +150,7 @@ set_aside = _numbered(
     _required("stem", sa.JSON),
     _required("reason", sa.Text),
     _required("fit", sa.Double),
-    _required("fit_elsewhere", sa.Double),
+    sa.Column("fit_elsewhere", sa.Double),
     sa.Column("overruled_by", sa.Text),
     sa.UniqueConstraint("set_id", "key"),
 )

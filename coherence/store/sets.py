@@ -100,6 +100,22 @@ class SetEditor:
         self._connection.execute(update.values(judging=judging.model_dump(mode="json")))
         self.set = self.set.model_copy(update={"judging": judging})
 
+    def add_source(self, source: SetSource) -> None:
+        sources = (*self.set.sources, source)
+        update = sets.update().where(sets.c.id == self.set.id)
+        self._connection.execute(
+            update.values(sources=[s.model_dump(mode="json") for s in sources])
+        )
+        self.set = self.set.model_copy(update={"sources": sources})
+
+    def known(self, keys: Collection[str]) -> set[str]:
+        """Those of these questions' ids that the set has, or has set aside."""
+        queries = (
+            sa.select(table.c.key).where(table.c.set_id == self.set.id, table.c.key.in_(keys))
+            for table in (questions, set_aside)
+        )
+        return set(self._connection.scalars(sa.union(*queries)))
+
     def add_questions(self, stems: Sequence[QuestionBase], *, exhausted: bool = False) -> range:
         """Append questions, and return their positions. `exhausted` ones get no retrieval."""
         first = self.size()
@@ -255,6 +271,11 @@ class Sets(Store):
         with self._db.read() as connection:
             return {row[0]: row[1] for row in connection.execute(query)}
 
+    def stems(self, set_id: int) -> list[QuestionBase]:
+        """Every question, without its candidates."""
+        query = sa.select(questions.c.payload).where(questions.c.set_id == set_id)
+        return list(map(QuestionBase.model_validate, self._values(query)))
+
     def set_aside(self, set_id: int) -> list[SetAsideQuestion]:
         """The questions that screening left out, and those of them that were put back."""
         query = columns(SetAsideQuestion, set_aside).where(set_aside.c.set_id == set_id)
@@ -264,7 +285,7 @@ class Sets(Store):
         """How many questions are still set aside, by reason."""
         chosen = (set_aside.c.set_id == set_id, set_aside.c.overruled_by.is_(None))
         query = sa.select(set_aside.c.reason, sa.func.count()).where(*chosen)
-        return dict(sorted(map(tuple, self._rows(query.group_by(set_aside.c.reason)))))
+        return {row[0]: row[1] for row in self._rows(query.group_by(set_aside.c.reason))}
 
     def reply_texts(self, set_id: int) -> Iterator[tuple[int, str, int]]:
         """Each reply's id and text, and its question's position."""

@@ -1,6 +1,7 @@
 """A leaderboard, its paired tests and the papers' figures, as charts and tables."""
 
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any, Literal
 
 from coherence.analysis.intervals import IS_EXACT
@@ -55,6 +56,32 @@ def leaderboard_chart(rows: Sequence[LeaderboardRow], metric: Metric) -> Any:
     return bar_chart(bars, metric.label, rate=metric.is_rate)
 
 
+def ranking_notes(rows: Sequence[LeaderboardRow], metric: Metric) -> list[str]:
+    """Say so if the metric's rival would put some of the ranked systems in another order."""
+    metrics = task_named(rows[0].run.spec.task).metrics if rows else ()
+    rival = next((each for each in metrics if each.name == metric.rival), None)
+    if rival is None:
+        return []
+    figures = [
+        (row.label, own, other)
+        for row in rows
+        if row.is_ranked and not row.is_baseline
+        if (own := row.figure(metric).value) is not None
+        if (other := row.figure(rival).value) is not None
+    ]
+    swapped = [
+        (a, b) for a, b in combinations(figures, 2) if (a[1] - b[1]) * (a[2] - b[2]) < -1e-12
+    ]
+    if not swapped:
+        return []
+    ((ahead, *_), (behind, *_)), more = swapped[0], len(swapped) - 1
+    others = f", and so for {numbers.count(more, 'more pair')}" if more else ""
+    return [
+        f"The ranking depends on the metric: {ahead} is ahead of {behind} on '{metric.label}', and "
+        f"behind it on '{rival.label}'{others}. Report both."
+    ]
+
+
 def leaderboard_table(
     board: Leaderboard,
     rows: Sequence[LeaderboardRow],
@@ -98,8 +125,9 @@ def leaderboard_table(
     notes = dict.fromkeys(figure.note for figure in figures if figure.low is None and figure.note)
     runs = (row for row in rows if not row.stored_baseline)
     caveats = (f"{row.label}: {said}" for row in runs for said in row.run.caveats.values())
+    title = f"{task.title} on {board.dataset.name}, with 95% intervals."
     return Table(
-        " ".join([f"{task.title} on {board.dataset.name}, with 95% intervals.", *notes, *caveats]),
+        " ".join([title, *ranking_notes(rows, ranked_by), *notes, *caveats]),
         ["System", "n", *(metric.label for metric in shown)],
         [table_row(row) for row in rows],
     )

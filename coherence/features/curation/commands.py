@@ -17,6 +17,8 @@ SetName = Annotated[str, typer.Argument(metavar="SET", help="A set in the worksp
 
 
 def _describe(workspace: "Workspace", curated: "CuratedSet") -> CommandOutput:
+    from coherence.features.curation.growing import describe_power
+
     questions = workspace.sets.questions(curated.id)
     counts = [sum(not reply.is_gold for reply in question.current) for question in questions]
     return {
@@ -25,6 +27,9 @@ def _describe(workspace: "Workspace", curated: "CuratedSet") -> CommandOutput:
         "candidates": sum(counts),
         "with_fewer_than_k": sum(count < curated.mining.k for count in counts),
         "states": workspace.sets.states(curated.id),
+        "method": curated.mining.method,
+        "set_aside": workspace.sets.set_aside_counts(curated.id),
+        "power": describe_power(len(counts)),
     }
 
 
@@ -39,10 +44,11 @@ def mine(
     settings: Assignments = None,
     engine: EngineName = "local",
 ) -> CommandOutput:
-    """Make a set: cut questions from dialogues, and retrieve utterances like each GOLD.
+    """Make a set: cut questions from dialogues, and retrieve candidates for each.
 
-    Settings: method (dense, bm25, hybrid, content-words), model, context_turns, gold (first, last,
-    random, every), speaker, min_words, max_words, case, sample; and those of `rule`.
+    Settings: method (auto, guided, dense, context, bm25, hybrid, content-words), judge, rubric,
+    screen, model, context_turns, gold (first, last, random, every), speaker, min_words, max_words,
+    case, sample; and those of `rule`.
     If it is interrupted, the same command goes on from the embeddings that were saved.
     """
     from coherence.features.curation.jobs import create_set_now
@@ -50,19 +56,81 @@ def mine(
 
     values = {"k": k, "limit": limit, "seed": seed, **parse_assignments(settings)}
     questions, *repositories = map(workspace.datasets.get, (dataset, *repository))
-    plan = plan_set(workspace, name, questions, repositories, values)
+    plan = plan_set(workspace, name, questions, repositories, values, allow_code=True)
     with stages() as progress:
         return _describe(workspace, create_set_now(workspace, plan, progress, engine))
 
 
 def refill(workspace: "Workspace", name: SetName) -> CommandOutput:
-    """Retrieve more candidates for the questions in which too few survived."""
-    from coherence.features.curation.mining import retrieve_missing
+    """Retrieve more candidates for the questions in which too few survived.
+
+    In a guided set, this also learns from the verdicts, and orders the unjudged questions again.
+    """
+    from coherence.features.curation.jobs import refill_now
 
     curated = workspace.sets.get(name)
     with stages() as progress:
-        refilled = retrieve_missing(workspace, curated, progress)
+        refilled = refill_now(workspace, curated, progress)
     return {"refilled": refilled} | _describe(workspace, curated)
+
+
+def size(
+    gap: Annotated[float, typer.Option(help="In accuracy: five points is 0.05.")] = 0.05,
+    disagreement: Annotated[
+        float | None,
+        typer.Option(help="The share of questions that only one model gets right; else 0.25."),
+    ] = None,
+) -> CommandOutput:
+    """Say about how many questions it takes to tell two models apart."""
+    from coherence.features.curation.growing import DISAGREEMENT, questions_needed
+
+    share = DISAGREEMENT if disagreement is None else disagreement
+    return {"questions": questions_needed(gap, share), "gap": gap, "disagreement": share}
+
+
+def grow(
+    workspace: "Workspace",
+    name: SetName,
+    count: Annotated[int, typer.Option(help="How many questions to add.")],
+    dataset: Annotated[
+        str | None, typer.Option(help="Where they come from; by default, the set's own dialogues.")
+    ] = None,
+) -> CommandOutput:
+    """Add questions to a set. Its judgements and frozen versions stay as they are."""
+    from coherence.features.curation.growing import add_questions
+
+    curated, source = workspace.sets.get(name), workspace.datasets.get(dataset) if dataset else None
+    with stages() as progress:
+        added = add_questions(workspace, curated, count, source, progress)
+    return {"added": added} | _describe(workspace, curated)
+
+
+def screened(
+    workspace: "Workspace",
+    name: SetName,
+    put_back: Annotated[
+        list[str] | None,
+        typer.Option(help="Add this question to the set after all; may be repeated.", metavar="ID"),
+    ] = None,
+) -> CommandOutput:
+    """List the questions that a model set aside, with its reasons, or put some back."""
+    from coherence.features.curation import growing
+    from coherence.features.curation.jobs import refill_now
+
+    curated = workspace.sets.get(name)
+    if added := growing.put_back(workspace, curated, put_back) if put_back else 0:
+        with stages() as progress:
+            refill_now(workspace, curated, progress)
+    return {
+        "model": curated.helper and curated.helper.name,
+        "put_back": added,
+        "set_aside": workspace.sets.set_aside_counts(curated.id),
+        "questions": [
+            {"id": each.stem.id, "reason": each.reason, "gold": each.stem.gold}
+            | {"last_turn": each.stem.context[-1].text, "fit": round(each.fit, 3)}
+            for each in growing.still_aside(workspace, curated)
+        ],
+    }
 
 
 def rule(workspace: "Workspace", name: SetName, settings: Assignments = None) -> CommandOutput:
@@ -125,6 +193,7 @@ def audit(
         "items": len(questions),
         "metrics": {shortcut.system: shortcut.accuracy.model_dump() for shortcut in found},
         "won": {shortcut.system: shortcut.won for shortcut in found},
+        "warnings": auditing.findings(found),
     }
 
 
@@ -160,4 +229,4 @@ def list_sets(workspace: "Workspace") -> list[CommandOutput]:
     ]
 
 
-COMMANDS = {"Curation": (mine, judge, refill, rule, agreement, audit, freeze)}
+COMMANDS = {"Curation": (size, mine, screened, grow, judge, refill, rule, agreement, audit, freeze)}

@@ -4,7 +4,7 @@ import secrets
 from functools import partial
 
 from coherence.features.curation.judging import entry_about, update_outcomes
-from coherence.features.curation.mining import as_replies, rejection_reason
+from coherence.features.curation.retrieval.candidates import as_replies, rejection_reason
 from coherence.features.curation.retrieval.retrievers import Hit
 from coherence.features.curation.text import is_near_copy, normalise
 from coherence.records.curation import CandidateReply, CuratedSet, QuestionState

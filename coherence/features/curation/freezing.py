@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from coherence.backends.reply_prompts import next_speaker
-from coherence.features.curation.datasheet import datasheet
-from coherence.features.curation.mining import eligible_hits
+from coherence.features.curation.datasheet import datasheet, tally_of
 from coherence.features.curation.raters import measure_agreement
+from coherence.features.curation.retrieval.candidates import eligible_hits
 from coherence.features.curation.retrieval.repository import open_repository
 from coherence.features.curation.retrieval.retrievers import Hit
 from coherence.features.curation.rules import judgements_by_reply
+from coherence.judges.loading import as_systems
 from coherence.records.curation import CandidateReply, CuratedSet, Judging, Outcome, QuestionState
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError
@@ -65,9 +66,11 @@ def working_questions(workspace: Workspace, curated: CuratedSet) -> Iterator[Que
             yield _question(question, left, curated.judging)
 
 
-def ready_questions(workspace: Workspace, curated: CuratedSet) -> list[Question]:
-    """Return the questions that a version frozen now would hold."""
-    ready, judging = workspace.sets.positions(curated.id, "ready"), curated.judging
+def ready_questions(
+    workspace: Workspace, curated: CuratedSet, last: int | None = None
+) -> list[Question]:
+    """Return the questions that a version frozen now would hold, or the `last` of them."""
+    ready, judging = workspace.sets.positions(curated.id, "ready")[-(last or 0) :], curated.judging
     return [
         _question(question, _candidates(question, "wrong")[: judging.false_needed], judging)
         for question in workspace.sets.questions(curated.id, ready)
@@ -109,18 +112,25 @@ def freeze(workspace: Workspace, curated: CuratedSet) -> FreezeResult:
     if earlier and not changes:
         return FreezeResult(earlier[-1], short, dropped, is_new=False)
     agreement = measure_agreement(workspace.sets.questions(curated.id), curated.judging)
+    tally = tally_of(workspace, curated)
     with workspace.versions.next("set", curated.id) as number:
         name = workspace.free_name(f"{curated.name[:70]}-v{number}")
-        text = datasheet(name, digest, curated, questions, states, agreement, changes)
+        text = datasheet(name, digest, curated, questions, states, agreement, tally, changes)
         source = Source(
             description=f"Version {number} of the set {curated.name}",
             licence="; ".join(dict.fromkeys(s.licence for s in curated.sources if s.licence))
             or None,
             model_written=any(each.model_written for each in curated.sources),
-            details={"set": curated.id, "version": number, "changes": changes, "datasheet": text},
+            details={"set": curated.id, "version": number, "changes": changes, "datasheet": text}
+            | _helped_by(curated),
         )
         dataset = workspace.datasets.add(name, "selection", questions, source)
         return FreezeResult(dataset, short, dropped, is_new=True)
+
+
+def _helped_by(curated: CuratedSet) -> dict[str, list[str]]:
+    """The systems whose runs on a version are marked as biased."""
+    return {"helped_by": as_systems(curated.helper.name)} if curated.helper else {}
 
 
 def _with_speaker(question: Question) -> Question:
@@ -184,9 +194,11 @@ def build_twin(workspace: Workspace, curated: CuratedSet, version: Dataset) -> D
     if existing := twin_of(workspace, version):
         return existing
     twins = random_twin(workspace, curated, list(workspace.datasets.items(version)))
+    # The twin's candidates are random, but its questions passed the same screening.
+    helped = _helped_by(curated) if curated.mining.screens else {}
     description = f"{version.name} with random, unjudged false candidates"
     source = version.source.model_copy(
-        update={"description": description, "details": {"twin_of": version.id}}
+        update={"description": description, "details": {"twin_of": version.id, **helped}}
     )
     name = workspace.free_name(f"{version.name}-random")
     return workspace.datasets.add(name, "selection", twins, source)

@@ -1,11 +1,15 @@
 """Runs retrieval as jobs, so that raters get candidates while the index is still being built."""
 
 from coherence.evaluation.engines import embedding_on_ray, engine_named, on_ray
-from coherence.features.curation import mining
+from coherence.features.curation import growing, mining
+from coherence.features.curation.guidance import learning
+from coherence.features.curation.guidance.model import outside_a_job
+from coherence.features.curation.retrieval.candidates import eligible_hits
 from coherence.features.curation.retrieval.repository import open_repository
 from coherence.jobs.execution import JobContext
 from coherence.jobs.progress import Progress, ignore_progress
 from coherence.records.curation import CuratedSet
+from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json, Lane
 from coherence.store.workspace import Workspace
@@ -14,6 +18,11 @@ _KEPT_AHEAD = 20
 _AT_A_TIME = 4
 _SEARCH_DEPTH = 200
 _SEARCH_RESULTS = 8
+_ADDED_AT_ONCE = 100
+"""More questions than this are screened in the background, where nobody waits for the worker."""
+_LEARNT_EVERY = 12
+_IN_VIEW = 3
+"""The question on screen, and those that the browser may have fetched."""
 
 
 def start_set(workspace: Workspace, plan: mining.SetPlan) -> Job:
@@ -34,8 +43,19 @@ def create_set_now(
     if engine_named(engine) is on_ray and plan.mining.needs_model:
         repository = open_repository(workspace, plan.repository_ids, plan.mining)
         with embedding_on_ray(repository.embedder, plan.mining.model):
-            repository.retriever(plan.mining.method, progress, wait=True)
-    return mining.create_set(workspace, plan, progress)
+            repository.build_index(repository.embedder, progress)
+    with outside_a_job(workspace):
+        return mining.create_set(workspace, plan, progress)
+
+
+def refill_now(
+    workspace: Workspace, curated: CuratedSet, progress: Progress = ignore_progress
+) -> int:
+    """Do in this process what the workers would, and count the questions that got candidates."""
+    if curated.helper:
+        learning.reorder(workspace, curated)
+    with outside_a_job(workspace):
+        return mining.retrieve_missing(workspace, curated, progress)
 
 
 def begin(context: JobContext) -> None:
@@ -47,13 +67,59 @@ def begin(context: JobContext) -> None:
     context.progress("", 0, 0)
     context.summarise(set=curated.id)
     keep_supplied(context.workspace, curated, 0)
+    if plan.mining.screens:
+        _queue_growth(context.workspace, curated, plan.dataset_id, plan.mining.limit)
 
 
 def _queue(workspace: Workspace, curated: CuratedSet, kind: str, lane: Lane, **spec: object) -> Job:
-    titles = {"mine": "Indexing for", "supply": "Finding candidates for", "search": "Searching for"}
+    titles = {
+        "mine": "Indexing for",
+        "supply": "Finding candidates for",
+        "search": "Searching for",
+        "grow": "Adding questions to",
+        "reorder": "Learning from the verdicts in",
+    }
     details: Json = {"set": curated.id, **spec}
     title, by = f"{titles[kind]} {curated.name}", workspace.actor.name
     return workspace.jobs.add(kind, title, details, lane=lane, by=by, subject=curated.subject)
+
+
+def _queue_growth(
+    workspace: Workspace, curated: CuratedSet, dataset_id: int, size: int | None
+) -> None:
+    soon = growing.size_of(workspace, curated) + _ADDED_AT_ONCE
+    _queue(workspace, curated, "grow", "live", dataset=dataset_id, size=min(size or soon, soon))
+    if size is None or size > soon:
+        _queue(workspace, curated, "grow", "background", dataset=dataset_id, size=size)
+
+
+def start_growing(
+    workspace: Workspace, curated: CuratedSet, count: int, dataset: Dataset | None = None
+) -> None:
+    """Queue the jobs that add `count` questions, by default from the set's own dialogues."""
+    dataset = growing.checked_source(workspace, curated, count, dataset)
+    _queue_growth(workspace, curated, dataset.id, growing.size_of(workspace, curated) + count)
+
+
+def grow(context: JobContext) -> None:
+    """Run the job 'grow': add questions until the set has its size, or the dialogues run out."""
+    workspace, spec = context.workspace, context.job.spec
+    curated, dataset = workspace.sets.get(spec["set"]), workspace.datasets.get(spec["dataset"])
+    growing.grow_to(workspace, curated, dataset, spec["size"], context.progress)
+    keep_supplied(workspace, curated, 0)
+
+
+def _keep_learning(workspace: Workspace, curated: CuratedSet, start: int) -> None:
+    count = workspace.sets.judgement_count(curated.id)
+    last = workspace.jobs.all("reorder", subject=curated.subject, most=1)
+    if count >= (last[0].spec["judgements"] if last else 0) + _LEARNT_EVERY:
+        _queue(workspace, curated, "reorder", "live", start=start + _IN_VIEW, judgements=count)
+
+
+def reorder(context: JobContext) -> None:
+    """Run the job 'reorder': learn from the verdicts, for the questions that come next."""
+    curated = context.workspace.sets.get(context.job.spec["set"])
+    learning.reorder(context.workspace, curated, context.job.spec["start"], _KEPT_AHEAD)
 
 
 def _needing_candidates(workspace: Workspace, curated: CuratedSet, start: int) -> list[int]:
@@ -69,6 +135,8 @@ def _needing_candidates(workspace: Workspace, curated: CuratedSet, start: int) -
 def keep_supplied(workspace: Workspace, curated: CuratedSet, start: int) -> bool:
     """Queue retrieval if a person at `start` will soon need it. Says whether any is under way."""
     workspace.actor.require("judge", "rater")
+    if curated.helper:
+        _keep_learning(workspace, curated, start)
     if not curated.repositories or not _needing_candidates(workspace, curated, start):
         return False
     last = workspace.jobs.all("supply", subject=curated.subject, most=1)
@@ -102,13 +170,13 @@ def supply(context: JobContext) -> None:
     workspace, spec = context.workspace, context.job.spec
     curated = workspace.sets.get(spec["set"])
     repository = open_repository(workspace, curated.repositories, curated.mining)
-    retriever = repository.retriever(curated.mining.method, context.progress, wait=False)
+    finder = mining.finder_for(workspace, curated, context.progress, wait=False)
     if "position" in spec:
-        mining.retrieve_more(workspace, curated, retriever, [spec["position"]])
+        mining.retrieve_more(workspace, curated, finder, [spec["position"]])
         return
     while positions := _needing_candidates(workspace, curated, spec["start"]):
         context.progress("Retrieving candidates")
-        mining.retrieve_more(workspace, curated, retriever, positions)
+        mining.retrieve_more(workspace, curated, finder, positions)
     unserved = workspace.sets.positions(curated.id, "waiting", most=1)
     unindexed = curated.mining.needs_model and not repository.is_indexed()
     last = workspace.jobs.all("mine", subject=curated.subject, most=1)
@@ -133,6 +201,6 @@ def search(context: JobContext) -> None:
     found = [
         hit.text
         for question in workspace.sets.questions(curated.id, [spec["position"]])
-        for hit in mining.eligible_hits(hits, question, curated.mining, _SEARCH_RESULTS)
+        for hit in eligible_hits(hits, question, curated.mining, _SEARCH_RESULTS)
     ]
     context.summarise(found=found)

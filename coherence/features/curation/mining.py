@@ -1,111 +1,45 @@
 """Makes a set, and retrieves candidates for its questions. No candidate is ever replaced."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from coherence.features.curation.guidance.guide import Guide
+from coherence.features.curation.guidance.learning import weights_of
+from coherence.features.curation.guidance.model import judge_source, resolve_method
+from coherence.features.curation.guidance.ordering import PRIOR
+from coherence.features.curation.guidance.screening import screen
 from coherence.features.curation.judging import judging_from, update_outcomes
-from coherence.features.curation.questions import cut_questions, fits_length_limits
+from coherence.features.curation.questions import cut_questions, every_question
+from coherence.features.curation.retrieval.candidates import Finder, Retrieved, as_replies, retrieve
 from coherence.features.curation.retrieval.repository import (
     REPOSITORY_KINDS,
     model_for,
     open_repository,
     texts_of,
 )
-from coherence.features.curation.retrieval.retrievers import Hit, Retriever
-from coherence.features.curation.text import is_near_copy, normalise, resolve_case_and_spacing
+from coherence.features.curation.text import resolve_case_and_spacing
 from coherence.jobs.progress import Progress, ignore_progress
+from coherence.judges.loading import check_judge, load_judge
 from coherence.records.base import Record, parse_settings
 from coherence.records.curation import (
-    CandidateReply,
     CuratedSet,
     Judging,
     Mining,
     QuestionBase,
     QuestionState,
+    SetAsideQuestion,
     SetSource,
 )
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
-from coherence.records.orders import seeded
 from coherence.store.sets import SetEditor
 from coherence.store.workspace import Workspace
 
-_FIRST_DEPTH = 5
-_DEEPEST = 2000
-
-
-def rejection_reason(text: str, question: QuestionState, others: Iterable[str]) -> str | None:
-    """Say why `text` cannot be a candidate beside `others`, or return None if it can."""
-    if is_near_copy(text, question.gold):
-        return "GOLD, or nearly"
-    if any(is_near_copy(text, turn) for turn in question.stem.dialogue):
-        return "a turn of the same dialogue, or nearly"
-    if any(is_near_copy(text, other) for other in others):
-        return "already a candidate, or nearly"
-    return None
-
-
-def eligible_hits(
-    hits: Iterable[Hit], question: QuestionState, mining: Mining, most: int
-) -> list[Hit]:
-    """Return the first `most` hits that may become the question's candidates, normalised."""
-    taken = [reply.text for reply in question.replies if not reply.is_gold]
-    admitted: list[Hit] = []
-    for hit in hits:
-        if len(admitted) == most:
-            break
-        text = normalise(hit.text, mining)
-        if fits_length_limits(text, mining) and rejection_reason(text, question, taken) is None:
-            taken.append(text)
-            admitted.append(hit._replace(text=text))
-    return admitted
-
-
-class Retrieved(NamedTuple):
-    """A question as it was when the search began, and the new candidates found for it."""
-
-    question: QuestionState
-    hits: list[Hit]
-
-
-def retrieve(
-    retriever: Retriever, questions: Sequence[QuestionState], mining: Mining
-) -> list[Retrieved]:
-    """Find `k` new candidates for each question, searching deeper while too many are rejected."""
-    most_replies = max((len(question.replies) for question in questions), default=0)
-    depth = _FIRST_DEPTH * mining.k + most_replies
-    found: dict[int, list[Hit]] = {}
-    lacking = list(questions)
-    while lacking:
-        searched = zip(lacking, retriever.search([s.gold for s in lacking], depth), strict=True)
-        lacking = []
-        for question, hits in searched:
-            found[question.position] = eligible_hits(hits, question, mining, mining.k)
-            if len(found[question.position]) < mining.k and len(hits) == depth < _DEEPEST:
-                lacking.append(question)
-        depth *= 4
-    return [Retrieved(question, found[question.position]) for question in questions]
-
-
-def as_replies(
-    question: QuestionState, hits: Sequence[Hit], author: str | None = None
-) -> list[CandidateReply]:
-    """Turn hits into replies to store, adding GOLD if the question does not have it yet."""
-    taken = sum(not reply.is_gold for reply in question.replies)
-    replies = [
-        CandidateReply(key=f"c{rank}", rank=rank, author=author, **hit._asdict())
-        for rank, hit in enumerate(hits, taken + 1)
-    ]
-    if not question.replies:
-        replies.append(CandidateReply(key="gold", rank=0, text=question.stem.gold, origin="gold"))
-    # Ids are given out in this order, which must not tell which one is GOLD.
-    seeded("ids", question.stem.id, question.stem.gold).shuffle(replies)
-    return replies
-
-
 BATCH = 64
 _FORM_SAMPLE = 300
+_FIRST_SCREENED = 4
 
 
 class SetPlan(Record):
@@ -124,6 +58,8 @@ def plan_set(
     dataset: Dataset,
     repositories: Sequence[Dataset],
     settings: Mapping[str, Any],
+    *,
+    allow_code: bool = False,
 ) -> SetPlan:
     """Check a request for a set, without storing anything.
 
@@ -131,6 +67,7 @@ def plan_set(
         dataset: The dialogues to cut questions from.
         repositories: The datasets to retrieve candidates from.
         settings: Fields of `Mining` and `Judging`, and perhaps a preset as `rule`.
+        allow_code: Accept a 'py:' judge. Only the command line and Python may.
     """
     workspace.actor.require("make sets")
     workspace.check_name(name)
@@ -144,9 +81,11 @@ def plan_set(
         raise NotFoundError("setting", unknown[0], known, "`coherence mine --help` lists them.")
     mining = parse_settings(Mining, {k: v for k, v in settings.items() if k in Mining.model_fields})
     judging = judging_from({k: v for k, v in settings.items() if k not in Mining.model_fields})
-    samples = (texts_of(workspace, d, stop=_FORM_SAMPLE) for d in (dataset, *repositories))
+    check_judge(workspace, mining.judge, mining.rubric, allow_code=allow_code)
+    samples = [sample_of(workspace, each) for each in (dataset, *repositories)]
     model = model_for(workspace, (dataset, *repositories), mining.model)
     mining = resolve_case_and_spacing(mining, samples).model_copy(update={"model": model})
+    mining = mining.model_copy(update={"method": resolve_method(mining, samples)})
     one = mining.model_copy(update={"limit": 1, "sample": False})
     if not cut_questions(workspace.datasets.items(dataset), one):
         speaker = f" by '{mining.speaker}'" if mining.speaker else ""
@@ -161,6 +100,43 @@ def plan_set(
     )
 
 
+def sample_of(workspace: Workspace, dataset: Dataset) -> list[str]:
+    """Return enough of a dataset's texts to tell their form and their language."""
+    return list(texts_of(workspace, dataset, stop=_FORM_SAMPLE))
+
+
+def screened(
+    mining: Mining, stems: Iterable[QuestionBase], wanted: int | None
+) -> Iterable[QuestionBase | SetAsideQuestion]:
+    """Yield the first `wanted` questions that are fit to judge, and those passed over for them."""
+    if mining.screens:
+        return screen(load_judge(mining.judge, mining.rubric), stems, wanted)
+    return islice(stems, wanted)
+
+
+def split_screened(
+    found: Iterable[QuestionBase | SetAsideQuestion],
+) -> tuple[list[QuestionBase], list[SetAsideQuestion]]:
+    """Part the questions that passed from those that were set aside."""
+    listed = list(found)
+    passed = [each for each in listed if isinstance(each, QuestionBase)]
+    return passed, [each for each in listed if isinstance(each, SetAsideQuestion)]
+
+
+def finder_for(
+    workspace: Workspace, made: SetPlan | CuratedSet, progress: Progress, *, wait: bool
+) -> Finder:
+    """Return what finds a set's candidates. With `wait`, a missing index is built first."""
+    ids = made.repositories if isinstance(made, CuratedSet) else made.repository_ids
+    repository, mining = open_repository(workspace, ids, made.mining), made.mining
+    retriever = repository.retriever(mining.method, progress, wait=wait)
+    if mining.method != "guided":
+        return partial(retrieve, retriever, mining)
+    weights = weights_of(workspace, made) if isinstance(made, CuratedSet) else PRIOR
+    judge = load_judge(mining.judge, mining.rubric)
+    return Guide(judge, repository, retriever, mining, made.judging.false_needed, weights)
+
+
 def create_set(
     workspace: Workspace,
     plan: SetPlan,
@@ -171,35 +147,56 @@ def create_set(
     """Make and store a set. A failure on the way leaves nothing behind.
 
     Args:
-        first: Retrieve only for this many questions, without waiting for an index.
+        first: Retrieve only for this many questions, without waiting for an index. A set that
+            screens its questions then gets only its first few, and `growing` adds the rest.
     """
     workspace.actor.require("make sets")
     progress("Reading the repository")
     dataset = workspace.datasets.get(plan.dataset_id)
-    stems = cut_questions(workspace.datasets.items(dataset), plan.mining)
-    repository = open_repository(workspace, plan.repository_ids, plan.mining)
-    retriever = repository.retriever(plan.mining.method, progress, wait=first is None)
-    found = _first_candidates(retriever, stems[:first], plan.mining, progress)
-    sources = [_source("questions", dataset)]
-    sources += [_source("repository", workspace.datasets.get(i)) for i in plan.repository_ids]
+    finder = finder_for(workspace, plan, progress, wait=first is None)
+    stems, aside = _first_questions(workspace, plan, dataset, progress, few=first is not None)
+    found = _first_candidates(finder, stems[:first], progress)
+    sources = [source_of("questions", dataset)]
+    sources += [source_of("repository", workspace.datasets.get(i)) for i in plan.repository_ids]
+    if isinstance(finder, Guide):
+        sources.append(judge_source(finder.model, plan.mining))
     with workspace.sets.creating(plan.name, plan.mining, plan.judging, sources) as editor:
         editor.add_questions(stems)
+        editor.set_aside(aside)
         _store(editor, found)
     return editor.set
 
 
+def _first_questions(
+    workspace: Workspace, plan: SetPlan, dataset: Dataset, progress: Progress, *, few: bool
+) -> tuple[list[QuestionBase], list[SetAsideQuestion]]:
+    wanted = plan.mining.limit
+    if few and plan.mining.screens:
+        wanted = min(wanted or _FIRST_SCREENED, _FIRST_SCREENED)
+    found = []
+    cut = every_question(workspace.datasets.items(dataset), plan.mining)
+    for each in screened(plan.mining, cut, wanted):
+        if len(found) % BATCH == 0:
+            progress("Choosing the questions", len(found), max(wanted or dataset.size, len(found)))
+        found.append(each)
+    stems, aside = split_screened(found)
+    # A screening that leaves nothing says more about the judge than about the questions.
+    return (stems, aside) if stems else ([each.stem for each in aside[: plan.mining.limit]], [])
+
+
 def _first_candidates(
-    retriever: Retriever, stems: Sequence[QuestionBase], mining: Mining, progress: Progress
+    finder: Finder, stems: Sequence[QuestionBase], progress: Progress
 ) -> list[Retrieved]:
     found: list[Retrieved] = []
     questions = (QuestionState(position=position, stem=stem) for position, stem in enumerate(stems))
     while batch := list(islice(questions, BATCH)):
         progress("Retrieving candidates", len(found), len(stems))
-        found += retrieve(retriever, batch, mining)
+        found += finder(batch)
     return found
 
 
-def _source(role: Literal["questions", "repository"], dataset: Dataset) -> SetSource:
+def source_of(role: Literal["questions", "repository"], dataset: Dataset) -> SetSource:
+    """Describe a dataset for a set's sources."""
     credit = dataset.source.model_dump(include={"licence", "citation", "model_written"})
     return SetSource(
         role=role, name=dataset.name, dataset_id=dataset.id, hash=dataset.hash, **credit
@@ -207,11 +204,10 @@ def _source(role: Literal["questions", "repository"], dataset: Dataset) -> SetSo
 
 
 def retrieve_more(
-    workspace: Workspace, curated: CuratedSet, retriever: Retriever, positions: Sequence[int]
+    workspace: Workspace, curated: CuratedSet, finder: Finder, positions: Sequence[int]
 ) -> None:
     """Give each of these questions one more round of candidates."""
-    questions = list(workspace.sets.questions(curated.id, positions))
-    found = retrieve(retriever, questions, curated.mining)
+    found = finder(list(workspace.sets.questions(curated.id, positions)))
     with workspace.sets.editing(curated.id) as editor:
         _store(editor, found)
 
@@ -223,13 +219,12 @@ def retrieve_missing(
     workspace.actor.require("retrieve candidates")
     if not curated.repositories:
         raise InputError(f"'{curated.name}' was imported, and has no repository to retrieve from.")
-    repository = open_repository(workspace, curated.repositories, curated.mining)
-    retriever = repository.retriever(curated.mining.method, progress, wait=True)
+    finder = finder_for(workspace, curated, progress, wait=True)
     states = workspace.sets.states(curated.id)
     served, total = 0, states.get("waiting", 0) + states.get("refill", 0)
     while positions := workspace.sets.positions(curated.id, "waiting", "refill", most=BATCH):
         progress("Retrieving candidates", served, max(total, served))
-        retrieve_more(workspace, curated, retriever, positions)
+        retrieve_more(workspace, curated, finder, positions)
         served += len(positions)
     progress("Retrieving candidates", served, served)
     return served

@@ -44,16 +44,21 @@ def _cuts(dialogues: Iterable[Dialogue], mining: Mining) -> Iterator[tuple[Dialo
                 yield dialogue, place
 
 
+def every_question(dialogues: Iterable[Dialogue], mining: Mining) -> Iterator[QuestionBase]:
+    """Yield the distinct questions: the first `limit` or a sample of that many, then the rest."""
+    cuts: Iterable[tuple[Dialogue, int]] = _cuts(dialogues, mining)
+    if mining.sample and mining.limit:
+        listed, rng = list(cuts), seeded("sample", mining.seed)
+        chosen = rng.sample(range(len(listed)), min(mining.limit, len(listed)))
+        rest = sorted(set(range(len(listed))).difference(chosen))
+        rng.shuffle(rest)
+        cuts = (listed[index] for index in (*sorted(chosen), *rest))
+    return (_stem(dialogue, place, mining) for dialogue, place in cuts)
+
+
 def cut_questions(dialogues: Iterable[Dialogue], mining: Mining) -> list[QuestionBase]:
     """Cut the distinct questions that `mining` asks for, in the order of the dialogues."""
-    if mining.sample and mining.limit:
-        cuts = list(_cuts(dialogues, mining))
-        size = min(mining.limit, len(cuts))
-        chosen = seeded("sample", mining.seed).sample(range(len(cuts)), size)
-        cuts = [cuts[index] for index in sorted(chosen)]
-    else:
-        cuts = list(islice(_cuts(dialogues, mining), mining.limit))
-    return [_stem(dialogue, place, mining) for dialogue, place in cuts]
+    return list(islice(every_question(dialogues, mining), mining.limit))
 
 
 def _stem(dialogue: Dialogue, place: int, mining: Mining) -> QuestionBase:

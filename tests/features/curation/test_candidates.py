@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from coherence import formats
-from coherence.backends import vectors
-from coherence.backends.embeddings import ENGLISH_MODEL, Embedder
+from coherence.backends import eight_bit, vectors
+from coherence.backends.embeddings import ENGLISH_MODEL, Embedder, load_encoder
 from coherence.features.curation import editing, text
 from coherence.features.curation.mining import create_set, plan_set, retrieve_missing
 from coherence.features.curation.questions import cut_questions
@@ -137,7 +137,7 @@ def test_a_sample_depends_on_its_seed_alone():
     assert len(first) == 5
 
 
-@pytest.mark.parametrize("method", ["dense", "bm25", "hybrid", "content-words"])
+@pytest.mark.parametrize("method", ["dense", "context", "bm25", "hybrid", "content-words"])
 def test_candidates_are_never_gold_its_dialogue_or_each_other(workspace, method):
     originals = list(workspace.datasets.items(add_demo_dialogues(workspace)))[:12]
     # Copies under other ids, in another form, are how the right answer comes back as a false one.
@@ -201,7 +201,7 @@ def test_dialogues_too_brief_for_the_context_are_explained(workspace):
 def test_quick_retrieval_stands_in_and_nothing_it_showed_is_replaced(workspace, monkeypatch):
     monkeypatch.setattr(repositories, "INDEXED_AT_ONCE", 0)
     talks = add_demo_dialogues(workspace)
-    plan = plan_set(workspace, "set", talks, [talks], {"limit": 5})
+    plan = plan_set(workspace, "set", talks, [talks], {"method": "dense", "limit": 5})
     curated = create_set(workspace, plan, first=1)
     shown = sheet_at(workspace, curated)
     assert {reply.origin for reply in shown.current[1:]} == {"quick"}
@@ -218,6 +218,22 @@ def test_quick_retrieval_stands_in_and_nothing_it_showed_is_replaced(workspace, 
     assert [hit.text for hit in hits] == [
         repository.texts[row] for row in np.argsort(-cosines)[:10]
     ]
+
+
+def test_an_index_of_rounded_embeddings_gives_the_exact_candidates(workspace, monkeypatch):
+    def candidates(name):
+        questions = workspace.sets.questions(make_set(workspace, name, method="dense", limit=12).id)
+        return [(r.text, round(r.similarity, 3)) for q in questions for r in q.current[1:]]
+
+    if not eight_bit.is_supported(load_encoder(ENGLISH_MODEL)):
+        pytest.skip("this processor or device has no quicker eight-bit arithmetic")
+    exact, (index,) = candidates("exact"), workspace.cache("indexes").iterdir()
+    before = vectors.stored_vectors(index, range(100))
+    monkeypatch.setattr(repositories, "ROUNDED_FROM", 0)
+    assert candidates("with the stored index") == exact
+    index.unlink()
+    assert candidates("rounded") == exact
+    assert 0.99 < (vectors.stored_vectors(index, range(100)) * before).sum(axis=1).mean() < 0.9999
 
 
 def test_only_texts_that_were_never_embedded_reach_the_model(tmp_path, monkeypatch):
@@ -244,5 +260,8 @@ def test_a_large_repository_gets_an_approximate_index_that_finds_the_neighbours(
     vectors.build_index(tmp_path / "index", np.split(points, 4), largest_exact=1000)
     assert (tmp_path / "index").stat().st_size < points.nbytes
     _, rows = vectors.search_index(tmp_path / "index", points[::40], 10)
+    assert vectors.stored_vectors(tmp_path / "index", [7, 3]) == pytest.approx(
+        points[[7, 3]], abs=1e-3
+    )
     exact = np.argsort(-points[::40] @ points.T)[:, :10]
     assert np.mean([len(set(a) & set(b)) for a, b in zip(rows, exact, strict=True)]) >= 9.5

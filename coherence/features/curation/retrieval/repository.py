@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
-from coherence.backends.embeddings import AUTO, Embedder, embedding_model_for
+from coherence.backends.embeddings import AUTO, Embedder, Vectors, embedding_model_for
 from coherence.backends.hub import ModelUnavailableError
-from coherence.backends.vectors import build_index, is_intact
+from coherence.backends.vectors import build_index, is_intact, stored_vectors
 from coherence.features.curation.retrieval import retrievers
 from coherence.jobs.progress import Progress, ignore_progress
 from coherence.records.curation import Mining
@@ -23,6 +23,8 @@ REPOSITORY_KINDS: tuple[Kind, ...] = ("dialogues", "utterances", "entailment")
 _STRETCHES, _STRETCH = 50, 20
 INDEXED_AT_ONCE = 1000
 """A repository this small is indexed sooner than a person could tire of waiting."""
+ROUNDED_FROM = 5000
+"""A repository this large is indexed with eight-bit arithmetic, where that is quicker."""
 
 
 def texts_of(
@@ -88,8 +90,27 @@ class Repository:
         return retrievers.TfidfRetriever(self.texts)
 
     @cached_property
-    def _quick(self) -> retrievers.ShortlistRetriever:
-        return retrievers.ShortlistRetriever(self.texts, self.embedder)
+    def _rough(self) -> retrievers.Retriever:
+        return retrievers.rough_retriever(self.texts, self.embedder)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {text: row for row, text in enumerate(self.texts)}
+
+    def vectors(self, texts: Sequence[str]) -> Vectors:
+        """Return the embeddings of some of its texts, from the index if there is one."""
+        if is_intact(self.index):
+            return stored_vectors(self.index, [self._rows[text] for text in texts])
+        return self.embedder.embed(texts)
+
+    def build_index(self, embedder: Embedder, progress: Progress = ignore_progress) -> None:
+        """Embed every text and store the index, unless there is one."""
+
+        def report(done: int) -> None:
+            progress("Embedding the repository", done, len(self.texts))
+
+        if not self.is_indexed():
+            build_index(self.index, embedder.chunks(self.texts, report))
 
     def retriever(
         self, method: str, progress: Progress = ignore_progress, *, wait: bool
@@ -100,17 +121,22 @@ class Repository:
         if method == "content-words":
             return self._content_words
         progress("Loading the embedding model")
+        is_large = len(self.texts) >= ROUNDED_FROM
         if not self.is_indexed() and (wait or len(self.texts) <= INDEXED_AT_ONCE):
-
-            def report(done: int) -> None:
-                progress("Embedding the repository", done, len(self.texts))
-
-            build_index(self.index, self.embedder.chunks(self.texts, report))
-        dense = (
-            retrievers.DenseRetriever(self.texts, self.embedder, self.index)
-            if self.is_indexed()
-            else self._quick
-        )
+            self.build_index(
+                self.embedder.rounded(self.texts) if is_large else self.embedder, progress
+            )
+        index = retrievers.DenseRetriever(self.texts, self.embedder, self.index)
+        dense: retrievers.Retriever
+        if method == "guided":
+            # It puts the hits in an order of its own.
+            return index if self.is_indexed() else self._rough
+        if not self.is_indexed():
+            dense = retrievers.ShortlistRetriever(self._rough, self.embedder)
+        elif is_large:
+            dense = retrievers.RescoringRetriever(index, self.embedder)
+        else:
+            dense = index
         return retrievers.FusedRetriever(dense, self.bm25) if method == "hybrid" else dense
 
 

@@ -1,6 +1,8 @@
 """Retrieves similar utterances by shared words, by sentence embeddings, or by both."""
 
-from collections.abc import Sequence
+from bisect import insort
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 from coherence.backends.embeddings import Embedder, TokenVectors, has_token_vectors
 from coherence.backends.vectors import search_index
 from coherence.features.curation.text import content_words
+from coherence.records.curation import Suggestion
 from coherence.records.words import words
 
 _FUSION_OFFSET = 60
@@ -21,12 +24,21 @@ class Hit(NamedTuple):
     text: str
     origin: str
     similarity: float | None = None
+    suggestion: Suggestion | None = None
+
+
+class Hits(Protocol):
+    """What a search found, the most similar first."""
+
+    def __iter__(self) -> Iterator[Hit]: ...
+
+    def __len__(self) -> int: ...
 
 
 class Retriever(Protocol):
     """Anything that finds the utterances most similar to a query."""
 
-    def search(self, queries: Sequence[str], depth: int) -> list[list[Hit]]:
+    def search(self, queries: Sequence[str], depth: int) -> Sequence[Hits]:
         """For each query, at most `depth` utterances, the most similar first."""
 
 
@@ -50,7 +62,7 @@ class FusedRetriever:
         return [_fuse(lists)[:depth] for lists in zip(*rankings, strict=True)]
 
 
-def _fuse(lists: Sequence[Sequence[Hit]]) -> list[Hit]:
+def _fuse(lists: Sequence[Hits]) -> list[Hit]:
     scores: dict[str, float] = {}
     origins: dict[str, list[str]] = {}
     for hits in lists:
@@ -124,6 +136,58 @@ class DenseRetriever:
         ]
 
 
+_RESCORED_AT_A_TIME = 6
+_ROUNDING = 0.03
+"""Rounding to eight bits almost never lowers a cosine by more."""
+
+
+@dataclass(frozen=True)
+class _Rescored:
+    """Hits in the order of their exact cosines, which are computed only as far as they are read."""
+
+    embedder: Embedder
+    query: NDArray[np.float32]
+    hits: Sequence[Hit]
+    depth: int
+
+    def __len__(self) -> int:
+        return min(len(self.hits), self.depth)
+
+    def __iter__(self) -> Iterator[Hit]:
+        exact: list[tuple[float, int]] = []
+        done = 0
+        for _ in range(len(self)):
+            while done < len(self.hits) and (
+                not exact or -exact[0][0] < (self.hits[done].similarity or 0) + _ROUNDING
+            ):
+                texts = [hit.text for hit in self.hits[done : done + _RESCORED_AT_A_TIME]]
+                for cosine in (self.embedder.embed(texts) * self.query).sum(axis=1):
+                    insort(exact, (-float(cosine), done))
+                    done += 1
+            negated, place = exact.pop(0)
+            yield self.hits[place]._replace(similarity=-negated)
+
+
+class RescoringRetriever:
+    """Finds in an index of rounded embeddings what an index of exact ones would give."""
+
+    def __init__(self, index: DenseRetriever, embedder: Embedder) -> None:
+        self._index, self._embedder = index, embedder
+
+    def search(self, queries: Sequence[str], depth: int) -> list[Hits]:
+        found = zip(
+            self._embedder.embed(queries), self._index.search(queries, 2 * depth), strict=True
+        )
+        return [_Rescored(self._embedder, query, hits, depth) for query, hits in found]
+
+
+def rough_retriever(texts: Sequence[str], embedder: Embedder) -> Retriever:
+    """Return a retriever that needs no index, and comes near the embedder's own ranking."""
+    if has_token_vectors(embedder.encoder):
+        return _TokenVectorRetriever(texts, embedder)
+    return Bm25Retriever(texts)
+
+
 class _TokenVectorRetriever:
     def __init__(self, texts: Sequence[str], embedder: Embedder) -> None:
         self._texts, self._vectors = texts, TokenVectors(embedder.encoder, texts)
@@ -136,17 +200,12 @@ class _TokenVectorRetriever:
 class ShortlistRetriever:
     """Embeds and ranks a cheap shortlist. It serves while the index is being built."""
 
-    def __init__(self, texts: Sequence[str], embedder: Embedder) -> None:
-        self._embedder = embedder
-        self._shortlist: Retriever = (
-            _TokenVectorRetriever(texts, embedder)
-            if has_token_vectors(embedder.encoder)
-            else Bm25Retriever(texts)
-        )
+    def __init__(self, shortlist: Retriever, embedder: Embedder) -> None:
+        self._shortlist, self._embedder = shortlist, embedder
 
     def search(self, queries: Sequence[str], depth: int) -> list[list[Hit]]:
         found = []
-        shortlists = self._shortlist.search(queries, max(depth, _SHORTLIST))
+        shortlists = map(list, self._shortlist.search(queries, max(depth, _SHORTLIST)))
         for query, shortlist in zip(queries, shortlists, strict=True):
             vectors = self._embedder.embed([query, *(hit.text for hit in shortlist)])
             cosines = vectors[1:] @ vectors[0]

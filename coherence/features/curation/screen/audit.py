@@ -9,6 +9,7 @@ from coherence.evaluation.systems import presets
 from coherence.features.curation.audit import (
     Shortcut,
     audit,
+    findings,
     no_context_trials,
     start_no_context_trial,
 )
@@ -24,6 +25,7 @@ from coherence.ui.widgets import showing_errors
 from coherence.views import numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import table_html, tag
+from coherence.views.text import plain
 
 _MOST_LISTED = 100
 
@@ -40,13 +42,11 @@ def read_ready(workspace: Workspace, curated: CuratedSet) -> Sequence[Question] 
 
 
 def audit_summary(shortcuts: Sequence[Shortcut]) -> str:
-    """Say in one sentence which shortcuts beat chance."""
-    chance, *others = shortcuts
-    beating = [s.label for s in others if (s.accuracy.low or 0) > (chance.accuracy.value or 0)]
-    scope = f"On the {numbers.count(chance.accuracy.n, 'question')} ready to freeze"
-    if beating:
-        return f"{scope}, these shortcuts beat chance: {'; '.join(beating)}."
-    return f"{scope}, no shortcut is surely better than chance."
+    """Say in one sentence whether any shortcut differs from chance."""
+    scope = f"On the {numbers.count(shortcuts[0].accuracy.n, 'question')} ready to freeze"
+    if found := len(findings(shortcuts)):
+        return f"{scope}, the audit found {numbers.count(found, 'shortcut')}."
+    return f"{scope}, no shortcut is surely better or worse than chance."
 
 
 def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
@@ -56,6 +56,8 @@ def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
     show_progress(workspace, no_context_trials(workspace, curated, questions))
     shortcuts = audit(workspace, curated, questions)
     st.text(audit_summary(shortcuts))
+    for finding in findings(shortcuts):
+        st.warning(plain(finding), icon=":material/warning:")
     left, right = st.columns(2, gap="large")
     with left:
         bars = [
@@ -99,6 +101,6 @@ def _questions_won(
         if q.id in won
     ]
     if rows:
-        st.html(table_html(("Open on the board", "GOLD"), rows[:_MOST_LISTED]))
+        st.html(table_html(("Open the question", "GOLD"), rows[:_MOST_LISTED]))
     if len(rows) > _MOST_LISTED:
         st.caption(f"The first {_MOST_LISTED} are listed; `coherence audit --json` gives them all.")

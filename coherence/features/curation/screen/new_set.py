@@ -6,6 +6,7 @@ import streamlit as st
 
 from coherence.backends.hub import is_downloaded
 from coherence.datasets.subsets import DIALOGUE_KINDS
+from coherence.features.curation.growing import describe_power
 from coherence.features.curation.jobs import start_set
 from coherence.features.curation.mining import plan_set
 from coherence.features.curation.retrieval.repository import REPOSITORY_KINDS, model_for
@@ -14,6 +15,7 @@ from coherence.records.curation import Mining
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.forms import settings_form
+from coherence.ui.judge_picker import pick_judge
 from coherence.ui.pickers import dataset_label, pick_dataset
 from coherence.ui.progress import show_progress
 from coherence.ui.widgets import showing_errors
@@ -44,7 +46,8 @@ def new_set(workspace: Workspace) -> None:
     st.subheader("Make a set", anchor=False)
     st.caption(
         "Each question is a few turns of context and the reply that really followed, GOLD. "
-        "Coherence retrieves utterances that resemble GOLD, and you say which are wrong replies."
+        "Coherence retrieves utterances that resemble GOLD or the context, and you say which are "
+        "wrong replies."
     )
     with st.container(width=820):
         _form(workspace)
@@ -69,11 +72,16 @@ def _form(workspace: Workspace) -> None:
     name = left.text_input("Name", workspace.free_name(f"{dataset.name}-set"))
     limit = middle.number_input("Questions, at most", min_value=1, value=_USUAL_SIZE)
     rule = right.selectbox("Judged by", list(RULES), format_func=_RULE_LABELS.__getitem__)
+    st.caption(f"{describe_power(limit)} You can add questions later.")
     with st.expander("How questions are cut and candidates found"):
-        settings: dict[str, Any] = settings_form(Mining, "mining", skip=["limit"], columns=3)
+        own = ["limit", "judge", "rubric"]
+        settings: dict[str, Any] = settings_form(Mining, "mining", skip=own, columns=3)
+        if settings["method"] in ("auto", "guided"):
+            label = "The model that screens questions and orders candidates"
+            settings["judge"], settings["rubric"] = pick_judge(workspace, "mining", label=label)
     chosen = [offered[key] for key in repositories]
     model = model_for(workspace, [dataset, *chosen], settings["model"])
-    if settings["method"] in ("dense", "hybrid") and not is_downloaded(model):
+    if Mining(method=settings["method"]).needs_model and not is_downloaded(model):
         st.caption(
             f"This first downloads {plain(model)} from Hugging Face. To go without, "
             "choose the retrieval bm25 in the settings above."

@@ -7,6 +7,7 @@ from coherence.features.curation.screen.audit import audit_view
 from coherence.features.curation.screen.freeze import freeze_view
 from coherence.features.curation.screen.judging import board, deck, rules_view
 from coherence.features.curation.screen.new_set import new_set
+from coherence.features.curation.screen.questions import questions_view
 from coherence.features.curation.screen.raters import raters_view
 from coherence.records.curation import CuratedSet, Judging, Mining
 from coherence.store.workspace import Workspace
@@ -22,6 +23,7 @@ from coherence.ui.widgets import heading
 _VIEWS = {
     "board": "Choose candidates",
     "deck": "Rate blind",
+    "questions": "Questions",
     "raters": "Raters",
     "audit": "Audit",
     "freeze": "Freeze",
@@ -29,7 +31,13 @@ _VIEWS = {
 }
 
 
-_VIEW_COMMANDS = {"raters": "agreement", "audit": "audit", "freeze": "freeze", "rules": "rule"}
+_VIEW_COMMANDS = {
+    "questions": "screened",
+    "raters": "agreement",
+    "audit": "audit",
+    "freeze": "freeze",
+    "rules": "rule",
+}
 
 
 def wants_new_set(workspace: Workspace) -> bool:
@@ -46,7 +54,7 @@ def choose_set(workspace: Workspace) -> tuple[CuratedSet, str, str]:
         names = {key: curated.name for key, curated in sets.items()}
         curated = sets[url_state.choose("Set", "set", names, resets=("item", "view", "shown"))]
         if workspace.actor.role != "owner":
-            views = {name: _VIEWS[name] for name in ("raters", "audit", "freeze")}
+            views = {name: _VIEWS[name] for name in ("raters", "questions", "audit", "freeze")}
             return curated, url_state.view(views), workspace.actor.name
         usual = "deck" if curated.judging.ratings > 1 else "board"
         view = url_state.view(_VIEWS, default=usual if curated.repositories else "raters")
@@ -56,8 +64,9 @@ def choose_set(workspace: Workspace) -> tuple[CuratedSet, str, str]:
 
 
 def follow_retrieval(workspace: Workspace, curated: CuratedSet) -> None:
-    """Show the progress of the index, and any retrieval that has failed."""
+    """Show the progress of the index and of new questions, and any retrieval that has failed."""
     building = workspace.jobs.all("mine", subject=curated.subject, most=1)
+    building += workspace.jobs.all("grow", subject=curated.subject, most=1)
     show_progress(workspace, building)
     last = workspace.jobs.all("supply", subject=curated.subject, most=1)
     for job in (*building, *(job for job in last if job.error)):
@@ -71,7 +80,8 @@ def set_command(workspace: Workspace, curated: CuratedSet) -> str:
     def name(key: int | None, then: str) -> str:
         return found.name if key and (found := workspace.datasets.find(key)) else then
 
-    first, *repositories = (name(s.dataset_id, s.name) for s in curated.sources)
+    first = name(curated.sources[0].dataset_id, curated.sources[0].name)
+    repositories = [name(s.dataset_id, s.name) for s in curated.sources if s.role == "repository"]
     if not repositories:
         return command("import", "human_scores.jsonl", "--name", curated.name)
     values = curated.mining.model_dump(mode="json") | curated.judging.model_dump(mode="json")
@@ -103,6 +113,8 @@ else:
         board(curated, rater)
     elif view == "deck":
         deck(curated, rater)
+    elif view == "questions":
+        questions_view(here, curated)
     elif view == "raters":
         raters_view(here, curated)
     elif view == "audit":

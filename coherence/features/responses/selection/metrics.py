@@ -31,6 +31,7 @@ ACCURACY: dict[LossReduction, Metric] = {
         undefined="scores without token_counts have no mean loss. See accuracy by summed loss, "
         "accuracy_sum",
         stand_in="accuracy_sum",
+        rival="accuracy_sum",
     ),
     "sum": ratio(
         "accuracy_sum",
@@ -38,6 +39,7 @@ ACCURACY: dict[LossReduction, Metric] = {
         "credit_sum",
         "questions",
         description="How often GOLD has the lowest summed loss, which favours short replies.",
+        rival="accuracy",
     ),
 }
 METRICS = (

@@ -17,7 +17,7 @@ def upgrade() -> None:
         sa.Column("stem", sa.JSON(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("fit", sa.Double(), nullable=False),
-        sa.Column("fit_elsewhere", sa.Double(), nullable=False),
+        sa.Column("fit_elsewhere", sa.Double(), nullable=True),
         sa.Column("overruled_by", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["set_id"], ["sets.id"], name=op.f("fk_set_aside_set_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_set_aside")),

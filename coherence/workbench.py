@@ -21,17 +21,18 @@ from coherence.evaluation.files import export_named
 from coherence.evaluation.systems import preset_settings
 from coherence.evaluation.what_if import edit_rows, save_edits, try_edit
 from coherence.evaluation.why import explain_now
-from coherence.features.curation import batches, freezing, raters
-from coherence.features.curation.jobs import create_set_now
+from coherence.features.curation import audit, batches, freezing, growing, raters
+from coherence.features.curation.guidance.guide import order_pool
+from coherence.features.curation.jobs import create_set_now, refill_now
 from coherence.features.curation.mining import plan_set
 from coherence.features.rating import checks, results, rounds, sheets
 from coherence.features.rating.fewer_ratings import FewerRatings, fewer_ratings, judge_unrated_now
-from coherence.records.curation import CuratedSet
+from coherence.records.curation import CuratedSet, SetAsideQuestion
 from coherence.records.datasets import Dataset, Source
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.explanations import Explanation
-from coherence.records.figures import Difference
-from coherence.records.items import Dialogue
+from coherence.records.figures import Difference, Estimate
+from coherence.records.items import Dialogue, Turn
 from coherence.records.jobs import Run
 from coherence.records.rounds import Round
 from coherence.records.texts import shortfall
@@ -678,8 +679,105 @@ class Workbench:
             The new set.
         """
         searched = list(map(self._dataset, repositories))
-        plan = plan_set(self._workspace, name, self._dataset(dataset), searched, settings)
-        return create_set_now(self._workspace, plan)
+        if not isinstance(settings.get("judge", ""), str):
+            settings["judge"] = register_object(settings["judge"])
+        asked = self._dataset(dataset)
+        plan = plan_set(self._workspace, name, asked, searched, settings, allow_code=True)
+        curated = create_set_now(self._workspace, plan)
+        _warn(growing.too_few(self._workspace, curated))
+        return curated
+
+    @staticmethod
+    def questions_needed(gap: float, disagreement: float = growing.DISAGREEMENT) -> int:
+        """Say about how many questions it takes to tell two models apart.
+
+        Args:
+            gap: In accuracy: five points is 0.05.
+            disagreement: The share of questions that only one of the two gets right.
+
+        Returns:
+            The number that shows the gap four times in five, by a paired test at 5%.
+        """
+        return growing.questions_needed(gap, disagreement)
+
+    def grow(self, name: str, count: int, dataset: str | None = None) -> int:
+        """Add questions to a set. Its judgements and frozen versions stay as they are.
+
+        Args:
+            name: The set's name.
+            count: How many questions to add.
+            dataset: Where they come from. By default, the set's own dialogues.
+
+        Returns:
+            How many were added.
+        """
+        curated, source = (
+            self._workspace.sets.get(name),
+            self._dataset(dataset) if dataset else None,
+        )
+        added = growing.add_questions(self._workspace, curated, count, source)
+        _warn(shortfall(count, added, "further questions"))
+        return added
+
+    def set_aside(self, name: str) -> list[SetAsideQuestion]:
+        """List the questions that a model kept out of a set.
+
+        Args:
+            name: The set's name.
+
+        Returns:
+            Each question, with the model's reason and scores.
+        """
+        return growing.still_aside(self._workspace, self._workspace.sets.get(name))
+
+    def put_back(self, name: str, ids: Sequence[str]) -> int:
+        """Add to a set some of the questions that were set aside, and find their candidates.
+
+        Args:
+            name: The set's name.
+            ids: The questions' ids.
+
+        Returns:
+            How many were not in the set already.
+        """
+        curated = self._workspace.sets.get(name)
+        added = growing.put_back(self._workspace, curated, ids)
+        refill_now(self._workspace, curated)
+        return added
+
+    def order_candidates(
+        self, context: Sequence[Turn], gold: str, pool: Sequence[str], judge: str = "reply-fit"
+    ) -> pd.DataFrame:
+        """Order replies as a guided set would: first those that look right and probably are not.
+
+        Args:
+            context: The turns before the reply.
+            gold: The true reply.
+            pool: The replies to order.
+            judge: The model that reads them.
+
+        Returns:
+            A row for each distinct reply, with the model's suggestion and what that rests on.
+        """
+        return pd.DataFrame(
+            {"text": text, "suggested": said.verdict, **said.model_dump()}
+            for text, said in order_pool(self._workspace, context, gold, pool, judge)
+        )
+
+    def audit(self, name: str) -> dict[str, Estimate]:
+        """Score the shortcuts on a set's ready questions, and warn of any that is far from chance.
+
+        Args:
+            name: The set's name.
+
+        Returns:
+            Each shortcut's accuracy, by its name as a system.
+        """
+        curated = self._workspace.sets.get(name)
+        questions = freezing.require_ready(self._workspace, curated)
+        found = audit.audit(self._workspace, curated, questions)
+        _warn(audit.findings(found))
+        return {shortcut.system: shortcut.accuracy for shortcut in found}
 
     def judge(self, name: str, path: str | Path) -> int:
         """Add a file's judgements to a set.

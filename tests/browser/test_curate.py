@@ -206,7 +206,7 @@ def test_the_first_judgement_is_three_clicks_from_uploading_a_spreadsheet(
     page.locator(".candidate").nth(1).get_by_role("button", name="Wrong").click()
     saved(page)
     question = sheet_at(workspace, workspace.sets.get("support-chats-set"))
-    assert [(r.origin, r.outcome) for r in question.current[1:2]] == [("dense", "wrong")]
+    assert [(bool(r.suggestion), r.outcome) for r in question.current[1:2]] == [(True, "wrong")]
 
 
 def test_markup_shows_as_typed_in_data_the_board_and_the_deck(page, server, workspace):

@@ -17,7 +17,7 @@ SetName = Annotated[str, typer.Argument(metavar="SET", help="A set in the worksp
 
 
 def _describe(workspace: "Workspace", curated: "CuratedSet") -> CommandOutput:
-    from coherence.features.curation.growing import describe_power
+    from coherence.features.curation.growing import describe_power, too_few
 
     questions = workspace.sets.questions(curated.id)
     counts = [sum(not reply.is_gold for reply in question.current) for question in questions]
@@ -30,6 +30,7 @@ def _describe(workspace: "Workspace", curated: "CuratedSet") -> CommandOutput:
         "method": curated.mining.method,
         "set_aside": workspace.sets.set_aside_counts(curated.id),
         "power": describe_power(len(counts)),
+        "warnings": too_few(workspace, curated),
     }
 
 
@@ -98,11 +99,13 @@ def grow(
 ) -> CommandOutput:
     """Add questions to a set. Its judgements and frozen versions stay as they are."""
     from coherence.features.curation.growing import add_questions
+    from coherence.records.texts import shortfall
 
     curated, source = workspace.sets.get(name), workspace.datasets.get(dataset) if dataset else None
     with stages() as progress:
         added = add_questions(workspace, curated, count, source, progress)
-    return {"added": added} | _describe(workspace, curated)
+    warnings = shortfall(count, added, "further questions")
+    return {"added": added} | _describe(workspace, curated) | {"warnings": warnings}
 
 
 def screened(

@@ -20,6 +20,7 @@ from coherence.jobs.progress import Progress, ignore_progress
 from coherence.records.curation import CuratedSet, Mining, QuestionBase, SetAsideQuestion
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
+from coherence.records.texts import shortfall
 from coherence.store.workspace import Workspace
 
 DISAGREEMENT = 0.25
@@ -64,6 +65,15 @@ def describe_power(questions: int) -> str:
 def size_of(workspace: Workspace, curated: CuratedSet) -> int:
     """Count a set's questions, without those that are set aside."""
     return sum(workspace.sets.states(curated.id).values())
+
+
+def too_few(workspace: Workspace, curated: CuratedSet) -> list[str]:
+    """Return a warning if the dialogues gave fewer questions than the set was made for."""
+    if workspace.jobs.all("grow", subject=curated.subject, active=True):
+        return []
+    passing = " that pass the screening" * bool(workspace.sets.set_aside_counts(curated.id))
+    what = f"questions of {curated.sources[0].name}{passing}"
+    return shortfall(curated.mining.limit, size_of(workspace, curated), what)
 
 
 def checked_source(

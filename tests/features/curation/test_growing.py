@@ -49,7 +49,8 @@ def test_a_set_grows_from_other_dialogues_unless_their_form_would_tell(cli, work
     workspace.datasets.add("lower", "dialogues", [dialogue("d", *map(str.lower, texts))], Source())
     assert "give GOLD away" in cli("grow", "set", "--count", 5, "--dataset", "lower", fails=2)
     assert "at least one" in cli("grow", "set", "--count", 0, fails=2)
-    assert cli("grow", "set", "--count", 5, "--dataset", "others")["added"] == 1
+    grown = cli("grow", "set", "--count", 5, "--dataset", "others")
+    assert (grown["added"], "only 1 of the 5" in grown["warnings"][0]) == (1, True)
     assert "no more" in cli("grow", "set", "--count", 5, "--dataset", "others", fails=2)
     make_ready(workspace, curated, 0, 1)
     version = workspace.datasets.get(cli("freeze", "set")["name"])

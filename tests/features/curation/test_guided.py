@@ -21,6 +21,11 @@ class DislikesDigits:
         return [1 if any(map(str.isdigit, each.reply)) else 5 for each in replies]
 
 
+class Unsure:
+    def score(self, replies):
+        return [0.5] * len(replies)
+
+
 def work(workspace):
     while waiting := workspace.jobs.waiting():
         run_job(workspace, waiting[0][0])
@@ -75,7 +80,7 @@ def test_a_screening_that_would_leave_nothing_or_is_switched_off_keeps_all(works
     only = [dialogue("d", "Hello.", "Hi.", "Where is your key?", "Sorry.")]
     bench.add_dialogues("only", only)
     bench.mine("only", ["talks"], "one", judge=poor)
-    bench.mine("poor", ["talks"], "all", judge=poor, screen=False)
+    bench.mine("poor", ["talks"], "all", judge=DislikesDigits(), screen=False)
     assert [growing.size_of(workspace, curated) for curated in workspace.sets.all()] == [1, 5]
     assert bench.set_aside("one") == bench.set_aside("all") == []
 
@@ -98,10 +103,10 @@ def test_a_page_can_name_no_code_and_a_judge_must_apply(workspace, poor):
 
 def test_a_set_made_by_the_workers_has_the_questions_that_the_command_gives(workspace, monkeypatch):
     monkeypatch.setattr(jobs, "_ADDED_AT_ONCE", 2)
-    direct = make_set(workspace, "direct", method="auto", limit=8, sample=True)
+    direct = make_set(workspace, "direct", method="auto", limit=7, sample=True)
     talks = workspace.datasets.get("talks")
     jobs.start_set(
-        workspace, plan_set(workspace, "app", talks, [talks], {"limit": 8, "sample": True})
+        workspace, plan_set(workspace, "app", talks, [talks], {"limit": 7, "sample": True})
     )
     work(workspace)
     app = workspace.sets.get("app")
@@ -115,7 +120,13 @@ def test_a_set_made_by_the_workers_has_the_questions_that_the_command_gives(work
 
 def test_verdicts_reorder_only_the_questions_that_nobody_has_seen(any_workspace):
     workspace = any_workspace
-    curated = make_set(workspace, method="guided", limit=10, screen=False)
+    talks, settings = (
+        add_demo_dialogues(workspace),
+        {"limit": 10, "judge": register_object(Unsure())},
+    )
+    curated = jobs.create_set_now(
+        workspace, plan_set(workspace, "set", talks, [talks], settings, allow_code=True)
+    )
     before = shown(workspace, curated)
     for position in range(3):
         for reply in sheet_at(workspace, curated, position).current[1:]:
@@ -125,8 +136,8 @@ def test_verdicts_reorder_only_the_questions_that_nobody_has_seen(any_workspace)
     was = [sheet_at(workspace, curated, position) for position in range(3, 10)]
     for _ in range(2):
         jobs.keep_supplied(workspace, curated, 3)
-    work(workspace)
-    assert len(workspace.jobs.all("reorder")) == 1
+    (learning,) = workspace.jobs.all("reorder")
+    run_job(workspace, learning.id)
     now = [sheet_at(workspace, curated, position) for position in range(3, 10)]
     assert [old == new for old, new in zip(was, now, strict=True)] == [True] * 3 + [False] * 3 + [
         True

@@ -34,6 +34,8 @@ def questions_view(workspace: Workspace, curated: CuratedSet) -> None:
         f"on {growing.DISAGREEMENT:.0%} of the questions. Once two models have run, their "
         "leaderboard says how many questions their own gap needs."
     )
+    for warning in growing.too_few(workspace, curated):
+        st.info(plain(warning))
     if curated.repositories and workspace.actor.role == "owner":
         _add_form(workspace, curated)
     if curated.mining.screens:

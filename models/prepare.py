@@ -38,11 +38,12 @@ def items(data: Path, name: str, part: str | None = None) -> list[Any]:
 
 
 def as_dialogue(item: Dialogue | Question | RatedReply) -> Dialogue:
-    """The turns by which an item overlaps another. A rated reply's reference is one of them."""
+    """The turns by which an item overlaps another."""
     if isinstance(item, Dialogue):
         return Dialogue(id=item.id, turns=item.turns, correct_order=item.correct_order)
-    said = item.references[:1] if isinstance(item, RatedReply) else ()
-    said = said or (() if item.context else (getattr(item, "reply", ""),))
+    said: Sequence[str] = ()
+    if isinstance(item, RatedReply):
+        said = item.references[:1] or ([] if item.context else [item.reply])
     return Dialogue(id=item.id, turns=(*item.context, *(Turn(speaker="", text=t) for t in said)))
 
 

@@ -191,12 +191,12 @@ def load_unshared(
         adapted = hub.fetch(name, lambda source, _: _adapted(model, source, train_adapter))
         replaced = tuple(f"{n}." for n, m in model.named_modules() if hasattr(m, "original_module"))
         missing = [key for key in missing if not key.startswith(replaced)]
-        model = adapted if train_adapter or precision == "nf4" else adapted.merge_and_unload()
     require_all_weights(name, model, missing, new_head=new_head)
     if own := getattr(model, "generation_config", None):
         kept = {key: getattr(own, key) for key in _KEPT_FOR_GENERATION}
-        inner = model.get_base_model() if adapter and precision == "nf4" else model
-        inner.generation_config = quiet_transformers().GenerationConfig(**kept)
+        model.generation_config = quiet_transformers().GenerationConfig(**kept)
+    if adapter:
+        model = adapted if train_adapter or precision == "nf4" else adapted.merge_and_unload()
     if precision != "nf4":
         model = model.to(best_device())
     return Pretrained(name, model.eval(), tokenizer, untrained=tuple(missing), **revisions(name))

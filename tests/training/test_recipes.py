@@ -59,7 +59,8 @@ def test_a_tiny_model_learns_a_few_examples_and_predicts_the_same_after_loading(
 def test_every_preset_is_valid_and_every_system_of_the_study_has_the_papers():
     assert list_recipes()
     for recipe in list_recipes():
-        assert {"small", "shipped" if recipe.name == "orderer" else "paper"} <= set(recipe.presets)
+        is_ours = recipe.name in ("orderer", "reply-fit")
+        assert {"small", "shipped" if is_ours else "paper"} <= set(recipe.presets)
         for preset in recipe.presets:
             assert recipe.settings(preset).epochs > 0
         assert all(f.title and f.description for f in recipe.settings_type.model_fields.values())

@@ -97,8 +97,10 @@ class Feature:
     long_jobs: Sequence[str] = ()
     """The kinds that Home and Runs list."""
     commands: str = ""
-    """A mapping from headings of `--help` to functions. Only a feature of Coherence's own may
-    replace a shared command."""
+    """A mapping from headings of `--help` to functions."""
+    run_options: str = ""
+    """A dataclass whose fields are further options of `coherence run`. Its `settings(task)` gives
+    the settings that they stand for, and `finished(workspace, run)` is called after the run."""
     lists: Mapping[str, str] = field(default_factory=dict)
     """For `coherence list NAME`: from the workspace to rows."""
     importers: Mapping[str, str] = field(default_factory=dict)
@@ -214,12 +216,12 @@ def problems() -> list[str]:
 def extended(
     shared: Mapping[str, Any], part: str, added: Callable[[Feature], Mapping[str, Any]]
 ) -> dict[str, Any]:
-    """`shared`, with what each feature has `added`, such as commands. A plug-in replaces none."""
+    """`shared`, with what each feature has `added`, such as commands. Nothing is replaced."""
     found, installed = dict(shared), _installed()
     for feature in sorted(features(), key=lambda feature: id(feature) in installed.plugins):
-        with installed.guarding(plugin := installed.plugins.get(id(feature)), part):
+        with installed.guarding(installed.plugins.get(id(feature)), part):
             new = added(feature)
-            _refuse({f"'{name}'" for name in new if plugin and name in found})
+            _refuse({f"'{name}'" for name in new if name in found})
             found |= new
     return found
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -81,6 +83,7 @@ def run(
     seed: Seed = 0,
     settings: Assignments = None,
     engine: EngineName = "local",
+    **options: Any,
 ) -> CommandOutput:
     """Run a system on a dataset."""
     from coherence.evaluation.control import run_now, specify_run
@@ -88,10 +91,32 @@ def run(
     from coherence.store.workspace import Workspace
 
     workspace = Workspace()
+    added = [
+        kind(**{name: options[name] for name in signature(kind).parameters})
+        for kind in dict.fromkeys(_ADDED_OPTIONS.values())
+        if kind
+    ]
     values = preset_settings(task, system) | parse_assignments(settings)
+    for each in added:
+        values |= each.settings(task)
     spec = specify_run(task, workspace.datasets.get(dataset), system, values, seed, limit)
     with progress_bar() as watch:
-        return describe_run(workspace, run_now(workspace, spec, watch, engine))
+        ended = run_now(workspace, spec, watch, engine)
+    for each in () if ended.job.error else added:
+        each.finished(workspace, ended)
+    return describe_run(workspace, ended)
+
+
+def _options_of(feature: registry.Feature) -> dict[str, Any]:
+    kind = resolve_name(feature.run_options) if feature.run_options else None
+    return dict.fromkeys(signature(kind).parameters, kind) if kind else {}
+
+
+# Typer reads a command's options from its signature, so the features' take the place of **options.
+*_own, _ = signature(run).parameters.values()
+_ADDED_OPTIONS = registry.extended(dict.fromkeys(p.name for p in _own), "run_options", _options_of)
+_added = [signature(kind).parameters[name] for name, kind in _ADDED_OPTIONS.items() if kind]
+run.__dict__["__signature__"] = signature(run).replace(parameters=[*_own, *_added])
 
 
 def score(

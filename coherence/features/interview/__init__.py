@@ -15,7 +15,7 @@ FEATURE = Feature(
     ],
     also_trained_for={"answer": ["interview"]},
     jobs={"ask": f"{__name__}.jobs:run_live_job"},
-    commands=f"{__name__}.commands:COMMANDS",
+    run_options=f"{__name__}.commands:AuthorsOptions",
     exporter=f"{__name__}.exports:export",
     screens=[
         Screen(

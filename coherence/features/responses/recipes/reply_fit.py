@@ -24,7 +24,9 @@ from coherence.training.recipes import starting_point
 from coherence.training.validation import Figures
 
 _RANDOM, _RETRIEVED, _NEAREST = 3, 1, 4
-_WRITTEN_WEIGHT, _MADE_WEIGHT = 2.0, 1.0
+# False replies that came with the data are scarce. Each weighs more than one that was drawn, and an
+# example that has them weighs more than one that has none.
+_WRITTEN_WEIGHT, _JUDGED_EXAMPLE_WEIGHT = 2.0, 5.0
 _LEFT_OUT = -1e4
 
 
@@ -80,13 +82,11 @@ class ReplyFitRecipe:
 
         false = _false_replies(batch, encoded, related)
         replies = [[*example.true, *own] for example, own in zip(examples, false, strict=True)]
-        for own, logits in zip(false, network(encoded, contexts, replies), strict=True):
+        found = network(encoded, contexts, replies)
+        for example, own, logits in zip(examples, false, found, strict=True):
             if own:
-                right, wrong = logits[: -len(own)], logits[-len(own) :]
-                weights = logits.new_tensor(list(own.values()))
-                total += functional.softplus((wrong + weights.log()).logsumexp(0) - right).sum()
-                mean_wrong = functional.softplus(wrong) @ weights / weights.sum()
-                total += (functional.softplus(-right) + mean_wrong).sum()
+                weight = _JUDGED_EXAMPLE_WEIGHT if example.written else 1.0
+                total += weight * _decision_loss(logits, logits.new_tensor(list(own.values())))
         return total / true.sum()
 
     def validate(self) -> Figures:
@@ -95,6 +95,14 @@ class ReplyFitRecipe:
     def save(self, folder: Path) -> None:
         save_adapter(self.network.encoder, folder)
         save_file(half_precision(self.network.head.state_dict()), folder / HEAD_FILE)
+
+
+def _decision_loss(logits: Tensor, weights: Tensor) -> Tensor:
+    """The true replies' logits come first, and then those of the false ones, which have weights."""
+    right, wrong = logits[: -len(weights)], logits[-len(weights) :]
+    ranking = functional.softplus((wrong + weights.log()).logsumexp(0) - right)
+    mean_wrong = functional.softplus(wrong) @ weights / weights.sum()
+    return (ranking + functional.softplus(-right) + mean_wrong).sum()
 
 
 def _bare(item: Dialogue | Question) -> bool:
@@ -122,8 +130,7 @@ def _false_replies(batch: Batch, encoded: EncodedTexts, related: Tensor) -> list
         drawn = torch.randperm(int(count))[: _RANDOM + len(example.true) - 1].tolist()
         nearest = torch.randperm(min(_NEAREST, int(count)))[:_RETRIEVED].tolist()
         found.append(
-            {ranked[k]: 1.0 for k in drawn + nearest}
-            | dict.fromkeys(example.made, _MADE_WEIGHT)
+            dict.fromkeys([*(ranked[k] for k in drawn + nearest), *example.made], 1.0)
             | dict.fromkeys(example.written, _WRITTEN_WEIGHT)
         )
     return found

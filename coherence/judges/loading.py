@@ -20,11 +20,12 @@ from coherence.store.systems import Systems
 from coherence.store.workspace import Workspace
 
 _KINDS = ("hf", "openai", "likelihood", "py")
+_LIKELIHOOD = "likelihood:HuggingFaceTB/SmolLM2-135M-Instruct"
 _SUGGESTED = {
-    "likelihood:HuggingFaceTB/SmolLM2-135M-Instruct": (
-        "How likely a small language model finds the reply, with its context and without."
-    ),
-    "hf:google/flan-t5-base": "A small model that follows a short rubric, such as 'sensible'.",
+    _LIKELIHOOD: "How likely a small language model finds the reply, with its context and without.",
+    f"{REPLY_FIT}+{_LIKELIHOOD}": "The mean of those two.",
+    "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct": "A chat model that follows a rubric. It is slow "
+    "without a GPU, and has not been checked against people.",
 }
 
 
@@ -87,7 +88,7 @@ def available_judges(workspace: Workspace) -> dict[str, str]:
     """Return the shipped, trained and suggested judges, each with a line that describes it."""
     shipped = {REPLY_FIT: "A small, fast model of whether an English reply suits its context."}
     trained = dict.fromkeys(_trained(workspace.systems), "A reply-fit that was trained here.")
-    return shipped | trained | _SUGGESTED
+    return shipped | _SUGGESTED | trained
 
 
 def _checked_parts(systems: Systems, spec: str, rubric: str | None, allow_code: bool) -> list[str]:

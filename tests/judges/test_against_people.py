@@ -16,6 +16,7 @@ from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.items import RatedReply
+from coherence.views.explorer.examples import open_examples
 from tests.features.responses.selection.tiny import turns
 from tests.judges.served import starred
 
@@ -58,6 +59,23 @@ def test_a_judge_is_one_more_metric_and_never_a_rater(server, stars, workspace, 
     with (tmp_path / "scores.csv").open(encoding="utf-8-sig") as file:
         rows = {row["id"]: row for row in csv.DictReader(file)}
     assert rows["bright-1"]["judge_reason"] == "4. I count 4 stars."
+
+
+def test_the_explorer_lists_the_furthest_replies_with_the_judges_reasons(
+    server, stars, workspace, cli
+):
+    usual = server.reply
+    server.reply = lambda prompt: "1. <b>Dull</b>." if "★★★★★" in prompt else usual(prompt)
+    cli(*SERVED)
+    choice = {"dataset": str(stars.id), "aspect": "overall", "judge": "openai:critic"}
+    examples = open_examples(workspace, "judged", choice)
+    rows = examples.table().rows
+    assert {row.key for row in rows if row.outcomes[0].errors == ("too-low",)} == {
+        "bright-2",
+        "bright-5",
+    }
+    assert rows[0].key in ("bright-2", "bright-5")
+    assert "1. &lt;b&gt;Dull" in examples.draw(rows[0].key, {})[0].content
 
 
 def test_a_capped_judge_resumes_and_pays_for_no_reply_twice(

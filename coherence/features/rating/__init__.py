@@ -35,6 +35,7 @@ FEATURE = Feature(
         ),
         ResultsView("judge", "Trust in a judge", f"{__name__}.screen.trust:judge_against_people"),
     ],
+    example_sources={"judged": f"{__name__}.examples:JudgedReplies"},
     routes=f"{__name__}.routes:ROUTES",
     queues=f"{__name__}.screen.round:queues",
 )

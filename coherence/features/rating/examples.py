@@ -9,6 +9,7 @@ from coherence.backends.reply_prompts import next_speaker
 from coherence.evaluation.example_table import ExampleTable, Outcome, Row, System
 from coherence.features.rating import checks
 from coherence.features.rating.judging import finished_jobs
+from coherence.features.rating.rounds import system_names_now
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.items import RatedReply
 from coherence.records.words import words
@@ -45,7 +46,8 @@ class JudgedReplies(Examples):
         self.dataset = workspace.datasets.get(int(choice["dataset"][:9]))
         self._aspect = choice.get("aspect", "")
         jobs = finished_jobs(workspace, self.dataset, self._aspect)
-        self.version = repr([self.dataset.hash, [(job.id, job.seconds) for job in jobs]])
+        names = system_names_now(workspace, self.dataset)
+        self.version = repr([self.dataset.hash, names, [(job.id, job.seconds) for job in jobs]])
 
     @cached_property
     def _replies(self) -> dict[str, RatedReply]:

@@ -18,6 +18,7 @@ from coherence.records.jobs import Job
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.cache import cache_key, cached
+from coherence.ui.explorer import PARAMETERS
 from coherence.ui.judge_picker import pick_judge
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import show_progress, show_unfinished
@@ -43,7 +44,7 @@ def pick_ratings(workspace: Workspace, datasets: Sequence[Dataset]) -> ChosenRat
     """Let the person choose a dataset of ratings and an aspect, and correlate them."""
     by_id = {str(dataset.id): dataset for dataset in datasets}
     labels = {key: dataset_label(dataset) for key, dataset in by_id.items()}
-    resets = ["system", "metric", "item", "table"]
+    resets = ["system", "metric", "table", *PARAMETERS]
     dataset = by_id[url_state.choose("Ratings", "dataset", labels, resets=resets)]
     rated = dataset.hash, system_names_now(workspace, dataset)
     replies = cached(("rated", rated), partial(checks.rated_replies, workspace, dataset))

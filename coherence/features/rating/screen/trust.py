@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
@@ -16,6 +17,7 @@ from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cached
 from coherence.ui.charts import section, show_chart, show_table
 from coherence.ui.command_lines import command
+from coherence.ui.explorer import PARAMETERS, explorer
 from coherence.ui.toolbar import toolbar
 from coherence.ui.widgets import download, showing_errors
 from coherence.views.blocks import chart_block, html_block, table_block
@@ -51,7 +53,7 @@ def _pick_judge(workspace: Workspace, chosen: ChosenRatings) -> JudgeCheck | Non
     if not every:
         return None
     labels, newest = {name: one.label for name, one in every.items()}, checks.newest(every).name
-    return every[url_state.choose("Judge", "metric", labels, default=newest, resets=["item"])]
+    return every[url_state.choose("Judge", "metric", labels, default=newest, resets=PARAMETERS)]
 
 
 def _show(workspace: Workspace, chosen: ChosenRatings, check: JudgeCheck) -> None:
@@ -67,7 +69,11 @@ def _show(workspace: Workspace, chosen: ChosenRatings, check: JudgeCheck) -> Non
         show_table(biases, f"{name}-judge-bias")
     with plot:
         show_chart(chart, "judge-scores", lambda mark: url_state.put(item=mark[0]))
-        st.caption(plain(" ".join(["Click a point for its reply.", *trust_views.coverage(check)])))
+        st.caption(
+            plain(
+                " ".join(["Click a point to open its reply below.", *trust_views.coverage(check)])
+            )
+        )
         if check.column and check.column.rubric:
             with st.expander("The rubric"):
                 st.text(check.column.rubric)
@@ -82,8 +88,16 @@ def _show(workspace: Workspace, chosen: ChosenRatings, check: JudgeCheck) -> Non
     )
     on_screen.offer_commands(lambda: [command("correlate", name, *_options(found.aspect, check))])
     show_fewer_ratings(workspace, chosen, check)
-    section("Furthest from people")
-    _furthest(chosen, check, replies)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        section("Furthest from people")
+        write = partial(_write_scores, check, replies)
+        download("Every score and reason", f"{name}-judge-scores.csv", write)
+    choice = {"dataset": str(chosen.dataset.id), "aspect": found.aspect, "judge": check.name}
+    explorer(workspace, "judged", choice, sort="-distance")
+
+
+def _write_scores(check: JudgeCheck, replies: Mapping[str, RatedReply], path: Path) -> None:
+    trust_views.replies_table(check, replies).write(path)
 
 
 def _options(aspect: str, check: JudgeCheck) -> Sequence[str]:
@@ -91,8 +105,3 @@ def _options(aspect: str, check: JudgeCheck) -> Sequence[str]:
     if check.column:
         given |= {"judge": check.column.job.spec["judge"], "rubric": check.column.rubric}
     return [word for name, value in given.items() if value for word in (f"--{name}", value)]
-
-
-def _furthest(chosen: ChosenRatings, check: JudgeCheck, replies: Mapping[str, RatedReply]) -> None:
-    table = trust_views.replies_table(check, replies)
-    download("Every reply's score", f"{chosen.dataset.name}-judge-scores.csv", table.write)

@@ -66,7 +66,7 @@ TOUR: tuple[tuple[str, str, dict[str, str], str], ...] = (
         "reconstruct",
         "dialogues",
         {},
-        "Follow a misplaced turn across the columns. The arrow keys step.",
+        "Open a dialogue, and follow a misplaced turn across the columns. The arrow keys step.",
     ),
     ("entail", "hypotheses", {}, "See how many answers flip when the turns are shuffled."),
     ("curate", "", {}, "Mark three candidates as wrong, and the question is ready to freeze."),

@@ -50,7 +50,7 @@ class WeakSpot:
 
 @dataclass(frozen=True)
 class Search:
-    """The weak spots that were found, surest first, and how much was searched."""
+    """What was found, the widest first and weaknesses before differences; and what was searched."""
 
     spots: list[WeakSpot]
     slices: int
@@ -124,10 +124,14 @@ def find_weak_spots(groupings: Sequence[Grouping], metric: Metric) -> Search:
             tests += _tests(own, systems, by)
     corrected = zip(tests, holm([test.p for test in tests]), strict=True)
     sure = [replace(test, p=p) for test, p in corrected if p is not None and p < SIGNIFICANT]
-    spots = sorted(filter(None, map(_measured, sure)), key=lambda spot: spot.p)
+    spots = sorted(filter(None, map(_measured, sure)), key=_rank)
     tested = len({(test.grouping.key, test.name) for test in tests})
     left_out = sum(len(grouping.slices) for grouping in searched) - tested
     return Search(spots, tested, left_out, list({t.grouping.label: None for t in tests}))
+
+
+def _rank(spot: WeakSpot) -> tuple[int, float]:
+    return len(spot.systems), -abs((spot.inside.value or 0.0) - (spot.outside.value or 0.0))
 
 
 def _tests(

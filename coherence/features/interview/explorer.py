@@ -51,7 +51,7 @@ class Conversations(RunExamples):
         )
         return Outcome(
             right=all(right),
-            glance=f"{sum(right)}/{len(right)}",
+            glance=f"{sum(right)} of {len(right)}",
             strip="".join(STRIP[state] for state in states),
             errors=tuple(key for key in self.error_types if key in every),
             flags=tuple(key for key in self.flags if key in every),

@@ -47,7 +47,7 @@ class Orders(RunExamples):
         strip = "".join(STRIP[state] for state in placements(positions[: scored.length]))
         return Outcome(
             right=not scored.mistakes,
-            glance=f"{scored.placed}/{scored.length}",
+            glance=f"{scored.placed} of {scored.length}",
             strip=strip.ljust(scored.length, STRIP["wrong"]),
             errors=scored.mistakes,
             answer=positions,

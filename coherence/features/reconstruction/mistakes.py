@@ -147,8 +147,6 @@ class ScoredOrder:
     positions: Positions | None
     mistakes: tuple[str, ...]
     severity: float
-    text: str
-    """The dialogue's words, case-folded for searching."""
 
     def has_turn_at(self, position: int, place: int) -> bool:
         """Whether the turn from `position` of the original stands at `place`."""
@@ -174,5 +172,4 @@ def score_order(
         positions=positions,
         mistakes=mistakes_in(positions, original),
         severity=severity(positions, len(original)),
-        text="\n".join(turn.text for turn in original).casefold(),
     )

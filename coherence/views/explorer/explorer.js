@@ -15,7 +15,7 @@ function menuOf(label, ...content) {
 class Explorer {
   constructor(root, source) {
     Object.assign(this, { root, source, unsaved: [], saving: Promise.resolve(), address: new URLSearchParams(location.search) });
-    const tab = (label, tab) => el("button", { onclick: () => this.go({ tab, item: null }) }, label);
+    const tab = (label, tab) => el("button", { title: !tab && "Esc, from an example", onclick: () => this.go({ tab, item: null }) }, label);
     this.tabs = [tab("Table", null), tab("Slices", "slices")];
     const oninput = ({ target }) => this.filter({ text: target.value }, { replace: this.address.has("text") && !this.address.has("item") });
     this.search = el("input", { type: "search", placeholder: "Search words or an id (/)", "aria-label": "Search", oninput });

@@ -1,7 +1,7 @@
 // A metric in each slice of a column, and the search for weak spots.
 
 const TOPICS_POLL_MS = 700;
-const SPOTS_AT_FIRST = 6;
+const SPOTS_AT_FIRST = 4;
 
 function selectOf(label, value, options, choose) {
   const groups = Map.groupBy(options, ([, , group]) => group ?? "");
@@ -87,13 +87,18 @@ class SlicesView {
   }
 
   drawSpots({ spots, scope }) {
-    const drawn = spots.map(({ column, name, systems, where, what, figures }) =>
-      this.examples(column, name, systems, { class: "ex-spot" }, el("span", {}, el("b", {}, where), ` · ${what}`), el("span", { class: "co-muted" }, figures)));
-    const more = drawn.slice(SPOTS_AT_FIRST);
+    const card = ({ column, name, systems, where, what, figures }) =>
+      this.examples(column, name, systems, { class: "ex-spot" }, el("span", {}, el("b", {}, where), ` · ${what}`), el("span", { class: "co-muted" }, figures));
+    const section = (title, amount) => {
+      const cards = spots.filter(({ systems }) => systems.length === amount).map(card);
+      const more = cards.slice(SPOTS_AT_FIRST);
+      return cards.length ? [el("div", {}, el("h2", {}, title), el("div", { class: "ex-cards" }, cards.slice(0, SPOTS_AT_FIRST)),
+        more.length > 0 && el("details", {}, el("summary", {}, `${more.length} more`), el("div", { class: "ex-cards" }, more)))] : [];
+    };
     return [
-      el("h2", {}, spots.length ? counted(spots.length, "weak spot") : "No weak spot stands out from chance"),
-      el("div", { class: "ex-cards" }, drawn.slice(0, SPOTS_AT_FIRST)),
-      ...(more.length ? [el("details", {}, el("summary", {}, `${more.length} more`), el("div", { class: "ex-cards" }, more))] : []),
+      ...(spots.length ? [] : [el("h2", {}, "No weak spot stands out from chance")]),
+      ...section("Where a system does worst", 1),
+      ...section("Where two differ most", 2),
       el("p", { class: "co-muted" }, scope),
     ];
   }

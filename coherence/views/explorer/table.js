@@ -2,7 +2,8 @@
 
 const ROW_PX = 46;
 const SPARE_ROWS = 6;
-const WIDTH_PX = { example: 230, system: 172, reply: 240, marks: 96, number: 74, text: 130 };
+const WIDTH_PX = { example: 230, system: 172, reply: 240, marks: 96, number: 62, text: 130 };
+const LONGEST_ID = 24;
 
 function swatch({ colour }) {
   return el("span", { class: "ex-swatch", style: `background: ${colour}` });
@@ -48,7 +49,7 @@ class ExampleList {
     const heading = (key, width, help, ...label) => {
       const direction = sort === key ? "ascending" : sort === `-${key}` ? "descending" : null;
       const onclick = () => this.explorer.go({ sort: { ascending: `-${key}`, descending: null }[direction] ?? (direction ? null : key) });
-      return el("th", { scope: "col", style: `width: ${width}px`, "aria-sort": direction },
+      return el("th", { scope: "col", style: !key.startsWith("of.") && `width: ${width}px`, "data-width": width, "aria-sort": direction },
         el("button", { onclick, title: help, "data-focus": `sort-${key}` }, label, { ascending: " ↑", descending: " ↓" }[direction]));
     };
     const headings = [
@@ -58,11 +59,11 @@ class ExampleList {
       heading("tag", WIDTH_PX.marks, "Tags, notes and other marks", "Marks"),
       ...this.columns.map((column) => {
         const isText = sample.some((row) => typeof listing.value(column, row) === "string");
-        return heading(column.key, isText ? WIDTH_PX.text : WIDTH_PX.number, column.label, column.label);
+        return heading(column.key, isText || column.label.length > 10 ? WIDTH_PX.text : WIDTH_PX.number + 3 * column.label.length, column.label, column.label);
       }),
     ];
     this.head.replaceChildren(el("tr", { "aria-rowindex": 1 }, headings));
-    this.table.style.minWidth = `${headings.reduce((sum, th) => sum + (parseInt(th.style.width) || WIDTH_PX.example), 0)}px`;
+    this.table.style.minWidth = `${headings.reduce((sum, th) => sum + (Number(th.dataset.width) || WIDTH_PX.example), 0)}px`;
     this.table.setAttribute("aria-rowcount", this.rows.length + 1);
     this.foot.replaceChildren(
       ...Object.entries(listing.legend).map(([letter, meaning]) => el("span", {}, el("span", { class: "ex-strip" }, el("i", { class: `ex-${letter}` })), ` ${meaning}`)),
@@ -116,7 +117,7 @@ class ExampleList {
     const notes = [own, ...own.others].map(({ note }) => note).filter(Boolean);
     const tags = new Set([...[own, ...own.others].flatMap((each) => each.tags), ...own.marks]);
     return el("tr", { class: "ex-row", onclick, "aria-rowindex": place + 2 },
-      cell(el("span", { class: "ex-clamp" }, el("a", link, row.key), " ", el("span", { title: row.title }, row.title))),
+      cell(el("span", { class: "ex-clamp" }, el("a", { ...link, title: row.key }, row.key.length > LONGEST_ID ? `…${row.key.slice(-10)}` : row.key), " ", el("span", { title: row.title }, row.title))),
       row.outcomes.map((outcome) => cell(...this.glance(outcome))),
       cell(tags.size > 0 && el("span", { class: "ex-line", title: [...tags].join(", ") }, [...tags].map((tag) => el("span", { class: "co-badge" }, tag))),
         notes.length > 0 && el("span", { class: "ex-line co-muted", title: notes.join("\n") }, `✎ ${notes[0]}`)),
@@ -130,12 +131,13 @@ class ExampleList {
     if (!outcome) return [el("span", { class: "co-muted" }, "No result")];
     const { right, glance, strip, errors } = outcome;
     const { errorTypes, legend } = this.explorer.listing;
-    const remark = [...(outcome.counted ? [] : ["Not counted"]), ...errors.map((key) => errorTypes[key])].join(", ");
+    const remarks = [...(outcome.counted ? [] : ["Not counted"]), ...errors.map((key) => errorTypes[key])];
+    const remark = remarks.length > 1 ? `${remarks[0]} +${remarks.length - 1}` : remarks[0];
     const sign = right !== null && el("span", { class: right ? "ex-right" : "ex-wrong", role: "img", "aria-label": right ? "Right" : "Wrong" }, right ? "✓ " : "✗ ");
     const words = el("span", { class: remark || strip ? "ex-line" : "ex-clamp", title: glance }, sign, glance);
     return [
       el("span", { class: "ex-glance" }, words, strip ? stripOf(strip, legend) : null),
-      remark ? el("span", { class: "ex-line co-muted", title: remark }, remark) : null,
+      remark ? el("span", { class: "ex-line co-muted", title: remarks.join(", ") }, remark) : null,
     ];
   }
 }

@@ -41,7 +41,8 @@ class Choices(RunExamples):
         return "sum" if self.metrics[0] == ACCURACY["sum"] else "mean"
 
     def title(self, case: SelectCase, item: Question) -> str:
-        return " → ".join([*(turn.text[-100:] for turn in item.context[-1:]), item.gold])
+        asked = (turn.text[:60] + "…" * (len(turn.text) > 60) for turn in item.context[-1:])
+        return " → ".join([*asked, item.gold])
 
     def values(self, case: SelectCase, item: Question) -> Json:
         tags = {

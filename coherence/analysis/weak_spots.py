@@ -36,7 +36,7 @@ def lower_p(effect: Floats, inside: NDArray[np.bool_], clusters: NDArray[np.intp
     fewest = min(map(np.count_nonzero, counts))
     if fewest < FEWEST_CLUSTERS:
         return None
-    sums = [np.bincount(clusters[side], effect[side], size) for side in (inside, ~inside)]
+    sums = [np.bincount(clusters[s], effect[s], size).astype(float) for s in (inside, ~inside)]
     if np.ptp(effect) < 1e-13:
         return 1.0
     means = [each.sum() / count.sum() for each, count in zip(sums, counts, strict=True)]

@@ -24,10 +24,8 @@ def is_wrong(outcome: Outcome) -> bool:
 def answer_numbers(row: Row) -> list[int | None]:
     """Number the systems' answers from 0, so that the same answers have the same number."""
     numbers: dict[object, int] = {}
-    return [
-        o and numbers.setdefault(o.right if o.answer is None else o.answer, len(numbers))
-        for o in row.outcomes
-    ]
+    answers = ((o, o and (o.right if o.answer is None else o.answer)) for o in row.outcomes)
+    return [numbers.setdefault(answer, len(numbers)) if o else None for o, answer in answers]
 
 
 def asked_about(table: ExampleTable, row: Row, address: Mapping[str, str]) -> list[Outcome]:

@@ -60,7 +60,7 @@ def by_columns(table: ExampleTable, kind: Kind = "column") -> list[Grouping]:
         named = _bands(present) if banded else {}
         slices = _grouped({named[v]} if banded and v in named else value_texts(v) for v in values)
         if numeric:
-            lowest = {name: values[rows[0]] for name, rows in slices.items() if name != NONE}
+            lowest = {name: values[rows[0]] or 0 for name, rows in slices.items() if name != NONE}
             slices = {k: slices[k] for k in sorted(slices, key=lambda k: lowest.get(k, math.inf))}
         found.append(Grouping(key, label, kind, table, slices, banded))
     return found
@@ -116,7 +116,7 @@ def _bands(values: Sequence[Any]) -> dict[Any, str]:
     for value, band in zip(distinct, np.searchsorted(edges, distinct), strict=True):
         bands[band].append(value)
     whole = distinct[0] >= 0 and all(value == int(value) for value in distinct)
-    names = {}
+    names: dict[Any, str] = {}
     for band in bands.values():
         ends = dict.fromkeys(f"{end:.0f}" if whole else f"{end:.4g}" for end in (band[0], band[-1]))
         names |= dict.fromkeys(band, ("–" if whole else " to ").join(ends))

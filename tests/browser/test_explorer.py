@@ -34,7 +34,7 @@ def app(tmp_path_factory):
     bench.demo_data()
     for task, (dataset, _) in SCREENS.items():
         systems = task_named(task).baselines[:2]
-        runs[task] = [bench.run(task, dataset, system, limit=40) for system in systems]
+        runs[task] = [bench.run(task, dataset, system) for system in systems]
     with Server(workspace.folder) as server:
         server.workspace, server.runs = workspace, runs
         yield server
@@ -56,13 +56,14 @@ def tab_to(page, control, key="Tab"):
 
 @pytest.mark.parametrize("task", SCREENS)
 def test_keys_alone_lead_to_the_worst_slice_an_example_a_tag_a_note_and_an_export(page, app, task):
-    show(page, app, task, by="length")
+    show(page, app, task, **({"by": "question.turn"} if "passages" in SCREENS[task][0] else {}))
     expect(page.locator(".ex-row").first).to_be_visible()
     page.keyboard.press("/")
     tab_to(page, page.get_by_role("button", name="Slices"), "Shift+Tab")
     tab_to(page, page.get_by_role("button", name="worst").first)
-    (length,) = (value for name, value in place_of(page).items() if name == "where.length")
-    expect(page.get_by_role("button", name=f": {length} ×")).to_be_visible()
+    expect(page.locator(".ex-row a:focus")).to_be_visible()
+    sliced = explore(app.workspace, app.runs[task]).rows(place_of(page))
+    assert any(name.startswith("where.") for name in place_of(page))
     page.keyboard.press("Enter")
     key = open_example(page)
     page.keyboard.press("t")
@@ -77,7 +78,7 @@ def test_keys_alone_lead_to_the_worst_slice_an_example_a_tag_a_note_and_an_expor
     with page.expect_download() as saved:
         tab_to(page, page.get_by_role("button", name="JSON Lines"))
     export = pd.read_json(saved.value.path(), lines=True, dtype=False)
-    assert set(export.get("length.slice", export["length"]).astype(str)) == {length}
+    assert list(dict.fromkeys(export["id"])) == [row.key for row in sliced]
     marked = export[export["id"] == key].iloc[0]
     assert (f"{TAG} {task}" in marked["tags"], marked["note"]) == (True, NOTE)
 
@@ -88,7 +89,7 @@ def test_the_browser_lists_what_python_does_and_the_address_holds_it(page, app):
 
     def agrees():
         keys = [row.key for row in found.rows(place_of(page))]
-        assert 0 < len(keys) <= 40
+        assert keys
         expect(listed(page).first).to_have_text(keys[0])
         assert listed(page).all_inner_texts()[:12] == keys[:12]
 
@@ -131,7 +132,7 @@ def test_the_browser_lists_what_python_does_and_the_address_holds_it(page, app):
 
 def test_a_mark_is_kept_until_it_is_saved_and_lands_on_its_own_example(page, app):
     dataset = app.workspace.datasets.get("demo-questions")
-    key = app.workspace.datasets.keys(dataset)[38]
+    key = app.workspace.datasets.keys(dataset)[-1]
     show(page, app, "select", item=key)
     open_example(page)
     change_marks(app.workspace, dataset, key, ["from another tab"])

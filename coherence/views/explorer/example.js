@@ -95,7 +95,8 @@ class ExampleView {
   }
 
   drawActions(actions) {
-    const groups = [...Map.groupBy(actions, ({ group }) => group)].map(([group, own]) =>
+    const offered = actions.filter((action) => !action.do || this.explorer.source.act);
+    const groups = [...Map.groupBy(offered, ({ group }) => group)].map(([group, own]) =>
       el("span", { class: "ex-group", role: "group", "aria-label": group || null }, group && el("span", { class: "co-muted" }, group),
         own.map((action) => this.action(action)), own[0].plays && this.player(own)));
     this.actions.replaceChildren(...groups);

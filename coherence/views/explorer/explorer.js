@@ -189,6 +189,7 @@ class Explorer {
       views[name].show(listed, name === "table" ? left === "example" && views.example.row.key : row);
     });
     if (left === "example" && name !== left) this.saveMarks();
+    // The control that led here may be hidden now. The focus must not be left on it.
     if (left !== name && hadFocus && !this.active()?.checkVisibility()) this.focusView();
   }
 

@@ -1,12 +1,13 @@
 """Slices, weak spots and lists of examples in words and tables, for pins, commands and Python."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from coherence.analysis.metric import Metric
 from coherence.analysis.weak_spots import FEWEST_CLUSTERS
 from coherence.evaluation.example_table import Outcome, Row
 from coherence.evaluation.groupings import Grouping
 from coherence.evaluation.slices import Search, Slice, WeakSpot
+from coherence.records.figures import Estimate
 from coherence.records.jobs import Json
 from coherence.views import numbers
 from coherence.views.blocks import Block, html_block
@@ -63,8 +64,9 @@ def slice_records(grouping: Grouping, found: Sequence[Slice]) -> Iterator[Json]:
     """Yield a flat record for each slice, metric and system, and for each paired difference."""
     labels = [system.label for system in grouping.table.systems]
     for each in found:
-        gaps = {f"{labels[a]} − {labels[b]}": gap for (a, b), gap in each.differences.items()}
-        for system, figures in (*zip(labels, each.metrics, strict=True), *gaps.items()):
+        named: dict[str, Mapping[str, Estimate]] = dict(zip(labels, each.metrics, strict=True))
+        named |= {f"{labels[a]} − {labels[b]}": gap for (a, b), gap in each.differences.items()}
+        for system, figures in named.items():
             for metric, figure in figures.items():
                 yield (
                     {"name": each.name, "items": each.items, "system": system, "metric": metric}

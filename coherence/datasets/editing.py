@@ -64,8 +64,8 @@ def edited(item: Any, changes: Mapping[str, Any]) -> Any:
         now[name] = value if value == before[name] else _checked(name, value, before[name])
     if now == before:
         raise InputError(f"Nothing was changed. Edit the {' or the '.join(before)}.")
-    update = {name: now[name] for name in ("hypothesis", "label", "gold") if name in now}
-    update |= {name: now[name] for name in ("turns", "context") if name in now}
+    as_given = ("turns", "context", "hypothesis", "label", "gold")
+    update: dict[str, Any] = {name: now[name] for name in as_given if name in now}
     if isinstance(item, items.Dialogue) and len(now["turns"]) != len(item.turns):
         update["correct_order"] = None
     match item:

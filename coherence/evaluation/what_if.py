@@ -38,10 +38,11 @@ class Edit:
 def item_of(workspace: Workspace, runs: Sequence[Run], key: str) -> tuple[Dataset, Any]:
     """Return the dataset of these runs, and its item behind one of their examples."""
     workspace.actor.require("see results", "viewer")
-    if len({(run.spec.task, run.spec.dataset_id) for run in runs}) != 1:
-        raise InputError("Name one or more runs of one task on one dataset.")
-    task, dataset = task_named(runs[0].spec.task), workspace.datasets.get(runs[0].spec.dataset_id)
+    datasets = [workspace.datasets.get(run.spec.dataset_id) for run in runs]
+    if len({dataset.hash for dataset in datasets}) != 1:
+        raise InputError("Name one or more runs, all on one dataset.")
     having = next((run for run in runs if workspace.results.find(run.id, key)), runs[0])
+    task, dataset = task_named(having.spec.task), datasets[0]
     case, _ = task.unpack(require_result(workspace, having, key))
     item = workspace.datasets.item(dataset, task.item_id(case))
     if item is None:

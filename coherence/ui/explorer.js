@@ -37,7 +37,7 @@ function serverSource(root) {
     addressChanged: tellStreamlit,
     panels(place, drawBlocks) {
       const panels = root.data.runs.length ? new ExamplePanels(place, drawBlocks) : null;
-      return panels && { show: (key, panel, onPanel) => panels.show({ runs: root.data.runs, key, canRun: root.data.isOwner, panel, onPanel }) };
+      return panels && { show: (key, panel, onPanel) => panels.show({ runs: root.data.runs, choice: root.data.choice, key, canRun: root.data.isOwner, panel, onPanel }) };
     },
   };
 }

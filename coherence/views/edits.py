@@ -1,16 +1,14 @@
 """Draws what systems made of an edited example, beside what they made of the original."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from coherence.datasets.editing import editable
 from coherence.evaluation.task import task_named
 from coherence.evaluation.what_if import Edit, item_of, why_not
 from coherence.records.jobs import Result, Run
-from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block, html_block
 from coherence.views.drawing import example_blocks
-from coherence.views.explorer.runs import RunExamples, examples_of
+from coherence.views.explorer.runs import RunExamples
 from coherence.views.markup import Html, badge, join, system_names, table_html, tag
 
 
@@ -40,9 +38,10 @@ def _outcome(examples: RunExamples, run: Run, result: Result, item: Any) -> tupl
     return said, (found.right, found.answer, found.glance, found.strip)
 
 
-def edit_blocks(workspace: Workspace, runs: Sequence[Run], key: str, edit: Edit) -> list[Block]:
+def edit_blocks(examples: RunExamples, key: str, edit: Edit) -> list[Block]:
     """Draw each system's result before and after an edit, and then the edited example."""
-    examples, (dataset, original) = examples_of(workspace, runs), item_of(workspace, runs, key)
+    workspace, runs = examples.workspace, examples.runs
+    dataset, original = item_of(workspace, runs, key)
     names = system_names({examples.labels[run.id]: run.spec.system for run in runs})
     rows, tried = [], []
     for label, run, result in examples.results(key):
@@ -56,5 +55,6 @@ def edit_blocks(workspace: Workspace, runs: Sequence[Run], key: str, edit: Edit)
             tried.append((label, run, new))
         rows.append([names[label], before, after, changed])
     table = table_html(["System", "On the original", "On the edit", "Result"], rows)
-    drawn = example_blocks(workspace, dataset, tried, edit.item) if tried else []
+    options = examples.edit_options(original, edit.item)
+    drawn = example_blocks(workspace, dataset, tried, edit.item, **options) if tried else []
     return [html_block(table), *drawn]

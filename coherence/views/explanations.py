@@ -17,7 +17,8 @@ def _bar(text: str, size: float, classes: str = "") -> Html:
 
 def _share(value: float) -> Html:
     rounded = f"{value:.0%}"
-    return _bar({"0%": "< 1%", "100%": "> 99%"}.get(rounded, rounded), value)
+    nearly = {"0%": "< 1%", "100%": "> 99%"} if 0 < value < 1 else {}
+    return _bar(nearly.get(rounded, rounded), value)
 
 
 def _change(value: float) -> Html:

@@ -22,6 +22,7 @@ from tests.browser.inspecting import (
     show_only,
     write_rows,
 )
+from tests.sample import MARKUP
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +106,32 @@ def test_an_order_is_marked_as_coherent_once_and_exported_with_the_note(page, ap
     row = json.loads(download.value.path().read_text())
     assert (row["id"], row["note"]) == (marked, "Costs $5 or $6")
     assert row["also_coherent"][0][:3] == [1, 3, 2]
+
+
+def test_an_example_is_edited_by_keyboard_tried_beside_the_original_and_saved(page, app):
+    first, second, *rest = app.workspace.datasets.item(app.dataset, "lost-cello").turns
+    visit(page, app, "reconstruct?dataset=1&runs=1,2&item=lost-cello")
+    panels = page.locator(".panels")
+    panels.get_by_role("button", name="Why").press("Enter")
+    expect(panels).to_contain_text("came from a file")
+    expect(panels).to_contain_text("It is a baseline")
+
+    panels.get_by_role("button", name="What if").press("Enter")
+    panels.get_by_role("button", name="Run the systems").press("Enter")
+    expect(panels.get_by_role("alert")).to_contain_text("Nothing was changed")
+    panels.get_by_role("button", name="Move turn 1", exact=True).press("ArrowDown")
+    panels.get_by_role("textbox", name="Text of turn 2").fill(MARKUP[1])
+    page.keyboard.press("Control+Enter")
+    texts = [second.text, MARKUP[1], *(turn.text for turn in rest)]
+    expect(column(panels, "Original").locator(".text")).to_have_text(texts)
+    expect(panels.get_by_role("row", name="careful.jsonl")).to_contain_text("no system to run")
+    expect(column(page, "Original").first).to_contain_text(first.text)
+    assert place_of(page)["panel"] == "what-if"
+
+    panels.get_by_role("button", name="Save as a dataset").press("Enter")
+    expect(panels.get_by_role("link", name="dialogues-edited")).to_be_visible()
+    (saved,) = app.workspace.datasets.items(app.workspace.datasets.get("dialogues-edited"))
+    assert [turn.text for turn in saved.turns] == texts
 
 
 def test_a_person_orders_a_dialogue_and_stands_beside_the_systems(page, app):

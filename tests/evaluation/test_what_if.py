@@ -8,6 +8,7 @@ from coherence.jobs.execution import run_job
 from coherence.records.actors import Actor
 from coherence.records.errors import InputError, NotAllowedError
 from coherence.views.edits import edit_blocks
+from coherence.views.explorer.runs import examples_of
 
 NEW = "Zebras <b>yodel</b>?"
 
@@ -58,7 +59,9 @@ def test_an_edit_gives_what_a_run_on_the_edited_dataset_would_and_changes_no_run
     )
     assert bench.get_run(run) == run
 
-    drawn = json.dumps([block.content for block in edit_blocks(workspace, [run], key, edit)[1:]])
+    drawn = json.dumps(
+        [block.content for block in edit_blocks(examples_of(workspace, [run]), key, edit)[1:]]
+    )
     assert "yodel" in drawn
     assert bench.run(task, bench.save_edits(source.name, "edits").name, system).job.failed == 0
 

@@ -72,6 +72,10 @@ class Conversations(RunExamples):
     def options(self, key: str, address: Address) -> Json:
         return {"question": self._questions(key, address)[1]}
 
+    def edit_options(self, original: Conversation, item: Conversation) -> Json:
+        new = (k for k, each in enumerate(item.exchanges) if each not in original.exchanges)
+        return {"question": next(new, 0)}
+
     def draw(self, key: str, address: Address) -> list[Block]:
         blocks = super().draw(key, address)
         for run in self.runs:

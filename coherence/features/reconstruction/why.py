@@ -54,9 +54,9 @@ def explain_order(system: OrderScoring, case: ShuffledDialogue, output: Ordering
         rows=tuple(rows),
         formats={"Link": "mark", "Confidence": "share", "Its chance": "share"},
         values={"score": own if usable else None, "true_score": of_true, "error": error},
-        note="A turn's number is its position in the original. Confidence is the probability that "
-        "the turn comes next, among those left. A model that weighs whole orders may pass over "
-        "the likeliest next turn.",
+        note="A turn's number is its position in the original, and ✓ says that it follows the "
+        "right turn, or rightly opens. Confidence is the probability that it comes next, among the "
+        "turns left. A model that weighs whole orders may pass over the likeliest next turn.",
     )
 
 

@@ -22,10 +22,10 @@ class Panel {
 
   async call(route = this.route, more = {}) {
     if (!this.node.isConnected) return;
-    const { runs, key } = this.example;
+    const { runs, choice, key } = this.example;
     const asked = ++this.asked;
     try {
-      const answer = await askPanel(route, { runs, key, ...more });
+      const answer = await askPanel(route, { runs, choice, key, ...more });
       if (asked !== this.asked) return;
       if (route !== this.route) this.problem.textContent = "";
       this.draw(answer);
@@ -137,7 +137,7 @@ class ExamplePanels {
   show(example) {
     this.example = example;
     const name = Object.hasOwn(PANELS, example.panel) && (example.panel === "why" || example.canRun) ? example.panel : "";
-    const shown = JSON.stringify([example.runs, example.key, name]);
+    const shown = JSON.stringify([example.runs, example.choice, example.key, name]);
     if (shown === this.shown) return;
     this.shown = shown;
     for (const button of this.buttons) {

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from coherence.datasets import editing
 from coherence.evaluation import what_if, why
-from coherence.evaluation.listing import get_run, run_labels
+from coherence.evaluation.listing import get_run
 from coherence.evaluation.task import task_named
 from coherence.records.base import Record
 from coherence.records.errors import InputError
@@ -24,6 +24,7 @@ from coherence.ui.progress import status_line
 from coherence.views.blocks import html_block
 from coherence.views.edits import changed_fields, edit_blocks
 from coherence.views.explanations import explanation_html
+from coherence.views.explorer.runs import examples_of
 from coherence.views.markup import system_names, tag
 
 
@@ -31,6 +32,7 @@ class PanelCall(Record):
     """What a panel may send. Each route reads the fields that it needs."""
 
     runs: tuple[str | int, ...] = Field(min_length=1, max_length=20)
+    choice: dict[str, str] = Field(default_factory=dict)
     key: str
     changes: Json = Field(default_factory=dict)
     name: str = ""
@@ -46,7 +48,7 @@ def _having(workspace: Workspace, runs: list[Run], key: str) -> list[Run]:
 
 def explanations(workspace: Workspace, runs: list[Run], call: PanelCall) -> Json:
     """What each system has said of an example, and whether any has yet to be asked."""
-    labels, sections, unasked, waiting = run_labels(runs), [], False, False
+    labels, sections, unasked, waiting = examples_of(workspace, runs).labels, [], False, False
     names = system_names({labels[run.id]: run.spec.system for run in runs})
     for run in _having(workspace, runs, call.key):
         match why.find_explanation(workspace, run, call.key):
@@ -81,7 +83,9 @@ def edits(workspace: Workspace, runs: list[Run], call: PanelCall) -> Json:
     every = what_if.edits_of(workspace, dataset)
     own = [edit for edit in every if any((run.id, call.key) in edit.trials for run in runs)]
     latest = own[-1] if own else None
-    blocks = edit_blocks(workspace, runs, call.key, latest) if latest else []
+    blocks = (
+        edit_blocks(examples_of(workspace, runs, call.choice), call.key, latest) if latest else []
+    )
     return {
         "original": editing.editable(original),
         "edited": editing.editable(latest.item if latest else original),

@@ -80,6 +80,10 @@ class RunExamples(Examples):
         """The keyword arguments of the task's drawing."""
         return {}
 
+    def edit_options(self, original: Any, item: Any) -> Json:
+        """The same, for the drawing of an edited item."""
+        return {}
+
     def written(self, case: Any, output: Any) -> dict[str, str | None]:
         """What a model read and wrote, to be shown as it was."""
         fields = {"raw_output": "raw", "reasoning": "reasoning", "prompt": "prompt"}

@@ -73,6 +73,9 @@ class Choices(RunExamples):
     def options(self, key: str, address: Address) -> Json:
         return {"rule": self.rule}
 
+    def edit_options(self, original: Question, item: Question) -> Json:
+        return {"rule": self.rule}
+
     def written(self, case: SelectCase, output: Losses | None) -> dict[str, str | None]:
         name = "prompt,_cut_from_the_left_to_fit" if output and output.truncated else "prompt"
         return {name: output.prompt if output else None}

@@ -21,7 +21,7 @@ from coherence.evaluation.files import export_named
 from coherence.evaluation.systems import preset_settings
 from coherence.evaluation.what_if import edit_rows, save_edits, try_edit
 from coherence.evaluation.why import explain_now
-from coherence.features.curation import audit, batches, freezing, growing, raters
+from coherence.features.curation import audit, batches, freezing, growing, raters, review
 from coherence.features.curation.guidance.guide import order_pool
 from coherence.features.curation.jobs import create_set_now, refill_now
 from coherence.features.curation.mining import plan_set
@@ -803,6 +803,50 @@ class Workbench:
         """
         curated = self._workspace.sets.get(name)
         return raters.measure_agreement(self._workspace.sets.questions(curated.id), curated.judging)
+
+    def second_opinion(self, name: str, questions: int = review.SAMPLE_SIZE, seed: int = 0) -> int:
+        """Put a random sample of a set's ready questions before other raters, blind.
+
+        Args:
+            name: The set's name.
+            questions: How many to add to the sample.
+            seed: Decides which are drawn.
+
+        Returns:
+            How many were drawn. `agreement` has the figures, as `second_opinion`.
+        """
+        curated = self._workspace.sets.get(name)
+        return review.ask_second_opinion(self._workspace, curated, questions, seed)
+
+    def send_back(self, name: str, question: str, reason: str) -> None:
+        """Put a question in its curator's queue, to be mended.
+
+        Args:
+            name: The set's name.
+            question: The question's id.
+            reason: What is wrong with it.
+        """
+        review.send_back(self._workspace, self._workspace.sets.get(name), question, reason)
+
+    def sent_back(self, name: str) -> list[review.SentBack]:
+        """List the questions that were sent back, and are not yet mended.
+
+        Args:
+            name: The set's name.
+
+        Returns:
+            Each reason, with its `question` and whom it is `by`.
+        """
+        return review.sent_back(self._workspace, self._workspace.sets.get(name))
+
+    def mark_mended(self, name: str, question: str) -> None:
+        """Take a question out of the queue of those that were sent back.
+
+        Args:
+            name: The set's name.
+            question: The question's id.
+        """
+        review.resolve(self._workspace, self._workspace.sets.get(name), question)
 
     def freeze(self, name: str) -> Dataset:
         """Freeze a set's ready questions as its next version.

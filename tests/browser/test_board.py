@@ -108,19 +108,24 @@ def guide(workspace, curated):
 def test_a_curator_and_an_invited_rater_finish_and_check_a_set_together(
     page, browser, server, workspace
 ):
-    curated = make_set(workspace, limit=2)
+    curated = make_set(workspace, limit=2, k=4)
     guide(workspace, curated)
     visit(page, server, "curate?rater=ada")
     rest(page)
     press(page, "j", "h")
-    expect(page.locator(".suggestion")).to_have_count(10)
+    expect(page.locator(".suggestion")).to_have_count(4)
     press(page, "4", "Enter")
+    # Two are kept, so the question stays until more come, and the outline goes to those.
+    expect(page.locator(".candidate.marked.focus")).to_have_attribute("data-key", "c5")
+    page.wait_for_timeout(500)
+    press(page, "2")
     expect(page.get_by_text("Question 2", exact=True)).to_be_visible()
     first = sheet_at(workspace, curated)
     assert [(e.kind, e.verdict, e.suggested) for e in first.judgements] == [
         ("ruling", "acceptable", None),
         ("unsure", None, "wrong"),
-        *[("ruling", "wrong", "wrong")] * 3,
+        *[("ruling", "wrong", "wrong")] * 2,
+        ("ruling", "wrong", None),
     ]
 
     guest = new_page(browser)
@@ -144,7 +149,7 @@ def test_a_curator_and_an_invited_rater_finish_and_check_a_set_together(
 
     review.ask_second_opinion(workspace, curated)
     review.send_back(workspace, curated, first.stem.id, "GOLD is <b>dull</b>.")
-    rate("s")
+    guest.reload()
     expect(guest.locator(".face")).to_contain_text("question 1")
     guest.context.close()
     # The link names nobody, and opens a new session.

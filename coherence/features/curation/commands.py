@@ -172,6 +172,46 @@ def agreement(workspace: "Workspace", name: SetName) -> CommandOutput:
     return found.model_dump(mode="json")
 
 
+def second_opinion(
+    workspace: "Workspace",
+    name: SetName,
+    questions: Annotated[int, typer.Option(help="How many to add to the sample.")] = 30,
+    seed: Annotated[int, typer.Option(help="Decides the sample.")] = 0,
+) -> CommandOutput:
+    """Put a random sample of the ready questions before other raters, blind.
+
+    It goes to the front of their queues, and of a batch that `export` writes. `agreement` then
+    gives the figures.
+    """
+    from coherence.features.curation.review import ask_second_opinion
+
+    curated = workspace.sets.get(name)
+    drawn = ask_second_opinion(workspace, curated, questions, seed)
+    return {"questions": drawn, "awaiting_rater": workspace.sets.referred(curated.id)}
+
+
+def send_back(
+    workspace: "Workspace",
+    name: SetName,
+    question: Annotated[str | None, typer.Argument(help="A question's id.")] = None,
+    reason: Annotated[str, typer.Option(help="What is wrong with it.")] = "",
+    mended: Annotated[bool, typer.Option("--mended", help="Take it out of the queue.")] = False,
+) -> CommandOutput:
+    """Send a question back to its curator, with a reason. Without a question, list the queue."""
+    from coherence.features.curation import review
+
+    curated = workspace.sets.get(name)
+    if question is None and (reason or mended):
+        raise InputError("Give the question's id after the set's name.")
+    if reason and mended:
+        raise InputError("Give either --reason or --mended.")
+    if question is not None and mended:
+        review.resolve(workspace, curated, question)
+    elif question is not None:
+        review.send_back(workspace, curated, question, reason)
+    return {"sent_back": [each.model_dump() for each in review.sent_back(workspace, curated)]}
+
+
 def audit(
     workspace: "Workspace",
     name: SetName,
@@ -203,13 +243,15 @@ def audit(
 def freeze(
     workspace: "Workspace",
     name: SetName,
-    twin: Annotated[bool, typer.Option("--twin", help="Also make the random twin.")] = False,
+    twin: Annotated[
+        bool, typer.Option("--twin", help="Also make its random baseline set.")
+    ] = False,
 ) -> CommandOutput:
     """Make the set's next version: an unchangeable dataset for `select`."""
-    from coherence.features.curation import freezing
+    from coherence.features.curation import freezing, review
 
     curated = workspace.sets.get(name)
-    frozen = freezing.freeze(workspace, curated)
+    frozen, unsettled = freezing.freeze(workspace, curated), review.open_points(workspace, curated)
     return {
         "name": frozen.dataset.name,
         "items": frozen.dataset.size,
@@ -220,6 +262,8 @@ def freeze(
         "new": frozen.is_new,
         "changes": frozen.dataset.source.details["changes"],
         "twin": freezing.build_twin(workspace, curated, frozen.dataset).name if twin else None,
+        "unsettled": unsettled._asdict(),
+        "warnings": [f"Not settled: {each}" for each in unsettled.sentences().values()],
     }
 
 
@@ -232,4 +276,19 @@ def list_sets(workspace: "Workspace") -> list[CommandOutput]:
     ]
 
 
-COMMANDS = {"Curation": (size, mine, screened, grow, judge, refill, rule, agreement, audit, freeze)}
+COMMANDS = {
+    "Curation": (
+        size,
+        mine,
+        screened,
+        grow,
+        judge,
+        refill,
+        rule,
+        agreement,
+        second_opinion,
+        send_back,
+        audit,
+        freeze,
+    )
+}

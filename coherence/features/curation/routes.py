@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from coherence.features.curation import board, deck, editing, jobs
+from coherence.features.curation.audit import shortcut_warnings
 from coherence.features.curation.judging import record_judgements, reply_id_from_code
 from coherence.records.curation import CuratedSet, Judgement
 from coherence.records.errors import InputError
@@ -97,8 +98,13 @@ def overview(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json
             "flagged": len(positions(flagged=True)),
         },
         "referred": workspace.sets.referred(curated.id),
-        "warnings": [],
+        "set_aside": sum(workspace.sets.set_aside_counts(curated.id).values()),
     }
+
+
+def shortcuts(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
+    """Warn of the shortcuts that answer the last finished questions."""
+    return {"warnings": shortcut_warnings(workspace, curated)}
 
 
 def question(workspace: Workspace, curated: CuratedSet, call: BoardCall) -> Json:
@@ -171,5 +177,19 @@ ROUTES = routes(
     PREFIX,
     BoardCall,
     lambda workspace, id: workspace.sets.get(id),
-    (save, cards, progress, overview, question, actions, add, edit, reuse, more, search, job),
+    (
+        save,
+        cards,
+        progress,
+        overview,
+        shortcuts,
+        question,
+        actions,
+        add,
+        edit,
+        reuse,
+        more,
+        search,
+        job,
+    ),
 )

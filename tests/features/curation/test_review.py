@@ -2,6 +2,7 @@
 
 import pytest
 
+from coherence import Workbench
 from coherence.features.curation import deck, review
 from coherence.features.curation.freezing import freeze, ready_questions
 from coherence.features.curation.judging import change_judging
@@ -110,3 +111,22 @@ def test_a_question_that_is_sent_back_waits_with_its_reasons_until_it_is_mended(
     viewer = workspace.acting_as(Actor(name="guest", role="viewer"))
     assert review.item_actions(viewer, version, id) == []
     assert review.item_actions(workspace, workspace.datasets.get("talks"), id) == []
+
+
+def test_the_commands_and_python_reach_the_same_queues_and_freezing_names_them(workspace, cli):
+    curated, bench = make_set(workspace), Workbench()
+    make_ready(workspace, curated, 0, 1)
+    first, second = (sheet_at(workspace, curated, position).stem.id for position in (0, 1))
+    assert "has no question 'none'" in cli("send-back", "set", "none", "--reason", "Dull.", fails=2)
+    assert "not among" in cli("send-back", "set", first, "--mended", fails=2)
+    cli("send-back", "set", first, "--reason", "Dull.")
+    bench.send_back("set", second, "Odd.")
+    assert [each.reason for each in bench.sent_back("set")] == ["Dull.", "Odd."]
+    assert cli("second-opinion", "set", "--questions", 1) == {"questions": 1, "awaiting_rater": 4}
+    assert bench.second_opinion("set") == 1
+    assert cli("agreement", "set")["second_opinion"]["replies"] == 8
+    frozen = cli("freeze", "set")
+    assert frozen["unsettled"] == {"disputed": 0, "sent_back": 2, "awaiting_rater": 8}
+    assert len(frozen["warnings"]) == 2
+    bench.mark_mended("set", first)
+    assert cli("send-back", "set", second, "--mended") == {"sent_back": []}

@@ -46,7 +46,8 @@ class Board extends BoardNavigation {
 
   mayAct() {
     if (this.isExcluded()) this.say("This name is excluded, so nothing done under it would count. Include it under Raters, or judge under another.");
-    return !this.isExcluded() && !this.held;
+    // A key that was already on its way is not meant for candidates that have only just appeared.
+    return !this.isExcluded() && !this.held && !(performance.now() < this.unreadUntil);
   }
 
   // Store one action, which Undo takes back whole. `said` is pairs of a reply and an entry's fields.

@@ -9,6 +9,7 @@ const FILTERS = {
   dropped: "Dropped",
 };
 const OVERVIEW_EVERY_MS = 5000;
+const READING_MS = 500;
 
 class BoardNavigation extends Judge {
   constructor(root, data) {
@@ -59,14 +60,23 @@ class BoardNavigation extends Judge {
       option.textContent = FILTERS[option.value] + (length ? ` (${length})` : "");
     }
     this.overview = overview;
-    this.warnings.replaceChildren(...overview.warnings.map((text) => el("p", { class: "co-note" }, text)));
     this.drawStatus();
+    await this.audit(this.totals?.states.ready).catch(() => null);
+  }
+
+  // Warn of shortcuts whenever the number of ready questions has changed.
+  async audit(ready) {
+    if (ready === this.audited) return;
+    const { warnings } = await this.call("shortcuts");
+    this.audited = ready;
+    this.warnings.replaceChildren(...warnings.map((text) => el("p", { class: "co-note" }, text)));
   }
 
   progress() {
     const found = super.progress();
-    const { queues = {}, referred = 0 } = this.overview ?? {};
-    found.parts.push(queues.flagged && `${queues.flagged} sent back`, referred && `${referred} with a second rater`);
+    const { queues = {}, referred = 0, set_aside = 0 } = this.overview ?? {};
+    found.parts.push(queues.flagged && `${queues.flagged} sent back`, referred && `${referred} with a second rater`,
+      set_aside && `${set_aside} set aside by the model, under Questions`);
     return found;
   }
 
@@ -115,7 +125,11 @@ class BoardNavigation extends Judge {
       board.replies = inShownOrder(board.replies, this.board.replies);
       if (JSON.stringify(board) === JSON.stringify(this.board)) return;
     }
+    const hadWork = moved || this.held || this.question()?.replies.some((reply) => !reply.is_gold && isUndecided(reply));
+    const grew = board?.replies.length > this.board?.replies.length;
     Object.assign(this, { board, at: board?.position ?? null, item: null });
+    // Candidates have come of their own accord, to a question that had run out of them.
+    if (grew && !hadWork) Object.assign(this, { focus: null, unreadUntil: performance.now() + READING_MS });
     const placed = Boolean(this.reply());
     if (!placed) {
       const replies = this.question()?.replies ?? [];
@@ -143,7 +157,7 @@ class BoardNavigation extends Judge {
 
   // Until the next question is here there is none on screen, so no key can reach the old one.
   leave(at, { focus = null, judged = null } = {}) {
-    Object.assign(this, { at, focus, judged, item: null, board: null, slots: [], ahead: new Map() });
+    Object.assign(this, { at, focus, judged, item: null, board: null, slots: [], ahead: new Map(), unreadUntil: 0 });
     for (const part of [this.tool, this.notice]) part.replaceChildren();
     this.list.classList.add("leaving");
   }

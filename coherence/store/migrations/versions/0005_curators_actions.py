@@ -11,8 +11,9 @@ def upgrade() -> None:
     op.add_column("judgements", sa.Column("action", sa.Text()))
     op.add_column("judgements", sa.Column("suggested", sa.Text()))
     for table, name in (("questions", "flagged"), ("candidates", "referred")):
-        column = sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
-        op.add_column(table, column)
+        op.add_column(
+            table, sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
+        )
     op.create_index(
         op.f("ix_candidates_set_id_referred_position"),
         "candidates",

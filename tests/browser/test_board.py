@@ -1,6 +1,7 @@
 """The board's keys and undo, and the work that it passes to invited raters."""
 
 import random
+import re
 import string
 
 from playwright.sync_api import expect
@@ -11,7 +12,7 @@ from coherence.features.curation.judging import change_judging
 from coherence.features.curation.rules import judgements_by_reply
 from coherence.records.curation import SetSource, Suggestion
 from coherence.store.schema import sets
-from tests.browser.app import click, new_page, visit
+from tests.browser.app import click, new_page, settle, visit
 from tests.browser.board_model import READ_SCREEN, VERDICTS, BoardModel
 from tests.sample import make_set, sheet_at
 
@@ -71,6 +72,10 @@ def test_random_actions_with_undos_and_reloads_do_what_a_simple_model_does(page,
     for number in range(1, STEPS + 1):
         steps = [draw.choice(KEYS + OTHERS)]
         if number % 50 == 0:
+            # The address is rewritten by a rerun, which may still be for the question before.
+            settle(page)
+            item = sheet_at(workspace, curated, model.at).stem.id
+            expect(page).to_have_url(re.compile(rf"item={item}(&|$)"))
             page.reload()
             rest(page)
             model.open(model.at)

@@ -282,7 +282,6 @@ class Board extends BoardNavigation {
     const question = this.question();
     this.drawStatus();
     this.list.classList.toggle("leaving", Boolean(this.held));
-    this.list.dataset.behind = Boolean(question?.behind);
     if (this.suggestions) this.suggestions.setAttribute("aria-pressed", this.suggesting);
     if (!question) {
       for (const part of [this.heading, this.context, this.detail]) part.replaceChildren();
@@ -293,24 +292,20 @@ class Board extends BoardNavigation {
     for (const reply of this.suggesting ? question.replies : []) {
       if (reply.suggested) this.suggested.set(reply.code, reply.suggested);
     }
-    this.heading.replaceChildren(
-      this.stepButton("Previous", "←", question.previous),
-      this.stepButton("Next", "→", question.next),
+    redraw(this.heading,
+      button("Previous", "←", () => this.press("ArrowLeft"), { disabled: question.previous == null }),
+      button("Next", "→", () => this.press("ArrowRight"), { disabled: question.next == null }),
       el("strong", { title: question.id }, `Question ${question.position + 1}`),
       stateBadge(question, this.data.needed));
-    this.context.replaceChildren(
+    redraw(this.context,
       el("div", { class: "co-label" }, "Context"),
       el("div", { class: "co-dialogue" }, question.context.map(([speaker, text]) => turn(question.colours, speaker, highlighted(text)))));
-    this.list.replaceChildren(
+    redraw(this.list,
       ...question.flags.map((flag) => el("p", { class: "co-note flag", dir: "auto" }, el("strong", {}, `Sent back by ${flag.rater}: `), flag.note)),
       el("div", { class: "co-label" }, `Could ${question.speaker || "the next speaker"} say this next? Keep the replies that are wrong.`),
       ...question.replies.map((reply) => replyRow(this, question, reply, marked.includes(reply))),
       ...(question.replies.length ? [] : [el("p", { class: "ending" }, "Finding candidates…")]));
-    this.detail.replaceChildren(mainRow(this, question, marked), subjectRow(this, this.subject()));
-  }
-
-  stepButton(label, arrow, position) {
-    return button(label, arrow, () => this.held || this.go(position), { disabled: position == null });
+    redraw(this.detail, mainRow(this, question, marked), subjectRow(this, this.subject()));
   }
 }
 

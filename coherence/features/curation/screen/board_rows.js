@@ -16,6 +16,13 @@ const CHOICES = [
   { key: "4", effect: "Unsure", meaning: "ask a rater" },
 ];
 
+// Keep the children that look as they should. Replacing one would swallow a click that has begun on it.
+function redraw(parent, ...children) {
+  const old = [...parent.children];
+  if (old.length !== children.length) return parent.replaceChildren(...children);
+  children.forEach((child, index) => child.isEqualNode(old[index]) || old[index].replaceWith(child));
+}
+
 function highlighted(pieces) {
   return pieces.map((piece, index) => (index % 2 ? el("mark", { class: "co-mark" }, piece) : piece));
 }
@@ -77,7 +84,7 @@ function replyRow(screen, question, reply, isMarked) {
   const classes = ["candidate", reply.is_gold ? "gold" : reply.outcome, isMarked && "marked", reply.unsure && "unsure", reply.key === screen.focus && "focus"];
   return el(
     "div",
-    { class: classes.filter(Boolean).join(" "), "data-key": reply.key },
+    { class: classes.filter(Boolean).join(" "), "data-key": reply.key, "data-code": reply.code },
     el("div", { class: "words", onclick: () => screen.point(reply.key) },
       reply.is_gold && badge("GOLD", "gold"),
       el("span", { class: "co-text", dir: "auto" }, highlighted(reply.marked)),
@@ -115,13 +122,13 @@ function mainRow(screen, question, marked) {
 }
 
 function subjectRow(screen, subject) {
-  if (!subject) return "";
+  if (!subject) return el("div");
   const { question, reply } = subject;
   const where = question.position === screen.at ? "" : ` in question ${question.position + 1}`;
   return el("div", { class: "row subject" },
     el("div", { class: "co-muted about" },
       el("span", { class: "last" }, `About “${reply.text}”${where}:`), reply.origin !== "gold" && origin(reply)),
-    canHaveReasons(reply) && reasonButtons(screen.data.reasons, reply.reasons, (reason) => screen.tag(subject, reason)),
+    canHaveReasons(reply) && reasonButtons(screen.data.reasons, reply.reasons, (reason) => screen.tag(screen.subject(), reason)),
     screen.keyButton("Note", "n", { class: "chip" }),
     !reply.is_gold && reply.outcome === "acceptable" && screen.keyButton("Reuse as a second GOLD", "g", { class: "chip" }));
 }

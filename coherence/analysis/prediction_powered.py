@@ -159,7 +159,7 @@ def _contrast(terms: Sequence[tuple[Floats, int]], fault: str | None) -> Powered
     saved = 0
     if not fault and (width := _width(people)):
         used = sums[sums.any(axis=(1, 2))]
-        powered = _jackknife(lambda each: _powered_mean(each) @ signs, used)
+        powered = _jackknife(lambda each: _powered_mean(each) @ signs, used, fitted=len(terms))
         if 0 < _width(powered) < width:
             # An interval narrows with the square root of the number of ratings.
             found = powered
@@ -175,9 +175,10 @@ def _width(found: Estimate) -> float:
     return 0.0 if found.low is None or found.high is None else found.high - found.low
 
 
-def _jackknife(figure: Callable[[Floats], Floats], sums: Floats) -> Estimate:
+def _jackknife(figure: Callable[[Floats], Floats], sums: Floats, fitted: int = 0) -> Estimate:
     """Leave out each dialogue in turn. The judge's weight is fitted anew each time, so that the
-    interval allows for its error too. Only rated dialogues give degrees of freedom."""
+    interval allows for its error too. Only rated dialogues give degrees of freedom, and each of
+    the `fitted` weights takes one."""
     total, dialogues = sums.sum(axis=0), np.count_nonzero(sums[..., _RATED], axis=0)
     value, n = float(figure(total)), round(total[..., _RATED].sum())
     if dialogues.min() < 2:
@@ -187,5 +188,5 @@ def _jackknife(figure: Callable[[Floats], Floats], sums: Floats) -> Estimate:
     if error < 1e-9:
         note = "No interval: every dialogue gave the same figure, so its spread is unknown."
         return Estimate(value=value, n=n, note=note)
-    reach = student_t(np.count_nonzero(sums[..., _RATED].any(axis=1))) * error
+    reach = student_t(int(dialogues.min()) - fitted) * error
     return Estimate(value=value, low=value - reach, high=value + reach, n=n)

@@ -158,7 +158,7 @@ def _bradley_terry(pairs: Sequence[RatedPair], names: Sequence[str]) -> list[Est
 def _laplacian(weights: Floats) -> Floats:
     """The sum over i and j of weights[i, j] times the outer square of (unit i minus unit j)."""
     both = weights + weights.T
-    return np.diag(both.sum(axis=1)) - both
+    return np.asarray(np.diag(both.sum(axis=1)) - both)
 
 
 def head_to_head(pairs: Sequence[RatedPair]) -> list[HeadToHead]:

@@ -44,6 +44,11 @@ GUIDELINES: dict[RoundKind, str] = {
 }
 
 
+def usual_aspect(kind: RoundKind) -> str:
+    """Return the name of what a round asks unless it is told otherwise."""
+    return "appropriateness" if kind == "replies" else "overall"
+
+
 def usual_wording(name: str, kind: RoundKind) -> tuple[str, tuple[str, ...]]:
     """Return the question that an aspect has unless another is given, and its labels."""
     what = "the system in this dialogue" if kind == "dialogues" else "this reply"
@@ -139,7 +144,7 @@ def with_aspects(values: Mapping[str, Any]) -> dict[str, Any]:
         return rest
     given = [each for key in ("aspect", "aspects") for each in _listed(rest.pop(key, ()), ",")]
     # A question of one's own need not be about the usual aspect.
-    unnamed = "overall" if kind == "dialogues" else "appropriateness"
+    unnamed = usual_aspect(kind)
     if rest.get("question") not in (None, usual_wording(unnamed, kind)[0]):
         unnamed = "rating"
     aspects = [dict(e) if isinstance(e, Mapping | Aspect) else {"name": e} for e in given]

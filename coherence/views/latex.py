@@ -115,7 +115,7 @@ def _character(character: str) -> str:
         return character
     if unicodedata.category(character) in ("Cc", "Cf", "Cs"):
         return ""
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if not (letter.isascii() and letter.isalpha()):
         return rf"\unicodeor{{{character}}}{{[U+{ord(character):04X}]}}"
     accented = rf"\{_ACCENTS[marks[0]]}{{{letter}}}" if marks and marks[0] in _ACCENTS else letter

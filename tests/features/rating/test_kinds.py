@@ -132,7 +132,7 @@ def test_pairs_are_blind_on_random_sides_and_rank_the_systems(cli, workspace, ou
     assert [one["system"] for one in found["strengths"]] == ["gamma", "beta", "alpha"]
     assert found["strengths"][0]["low"] > 0 > found["strengths"][2]["high"]
     assert {(one["wins"], one["losses"]) for one in found["head_to_head"]} == {(12, 0)}
-    pairs = pairs_of(saved(cli, workspace), "appropriateness")
+    pairs = pairs_of(saved(cli, workspace), "overall")
     assert len(pairs) == 36
     assert all(p.outcomes[0] == (len(p.first.reply) > len(p.second.reply)) for p in pairs)
     assert sum(pair.outcomes[1] == 0.5 for pair in pairs) == 3

@@ -54,7 +54,7 @@ def new_round(workspace: Workspace) -> None:
         names = right.multiselect(
             "What is rated",
             rounds.READY_ASPECTS,
-            ["appropriateness" if kind == "replies" else "overall"],
+            [rounds.usual_aspect(kind)],
             key=f"aspects-{kind}",
             accept_new_options=True,
             max_selections=rounds.MOST_ASPECTS,

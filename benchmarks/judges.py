@@ -53,7 +53,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with TemporaryDirectory() as temporary:
         workspace = Workspace(arguments.workspace or temporary)
-        for path in sorted(arguments.folder.glob(f"*{arguments.only}*.json")):
+        for path in sorted(p for p in arguments.folder.glob("*.json") if arguments.only in p.name):
             if not workspace.datasets.find(path.stem):
                 Workbench(workspace.folder).import_file(path, name=path.stem)
             dataset, started = workspace.datasets.get(path.stem), time.process_time()

@@ -63,7 +63,7 @@ def rho_gap(shared: Floats, one: Floats, other: Floats, contexts: Clusters) -> D
     known = shared + one + other
     rows = [_rank_rows(shared, side, known) for side in (one, other)]
     found = _tested(_GAP, contexts.sums(np.hstack(rows)), known)
-    if found.value is not None and np.array_equal(*rows):
+    if found.value is not None and np.array_equal(rows[0], rows[1]):
         note = "No interval: the two put the replies in the same order."
         return Difference(value=0.0, n=found.n, p=1.0, note=note)
     return found

@@ -39,19 +39,22 @@ class PythonJudge:
 
     def _checked(self, given: Any) -> JudgeScore:
         try:
-            if not isinstance(given, JudgeScore):
-                score, reason = given if isinstance(given, tuple | list) else (given, "")
-                given = JudgeScore(score=float(score), reason=reason)
+            score, reason = given if isinstance(given, tuple | list) else (given, "")
+            found = (
+                given
+                if isinstance(given, JudgeScore)
+                else JudgeScore(score=float(score), reason=reason)
+            )
         except (TypeError, ValueError):
             raise InputError(
                 f"`score` gave {given!r:.80}. A score is a number, or a number and a reason."
             ) from None
-        if not self.scale[0] <= given.score <= self.scale[1]:
+        if not self.scale[0] <= found.score <= self.scale[1]:
             raise InputError(
-                f"`score` gave {given.score:g}, which is not from {self.scale[0]:g} to "
+                f"`score` gave {found.score:g}, which is not from {self.scale[0]:g} to "
                 f"{self.scale[1]:g}. Declare the judge's scale, as in `scale = (1, 5)`."
             )
-        return given
+        return found
 
 
 class MeanJudge:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -163,14 +163,14 @@ def _read(choices: Choices, answer: Completion) -> JudgeScore:
     weights = _alternatives_to(found[1], choices, answer)
     # Where each digit is a token, the probability of 1 includes that of 10.
     ambiguous = "10" in choices.values and "1" in weights and "10" not in weights
-    if ambiguous or not weights[found[1].lower()]:
+    if ambiguous or not weights.get(found[1].lower()):
         return JudgeScore(score=value, reason=answer.text)
     return _weighted(choices, weights, answer.text)
 
 
 def _alternatives_to(written: str, choices: Choices, answer: Completion) -> Mapping[str, float]:
     """The probability of each possible answer, at the token where the model wrote its own."""
-    weights: dict[str, float] = Counter()
+    weights: dict[str, float] = defaultdict(float)
     whole = "".join(token for token, _ in answer.tokens)
     # The tokens may include the reasoning, and may spell rare characters otherwise.
     text = answer.text if answer.text in whole else without_reasoning(whole)

@@ -15,6 +15,7 @@ from coherence.judges.judge import JudgeScore, ReplyInContext
 from coherence.records.items import Turn
 
 _VERSION = "2"
+_REPLIES_PER_PASS = 16
 WEIGHTS = (4.09, -1.37, 1.17)
 """A logistic regression's intercept, and its weights on the loss and on the gain.
 
@@ -43,27 +44,32 @@ class LikelihoodJudge:
 
     def measure(self, replies: Sequence[ReplyInContext]) -> list[tuple[float, float, bool]]:
         """Return each reply's loss, its gain from the context, and whether that was cut."""
-        by_context = defaultdict(list)
-        for each in replies:
-            by_context[each.context].append(each.reply)
-        found = {}
-        for context, texts in by_context.items():
-            speaker = next_speaker(context)
-            losses, cut = self._losses(context, speaker, texts)
-            # One turn without words remains, or the mere form of a dialogue would be a gain.
-            unheard = [turn.model_copy(update={"text": "..."}) for turn in context[-1:]]
-            alone, _ = self._losses(unheard, speaker, texts)
-            for text, loss, without in zip(texts, losses, alone, strict=True):
-                found[context, text] = loss, without - loss, cut
-        return [found[each.context, each.reply] for each in replies]
+        # One turn without words remains, or the mere form of a dialogue would be a gain.
+        unheard = [
+            tuple(Turn(speaker=t.speaker, text="...") for t in r.context[-1:]) for r in replies
+        ]
+        heard = self._losses([each.context for each in replies], replies)
+        both = zip(heard, self._losses(unheard, replies), strict=True)
+        return [(loss, without - loss, cut) for (loss, cut), (without, _) in both]
 
     def _losses(
-        self, context: Sequence[Turn], speaker: str, texts: Sequence[str]
-    ) -> tuple[list[float], bool]:
-        turns = [turn.model_copy(update={"text": self._plain(turn.text)}) for turn in context]
-        prompt, _ = reply_prompt(turns, speaker=speaker)
-        scored = self._scorer.score(prompt, [f" {self._plain(text)}" for text in texts])
-        return [fmean(reply.losses) for reply in scored.replies], scored.truncated
+        self, contexts: Sequence[Sequence[Turn]], replies: Sequence[ReplyInContext]
+    ) -> list[tuple[float, bool]]:
+        """Replies to one prompt share a pass."""
+        by_prompt = defaultdict(list)
+        for place, (context, each) in enumerate(zip(contexts, replies, strict=True)):
+            turns = [Turn(speaker=turn.speaker, text=self._plain(turn.text)) for turn in context]
+            by_prompt[reply_prompt(turns, speaker=next_speaker(each.context))[0]].append(place)
+        found = {}
+        for prompt, places in by_prompt.items():
+            for first in range(0, len(places), _REPLIES_PER_PASS):
+                some = places[first : first + _REPLIES_PER_PASS]
+                scored = self._scorer.score(
+                    prompt, [f" {self._plain(replies[k].reply)}" for k in some]
+                )
+                for place, reply in zip(some, scored.replies, strict=True):
+                    found[place] = fmean(reply.losses), scored.truncated
+        return [found[place] for place in range(len(replies))]
 
     def _plain(self, text: str) -> str:
         """A corpus's own spacing and case would surprise the model more than what is said."""

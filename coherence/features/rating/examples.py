@@ -19,9 +19,10 @@ from coherence.views.explorer.examples import Address, Examples
 from coherence.views.markup import Html, dialogue_html, join, system_colour, table_html, tag
 
 _FAR = 1 / 3
+"""Of the whole ranking."""
 _ERRORS = {
-    "too-high": "A third of the ranking above people",
-    "too-low": "A third of the ranking below people",
+    "too-high": "Far above people",
+    "too-low": "Far below people",
 }
 _COLUMNS = {
     "system": "System",
@@ -70,7 +71,7 @@ class JudgedReplies(Examples):
         reply, distance = self._replies[found.id], abs(found.gap)
         texts = [*(turn.text for turn in reply.context), reply.reply]
         outcome = Outcome(
-            glance=f"{found.judge:.2f}, and people {found.people:.2f}",
+            glance=f"Above {found.judge_rank:.0%}; people: {found.people_rank:.0%}",
             errors=("too-high" if found.gap > 0 else "too-low",) * (distance > _FAR),
             score=-distance,
             stats={"distance": distance, "gap": found.gap, "replies": 1.0},
@@ -108,7 +109,10 @@ class JudgedReplies(Examples):
             [self._check.label, f"{found.judge:.2f}", f"{found.judge_rank:.0%}"],
         ]
         said = f"{next_speaker(reply.context)}: {reply.reply}" if reply.reply else ""
-        parts = [_labelled(reply.system, said), table_html(["By", "Score", "Replies below"], rows)]
+        parts = [
+            _labelled(f"By {reply.system}", said),
+            table_html(["By", "Score", "Replies below"], rows),
+        ]
         if reason := self._check.reason(reply.id):
             is_first = self._check.column and self._check.column.read_first
             title = "The model judge's reason" + ", with this reply first" * bool(is_first)

@@ -13,7 +13,7 @@ from coherence.records.items import RatedReply
 from coherence.views import numbers
 from coherence.views.charts import new_figure
 from coherence.views.leaderboard import gap_text, short_estimate
-from coherence.views.markup import system_colours
+from coherence.views.markup import BASELINE, system_colours
 from coherence.views.tables import Table, TableRow
 from coherence.views.text import chart_text
 
@@ -111,24 +111,25 @@ def agreement_table(found: Correlations, check: JudgeCheck) -> Table:
 def bias_table(check: JudgeCheck) -> Table:
     """Tabulate a judge's bias for length and, in pairs, for position."""
 
-    def row(name: str, found: Estimate, shown: str, finding: str = "") -> TableRow:
-        return TableRow([name, f"{found.n:,}", shown, finding], {"measure": name, **dict(found)})
+    def row(name: str, found: Estimate, shown: str) -> TableRow:
+        return TableRow([name, f"{found.n:,}", shown], {"measure": name, **dict(found)})
 
     length = check.trust.length
     rows = [
         row("Rho with length: the judge", length.judge, short_estimate(length.judge, rate=False)),
         row("Rho with length: people", length.people, short_estimate(length.people, rate=False)),
-        row("The difference", length.bias, gap_text(length.bias, False), _length_finding(check)),
+        row("Bias for length: the difference", length.bias, gap_text(length.bias, False)),
     ]
     if (pairs := check.trust.pairs) and pairs.first_shown.value is not None:
         first, flips = pairs.first_shown, pairs.reversed
         rows += [
-            row("Preference for the first", first, short_estimate(first), _position_finding(first)),
+            row("Preference for the first", first, short_estimate(first)),
             row("Choice changes with the order", flips, short_estimate(flips)),
         ]
     return Table(
-        f"Biases of {check.label}, with 95% intervals. Length is in words.",
-        ["Measure", "n", "Value", "Finding"],
+        f"Biases of {check.label}, with 95% intervals. Length is in words."
+        + " Without a bias for position, the preference is 50%." * (len(rows) > 3),
+        ["Measure", "n", "Value"],
         rows,
     )
 
@@ -180,15 +181,19 @@ def scores_chart(check: JudgeCheck, replies: Mapping[str, RatedReply], aspect: s
     every = check.trust.replies
     shown = sorted(every, key=lambda one: one.id)[:: 1 + len(every) // _MOST_POINTS]
     colours = system_colours(sorted({replies[one.id].system for one in shown}))
-    figure = new_figure(400, showlegend=len(colours) <= len(_SYMBOLS))
+    is_crowded = len(colours) > len(_SYMBOLS)
+    figure = new_figure(400, showlegend=not is_crowded)
     for number, (system, colour) in enumerate(colours.items()):
         own = [one for one in shown if replies[one.id].system == system]
+        marker = (
+            {"color": BASELINE} if is_crowded else {"color": colour, "symbol": _SYMBOLS[number]}
+        )
         figure.add_scatter(
             x=[one.judge for one in own],
             y=[one.people for one in own],
             name=chart_text(system),
             mode="markers",
-            marker={"color": colour, "opacity": 0.6, "symbol": _SYMBOLS[number % len(_SYMBOLS)]},
+            marker=marker | {"opacity": 0.6},
             customdata=[[one.id] for one in own],
             hovertext=[_hover(replies[one.id], one) for one in own],
             hoverinfo="text",

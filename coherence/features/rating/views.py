@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import fmean
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -249,9 +250,11 @@ def rankings_chart(found: Correlations, metric: str) -> Any:
         )
     figure.update_xaxes(
         tickvals=[0, 1],
-        ticktext=["People", chart_text(found.metrics[metric].label)],
+        ticktext=["People", "<br>".join(map(chart_text, wrap(found.metrics[metric].label, 22)))],
         range=[-0.06, 1.2],
         side="top",
+        ticklabeloverflow="allow",
+        tickangle=0,
         showgrid=False,
         zeroline=False,
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -15,6 +16,8 @@ Precision = Annotated[
 ]
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_CLOCK = re.compile(r"""strftime_now\(\s*("[^"]*"|'[^']*')\s*\)""")
+_TODAY = date(2025, 1, 1)
 
 
 def fill(template: str, **values: object) -> str:
@@ -26,10 +29,17 @@ def chat_prompt(tokenizer: Any, messages: Sequence[Mapping[str, str]]) -> str:
     """Apply a tokenizer's chat template, up to where the answer begins.
 
     A local model has no room to reason first, so reasoning is turned off, or closed where the
-    template opens it regardless.
+    template opens it regardless. A template that states today's date gets a fixed one, so that a
+    run can be repeated on another day.
     """
+    # transformers passes no function into a template, so the calls themselves are replaced.
+    template = _CLOCK.sub(lambda call: _TODAY.strftime(call[1]), tokenizer.get_chat_template())
     text: str = tokenizer.apply_chat_template(
-        messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        messages,
+        chat_template=template,
+        tokenize=False,
+        add_generation_prompt=True,
+        enable_thinking=False,
     )
     return f"{text}\n</think>\n\n" if text.rstrip().endswith("<think>") else text
 

@@ -257,16 +257,24 @@ class ServerScoringModel(ServerModel):
         return self._post("/completions", _echo(texts), read)
 
     def _require_echo(self) -> Json:
-        """Some servers accept `echo` and ignore it, so the probe's reply is looked at."""
+        """Ask as a run does, for several texts at once. Some servers accept `echo` and ignore it,
+        or answer only the first text, so the reply is looked at."""
+        texts = [_PROBE, f"{_PROBE} {_PROBE}"]
         try:
-            reply, reason = self._send("/completions", _echo([_PROBE]), _echoes_prompt), ""
-            if _echoes_prompt(reply):
+            reply, reason = self._send("/completions", _echo(texts), _echoes_prompt), ""
+            if _echoes_prompt(reply) and len(reply["choices"]) == len(texts):
                 return {"model": reply.get("model")}
-        except RejectedError as error:
+        except HaltError:
+            raise
+        except UnansweredError as error:
+            # llama-cpp-python declines a list with the status of a passing fault.
+            if not isinstance(error, RejectedError):
+                self._send("/completions", _echo(texts[:1]), _echoes_prompt)
             reason = f" {error}"
         raise InputError(
-            f"'openai:{self.model}' does not give a prompt's log-probabilities, which selection "
-            "needs. Serve the model with vLLM, or load it here as hf:MODEL_OR_FOLDER." + reason
+            f"'openai:{self.model}' does not give the log-probabilities of a list of prompts, "
+            "which selection needs. Serve the model with vLLM, or load it here as "
+            f"hf:MODEL_OR_FOLDER.{reason}"
         )
 
 

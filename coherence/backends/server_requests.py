@@ -15,6 +15,7 @@ from pydantic import Field, ValidationError
 from coherence.backends.metering import HaltError, UnansweredError, current_meter
 from coherence.records.base import Record
 from coherence.records.errors import InputError
+from coherence.records.texts import is_secret
 
 _PREFIX = "COHERENCE_OPENAI_"
 _LONGEST_WAIT = 600
@@ -200,7 +201,7 @@ class ServerConnection:
         """Some servers quote the key, or its ends, when they refuse it."""
         said = body.get("message") or body.get("detail") or body if isinstance(body, dict) else body
         words = str(said or "no reason given").split()
-        if key := self._key:
+        if is_secret(key := self._key or ""):
             words = ["[key]" if key[:6] in word or key[-4:] in word else word for word in words]
         return " ".join(words)[:300]
 

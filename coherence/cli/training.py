@@ -68,7 +68,7 @@ def train(
     settings: Assignments = None,
 ) -> CommandOutput:
     """Train a system, which every command and screen then knows by its name."""
-    from coherence.training.control import outcome_of, specify_training, train_now
+    from coherence.training.control import outcome_of, shortfalls, specify_training, train_now
     from coherence.training.recipes import parse_values
 
     options = training_options(workspace, settings, validation, keep_out, allow_overlap)
@@ -95,7 +95,8 @@ def train(
             }
             for number, trial in enumerate(outcome.trials)
         ]
-    return reply | {"warnings": overlap_warnings(outcome.overlap), "error": job.error}
+    warnings = [*overlap_warnings(outcome.overlap), *shortfalls(job)]
+    return reply | {"warnings": warnings, "error": job.error}
 
 
 def overlap_warnings(overlap: Sequence["Overlap"]) -> list[str]:

@@ -61,7 +61,14 @@ _NAMED_HOST = re.compile(r"(?:server at |server:|host=')([^\s|']+)")
 _ADDRESS = re.compile(r"\b[a-z+]+://[^\s|'\")]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?")
 _SECRET_NAMES = ("OPENAI_API_KEY", "HF_TOKEN", "PGPASSWORD")
 _SHORTEST_SECRET = 6
-"""Local servers are given keys such as 'none', which hide nothing."""
+_PLACEHOLDERS = re.compile(
+    r"(sk-)?(ollama|lm-?studio|placeholder|dummy(-key)?|no-key(-required)?|not-needed)", re.I
+)
+
+
+def is_secret(key: str) -> bool:
+    """Say whether a key must be hidden. Local servers are given ones such as 'none' or 'ollama'."""
+    return len(key) >= _SHORTEST_SECRET and not _PLACEHOLDERS.fullmatch(key)
 
 
 def without_system_folders(text: str) -> str:
@@ -76,7 +83,7 @@ def redacted(text: str) -> str:
     """Remove hosts, folders, keys and passwords from a signature, a label or an error's message."""
     database = urlsplit(os.environ.get("COHERENCE_DATABASE_URL", ""))
     for secret in (database.password, *map(os.environ.get, _SECRET_NAMES)):
-        if secret and len(secret) >= _SHORTEST_SECRET:
+        if secret and is_secret(secret):
             text = text.replace(secret, "[secret]")
     text = _ADDRESS.sub("[host]", text)
     for host in set(_NAMED_HOST.findall(text)) - {"[host]"}:

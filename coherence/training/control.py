@@ -150,6 +150,13 @@ def outcome_of(job: Job) -> TrainingResult:
     return TrainingResult(**job.summary)
 
 
+def shortfalls(job: Job) -> list[str]:
+    """Warn if the system that a training made does not beat the task's baselines."""
+    outcome, headline = outcome_of(job), validation_metrics(TrainingSpec(**job.spec).task)[0]
+    warning = outcome.chosen is not None and outcome.trials[outcome.chosen].shortfall(headline)
+    return [f"{outcome.system or job.name}: {warning}"] if warning else []
+
+
 def loss_curve(workspace: Workspace, job: Job) -> list[Stats]:
     """Points with a `trial`, `step` and `epoch`, and a `loss` or validation figures or both."""
     return [score.stats for score in workspace.results.scores(job.id)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from coherence.analysis.metric import Metric
 from coherence.records.base import Record
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Json
@@ -79,6 +80,22 @@ class Trial(Record):
     figures: dict[str, Estimate] = Field(default_factory=dict)
     baselines: dict[str, dict[str, Estimate]] = Field(default_factory=dict)
     """The task's trivial systems, on the same validation items."""
+
+    def shortfall(self, headline: Metric) -> str | None:
+        """Return a warning if the trained system is no better than a baseline on validation."""
+        sign, name = (1 if headline.higher_is_better else -1), headline.name
+        values = {
+            system: sign * value
+            for system, figures in {"": self.figures, **self.baselines}.items()
+            if name in figures and (value := figures[name].value) is not None
+        }
+        own = values.pop("", None)
+        if own is None or not values or own > max(values.values()):
+            return None
+        return (
+            f"On the validation data, its '{name}' is no better than that of the baseline "
+            f"'{max(values, key=values.__getitem__)}'. Train on more items or for more epochs."
+        )
 
 
 class TrainingResult(Record):

@@ -206,6 +206,8 @@ def _training(workspace: Workspace, job: Job) -> None:
     titles = {name: field.title or name for name, field in fields.items()}
     labels = [views.trial_label(changes, titles) for changes in spec.variations()]
     _data_notes(outcome)
+    for warning in control.shortfalls(job):
+        st.warning(plain(warning))
     if points := control.loss_curve(workspace, job):
         left, right = st.columns(2)
         with left:

@@ -90,3 +90,9 @@ def test_reasoning_in_a_predictions_file_is_not_scored(
     text = f"{opening}Is it [7, 7], or false, or a flood?</think>\n{right[field]}"
     (file := tmp_path / "given.jsonl").write_text(json.dumps({"id": key, field: text}))
     assert cli("score", task, dataset, "--predictions", file)["metrics"][metric]["value"] == 1
+
+
+def test_a_chat_template_is_given_the_same_date_on_every_day():
+    tokenizer = tiny.tokenizer(framed=False, chat=True)
+    tokenizer.chat_template += "{{ strftime_now('%d %b %Y') }}"
+    assert chat_prompt(tokenizer, [{"role": "user", "content": "Tea?"}]).endswith("01 Jan 2025")

@@ -12,6 +12,7 @@ from coherence.backends.metering import Meter
 from coherence.evaluation.listing import as_run
 from coherence.records.datasets import Source
 from coherence.records.items import Candidate, Claim, Dialogue, Question, Turn
+from coherence.records.texts import redacted
 from tests.backends.server import FAULTS, ModelServer
 
 pytestmark = pytest.mark.slow
@@ -183,6 +184,13 @@ def test_a_key_that_the_server_quotes_is_stored_nowhere(cli, server, workspace):
     assert not any(b"made-up-for" in path.read_bytes() for path in files)
 
 
+def test_a_placeholder_for_a_key_is_not_blanked(cli, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "ollama")
+    server.refuse = lambda body: "Try pulling llama3 with ollama."
+    said = cli("run", "reconstruct", "talks", *SYSTEM, fails=2)
+    assert "Try pulling llama3 with ollama." in redacted(said)
+
+
 def test_a_missing_server_and_a_wrong_limit_say_what_to_set(cli, server, monkeypatch):
     server.__exit__()
     assert "cannot be reached" in cli("run", "reconstruct", "talks", *SYSTEM, fails=2)
@@ -215,6 +223,14 @@ def test_selection_is_refused_where_the_prompt_is_not_echoed(cli, server, questi
     server.echoes = False
     assert "log-probabilities" in cli("run", "select", "asked", *SYSTEM, fails=2)
     assert len(server.prompts) == 1
+
+
+@pytest.mark.parametrize("status", ["400", "500"])
+def test_selection_is_refused_where_a_list_of_prompts_is(cli, server, question, workspace, status):
+    server.fault = lambda prompt, before: status if "\n" in prompt else None
+    assert "a list of prompts" in cli("run", "select", "asked", *SYSTEM, fails=2)
+    assert not any("Tea?" in prompt for prompt in server.prompts)
+    assert workspace.jobs.all() == []
 
 
 def test_a_negated_label_is_read_for_what_it_says(cli, server, claims):

@@ -79,6 +79,16 @@ def test_a_trained_system_is_run_by_its_name_with_the_prompt_it_learnt(workspace
     assert "Sort: 1) " in workspace.results.find(run.id, "d0").output["prompt"]
 
 
+def test_a_training_that_does_not_beat_the_baselines_says_so(workspace, cli, tmp_path):
+    tiny.add(workspace, "few", tiny.dialogues())
+    reply = cli(
+        *("train", "bert-tokens", "--data", "few", "--name", "mine", "--set", "epochs=0"),
+        *("--set", f"model={tiny.bert(tmp_path / 'start')}", "--set", "holdout=0.5"),
+    )
+    assert reply["validation"]["exact"]["value"] == 0
+    assert "is no better than that of the baseline" in reply["warnings"][-1]
+
+
 def test_dialogues_too_long_to_train_on_are_counted_and_not_cut(workspace, tmp_path):
     data = tiny.add(workspace, "few", tiny.dialogues())
     settings = {"model": str(tiny.bert(tmp_path / "start")), "places": 3}

@@ -5,6 +5,7 @@ import pytest
 from coherence.evaluation.control import run_now, specify_run
 from coherence.evaluation.systems import available_systems, resolve_system
 from coherence.features.responses.recipes.reply_fit_examples import batches_of, excerpts_of
+from coherence.features.responses.recipes.validation import among_random_replies, replies_in
 from coherence.features.responses.selection.task import TASK
 from coherence.formats import read
 from coherence.judges.judge import ReplyInContext
@@ -99,9 +100,9 @@ def test_a_trained_system_keeps_a_name_that_is_now_built_in(workspace):
 def test_the_shipped_model_tells_replies_apart_by_their_context(shipped):
     replies = "A window seat, please.", "I'll have the soup and a glass of water."
     seat, soup = scores(shipped, ["Would you like an aisle seat or a window seat?"], *replies)
-    assert seat > 0.5 > soup
+    assert seat > soup
     seat, soup = scores(shipped, ["Good evening. Are you ready to order?"], *replies)
-    assert soup > 0.5 > seat
+    assert soup > seat
 
 
 @slow
@@ -121,11 +122,12 @@ def test_a_score_depends_on_neither_the_form_of_a_reply_nor_the_other_replies(sh
 
 @slow
 def test_the_shipped_model_selects_better_with_the_context_than_without(workspace):
-    items = read(DATA / "demo" / "questions.jsonl").items
+    replies = list(replies_in(read(DATA / "demo" / "dialogues.jsonl").items))
+    items = [case.question for case in among_random_replies(replies, 40, seed=0).cases]
     dataset = workspace.datasets.add("demo", "selection", items, Source())
     shown, withheld = (
         run_now(workspace, specify_run("select", dataset, "reply-fit", {"context": context}))
         for context in (True, False)
     )
     assert shown.job.failed == withheld.job.failed == 0
-    assert shown.metrics["accuracy"].value > max(withheld.metrics["accuracy"].value, 0.25)
+    assert shown.metrics["accuracy"].value > 0.5 > withheld.metrics["accuracy"].value

@@ -32,7 +32,7 @@ def _outcome(examples: RunExamples, run: Run, result: Result, item: Any) -> tupl
         return join([badge("No output", "wrong"), " ", result.error]), None
     found = examples.outcome(case, output, item, result.stats)
     sign, tone = {True: ("✓ ", "right"), False: ("✗ ", "wrong"), None: ("", "")}[found.right]
-    errors = ", ".join(examples.error_types[name] for name in found.errors)
+    errors = ", ".join(examples.error_types[name] for name in found.errors).capitalize()
     verdict = badge(sign + found.glance, tone) if tone else found.glance
     said = join([verdict, " ", tag("span", "co-muted", errors)])
     return said, (found.right, found.answer, found.glance, found.strip)
@@ -54,7 +54,7 @@ def edit_blocks(examples: RunExamples, key: str, edit: Edit) -> list[Block]:
             changed = "The same" if new_answer == answer else "Changed"
             tried.append((label, run, new))
         rows.append([names[label], before, after, changed])
-    table = table_html(["System", "On the original", "On the edit", "Result"], rows)
+    table = table_html(["System", "On the original", "On the edit", "Result"], rows, stacks=True)
     options = examples.edit_options(original, edit.item)
     drawn = example_blocks(workspace, dataset, tried, edit.item, **options) if tried else []
     return [html_block(table), *drawn]

@@ -51,7 +51,7 @@ _DRAW: dict[Format | None, Callable[[Any], object]] = {
     "change": _change,
     "number": "{:.3f}".format,
     "mark": _mark,
-    "star": lambda marked: tag("span", "", "★", role="img", aria_label="yes") if marked else "",
+    "star": lambda marked: tag("span", "", "★", role="img", aria_label="yes") if marked else None,
     "losses": _tokens,
 }
 
@@ -63,7 +63,7 @@ def _rows(explanation: Explanation, headings: Sequence[str]) -> Iterator[Html]:
     def cell(heading: str, value: object) -> Html:
         kind = formats.get(heading)
         drawn = None if value is None else _DRAW.get(kind, str)(value)
-        return tag("td", f"co-cell-{kind or 'text'}", drawn, dir="auto")
+        return tag("td", f"co-cell-{kind or 'text'}", drawn, dir="auto", data_label=heading)
 
     for group, rows in groupby(explanation.rows, lambda row: row.get(grouping)):
         if group is not None:
@@ -81,6 +81,6 @@ def explanation_html(explanation: Explanation) -> Html:
         return summary
     head = tag("tr", "", *(tag("th", "", heading, scope="col") for heading in headings))
     body = tag("tbody", "", *_rows(explanation, headings))
-    table = tag("table", "co-table co-why", tag("thead", "", head), body)
+    table = tag("table", "co-table co-why co-stacks", tag("thead", "", head), body)
     note = tag("p", "co-muted", explanation.note) if explanation.note else None
     return join([summary, tag("div", "co-scroll", table, tabindex=0), note])

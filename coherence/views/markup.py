@@ -118,12 +118,20 @@ def dialogue_html(turns: Sequence[Turn], classes: Mapping[int, str] | None = Non
     return tag("div", "co-dialogue", *drawn)
 
 
-def table_html(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
-    """Draw a table of text or markup."""
-    head = tag("tr", "", *(tag("th", "", cell, scope="col") for cell in header))
-    body = (tag("tr", "", *(tag("td", "", cell, dir="auto") for cell in row)) for row in rows)
-    table = tag("table", "co-table", tag("thead", "", head), tag("tbody", "", *body))
-    return tag("div", "co-scroll", table)
+def table_html(
+    header: Sequence[object], rows: Iterable[Sequence[object]], *, stacks: bool = False
+) -> Html:
+    """Draw a table of text or markup. If it `stacks`, each row wraps in a narrow window."""
+
+    def cell(column: int, value: object) -> Html:
+        return tag("td", "", value, dir="auto", data_label=header[column] if stacks else None)
+
+    head = tag("tr", "", *(tag("th", "", heading, scope="col") for heading in header))
+    body = (tag("tr", "", *(cell(*each) for each in enumerate(row))) for row in rows)
+    classes = "co-table co-stacks" if stacks else "co-table"
+    return tag(
+        "div", "co-scroll", tag("table", classes, tag("thead", "", head), tag("tbody", "", *body))
+    )
 
 
 def system_names(systems: Mapping[str, str]) -> dict[str, Html]:

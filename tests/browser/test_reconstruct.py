@@ -18,6 +18,7 @@ from tests.browser.inspecting import (
     listed,
     mark_as_seen,
     open_example,
+    place_of,
     score_rows,
     show_only,
     write_rows,
@@ -123,7 +124,7 @@ def test_an_example_is_edited_by_keyboard_tried_beside_the_original_and_saved(pa
     panels.get_by_role("textbox", name="Text of turn 2").fill(MARKUP[1])
     page.keyboard.press("Control+Enter")
     texts = [second.text, MARKUP[1], *(turn.text for turn in rest)]
-    expect(column(panels, "Original").locator(".text")).to_have_text(texts)
+    expect(column(panels, "Edited").locator(".text")).to_have_text(texts)
     expect(panels.get_by_role("row", name="careful.jsonl")).to_contain_text("no system to run")
     expect(column(page, "Original").first).to_contain_text(first.text)
     assert place_of(page)["panel"] == "what-if"

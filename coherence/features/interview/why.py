@@ -55,6 +55,8 @@ def explain_answers(
         heading = f"Question {question + 1}{f', hint {hint}' if hint else ''}: {request.question}"
         ranked = answerer.ranked(request, _MOST)
         verdicts = [scoring.judge_answer(conversation, text, accepted, rule) for text, _ in ranked]
+        own = next((rank for rank, (text, _) in enumerate(ranked) if text == given), None)
+        judged = zip(ranked, verdicts, strict=True)
         rows += [
             {
                 "Question": heading,
@@ -62,9 +64,9 @@ def explain_answers(
                 "Answer": "(cannot answer)" if text == request.abstention else text,
                 "Probability": probability,
                 "F1": f1,
-                "Given": text == given,
+                "Given": rank == own,
             }
-            for (text, probability), (right, f1) in zip(ranked, verdicts, strict=True)
+            for rank, ((text, probability), (right, f1)) in enumerate(judged)
         ]
         if not scoring.judge_answer(conversation, given, accepted, rule)[0]:
             wrong, near = wrong + 1, near + any(right for right, _ in verdicts)
@@ -83,6 +85,6 @@ def explain_answers(
             "Given": "star",
         },
         values={"wrong": wrong, "right_among_likeliest": near},
-        note="A span that overlaps a likelier one is left out. An answer counts as right by the "
-        "rule of an interview.",
+        note="A span that overlaps a likelier one is left out, so the probabilities need not add "
+        "up to 100%. An answer counts as right by the rule of an interview.",
     )

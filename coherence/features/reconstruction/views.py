@@ -46,7 +46,10 @@ def by_shuffle(answers: Sequence[SystemOrder]) -> list[list[SystemOrder]]:
 
 
 def order_columns(
-    original: Sequence[Turn], answers: Sequence[SystemOrder], coherent: Collection[object] = ()
+    original: Sequence[Turn],
+    answers: Sequence[SystemOrder],
+    coherent: Collection[object] = (),
+    title: str = "Original",
 ) -> list[Column]:
     """Return columns for the shuffle, the original and each system's order.
 
@@ -54,6 +57,7 @@ def order_columns(
         original: The turns in their true order.
         answers: Orders for one and the same shuffle.
         coherent: Orders, as positions from 0, that people have marked as also coherent.
+        title: Of the column in the true order.
     """
     case = answers[0].case
     true = cells_of(original, range(len(original)))
@@ -67,7 +71,7 @@ def order_columns(
     colours = system_colours({answer.label: answer.system for answer in answers})
     return [
         Column("Shuffled", shuffled, remark="Numbered as shown"),
-        Column("Original", true, remark=f"Dialogue {case.dialogue_id} · {len(true)} turns"),
+        Column(title, true, remark=f"Dialogue {case.dialogue_id} · {len(true)} turns"),
         *(_reconstruction(original, true, one, coherent, colours[one.label]) for one in answers),
     ]
 
@@ -135,14 +139,17 @@ def example(
     ]
     dialogue = item or workspace.datasets.item(dataset, answers[0].case.dialogue_id)
     assert dialogue is not None
-    return board_blocks(dialogue.turns, answers, coherent)
+    return board_blocks(dialogue.turns, answers, coherent, "Edited" if item else "Original")
 
 
 def board_blocks(
-    original: Sequence[Turn], answers: Sequence[SystemOrder], coherent: Collection[object] = ()
+    original: Sequence[Turn],
+    answers: Sequence[SystemOrder],
+    coherent: Collection[object] = (),
+    title: str = "Original",
 ) -> list[Block]:
     """Return a board for each shuffle, as blocks that can be pinned or put in a report."""
-    boards = [order_columns(original, group, coherent) for group in by_shuffle(answers)]
+    boards = [order_columns(original, group, coherent, title) for group in by_shuffle(answers)]
     blocks = [Block(kind="board", content=board_data(columns)) for columns in boards]
     if len(boards) > 1:
         apart = "These systems were given different shuffles, so each shuffle has its own columns."

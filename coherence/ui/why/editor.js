@@ -15,7 +15,7 @@ class ItemEditor {
       const box = el("input", { type: "checkbox", checked: this.values[name], onchange: () => (this.values[name] = box.checked) });
       return el("label", { class: "flag" }, box, " The hypothesis follows");
     }
-    const label = el("div", { class: "co-label" }, titled(name));
+    const label = el("div", { class: "co-label" }, titled(name), name === "questions" && ", each with its right answer");
     if (!this.parts[name]) return el("div", {}, label, this.text(this.values, name, titled(name), [this.original]));
     const list = el("ol", { class: "entries" });
     this.drawList(list, name);

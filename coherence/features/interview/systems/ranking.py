@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from coherence.records.words import letters
+
 
 def best_spans(
     passage: str, probabilities: Any, starts: Any, ends: Any, most: int
@@ -17,7 +19,9 @@ def best_spans(
     while len(found) < most and probabilities.max() > 0:
         best = int(probabilities.argmax())
         start, end = int(starts[best]), int(ends[best])
-        if text := passage[start:end].strip():
+        text = passage[start:end].strip()
+        # The first is the model's own answer, whatever it holds.
+        if letters(text) or (text and not found):
             found.append((text, float(probabilities[best])))
         probabilities = probabilities.masked_fill((starts < end) & (ends > start), 0)
         probabilities[best] = 0

@@ -1,11 +1,12 @@
 """The middleware that authenticates every request, and signs people in."""
 
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import anyio
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
@@ -136,7 +137,10 @@ class AuthMiddleware:
             return await refusal(scope, receive, send)
         if scope["type"] == "websocket":
             return await self._while_signed_in(request, receive, send)
-        return await self._app(scope, receive, send)
+        # A page that is closed while it sends a request wants no answer.
+        with suppress(ClientDisconnect):
+            await self._app(scope, receive, send)
+        return None
 
     def _answer(self, request: HTTPConnection) -> Response | None:
         """Our own answer, or nothing for a request that may go on."""

@@ -70,6 +70,7 @@ def test_keys_alone_lead_to_the_worst_slice_an_example_a_tag_a_note_and_an_expor
     page.keyboard.type(f"{TAG} {task}\n")
     page.keyboard.press("Escape")
     page.keyboard.press("n")
+    page.keyboard.press("Control+a")
     page.keyboard.type(NOTE)
     page.keyboard.press("Escape")
     page.keyboard.press("Escape")
@@ -143,11 +144,8 @@ def test_a_mark_is_kept_until_it_is_saved_and_lands_on_its_own_example(page, app
     expect(page.get_by_text(re.compile(f"on {key} is not saved"))).to_be_visible()
     expect(page.get_by_label("Note", exact=True)).not_to_have_value("Typed last")
     page.unroute("**/api/explorer/mark")
-    page.get_by_role("button", name="Try again").click()
+    with page.expect_response(lambda reply: "Typed last" in (reply.request.post_data or "")):
+        page.get_by_role("button", name="Try again").click()
     expect(page.get_by_text("is not saved")).to_have_count(0)
-    page.wait_for_function(
-        "root => !root.explorer.unsaved.length",
-        arg=page.locator(".root:has(> .ex)").element_handle(),
-    )
     own = marks_of(app.workspace, dataset)[key]["owner"]
     assert (own.tags[-2:], own.note) == (["from another tab", "from here"], "Typed last")

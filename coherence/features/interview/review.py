@@ -126,7 +126,7 @@ def _outcomes(conversation: Conversation, exchange: Exchange, round_: QuestionRo
         accepted = references(conversation, exchange)
         right, _ = judge_answer(conversation, first.reply.text, accepted, InterviewSettings())
         answered_at = int(right)
-    found = {question_kind(conversation, exchange)}
+    found: set[str] = {question_kind(conversation, exchange)}
     found |= {"right", "first" if answered_at == 1 else "hinted"} if answered_at else {"never"}
     if first and answered_at != 1 and abstains(conversation, first.reply.text):
         found.add("abstained")

@@ -37,7 +37,7 @@ class Peer:
     def encode(self, texts: Sequence[str]) -> Vectors:
         return np.asarray(self.model.encode(list(texts), show_progress_bar=False), np.float32)
 
-    def __call__(self, _stage: str, done: int | None = None, _total: int | None = None) -> None:
+    def __call__(self, message: str, done: int | None = None, total: int | None = None) -> None:
         if texts := self.texts[sum(map(len, self.parts)) : done or 0]:
             started = time.perf_counter()
             self.parts.append(self.encode(texts))

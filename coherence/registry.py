@@ -94,6 +94,8 @@ class Feature:
     """For a task, the others that a system trained for it can do."""
     jobs: Mapping[str, str] = field(default_factory=dict)
     """By kind of job, the function that does one, given its `JobContext`."""
+    warm_up: Sequence[str] = ()
+    """Functions that the live worker calls while it is idle, to load what a person will await."""
     long_jobs: Sequence[str] = ()
     """The kinds that Home and Runs list."""
     commands: str = ""

@@ -679,8 +679,8 @@ class Workbench:
             The new set.
         """
         searched = list(map(self._dataset, repositories))
-        if not isinstance(settings.get("judge", ""), str):
-            settings["judge"] = register_object(settings["judge"])
+        if "judge" in settings:
+            settings["judge"] = _name_of(settings["judge"])
         asked = self._dataset(dataset)
         plan = plan_set(self._workspace, name, asked, searched, settings, allow_code=True)
         curated = create_set_now(self._workspace, plan)
@@ -746,7 +746,7 @@ class Workbench:
         return added
 
     def order_candidates(
-        self, context: Sequence[Turn], gold: str, pool: Sequence[str], judge: str = "reply-fit"
+        self, context: Sequence[Turn], gold: str, pool: Sequence[str], judge: object = "reply-fit"
     ) -> pd.DataFrame:
         """Order replies as a guided set would: first those that look right and probably are not.
 
@@ -754,14 +754,14 @@ class Workbench:
             context: The turns before the reply.
             gold: The true reply.
             pool: The replies to order.
-            judge: The model that reads them.
+            judge: The model that reads them: a judge's name, or an object with a method `score`.
 
         Returns:
             A row for each distinct reply, with the model's suggestion and what that rests on.
         """
         return pd.DataFrame(
             {"text": text, "suggested": said.verdict, **said.model_dump()}
-            for text, said in order_pool(self._workspace, context, gold, pool, judge)
+            for text, said in order_pool(self._workspace, context, gold, pool, _name_of(judge))
         )
 
     def audit(self, name: str) -> dict[str, Estimate]:

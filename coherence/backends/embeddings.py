@@ -239,16 +239,13 @@ class TokenVectors:
         self._norms = np.concatenate([_norms(block @ self._table) for block in self._blocks])
 
     def _counts(self, texts: Sequence[str]) -> Any:
-        from scipy.sparse import csr_array
-
-        encoded = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
-        tokens = [encoding.ids for encoding in encoded]
-        starts = np.cumsum([0, *map(len, tokens)])
-        columns = np.fromiter(chain.from_iterable(tokens), np.int32)
-        shape = (len(texts), self._vocabulary)
-        counts = csr_array((np.ones(len(columns), np.float32), columns, starts), shape=shape)
-        counts.sum_duplicates()
-        return counts
+        # No token spans a space, so each distinct word is tokenized only once.
+        places: dict[str, int] = {}
+        split = [[places.setdefault(word, len(places)) for word in text.split()] for text in texts]
+        spaced = [f" {word}" for word in places]
+        encoded = self._tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
+        tokens = _tallied([encoding.ids for encoding in encoded], self._vocabulary)
+        return _tallied(split, len(places)) @ tokens
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return one unit vector for each text."""
@@ -261,6 +258,18 @@ class TokenVectors:
         by_token = self._table @ self.embed([query])[0]
         cosines: Vectors = np.concatenate([b @ by_token for b in self._blocks]) / self._norms
         return cosines
+
+
+def _tallied(rows: Sequence[Sequence[int]], width: int) -> Any:
+    """A sparse matrix of how often each row has each number."""
+    from scipy.sparse import csr_array
+
+    starts, columns = (
+        np.cumsum([0, *map(len, rows)]),
+        np.fromiter(chain.from_iterable(rows), np.int32),
+    )
+    ones = np.ones(len(columns), np.float32)
+    return csr_array((ones, columns, starts.astype(np.int32)), shape=(len(rows), width))
 
 
 def _norms(vectors: Vectors) -> Vectors:

@@ -199,7 +199,7 @@ def leaderboard(
         rank_runs,
     )
     from coherence.evaluation.listing import get_run
-    from coherence.views.leaderboard import leaderboard_table, tests_table
+    from coherence.views.leaderboard import leaderboard_table, ranking_notes, tests_table
 
     metric_named(task, metric)  # A wrong name is refused before any run is looked for.
     board = leaderboard_of(workspace, task, workspace.datasets.get(dataset))
@@ -221,5 +221,5 @@ def leaderboard(
             for row in rows
         ],
         "tests": [dict(row.values) for row in tests.rows],
-        "warnings": warnings_of(board.runs),
+        "warnings": [*ranking_notes(rows, ranked_by), *warnings_of(board.runs)],
     }

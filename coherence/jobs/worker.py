@@ -1,6 +1,5 @@
 """A worker process: it does one lane's jobs until the app that started it has gone."""
 
-import importlib
 import logging
 import os
 import sys
@@ -8,11 +7,13 @@ import threading
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pkgutil import resolve_name
 from typing import NoReturn
 
 import psutil
 from sqlalchemy.exc import OperationalError
 
+from coherence import registry
 from coherence.jobs.execution import run_job
 from coherence.store.database import explain_outage
 from coherence.store.jobs import HEARTBEAT_SECONDS
@@ -32,6 +33,15 @@ def _exit_with(app_pid: int) -> None:
     os._exit(0)
 
 
+def _warm_up(name: str) -> None:
+    try:
+        if callable(step := resolve_name(name)):
+            step()
+    except Exception as error:
+        # A job that needs it will meet the same fault, and show it.
+        _log.warning("%s could not be loaded ahead: %s", name, error)
+
+
 def run_worker(
     workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str] = ()
 ) -> NoReturn:
@@ -40,10 +50,10 @@ def run_worker(
     Args:
         workspace: Whose queue to serve.
         lanes: The lanes to take jobs from.
-        warm_up: Modules to import while there is nothing to do.
+        warm_up: Modules to import, or functions to call, while there is nothing to do.
     """
     workspace.actor.require("start workers")
-    modules, recovered = list(warm_up), 0.0
+    steps, recovered = list(warm_up), 0.0
     while True:
         try:
             if time.monotonic() - recovered > HEARTBEAT_SECONDS:
@@ -51,8 +61,8 @@ def run_worker(
                 recovered = time.monotonic()
             if waiting := [job_id for job_id, lane in workspace.jobs.waiting() if lane in lanes]:
                 run_job(workspace, waiting[0])
-            elif modules:
-                importlib.import_module(modules.pop(0))
+            elif steps:
+                _warm_up(steps.pop(0))
             else:
                 time.sleep(_POLL_SECONDS)
         except OperationalError as error:
@@ -67,8 +77,8 @@ def main(lane: str, app_pid: int) -> None:
     if lane != "live":
         # Long work gives way to the server and the browser, where a person is waiting.
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
-    warm_up = ["torch", "transformers", "sentence_transformers"] if lane == "live" else []
-    run_worker(Workspace(), [lane], warm_up)
+    warm_up = ["torch", "transformers", "sentence_transformers", *registry.listed("warm_up")]
+    run_worker(Workspace(), [lane], warm_up if lane == "live" else ())
 
 
 if __name__ == "__main__":

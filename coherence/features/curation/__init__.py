@@ -14,6 +14,7 @@ FEATURE = Feature(
         "grow": f"{__name__}.jobs:grow",
         "reorder": f"{__name__}.jobs:reorder",
     },
+    warm_up=[f"{__name__}.jobs:load_models"],
     long_jobs=["new set", "mine", "grow"],
     commands=f"{__name__}.commands:COMMANDS",
     lists={"sets": f"{__name__}.commands:list_sets"},

@@ -149,7 +149,7 @@ def _sources(curated: CuratedSet) -> list[str]:
 
 
 def _retrieval(curated: CuratedSet, questions: Sequence[Question]) -> list[str]:
-    origins = Counter(c.origin for question in questions for c in question.candidates)
+    origins = Counter(str(c.origin) for question in questions for c in question.candidates)
     lines, mining = [f"False candidates by origin: {_listed(origins)}."], curated.mining
     if curated.repositories:
         model = f" with {mining.model}" if mining.needs_model else ""

@@ -1,5 +1,7 @@
 """Runs retrieval as jobs, so that raters get candidates while the index is still being built."""
 
+from coherence.backends.embeddings import ENGLISH_MODEL, load_encoder
+from coherence.backends.hub import is_downloaded
 from coherence.evaluation.engines import embedding_on_ray, engine_named, on_ray
 from coherence.features.curation import growing, mining
 from coherence.features.curation.guidance import learning
@@ -8,6 +10,8 @@ from coherence.features.curation.retrieval.candidates import eligible_hits
 from coherence.features.curation.retrieval.repository import open_repository
 from coherence.jobs.execution import JobContext
 from coherence.jobs.progress import Progress, ignore_progress
+from coherence.judges.loading import load_judge
+from coherence.judges.reply_fit import NAME as REPLY_FIT
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
@@ -56,6 +60,13 @@ def refill_now(
         learning.reorder(workspace, curated)
     with outside_a_job(workspace):
         return mining.retrieve_missing(workspace, curated, progress)
+
+
+def load_models() -> None:
+    """Load the default models while a person fills in the form. Nothing is downloaded."""
+    if is_downloaded(ENGLISH_MODEL):
+        load_encoder(ENGLISH_MODEL)
+        load_judge(REPLY_FIT)
 
 
 def begin(context: JobContext) -> None:

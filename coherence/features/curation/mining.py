@@ -173,7 +173,7 @@ def _first_questions(
     wanted = plan.mining.limit
     if few and plan.mining.screens:
         wanted = min(wanted or _FIRST_SCREENED, _FIRST_SCREENED)
-    found = []
+    found: list[QuestionBase | SetAsideQuestion] = []
     cut = every_question(workspace.datasets.items(dataset), plan.mining)
     for each in screened(plan.mining, cut, wanted):
         if len(found) % BATCH == 0:

@@ -1,9 +1,10 @@
 import shutil
+from collections import Counter
 
 import pytest
 
 from coherence.backends import hub
-from coherence.backends.embeddings import Embedder, load_encoder
+from coherence.backends.embeddings import ENGLISH_MODEL, Embedder, TokenVectors, load_encoder
 from coherence.records.errors import InputError
 from tests.features.responses.selection.test_loading import drop_a_weight
 from tests.training import tiny
@@ -47,6 +48,16 @@ def test_a_model_gets_the_prompt_that_it_declares_for_like_texts(prompts, read, 
     )
     found = Embedder(str(folder), tmp_path).embed(["tea"])[0]
     assert found == pytest.approx(vector(folder, read), abs=1e-5)
+
+
+def test_token_vectors_count_the_tokens_that_the_model_reads():
+    encoder, texts = (
+        load_encoder(ENGLISH_MODEL),
+        ["Tea, tea and\tunpronounceable TEA!", "", "你好 ok"],
+    )
+    counts = TokenVectors(encoder, texts)._counts(texts).toarray()
+    for row, ids in zip(counts, encoder.tokenizer(texts)["input_ids"], strict=True):
+        assert {token: row[token] for token in row.nonzero()[0]} == Counter(ids[1:-1])
 
 
 def test_the_end_of_a_long_text_counts(tmp_path):

@@ -25,7 +25,8 @@ from coherence.features.curation.retrieval.repository import Repository
 from coherence.features.curation.retrieval.retrievers import Hit, Retriever
 from coherence.features.curation.text import normalise
 from coherence.judges.judge import Judge
-from coherence.judges.loading import REPLY_FIT, is_cheap, load_judge
+from coherence.judges.loading import is_cheap, load_judge
+from coherence.judges.reply_fit import NAME as REPLY_FIT
 from coherence.records.curation import Mining, QuestionState, Suggestion
 from coherence.records.errors import InputError
 from coherence.records.items import Turn

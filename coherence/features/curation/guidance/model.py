@@ -8,7 +8,7 @@ from coherence.backends.embeddings import ENGLISH_MODEL, embedding_model_for
 from coherence.backends.metering import Meter, UnansweredError, metered
 from coherence.features.curation.text import content_words
 from coherence.judges.judge import Judge, ReplyInContext, share
-from coherence.judges.loading import REPLY_FIT
+from coherence.judges.reply_fit import NAME as REPLY_FIT
 from coherence.judges.scoring import score_each
 from coherence.records.base import fingerprint
 from coherence.records.curation import Mining, SetSource

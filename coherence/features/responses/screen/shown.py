@@ -16,8 +16,9 @@ from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.cache import cache_key, cached, metrics_of
-from coherence.views.leaderboard import short_estimate
+from coherence.views.leaderboard import ranking_notes, short_estimate
 from coherence.views.markup import system_names, tag
+from coherence.views.text import plain
 
 
 @dataclass(frozen=True)
@@ -75,3 +76,5 @@ def accuracies(shown: ShownRuns) -> None:
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
         parts.append(tag("span", "", name, " ", tag("b", "", short_estimate(figure)), size))
     st.html(tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts))
+    for note in ranking_notes(rows, metric):
+        st.warning(plain(note), icon=":material/swap_vert:")

@@ -162,7 +162,7 @@ def _laplacian(weights: Floats) -> Floats:
 
 
 def head_to_head(pairs: Sequence[RatedPair]) -> list[HeadToHead]:
-    """Test each two systems on the pairs in which they met. The one that won more is first."""
+    """Test each two systems on the pairs in which they met. The widest margin comes first."""
     met: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
     for pair in pairs:
         one, other = pair.first.system, pair.second.system
@@ -178,5 +178,6 @@ def head_to_head(pairs: Sequence[RatedPair]) -> list[HeadToHead]:
         wins, losses = (sum(share > TIE for share in side) for side in (won, lost))
         counts = {"wins": wins, "ties": len(won) - wins - losses, "losses": losses}
         found.append(HeadToHead(first=one, second=other, **counts, **gap.model_dump()))
+    found.sort(key=lambda each: -(each.value or 0))
     corrected = zip(found, holm([each.p for each in found]), strict=True)
     return [each.model_copy(update={"p_holm": p}) for each, p in corrected]

@@ -113,7 +113,18 @@ def stages() -> Iterator[Progress]:
 
 
 _MOST_ROWS = 200
-_JSON_ONLY = {"url", "homepage", "file", "sha256", "size", "part", "citation", "won", "slices"}
+_JSON_ONLY = {
+    "people_alone",
+    "url",
+    "homepage",
+    "file",
+    "sha256",
+    "size",
+    "part",
+    "citation",
+    "won",
+    "slices",
+}
 
 
 def print_output(reply: Mapping[str, Any]) -> None:

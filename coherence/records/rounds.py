@@ -14,7 +14,8 @@ RoundKind = Literal["replies", "pairs", "dialogues"]
 
 MOST_LABELS = MOST_ASPECTS = 9
 """Each label has a digit for its key."""
-PAIR_LABELS = ("Reply A", "Reply B", "Tie")
+PAIR_LABELS = ("Reply 1", "Reply 2", "Tie")
+"""Numbered, because the speakers are often called A and B."""
 UNASKED = "t"
 """Begins the code of a pair of identical replies. That is a tie, and no rater is shown it."""
 
@@ -80,11 +81,18 @@ _Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, m
 class Aspect(Record):
     """One thing that raters are asked."""
 
-    name: str = Field(pattern=r"^\w+( \w+)*$", max_length=40)
+    name: str = Field(max_length=40)
     """What its ratings are called in tables and charts."""
     question: str = Field(min_length=1, max_length=200)
     labels: tuple[_Label, ...] = Field(min_length=2, max_length=MOST_LABELS)
     """What the scores mean, from 1 up."""
+
+    @field_validator("name")
+    @classmethod
+    def _is_words(cls, name: str) -> str:
+        if not re.fullmatch(r"\w+( \w+)*", name):
+            raise ValueError("Name an aspect with letters, digits and spaces alone")
+        return name
 
     @field_validator("labels")
     @classmethod
@@ -128,7 +136,7 @@ class RoundSettings(Record):
         if len({aspect.name.casefold() for aspect in self.aspects}) < len(self.aspects):
             raise ValueError("Two aspects have the same name. Give each its own")
         if self.kind == "pairs" and any(one.labels != PAIR_LABELS for one in self.aspects):
-            raise ValueError("A pair is answered with A, B or a tie. Leave the labels out")
+            raise ValueError("A pair is answered with 1, 2 or a tie. Leave the labels out")
         return self
 
 

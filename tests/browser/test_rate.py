@@ -125,6 +125,7 @@ def test_each_aspect_shows_its_own_question_and_keys(page, server, workspace, tm
     import_outputs(workspace, tmp_path)
     visit(page, server, "rate")
     choose(page, "What is rated", "rudeness")
+    page.keyboard.press("Escape")
     for label, text in (("Question", "How <b>rude</b> is it?"), ("Labels", "Polite | Rude")):
         page.get_by_role("textbox", name=f"{label} for rudeness").fill(text)
         page.keyboard.press("Enter")

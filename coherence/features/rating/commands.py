@@ -225,10 +225,10 @@ def _saved(
     from coherence.features.rating.fewer_ratings import unrated_replies
 
     def row(judge: str, figure: "PoweredEstimate", *names: str) -> CommandOutput:
-        people = figure.people.model_dump(include={"value", "low", "high"})
         first = {"judge": judge} | {name: getattr(figure, name) for name in names}
-        own = figure.model_dump(exclude={"people"})
-        return first | own | {f"people_{key}": value for key, value in people.items()}
+        own = figure.model_dump(exclude={"people", "note"}) | {"note": figure.people.note}
+        unaided = figure.people.model_dump() | {"used_because": figure.note}
+        return first | own | {"people_alone": unaided}
 
     said = [found.summary for found in powered.values()]
     if is_judged and not said and (unrated := len(unrated_replies(workspace, ratings))):

@@ -158,7 +158,7 @@ def _estimated(
     return FewerRatings(
         **dict(found),
         judge=label,
-        figure=f"win rate on {aspect}" if in_pairs else f"mean {aspect} rating",
+        figure=f"win rate ({aspect})" if in_pairs else f"mean {aspect} rating",
         ratings_saved=ratings_saved,
         summary=f"People rated {count(rated, *nouns)}, and {label} scored {unrated:,} more. "
         f"{outcome}".strip(),

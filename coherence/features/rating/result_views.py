@@ -1,6 +1,6 @@
 """Builds the tables and charts of what ratings say of systems: means, strengths, differences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from coherence.analysis.correlation_results import SIGNIFICANT
@@ -67,6 +67,11 @@ def differences_table(differences: Sequence[PoweredDifference], aspect: str) -> 
     )
 
 
+def _both(figure: PoweredEstimate, write: Callable[[Estimate, bool], str]) -> list[str]:
+    is_helped = (figure.low, figure.high) != (figure.people.low, figure.people.high)
+    return [write(figure.people, False), write(figure, False) if is_helped else "From people alone"]
+
+
 def _powered_values(figure: PoweredEstimate) -> dict[str, object]:
     counts = {"rated": figure.n, "unrated": figure.unrated, "replies_saved": figure.replies_saved}
     return {**_columns("people", figure.people), **_columns("with_judge", figure), **counts}
@@ -77,14 +82,15 @@ def powered_means_table(found: FewerRatings) -> Table:
     means, what, judge = found.systems, _spelt(found.figure), found.judge
 
     def row(one: PoweredMean) -> TableRow:
-        figures = (short_estimate(figure, rate=False) for figure in (one.people, one))
+        figures = _both(one, short_estimate)
         cells = [one.system, f"{one.n:,}", f"{one.unrated:,}", *figures, f"{one.replies_saved:,}"]
         return TableRow(cells, {"system": one.system} | _powered_values(one))
 
     return Table(
         f"Each system's {what}, with 95% intervals. The prediction-powered figure estimates "
-        f"people's mean too, helped by the scores of {judge}, which is a model. Saved is how many "
-        f"more people would have to rate for an interval as narrow.{_notes(means)}",
+        f"people's mean too, helped by the scores of {judge}. Saved is how many further "
+        "replies, pairs or dialogues people would have to rate for an interval as narrow."
+        + _notes(means),
         ["System", "Rated", "Only judged", "People alone", "Prediction-powered", "Saved"],
         [row(one) for one in means],
     )
@@ -95,13 +101,13 @@ def powered_differences_table(found: FewerRatings) -> Table:
     gaps, what, judge = found.differences, _spelt(found.figure), found.judge
 
     def row(gap: PoweredDifference) -> TableRow:
-        figures = (gap_text(figure, rate=False) for figure in (gap.people, gap))
+        figures = _both(gap, gap_text)
         cells = [gap.first, gap.second, *figures, f"{gap.replies_saved:,}", _finding(gap)]
         return TableRow(cells, {"first": gap.first, "second": gap.second} | _powered_values(gap))
 
     return Table(
         f"Differences in the {what}, first minus second, from people alone and helped by the "
-        f"scores of {judge}, which is a model. Each 95% interval stands alone, without a "
+        f"scores of {judge}. Each 95% interval stands alone, without a "
         f"correction for their number.{_notes(gaps)}",
         ["First", "Second", "People alone", "Prediction-powered", "Saved", "Finding"],
         [row(gap) for gap in gaps],
@@ -121,7 +127,7 @@ def strengths_table(found: Sequence[SystemStrength], aspect: str) -> Table:
         return TableRow(cells, {"system": one.name, "n": one.win_rate.n, **values})
 
     return Table(
-        f"Bradley-Terry strengths from people's choices on {_spelt(aspect)}, with 95% intervals. "
+        f"Bradley-Terry strengths from people's choices ({_spelt(aspect)}), with 95% intervals. "
         "The average system has 0, and one that is stronger by 1 wins 73% of pairs. A tie is half "
         f"a win.{_notes([one.strength for one in found])}",
         ["System", "Pairs", "Strength", "Win rate"],
@@ -141,7 +147,7 @@ def head_to_head_table(found: Sequence[HeadToHead], aspect: str) -> Table:
         return TableRow([*cells, finding], values)
 
     return Table(
-        f"How often people chose the first system over the second on {_spelt(aspect)}, by each "
+        f"How often people chose the first system over the second ({_spelt(aspect)}), by each "
         "pair's majority. The margin is the share of choices won minus that lost, with its 95% "
         "interval, a permutation test and Holm's correction.",
         ["First", "Second", "Wins", "Ties", "Losses", "Margin", "p (Holm)", "Finding"],

@@ -22,7 +22,7 @@ from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 
 _OUTCOMES = {1: preferences.WIN, 2: preferences.LOSS, 3: preferences.TIE}
-"""For reply A, by the number of the label."""
+"""For the left reply, by the number of the label."""
 Scores = Mapping[str, Sequence[int]]
 """By code, in the order of the raters' names."""
 
@@ -35,7 +35,7 @@ class RaterProgress(Record):
     skipped: int
     mean: float | None
     """Their mean score on the first aspect. A pair has no score."""
-    chose_a: float | None = None
+    chose_left: float | None = None
     """Of the pairs in which they chose a reply, the share in which it was the left one."""
 
 
@@ -125,7 +125,7 @@ def _raters(round_: Round, standing: Sequence[Rating]) -> Iterator[RaterProgress
             rated=len(given),
             skipped=len(own) - len(given),
             mean=fmean(scores) if scores else None,
-            chose_a=fmean(sides) if sides else None,
+            chose_left=fmean(sides) if sides else None,
         )
 
 
@@ -200,8 +200,10 @@ def as_items(reply: RoundReply, names: Mapping[str, str]) -> Iterator[RatedReply
             continue
         other = names[reply.systems_b[place]]
         pair = f"{reply.item}: {system} against {other}"
-        for side, name, text in (("A", system, reply.text), ("B", other, reply.text_b)):
-            yield item(id=f"{pair}, {side}", system=name, reply=text, meta={PAIR: pair, SIDE: side})
+        both = ("A", system, other, reply.text), ("B", other, system, reply.text_b)
+        for side, name, rival, text in both:
+            id = f"{reply.item} against {rival}, by {name}"
+            yield item(id=id, system=name, reply=text, meta={PAIR: pair, SIDE: side})
 
 
 def save_ratings(workspace: Workspace, round_: Round) -> Dataset:

@@ -14,13 +14,19 @@ from coherence.evaluation.task import task_named
 from coherence.features.rating.dialogues import blinded, dialogues_by_system, system_column
 from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
-from coherence.records.errors import InputError
+from coherence.records.errors import InputError, NotFoundError
 from coherence.records.jobs import Run
 from coherence.records.orders import seeded
 from coherence.records.rounds import UNASKED, Round, RoundReply, RoundSettings, with_aspects
 from coherence.records.texts import within_limit
 from coherence.store.workspace import Workspace
 
+_SETTINGS = [
+    *(k for k in RoundSettings.model_fields if k != "datasets"),
+    "aspect",
+    "question",
+    "labels",
+]
 Answered = list[tuple[Any, dict[str, str]]]
 """Cases of `generate`, each with every system's reply."""
 Drawn = tuple[dict[str, int | None], list[RoundReply]]
@@ -52,7 +58,10 @@ def create_round(
         isinstance(one, Dataset) and one.kind == "dialogues" for one in sources
     )
     usual = {"kind": "dialogues"} if only_dialogues else {}
-    settings = parse_settings(RoundSettings, with_aspects(usual | dict(values or {})))
+    given = with_aspects(usual | dict(values or {}))
+    if unknown := [key for key in given if key not in _SETTINGS]:
+        raise NotFoundError("setting", unknown[0], _SETTINGS)
+    settings = parse_settings(RoundSettings, given)
     within_limit("guidelines", settings.guidelines)
     if settings.kind != "dialogues":
         systems, drawn = _draw_replies(workspace, sources, settings)

@@ -18,10 +18,10 @@ from coherence.store.workspace import Workspace
 COLUMNS = ("code", "score")
 _SHOWN: dict[RoundKind, tuple[str, ...]] = {
     "replies": ("speaker", "reply"),
-    "pairs": ("speaker", "reply_a", "reply_b"),
+    "pairs": ("speaker", "reply_1", "reply_2"),
     "dialogues": (),
 }
-_SIDES = ("A", "B", "tie")
+_SIDES = ("1", "2", "tie")
 
 
 def _answers(aspect: Aspect) -> list[str]:
@@ -34,7 +34,7 @@ def _answers(aspect: Aspect) -> list[str]:
 def scale_text(aspect: Aspect) -> str:
     """Say what a rater may answer in a sheet, and what each answer means."""
     if aspect.labels == PAIR_LABELS:
-        return "A, B or tie"
+        return "1 = Reply 1; 2 = Reply 2; tie"
     return "; ".join(f"{score} = {label}" for score, label in enumerate(aspect.labels, 1))
 
 
@@ -93,13 +93,13 @@ def filled_rows(
 
 
 def _score_in(text: str, aspect: Aspect) -> int:
-    """A label's number, from the number, the label itself, or for a pair the side."""
+    """A label's number, from what a rater typed: that number, or the label itself."""
     answers = _answers(aspect)
     for score, words in enumerate(zip(answers, aspect.labels, strict=True), 1):
         if number_or_none(text) == score or text.casefold() in map(str.casefold, words):
             return score
     in_pairs = aspect.labels == PAIR_LABELS
-    wanted = scale_text(aspect) if in_pairs else f"a whole number from 1 to {len(answers)}"
+    wanted = "1, 2 or tie" if in_pairs else f"a whole number from 1 to {len(answers)}"
     raise InputError(f"{quoted(text)} is no score. Give {wanted}, or leave the cell empty.")
 
 
@@ -110,7 +110,7 @@ def write_log(workspace: Workspace, round_: Round, path: Path) -> int:
     log, names = workspace.rounds.log(round_.id), current_names(workspace, round_.runs)
     stands = {entry.token for entry in deck.current_ratings(log)}
     header = [*Rating.model_fields, "stands", "item", "reply", "systems", "aspect", "label"]
-    header += ["reply_b", "systems_b"] if round_.settings.kind == "pairs" else []
+    header += ["reply_2", "systems_2"] if round_.settings.kind == "pairs" else []
 
     def row(entry: Rating) -> list[object]:
         reply, aspect = replies[entry.code], deck.aspect_of(round_, entry.code)

@@ -8,6 +8,7 @@ import pytest
 import coherence
 from coherence.formats import write_table
 from tests.backends.server import ModelServer
+from tests.test_contract import drawn, html_of
 
 pytestmark = pytest.mark.slow
 
@@ -71,8 +72,8 @@ def test_the_rest_of_a_rounds_runs_narrow_its_means(tmp_path):
 
 def test_in_pairs_it_is_the_win_rate_that_is_estimated(tmp_path):
     def choose(row):
-        a, b = row["reply_a"][-1], row["reply_b"][-1]
-        return "tie" if a == b else "AB"[a < b]
+        a, b = row["reply_1"][-1], row["reply_2"][-1]
+        return "tie" if a == b else 1 + (a < b)
 
     bench, ratings = rated_round(tmp_path, choose, kind="pairs")
     found = bench.fewer_ratings(ratings, ReadsTheMark())
@@ -93,9 +94,12 @@ def test_a_served_judge_is_asked_about_unrated_replies_only_on_request(cli, tmp_
         first = cli(*command)
         assert "--all-replies" in first["fewer_ratings"][0]
         assert (judged(server), first["powered_means"]) == (60, [])
+        offer = next(one for one in drawn("results", view="judge").button if "220" in one.label)
+        assert (offer.label, judged(server)) == ("Score the 220 unrated replies", 60)
         table = ("--table", "powered", "--out", tmp_path / "means.csv")
         found = cli(*command, "--all-replies", *table)
         assert judged(server) == 280
+    assert "Prediction-powered" in html_of(drawn("results", view="judge"))
     assert found["ratings_saved"]["openai:judge"] > 100
     assert found["by_reply"] == first["by_reply"]
     assert "with_judge_low" in (tmp_path / "means.csv").read_text()

@@ -54,7 +54,7 @@ def words(count):
 
 
 def longer(row):
-    return "A" if len(row["reply_a"]) > len(row["reply_b"]) else "b"
+    return 1 if len(row["reply_1"]) > len(row["reply_2"]) else "reply 2"
 
 
 def saved(cli, workspace):
@@ -110,7 +110,9 @@ def test_a_question_of_ones_own_never_gets_the_labels_of_the_usual_one(cli, outp
         ({"aspects": ["fluency", "Fluency"]}, "same name"),
         ({"labels": "0|1|2"}, "Scores count from 1"),
         ({"labels": "Only one"}, "at least 2"),
-        ({"kind": "pairs", "labels": "Bad|Good"}, "A, B or a tie"),
+        ({"kind": "pairs", "labels": "Bad|Good"}, "1, 2 or a tie"),
+        ({"questoin": RUDE}, "Did you mean 'question'"),
+        ({"aspect": "a/b"}, "letters, digits and spaces"),
         ({"kind": "triples"}, "'replies', 'pairs' or 'dialogues'"),
         ({"kind": "dialogues"}, "takes datasets of dialogues"),
     ],
@@ -127,7 +129,7 @@ def test_pairs_are_blind_on_random_sides_and_rank_the_systems(cli, workspace, ou
     rows = fill("a", longer)
     fill("b", lambda row: "Tie" if row["context"].endswith("Say 3") else longer(row))
     assert not any(name in str(rows) for name in ("alpha", "beta", "gamma"))
-    assert 10 <= Counter(row["score"] for row in rows)["A"] <= 26
+    assert 10 <= Counter(row["score"] for row in rows)[1] <= 26
     found = cli("rate", "r")
     assert [one["system"] for one in found["strengths"]] == ["gamma", "beta", "alpha"]
     assert found["strengths"][0]["low"] > 0 > found["strengths"][2]["high"]

@@ -38,8 +38,8 @@ def progress_view(workspace: Workspace, round_: Round, rater: str) -> None:
     if workspace.actor.role == "owner":
         with st.expander("Rate in a spreadsheet"):
             _sheets(workspace, round_, rater)
+    found = round_progress(workspace, round_)
     with figures:
-        found = round_progress(workspace, round_)
         _counts(round_, found)
         if not found.raters:
             is_owner = workspace.actor.role == "owner"
@@ -47,7 +47,7 @@ def progress_view(workspace: Workspace, round_: Round, rater: str) -> None:
             return
         _raters(round_, found)
         _next_steps(workspace, round_, found)
-        _results(round_, found)
+    _results(round_, found)
 
 
 def _counts(round_: Round, found: RoundProgress) -> None:
@@ -72,7 +72,7 @@ def _raters(round_: Round, found: RoundProgress) -> None:
             one.name,
             f"{one.rated:,} of {found.replies * len(aspects):,}",
             one.skipped,
-            numbers.number(one.chose_a if in_pairs else one.mean, rate=in_pairs),
+            numbers.number(one.chose_left if in_pairs else one.mean, rate=in_pairs),
         )
         for one in found.raters
     )
@@ -96,7 +96,8 @@ def _results(round_: Round, found: RoundProgress) -> None:
     name = url_state.view(names, "aspect") if len(names) > 1 else found.aspects[0].name
     place = list(names).index(name)
     aspect, results = round_.settings.aspects[place], found.aspects[place]
-    st.markdown(f"**{plain(aspect.question)}** {plain(scale_text(aspect))}")
+    scale = "" if round_.settings.kind == "pairs" else scale_text(aspect)
+    st.markdown(f"**{plain(aspect.question)}** {plain(scale)}")
     st.caption(plain(_agreement(round_, results)))
     if not (tables := views.round_tables(results)):
         st.info("Nobody has answered this question yet.")

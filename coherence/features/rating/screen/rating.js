@@ -1,6 +1,6 @@
 // The deck of the Rate screen: one question at a time, about a reply, a pair or a dialogue.
 
-const SIDE_KEYS = { a: "1", ArrowLeft: "1", b: "2", ArrowRight: "2", t: "3" };
+const SIDE_KEYS = { ArrowLeft: "1", ArrowRight: "2", t: "3" };
 
 class RatingDeck extends Deck {
   aspect(card = this.card) {
@@ -54,8 +54,11 @@ class RatingDeck extends Deck {
     face.parentElement.classList.add(this.data.kind);
     const [heading, context, , reply] = face.children;
     face.replaceChildren(heading, context, ...this.rated(card, reply), this.question(card));
-    if (this.data.kind === "dialogues") {
-      Object.assign(context, { tabIndex: 0, ariaLabel: "The dialogue", role: "region", scrollTop: scrolled ?? 0 });
+    // A dialogue is read from its start, and a context matters most at its end.
+    const scrollTop = scrolled ?? (this.data.kind === "dialogues" ? 0 : context.scrollHeight);
+    Object.assign(context, { tabIndex: 0, ariaLabel: "The dialogue", role: "region", scrollTop });
+    if (context.scrollHeight > context.clientHeight + 1) {
+      heading.insertBefore(el("span", { class: "co-muted" }, ` · ${card.context.length} turns, scroll to read them all`), heading.lastChild);
     }
     if (this.drawnAspect !== card.aspect) this.drawChoices();
     this.drawnAspect = card.aspect;
@@ -64,9 +67,10 @@ class RatingDeck extends Deck {
   rated(card, reply) {
     if (this.data.kind === "dialogues") return [];
     if (this.data.kind === "replies") return [el("div", { class: "co-label" }, "Reply"), reply];
+    const [first, second] = this.aspect().labels;
     const side = (name, text) =>
       el("div", { class: "reply" }, el("div", { class: "co-label" }, name), turn(card.colours, card.speaker, text));
-    return [el("div", { class: "sides" }, side("Reply A", card.text), side("Reply B", card.text_b))];
+    return [el("div", { class: "sides" }, side(first, card.text), side(second, card.text_b))];
   }
 
   question(card) {

@@ -36,8 +36,8 @@ def choose_round(workspace: Workspace) -> tuple[Round, str, str]:
 def show_warnings(workspace: Workspace, round_: Round) -> None:
     """Say so if the round holds less than was asked for."""
     key = ("round warnings", round_.id, round_.created_at)
-    for warning in cached(key, partial(round_warnings, workspace, round_)):
-        st.caption(f":material/info: {plain(warning)}")
+    if warnings := cached(key, partial(round_warnings, workspace, round_)):
+        st.caption(f":material/info: {plain(' '.join(warnings))}")
 
 
 def deck(round_: Round, rater: str) -> None:

@@ -183,7 +183,11 @@ def run_trial(context: JobContext) -> None:
     context.progress(f"Loading {system_label(spec['system'])}", total=sum(map(task.size, cases)))
     allow_code = context.job.lane == "foreground"
     system = resolve_system(workspace, task, spec["system"], allow_code=allow_code)
-    with locally(task.name, system, task.resolved(settings, cases), spec["seed"]) as predictor:
+    resolved = task.resolved(settings, cases)
+    if run and resolved != settings:
+        # What the run decided from all its cases must not be decided anew from one.
+        resolved = task.resolved(settings, cases_of(workspace, run.spec))
+    with locally(task.name, system, resolved, spec["seed"]) as predictor:
         if run:
             require_same_model(run, predictor.provenance)
         predict_unsaved(context, task, predictor, cases)

@@ -21,7 +21,7 @@ from coherence.jobs.execution import run_job
 from coherence.records.actors import Actor
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError, NotAllowedError
-from coherence.records.items import Claim
+from coherence.records.items import Candidate, Claim, Question
 from coherence.views.explanations import explanation_html
 from tests.features.interview.scripts import demo_conversations
 from tests.sample import MARKUP, dialogue
@@ -84,6 +84,33 @@ def test_a_prompted_models_scores_equal_the_likelihoods_of_its_lists(kind, tmp_p
     steps = system.step_scores(CASE.shown, orders[3])
     total = sum(step[place] for step, place in zip(steps, orders[3], strict=True))
     assert total == pytest.approx(plain[3], abs=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("labels", ["order", "position"])
+def test_a_constrained_classifier_makes_no_search_error(labels, tmp_path):
+    from coherence.features.reconstruction.systems.classifiers import TurnClassifier
+
+    folder = str(tiny.bert(tmp_path, "BertForTokenClassification", num_labels=5))
+    system = TurnClassifier.load(folder, labels, "float32", constrained=True)
+    (output,) = system([CASE], 0)
+    best = max(system.order_scores(CASE.shown, list(permutations((1, 2, 3)))))
+    assert explain_order(system, CASE, output).values["score"] == pytest.approx(best)
+
+
+@pytest.mark.slow
+def test_a_choice_is_explained_by_its_stored_losses_with_gold_first(bench, workspace, tmp_path):
+    false = [Candidate(id="c", text="who called")]
+    question = Question(
+        id="q", context=TALK.turns, gold="tea please", candidates=false, gold_position=1
+    )
+    workspace.datasets.add("questions", "selection", [question], Source())
+    run = bench.run("select", "questions", f"hf:{tiny.decoder(tmp_path / 'model')}")
+    rows = bench.why(run, "q").rows
+    tokens, losses = zip(*rows[0]["Loss of each token"], strict=True)
+    assert "".join(tokens) == " tea please"
+    assert sum(losses) == pytest.approx(-bench.outputs(run)["loglikelihoods"][0][1], abs=1e-2)
+    assert workspace.jobs.all("why") == []
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ _SCRAMBLED_BELOW = 1 / 3
 
 MISTAKES = {
     "neighbours": "Neighbours swapped",
-    "turn": "One turn moved",
+    "turn": "Turn moved",
     "block": "Block moved",
     "speaker": "One speaker's turns exchanged",
     "scrambled": "Scrambled stretch",

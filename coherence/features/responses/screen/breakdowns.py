@@ -111,7 +111,7 @@ def curated_against_random(shown: ShownRuns) -> None:
         return
 
     def sides(curated: Run, random: Run) -> list[tuple[str, Run]]:
-        return [("curated set", curated), ("random twin", random)]
+        return [("curated set", curated), ("random baseline set", random)]
 
     bars = [
         Bar(
@@ -149,12 +149,12 @@ def curated_against_random(shown: ShownRuns) -> None:
 
 def _no_twin(shown: ShownRuns) -> None:
     st.info(
-        "This compares a frozen set with its twin: the same questions with random false "
-        "candidates. This dataset has no twin. If it has random candidates of its own, as "
+        "This compares a frozen set with its random baseline set: the same questions with random "
+        "false candidates. This dataset has none. If it has random candidates of its own, as "
         "DailyDialog++ does, see By origin."
     )
     curated = shown.dataset.source.details.get("set")
     if curated is None:
         screens.link("curate", "Curate a set")
     else:
-        screens.link("curate", "Make the twin on the Curate screen", set=curated, view="freeze")
+        screens.link("curate", "Build one on the Curate screen", set=curated, view="freeze")

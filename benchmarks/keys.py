@@ -1,5 +1,7 @@
 """From a key to the next card: the deck against plain Streamlit buttons, in small and large sets.
 
+On the board, the time is from Enter to the next question.
+
 Run: python -m benchmarks.keys
 """
 
@@ -15,12 +17,13 @@ from coherence.features.curation.mining import create_set, plan_set
 from tests.browser.app import Server, chromium, new_page, visit
 
 PRESSES = 100
+QUESTIONS = 40
 SIZES = (100, 10_000)
 
 # A card counts as shown in the first animation frame in which its text has changed.
 _STOPWATCH = """(element) => {
   const text = element.getRootNode().host
-    ? () => element.dataset.card
+    ? () => element.dataset.card ?? element.textContent
     : () => document.body.innerText.match(/Reply number \\d+/)?.[0];
   window.timeNextCard = () => {
     const before = text();
@@ -37,15 +40,17 @@ _SAVE_TIMES = """() => performance.getEntriesByType('resource')
   .filter((entry) => entry.name.endsWith('/save')).map((entry) => entry.duration)"""
 
 
-def press(page: Page, selector: str) -> float:
+def press(
+    page: Page, selector: str, key: str = "2", presses: int = PRESSES, pause: int = 150
+) -> float:
     """The 95th percentile, in milliseconds."""
     page.locator(selector).first.evaluate(_STOPWATCH)
     times = []
-    for _ in range(PRESSES):
+    for _ in range(presses):
         page.evaluate("window.timeNextCard()")
-        page.keyboard.press("2")
+        page.keyboard.press(key)
         times.append(page.evaluate("window.shown"))
-        page.wait_for_timeout(150)
+        page.wait_for_timeout(pause)
     return float(np.percentile(times, 95))
 
 
@@ -78,6 +83,13 @@ def main() -> None:
                     print(
                         f"deck, {size:,} questions: key to card {ours:.1f} ms ({ours / peer:.2f} "
                         f"of the peer), save {saving:.1f} ms, first card after {opened:.2f} s"
+                    )
+                    page.goto(f"{server.url}/curate?set={curated.id}&view=board")
+                    page.locator(".candidate").first.wait_for()
+                    ours = press(page, ".context", "Enter", QUESTIONS, pause=1000)
+                    print(
+                        f"board, {size:,} questions: key to question {ours:.1f} ms "
+                        f"({ours / peer:.2f} of the peer)"
                     )
 
 

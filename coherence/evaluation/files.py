@@ -2,12 +2,16 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from coherence import formats, registry
+from coherence.backends.metering import Meter, metered
+from coherence.backends.replies import ReplyCache
 from coherence.datasets.rater_sheets import refuse_unread_sheet
 from coherence.evaluation.cases import cases_of, first_items
 from coherence.evaluation.control import enqueue, specify_run
@@ -83,13 +87,29 @@ def store_predictions(
             f"'{next(iter(predictions), '')}', and the dataset's like "
             f"'{task.rows(cases[0], None)[0]['id']}'. Check that the two belong together."
         )
-    with working_in(workspace.folder):
+    with _counting_requests(workspace) as usage:
         outputs, provenance = task.measure_predicted(cases, outputs, parsed)
     results = [
         result_of(task, position, case, output, _MISSING if output is None else None)
         for position, (case, output) in enumerate(zip(cases, outputs, strict=True))
     ]
-    return store_run(workspace, spec, cases, results, {"predictions": digest[:12], **provenance})
+    run = store_run(workspace, spec, cases, results, {"predictions": digest[:12], **provenance})
+    if usage:
+        workspace.jobs.add_usage(run.id, usage)
+    return get_run(workspace, run.id)
+
+
+@contextmanager
+def _counting_requests(workspace: Workspace) -> Iterator[Counter[str]]:
+    """Let models work as in a job, before there is one. A judge keeps its own scores."""
+    usage: Counter[str] = Counter()
+    meter = Meter(record=usage.update)
+    try:
+        with working_in(workspace.folder), metered(meter):
+            yield usage
+    finally:
+        meter.close(0)
+        ReplyCache.of(meter.owner, workspace.folder).clear()
 
 
 def store_run(

@@ -55,7 +55,7 @@ def checked_tags(tags: list[str]) -> list[str]:
 
 
 _FOLDERS = r"(?:~?/(?!/)(?:[^\s|\"'<>&,()\\]*/)?|[A-Z]:[/\\](?:[^\s|\"'<>&,()]*[/\\])?)(?=[\w.])"
-_SYSTEM_FOLDERS = re.compile(rf"\b(hf:|openai:|py:){_FOLDERS}")
+_SYSTEM_FOLDERS = re.compile(rf"\b(hf:|openai:|py:|likelihood:){_FOLDERS}")
 _ANY_FOLDERS = re.compile(rf"(?<![^\s:='\"(]){_FOLDERS}")
 _NAMED_HOST = re.compile(r"(?:server at |server:|host=')([^\s|']+)")
 _ADDRESS = re.compile(r"\b[a-z+]+://[^\s|'\")]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?")

@@ -96,7 +96,7 @@ def test_a_metric_that_follows_quality_beats_one_that_does_not():
     assert (comparison.first, comparison.second) == ("good", "blind")
     assert comparison.is_settled
     assert "agrees with people beyond chance" in found.summary
-    assert found.summary.endswith("do not settle it for blind; good beats blind.")
+    assert "do not settle it for blind; good beats blind. Over 160 replies" in found.summary
     assert found.systems[0].name == "15"
 
 

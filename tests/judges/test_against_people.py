@@ -172,8 +172,10 @@ def test_pairs_are_read_in_both_orders_which_shows_a_bias_for_position(server, w
     clear = [("★★", "★", (1, 1)), ("★", "★★", (0, 0)), ("★★", "★", (1, 0))]
     rows = [*clear, *[("★ a", "★ b", (1, 0.5))] * 9, ("same", "same", (0.5,))]
     pairs = workspace.datasets.add("stars", "ratings", side_by_side(rows), Source())
-    found = cli(*SERVED)["judges"]["openai:critic"]["pairs"]
-    assert {name: figure["value"] for name, figure in found.items()} == pytest.approx(
+    found = cli(*SERVED)["trust"]["openai:critic"]
+    assert {
+        name: figure["value"] for name, figure in found.items() if "length" not in name
+    } == pytest.approx(
         {
             "with_people": (1 + 1 + 0.5 + 9 * 0.5) / 12,
             "among_people": 2 / 3,

@@ -43,6 +43,7 @@ def test_runs_are_compared_only_under_one_judge_and_rubric(server, prompts, tmp_
     bench = Workbench()
     file = write_lines(tmp_path / "ones", [{"id": one.id, "reply": "★"} for one in PROMPTS])
     ones = bench.score("generate", "prompts", file, judge="openai:critic")
+    assert ones.usage["requests"] == len(server.prompts) == 2 + len(PROMPTS)
     same, other = (
         bench.run("generate", "prompts", "echo", judge="openai:critic", rubric=rubric)
         for rubric in (None, "Shiny, from 0 to 9?")
@@ -57,6 +58,13 @@ def test_a_run_whose_judge_is_capped_resumes(server, prompts, cli, monkeypatch):
     assert "cap of 5" in cli(*command, fails=1)
     assert cli("resume", "run-1")["metrics"]["judge"]["value"] == 3
     assert sum(prompt.startswith("Dialogue") for prompt in server.prompts) == 5
+
+
+@pytest.mark.slow
+def test_reply_fit_also_judges_the_baselines(prompts):
+    run = Workbench().run("generate", "prompts", "echo", judge="reply-fit")
+    assert 0 < run.metrics["judge"].value < 1
+    assert run.baselines["echo"]["judge"] == run.metrics["judge"]
 
 
 def test_no_page_starts_a_run_whose_judge_is_a_users_code(workspace, prompts):

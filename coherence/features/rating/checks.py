@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from coherence.analysis import correlation
 from coherence.analysis.correlation_results import Correlations
 from coherence.analysis.metric import Metric
+from coherence.analysis.overlap import OVERLAP_METRICS
 from coherence.analysis.system_scores import RunMetric
 from coherence.analysis.trust import Trust, trust_in
 from coherence.evaluation.figures import counted_scores, incomparable_runs
@@ -21,8 +22,9 @@ from coherence.jobs.execution import ProgressCallback, run_job_now
 from coherence.judges.loading import check_judge, takes_rubric
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError, NotFoundError
+from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
-from coherence.records.jobs import Json, Run, Score
+from coherence.records.jobs import Run, Score
 from coherence.store.workspace import Workspace
 
 _TOPIC = "matches"
@@ -152,15 +154,10 @@ class JudgeCheck:
     """None for a model's scores that came with the file."""
 
     @property
-    def figures(self) -> Json:
-        """Its biases, and what it could not score, for JSON output."""
-        job = self.column.job if self.column else None
-        own = (
-            {"model": True, "failed": job.failed, "usage": job.summary.get("usage")} if job else {}
-        )
-        pairs = self.trust.pairs.model_dump() if self.trust.pairs else None
-        length = self.trust.length.model_dump()
-        return {"n": len(self.trust.replies), **own, "length": length, "pairs": pairs}
+    def figures(self) -> dict[str, Estimate]:
+        """Its biases and, in pairs, its agreement with people, by name."""
+        length = {f"length_{name}": figure for name, figure in self.trust.length}
+        return length | dict(self.trust.pairs or ())
 
     def reason(self, reply: str) -> str:
         """Return what the judge said of the reply with this id."""
@@ -177,8 +174,9 @@ def check_judges(
     columns = judge_columns(workspace, dataset, aspect)
     replies = with_judges(replies, columns)
     found = {}
+    overlap = {metric.name for metric in OVERLAP_METRICS} - columns.keys()
     for name in dict.fromkeys([*columns, *(name for one in replies for name in one.metrics)]):
-        if only in (None, name):
+        if only in (None, name) and name not in overlap:
             column = columns.get(name)
             trust = trust_in(replies, aspect, name, column.read_first if column else {})
             found[name] = JudgeCheck(name, column.label if column else name, trust, column)

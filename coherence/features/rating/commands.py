@@ -12,8 +12,9 @@ from coherence.cli.runs import TableFile
 from coherence.records.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
-    from coherence.analysis.correlation_results import MetricComparison
+    from coherence.analysis.correlation_results import Correlations, MetricComparison
     from coherence.analysis.prediction_powered import PoweredEstimate
+    from coherence.features.rating.checks import JudgeCheck
     from coherence.features.rating.fewer_ratings import FewerRatings
     from coherence.records.datasets import Dataset
     from coherence.records.rounds import Round
@@ -204,13 +205,32 @@ def correlate(
         "by_reply": {name: one.by_reply.model_dump() for name, one in found.metrics.items()},
         "comparisons": _compared(found.comparisons),
         "comparisons_by_reply": _compared(found.comparisons_by_reply),
-        "judges": {name: check.figures for name, check in judges.items() if check.column},
+        **_judged(found, judges),
         "scores": [
             {"system": system.name, "n": system.n, "people": system.people.value}
             | {name: figure.value for name, figure in system.metrics.items()}
             for system in found.systems
         ],
         **_saved(workspace, ratings, powered, is_judged=bool(judge)),
+    }
+
+
+def _judged(found: "Correlations", judges: "Mapping[str, JudgeCheck]") -> CommandOutput:
+    """What marks each judge as a model, what it cost and could not score, and its biases."""
+    from coherence.features.rating.trust_views import trust_summary
+
+    jobs = {name: check.column.job for name, check in judges.items() if check.column}
+    return {
+        "judges": {
+            name: {"model": True, "failed": job.failed, "usage": job.summary.get("usage")}
+            | {"summary": trust_summary(found, judges[name])}
+            for name, job in jobs.items()
+            if name in found.metrics
+        },
+        "trust": {
+            name: {key: one.model_dump() for key, one in judges[name].figures.items()}
+            for name in jobs
+        },
     }
 
 

@@ -1,12 +1,13 @@
 """The measures of a reply that take a model: embedding similarity, and a judge's score."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from coherence.analysis.metric import Floats, Metric
 from coherence.backends.embeddings import Embedder
-from coherence.backends.metering import UnansweredError
+from coherence.backends.metering import Meter, UnansweredError, current_meter
 from coherence.evaluation.shared_metrics import occasional_rate, similarity
 from coherence.features.responses.generation.records import (
     GenerateCase,
@@ -14,7 +15,7 @@ from coherence.features.responses.generation.records import (
     GenerateSettings,
     Judgement,
 )
-from coherence.judges.judge import ReplyInContext
+from coherence.judges.judge import Judge, ReplyInContext
 from coherence.judges.loading import judge_label, load_judge
 from coherence.judges.scoring import score_each
 from coherence.records.jobs import Stats
@@ -59,13 +60,24 @@ def judge_stats(output: GeneratedReply | None) -> Stats:
     return {"sent_to_judge": 1.0, **scored}
 
 
+# A run loads its measures again for each baseline. Within one job, each is built once.
+@lru_cache(maxsize=1)
+def _embedder(name: str, _job: Meter) -> Embedder:
+    return Embedder(name, cache_folder("embeddings"))
+
+
+@lru_cache(maxsize=1)
+def _judge(spec: str, rubric: str | None, _job: Meter) -> Judge:
+    return load_judge(spec, rubric)
+
+
 class ModelMeasures:
     """Adds to replies the measures for which the settings name a model."""
 
     def __init__(self, settings: GenerateSettings) -> None:
-        name = settings.embedding_model
-        self._embedder = Embedder(name, cache_folder("embeddings")) if name else None
-        self._judge = load_judge(settings.judge, settings.rubric) if settings.judge else None
+        name, job = settings.embedding_model, current_meter()
+        self._embedder = _embedder(name, job) if name else None
+        self._judge = _judge(settings.judge, settings.rubric, job) if settings.judge else None
         self._label = judge_label(settings.judge or "")
         own = {"model": name or "", **self._embedder.provenance} if self._embedder else {}
         self.provenance = {f"embedding_{key}": value for key, value in own.items() if value}

@@ -39,7 +39,8 @@ def test_one_signed_embedder_measures_a_run_and_failed_items_count_as_empty(
         run = score_predictions(workspace, "generate", talks, file, settings)
     assert run.metrics["similarity"].value == pytest.approx(6 / 8)
     assert f"embedding_revision:{hub.revision(settings['embedding_model'])}" in run.signature
-    assert len(built) == 1 + len(run.baselines)
+    # A file is measured before its run's job begins, and its baselines within it.
+    assert len(built) == 1 + (source == "file")
 
 
 def test_cut_contexts_are_counted(workspace, tmp_path):

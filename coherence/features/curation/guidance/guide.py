@@ -1,6 +1,6 @@
 """Searches by GOLD and by the context, and offers the best of what both searches find."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -11,6 +11,7 @@ from coherence.features.curation.guidance.ordering import (
     Offer,
     Weights,
     appeal,
+    length_cost,
     length_gap,
     order,
 )
@@ -126,7 +127,8 @@ class Guide:
         self, question: QuestionState, found: Sequence[Sequence[Hit]], each: int, most: int
     ) -> Pool:
         gold = question.gold
-        by_gold, by_context = (_of_like_length(hits, gold)[:each] for hits in found)
+        cost = length_cost(question.stem.context, gold, self.needed)
+        by_gold, by_context = (_of_like_length(hits, gold, cost)[:each] for hits in found)
         origins: dict[str, list[str]] = {hit.text: [hit.origin] for hit in by_gold}
         for hit in by_context:
             origins.setdefault(hit.text, []).append(origin_by_context(hit.origin))
@@ -137,7 +139,7 @@ class Guide:
         cosines = dict(zip(origins, likeness, strict=True))
         # The two searches take turns, so that the model has both kinds to choose from.
         lists = (
-            sorted((hit.text for hit in hits), key=lambda t: -appeal(t, gold, *cosines[t]))
+            sorted((hit.text for hit in hits), key=lambda t: cost(t) - appeal(t, gold, *cosines[t]))
             for hits in (by_context, by_gold)
         )
         texts = dict.fromkeys(text for pair in zip_longest(*lists) for text in pair if text)
@@ -147,10 +149,10 @@ class Guide:
         return {hit.text: (hit, shown[hit.text]) for hit in admitted}
 
 
-def _of_like_length(hits: Sequence[Hit], gold: str) -> list[Hit]:
-    """Move up the hits that are about as long as GOLD."""
+def _of_like_length(hits: Sequence[Hit], gold: str, cost: Callable[[str], float]) -> list[Hit]:
+    """Move up the hits that are about as long as GOLD, and on the side of it that is wanted."""
     places = {
-        hit: rank + _RANKS_PER_LENGTH_GAP * length_gap(hit.text, gold)
+        hit: rank + _RANKS_PER_LENGTH_GAP * (length_gap(hit.text, gold) + 2 * cost(hit.text))
         for rank, hit in enumerate(hits)
     }
     return sorted(hits, key=places.__getitem__)

@@ -1,7 +1,7 @@
 """Orders candidates: first those that look right and probably are not. Nothing here is a model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,17 +14,21 @@ from coherence.records.words import words
 
 Weights = tuple[float, ...]
 
-PRIOR: Weights = (1.5, -0.5, -2.0, 0.0, 0.0, 0.0)
+PRIOR: Weights = (1.0, -1.0, -3.5, 0.0, 0.0, 0.0)
 """Of `_features`, in the log-odds that a person calls a candidate wrong, before any verdict."""
 _PRIOR_STRENGTH = 2.0
 _NEWTON_STEPS = 25
 
-# What each counts against the log of that probability.
-_LIKE_CONTEXT = 1.5
-_LIKE_GOLD = 0.6
+_NEAR_MISS = (2.5, 1.0, 11.0)
+"""The log-odds that a wrong reply is on the topic: at the usual likeness, and their slopes in the
+likeness to GOLD and to the context. These and `PRIOR` are rounded from model-labelled candidates
+for DailyDialog's validation part, and from held-out DailyDialog++ contexts."""
+_USUAL_LIKENESS = 0.4
+
+# What each counts against the logs of those two probabilities.
 _LENGTH_GAP = 0.3
 _REPETITION = 1.0
-_WRONG_SIDE = (0.25, 0.1)
+_WRONG_SIDE = (0.7, 0.3)
 """For a candidate's length, and for the words that it shares with the context."""
 
 
@@ -41,8 +45,8 @@ def _features(offer: Offer) -> list[float]:
     return [
         1.0,
         math.log(fit / (1 - fit)),
-        said.like_gold - 0.4,
-        said.like_context - 0.4,
+        said.like_gold - _USUAL_LIKENESS,
+        said.like_context - _USUAL_LIKENESS,
         math.log(max(len(words(text)), 1) / 10),
         float("?" in text),
     ]
@@ -76,8 +80,13 @@ def length_gap(text: str, gold: str) -> float:
 
 def appeal(text: str, gold: str, like_gold: float, like_context: float) -> float:
     """How right a candidate looks at a glance: on the topic, like GOLD, and about as long."""
-    likeness = _LIKE_CONTEXT * like_context + _LIKE_GOLD * like_gold
-    return likeness - _LENGTH_GAP * length_gap(text, gold)
+    usual, by_gold, by_context = _NEAR_MISS
+    odds = (
+        usual
+        + by_gold * (like_gold - _USUAL_LIKENESS)
+        + by_context * (like_context - _USUAL_LIKENESS)
+    )
+    return -math.log1p(math.exp(-odds)) - _LENGTH_GAP * length_gap(text, gold)
 
 
 def _shared(first: str, second: str) -> float:
@@ -86,6 +95,23 @@ def _shared(first: str, second: str) -> float:
         {*words(text), *(f"+{word}" for word in content_words(text))} for text in (first, second)
     )
     return len(ours & theirs) / max(len(ours | theirs), 1)
+
+
+def _above_gold(context: Sequence[Turn], gold: str, needed: int) -> list[int]:
+    """Draw how many false candidates should exceed GOLD in length, and how many in shared words.
+
+    Were GOLD always in the middle, "never the longest" would be a shortcut. This way it takes
+    every place equally often.
+    """
+    rng = seeded("levelling", gold, *(turn.text for turn in context))
+    return [rng.randint(0, needed) for _ in _WRONG_SIDE]
+
+
+def length_cost(context: Sequence[Turn], gold: str, needed: int) -> Callable[[str], float]:
+    """Return what a reply's length costs it, where all should be longer than GOLD, or shorter."""
+    longer, size = _above_gold(context, gold, needed)[0], len(words(gold))
+    side = (longer == needed) - (longer == 0)
+    return lambda text: _WRONG_SIDE[0] * (side * (len(words(text)) - size) < 0)
 
 
 def order(
@@ -119,10 +145,7 @@ def order(
         for text in (gold, *texts)
     }
     sides = {text: np.sign(measured[text] - measured[gold]) for text in texts}
-    # Were GOLD always of middling length, "never the longest" would be a shortcut. So each question
-    # draws how many false candidates should exceed GOLD, and GOLD takes every place equally often.
-    rng = seeded("levelling", gold, *(turn.text for turn in context))
-    above = np.array([rng.randint(0, needed) for _ in _WRONG_SIDE])
+    above = np.array(_above_gold(context, gold, needed))
     chosen, ordered = list(kept), []
     repeated = {o: max((_shared(o.text, text) for text in kept), default=0.0) for o in left}
 

@@ -88,7 +88,7 @@ def two_systems(path: Path) -> tuple[list[RatedReply], str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a folder of files of ratings")
-    parser.add_argument("--trials", type=int, default=500, help="studies for each file")
+    parser.add_argument("--trials", type=int, default=400, help="studies for each file")
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, help="rated contexts")
     options = parser.parse_args()
     found: dict[tuple[str, int, str], list[Floats]] = defaultdict(list)

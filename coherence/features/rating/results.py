@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import fmean
+from typing import TypeVar
 
 from coherence.analysis import preferences
 from coherence.analysis.agreement import krippendorff_alpha
@@ -23,6 +24,7 @@ from coherence.store.workspace import Workspace
 
 _OUTCOMES = {1: preferences.WIN, 2: preferences.LOSS, 3: preferences.TIE}
 """For the left reply, by the number of the label."""
+E = TypeVar("E", bound=Estimate)
 Scores = Mapping[str, Sequence[int]]
 """By code, in the order of the raters' names."""
 
@@ -76,7 +78,7 @@ def round_progress(workspace: Workspace, round_: Round) -> RoundProgress:
         own = [reply for reply in replies if reply.aspect == place and reply.code in scores]
         units, clusters = [scores[r.code] for r in own], [r.cluster or r.item for r in own]
         alpha = krippendorff_alpha(units, "nominal" if kind == "pairs" else "interval", clusters)
-        return _results(aspect.name, alpha, rated)
+        return _results(aspect, alpha, rated)
 
     first = [reply for reply in replies if reply.aspect == 0]
     return RoundProgress(
@@ -129,7 +131,8 @@ def _raters(round_: Round, standing: Sequence[Rating]) -> Iterator[RaterProgress
         )
 
 
-def _results(aspect: str, alpha: Estimate, rated: Sequence[RatedReply]) -> AspectResults:
+def _results(asked: Aspect, alpha: Estimate, rated: Sequence[RatedReply]) -> AspectResults:
+    aspect, top = asked.name, len(asked.labels)
     if pairs := preferences.pairs_of(rated, aspect):
         return AspectResults(
             name=aspect,
@@ -146,8 +149,19 @@ def _results(aspect: str, alpha: Estimate, rated: Sequence[RatedReply]) -> Aspec
         [fmean(reply.ratings[aspect]) for reply in own],
     )
     return AspectResults(
-        name=aspect, alpha=alpha, means=found.systems, differences=found.differences
+        name=aspect,
+        alpha=alpha,
+        means=tuple(_within(mean, 1, top) for mean in found.systems),
+        differences=tuple(_within(gap, 1 - top, top - 1) for gap in found.differences),
     )
+
+
+def _within(figure: E, lowest: float, highest: float) -> E:
+    """After a few ratings, an interval would reach far past what the scale allows."""
+    if figure.low is None or figure.high is None:
+        return figure
+    ends = {"low": max(figure.low, float(lowest)), "high": min(figure.high, float(highest))}
+    return figure.model_copy(update=ends)
 
 
 def round_warnings(workspace: Workspace, round_: Round) -> list[str]:

@@ -88,6 +88,14 @@ def test_each_aspect_is_asked_in_its_own_words_and_has_its_own_means(cli, worksp
         deck.record_ratings(workspace, workspace.rounds.get("r"), [too_high])
 
 
+def test_the_first_ratings_give_intervals_no_wider_than_the_scale(cli, outputs, fill):
+    outputs(alpha=words(1), beta=words(2))
+    cli("round", "outputs", "--name", "r", "--set", "contexts=2")
+    scores = iter([1, 2, 5, 4])
+    fill("a", lambda row: next(scores))
+    assert {(mean["low"], mean["high"]) for mean in cli("rate", "r")["means"]} == {(1, 5)}
+
+
 def test_a_question_of_ones_own_never_gets_the_labels_of_the_usual_one(cli, outputs, tmp_path):
     outputs(alpha=words(1), beta=words(2))
     (aspect,) = cli("round", "outputs", "--name", "r", "--set", f"question={RUDE}")["aspects"]

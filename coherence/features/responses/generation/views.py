@@ -59,7 +59,7 @@ def _block(
         "div",
         "co-generated",
         tag("div", "", tag("div", "co-label", "Context"), dialogue_html(case.context)),
-        table_html(["", "Reply", *labels], [*references, *systems]),
+        table_html(["", "Reply", *labels], [*references, *systems], stacks=True),
     )
 
 

@@ -102,3 +102,5 @@ def test_flips_leave_out_the_items_that_the_system_was_trained_on(page, app):
     click(page, "Examples", "radio")
     show_only(page, "The answer flips")
     expect(listed(page)).to_have_count(2)
+    choose(page, "Another system", "Beside reader")
+    expect(page.get_by_role("columnheader", name="reader")).to_have_count(2)

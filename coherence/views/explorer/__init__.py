@@ -4,6 +4,11 @@ from pathlib import Path
 
 from coherence.views.markup import SCRIPTS
 
-_OWN = ("listing.js", "table.js", "slices.js", "example.js", "explorer.js", "explorer.css")
-FILES = (SCRIPTS / "board.js", SCRIPTS / "board.css", *(Path(__file__).parent / n for n in _OWN))
+_SCRIPTS = ("listing", "menus", "marks", "table", "slices", "example", "explorer")
+FILES = (
+    SCRIPTS / "board.js",
+    SCRIPTS / "board.css",
+    *(Path(__file__).with_name(f"{name}.js") for name in _SCRIPTS),
+    Path(__file__).with_name("explorer.css"),
+)
 """Its classic scripts, which follow dom.js in one scope, and its style sheets."""

@@ -146,11 +146,11 @@ class ExampleView {
     const addTag = ({ target }) => {
       const tag = target.value.trim().replace(/\s+/g, " ");
       target.value = "";
-      if (tag) explorer.mark(row, { add: [tag] });
+      if (tag) explorer.queue.add(row, { add: [tag] });
     };
     this.tagField = el("input", { type: "text", list: "ex-known-tags", maxlength: 100, placeholder: "Add a tag (t)", "aria-label": "Add a tag", class: "ex-tag", onchange: addTag });
-    const typed = ({ target }) => explorer.mark(row, { note: target.value }, NOTE_PAUSE_MS);
-    this.noteField = el("input", { type: "text", maxlength: 10000, placeholder: "Write a note (n)", "aria-label": "Note", class: "ex-note", oninput: typed, onchange: () => explorer.saveMarks() });
+    const typed = ({ target }) => explorer.queue.add(row, { note: target.value }, NOTE_PAUSE_MS);
+    this.noteField = el("input", { type: "text", maxlength: 10000, placeholder: "Write a note (n)", "aria-label": "Note", class: "ex-note", oninput: typed, onchange: () => explorer.queue.save() });
     this.noteField.value = own.note;
     this.marks.replaceChildren(this.tags, ...(explorer.source.mark ? [this.tagField, this.known, this.noteField] : []));
     const facts = listing.columns.filter(({ kind }) => ["column", "topic"].includes(kind))
@@ -161,7 +161,7 @@ class ExampleView {
   drawTags() {
     const { explorer, row } = this;
     const own = explorer.listing.marksOf(row);
-    const remove = (tag) => (explorer.mark(row, { remove: [tag] }), this.tagField.focus());
+    const remove = (tag) => (explorer.queue.add(row, { remove: [tag] }), this.tagField.focus());
     this.tags.replaceChildren(
       ...own.tags.map((tag) => el("button", { class: "ex-chip", "aria-label": `Remove the tag ${tag}`, onclick: () => remove(tag) }, `${tag} ×`)),
       ...own.others.map(({ author, tags, note }) => el("span", { dir: "auto" }, el("b", {}, `${author}: `), [...tags, note].filter(Boolean).join(" · "))));

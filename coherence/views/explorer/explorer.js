@@ -1,4 +1,4 @@
-// The explorer: its address, its toolbar, its keys and the saving of marks.
+// The explorer: its address, its toolbar and its keys.
 //
 // All its data comes through one `source`, whose methods return promises. See README.md.
 
@@ -6,15 +6,9 @@ const ADDRESS_PAUSE_MS = 120; // Browsers refuse to change the address many time
 const MOST_OPTIONS = 300;
 const FILTERS = ["show", "of", "text", "sort"];
 
-function menuOf(label, ...content) {
-  const menu = el("details", { class: "ex-menu" }, el("summary", {}, label), el("div", {}, content));
-  menu.addEventListener("focusout", ({ relatedTarget }) => relatedTarget && !menu.contains(relatedTarget) && (menu.open = false));
-  return menu;
-}
-
 class Explorer {
   constructor(root, source) {
-    Object.assign(this, { root, source, unsaved: [], saving: Promise.resolve(), address: new URLSearchParams(location.search) });
+    Object.assign(this, { root, source, queue: new MarkQueue(this), address: new URLSearchParams(location.search) });
     const tab = (label, tab) => el("button", { title: !tab && "Esc, from an example", onclick: () => this.go({ tab, item: null }) }, label);
     this.tabs = [tab("Table", null), tab("Slices", "slices")];
     const oninput = ({ target }) => this.filter({ text: target.value }, { replace: this.address.has("text") && !this.address.has("item") });
@@ -29,7 +23,7 @@ class Explorer {
     this.waiting = el("p", { class: "ex-empty" }, "Loading the examples…");
     for (const view of Object.values(this.views)) view.node.hidden = true;
     this.node = el("div", { class: "ex" },
-      el("div", { class: "ex-bar ex-top" }, el("span", { class: "ex-tabs" }, this.tabs), this.search, this.choices, filters, source.exported && this.exportMenu()),
+      el("div", { class: "ex-bar ex-top" }, el("span", { class: "ex-tabs" }, this.tabs), this.search, this.choices, filters, source.exported && exportMenu(this)),
       this.chips, this.said, this.waiting, Object.values(this.views).map((view) => view.node));
     root.replaceChildren(this.node);
     this.listen();
@@ -46,9 +40,9 @@ class Explorer {
       for (const menu of this.node.querySelectorAll(".ex-menu[open]")) menu.open = event.composedPath().includes(menu);
     });
     on("focusin", () => this.writeAddress());
-    on("pagehide", () => this.saveMarks());
-    on("beforeunload", (event) => this.failed && event.preventDefault());
-    on("visibilitychange", () => (document.hidden ? this.saveMarks() : this.listing && this.attempt(() => this.refreshMarks())));
+    on("pagehide", () => this.queue.save());
+    on("beforeunload", (event) => this.queue.failed && event.preventDefault());
+    on("visibilitychange", () => (document.hidden ? this.queue.save() : this.listing && this.attempt(() => this.refreshMarks())));
     this.node.addEventListener("keydown", (event) => event.key === "Escape" && this.leaveField(event));
   }
 
@@ -117,7 +111,7 @@ class Explorer {
     this.address = this.changed(changes);
     if (replace) this.pending ??= setTimeout(() => this.writeAddress(), ADDRESS_PAUSE_MS);
     else if (String(this.address) !== before) {
-      if (!this.failed) this.say("");
+      if (!this.queue.failed) this.say("");
       history.pushState(null, "", this.linkTo({}));
       this.source.addressChanged?.();
     }
@@ -188,7 +182,7 @@ class Explorer {
       this.chips.hidden = name === "slices" || (name === "example" && this.chips.children.length < 2);
       views[name].show(listed, name === "table" ? left === "example" && views.example.row.key : row);
     });
-    if (left === "example" && name !== left) this.saveMarks();
+    if (left === "example" && name !== left) this.queue.save();
     // The control that led here may be hidden now. The focus must not be left on it.
     if (left !== name && hadFocus && !this.active()?.checkVisibility()) this.focusView();
   }
@@ -245,74 +239,10 @@ class Explorer {
     }));
   }
 
-  exportMenu() {
-    const { source } = this;
-    const take = (act) => (event) => {
-      event.preventDefault();
-      menu.open = false;
-      menu.firstChild.focus();
-      this.attempt(async () => {
-        await this.saveMarks();
-        if (!this.failed) await act({ keys: this.drawnFor.rows.map(({ key }) => key), filters: this.filters });
-      });
-    };
-    const download = (format) => async (listed) => {
-      const href = URL.createObjectURL(await source.exported({ ...listed, format }));
-      el("a", { href, download: `${this.listing.dataset}-examples.${format}` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    };
-    const name = el("input", { type: "text", required: true });
-    const save = async (listed) => {
-      const saved = await source.save({ ...listed, name: name.value });
-      this.say(`Saved ${counted(saved.size, "item")} as `, false, el("a", { class: "co-link", href: saved.link }, saved.name));
-    };
-    const pin = async (listed) => {
-      await source.pin({ ...listed, link: location.pathname.split("/").pop() + this.linkTo({ item: null, tab: null }) });
-      this.say("Pinned. It is on the Present screen.");
-    };
-    const menu = menuOf("Export",
-      el("p", { class: "co-muted" }, "The rows that pass the filters, with error types, tags and notes."),
-      el("div", { class: "ex-bar" }, Object.entries({ csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines" }).map(([format, label]) => el("button", { onclick: take(download(format)) }, label)),
-        source.pin && el("button", { onclick: take(pin) }, "Pin the table")),
-      source.save && el("form", { onsubmit: take(save) }, el("label", {}, "Name of a new dataset", name), el("button", {}, "Save as a dataset")));
-    return menu;
-  }
-
-  // A change shows at once. It stays in the queue until the source has it, so that none is lost.
-  mark(row, change, pause = 0) {
-    const { listing } = this;
-    const own = listing.marksOf(row);
-    const tags = [...new Set([...own.tags, ...(change.add ?? [])])].filter((tag) => !change.remove?.includes(tag));
-    listing.marks.set(row.item, { ...own, tags, note: change.note ?? own.note });
-    this.unsaved = this.unsaved.filter((each) => !(each.item === row.item && "note" in each && "note" in change));
-    this.unsaved.push({ dataset: listing.datasetId, item: row.item, ...change });
-    clearTimeout(this.marking);
-    this.marking = setTimeout(() => this.saveMarks(), pause);
-    if (!("note" in change) || !own.note !== !change.note) (listing.groupMarks(), this.draw());
-  }
-
-  saveMarks() {
-    return (this.saving = this.saving.then(async () => {
-      while (this.unsaved.length) {
-        const [change] = this.unsaved;
-        try {
-          await this.source.mark(change);
-          if (this.failed) this.say("");
-          this.failed = false;
-        } catch (error) {
-          this.failed = !error.isRefusal;
-          this.say(`A tag or note on ${change.item} is not saved. ${error.message} `, true, this.failed && el("button", { onclick: () => this.saveMarks() }, "Try again"));
-          if (this.failed) return;
-        }
-        this.unsaved = this.unsaved.filter((each) => each !== change);
-      }
-    }));
-  }
-
   async refreshMarks() {
-    await this.saveMarks();
+    await this.queue.save();
     const marks = await this.source.marks();
-    if (!this.unsaved.length) this.listing.setMarks(marks);
+    if (!this.queue.unsaved.length) this.listing.setMarks(marks);
     this.draw();
   }
 

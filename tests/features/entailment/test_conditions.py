@@ -1,7 +1,6 @@
 from coherence.evaluation.control import run_now, specify_run
 from coherence.features.entailment.conditions import (
     confusion,
-    examples,
     group_by_system,
     matching,
     score_answer,
@@ -33,8 +32,6 @@ def test_flips_are_split_by_direction_and_a_failure_is_none():
     shuffled = answers(a=False, b=True, c=False, d=None)
     found = {kind: matching(shuffled, original, kind) for kind in ("flips", "lost", "gained")}
     assert found == {"flips": ["a", "b"], "lost": ["a"], "gained": ["b"]}
-    assert examples([original, shuffled], original, "wrong", "") == ["a", "b", "d"]
-    assert examples([original, shuffled], original, "wrong", "CLAIM D") == ["d"]
 
 
 def test_the_share_of_flips_counts_only_items_asked_in_both_conditions():

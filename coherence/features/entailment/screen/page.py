@@ -1,7 +1,7 @@
 """The Entail screen: does turn order change what a system concludes?"""
 
 from coherence.features.entailment.screen.conditions import conditions_view
-from coherence.features.entailment.screen.selection import choose_system
+from coherence.features.entailment.screen.selection import choose_system, runs_to_explore
 from coherence.ui import session, url_state
 from coherence.ui.explorer import explore_runs
 from coherence.ui.toolbar import title_row
@@ -19,4 +19,4 @@ elif selection := choose_system(workspace):
     if view == "conditions":
         conditions_view(selection)
     else:
-        explore_runs(workspace, list(selection.runs.values()))
+        explore_runs(workspace, runs_to_explore(selection))

@@ -74,6 +74,19 @@ def choose_system(workspace: Workspace) -> EntailSelection | None:
     return None
 
 
+def runs_to_explore(selection: EntailSelection) -> list[Run]:
+    """Offer to set another system beside the chosen one, and return the runs of both."""
+    others = {g.key: name for name, g in selection.groups.items() if g is not selection.group}
+    runs = list(selection.runs.values())
+    if others:
+        options = {"none": "No other system beside it"}
+        options |= {key: f"Beside {name}" for key, name in others.items()}
+        with toolbar("beside"):
+            chosen = url_state.choose("Another system", "beside", options, width=420)
+        runs += selection.groups[others[chosen]].runs.values() if chosen in others else ()
+    return [run for run in runs if run.job.done]
+
+
 def _linked_run_ids() -> list[str]:
     return url_state.get("runs").split(",")
 

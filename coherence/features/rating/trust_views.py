@@ -30,6 +30,8 @@ def _side(found: Estimate, neutral: float) -> int:
 
 
 def _length_finding(check: JudgeCheck) -> str:
+    if check.trust.length.bias.value is None:
+        return "These replies cannot show a bias for length"
     return {
         1: "It favours long replies more than people do",
         -1: "It favours short replies more than people do",

@@ -5,9 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
-from sqlalchemy.exc import OperationalError
-from starlette.concurrency import run_in_threadpool
+from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -21,7 +19,7 @@ from coherence.report.exhibits import examples_exhibit
 from coherence.report.pins import add_pin
 from coherence.store.workspace import Workspace
 from coherence.ui import screens
-from coherence.ui.deck.routes import error_response
+from coherence.ui.deck.routes import post_route
 from coherence.ui.progress import status_line
 from coherence.views.explorer import payloads
 from coherence.views.explorer.examples import open_examples
@@ -140,13 +138,7 @@ def _route(name: str, handler: Handler) -> Route:
         )
         return answer if isinstance(answer, Response) else JSONResponse(answer)
 
-    async def endpoint(request: Request) -> Response:
-        try:
-            return await run_in_threadpool(respond, request, await request.body())
-        except (InputError, ValidationError, OperationalError) as error:
-            return error_response(error)
-
-    return Route(f"{API}/{name}", endpoint, methods=["POST"])
+    return post_route(f"{API}/{name}", respond)
 
 
 ROUTES = [_route(name, handler) for name, handler in _HANDLERS.items()]

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from coherence.records.base import Record
@@ -70,6 +70,18 @@ def error_response(error: InputError | ValidationError | OperationalError) -> JS
     return JSONResponse({"error": _explanation(error)}, status)
 
 
+def post_route(path: str, respond: Callable[[Request, bytes], Response]) -> Route:
+    """Make a route that calls `respond` with the request's body in a thread, and words errors."""
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            return await run_in_threadpool(respond, request, await request.body())
+        except (InputError, ValidationError, OperationalError) as error:
+            return error_response(error)
+
+    return Route(path, endpoint, methods=["POST"])
+
+
 def routes(
     prefix: str,
     call_type: type[C],
@@ -96,12 +108,6 @@ def routes(
                 return JSONResponse({"error": _REMOVED}, 410)
             return JSONResponse(handler(workspace, subject, call))
 
-        async def endpoint(request: Request) -> JSONResponse:
-            try:
-                return await run_in_threadpool(respond, request, await request.body())
-            except (InputError, ValidationError, OperationalError) as error:
-                return error_response(error)
-
-        return Route(f"{prefix}/{{id:int}}/{handler.__name__}", endpoint, methods=["POST"])
+        return post_route(f"{prefix}/{{id:int}}/{handler.__name__}", respond)
 
     return [route(handler) for handler in handlers]

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 
-from pydantic import Field, ValidationError
-from sqlalchemy.exc import OperationalError
-from starlette.concurrency import run_in_threadpool
+from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
@@ -14,12 +12,11 @@ from coherence.evaluation import what_if, why
 from coherence.evaluation.listing import get_run
 from coherence.evaluation.task import task_named
 from coherence.records.base import Record
-from coherence.records.errors import InputError
 from coherence.records.explanations import Explanation
 from coherence.records.jobs import Job, Json, Run
 from coherence.records.texts import redacted
 from coherence.store.workspace import Workspace
-from coherence.ui.deck.routes import error_response
+from coherence.ui.deck.routes import post_route
 from coherence.ui.progress import status_line
 from coherence.views.blocks import html_block
 from coherence.views.edits import changed_fields, edit_blocks
@@ -126,13 +123,7 @@ def _route(handler: Handler) -> Route:
         runs = [get_run(workspace, name) for name in call.runs]
         return JSONResponse(handler(workspace, runs, call))
 
-    async def endpoint(request: Request) -> JSONResponse:
-        try:
-            return await run_in_threadpool(respond, request, await request.body())
-        except (InputError, ValidationError, OperationalError) as error:
-            return error_response(error)
-
-    return Route(f"/api/why/{handler.__name__}", endpoint, methods=["POST"])
+    return post_route(f"/api/why/{handler.__name__}", respond)
 
 
 ROUTES = [_route(handler) for handler in (explanations, ask, edits, attempt, save)]

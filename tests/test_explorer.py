@@ -222,7 +222,11 @@ def test_an_interview_opens_on_the_question_that_was_asked_for(bench, workspace)
 
 
 def test_a_topic_is_named_by_the_words_that_set_it_apart():
-    texts = ["Hello, a room in the hotel?", "Hello, which hotel?", "Hello, the train is late."]
+    texts = [
+        "Hello, a room in the hotel?",
+        "Hello, which hotel? I don't",
+        "Hello, the train is late.",
+    ]
     assert topic_names(texts, [0, 0, 1]) == ["1. hotel, room, hello", "2. late, train, hello"]
 
 

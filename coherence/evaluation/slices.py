@@ -17,6 +17,9 @@ from coherence.evaluation.groupings import Grouping
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Stats
 
+_LEVEL = SIGNIFICANT / 2
+"""The tests are approximate, and the rate of false finds must stay under 5% all the same."""
+
 Pair = tuple[int, int]
 """The places of two of a table's systems. A difference is the first minus the second."""
 
@@ -123,7 +126,7 @@ def find_weak_spots(groupings: Sequence[Grouping], metric: Metric) -> Search:
         for systems in [*((k,) for k in places), *pairs]:
             tests += _tests(own, systems, by)
     corrected = zip(tests, holm([test.p for test in tests]), strict=True)
-    sure = [replace(test, p=p) for test, p in corrected if p is not None and p < SIGNIFICANT]
+    sure = [replace(test, p=p) for test, p in corrected if p is not None and p < _LEVEL]
     spots = sorted(filter(None, map(_measured, sure)), key=_rank)
     tested = len({(test.grouping.key, test.name) for test in tests})
     left_out = sum(len(grouping.slices) for grouping in searched) - tested

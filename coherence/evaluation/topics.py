@@ -1,6 +1,7 @@
 """Clusters a dataset's items into topics by their embeddings, as a job."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -23,6 +24,7 @@ _CHARACTERS = 600
 """An item's opening tells its topic, and is quick to embed."""
 _BATCH = 64
 _WORDS_IN_A_NAME = 3
+_CONTRACTION = re.compile(r"\w*n ?['’] ?t\b")
 
 
 def topics_job(workspace: Workspace, dataset: Dataset) -> Job | None:
@@ -96,7 +98,9 @@ def topic_names(texts: Sequence[str], numbers: Sequence[int]) -> list[str]:
 
     held: list[Counter[str]] = [Counter() for _ in range(max(numbers) + 1)]
     for text, number in zip(texts, numbers, strict=True):
-        said = (word for word in words(text.casefold()) if len(word.encode()) > 2)
+        said = (
+            word for word in words(_CONTRACTION.sub("", text.casefold())) if len(word.encode()) > 2
+        )
         held[number].update({word for word in said if word.isalpha()} - ENGLISH_STOP_WORDS)
     everywhere, sizes, names = sum(held, Counter()), Counter(numbers), []
     for number, own in enumerate(held):

@@ -130,9 +130,9 @@ class ExampleList {
   glance(outcome) {
     if (!outcome) return [el("span", { class: "co-muted" }, "No result")];
     const { right, glance, strip, errors } = outcome;
-    const { errorTypes, legend } = this.explorer.listing;
+    const { errorTypes, legend, systems } = this.explorer.listing;
     const remarks = [...(outcome.counted ? [] : ["Not counted"]), ...errors.map((key) => errorTypes[key])];
-    const remark = remarks.length > 1 ? `${remarks[0]} +${remarks.length - 1}` : remarks[0];
+    const remark = remarks.length > 1 && systems.length > 2 ? `${remarks[0]} +${remarks.length - 1}` : remarks.join(", ");
     const sign = right !== null && el("span", { class: right ? "ex-right" : "ex-wrong", role: "img", "aria-label": right ? "Right" : "Wrong" }, right ? "✓ " : "✗ ");
     const words = el("span", { class: remark || strip ? "ex-line" : "ex-clamp", title: glance }, sign, glance);
     return [

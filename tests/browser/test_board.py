@@ -7,7 +7,9 @@ import string
 from playwright.sync_api import expect
 
 from coherence.admin import access
+from coherence.evaluation.control import run_now, specify_run
 from coherence.features.curation import review
+from coherence.features.curation.freezing import freeze
 from coherence.features.curation.judging import change_judging
 from coherence.features.curation.rules import judgements_by_reply
 from coherence.records.curation import SetSource, Suggestion
@@ -153,10 +155,17 @@ def test_a_curator_and_an_invited_rater_finish_and_check_a_set_together(
         rate("1" if shown == sheet_at(workspace, curated, 1).gold else "2")
 
     review.ask_second_opinion(workspace, curated)
-    review.send_back(workspace, curated, first.stem.id, "GOLD is <b>dull</b>.")
     guest.reload()
     expect(guest.locator(".face")).to_contain_text("question 1")
     guest.context.close()
+
+    version = freeze(workspace, curated).dataset
+    run_now(workspace, specify_run("select", version, "overlap"))
+    visit(page, server, f"select?dataset={version.id}&item={first.stem.id}")
+    page.get_by_role("button", name="Send back to curation").click()
+    page.keyboard.type("GOLD is <b>dull</b>.")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Sent back: open it in the queue")).to_be_visible()
     # The link names nobody, and opens a new session.
     visit(page, server, "curate?view=freeze")
     expect(page.get_by_text("1 ready question sent back")).to_be_visible()

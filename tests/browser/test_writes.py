@@ -78,7 +78,7 @@ def test_an_order_is_saved_once(page, server, workspace):
 def test_a_click_judges_once_and_under_the_name_on_screen(page, server, workspace, cli, replies):  # noqa: F811
     curated = make_set(workspace)
     visit(page, server, "curate?view=board")
-    page.get_by_role("button", name="Drop question: generic").dblclick(delay=90)
+    page.get_by_role("button", name="Drop: generic").dblclick(delay=90)
     all_saved(page)
     sheet = sheet_at(workspace, curated)
     assert (sheet.state, len(sheet.judgements)) == ("dropped", 1)

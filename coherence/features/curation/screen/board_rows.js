@@ -63,8 +63,8 @@ function goldButtons(screen, question, reply) {
   if (question.dropped) return [keep("Restore question")];
   return [
     (reply.disputed || question.goldWaits) && keep("Keep question"),
-    el("span", { class: "co-muted" }, "Drop question:"),
-    screen.data.dropReasons.map((reason, index) => screen.keyButton(reason, DROP_KEYS[index], { "aria-label": `Drop question: ${reason}` })),
+    el("span", { class: "co-muted" }, "The whole question:"),
+    screen.data.dropReasons.map((reason, index) => screen.keyButton(`Drop: ${reason}`, DROP_KEYS[index])),
   ].flat();
 }
 

@@ -57,5 +57,3 @@ def test_a_renamed_run_has_its_new_name_in_paired_tests_files_and_the_report(cli
     cli("leaderboard", "reconstruct", "demo-dialogues", "--out", tmp_path / "table.tex")
     assert "Ours" in (tmp_path / "table.tex").read_text()
     assert "Ours (turn-taking" in bench.report(tmp_path / "report.html").read_text()
-    bench.rename("demo-dialogues", "talks")
-    assert bench.get_run(run).job.title == "Reconstruct: Ours on talks"

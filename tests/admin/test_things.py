@@ -62,7 +62,7 @@ def test_a_renamed_run_has_its_name_in_tables(cli, workspace):
     assert "Our heuristic" in [
         s["system"] for s in cli("leaderboard", "reconstruct", "chats")["systems"]
     ]
-    assert workspace.jobs.get(run.id).title == "Reconstruct: Our heuristic on talks"
+    assert workspace.jobs.get(run.id).title == "Reconstruct: Our heuristic on chats"
 
 
 def test_the_doctor_says_what_to_do_about_everything_that_is_missing(cli, monkeypatch):

@@ -6,7 +6,10 @@ import re
 import pytest
 
 import coherence
+from coherence.features.rating import deck
 from coherence.formats import write_table
+from coherence.records.items import Dialogue, Turn
+from coherence.records.rounds import Rating
 from tests.backends.server import ModelServer
 from tests.test_contract import drawn, html_of
 
@@ -83,6 +86,24 @@ def test_in_pairs_it_is_the_win_rate_that_is_estimated(tmp_path):
     assert alpha.people.low < alpha.low < true < alpha.high
     assert alpha.value + beta.value == pytest.approx(1)
     assert found.summary.startswith("People rated 30 pairs")
+
+
+def test_the_dialogues_that_a_round_did_not_draw_narrow_its_means(workspace):
+    bench = coherence.Workbench()
+    for system in QUALITY:
+        said = ((("user", "Hi"), ("bot", f"Day {k}, mark {quality(system, k)}")) for k in range(70))
+        turns = ([Turn(speaker=who, text=text) for who, text in each] for each in said)
+        bench.add_dialogues(system, (Dialogue(id=str(k), turns=t) for k, t in enumerate(turns)))
+    made = bench.make_round(QUALITY, "r", contexts=20)
+    scripted = [
+        Rating(token=one.code, code=one.code, rater="a", score=int(one.context[1].text[-1]))
+        for one in workspace.rounds.replies(made.id)
+    ]
+    deck.record_ratings(workspace, made, scripted)
+    found = bench.fewer_ratings(bench.save_ratings("r").name, ReadsTheMark())
+    assert [(mean.n, mean.unrated) for mean in found.systems] == [(20, 50)] * 2
+    assert found.summary.startswith("People rated 40 dialogues")
+    assert found.ratings_saved > 40
 
 
 def test_a_served_judge_is_asked_about_unrated_replies_only_on_request(cli, tmp_path, monkeypatch):

@@ -45,7 +45,8 @@ def test_from_three_systems_through_ratings_to_the_correlation_chart(
     click(page, "Progress and results", "radio")
     click(page, "Check the metrics")
     expect(page.get_by_text("With only 3 systems")).to_be_visible()
-    expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")).to_have_count(3)
+    plots = page.locator(".js-plotly-plot").filter(has_text="People: mean")
+    expect(plots.locator(".scatterlayer .point")).to_have_count(3)
     choose(page, "The camera on a chart saves", "Save charts as PNG")
     page.locator(".js-plotly-plot").first.hover()
     with page.expect_download() as saved:

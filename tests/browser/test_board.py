@@ -162,8 +162,8 @@ def test_a_curator_and_an_invited_rater_finish_and_check_a_set_together(
     version = freeze(workspace, curated).dataset
     run_now(workspace, specify_run("select", version, "overlap"))
     visit(page, server, f"select?dataset={version.id}&item={first.stem.id}")
-    page.get_by_role("button", name="Send back to curation").click()
-    page.keyboard.type("GOLD is <b>dull</b>.")
+    page.get_by_text("Send back to curation").click()
+    page.get_by_label("What is wrong with this question?").fill("GOLD is <b>dull</b>.")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Sent back: open it in the queue")).to_be_visible()
     # The link names nobody, and opens a new session.

@@ -7,20 +7,25 @@ file for each part.
 import argparse
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from overlap import apart_from, distinct
 
+from coherence.features.curation.text import content_words
 from coherence.formats import read, write_jsonl
-from coherence.records.items import Dialogue, Item, Question, RatedReply, Turn
+from coherence.records.items import Candidate, Dialogue, Item, Question, RatedReply, Turn
 from coherence.records.orders import seeded
+from coherence.records.words import letters, words
 
 Parts = Mapping[str, Sequence[Item]]
 
 _PLUS_PLUS_TEST, _PLUS_PLUS_VALIDATION = 200, 100
 _MUTUAL_QUESTIONS, _DIALOGSUM_DIALOGUES = 1500, 1500
+_PLAIN_CONTEXTS, _BORROWING_CONTEXTS = 800, 1800
 _RATED = (
     *(f"{name}-grade_eval.json" for name in ("convai2", "dailydialog", "empathetic")),
     *("dailydialog-gupta_eval.json", "dailydialog-zhao_eval.json", "fed-dial_eval.json"),
@@ -96,7 +101,43 @@ def reply_fit(data: Path) -> Parts:
         *map(_without_random_replies, without(rest[_PLUS_PLUS_VALIDATION:], held_out)),
         *without(acceptable, held_out),
     ]
-    return {"train": train, "validation": validation, "test": test}
+    return {"train": train, "second": second_stage(train), "validation": validation, "test": test}
+
+
+def second_stage(train: Sequence[Question]) -> list[Question]:
+    """DailyDialog++ again, mostly with false replies that only borrow a word from the context."""
+    rng, by_word = seeded("borrowing"), defaultdict(list)
+    for question in train:
+        texts = (*(turn.text for turn in question.context), question.gold, *question.references)
+        for text in texts:
+            if "?" not in text and 7 <= len(words(text)) <= 20:
+                for word in sorted(set(content_words(text))):
+                    by_word[word].append((question, text))
+
+    def borrowing(question: Question) -> tuple[Candidate, ...]:
+        said = {word for turn in question.context[-2:] for word in content_words(turn.text)}
+        telling = [word for word in sorted(said) if 8 <= len(by_word[word]) <= 600]
+        drawn = (rng.choice(by_word[rng.choice(telling)]) for _ in range(8 * bool(telling)))
+        turns = {letters(turn.text) for turn in question.context}
+        texts = dict.fromkeys(
+            text
+            for source, text in drawn
+            if turns.isdisjoint(letters(turn.text) for turn in source.context)
+        )
+        return tuple(Candidate(id=str(k), text=text) for k, text in enumerate(list(texts)[:3]))
+
+    def with_one_reply(question: Question, false: tuple[Candidate, ...]) -> Question:
+        gold = rng.choice((question.gold, *question.references))
+        return question.model_copy(update={"gold": gold, "references": (), "candidates": false})
+
+    plus_plus = sample([each for each in train if each.references], len(train))
+    bare = [each for each in plus_plus if not each.candidates]
+    borrowed = ((each, borrowing(each)) for each in bare[_PLAIN_CONTEXTS:])
+    return [
+        *bare[:_PLAIN_CONTEXTS],
+        *(with_one_reply(each, each.candidates) for each in plus_plus if each.candidates),
+        *islice((with_one_reply(*pair) for pair in borrowed if pair[1]), _BORROWING_CONTEXTS),
+    ]
 
 
 def _last_turn_as_gold(dialogue: Dialogue) -> Question:

@@ -19,6 +19,14 @@ def best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
+def processor_has_bfloat16() -> bool:
+    """Say whether the processor has instructions for bfloat16, without which it is very slow."""
+    import torch
+
+    has = torch.cpu.get_capabilities()
+    return bool(has.get("avx512_bf16") or has.get("amx_bf16"))
+
+
 def for_inference(model: M) -> M:
     """Send a model's matrix products to oneDNN, after which it can no longer be trained.
 

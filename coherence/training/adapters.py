@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import peft
+import torch
+from peft.tuners.lora import Linear
 from torch import Tensor
 
 from coherence.backends import hub
+from coherence.backends.devices import processor_has_bfloat16
 from coherence.backends.models import Pretrained, load_unshared
 
 
@@ -27,16 +30,30 @@ def with_adapter(name: str, head: str, rank: int) -> Pretrained:
         rank: The width of a new adapter.
     """
     pretrained = load_unshared(name, head, train_adapter=True)
-    if isinstance(pretrained.model, peft.PeftModel):
-        return pretrained
-    adapter = peft.LoraConfig(
-        revision=pinned_revision(name),
-        r=rank,
-        lora_alpha=rank,
-        target_modules="all-linear",
-        exclude_modules=".*pooler.*",
-    )
-    return replace(pretrained, model=peft.get_peft_model(pretrained.model, adapter))
+    model = pretrained.model
+    if not isinstance(model, peft.PeftModel):
+        adapter = peft.LoraConfig(
+            revision=pinned_revision(name),
+            r=rank,
+            lora_alpha=rank,
+            target_modules="all-linear",
+            exclude_modules=".*pooler.*",
+        )
+        model = peft.get_peft_model(model, adapter)
+    if model.device.type == "cpu" and processor_has_bfloat16():
+        _multiply_in_bfloat16(model)
+    return replace(pretrained, model=model)
+
+
+def _multiply_in_bfloat16(model: Any) -> None:
+    """The adapter's weights, their updates and the sums between layers stay in float32."""
+    for layer in model.modules():
+        if isinstance(layer, Linear):
+            layer.base_layer.bfloat16()
+            layer.cast_input_dtype_enabled = False
+    # On a processor, the fused attention's backward pass is slow in bfloat16.
+    model.get_base_model().set_attn_implementation("eager")
+    model.forward = torch.autocast("cpu", torch.bfloat16)(model.forward)
 
 
 def half_precision(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:

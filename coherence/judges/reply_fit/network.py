@@ -172,7 +172,7 @@ class ReplyFitNetwork(nn.Module):
         framing = torch.tensor(self.pretrained.tokenizer.all_special_ids)
         encoded: dict[int, EncodedText] = {}
         embeddings: dict[int, Tensor] = {}
-        for group in tokens.length_batches([len(row) for row in rows], padding=0.08):
+        for group in tokens.length_batches([len(row) for row in rows], padding=0.2):
             inputs = tokens.padded(self.pretrained, [{"input_ids": rows[k]} for k in group])
             layers = self.encoder(**inputs, output_hidden_states=True).hidden_states
             real, last = inputs["attention_mask"].bool(), layers[-1]

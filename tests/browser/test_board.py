@@ -89,7 +89,7 @@ def test_random_actions_with_undos_and_reloads_do_what_a_simple_model_does(page,
             # Half the time, the next key does not wait for this one to be saved.
             if play(page, model, draw, step) or model.at != at or draw.random() < 0.5:
                 rest(page)
-                assert page.locator(".board").evaluate(READ_SCREEN) == model.screen(), trail[-12:]
+                assert page.locator(".board").evaluate(READ_SCREEN) == model.screen(), str(trail)
     rest(page)
     assert {*KEYS, *OTHERS} <= set(trail)
     for question, rows in zip(workspace.sets.questions(curated.id), model.questions, strict=True):

@@ -91,8 +91,8 @@ def test_the_browser_lists_what_python_does_and_the_address_holds_it(page, app):
     def agrees():
         keys = [row.key for row in found.rows(place_of(page))]
         assert keys
-        expect(listed(page).first).to_have_text(keys[0])
-        assert listed(page).all_inner_texts()[:12] == keys[:12]
+        for place, key in enumerate(keys[:12]):
+            expect(listed(page).nth(place)).to_have_text(key)
 
     for label, value in (
         ("Sort", "-disagreement"),
@@ -105,6 +105,7 @@ def test_the_browser_lists_what_python_does_and_the_address_holds_it(page, app):
         agrees()
     page.get_by_role("button", name="Turns").click()
     page.get_by_role("searchbox").fill("YOU ")
+    page.wait_for_url("**/*text=YOU*")
     agrees()
     page.keyboard.press("Escape")
     page.keyboard.press("Enter")

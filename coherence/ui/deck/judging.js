@@ -67,13 +67,16 @@ class Judge {
     });
     this.stopKeys = onKeys((key, event) => this.hear(key, event));
     this.clicked = () => (this.tabbed = false);
+    // A screen reader moves the focus without Tab. Our own controls take it back when they are redrawn.
+    this.focused = (event) => (this.tabbed ||= !event.composedPath().includes(root) && event.target.matches(":focus-visible"));
     window.addEventListener("pointerdown", this.clicked, true);
+    window.addEventListener("focusin", this.focused, true);
     this.timer = setInterval(() => this.tick(), 700);
     this.ticks = 0;
   }
 
   hear(key, event) {
-    // Enter belongs to a control that was reached with Tab, but not to one that was last clicked.
+    // Enter belongs to a control that was reached by keyboard, but not to one that was last clicked.
     this.tabbed ||= key === "Tab";
     if (key === "Enter" && this.tabbed && event.composedPath()[0].matches("button, a, summary, [role]")) return false;
     // A key that is held down would judge replies that nobody has read.
@@ -174,6 +177,7 @@ class Judge {
     this.outbox.close();
     this.stopKeys();
     window.removeEventListener("pointerdown", this.clicked, true);
+    window.removeEventListener("focusin", this.focused, true);
     clearInterval(this.timer);
   }
 }

@@ -175,6 +175,8 @@ class Board extends BoardNavigation {
   // The same, for work that changes the rows. Keys wait for it, and are dropped if it fails.
   async change(work) {
     const held = (this.held = { keys: [], closed: false });
+    // An answer that is already on its way would show the rows as they were.
+    this.answered = ++this.asked;
     this.list.classList.add("leaving");
     const result = await this.onServer(work);
     this.held = null;

@@ -81,6 +81,7 @@ class BoardNavigation extends Judge {
   }
 
   async load() {
+    if (this.held) return;
     if (!this.resumed) {
       await this.outbox.send();
       const [{ actions }, found] = await Promise.all([this.call("actions"), this.requestBoard()]);

@@ -179,7 +179,7 @@ def test_a_jobs_end_redraws_once_and_waits_for_typing_and_dialogs(
     add_demo_dialogues(workspace)
     shown = Workbench().run("reconstruct", "talks", "random", limit=3)
     first, second, third = (jobs.run("reconstruct", "talks", "turn-taking") for _ in range(3))
-    visit(page, server, f"reconstruct?runs={shown.id}")
+    visit(page, server, f"reconstruct?runs={shown.id}&item={Workbench().items('talks')[0].id}")
     bars, note = page.get_by_role("progressbar"), page.get_by_placeholder("Write a note")
     address, asked = page.url, len(requests)
     jobs.end(first)

@@ -51,6 +51,13 @@ def revoke(workspace: Workspace, name_or_id: str | int) -> list[Invitation]:
     return found
 
 
+def revoke_older_owner_links(workspace: Workspace) -> None:
+    """End the owner's invitations, which an earlier version made at each start of the server."""
+    for invitation in invitations(workspace):
+        if invitation.role == "owner":
+            workspace.invitations.revoke(invitation)
+
+
 def holder_of(workspace: Workspace, token: str | None) -> Actor | None:
     """Return the guest whose token this is, if the invitation is still valid."""
     invitation = workspace.invitations.of_token(token) if token else None

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -30,6 +31,17 @@ def _is_free(host: str, port: int) -> bool:
     return True
 
 
+def _as_browsers_write(url: str) -> str:
+    """A request's origin is compared with it, and that has no capitals and no usual port."""
+    if not (found := re.fullmatch(r"(https?://[^\s/?#@]+)(/[^\s?#]*)?", url, re.IGNORECASE)):
+        raise InputError(
+            f"'{url}' is not the address of a proxy. Give it whole, such as "
+            "https://hub.example.org/user/ada/proxy/8501."
+        )
+    origin = found[1].lower()
+    return origin.removesuffix(":443" if origin.startswith("https") else ":80") + (found[2] or "")
+
+
 def serve(
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="By default, the first free from 8501.")
@@ -37,11 +49,20 @@ def serve(
     host: Annotated[
         str, typer.Option(help="0.0.0.0 lets in the people you invite, from other computers.")
     ] = "127.0.0.1",
+    public_url: Annotated[
+        str,
+        typer.Option(
+            envvar="COHERENCE_PUBLIC_URL",
+            help="The address at which a proxy offers the app, with any path prefix.",
+        ),
+    ] = "",
     browser: Browser = True,
 ) -> CommandOutput:
     """Serve the app, with its workers, until Ctrl-C. It prints the link that signs the owner in."""
     from coherence.store.workspace import Workspace
 
+    if public_url:
+        os.environ["COHERENCE_PUBLIC_URL"] = _as_browsers_write(public_url)
     chosen = next((p for p in ([port] if port else _USUAL_PORTS) if _is_free(host, p)), None)
     if chosen is None:
         raise InputError(f"Port {port or _USUAL_PORTS[0]} is in use. Choose another with --port.")

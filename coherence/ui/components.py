@@ -10,7 +10,7 @@ from coherence.views.markup import SCRIPTS, stylesheet
 
 _CLICKS = Path(__file__).with_name("clicks.js").read_text(encoding="utf-8")
 _NO_ROOM = "<style>.stElementContainer:has(.co-script) { display: none; }</style>"
-_SHARED = (SCRIPTS / "dom.js", Path(__file__).with_name("idle.js"))
+_SHARED = (SCRIPTS / "dom.js", *map(Path(__file__).with_name, ("idle.js", "routes.js")))
 
 
 @cache
@@ -19,8 +19,8 @@ def _joined(paths: tuple[Path, ...]) -> str:
 
 
 def component(name: str, *files: Path) -> Any:
-    """The function that mounts a component. Its scripts share one scope, after dom.js and
-    idle.js; the last has the default export. Nothing is sanitised, so text goes in through `el`."""
+    """The function that mounts a component. Its scripts share one scope, after the shared ones;
+    the last has the default export. Nothing is sanitised, so text goes in through `el`."""
     scripts = (*_SHARED, *(path for path in files if path.suffix == ".js"))
     styles = tuple(path for path in files if path.suffix == ".css")
     return st.components.v2.component(

@@ -15,7 +15,7 @@ function serverSource(root) {
   const post = async (route, question) => {
     const { api, source, choice } = root.data;
     const body = JSON.stringify({ source, choice, ...question });
-    const reply = await fetch(`${api}/${route}`, { method: "POST", body, keepalive: route === "mark" }).catch(() => null);
+    const reply = await fetch(routeUrl(`${api}/${route}`), { method: "POST", body, keepalive: route === "mark" }).catch(() => null);
     if (reply?.ok) return reply;
     const answer = await reply?.json().catch(() => null);
     const message = answer?.error ?? "The server did not answer. Check that Coherence is running.";

@@ -1,36 +1,22 @@
-"""The middleware that authenticates every request, and signs people in."""
+"""The middleware that authenticates every request."""
 
-import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
 import anyio
+import streamlit as st
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, HTTPConnection
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from coherence.admin import owner
 from coherence.records.actors import Actor
-from coherence.store.folders import workspace_folder
-from coherence.store.workspace import Workspace
-from coherence.ui import session
-from coherence.views.markup import Html, tag
-from coherence.views.text import escape
+from coherence.ui import session, sign_in
 
 _NOT_OURS = "Coherence answers only its own pages, on this computer. Open it at localhost."
-_PROXIED = "This came through a proxy. Set COHERENCE_PUBLIC_URL to the proxy's address."
-_BAD_LINK = "That link is incomplete, has expired, has been revoked, or is for another workspace."
-_STYLE = """
-body { font: 16px/1.5 system-ui; max-width: 34em; margin: 15vh auto; padding: 1em }
-form { display: flex; flex-wrap: wrap; gap: .5em; margin-top: 2em }
-label { width: 100% } input { flex: 1 } input, button { font: inherit; padding: .3em .7em }
-code { background: #8882; padding: .1em .3em; border-radius: .3em; white-space: nowrap }
-[role=alert] { border-left: 4px solid #d33; padding-left: .7em }
-"""
-_OWNER_SECONDS = 400 * 86400
-"""The longest that browsers keep a cookie."""
+_PROXIED = "This came through a proxy. Give its address to `coherence serve --public-url`."
+_BASE_PATH = "Leave server.baseUrlPath unset, and give the prefix in `coherence serve --public-url`."
 _FORWARDING = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _HEALTH = "/_stcore/health"
 _RECHECK_SECONDS = 1.0
@@ -46,8 +32,7 @@ def _reason_to_refuse(request: HTTPConnection) -> str | None:
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     try:
         named = urlsplit(f"//{host}").hostname
-        ours = (host, urlsplit(session.public_url()).netloc or host)
-        if origin is not None and urlsplit(origin).netloc not in ours:
+        if origin is not None and urlsplit(origin).netloc != host:
             return _NOT_OURS
     except ValueError:
         return _NOT_OURS
@@ -66,59 +51,6 @@ def _may_reach(actor: Actor, path: str) -> bool:
     if first == "_stcore":
         return second in _SCREEN_ROUTES
     return first != "media" or actor.role == "viewer"
-
-
-def _page(status: int, title: str, *parts: Html) -> Response:
-    body = tag("body", "", tag("main", "", tag("h1", "", title), *parts))
-    head = (
-        '<meta name="color-scheme" content="light dark"><title>Coherence</title>'
-        f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
-    )
-    page = f'<!doctype html><html lang="en">{head}{body}</html>'
-    return HTMLResponse(page, status, {"Cache-Control": "no-store"})
-
-
-def _refused(reason: str) -> Response:
-    return _page(403, "Refused", tag("p", "", reason))
-
-
-def _sign_in_page(destination: str, problem: str = "") -> Response:
-    return _page(
-        401,
-        "Sign in to Coherence",
-        tag("p", "", problem, role="alert") if problem else Html(),
-        Html(
-            "<p><b>If this is your workspace,</b> run <code>coherence open</code> (in a clone, "
-            "<code>make open</code>), or use the link in the terminal where you started Coherence."
-            "<p><b>If you were invited,</b> use the link that you were sent. If it has expired or "
-            "been revoked, ask the workspace's owner for a new one."
-            '<form action="/join"><label for="link">Paste the link to go on to this page</label>'
-            '<input id="link" name="token" autocomplete="off" required><button>Sign in</button>'
-        ),
-        Html(f'<input type="hidden" name="next" value="{escape(destination)}"></form>'),
-    )
-
-
-def _join(request: HTTPConnection) -> Response:
-    """Trade the link's token for a cookie, and leave the address that holds it."""
-    folder = workspace_folder()
-    token = request.query_params.get("token", "").rpartition("token=")[2].strip()
-    # With one slash and no backslash at its start, an address stays on this server.
-    destination = "/" + request.query_params.get("next", "").lstrip("/\\")
-    name, other = session.owner_cookie(folder), session.guest_cookie(folder)
-    seconds = _OWNER_SECONDS
-    if not owner.is_token(folder, token):
-        invitation = Workspace().invitations.of_token(token)
-        if invitation is None or invitation.state != "valid":
-            if session.actor_of(request.cookies):
-                return RedirectResponse(destination, 303)
-            return _sign_in_page(destination, _BAD_LINK)
-        name, other, seconds = other, name, int(invitation.expires_at - time.time()) + 1
-    response = RedirectResponse(destination, 303, {"Cache-Control": "no-store"})
-    secure = session.address().startswith("https:")
-    response.set_cookie(name, token, seconds, secure=secure, httponly=True, samesite="lax")
-    response.delete_cookie(other)
-    return response
 
 
 class AuthMiddleware:
@@ -145,18 +77,23 @@ class AuthMiddleware:
     def _answer(self, request: HTTPConnection) -> Response | None:
         """Our own answer, or nothing for a request that may go on."""
         path = request.scope["path"]
+        if st.get_option("server.baseUrlPath"):
+            # It would move Streamlit's routes away from the paths at which roles are checked.
+            return sign_in.refusal(_BASE_PATH)
         if reason := _reason_to_refuse(request):
-            return _refused(reason)
-        if path == "/join":
-            return _join(request)
+            return sign_in.refusal(reason)
+        if path == sign_in.JOIN:
+            return sign_in.join(request)
+        if path == sign_in.SIGN_OUT and request.scope.get("method") == "POST":
+            return sign_in.sign_out(request)
         if path == _HEALTH:
             return None
         actor = session.actor_of(request.cookies)
         if actor is None:
-            return _sign_in_page(f"{path}?{request.url.query}".rstrip("?"))
+            return sign_in.sign_in_page(path, f"{path}?{request.url.query}".rstrip("?"))
         request.state.actor = actor
         if not _may_reach(actor, path):
-            return _refused(f"A {actor.role} cannot do this. Ask the owner.")
+            return sign_in.refusal(f"A {actor.role} cannot do this. Ask the owner.")
         return None
 
     async def _while_signed_in(self, request: HTTPConnection, receive: Receive, send: Send) -> None:

@@ -38,7 +38,7 @@ class Progress {
 
   // Nothing while the server is away: the next poll tries again.
   async ask(path, options) {
-    const reply = await fetch(this.data.api + path, options).catch(() => null);
+    const reply = await fetch(routeUrl(this.data.api + path), options).catch(() => null);
     return reply?.ok ? reply.json().catch(() => null) : null;
   }
 

@@ -1,5 +1,8 @@
 """What the server has besides its pages: the gate, the workers and the features' routes."""
 
+import getpass
+import os
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -14,10 +17,11 @@ from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
 from coherence.ui import explorer_routes, progress, session
 from coherence.ui.gate import AuthMiddleware
+from coherence.ui.proxy import ProxyMiddleware
 from coherence.ui.why.routes import ROUTES as WHY_ROUTES
 
 SHELL = Path(__file__).with_name("shell.py")
-MIDDLEWARE = [Middleware(AuthMiddleware)]
+MIDDLEWARE = [Middleware(ProxyMiddleware), Middleware(AuthMiddleware)]
 ROUTES = [
     route
     for routes in (*registry.loaded("routes"), progress.ROUTES, explorer_routes.ROUTES, WHY_ROUTES)
@@ -32,12 +36,21 @@ _WELCOME = """
 
   `coherence open` gets the link again. Ctrl-C stops the server.
 """
+_TUNNEL = """\
+  You are connected by SSH. For the link to work on your own computer, first run this there:
+
+  ssh -N -L {port}:{host}:{port} {user}@{computer}
+"""
 _supervisors: list[Supervisor] = []
 
 
 def _announce(folder: Path) -> None:
     link = access.link(session.address(), owner.token(folder))
     print(_WELCOME.format(folder=folder, link=link), flush=True)
+    if "SSH_CONNECTION" in os.environ and not session.is_shared():
+        host, _, port = session.address().partition("://")[2].rpartition(":")
+        user, computer = getpass.getuser(), socket.gethostname()
+        print(_TUNNEL.format(host=host, port=port, user=user, computer=computer), flush=True)
     if not st.get_option("server.headless"):
         Thread(target=owner.open_in_browser, args=(folder, link), daemon=True).start()
 

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Mapping
 from ipaddress import ip_address
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -45,6 +46,13 @@ def address() -> str:
     return public_url() or f"{scheme}://{host}:{st.get_option('server.port')}"
 
 
+def address_for_links() -> str:
+    """Where a link made on a screen leads. On loopback that is where this browser found the app,
+    which through an SSH tunnel may be another port."""
+    seen = urlsplit(st.context.url or "")
+    return address() if is_shared() or not seen.netloc else f"{seen.scheme}://{seen.netloc}"
+
+
 def _cookie_name(key: str | Path) -> str:
     """Browsers share cookies between a host's ports, where other workspaces may be served."""
     return "coherence-" + hashlib.sha256(os.fsencode(key)).hexdigest()[:8]
@@ -60,13 +68,27 @@ def owner_cookie(folder: Path) -> str:
     return _cookie_name(owner.token(folder))
 
 
-def actor_of(cookies: Mapping[str, str]) -> Actor | None:
-    """Return the person whom these cookies sign in, if any. The gate has checked their origin."""
-    folder = workspace_folder()
-    if owner.is_token(folder, *cookies.values()):
-        return OWNER
-    token = cookies.get(guest_cookie(folder))
+def _guest_of(cookies: Mapping[str, str]) -> Actor | None:
+    token = cookies.get(guest_cookie(workspace_folder()))
     return holder_of(Workspace(), token) if token else None
+
+
+def has_owner_token(cookies: Mapping[str, str]) -> bool:
+    """Whether these cookies hold the token from the workspace's folder."""
+    return owner.is_token(workspace_folder(), *cookies.values())
+
+
+def actor_of(cookies: Mapping[str, str]) -> Actor | None:
+    """Return the person whom these cookies sign in, if any. The gate has checked their origin.
+
+    An invitation comes first, so that an owner who opens one sees what the guest will.
+    """
+    return _guest_of(cookies) or (OWNER if has_owner_token(cookies) else None)
+
+
+def is_trying_invitation(cookies: Mapping[str, str]) -> bool:
+    """Whether these are the cookies of an owner who has opened a guest's link."""
+    return has_owner_token(cookies) and _guest_of(cookies) not in (None, OWNER)
 
 
 def workspace() -> Workspace:

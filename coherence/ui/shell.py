@@ -7,6 +7,7 @@ from sqlalchemy.exc import OperationalError
 
 from coherence.store.database import explain_outage
 from coherence.ui import links, on_screen, screens, session, url_state
+from coherence.ui.account import show_account
 from coherence.ui.components import guard_clicks
 from coherence.ui.sidebar import share_buttons
 from coherence.ui.welcome import missing_models
@@ -26,6 +27,8 @@ guard_clicks()
 
 on_screen.clear()
 open_dialog = None if is_rater else share_buttons(workspace)
+with st.container() if is_rater else st.sidebar:
+    show_account(workspace.actor)
 try:
     with showing_errors():
         workspace.jobs.recover()

@@ -45,7 +45,7 @@ def test_a_deep_link_keeps_its_place_through_signing_in_restarts_and_another_wor
     expect(page.get_by_role("textbox", name="Guidelines")).to_be_visible()
     assert page.url.startswith(place)
     away = page.request.get(f"{server.owner_link}&next=//elsewhere.example", max_redirects=0)
-    assert away.headers["location"] == "/elsewhere.example"
+    assert away.headers["location"] == "./elsewhere.example"
 
     link = server.owner_link
     server.kill()

@@ -8,11 +8,13 @@ from functools import partial
 import streamlit as st
 
 from coherence.admin import access, housekeeping
+from coherence.records.actors import OWNER
 from coherence.store.removals import Removal
 from coherence.store.workspace import Workspace
 from coherence.ui import session, url_state
 from coherence.ui.widgets import callback, download, showing_errors
 from coherence.views.markup import table_html
+from coherence.views.numbers import count
 from coherence.views.text import plain
 
 _ROLES = {
@@ -107,12 +109,24 @@ def people_view(workspace: Workspace) -> None:
         with showing_errors():
             made, token = access.invite(workspace, name, access.GUEST_ROLES[role], days)
             st.success(f"Send this link to {plain(made.name)}. It is shown only now.")
-            st.code(access.link(session.address(), token), language=None, wrap_lines=True)
-    for invitation in access.invitations(workspace):
-        if invitation.state != "valid":
-            continue
+            st.code(access.link(session.address_for_links(), token), language=None, wrap_lines=True)
+    valid = [each for each in access.invitations(workspace) if each.state == "valid"]
+    _owner_row(workspace, sum(each.role == "owner" for each in valid))
+    for invitation in (each for each in valid if each.role != "owner"):
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             until = f"{datetime.fromtimestamp(invitation.expires_at):%d %b %Y %H:%M}"
             st.markdown(f"**{plain(invitation.name)}** · {invitation.role} · until {until}")
             revoke = callback(access.revoke, workspace, invitation.id)
             st.button("Revoke", key=f"revoke-{invitation.id}", on_click=revoke)
+
+
+def _owner_row(workspace: Workspace, older_links: int) -> None:
+    """It has no Revoke, which would lock out whoever pressed it."""
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(f"**{OWNER.name}** · you · `coherence open` signs you in on any browser")
+        if older_links and session.has_owner_token(st.context.cookies):
+            st.button(
+                f"End {count(older_links, 'older link')}",
+                help="An earlier version made an owner's link at each start. You stay signed in.",
+                on_click=callback(access.revoke_older_owner_links, workspace),
+            )

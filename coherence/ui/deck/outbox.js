@@ -14,7 +14,7 @@ function raterNow(data) {
 // `ended(why)` is called when the server will take no more judgements from this screen.
 function caller(data, ended) {
   return async (route, body = {}) => {
-    const response = await fetch(`${data.api}/${route}`, {
+    const response = await fetch(routeUrl(`${data.api}/${route}`), {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ rater: data.rater, ...body }),

@@ -45,7 +45,7 @@ def pick_rater(workspace: Workspace, label: str = "Judging as") -> str:
     rater = " ".join(typed.split())[:LONGEST_NAME] or workspace.actor.name
     # Kept for the session and in the browser, or following a link would quietly change the name.
     st.session_state["rater"] = rater
-    kept = f"{cookie}={rater.encode(errors='replace').hex()}; path=/; samesite=strict"
+    kept = f"{cookie}={rater.encode(errors='replace').hex()}; samesite=strict"
     run_script(f'document.cookie = "{kept}; max-age={_NAME_KEPT_SECONDS}";')
     if rater != workspace.actor.name:
         url_state.put(rater=rater)

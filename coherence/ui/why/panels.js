@@ -5,7 +5,7 @@ const PANEL_DWELL_MS = 80; // Holding an arrow key down asks for no example on t
 
 async function askPanel(route, body) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const reply = await fetch(`/api/why/${route}`, request).catch(() => null);
+  const reply = await fetch(routeUrl(`/api/why/${route}`), request).catch(() => null);
   const answer = await reply?.json().catch(() => null);
   if (reply?.ok && answer) return answer;
   throw new Error(answer?.error ?? "The server did not answer. Check that Coherence is running, and try again.");

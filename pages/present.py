@@ -1,11 +1,9 @@
 """Present: what do I show my collaborators?"""
 
-import streamlit as st
-
 from coherence.report.pins import pins
 from coherence.ui import session, url_state
 from coherence.ui.present import pin_list, report_row, slides
-from coherence.ui.widgets import heading
+from coherence.ui.widgets import heading, show_empty
 
 workspace = session.workspace()
 pinned = pins(workspace)
@@ -18,4 +16,5 @@ else:
     if pinned:
         pin_list(workspace, pinned)
     else:
-        st.info("Nothing is pinned yet. On any chart or example, press **Pin** in the sidebar.")
+        remedy = "On any chart, table or example, press **Pin** in the sidebar."
+        show_empty(workspace, "Nothing is pinned yet.", remedy)

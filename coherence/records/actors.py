@@ -17,6 +17,11 @@ class Actor(Record):
     name: str
     role: Role
 
+    @property
+    def is_owner(self) -> bool:
+        """Whether this person may do everything."""
+        return self.role == "owner"
+
     def require(self, action: str, *others: Role) -> None:
         """Refuse `action` unless this is the owner or has one of the other roles."""
         if self.role != "owner" and self.role not in others:

@@ -16,7 +16,9 @@ from coherence.ui import session, sign_in
 
 _NOT_OURS = "Coherence answers only its own pages, on this computer. Open it at localhost."
 _PROXIED = "This came through a proxy. Give its address to `coherence serve --public-url`."
-_BASE_PATH = "Leave server.baseUrlPath unset, and give the prefix in `coherence serve --public-url`."
+_BASE_PATH = (
+    "Leave server.baseUrlPath unset, and give the prefix in `coherence serve --public-url`."
+)
 _FORWARDING = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _HEALTH = "/_stcore/health"
 _RECHECK_SECONDS = 1.0

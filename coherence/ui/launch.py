@@ -11,14 +11,14 @@ import streamlit as st
 
 from coherence import formats
 from coherence.evaluation.cases import cases_of
-from coherence.evaluation.control import specify_run, start_run
+from coherence.evaluation.control import baseline_run, specify_run, start_run
 from coherence.evaluation.files import export_run, score_predictions
 from coherence.evaluation.listing import dataset_subject, list_runs, run_labels
 from coherence.evaluation.systems import preset_settings
 from coherence.evaluation.task import task_named
 from coherence.records.base import parse_settings
 from coherence.records.datasets import Dataset
-from coherence.records.errors import InputError
+from coherence.records.errors import InputError, NotAllowedError
 from coherence.records.jobs import Json, Run, RunSpec
 from coherence.records.texts import shortfall
 from coherence.store.workspace import Workspace
@@ -27,7 +27,7 @@ from coherence.ui.forms import settings_form
 from coherence.ui.judge_picker import pick_judge
 from coherence.ui.pickers import pick_system
 from coherence.ui.progress import show_progress
-from coherence.ui.widgets import download, open_dialog, showing_errors
+from coherence.ui.widgets import download, open_dialog, owner_button, showing_errors
 from coherence.views.text import plain
 
 Variants = Callable[[], Sequence[Mapping[str, Any]]]
@@ -93,6 +93,16 @@ def limit_and_seed(dataset: Dataset) -> tuple[int | None, int]:
     return limit, right.number_input("Seed", min_value=0, step=1, help="Decides every random draw.")
 
 
+def clicked_baseline(workspace: Workspace, run: Run, baseline: str) -> Run | None:
+    """Return the run with the examples of one of `run`'s baselines, which the owner's click starts
+    if need be. Anyone else is then told why there are none."""
+    try:
+        return baseline_run(workspace, run, baseline)
+    except NotAllowedError:
+        st.toast(f"Only the figures of {plain(baseline)} are kept, until the owner runs it.")
+        return None
+
+
 def show_first(runs: Sequence[Run]) -> None:
     """Put new runs in front of those that the URL selects."""
     ids = [*(str(run.id) for run in runs), *filter(None, url_state.get("runs").split(","))]
@@ -118,9 +128,11 @@ def files_menu(
         task: A task's name or, on a screen with several, labels by task.
         more: Draws the screen's own downloads.
     """
+    if not (runs or more or workspace.actor.is_owner):
+        return
     with st.popover("Files", icon=":material/folder_open:"):
         label = "Score predictions made elsewhere"
-        scoring = st.button(label, icon=":material/upload_file:")
+        scoring = owner_button(workspace, label, icon=":material/upload_file:")
         labels = run_labels(runs)
         for run in runs:
             write = partial(export_run, workspace, run)

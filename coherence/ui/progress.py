@@ -20,7 +20,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import links, url_state
 from coherence.ui.components import component
 from coherence.ui.deck.routes import error_response
-from coherence.ui.widgets import show_error, showing_errors
+from coherence.ui.widgets import owner_button, show_error, showing_errors
 from coherence.views.numbers import duration
 from coherence.views.text import plain
 
@@ -114,7 +114,7 @@ def _working(data: Json, key: str) -> None:
 def _refusal(workspace: Workspace, job: Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         show_error(f"{job.title}. {job.error}")
-        if st.button("Dismiss", key=f"dismiss-{job.id}"):
+        if owner_button(workspace, "Dismiss", key=f"dismiss-{job.id}"):
             control.dismiss(workspace, job)
             links.forget_job(job.id)
             st.rerun()
@@ -128,7 +128,7 @@ def show_unfinished(workspace: Workspace, job: Job) -> None:
         cause = job.error or next((r.error for r in workspace.results.failures(job.id, 1)), "")
         st.warning(f"**{plain(job.title)}** · {plain(status_line(job))}. {plain(cause or '')}")
         label = "Retry failed" if job.done == job.total and job.failed else "Resume"
-        if control.can_resume(job) and st.button(label, key=f"resume-{job.id}"):
+        if control.can_resume(job) and owner_button(workspace, label, key=f"resume-{job.id}"):
             with showing_errors():
                 control.resume(workspace, job)
                 st.rerun()

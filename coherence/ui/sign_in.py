@@ -56,7 +56,8 @@ def sign_in_page(path: str, destination: str, problem: str = "") -> Response:
             "<code>make open</code>), or use the link in the terminal where you started Coherence."
             "<p><b>If you were invited,</b> use the link that you were sent. If it has expired or "
             "been revoked, ask the workspace's owner for a new one."
-            f'<form action="{action}"><label for="link">Paste the link to go on to this page</label>'
+            f'<form action="{action}">'
+            '<label for="link">Paste the link to go on to this page</label>'
             '<input id="link" name="token" autocomplete="off" required><button>Sign in</button>'
         ),
         Html(f'<input type="hidden" name="next" value="{escape(destination)}"></form>'),

@@ -23,7 +23,7 @@ from coherence.ui.forms import settings_form
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import show_progress, show_unfinished
 from coherence.ui.welcome import offer_data
-from coherence.ui.widgets import open_dialog, showing_errors
+from coherence.ui.widgets import open_dialog, owner_button, showing_errors
 from coherence.views import training as views
 from coherence.views.markup import table_html
 from coherence.views.numbers import count
@@ -33,7 +33,7 @@ from coherence.views.text import plain
 def train_button(workspace: Workspace, tasks: Sequence[str], *, primary: bool = False) -> None:
     """Show a button that opens the form for a new training."""
     kind: Any = "primary" if primary else "secondary"
-    if st.button("Train a system", icon=":material/model_training:", type=kind):
+    if owner_button(workspace, "Train a system", icon=":material/model_training:", type=kind):
         open_dialog("Train a system", training_form, workspace, tasks, width="large")
 
 
@@ -165,7 +165,7 @@ def training_view(
     Args:
         buttons: Draws the screen's own buttons, and is told whether anything has been trained.
     """
-    recipes = _recipes_for(tasks)
+    recipes, buttons = _recipes_for(tasks), buttons if workspace.actor.is_owner else None
     if not workspace.datasets.all(*{kind for recipe in recipes for kind in recipe.kinds}):
         offer_data(workspace, "Training needs data, and there is none yet.")
         return
@@ -189,7 +189,7 @@ def training_view(
         task = TrainingSpec(**job.spec).task
         if buttons:
             buttons(True)
-        if system := control.outcome_of(job).system:
+        if workspace.actor.is_owner and (system := control.outcome_of(job).system):
             _evaluate_button(workspace, task, system)
         train_button(workspace, tasks)
     show_unfinished(workspace, job)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import streamlit as st
 
 from coherence.records.errors import InputError
+from coherence.store.workspace import Workspace
 from coherence.views.text import error_markdown
 
 
@@ -34,6 +35,16 @@ def callback(action: Callable[..., object], *arguments: object) -> Callable[[], 
             action(*arguments)
 
     return call
+
+
+def owner_button(workspace: Workspace, label: str, **settings: Any) -> bool:
+    """Show a button that changes something, to the owner alone. `settings` go to Streamlit's."""
+    return workspace.actor.is_owner and st.button(label, **settings)
+
+
+def show_empty(workspace: Workspace, missing: str, remedy: str) -> None:
+    """Say what a view lacks and, to the owner, who alone can act on it, what to do."""
+    st.info(f"{missing} {remedy}" if workspace.actor.is_owner else missing)
 
 
 def heading(title: str, question: str) -> None:

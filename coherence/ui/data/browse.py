@@ -30,7 +30,7 @@ from coherence.ui.cache import cached
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import pick_dataset
 from coherence.ui.reading import on_disk, read_as_html, show_remarks
-from coherence.ui.widgets import download, open_dialog, showing_errors
+from coherence.ui.widgets import download, open_dialog, owner_button, showing_errors
 from coherence.views.markup import items_html
 from coherence.views.text import plain
 
@@ -113,7 +113,10 @@ def _relatives(workspace: Workspace, dataset: Dataset) -> None:
 
 def _actions(workspace: Workspace, dataset: Dataset) -> None:
     uses = sorted(screens.uses_of(dataset.kind), key=lambda use: use[0].name != "results")
-    if dataset.kind == "contexts" and not list_runs(workspace, dataset=dataset):
+    if not workspace.actor.is_owner:
+        # The others lead to a form that makes something.
+        uses = [(screen, label, where) for screen, label, where in uses if not screen.first_view]
+    elif dataset.kind == "contexts" and not list_runs(workspace, dataset=dataset):
         # There are no replies to compare or rate yet.
         uses = [(screen, "Generate replies", where) for screen, _, where in uses[:1]]
     with st.container(horizontal=True):
@@ -122,11 +125,13 @@ def _actions(workspace: Workspace, dataset: Dataset) -> None:
             icon = f":material/{screen.icon}:"
             if st.button(label, icon=icon, type="primary" if main else "secondary"):
                 screens.go(screen.name, dataset=dataset.id, **where)
-        if dataset.kind == "ratings" and st.button("Add a metric", icon=":material/add:"):
+        if dataset.kind == "ratings" and owner_button(
+            workspace, "Add a metric", icon=":material/add:"
+        ):
             open_dialog("Add a metric's scores", _add_metric, workspace, dataset)
-        if st.button("Filter", icon=":material/filter_alt:"):
+        if owner_button(workspace, "Filter", icon=":material/filter_alt:"):
             open_dialog("Filter into a new dataset", _filter, workspace, dataset)
-        if st.button("Split", icon=":material/call_split:"):
+        if owner_button(workspace, "Split", icon=":material/call_split:"):
             open_dialog("Split into train, dev and test", _split, workspace, dataset, width="small")
         export = partial(export_any, workspace, dataset)
         download("JSON Lines", f"{dataset.name}.jsonl", export)

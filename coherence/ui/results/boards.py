@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from coherence.analysis.metric import Metric
-from coherence.evaluation.control import baseline_run
 from coherence.evaluation.leaderboard import (
     MOST_FOR_ALL_PAIRS,
     Leaderboard,
@@ -25,10 +24,12 @@ from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import pick_image_format, section, show_chart, show_table
+from coherence.ui.launch import clicked_baseline
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import show_progress
 from coherence.ui.toolbar import toolbar
 from coherence.ui.welcome import offer_data
+from coherence.ui.widgets import owner_button, show_empty
 from coherence.views import leaderboard as views
 from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
@@ -50,8 +51,9 @@ def open_clicked_run(workspace: Workspace) -> None:
     if clicked := st.session_state.pop(_CLICKED, None):
         number, _, baseline = clicked.partition(":")
         run = get_run(workspace, number)
-        screen, where = examples_of(baseline_run(workspace, run, baseline) if baseline else run)
-        screens.go(screen, **where)
+        if shown := clicked_baseline(workspace, run, baseline) if baseline else run:
+            screen, where = examples_of(shown)
+            screens.go(screen, **where)
 
 
 def overview(workspace: Workspace) -> None:
@@ -158,9 +160,12 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
     key = ("paired", metric.name, [cache_key(run) for run in runs])
     tests = cached(key, lambda: paired_tests(workspace, runs, metric))
     if not tests:
-        st.caption("A paired test takes two runs with this figure; clicking a baseline runs it.")
-        screen, where = examples_of(runs[0])
-        screens.link(screen, "Run another system", **where)
+        show_empty(
+            workspace, "A paired test takes two runs with this figure.", "A click runs a baseline."
+        )
+        if workspace.actor.is_owner:
+            screen, where = examples_of(runs[0])
+            screens.link(screen, "Run another system", **where)
         return
     if len(runs) > MOST_FOR_ALL_PAIRS:
         st.caption(
@@ -183,6 +188,8 @@ def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:
         st.write(need)
         with st.container(horizontal=True):
             for screen in dict.fromkeys(map(screens.screen_of, task_names())):
-                if screen != "results" and st.button(f"Run a system in {screen.title()}"):
+                if screen != "results" and owner_button(
+                    workspace, f"Run a system in {screen.title()}"
+                ):
                     screens.go(screen)
     return []

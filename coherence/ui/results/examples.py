@@ -10,6 +10,7 @@ from coherence.ui.explorer import explore_runs
 from coherence.ui.launch import files_menu, run_button
 from coherence.ui.pickers import pick_dataset, pick_runs
 from coherence.ui.toolbar import activity, toolbar
+from coherence.ui.widgets import show_empty
 
 
 def examples_view(workspace: Workspace, task: str, action: str = "Run a system") -> None:
@@ -24,7 +25,7 @@ def examples_view(workspace: Workspace, task: str, action: str = "Run a system")
         files_menu(workspace, task, dataset, runs)
     activity(workspace, dataset, runs, task)
     if not available:
-        st.info(f"No system has been run on this dataset yet. Press **{action}**.")
+        show_empty(workspace, "No system has been run on this dataset yet.", f"Press **{action}**.")
     elif not runs:
         st.info("Choose the systems to compare.")
     if ready := [run for run in runs if run.job.done]:

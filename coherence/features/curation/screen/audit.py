@@ -21,7 +21,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
 from coherence.ui.progress import show_progress
-from coherence.ui.widgets import showing_errors
+from coherence.ui.widgets import owner_button, showing_errors
 from coherence.views import numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import table_html, tag
@@ -37,7 +37,9 @@ def read_ready(workspace: Workspace, curated: CuratedSet) -> Sequence[Question] 
     if questions is not None and not questions:
         st.write(f"No question has its {curated.judging.false_needed} false candidates yet.")
         to = {"view": "deck" if curated.judging.ratings > 1 else "board"}
-        st.button("Judge candidates", type="primary", on_click=url_state.put, kwargs=to)
+        owner_button(
+            workspace, "Judge candidates", type="primary", on_click=url_state.put, kwargs=to
+        )
     return questions
 
 
@@ -65,7 +67,8 @@ def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
             for k, s in enumerate(shortcuts)
         ]
         chart(bar_chart(bars, "Accuracy"), "audit", lambda data: url_state.put(shortcut=data[0]))
-        _no_context_form(workspace, curated, questions)
+        if workspace.actor.is_owner:
+            _no_context_form(workspace, curated, questions)
     with right:
         _questions_won(curated, shortcuts[1:], questions)
 

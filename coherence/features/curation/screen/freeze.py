@@ -14,7 +14,7 @@ from coherence.records.curation import CuratedSet, State
 from coherence.records.datasets import Dataset
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
-from coherence.ui.widgets import callback, download, showing_errors
+from coherence.ui.widgets import callback, download, owner_button, showing_errors
 from coherence.views import numbers
 from coherence.views.markup import table_html
 from coherence.views.text import plain
@@ -76,7 +76,7 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
         label = f"Freeze {numbers.count(len(questions), 'question')} as version {last + 1}"
         # A callback, because a redraw during the audit would otherwise swallow the click.
         action = callback(freezing.freeze, workspace, curated)
-        st.button(label, type="primary", icon=":material/lock:", on_click=action)
+        owner_button(workspace, label, type="primary", icon=":material/lock:", on_click=action)
         st.text(audit_summary(audit(workspace, curated, questions)))
         st.button(
             "See the audit", type="tertiary", on_click=url_state.put, kwargs={"view": "audit"}
@@ -89,7 +89,9 @@ def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Non
     st.markdown(f"**{plain(version.name)}** · {size} · hash `{version.hash[:12]}`")
     first = next(workspace.datasets.items(version, stop=1))
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button("Score a model", key=f"score-{version.id}", icon=":material/play_arrow:"):
+        if owner_button(
+            workspace, "Score a model", key=f"score-{version.id}", icon=":material/play_arrow:"
+        ):
             screens.go("select", dataset=version.id)
         download("JSON Lines", f"{version.name}.jsonl", export)
         if (len(first.context), len(first.candidates)) == (CONTEXT_TURNS, FALSE_CANDIDATES):
@@ -110,8 +112,8 @@ def _twin(workspace: Workspace, curated: CuratedSet, version: Dataset) -> None:
     explanation = "The same questions with random false candidates, to see what curation added."
     if twin := freezing.twin_of(workspace, version):
         screens.link("select", "Its random baseline set", dataset=twin.id)
-    elif curated.repositories and st.button(
-        "Build a random baseline set", key=f"twin-{version.id}", help=explanation
+    elif curated.repositories and owner_button(
+        workspace, "Build a random baseline set", key=f"twin-{version.id}", help=explanation
     ):
         with showing_errors(), st.spinner("Drawing candidates"):
             freezing.build_twin(workspace, curated, version)

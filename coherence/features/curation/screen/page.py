@@ -100,7 +100,9 @@ def offer_set_commands(workspace: Workspace, curated: CuratedSet, view: str) -> 
 here = workspace()
 heading("Curate", "Is this candidate an acceptable reply here?")
 
-if wants_new_set(here):
+if not (here.actor.is_owner or here.sets.all()):
+    st.info("The owner has not made a set yet.")
+elif here.actor.is_owner and wants_new_set(here):
     expect_live_work()
     offer_commands(lambda: [command("mine", "DATASET", "--repository", "DATASET", "--name", "SET")])
     new_set(here)

@@ -19,6 +19,7 @@ from coherence.ui import screens
 from coherence.ui.cache import cached, metrics_of
 from coherence.ui.charts import chart, show_differences
 from coherence.ui.toolbar import link, open_link
+from coherence.ui.widgets import owner_button
 from coherence.views import numbers
 from coherence.views.charts import Bar, Square, bar_chart, matrix_chart
 from coherence.views.markup import table_html, tag
@@ -159,8 +160,10 @@ def _coherence(selection: EntailSelection) -> None:
         screens.link("data", "Get ConvEnt's annotated test items", view="catalogue")
     elif any(run.spec.settings["spans"] for run in selection.group.runs.values()):
         st.write("Undefined: none of the items judged so far has its evidence marked.")
-    elif can_vary(selection.group.first) and st.button(
-        "Measure coherence", help="Runs the original condition again, asking about every run."
+    elif can_vary(selection.group.first) and owner_button(
+        workspace,
+        "Measure coherence",
+        help="Runs the original condition again, asking about every run.",
     ):
         add_run(workspace, selection.group, condition="original", orders=None, spans=True)
 

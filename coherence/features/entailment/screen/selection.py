@@ -20,7 +20,7 @@ from coherence.ui.cache import counted_only, map_results
 from coherence.ui.launch import files_menu, run_button
 from coherence.ui.pickers import follow_system_link, pick_dataset, pick_system
 from coherence.ui.toolbar import activity, toolbar
-from coherence.ui.widgets import open_dialog, showing_errors
+from coherence.ui.widgets import open_dialog, owner_button, show_empty, showing_errors
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,11 @@ def choose_system(workspace: Workspace) -> EntailSelection | None:
     if group and any(run.job.done for run in runs):
         return EntailSelection(workspace, dataset, group, groups)
     if group is None:
-        st.info(
-            "No system has judged these hypotheses yet. **Run a system** asks each of them with "
-            "the turns in their original order, shuffled and reconstructed."
+        show_empty(
+            workspace,
+            "No system has judged these hypotheses yet.",
+            "**Run a system** asks each of them with the turns in their original order, shuffled "
+            "and reconstructed.",
         )
     elif any(run.job.active for run in runs):
         st.info("The results appear here when the run ends.")
@@ -186,7 +188,7 @@ def missing_conditions(workspace: Workspace, dataset: Dataset, group: ConditionR
     with st.container(horizontal=True):
         for condition in missing:
             label = f"Run the {condition} condition"
-            if not st.button(label, icon=":material/add:"):
+            if not owner_button(workspace, label, icon=":material/add:"):
                 continue
             if condition == "reconstructed":
                 open_dialog(label, _add_reconstructed, workspace, dataset, group)

@@ -23,7 +23,7 @@ from coherence.ui import url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import chart
 from coherence.ui.toolbar import link, open_link, toolbar
-from coherence.ui.widgets import showing_errors
+from coherence.ui.widgets import owner_button, showing_errors
 from coherence.views import numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import table_html
@@ -131,7 +131,9 @@ def _success_by_attempt(workspace: Workspace, run: Run) -> None:
             "gives another question's hint. Click a point to read its interviews."
         )
         incomplete = not set(RULE_INTERVIEWERS) <= set(variants) and can_vary(run)
-        if incomplete and st.button("Run the other interviewers", icon=":material/play_arrow:"):
+        if incomplete and owner_button(
+            workspace, "Run the other interviewers", icon=":material/play_arrow:"
+        ):
             with showing_errors():
                 charts.start_controls(workspace, siblings, run)
                 st.rerun()

@@ -20,7 +20,7 @@ from coherence.ui.judge_picker import pick_judge
 from coherence.ui.launch import files_menu, run_button
 from coherence.ui.pickers import pick_dataset
 from coherence.ui.toolbar import activity, toolbar
-from coherence.ui.widgets import download, showing_errors
+from coherence.ui.widgets import download, owner_button, showing_errors
 from coherence.views.text import plain
 
 _SUGGESTED = ("hf:HuggingFaceTB/SmolLM2-360M-Instruct", "hf:HuggingFaceTB/SmolLM2-135M-Instruct")
@@ -61,7 +61,7 @@ def pick_qa_runs(workspace: Workspace) -> list[Run]:
     if not runs:
         with st.container(border=True):
             st.write(f"No system has been interviewed on **{plain(dataset.name)}** yet.")
-            if st.button("Interview overlap, which needs no model", type="primary"):
+            if owner_button(workspace, "Interview overlap, which needs no model", type="primary"):
                 with showing_errors():
                     start_run(workspace, specify_run("interview", dataset, "overlap"))
                     st.rerun()

@@ -54,6 +54,10 @@ def _title_of(subject: Conversation | str) -> str:
 
 
 def _show_setup(workspace: Workspace) -> None:
+    if not workspace.actor.is_owner:
+        st.info("The owner holds live interviews, and you can read them here.")
+        _earlier_sessions(jobs.session_setups(workspace))
+        return
     form, preview = st.columns(2, gap="large")
     with form:
         free = url_state.view(_SOURCES, "source") == "pasted"
@@ -144,7 +148,7 @@ def show_live(workspace: Workspace) -> None:
             show_error(session.job.error)
         if session.job and session.busy:
             show_progress(workspace, [session.job], stepwise=True, stop="Pause")
-        else:
+        elif workspace.actor.is_owner:
             _controls(workspace, session)
 
 
@@ -168,12 +172,13 @@ def _status_row(workspace: Workspace, session: LiveSession) -> None:
             parts[-1] += f", {transcript.count_right(overruling=True)} by your verdicts"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(" · ".join(parts), width="stretch")
-        if conversation:
+        if conversation and workspace.actor.is_owner:
             newest_first = dict(reversed(attempts.items()))
             overrule_menu("overrule", newest_first, partial(jobs.overrule, workspace, session))
         if _hidden_question(session) is None:
             download("Transcript", "interview.jsonl", partial(jobs.write_session, session))
-        st.button("New interview", on_click=url_state.put, kwargs={"session": None})
+        label = "New interview" if workspace.actor.is_owner else "All interviews"
+        url_state.button(label, {"session": None})
 
 
 def _passage(session: LiveSession, conversation: Conversation | None) -> Html:

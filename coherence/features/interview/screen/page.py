@@ -16,7 +16,7 @@ view = title_row(
     "Interview",
     "Does the model reach the answer when it is given hints?",
     {"live": "Live", "replay": "Replay", "charts": "Charts", "train": "Train"},
-    default="replay" if url_state.get("runs") else "live",
+    default="replay" if url_state.get("runs") or not here.actor.is_owner else "live",
 )
 if view == "live":
     show_live(here)

@@ -107,6 +107,8 @@ def offer_ratings(workspace: Workspace) -> None:
             "This view needs people's ratings of systems' replies. Zhao et al. (2020) published "
             "such ratings for DailyDialog."
         )
+        if not workspace.actor.is_owner:
+            return
         with st.container(horizontal=True):
             busy = any(job.active for job in pulls)
             if st.button("Pull Zhao's ratings", type="primary", disabled=busy):

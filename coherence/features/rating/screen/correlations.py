@@ -20,7 +20,7 @@ from coherence.ui.cache import cached
 from coherence.ui.charts import pick_image_format, section, show_chart, show_table
 from coherence.ui.command_lines import command
 from coherence.ui.toolbar import toolbar
-from coherence.ui.widgets import open_dialog, showing_errors
+from coherence.ui.widgets import open_dialog, owner_button, showing_errors
 from coherence.views.blocks import chart_block, html_block, table_block
 from coherence.views.leaderboard import short_estimate, study_table
 from coherence.views.markup import tag
@@ -30,7 +30,7 @@ from coherence.views.text import plain
 
 def more_metrics_button(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> None:
     """Draw the button that adds embedding similarity, or metrics from matched runs."""
-    if st.button("Add metrics", icon=":material/add:"):
+    if owner_button(workspace, "Add metrics", icon=":material/add:"):
         open_dialog("Add metrics", _more_metrics_form, workspace, dataset, systems, width="large")
 
 

@@ -12,7 +12,7 @@ from coherence.ui import on_screen
 from coherence.ui.cache import cached
 from coherence.ui.charts import chart, section, show_table
 from coherence.ui.progress import show_progress, show_unfinished
-from coherence.ui.widgets import callback
+from coherence.ui.widgets import callback, owner_button
 from coherence.views.blocks import chart_block, html_block, table_block
 from coherence.views.markup import tag
 from coherence.views.text import plain
@@ -55,10 +55,10 @@ def _offer(workspace: Workspace, chosen: ChosenRatings, check: JudgeCheck) -> No
     is_pairs = dataset.source.details.get("kind") == "pairs"
     size = unrated // 2 if is_pairs else unrated
     what = dataset.source.details.get("kind", "replies")
-    st.button(
+    owner_button(
+        workspace,
         f"Score the {size:,} unrated {what}",
         icon=":material/play_arrow:",
-        disabled=workspace.actor.role != "owner",
         on_click=callback(fewer_ratings.start_unrated, workspace, dataset, check.column.job),
     )
 

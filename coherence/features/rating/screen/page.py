@@ -1,5 +1,7 @@
 """Draws the Rate screen: the form for a new round, or the chosen round."""
 
+import streamlit as st
+
 from coherence.features.rating.screen.new_round import new_round
 from coherence.features.rating.screen.progress import progress_view
 from coherence.features.rating.screen.round import choose_round, deck, show_warnings
@@ -11,7 +13,9 @@ from coherence.ui.widgets import heading
 workspace = session.workspace()
 heading("Rate", "How good is this system's reply?")
 
-if url_state.get("view") == "new" or not workspace.rounds.all():
+if not (workspace.actor.is_owner or workspace.rounds.all()):
+    st.info("The owner has not made a round of ratings yet.")
+elif workspace.actor.is_owner and (url_state.get("view") == "new" or not workspace.rounds.all()):
     offer_commands(lambda: [command("round", "RUN", "RUN", "--name", "ROUND")])
     new_round(workspace)
 else:

@@ -19,7 +19,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.charts import chart, section, show_table
 from coherence.ui.deck.widgets import describe_added
-from coherence.ui.widgets import download, showing_errors
+from coherence.ui.widgets import download, owner_button, showing_errors
 from coherence.views import numbers
 from coherence.views.blocks import chart_block, table_block
 from coherence.views.markup import table_html
@@ -81,8 +81,9 @@ def _raters(round_: Round, found: RoundProgress) -> None:
 
 def _next_steps(workspace: Workspace, round_: Round, found: RoundProgress) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        can_save = found.complete and workspace.actor.role == "owner"
-        clicked = st.button("Check the metrics", type="primary", disabled=not can_save)
+        clicked = owner_button(
+            workspace, "Check the metrics", type="primary", disabled=not found.complete
+        )
         download("Every entry", f"{round_.name}-log.csv", partial(write_log, workspace, round_))
         st.caption("Both show which system wrote what, so finish your own rating first.")
     if clicked:

@@ -20,7 +20,8 @@ VIEWS = {
 }
 
 workspace = session.workspace()
-view = title_row("Reconstruct", "Where does a system misorder a dialogue?", VIEWS)
+views = {k: v for k, v in VIEWS.items() if workspace.actor.is_owner or k not in ("order", "paste")}
+view = title_row("Reconstruct", "Where does a system misorder a dialogue?", views)
 
 if view == "train":
     training_view(workspace, "reconstruct")

@@ -22,8 +22,9 @@ from coherence.records.jobs import Run
 from coherence.ui import url_state
 from coherence.ui.cache import cache_key, cached, metrics_of
 from coherence.ui.charts import chart, show_differences
+from coherence.ui.launch import clicked_baseline
 from coherence.ui.toolbar import link, open_link
-from coherence.ui.widgets import showing_errors
+from coherence.ui.widgets import owner_button, showing_errors
 from coherence.views import charts, numbers
 from coherence.views.charts import Bar, Mark, Series, Square
 from coherence.views.markup import table_html, tag
@@ -73,7 +74,8 @@ def open_run(selection: ReconstructSelection, run: Run, mark: Sequence[Any]) -> 
         open_examples(mark)
         return
     with showing_errors():
-        baseline = control.baseline_run(selection.workspace, run, name)
+        if not (baseline := clicked_baseline(selection.workspace, run, name)):
+            return
         open_examples([link(show="wrong", of=baseline.id)])
         ids = dict.fromkeys(str(each.id) for each in (baseline, *selection.runs))
         url_state.put(runs=",".join(list(ids)[:MOST_SYSTEMS]))
@@ -142,7 +144,9 @@ def _unusable_notice(selection: ReconstructSelection, run: Run, unusable: Estima
         )
         if "constrained" in tried or not control.can_vary(run):
             return
-        if st.button("Run with constrained decoding", key=f"constrain-{run.id}"):
+        if owner_button(
+            selection.workspace, "Run with constrained decoding", key=f"constrain-{run.id}"
+        ):
             with showing_errors():
                 started = control.start_variant(selection.workspace, run, decoding="constrained")
                 url_state.put(runs=f"{started.id},{url_state.get('runs')}")

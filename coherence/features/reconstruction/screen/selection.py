@@ -20,7 +20,7 @@ from coherence.ui.cache import counted_only, map_results
 from coherence.ui.launch import files_menu, run_button
 from coherence.ui.pickers import follow_system_link, pick_dataset, pick_runs
 from coherence.ui.toolbar import activity, toolbar
-from coherence.ui.widgets import download
+from coherence.ui.widgets import download, show_empty
 
 MOST_SYSTEMS = 3
 
@@ -69,9 +69,11 @@ def choose_runs(workspace: Workspace) -> ReconstructSelection | None:
     if ready:
         return ReconstructSelection(workspace, dataset, ready, runs, run_labels(runs))
     if not runs:
-        st.info(
-            "No system has reconstructed these dialogues yet. **Run a system** shuffles them and "
-            "starts one; the baselines need no model and take seconds."
+        show_empty(
+            workspace,
+            "No system has reconstructed these dialogues yet.",
+            "**Run a system** shuffles them and starts one; the baselines need no model and take "
+            "seconds.",
         )
     elif not chosen:
         st.info(f"Choose up to {MOST_SYSTEMS} systems above.")

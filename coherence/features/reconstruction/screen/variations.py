@@ -17,7 +17,7 @@ from coherence.ui import url_state
 from coherence.ui.charts import chart, show_differences
 from coherence.ui.progress import show_unfinished
 from coherence.ui.toolbar import link
-from coherence.ui.widgets import showing_errors
+from coherence.ui.widgets import owner_button, showing_errors
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.numbers import count
 from coherence.views.text import plain
@@ -49,7 +49,11 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
     variants = runs_differing_only_in(selection.all_runs, run, "tags")
     siblings = {each.spec.settings["tags"]: each for each in [*variants, run]}
     missing = [tags for tags in get_args(Tags) if tags not in siblings]
-    if missing and can_vary(run) and st.button(f"Run with tags {' and '.join(missing)}"):
+    if (
+        missing
+        and can_vary(run)
+        and owner_button(selection.workspace, f"Run with tags {' and '.join(missing)}")
+    ):
         with showing_errors():
             for tags in missing:
                 start_variant(selection.workspace, run, tags=tags)
@@ -72,7 +76,9 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
     st.caption("The same dialogues, shuffled again, show how much one shuffle's figure is luck.")
     largest = max([run, *runs_differing_only_in(selection.all_runs, run, "repeats")], key=_repeats)
     if _repeats(largest) == 1:
-        if can_vary(run) and st.button(f"Run on {_SHUFFLES} shuffles of each dialogue"):
+        if can_vary(run) and owner_button(
+            selection.workspace, f"Run on {_SHUFFLES} shuffles of each dialogue"
+        ):
             with showing_errors():
                 start_variant(selection.workspace, run, repeats=_SHUFFLES)
                 st.rerun()

@@ -12,7 +12,7 @@ from coherence.ui import screens, url_state
 from coherence.ui.charts import chart
 from coherence.ui.launch import follow_runs
 from coherence.ui.toolbar import link, open_link
-from coherence.ui.widgets import showing_errors
+from coherence.ui.widgets import owner_button, showing_errors
 from coherence.views import numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.leaderboard import gap_text, short_estimate
@@ -98,7 +98,7 @@ def curated_against_random(shown: ShownRuns) -> None:
     follow_runs(workspace, other, "select")
     if missing := results.missing_on_twin(workspace, twins, shown.runs):
         label = f"Run {numbers.count(len(missing), 'system')} on {plain(other.name)} too"
-        if st.button(label, type="primary", icon=":material/play_arrow:"):
+        if owner_button(workspace, label, type="primary", icon=":material/play_arrow:"):
             with showing_errors():
                 results.run_on_twin(workspace, twins, missing)
                 st.rerun()
@@ -153,6 +153,8 @@ def _no_twin(shown: ShownRuns) -> None:
         "false candidates. This dataset has none. If it has random candidates of its own, as "
         "DailyDialog++ does, see By origin."
     )
+    if not shown.workspace.actor.is_owner:
+        return
     curated = shown.dataset.source.details.get("set")
     if curated is None:
         screens.link("curate", "Curate a set")

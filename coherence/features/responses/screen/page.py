@@ -16,6 +16,7 @@ from coherence.ui.launch import run_button
 from coherence.ui.pickers import pick_dataset, pick_runs
 from coherence.ui.toolbar import activity, title_row, toolbar
 from coherence.ui.training_view import training_view
+from coherence.ui.widgets import show_empty
 
 
 def scored_view(workspace: Workspace, view: str) -> None:
@@ -33,7 +34,8 @@ def scored_view(workspace: Workspace, view: str) -> None:
 
     shown = ShownRuns(workspace, dataset, [run for run in runs if run.job.done], rule)
     if not available:
-        st.info("No system has answered these questions yet. Press **Run a system** to score one.")
+        remedy = "Press **Run a system** to score one."
+        show_empty(workspace, "No system has answered these questions yet.", remedy)
     elif not runs:
         st.info("Choose the systems to compare.")
     elif shown.runs:

@@ -109,6 +109,8 @@ class Feature:
     """By kind of item, what stores it otherwise than as a dataset."""
     exporter: str = ""
     """Offered each export first; it returns the number of items, or None to pass."""
+    datasheet: str = ""
+    """From the workspace and any dataset to the `DatasheetSection`s that a report gives on it."""
     sheets: str = ""
     """The `SheetKind` that its raters fill, so that no output replaces an unread one."""
     screens: Sequence[Screen] = ()

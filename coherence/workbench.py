@@ -924,8 +924,9 @@ class Workbench:
         """Keep a chart or an example for the Present screen and the report.
 
         Args:
-            *runs: Runs of one task on one dataset, or their names.
-            item: An item's id. Without it, the runs' leaderboard is pinned.
+            *runs: Runs of one task, or their names.
+            item: An item's id. Without it, the runs' leaderboard is pinned or, if they are on
+                several datasets, one table across those.
             note: What people should notice.
 
         Returns:

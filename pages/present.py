@@ -2,7 +2,7 @@
 
 from coherence.report.pins import pins
 from coherence.ui import session, url_state
-from coherence.ui.present import pin_list, report_row, slides
+from coherence.ui.present import pin_list, report_row, slides, unpinned_list
 from coherence.ui.widgets import heading, show_empty
 
 workspace = session.workspace()
@@ -18,3 +18,4 @@ else:
     else:
         remedy = "On any chart, table or example, press **Pin** in the sidebar."
         show_empty(workspace, "Nothing is pinned yet.", remedy)
+    unpinned_list(workspace)

@@ -29,11 +29,14 @@ def demo(
 
 def pin(
     workspace: "Workspace",
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Of one task and dataset.")],
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Of one task.")],
     item: Annotated[str | None, typer.Option(help="An item's id; else the runs' chart.")] = None,
     note: Annotated[str, typer.Option(help="What people should notice.")] = "",
 ) -> CommandOutput:
-    """Keep an example or a chart for the Present screen and the report."""
+    """Keep an example or a chart for the Present screen and the report.
+
+    Runs on several datasets make one table of their systems across those datasets.
+    """
     from coherence.evaluation.listing import get_run
     from coherence.report.exhibits import exhibit_of
     from coherence.report.pins import add_pin
@@ -43,13 +46,15 @@ def pin(
 
 
 def unpin(
-    workspace: "Workspace", name: Annotated[str, typer.Argument(help="See `coherence list pins`.")]
+    workspace: "Workspace",
+    name: Annotated[str, typer.Argument(help="See `coherence list pins`.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Bring it back instead.")] = False,
 ) -> CommandOutput:
     """Take a pin away."""
     from coherence.report import pins
 
-    pins.unpin(workspace, name)
-    return {"name": name}
+    (pins.repin if undo else pins.unpin)(workspace, name)
+    return {"name": name} | ({} if undo else {"undo": f"coherence unpin {name} --undo"})
 
 
 def report(

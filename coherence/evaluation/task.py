@@ -1,7 +1,7 @@
 """The interface that every task implements, and finding a task by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,8 +15,10 @@ from coherence.records.errors import InputError, NotFoundError
 from coherence.records.explanations import Explanation
 from coherence.records.figures import Estimate
 from coherence.records.items import Kind
-from coherence.records.jobs import Json, Result, Run, Stats
+from coherence.records.jobs import Json, Result, Run, RunSpec, Stats
 from coherence.records.systems import SystemSpec
+
+_NOT_LOADED = ("file:", "person:", "py:")
 
 
 class Case(Record):
@@ -78,6 +80,8 @@ class Task(ABC, Generic[S, C, O, M]):
     citation: ClassVar[str] = ""
     stated_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that a report's methods state even at their defaults."""
+    model_settings: ClassVar[tuple[str, ...]] = ()
+    """Those of them that only a model reads: no baseline, file, person or `py:` object does."""
     prediction_keys: ClassVar[tuple[str, ...]] = OUTPUTS
     """The keys that can hold a prediction in a file. A file with none of them is refused."""
     predictions_help: ClassVar[str] = "Each line has an `id`, and the keys of a run's export."
@@ -162,6 +166,11 @@ class Task(ABC, Generic[S, C, O, M]):
     def baseline_settings(self, settings: S) -> S:
         """A run's settings, without any model that they name: the baselines must cost nothing."""
         return settings
+
+    def unused_settings(self, spec: RunSpec) -> Collection[str]:
+        """The settings that had no part in a run, and that a report's methods so leave out."""
+        is_model = spec.system not in self.baselines and not spec.system.startswith(_NOT_LOADED)
+        return () if is_model else self.model_settings
 
     def unsupported(self, spec: SystemSpec) -> InputError:
         """Return the error for `load` to raise when a system cannot do this task."""

@@ -34,6 +34,13 @@ class Source(Record):
     details: dict[str, Any] = Field(default_factory=dict)
 
 
+class DatasheetSection(Record):
+    """One part of the account of how a dataset was made, in plain text."""
+
+    title: str
+    lines: tuple[str, ...]
+
+
 class Dataset(Record):
     """A named, unchangeable list of items."""
 

@@ -1,17 +1,21 @@
-"""A chart or an example, drawn once so that it can be kept and shown anywhere."""
+"""A chart, a table or an example, drawn once so that it can be kept and shown anywhere."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
+from coherence.analysis.correlation_results import join_with_and
 from coherence.evaluation.example_table import Row
 from coherence.evaluation.leaderboard import Leaderboard, metric_named, paired_tests, rank_runs
+from coherence.evaluation.listing import list_runs
 from coherence.evaluation.slices import measure_slices
 from coherence.evaluation.task import task_named
 from coherence.records.base import Record
 from coherence.records.datasets import Dataset
 from coherence.records.errors import InputError
 from coherence.records.jobs import Run
+from coherence.report.provenance import Provenance, provenance_of
 from coherence.store.workspace import Workspace
+from coherence.views.across_datasets import across_table, tabulated_runs
 from coherence.views.blocks import Block, chart_block, table_block
 from coherence.views.drawing import example_blocks, results_for
 from coherence.views.explorer import summaries
@@ -24,24 +28,72 @@ from coherence.views.numbers import count
 
 
 class Exhibit(Record):
-    """A titled chart or example, as it is pinned, presented and put in the report."""
+    """A titled chart, table or example, as it is pinned, presented and put in the report."""
 
     title: str
     blocks: tuple[Block, ...]
     runs: tuple[int, ...] = ()
-    """The runs behind it, whose signatures go with it."""
+    """The runs behind it."""
+    datasets: tuple[int, ...] = ()
+    """The datasets behind it, besides those of its runs."""
+    remark: str = ""
+    """What else a reader must know of its data, such as whose ratings it uses."""
+    is_example: bool = False
+    provenance: Provenance | None = None
+    """A pin of an earlier version has none."""
+
+    @property
+    def basis(self) -> str:
+        """Its data and its n, in a line."""
+        known = self.provenance or Provenance()
+        names = [f"{one.name} ({one.contents})" for one in known.datasets]
+        data = f"Data: {join_with_and(names)}." if names else ""
+        sizes = [n for block in self.blocks for n in block.n] or [run.n for run in known.runs]
+        span = " to ".join(f"{n:,}" for n in sorted({min(sizes), max(sizes)})) if sizes else ""
+        amount = "One example." if self.is_example else span and f"n = {span}."
+        return " ".join(filter(None, (data, amount, self.remark)))
+
+
+E = TypeVar("E", bound=Exhibit)
+
+
+def with_provenance(workspace: Workspace, exhibit: E) -> E:
+    """Record what an exhibit rests on, as far as the workspace has it, unless that is done."""
+    if exhibit.provenance:
+        return exhibit
+    runs = [run for run in reversed(list_runs(workspace)) if run.id in exhibit.runs]
+    datasets = filter(None, map(workspace.datasets.find, exhibit.datasets))
+    lost = len(set(exhibit.runs)) - len(runs)
+    said = f"Removed before a signature was kept with it: {count(lost, 'run')}." * bool(lost)
+    found = provenance_of(workspace, runs, datasets)
+    remark = f"{exhibit.remark} {said}".strip()
+    return exhibit.model_copy(update={"provenance": found, "remark": remark})
 
 
 def exhibit_of(workspace: Workspace, runs: Sequence[Run], item: str | None = None) -> Exhibit:
-    """Make an exhibit of one item of these runs or, without `item`, of their leaderboard."""
-    if len({(run.spec.task, run.spec.dataset_id) for run in runs}) != 1:
-        raise InputError("A pin shows runs of one task on one dataset. Name only such runs.")
+    """Make an exhibit of one item of these runs or, without `item`, of their leaderboard. Of runs
+    on several datasets, it is one table across them."""
+    datasets = list(dict.fromkeys(run.spec.dataset_id for run in runs))
+    if len({run.spec.task for run in runs}) != 1:
+        raise InputError("A pin shows runs of one task. Name only such runs.")
     if item is not None:
+        if len(datasets) > 1:
+            raise InputError("An item belongs to one dataset. Name only runs on that one.")
         return example(workspace, runs, item)
     if unfinished := [run.name for run in runs if not run.has_figures]:
         raise InputError(f"{unfinished[0]} has not finished. Resume it, or leave it out.")
-    dataset = workspace.datasets.get(runs[0].spec.dataset_id)
-    return leaderboard(workspace, Leaderboard(runs[0].spec.task, dataset, tuple(runs)))
+    task = runs[0].spec.task
+    boards = [
+        Leaderboard(
+            task, workspace.datasets.get(key), tuple(r for r in runs if r.spec.dataset_id == key)
+        )
+        for key in datasets
+    ]
+    if len(boards) == 1:
+        return leaderboard(workspace, boards[0])
+    table = across_table(boards, metric_named(task, None, runs))
+    behind = tuple(run.id for run in tabulated_runs(boards))
+    return Exhibit(title=table.title, blocks=(table_block(table),), runs=behind)
 
 
 def leaderboard(
@@ -74,6 +126,7 @@ def example(workspace: Workspace, runs: Sequence[Run], key: str, **options: Any)
         title=f"{task_named(runs[0].spec.task).title}: {key} of {_named(dataset)}",
         blocks=tuple(example_blocks(workspace, dataset, found, **options)),
         runs=tuple(run.id for _, run, _ in found),
+        is_example=True,
     )
 
 
@@ -82,12 +135,14 @@ def _explored(exploration: Exploration, what: str, blocks: Sequence[Block]) -> E
     runs = examples.runs if isinstance(examples, RunExamples) else ()
     task = f"{task_named(runs[0].spec.task).title}: " if runs else ""
     title = f"{task}{what} of {_named(exploration.dataset)}"
-    return Exhibit(title=title, blocks=tuple(blocks), runs=tuple(run.id for run in runs))
+    behind, dataset = tuple(run.id for run in runs), exploration.dataset.id
+    return Exhibit(title=title, blocks=tuple(blocks), runs=behind, datasets=(dataset,))
 
 
 def open_example(exploration: Exploration, key: str, address: Address) -> Exhibit:
     """Make an exhibit of one example, as the explorer draws it at an address."""
-    return _explored(exploration, key, exploration.examples.pinned(key, address))
+    drawn = _explored(exploration, key, exploration.examples.pinned(key, address))
+    return drawn.model_copy(update={"is_example": True})
 
 
 def examples_exhibit(exploration: Exploration, rows: Sequence[Row], filters: str) -> Exhibit:

@@ -16,9 +16,11 @@ from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.components import component
 from coherence.ui.widgets import download
-from coherence.views.blocks import Block
+from coherence.views.blocks import Block, chart_block, table_block
+from coherence.views.charts import has_intervals
 from coherence.views.leaderboard import differences_table
 from coherence.views.markup import SCRIPTS
+from coherence.views.methods import JACKKNIFE
 from coherence.views.tables import Table
 from coherence.views.text import plain
 
@@ -33,18 +35,19 @@ def board(data: Json, key: str) -> None:
     component("board", *_FILES)(data=data, key=f"board-{key}")
 
 
-def chart(figure: Any, key: str, on_click: OnClick | None = None) -> None:
-    """Show a Plotly figure, and offer it to the sidebar's Pin button.
+def chart(figure: Any, key: str, on_click: OnClick | None = None, *, title: str) -> None:
+    """Show a Plotly figure whose intervals are the jackknife's, and offer it for pinning.
 
     Args:
-        key: Unique on the screen. It also names the saved image and the pin.
+        key: Unique on the screen. It also names the saved image.
         on_click: Given the clicked mark's `customdata`, before the screen is drawn again.
+        title: What it shows, in words, for its pin.
     """
-    on_screen.offer_chart(figure, key)
+    on_screen.offer(title, lambda: [chart_block(figure, *[JACKKNIFE] * has_intervals(figure))])
     _plot(figure, key, on_click)
 
 
-def show_chart(figure: Any, key: str, on_click: OnClick) -> None:
+def show_chart(figure: Any, key: str, on_click: OnClick | None = None) -> None:
     """Show a chart that saves in the chosen format. The caller offers it for pinning."""
     _plot(figure, key, on_click, "png" if url_state.get("image") == "png" else "svg")
 
@@ -80,9 +83,15 @@ def draw_blocks(blocks: Sequence[Block], key: str) -> None:
             board(block.content, f"slide-{number}")
 
 
-def show_table(table: Table, name: str) -> None:
-    """Show a table with its caption and downloads. `name` names the files, and must be unique."""
+def show_rows(table: Table, title: str = "") -> None:
+    """Show a table alone, and offer it for pinning. By default, its caption gives the title."""
+    on_screen.offer(title or table.title, lambda: [table_block(table)])
     st.html(table.html())
+
+
+def show_table(table: Table, name: str, title: str = "") -> None:
+    """As `show_rows`, with the caption and downloads. `name` names the files, and is unique."""
+    show_rows(table, title)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(plain(table.caption))
         download("CSV", f"{name}.csv", table.write)
@@ -110,4 +119,5 @@ def show_differences(
         found = cached(key, partial(compare, workspace, later, run))
         rows += [(f"{later_name} − {name}", m.label, found[m.name]) for m in metrics]
     if rows:
-        st.html(differences_table(rows))
+        with on_screen.showing(runs.values()):
+            show_rows(differences_table(rows))

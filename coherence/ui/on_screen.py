@@ -1,6 +1,7 @@
 """The charts, examples and commands of the current view, for the sidebar to pin or show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,14 +10,15 @@ import streamlit as st
 
 from coherence.evaluation.leaderboard import Leaderboard
 from coherence.evaluation.task import task_named
+from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
 from coherence.report import exhibits
 from coherence.report.exhibits import Exhibit
 from coherence.store.workspace import Workspace
 from coherence.ui import session, url_state
-from coherence.views.blocks import Block, chart_block
+from coherence.views.blocks import Block
 
-_KEY, _COMMANDS = "on-screen", "on-screen-commands"
+_KEY, _COMMANDS, _SOURCES = "on-screen", "on-screen-commands", "on-screen-sources"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Pinnable:
 def clear() -> None:
     """Forget what the screen offered when it was last drawn."""
     st.session_state[_KEY], st.session_state[_COMMANDS] = {}, list
+    st.session_state[_SOURCES] = {}
 
 
 def offer_commands(make: Callable[[], Sequence[str]]) -> None:
@@ -54,16 +57,31 @@ def runs_in_url() -> tuple[int, ...]:
     return tuple(url_state.ids_in(url_state.get("runs")))
 
 
+@contextmanager
+def showing(
+    runs: Iterable[Run] = (), dataset: Dataset | None = None, remark: str = ""
+) -> Iterator[None]:
+    """Say what the charts and tables that are drawn in this block rest on, for their pins.
+
+    Args:
+        remark: What a reader must know of data that is no dataset, or of whose ratings these are.
+    """
+    outer = st.session_state.get(_SOURCES, {})
+    datasets = (dataset.id,) if dataset else ()
+    ids = tuple(run.id for run in runs)
+    st.session_state[_SOURCES] = {"runs": ids, "datasets": datasets, "remark": remark}
+    try:
+        yield
+    finally:
+        st.session_state[_SOURCES] = outer
+
+
 def offer(title: str, draw: Callable[[], Sequence[Block]]) -> None:
-    """Offer the blocks that `draw` makes for pinning."""
-    runs = runs_in_url()
-    offers()[title] = Pinnable(lambda: Exhibit(title=title, blocks=tuple(draw()), runs=runs), runs)
-
-
-def offer_chart(figure: Any, key: str) -> None:
-    """Offer a chart for pinning, titled after its key."""
-    title = key.replace("-", " ").replace("_", " ").capitalize()
-    offer(f"Chart: {title}", lambda: [chart_block(figure)])
+    """Offer the blocks that `draw` makes for pinning, under a title in words. See `showing`."""
+    sources = st.session_state.get(_SOURCES, {})
+    offers()[title] = Pinnable(
+        lambda: Exhibit(title=title, blocks=tuple(draw()), **sources), sources.get("runs", ())
+    )
 
 
 def offer_example(

@@ -17,6 +17,7 @@ from coherence.ui.forms import autosaving
 from coherence.ui.pickers import step_through
 from coherence.ui.widgets import callback, download
 from coherence.views.markup import tag
+from coherence.views.text import plain
 
 _NO_CONTROLS = (
     '<style>[data-testid="stSidebar"], [data-testid="stHeader"] { display: none; }</style>'
@@ -34,19 +35,40 @@ def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
         title = st.text_input("Title of the report", DEFAULT_TITLE, LONGEST["title"], width=300)
         everything = st.checkbox("With every leaderboard", not pinned, disabled=not pinned)
         write = partial(write_report, workspace, title=title, everything=everything)
-        hint = "One file that opens anywhere, with signatures and a methods paragraph."
+        hint = "One file that opens anywhere, with data, methods and signatures."
         download("The report", "report.html", write, hint)
 
 
 def pin_list(workspace: Workspace, pinned: Sequence[Pin]) -> None:
     """List the pins, which the owner can edit, move and remove."""
     for number, pin in enumerate(pinned):
-        with st.container(horizontal=True, vertical_alignment="center", border=True):
-            if workspace.actor.role == "owner":
+        card = st.container(border=True, gap="xsmall")
+        with card.container(horizontal=True, vertical_alignment="center"):
+            if workspace.actor.is_owner:
                 _edit(workspace, pinned, number)
             else:
                 st.html(tag("div", "", tag("b", "", pin.title), " ", pin.note))
             url_state.button("Show", {"view": "slides", "item": pin.id}, key=f"show-{pin.id}")
+        if pin.basis:
+            card.caption(plain(pin.basis))
+
+
+def unpinned_list(workspace: Workspace) -> None:
+    """Let the owner bring back a pin. The latest is in view, and the others are folded away."""
+    if not workspace.actor.is_owner or not (gone := pins.unpinned(workspace)):
+        return
+    _undo_row(workspace, gone[0])
+    if earlier := gone[1:]:
+        with st.expander(f"Unpinned earlier ({len(earlier):,})"):
+            for pin in earlier:
+                _undo_row(workspace, pin)
+
+
+def _undo_row(workspace: Workspace, pin: Pin) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"Unpinned: {plain(pin.title)}", width="content")
+        undo = callback(pins.repin, workspace, pin.id)
+        st.button("Undo", key=f"repin-{pin.id}", icon=":material/undo:", on_click=undo)
 
 
 def _edit(workspace: Workspace, pinned: Sequence[Pin], number: int) -> None:
@@ -73,6 +95,8 @@ def slides(pinned: Sequence[Pin]) -> None:
         pin = by_id[step_through(list(by_id), "Pin")]
         url_state.button("Leave", {"view": None, "item": None}, shortcut="Esc")
     title.html(tag("h1", "co-title", pin.title))
+    if pin.basis:
+        st.caption(plain(pin.basis))
     if pin.note:
         st.html(tag("p", "co-note", pin.note, dir="auto"))
     draw_blocks(pin.blocks, pin.id)

@@ -56,7 +56,9 @@ def _commands(workspace: Workspace, screen: str) -> None:
 def _pin(workspace: Workspace, screen: str) -> None:
     offers = on_screen.offers()
     if not offers:
-        st.write("This view has no chart or example. Open one that has, and press **Pin** there.")
+        st.write(
+            "This view has no chart, table or example. Open one that has, and press **Pin** there."
+        )
         return
     chosen = st.radio("What to pin", list(offers), format_func=plain)
     note = st.text_area("Note", offers[chosen].note, placeholder="What should people notice?")

@@ -17,7 +17,7 @@ from coherence.training import control
 from coherence.training.data import comparable_kinds, find_test_sets, overlap_count
 from coherence.training.recipes import RecipeInfo, list_recipes, parse_values, recipe_named
 from coherence.training.records import TrainingResult, TrainingSpec
-from coherence.ui import url_state
+from coherence.ui import on_screen, url_state
 from coherence.ui.charts import chart
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import dataset_label
@@ -210,12 +210,18 @@ def _training(workspace: Workspace, job: Job) -> None:
         st.warning(plain(warning))
     if points := control.loss_curve(workspace, job):
         left, right = st.columns(2)
-        with left:
-            chart(views.curve(points, labels, {"loss": "Training loss"}), "training-loss")
-        with right:
+        data = partial(on_screen.showing, dataset=workspace.datasets.find(spec.dataset_id))
+        with left, data():
+            loss = views.curve(points, labels, {"loss": "Training loss"})
+            chart(loss, "training-loss", title=f"Training loss of {spec.name}")
+        with right, data():
             rates = (m for m in metrics if m.is_rate and any(m.name in p for p in points))
             if named := {metric.name: metric.label for metric in rates}:
-                chart(views.curve(points, labels, named, rate=True), "training-validation")
+                chart(
+                    views.curve(points, labels, named, rate=True),
+                    "training-validation",
+                    title=f"Validation of {spec.name} in training",
+                )
             else:
                 st.caption("This training has no validation data.")
     if any(trial.figures or trial.error for trial in outcome.trials):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from coherence.records.base import Record
@@ -18,6 +18,10 @@ class Block(Record):
     kind: Literal["html", "chart", "board"]
     content: Any
     """Our own markup, a Plotly figure as JSON, or the board's data."""
+    methods: tuple[str, ...] = ()
+    """How its figures were made, in sentences for a report."""
+    n: tuple[int, ...] = ()
+    """How many items its figures rest on, where it knows."""
 
 
 def html_block(markup: Html) -> Block:
@@ -25,17 +29,21 @@ def html_block(markup: Html) -> Block:
     return Block(kind="html", content=str(markup))
 
 
-def chart_block(figure: Any) -> Block:
-    """Make a block of a Plotly figure."""
+def chart_block(figure: Any, *methods: str) -> Block:
+    """Make a block of a Plotly figure. `methods` say how its figures were made."""
     drawn = json.loads(figure.to_json())
     # Whoever shows it supplies the theme.
     drawn["layout"].pop("template", None)
-    return Block(kind="chart", content=drawn)
+    sizes = drawn["layout"].get("meta", {}).get("n", ())
+    return Block(kind="chart", content=drawn, methods=methods, n=sizes)
 
 
 def table_block(table: Table) -> Block:
-    """Make a block of a table and its caption."""
-    return html_block(tag("div", "", table.html(), tag("p", "co-muted", table.caption)))
+    """Make a block of a table and its caption, without the links that work only in the app."""
+    unlinked = replace(table, rows=[replace(row, link="") for row in table.rows])
+    markup = tag("div", "", unlinked.html(), tag("p", "co-muted", table.caption))
+    sizes = sorted({row.values["n"] for row in table.rows if row.values.get("n")})
+    return Block(kind="html", content=str(markup), methods=tuple(table.methods), n=tuple(sizes))
 
 
 LabelledResults = Sequence[tuple[str, Run, Result]]

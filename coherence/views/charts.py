@@ -62,6 +62,12 @@ def error_bars(estimates: Sequence[Estimate]) -> dict[str, Any]:
     }
 
 
+def has_intervals(figure: Any) -> bool:
+    """Say whether a chart draws any interval."""
+    drawn = (trace[key] for trace in figure.data for key in ("error_x", "error_y") if key in trace)
+    return any(reach is not None for bars in drawn for reach in bars.array or ())
+
+
 def _label(bar: Bar) -> str:
     text = bar.label + ("" if bar.kind == "measured" else f" ({bar.kind})")
     lines = wrap(text, _LABEL_WIDTH, break_on_hyphens=False, max_lines=2, placeholder="…")
@@ -96,6 +102,7 @@ def bar_chart(bars: Sequence[Bar], title: str, *, rate: bool = True) -> Any:
     }
     layout = _layout(max(80 + 34 * len(bars), 150))
     layout["showlegend"] = False
+    layout["meta"] = {"n": sorted({bar.estimate.n for bar in bars if bar.estimate.n})}
     layout["annotations"] = [
         {
             "x": max(bar.estimate.high or 0, bar.estimate.value or 0, 0),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any, Literal
 
+from coherence.analysis.correlation_results import join_with_and
 from coherence.analysis.intervals import IS_EXACT
 from coherence.analysis.metric import Metric
 from coherence.analysis.paired import holm
@@ -18,9 +19,8 @@ from coherence.evaluation.task import task_named
 from coherence.records.figures import Difference, Estimate
 from coherence.records.jobs import Run
 from coherence.records.texts import redacted
-from coherence.views import numbers
+from coherence.views import methods, numbers
 from coherence.views.charts import Bar, bar_chart
-from coherence.views.markup import Html, table_html
 from coherence.views.tables import Table, TableRow
 
 _MOST_COLUMNS = 4
@@ -130,7 +130,19 @@ def leaderboard_table(
         " ".join([title, *ranking_notes(rows, ranked_by), *notes, *caveats]),
         ["System", "n", *(metric.label for metric in shown)],
         [table_row(row) for row in rows],
+        methods=[
+            *methods.of_metrics(shown),
+            *baseline_methods(rows),
+            *methods.of_estimates(row.figure(metric) for metric in shown for row in rows),
+        ],
     )
+
+
+def baseline_methods(rows: Sequence[LeaderboardRow]) -> list[str]:
+    """Describe the baselines among the rows that have no run of their own."""
+    stored = {row.stored_baseline: row.run.spec.task for row in rows if row.stored_baseline}
+    described = ((name, task_named(task).builtins.get(name)) for name, task in stored.items())
+    return [f"The baseline {name}: {said}" for name, said in described if said]
 
 
 def _verdict(test: PairedTest, metric: Metric) -> str:
@@ -146,7 +158,7 @@ def _verdict(test: PairedTest, metric: Metric) -> str:
     return "Not settled" + (f"; needs about {float(f'{needed:.2g}'):,.0f} items" if needed else "")
 
 
-def differences_table(rows: Sequence[tuple[str, str, Difference]]) -> Html:
+def differences_table(rows: Sequence[tuple[str, str, Difference]]) -> Table:
     """Tabulate differences in rates, with Holm's correction over all of them.
 
     Args:
@@ -163,7 +175,12 @@ def differences_table(rows: Sequence[tuple[str, str, Difference]]) -> Html:
         for (pair, metric, gap), p in zip(rows, holm([gap.p for *_, gap in rows]), strict=True)
     )
     header = ["Paired difference", "Metric", "Points, with 95% interval", "p (Holm)", "n"]
-    return table_html(header, cells)
+    return Table(
+        f"Paired differences in {join_with_and(dict.fromkeys(row[1] for row in rows))}.",
+        header,
+        [TableRow(said, {"n": gap.n}) for said, (*_, gap) in zip(cells, rows, strict=True)],
+        methods=methods.of_differences([gap for *_, gap in rows]),
+    )
 
 
 def tests_table(tests: Sequence[PairedTest], metric: Metric) -> Table:
@@ -181,6 +198,7 @@ def tests_table(tests: Sequence[PairedTest], metric: Metric) -> Table:
         "95% intervals and Holm's correction.",
         ["First", "Second", "n", "First minus second", "p (Holm)", "Finding"],
         [row(test) for test in tests],
+        methods=methods.of_differences([test.gap for test in tests]),
     )
 
 

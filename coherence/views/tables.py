@@ -1,5 +1,6 @@
 """A table of figures, which a screen shows and which exports as CSV and LaTeX."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,13 @@ class Table:
     caption: str
     header: Sequence[str]
     rows: Sequence[TableRow]
+    methods: Sequence[str] = ()
+    """How its figures were made, in sentences for a report."""
+
+    @property
+    def title(self) -> str:
+        """The opening of its caption, which says what it shows."""
+        return re.split(r", with 95%|\. |\.$", self.caption)[0]
 
     def html(self) -> Html:
         """Draw the table, without its caption."""

@@ -20,6 +20,7 @@ FEATURE = Feature(
     lists={"sets": f"{__name__}.commands:list_sets"},
     importers={"judgements": f"{__name__}.published_ratings:import_rated"},
     exporter=f"{__name__}.exports:export",
+    datasheet=f"{__name__}.freezing:datasheet_sections",
     sheets=f"{__name__}.batches:BATCHES",
     screens=[
         Screen(

@@ -2,20 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from coherence.features.curation.raters import AGREEMENT_LABELS, Agreement, describe_second_opinion
 from coherence.features.curation.review import open_points
 from coherence.features.curation.rules import describe_rule, judgements_by_reply
 from coherence.records.curation import CuratedSet, SetAsideQuestion, State
-from coherence.records.datasets import Dataset
+from coherence.records.datasets import Dataset, DatasheetSection
 from coherence.records.items import Question
 from coherence.records.texts import redacted
 from coherence.records.version import __version__
 from coherence.store.workspace import Workspace
 from coherence.views import numbers
 
+_CHANGES = "Changes from the version before"
 _RATERS = re.compile(r"(?<=^## Raters\n\n)(?:- .*\n)+", re.MULTILINE)
 _RATERS_WORK = re.compile(r"^- .*: (([\d,]+) judgements.*)$", re.MULTILINE)
 _MODEL = re.compile(r"(?<=^- Method: )(\w+ with )(.+)(?=, \d+ candidates at a time)", re.MULTILINE)
@@ -77,6 +78,15 @@ def datasheet_of(version: Dataset, *, name_raters: bool = False) -> str | None:
     return text if name_raters else _RATERS.sub(_pseudonymous, text)
 
 
+def sections_of(version: Dataset) -> Iterator[DatasheetSection]:
+    """Yield a version's datasheet as plain text, without raters' names or the quoted changes."""
+    for part in (datasheet_of(version) or "").split("\n## ")[1:]:
+        title, *lines = filter(None, part.split("\n"))
+        if lines and title != _CHANGES:
+            plain = (re.sub(r"\\(.)", r"\1", line.removeprefix("- ")) for line in lines)
+            yield DatasheetSection(title=title, lines=tuple(plain))
+
+
 def _pseudonymous(section: re.Match[str]) -> str:
     # The order of their names would give the raters away.
     lines = sorted(_RATERS_WORK.findall(section[0]), key=lambda f: (-int(f[1].replace(",", "")), f))
@@ -133,7 +143,7 @@ def datasheet(
         _section("Agreement", _agreement(agreement)),
     ]
     if changes:
-        sections.append(_section("Changes from the version before", changes))
+        sections.append(_section(_CHANGES, changes))
     return "\n".join(sections)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from coherence.backends.reply_prompts import next_speaker
-from coherence.features.curation.datasheet import datasheet, tally_of
+from coherence.features.curation.datasheet import datasheet, sections_of, tally_of
 from coherence.features.curation.raters import measure_agreement
 from coherence.features.curation.retrieval.candidates import eligible_hits
 from coherence.features.curation.retrieval.repository import open_repository
@@ -12,7 +12,7 @@ from coherence.features.curation.retrieval.retrievers import Hit
 from coherence.features.curation.rules import judgements_by_reply
 from coherence.judges.loading import as_systems
 from coherence.records.curation import CandidateReply, CuratedSet, Judging, Outcome, QuestionState
-from coherence.records.datasets import Dataset, Source
+from coherence.records.datasets import Dataset, DatasheetSection, Source
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Question
 from coherence.records.orders import seeded
@@ -162,6 +162,17 @@ def twin_of(workspace: Workspace, version: Dataset) -> Dataset | None:
     """Return the random twin of a frozen version, if it has been built."""
     frozen = workspace.datasets.all("selection")
     return next((d for d in frozen if d.source.details.get("twin_of") == version.id), None)
+
+
+def datasheet_sections(workspace: Workspace, dataset: Dataset) -> Iterator[DatasheetSection]:
+    """Yield what a report says of a frozen version: its datasheet, and its random twin."""
+    yield from sections_of(dataset)
+    if twin := twin_of(workspace, dataset):
+        said = (
+            f"{twin.name} has the same questions, with false candidates that were drawn at random "
+            "from the same repository and that nobody judged."
+        )
+        yield DatasheetSection(title="Random baseline set", lines=(said,))
 
 
 def random_twin(

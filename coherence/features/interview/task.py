@@ -1,6 +1,6 @@
 """Defines the tasks `answer` and `interview`. A case is a conversation, sized in questions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -24,7 +24,7 @@ from coherence.formats.files.members import members_of
 from coherence.records.errors import InputError
 from coherence.records.explanations import Explanation
 from coherence.records.items import Conversation
-from coherence.records.jobs import Json, Stats
+from coherence.records.jobs import Json, RunSpec, Stats
 from coherence.records.systems import SystemSpec
 
 S = TypeVar("S", bound=TaskSettings)
@@ -148,6 +148,9 @@ class InterviewTask(_QaTask[InterviewSettings]):
     )
     metrics = INTERVIEW_METRICS
     settings_type = InterviewSettings
+
+    def unused_settings(self, spec: RunSpec) -> Collection[str]:
+        return ("threshold",) if spec.settings.get("judge") else ()
 
     def stats(self, case: QaCase, output: Transcript | None) -> Stats:
         return interview_stats(case.conversation, output)

@@ -14,6 +14,7 @@ FEATURE = Feature(
     long_jobs=["judge", "judge-unrated"],
     commands=f"{__name__}.commands:COMMANDS",
     lists={"rounds": f"{__name__}.commands:list_rounds"},
+    datasheet=f"{__name__}.methods:datasheet_sections",
     sheets=f"{__name__}.sheets:SHEETS",
     screens=[
         Screen(

@@ -7,12 +7,14 @@ from coherence.analysis.correlation_results import SIGNIFICANT
 from coherence.analysis.prediction_powered import PoweredDifference, PoweredEstimate, PoweredMean
 from coherence.analysis.preferences import HeadToHead, SystemStrength
 from coherence.features.rating.fewer_ratings import FewerRatings
+from coherence.features.rating.methods import POWERED, STRENGTHS
 from coherence.features.rating.results import AspectResults
 from coherence.records.figures import Estimate
 from coherence.views import numbers
 from coherence.views.charts import error_bars, new_figure
 from coherence.views.leaderboard import gap_text, short_estimate
 from coherence.views.markup import BASELINE, system_colours
+from coherence.views.methods import JACKKNIFE, of_differences
 from coherence.views.tables import Table, TableRow
 from coherence.views.text import chart_text
 
@@ -47,7 +49,7 @@ def means_table(means: Sequence[PoweredMean], aspect: str) -> Table:
         for one in means
     ]
     caption = f"People's mean {_spelt(aspect)} rating of each system, with 95% intervals."
-    return Table(caption + _notes(means), ["System", "n", "Mean rating"], rows)
+    return Table(caption + _notes(means), ["System", "n", "Mean rating"], rows, [JACKKNIFE])
 
 
 def differences_table(differences: Sequence[PoweredDifference], aspect: str) -> Table:
@@ -64,6 +66,7 @@ def differences_table(differences: Sequence[PoweredDifference], aspect: str) -> 
         "without a correction for their number.",
         ["First", "Second", "First minus second", "Finding"],
         rows,
+        [JACKKNIFE],
     )
 
 
@@ -93,6 +96,7 @@ def powered_means_table(found: FewerRatings) -> Table:
         + _notes(means),
         ["System", "Rated", "Only judged", "People alone", "Prediction-powered", "Saved"],
         [row(one) for one in means],
+        [POWERED],
     )
 
 
@@ -111,6 +115,7 @@ def powered_differences_table(found: FewerRatings) -> Table:
         f"correction for their number.{_notes(gaps)}",
         ["First", "Second", "People alone", "Prediction-powered", "Saved", "Finding"],
         [row(gap) for gap in gaps],
+        [POWERED],
     )
 
 
@@ -132,6 +137,7 @@ def strengths_table(found: Sequence[SystemStrength], aspect: str) -> Table:
         f"a win.{_notes([one.strength for one in found])}",
         ["System", "Pairs", "Strength", "Win rate"],
         [row(one) for one in found],
+        [STRENGTHS],
     )
 
 
@@ -152,6 +158,7 @@ def head_to_head_table(found: Sequence[HeadToHead], aspect: str) -> Table:
         "interval, a permutation test and Holm's correction.",
         ["First", "Second", "Wins", "Ties", "Losses", "Margin", "p (Holm)", "Finding"],
         [row(one) for one in found],
+        of_differences(found),
     )
 
 

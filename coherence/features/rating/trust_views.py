@@ -7,6 +7,7 @@ from coherence.analysis.correlation_results import FEWEST_SYSTEMS, Correlations
 from coherence.analysis.preferences import TIE
 from coherence.analysis.trust import Disagreement
 from coherence.features.rating.checks import JudgeCheck
+from coherence.features.rating.methods import BY_REPLY, BY_SYSTEM
 from coherence.features.rating.views import rho_of
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
@@ -107,6 +108,7 @@ def agreement_table(found: Correlations, check: JudgeCheck) -> Table:
         "the other half by system." + " People's ties are left out by pair." * bool(pairs),
         ["Level", "n", "Judge with people", "People with each other"],
         rows,
+        [BY_SYSTEM, BY_REPLY],
     )
 
 
@@ -133,6 +135,7 @@ def bias_table(check: JudgeCheck) -> Table:
         + " Without a bias for position, the preference is 50%." * (len(rows) > 3),
         ["Measure", "n", "Value"],
         rows,
+        [BY_REPLY],
     )
 
 

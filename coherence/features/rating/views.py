@@ -17,6 +17,7 @@ from coherence.analysis.correlation_results import (
     SystemScores,
 )
 from coherence.analysis.ranks import ranks
+from coherence.features.rating.methods import BY_REPLY, BY_SYSTEM, SYSTEM_TESTS
 from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.views import numbers
@@ -73,6 +74,7 @@ def by_system_table(found: Correlations) -> Table:
         "intervals resample both systems and contexts.",
         [*_COEFFICIENTS, "p (permutation)", "p (Holm)", "Finding"],
         rows,
+        [BY_SYSTEM, SYSTEM_TESTS],
     )
 
 
@@ -99,6 +101,7 @@ def by_reply_table(found: Correlations) -> Table:
         "95% intervals are over contexts.",
         [*_COEFFICIENTS, "p (Holm)", "Finding"],
         rows,
+        [BY_REPLY],
     )
 
 
@@ -121,6 +124,7 @@ def comparisons_table(found: Correlations, *, by_reply: bool = False) -> Table:
         "correction.",
         ["First", "Second", "n", "First minus second", "p (Holm)", "Finding"],
         [row(pair) for pair in (found.comparisons_by_reply if by_reply else found.comparisons)],
+        [BY_REPLY if by_reply else BY_SYSTEM],
     )
 
 

@@ -35,6 +35,7 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
         "University of Michigan."
     )
     stated_settings = ("shuffles", "tags", "decoding")
+    model_settings = ("decoding",)
     presentation_settings = ("shuffles", "repeats", "tags", "distinct")
     predictions_help = (
         "Each line has an `id` and an `order`: the numbers of the turns as shown, from 1, in the "

@@ -31,6 +31,7 @@ from coherence.ui.toolbar import toolbar
 from coherence.ui.welcome import offer_data
 from coherence.ui.widgets import owner_button, show_empty
 from coherence.views import leaderboard as views
+from coherence.views.across_datasets import across_table, tabulated_runs
 from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
 from coherence.views.text import plain
@@ -85,7 +86,9 @@ def _card(board: Leaderboard) -> None:
         st.html(tag("div", "", title, tag("div", "co-muted", f"n = {sizes}{written}{more}")))
         where = {"view": "leaderboard", "task": board.task, "dataset": board.dataset.id}
         key = f"open-{board.task}-{board.dataset.id}"
-        url_state.button("Leaderboard", {**where, "metric": None, "hide": None}, key=key)
+        url_state.button(
+            "Leaderboard", where | dict.fromkeys(("metric", "hide", "across")), key=key
+        )
     _chart(board, shown, metric)
 
 
@@ -117,14 +120,33 @@ def leaderboard(workspace: Workspace) -> None:
         )
     _chart(replace(board, runs=tuple(runs)), rows, metric)
     name = f"{board.task}-{board.dataset.name}"
-    show_table(views.leaderboard_table(board, rows, metric, _address), name)
-    _tests(workspace, runs, metric, name)
+    with on_screen.showing(runs):
+        table = views.leaderboard_table(board, rows, metric, _address)
+        show_table(table, name, f"{table.title}: the table of figures")
+        _tests(workspace, runs, metric, name)
+    _across([each for each in found if each.task == board.task], metric)
     with st.expander("Signatures: how each run was made"):
         signed = ([row.label, row.run.signature] for row in rows if not row.stored_baseline)
         st.html(tag("div", "co-signatures", table_html(["System", "Signature"], signed)))
     if figures := reported_figures(board.task):
         section("Reported in papers")
-        show_table(views.figures_table(figures, task.metrics), f"{board.task}-reported")
+        show_table(
+            views.figures_table(figures, task.metrics),
+            f"{board.task}-reported",
+            f"{task.title}: figures reported in papers",
+        )
+
+
+def _across(boards: Sequence[Leaderboard], metric: Metric) -> None:
+    if len(boards) < 2:
+        return
+    section("Across datasets")
+    by_id = {str(each.dataset.id): each for each in boards}
+    labels = {key: board.dataset.name for key, board in by_id.items()}
+    keys = url_state.choose_many("Datasets", "across", labels, default=list(by_id)[:_FIRST_BOARDS])
+    if chosen := [by_id[key] for key in keys]:
+        with on_screen.showing(tabulated_runs(chosen)):
+            show_table(across_table(chosen, metric), f"{chosen[0].task}-across-datasets")
 
 
 def _pick_board(found: Sequence[Leaderboard]) -> Leaderboard:
@@ -134,7 +156,7 @@ def _pick_board(found: Sequence[Leaderboard]) -> Leaderboard:
     asked += [board for board in found if str(board.dataset.id) == url_state.get("dataset")]
     here, usual = (asked[0].task, str(asked[0].dataset.id)) if asked else (None, None)
     task = url_state.choose(
-        "Task", "task", titles, default=here, resets=["metric", "hide"], width=150
+        "Task", "task", titles, default=here, resets=["metric", "hide", "across"], width=150
     )
     on_offer = {str(board.dataset.id): board for board in found if board.task == task}
     labels = {key: dataset_label(board.dataset) for key, board in on_offer.items()}
@@ -172,7 +194,7 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
             f"With {count(len(runs), 'run')}, only the leader is tested against the others. Leave "
             f"out all but {MOST_FOR_ALL_PAIRS} to test every pair."
         )
-    show_table(views.tests_table(tests, metric), f"{name}-tests")
+    show_table(views.tests_table(tests, metric), f"{name}-tests", f"Paired tests of {metric.label}")
 
 
 def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:

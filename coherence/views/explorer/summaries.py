@@ -9,11 +9,12 @@ from coherence.evaluation.groupings import Grouping
 from coherence.evaluation.slices import Search, Slice, WeakSpot
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Json
-from coherence.views import numbers
-from coherence.views.blocks import Block, html_block
+from coherence.views import methods, numbers
+from coherence.views.blocks import Block, table_block
 from coherence.views.explorer.exploration import Exploration
 from coherence.views.leaderboard import gap_text, short_estimate
 from coherence.views.markup import table_html, tag
+from coherence.views.tables import Table, TableRow
 
 _MOST_PINNED = 50
 
@@ -88,7 +89,10 @@ def slices_blocks(grouping: Grouping, found: Sequence[Slice], metric: Metric) ->
     left_out = len(grouping.slices) - len(found)
     caption = f"{metric.label}, with 95% intervals."
     caption += f" {numbers.count(left_out, 'smaller slice')} left out." * bool(left_out)
-    return [html_block(tag("div", "", table_html(header, rows), tag("p", "co-muted", caption)))]
+    listed = [TableRow(cells, {"n": each.items}) for cells, each in zip(rows, found, strict=True)]
+    figures = (own[metric.name] for each in found for own in each.metrics)
+    said = [*methods.of_metrics([metric]), *methods.of_estimates(figures)]
+    return [table_block(Table(caption, header, listed, said))]
 
 
 def examples_blocks(exploration: Exploration, rows: Sequence[Row], filters: str) -> list[Block]:
@@ -111,4 +115,5 @@ def examples_blocks(exploration: Exploration, rows: Sequence[Row], filters: str)
     caption += f": {filters}." if filters else "."
     caption += f" The first {_MOST_PINNED} are listed." * (len(rows) > _MOST_PINNED)
     listed = table_html(header, map(cells, rows[:_MOST_PINNED]))
-    return [html_block(tag("div", "", tag("p", "co-muted", caption), listed))]
+    markup = tag("div", "", tag("p", "co-muted", caption), listed)
+    return [Block(kind="html", content=str(markup), n=(len(rows),))]

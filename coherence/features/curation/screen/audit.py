@@ -18,7 +18,7 @@ from coherence.features.curation.screen.large_sets import read_on_request
 from coherence.records.curation import CuratedSet
 from coherence.records.items import Question
 from coherence.store.workspace import Workspace
-from coherence.ui import screens, url_state
+from coherence.ui import on_screen, screens, url_state
 from coherence.ui.charts import chart
 from coherence.ui.progress import show_progress
 from coherence.ui.widgets import owner_button, showing_errors
@@ -61,12 +61,17 @@ def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
     for finding in findings(shortcuts):
         st.warning(plain(finding), icon=":material/warning:")
     left, right = st.columns(2, gap="large")
-    with left:
+    with left, on_screen.showing(remark=f"The ready questions of the set {curated.name}."):
         bars = [
             Bar(s.label, s.accuracy, s.system, "measured" if k else "baseline", link=s.system)
             for k, s in enumerate(shortcuts)
         ]
-        chart(bar_chart(bars, "Accuracy"), "audit", lambda data: url_state.put(shortcut=data[0]))
+        chart(
+            bar_chart(bars, "Accuracy"),
+            "audit",
+            lambda data: url_state.put(shortcut=data[0]),
+            title=f"Shortcuts on {curated.name}",
+        )
         if workspace.actor.is_owner:
             _no_context_form(workspace, curated, questions)
     with right:

@@ -15,14 +15,15 @@ from coherence.features.entailment.screen.selection import (
 )
 from coherence.features.entailment.task import TASK
 from coherence.features.entailment.views import label_word
-from coherence.ui import screens
+from coherence.ui import on_screen, screens
 from coherence.ui.cache import cached, metrics_of
-from coherence.ui.charts import chart, show_differences
+from coherence.ui.charts import chart, show_differences, show_rows
 from coherence.ui.toolbar import link, open_link
 from coherence.ui.widgets import owner_button
 from coherence.views import numbers
 from coherence.views.charts import Bar, Square, bar_chart, matrix_chart
-from coherence.views.markup import table_html, tag
+from coherence.views.methods import JACKKNIFE
+from coherence.views.tables import Table, TableRow
 
 _METRICS = {metric.name: metric for metric in TASK.metrics}
 
@@ -77,7 +78,9 @@ def _accuracy(selection: EntailSelection) -> None:
     if majority := first.baselines.get("majority"):
         examples = link(show="minority", of=first.id)
         bars.append(Bar("majority", majority["accuracy"], kind="baseline", link=examples))
-    chart(bar_chart(bars, "Accuracy"), "accuracy", _open)
+    chart(
+        bar_chart(bars, "Accuracy"), "accuracy", _open, title="Accuracy in each order of the turns"
+    )
     sizes = " and ".join(dict.fromkeys(f"{bar.estimate.n:,}" for bar in bars))
     notes = [f"n = {sizes} hypotheses. Click any mark to see its examples."]
     if repaired := len(conditions.matching(selection.counted("reconstructed"), {}, "repaired")):
@@ -101,7 +104,12 @@ def _flips(selection: EntailSelection) -> None:
         for name in others
         for kind, words in (("lost", "right to wrong"), ("gained", "wrong to right"))
     ]
-    chart(bar_chart(bars, "Share of items"), "flips", _open)
+    chart(
+        bar_chart(bars, "Share of items"),
+        "flips",
+        _open,
+        title="Answers that flip when the turns are reordered",
+    )
     counts = [
         f"{len(conditions.matching(selection.counted(name), original, 'flips')):,} when {name}"
         for name in others
@@ -129,13 +137,21 @@ def _confusion(selection: EntailSelection, condition: str) -> None:
     failed = f" ({unanswered:,} without an answer)" if unanswered else ""
     st.markdown(f"**{condition.capitalize()}**{failed}")
     figure = matrix_chart(squares, ["True", "False"], "Judged", "Label", run.spec.system, 140)
-    chart(figure, f"confusion-{condition}", _open)
+    with on_screen.showing([run]):
+        chart(
+            figure, f"confusion-{condition}", _open, title=f"Labels and answers, {condition} order"
+        )
 
 
 def _label_order(selection: EntailSelection) -> None:
     st.caption(_METRICS["label_flips"].description)
     if bars := _bars(selection, "label_flips", "label-order"):
-        chart(bar_chart(bars, "Label-order flips"), "label-order", _open)
+        chart(
+            bar_chart(bars, "Label-order flips"),
+            "label-order",
+            _open,
+            title="Answers that flip with the order of the labels",
+        )
     else:
         st.write(
             "Undefined: this system is given no list of labels, so their order cannot sway it."
@@ -151,7 +167,12 @@ def _coherence(selection: EntailSelection) -> None:
     bars = _bars(selection, "strict_coherence", "incoherent", ", strict")
     bars += _bars(selection, "lenient_coherence", "incoherent", ", lenient")
     if bars:
-        chart(bar_chart(bars, "Coherence"), "coherence", _open)
+        chart(
+            bar_chart(bars, "Coherence"),
+            "coherence",
+            _open,
+            title="Coherence of the answers with the evidence",
+        )
     elif not cached(
         ("annotated", dataset.hash),
         lambda: any(claim.annotated for claim in workspace.datasets.items(dataset)),
@@ -180,6 +201,8 @@ def _all_systems(selection: EntailSelection) -> None:
         shown = {name: group.runs[name].marked(numbers.figure(found[name])) for name in found}
         cells = [shown.get(name, "") for name in CONDITIONS]
         sizes = " / ".join(dict.fromkeys(f"{each.n:,}" for each in found.values()))
-        rows.append([tag("a", "", label, href=address), *cells, sizes])
+        rows.append(TableRow([label, *cells, sizes], {}, address))
     header = ["Accuracy, with 95% interval", *map(str.capitalize, CONDITIONS), "n"]
-    st.html(table_html(header, rows))
+    runs = (run for group in selection.groups.values() for run in group.runs.values())
+    with on_screen.showing(run for run in runs if run.job.done):
+        show_rows(Table("Every system's accuracy in each order.", header, rows, [JACKKNIFE]))

@@ -2,7 +2,7 @@
 
 from coherence.features.entailment.screen.conditions import conditions_view
 from coherence.features.entailment.screen.selection import choose_system, runs_to_explore
-from coherence.ui import session, url_state
+from coherence.ui import on_screen, session, url_state
 from coherence.ui.explorer import explore_runs
 from coherence.ui.toolbar import title_row
 from coherence.ui.training_view import training_view
@@ -17,6 +17,7 @@ if view == "train":
     training_view(workspace, "entail")
 elif selection := choose_system(workspace):
     if view == "conditions":
-        conditions_view(selection)
+        with on_screen.showing(selection.runs.values()):
+            conditions_view(selection)
     else:
         explore_runs(workspace, runs_to_explore(selection))

@@ -1,6 +1,6 @@
 """The charts of interviews and plain answering. A click on a mark opens its examples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,14 +19,15 @@ from coherence.features.interview.task import INTERVIEW
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run, Score
 from coherence.store.workspace import Workspace
-from coherence.ui import url_state
+from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cache_key, cached
-from coherence.ui.charts import chart
+from coherence.ui.charts import chart, show_rows
 from coherence.ui.toolbar import link, open_link, toolbar
 from coherence.ui.widgets import owner_button, showing_errors
-from coherence.views import numbers
+from coherence.views import methods, numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import table_html
+from coherence.views.tables import Table, TableRow
 from coherence.views.text import plain
 
 _CHARTS = {
@@ -78,12 +79,13 @@ def _choose_one(runs: Sequence[Run]) -> Run:
     return next(run for run in runs if str(run.id) == key)
 
 
-def _draw(figure: Any, key: str) -> None:
+def _draw(figure: Any, key: str, title: str, runs: Iterable[Run]) -> None:
     def examples(mark: list[Any]) -> None:
         if mark[0]:
             open_link(mark, "replay", "question")
 
-    chart(figure, key, examples)
+    with on_screen.showing(runs):
+        chart(figure, key, examples, title=title)
 
 
 def _scores(workspace: Workspace, run: Run) -> list[Score]:
@@ -124,7 +126,12 @@ def _success_by_attempt(workspace: Workspace, run: Run) -> None:
             Curve(name, charts.success_curve(scores, attempts, kind))
             for name, scores in baselines.items()
         ]
-    _draw(charts.attempts_chart(panels), "success-by-attempt")
+    _draw(
+        charts.attempts_chart(panels),
+        "success-by-attempt",
+        f"Success of {run.label} after each hint",
+        finished.values(),
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             "Hints help only as far as they beat the controls: repeat asks again, and mismatched "
@@ -150,7 +157,12 @@ def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str
         examples = link(runs=run.id, show=_EXAMPLES[metric.name])
         bars.append(Bar(labels[str(run.id)], figure, run.spec.system, link=examples))
     bars += [Bar(name, found[metric.name], kind="baseline") for name, found in baselines.items()]
-    _draw(bar_chart(bars, metric.label, rate=metric.is_rate), f"interview-{metric.name}")
+    _draw(
+        bar_chart(bars, metric.label, rate=metric.is_rate),
+        f"interview-{metric.name}",
+        f"{metric.label} by system",
+        runs,
+    )
     st.caption(
         f"{metric.description} {'Higher' if metric.higher_is_better else 'Lower'} is better. "
         f"The baselines follow the protocol and passages of {plain(labels[str(runs[0].id)])}."
@@ -162,7 +174,11 @@ def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str
         [label, f"{found['success'].n:,}", *(_cell(found[m.name], m.is_rate) for m in columns)]
         for label, found in rows
     )
-    st.html(table_html(["System", "n", "Success", *map(str.upper, _EXAMPLES)], cells))
+    header = ["System", "n", "Success", *map(str.upper, _EXAMPLES)]
+    said = [*methods.of_metrics(columns), methods.JACKKNIFE]
+    with on_screen.showing(runs):
+        listed = [TableRow(row, {}) for row in cells]
+        show_rows(Table("Success with hints, with 95% intervals.", header, listed, said))
     if any(found[metric.name].value is None for _, found in rows for metric in columns):
         st.caption("ACR is undefined without a wrong abstention, and QPR without a right answer.")
     counts = (
@@ -184,7 +200,7 @@ def _f1_by_turn(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, 
         curves.append(Curve(labels[str(run.id)], points, run.spec.system, links))
     baselines = _baselines(workspace, runs[0], runs)
     curves += [Curve(name, charts.f1_by_turn(scores)) for name, scores in baselines.items()]
-    _draw(charts.turns_chart(curves), "f1-by-turn")
+    _draw(charts.turns_chart(curves), "f1-by-turn", "F1 by the turn of the conversation", runs)
     st.caption(
         "A fall in later turns with predicted history, and none with reference history, means that "
         "the system is misled by its own answers. n and the baselines follow the first system."
@@ -208,7 +224,9 @@ def _ranking(runs: Sequence[Run], like: Run) -> None:
     for place, system in enumerate(systems):
         if labels.count(labels[place]) > 1:
             curves[place] = replace(curves[place], label=system)
-    _draw(charts.ranking_chart(list(table), curves), "ranking-by-protocol")
+    ranked = [each.run for column in table.values() for each in column.values() if each.run]
+    figure = charts.ranking_chart(list(table), curves)
+    _draw(figure, "ranking-by-protocol", "The systems' ranking under each protocol", ranked)
     st.caption(
         f"Every finished run on the same {like.job.total:,} questions as the chosen one. Where "
         "lines cross, the protocol changes the ranking. A rank counts only the systems measured "

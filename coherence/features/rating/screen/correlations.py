@@ -11,6 +11,7 @@ from coherence.backends.embeddings import AUTO
 from coherence.evaluation.leaderboard import reported_studies
 from coherence.features.rating import checks, result_views, views
 from coherence.features.rating.jobs import start_similarity
+from coherence.features.rating.methods import whose_ratings
 from coherence.features.rating.screen import choosing
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
@@ -90,7 +91,11 @@ def metrics_against_people(workspace: Workspace) -> None:
         choosing.offer_ratings(workspace)
     section("Reported in papers")
     for number, study in enumerate(reported_studies(), 1):
-        show_table(study_table(study), f"reported-correlations-{number}")
+        show_table(
+            study_table(study),
+            f"reported-correlations-{number}",
+            f"Correlations reported in {study.source}",
+        )
 
 
 def _check(workspace: Workspace, datasets: Sequence[Dataset]) -> None:
@@ -102,6 +107,14 @@ def _check(workspace: Workspace, datasets: Sequence[Dataset]) -> None:
         more_metrics_button(workspace, dataset, checks.rated_systems(chosen.replies))
         choosing.add_judge_button(workspace, chosen)
     choosing.show_jobs(workspace, chosen)
+    matched = checks.matched_runs(workspace, dataset, checks.rated_systems(chosen.replies))
+    with on_screen.showing(matched.values(), dataset, whose_ratings(dataset)):
+        _findings(chosen, metric)
+
+
+def _findings(chosen: choosing.ChosenRatings, metric: str | None) -> None:
+    dataset, found = chosen.dataset, chosen.found
+    st.caption(plain(whose_ratings(dataset)))
     st.info(plain(found.summary))
     if found.level == "reply":
         _reply_chart(found)

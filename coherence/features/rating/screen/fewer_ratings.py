@@ -10,7 +10,7 @@ from coherence.features.rating.screen.choosing import ChosenRatings
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen
 from coherence.ui.cache import cached
-from coherence.ui.charts import chart, section, show_table
+from coherence.ui.charts import section, show_chart, show_table
 from coherence.ui.progress import show_progress, show_unfinished
 from coherence.ui.widgets import callback, owner_button
 from coherence.views.blocks import chart_block, html_block, table_block
@@ -81,6 +81,6 @@ def _show(found: fewer_ratings.FewerRatings, name: str, *, is_drawn: bool) -> No
             *map(table_block, tables.values()),
         ],
     )
-    chart(drawn, "prediction-powered")
+    show_chart(drawn, "prediction-powered")
     for key, table in tables.items():
         show_table(table, f"{name}-{key}")

@@ -17,12 +17,13 @@ from coherence.features.rating.sheets import read_sheet, scale_text, write_log, 
 from coherence.records.rounds import Round
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
-from coherence.ui.charts import chart, section, show_table
+from coherence.ui.charts import section, show_chart, show_table
 from coherence.ui.deck.widgets import describe_added
 from coherence.ui.widgets import download, owner_button, showing_errors
 from coherence.views import numbers
 from coherence.views.blocks import chart_block, table_block
 from coherence.views.markup import table_html
+from coherence.views.numbers import count
 from coherence.views.text import plain
 
 _SHARED = {
@@ -47,7 +48,9 @@ def progress_view(workspace: Workspace, round_: Round, rater: str) -> None:
             return
         _raters(round_, found)
         _next_steps(workspace, round_, found)
-    _results(round_, found)
+    raters = count(len(found.raters), "rater")
+    with on_screen.showing(remark=f"Ratings: {raters} in the round {round_.name}."):
+        _results(round_, found)
 
 
 def _counts(round_: Round, found: RoundProgress) -> None:
@@ -110,7 +113,7 @@ def _results(round_: Round, found: RoundProgress) -> None:
         f"{round_.name}: {aspect.question}",
         lambda: [chart_block(drawn), *map(table_block, tables.values())],
     )
-    chart(drawn, f"{round_.name}-{name}")
+    show_chart(drawn, f"{round_.name}-{name}")
     for key, table in tables.items():
         show_table(table, f"{round_.name}-{name}-{key}")
 

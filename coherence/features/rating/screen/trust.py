@@ -8,6 +8,7 @@ import streamlit as st
 
 from coherence.features.rating import checks, trust_views
 from coherence.features.rating.checks import JudgeCheck
+from coherence.features.rating.methods import whose_ratings
 from coherence.features.rating.screen import choosing
 from coherence.features.rating.screen.choosing import ChosenRatings
 from coherence.features.rating.screen.fewer_ratings import show_fewer_ratings
@@ -35,7 +36,8 @@ def judge_against_people(workspace: Workspace) -> None:
                 choosing.add_judge_button(workspace, chosen, primary=check is None)
             choosing.show_jobs(workspace, chosen)
             if check:
-                _show(workspace, chosen, check)
+                with on_screen.showing((), chosen.dataset, whose_ratings(chosen.dataset)):
+                    _show(workspace, chosen, check)
             elif not any(job.active for job in chosen.jobs):
                 st.info(
                     f"No judge has scored {plain(chosen.dataset.name)} yet. A judge is a model "

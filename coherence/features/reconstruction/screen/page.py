@@ -5,7 +5,7 @@ from coherence.features.reconstruction.screen.pasted import pasted_view
 from coherence.features.reconstruction.screen.patterns import patterns_view
 from coherence.features.reconstruction.screen.selection import choose_dataset, choose_runs
 from coherence.features.reconstruction.screen.variations import variations_view
-from coherence.ui import session
+from coherence.ui import on_screen, session
 from coherence.ui.explorer import explore_runs
 from coherence.ui.toolbar import title_row, toolbar
 from coherence.ui.training_view import training_view
@@ -36,6 +36,7 @@ elif selection := choose_runs(workspace):
     if view == "inspect":
         explore_runs(workspace, selection.runs)
     elif view == "patterns":
-        patterns_view(selection)
+        with on_screen.showing(selection.runs):
+            patterns_view(selection)
     else:
         variations_view(selection)

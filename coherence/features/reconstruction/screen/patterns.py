@@ -19,7 +19,7 @@ from coherence.features.reconstruction.screen.selection import (
 from coherence.features.reconstruction.task import TASK
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
-from coherence.ui import url_state
+from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cache_key, cached, metrics_of
 from coherence.ui.charts import chart, show_differences
 from coherence.ui.launch import clicked_baseline
@@ -43,13 +43,23 @@ def patterns_view(selection: ReconstructSelection) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("By length", anchor=False)
-        chart(_by_length(selection), "by-length", open_examples)
+        chart(
+            _by_length(selection),
+            "by-length",
+            open_examples,
+            title="Exact order by the length of the dialogue",
+        )
     with right:
         st.subheader("By position", anchor=False)
-        chart(_by_position(selection), "by-position", open_examples)
+        chart(
+            _by_position(selection),
+            "by-position",
+            open_examples,
+            title="Turns put in the right place, by position",
+        )
     st.subheader("Errors", anchor=False)
     st.caption("One order can show several errors.")
-    chart(_by_mistake(selection), "errors", open_examples)
+    chart(_by_mistake(selection), "errors", open_examples, title="Errors in the orders")
     st.subheader("Where each turn is put", anchor=False)
     st.caption(
         "A row is the turn at one position of the original; its squares show how often it is put "
@@ -57,9 +67,12 @@ def patterns_view(selection: ReconstructSelection) -> None:
         f"Positions past {patterns.MOST_POSITIONS} are not drawn."
     )
     for column, run in zip(st.columns(3), selection.runs, strict=False):
-        with column:
+        with column, on_screen.showing([run]):
             st.markdown(f"**{plain(selection.labels[run.id])}**")
-            chart(_position_map(selection, run), f"position-map-{run.id}", open_examples)
+            title = f"Where {selection.labels[run.id]} puts each turn"
+            chart(
+                _position_map(selection, run), f"position-map-{run.id}", open_examples, title=title
+            )
 
 
 def open_examples(mark: Sequence[Any]) -> None:
@@ -114,10 +127,11 @@ def headline_charts(
     like: Run,
     key: str,
     ids: str | None = None,
+    by: str = "system",
 ) -> None:
     """Draw each headline metric of the runs, by label, beside the baselines on `like`'s items.
 
-    With `ids`, a click on a bar puts those runs in view.
+    With `ids`, a click on a bar puts those runs in view. `by` says in what the runs differ.
     """
     for column, metric in zip(st.columns(2, gap="medium"), HEADLINES, strict=True):
         bars = []
@@ -125,9 +139,11 @@ def headline_charts(
             figure = metrics_of(selection.workspace, run)[metric.name]
             bars.append(Bar(label, figure, run.spec.system, link=wrong_orders_link(run, runs=ids)))
         bars += baseline_bars(like, metric.name, {run.spec.system for run in runs.values()})
-        with column:
-            clicked = partial(open_run, selection, like)
-            chart(charts.bar_chart(bars, metric.label), f"{key}-{metric.name}", clicked)
+        with column, on_screen.showing(runs.values()):
+            clicked, title = partial(open_run, selection, like), f"{metric.label} by {by}"
+            chart(
+                charts.bar_chart(bars, metric.label), f"{key}-{metric.name}", clicked, title=title
+            )
 
 
 def _unusable_notice(selection: ReconstructSelection, run: Run, unusable: Estimate) -> None:

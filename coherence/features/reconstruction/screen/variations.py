@@ -13,7 +13,7 @@ from coherence.features.reconstruction.records import Tags
 from coherence.features.reconstruction.screen import patterns
 from coherence.features.reconstruction.screen.selection import ReconstructSelection
 from coherence.records.jobs import Run
-from coherence.ui import url_state
+from coherence.ui import on_screen, url_state
 from coherence.ui.charts import chart, show_differences
 from coherence.ui.progress import show_unfinished
 from coherence.ui.toolbar import link
@@ -67,7 +67,12 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
     ids = ",".join(str(each.id) for each in ready.values())
     first = next(iter(ready.values()))
     patterns.headline_charts(
-        selection, {f"Tags {t}": each for t, each in ready.items()}, first, "tags", ids
+        selection,
+        {f"Tags {t}": each for t, each in ready.items()},
+        first,
+        "tags",
+        ids,
+        "speaker tags",
     )
     show_differences(selection.workspace, ready, patterns.HEADLINES)
 
@@ -90,7 +95,7 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
         return
     left, right = st.columns(2, gap="medium")
     examples = partial(patterns.wrong_orders_link, largest, runs=largest.id)
-    with left:
+    with left, on_screen.showing([largest]):
         bars = [
             Bar(
                 f"Shuffle {k + 1}", each, run.spec.system, link=examples(**{"where.shuffle": k + 1})
@@ -102,6 +107,7 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
             bar_chart(bars, "Exact order"),
             "shuffles",
             partial(patterns.open_run, selection, largest),
+            title="Exact order on each shuffle",
         )
     values = [each.value or 0.0 for each in rounds.values()]
     outcomes = Counter(patterns.cached_breakdown(selection, largest, consistency).values())

@@ -151,7 +151,7 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
     name = "generate"
     title = "Generate"
     action = "wrote the next turn, which was compared with any references"
-    stated_settings = ("decoding",)
+    stated_settings = model_settings = ("decoding",)
     presentation_settings = ("context_turns",)
     predictions_help = "Each line has an `id` and a `reply`."
     validated_by = "select"

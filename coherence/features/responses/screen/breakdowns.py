@@ -8,15 +8,16 @@ from coherence.features.responses.selection.metrics import ACCURACY
 from coherence.features.responses.selection.task import TASK
 from coherence.features.responses.selection.views import fooling_candidates_html
 from coherence.records.jobs import Run
-from coherence.ui import screens, url_state
-from coherence.ui.charts import chart
+from coherence.ui import on_screen, screens, url_state
+from coherence.ui.charts import chart, show_rows
 from coherence.ui.launch import follow_runs
 from coherence.ui.toolbar import link, open_link
 from coherence.ui.widgets import owner_button, showing_errors
-from coherence.views import numbers
+from coherence.views import methods, numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.leaderboard import gap_text, short_estimate
-from coherence.views.markup import table_html, tag
+from coherence.views.markup import tag
+from coherence.views.tables import Table, TableRow
 from coherence.views.text import plain
 
 _PAGE = 25
@@ -58,12 +59,13 @@ def accuracy_by(shown: ShownRuns, kind: diagnosis.TagKind) -> None:
     )
     columns = st.columns(2, gap="medium")
     for number, (name, bars) in enumerate(charts.items()):
-        with columns[number % 2]:
+        with columns[number % 2], on_screen.showing(shown.runs):
             st.html(tag("div", "co-label", f"{name} (n = {max(b.estimate.n for b in bars):,})"))
             chart(
                 bar_chart(bars, "GOLD preferred").update_xaxes(range=[0, 1.15], dtick=0.25),
                 f"{kind}-{number}",
                 lambda mark: open_link(mark, "questions"),
+                title=f"How often GOLD beats a false candidate with the {kind} “{name}”",
             )
 
 
@@ -139,12 +141,22 @@ def curated_against_random(shown: ShownRuns) -> None:
         for pair in pairs
     )
     header = ["System", "n", "Curated", "Random", "Curated minus random", "p (Holm)"]
-    st.html(table_html(header, rows))
-    chart(
-        bar_chart(bars, metric.label),
-        "curated-against-random",
-        lambda mark: open_link(mark, "questions", "dataset"),
+    title = f"{metric.label} on the curated set and its random baseline set"
+    listed = [TableRow(row, {"n": pair.gap.n}) for row, pair in zip(rows, pairs, strict=True)]
+    table = Table(
+        f"{title}, with 95% intervals.",
+        header,
+        listed,
+        methods.of_differences([pair.gap for pair in pairs]),
     )
+    with on_screen.showing(run for pair in pairs for run in (pair.curated, pair.random)):
+        show_rows(table, f"{title}: paired tests")
+        chart(
+            bar_chart(bars, metric.label),
+            "curated-against-random",
+            lambda mark: open_link(mark, "questions", "dataset"),
+            title=title,
+        )
 
 
 def _no_twin(shown: ShownRuns) -> None:

@@ -13,9 +13,9 @@ if pinned and url_state.get("view") == "slides":
 else:
     heading("Present", "What do I show my collaborators?")
     report_row(workspace, pinned)
+    unpinned_list(workspace)
     if pinned:
         pin_list(workspace, pinned)
     else:
         remedy = "On any chart, table or example, press **Pin** in the sidebar."
         show_empty(workspace, "Nothing is pinned yet.", remedy)
-    unpinned_list(workspace)

@@ -83,10 +83,13 @@ def test_methods_name_only_the_statistics_and_settings_that_were_used(bench, rep
 
     bench.pin(first, second)
     said = report()
-    assert f"{methods.JACKKNIFE} (In 2.)" in said and f"{methods.PERMUTATION} (In 2.)" in said
+    assert (
+        f"{methods.JACKKNIFE} (Section 2.)" in said
+        and f"{methods.PERMUTATION} (Section 2.)" in said
+    )
     assert methods.HOLM not in said
     bench.pin(first, second, third)
-    assert f"{methods.HOLM} (In 3.)" in report()
+    assert f"{methods.HOLM} (Section 3.)" in report()
 
 
 def test_charts_and_tables_on_screen_are_pinned_with_words_data_and_n(bench, workspace, report):

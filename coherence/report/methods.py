@@ -105,5 +105,8 @@ def _figures(shown: Sequence[Exhibit]) -> Iterator[Html]:
     for number, exhibit in enumerate(shown, 1):
         for sentence in dict.fromkeys(s for block in exhibit.blocks for s in block.methods):
             places.setdefault(sentence, []).append(str(number))
-    lines = (f"{said} (In {join_with_and(numbers)}.)" for said, numbers in places.items())
+    lines = (
+        f"{said} (Section{'s' * (len(numbers) > 1)} {join_with_and(numbers)}.)"
+        for said, numbers in places.items()
+    )
     return _listed("Measures and statistics", lines)

@@ -131,6 +131,6 @@ def _settings(run: Run) -> tuple[str, ...]:
     return (
         *stated,
         *changed_settings(spec.model_copy(update={"settings": others})),
-        *([f"only the first {spec.limit:,} items"] if spec.limit else ()),
+        *([f"a limit of {spec.limit:,} items"] if spec.limit else ()),
         *([f"seed={spec.seed}"] if spec.seed else ()),
     )

@@ -143,7 +143,9 @@ def _across(boards: Sequence[Leaderboard], metric: Metric) -> None:
     section("Across datasets")
     by_id = {str(each.dataset.id): each for each in boards}
     labels = {key: board.dataset.name for key, board in by_id.items()}
-    keys = url_state.choose_many("Datasets", "across", labels, default=list(by_id)[:_FIRST_BOARDS])
+    keys = url_state.choose_many(
+        "Compare on", "across", labels, default=list(by_id)[:_FIRST_BOARDS]
+    )
     if chosen := [by_id[key] for key in keys]:
         with on_screen.showing(tabulated_runs(chosen)):
             show_table(across_table(chosen, metric), f"{chosen[0].task}-across-datasets")
@@ -183,7 +185,9 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
     tests = cached(key, lambda: paired_tests(workspace, runs, metric))
     if not tests:
         show_empty(
-            workspace, "A paired test takes two runs with this figure.", "A click runs a baseline."
+            workspace,
+            "A paired test takes two runs with this figure.",
+            "Click a baseline to run it.",
         )
         if workspace.actor.is_owner:
             screen, where = examples_of(runs[0])

@@ -17,13 +17,13 @@ from coherence.training import control
 from coherence.training.data import comparable_kinds, find_test_sets, overlap_count
 from coherence.training.recipes import RecipeInfo, list_recipes, parse_values, recipe_named
 from coherence.training.records import TrainingResult, TrainingSpec
-from coherence.ui import url_state
+from coherence.ui import on_screen, url_state
 from coherence.ui.charts import chart
 from coherence.ui.forms import settings_form
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import show_progress, show_unfinished
 from coherence.ui.welcome import offer_data
-from coherence.ui.widgets import open_dialog, showing_errors
+from coherence.ui.widgets import open_dialog, owner_button, showing_errors
 from coherence.views import training as views
 from coherence.views.markup import table_html
 from coherence.views.numbers import count
@@ -33,7 +33,7 @@ from coherence.views.text import plain
 def train_button(workspace: Workspace, tasks: Sequence[str], *, primary: bool = False) -> None:
     """Show a button that opens the form for a new training."""
     kind: Any = "primary" if primary else "secondary"
-    if st.button("Train a system", icon=":material/model_training:", type=kind):
+    if owner_button(workspace, "Train a system", icon=":material/model_training:", type=kind):
         open_dialog("Train a system", training_form, workspace, tasks, width="large")
 
 
@@ -165,7 +165,7 @@ def training_view(
     Args:
         buttons: Draws the screen's own buttons, and is told whether anything has been trained.
     """
-    recipes = _recipes_for(tasks)
+    recipes, buttons = _recipes_for(tasks), buttons if workspace.actor.is_owner else None
     if not workspace.datasets.all(*{kind for recipe in recipes for kind in recipe.kinds}):
         offer_data(workspace, "Training needs data, and there is none yet.")
         return
@@ -189,7 +189,7 @@ def training_view(
         task = TrainingSpec(**job.spec).task
         if buttons:
             buttons(True)
-        if system := control.outcome_of(job).system:
+        if workspace.actor.is_owner and (system := control.outcome_of(job).system):
             _evaluate_button(workspace, task, system)
         train_button(workspace, tasks)
     show_unfinished(workspace, job)
@@ -210,12 +210,18 @@ def _training(workspace: Workspace, job: Job) -> None:
         st.warning(plain(warning))
     if points := control.loss_curve(workspace, job):
         left, right = st.columns(2)
-        with left:
-            chart(views.curve(points, labels, {"loss": "Training loss"}), "training-loss")
-        with right:
+        data = partial(on_screen.showing, dataset=workspace.datasets.find(spec.dataset_id))
+        with left, data():
+            loss = views.curve(points, labels, {"loss": "Training loss"})
+            chart(loss, "training-loss", title=f"Training loss of {spec.name}")
+        with right, data():
             rates = (m for m in metrics if m.is_rate and any(m.name in p for p in points))
             if named := {metric.name: metric.label for metric in rates}:
-                chart(views.curve(points, labels, named, rate=True), "training-validation")
+                chart(
+                    views.curve(points, labels, named, rate=True),
+                    "training-validation",
+                    title=f"Validation of {spec.name} in training",
+                )
             else:
                 st.caption("This training has no validation data.")
     if any(trial.figures or trial.error for trial in outcome.trials):

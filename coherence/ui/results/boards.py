@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from coherence.analysis.metric import Metric
-from coherence.evaluation.control import baseline_run
 from coherence.evaluation.leaderboard import (
     MOST_FOR_ALL_PAIRS,
     Leaderboard,
@@ -25,11 +24,14 @@ from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import pick_image_format, section, show_chart, show_table
+from coherence.ui.launch import clicked_baseline
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import show_progress
 from coherence.ui.toolbar import toolbar
 from coherence.ui.welcome import offer_data
+from coherence.ui.widgets import owner_button, show_empty
 from coherence.views import leaderboard as views
+from coherence.views.across_datasets import across_table, tabulated_runs
 from coherence.views.markup import table_html, tag
 from coherence.views.numbers import count
 from coherence.views.text import plain
@@ -50,8 +52,9 @@ def open_clicked_run(workspace: Workspace) -> None:
     if clicked := st.session_state.pop(_CLICKED, None):
         number, _, baseline = clicked.partition(":")
         run = get_run(workspace, number)
-        screen, where = examples_of(baseline_run(workspace, run, baseline) if baseline else run)
-        screens.go(screen, **where)
+        if shown := clicked_baseline(workspace, run, baseline) if baseline else run:
+            screen, where = examples_of(shown)
+            screens.go(screen, **where)
 
 
 def overview(workspace: Workspace) -> None:
@@ -83,7 +86,9 @@ def _card(board: Leaderboard) -> None:
         st.html(tag("div", "", title, tag("div", "co-muted", f"n = {sizes}{written}{more}")))
         where = {"view": "leaderboard", "task": board.task, "dataset": board.dataset.id}
         key = f"open-{board.task}-{board.dataset.id}"
-        url_state.button("Leaderboard", {**where, "metric": None, "hide": None}, key=key)
+        url_state.button(
+            "Leaderboard", where | dict.fromkeys(("metric", "hide", "across")), key=key
+        )
     _chart(board, shown, metric)
 
 
@@ -115,14 +120,35 @@ def leaderboard(workspace: Workspace) -> None:
         )
     _chart(replace(board, runs=tuple(runs)), rows, metric)
     name = f"{board.task}-{board.dataset.name}"
-    show_table(views.leaderboard_table(board, rows, metric, _address), name)
-    _tests(workspace, runs, metric, name)
+    with on_screen.showing(runs):
+        table = views.leaderboard_table(board, rows, metric, _address)
+        show_table(table, name, f"{table.title}: the table of figures")
+        _tests(workspace, runs, metric, name)
+    _across([each for each in found if each.task == board.task], metric)
     with st.expander("Signatures: how each run was made"):
         signed = ([row.label, row.run.signature] for row in rows if not row.stored_baseline)
         st.html(tag("div", "co-signatures", table_html(["System", "Signature"], signed)))
     if figures := reported_figures(board.task):
         section("Reported in papers")
-        show_table(views.figures_table(figures, task.metrics), f"{board.task}-reported")
+        show_table(
+            views.figures_table(figures, task.metrics),
+            f"{board.task}-reported",
+            f"{task.title}: figures reported in papers",
+        )
+
+
+def _across(boards: Sequence[Leaderboard], metric: Metric) -> None:
+    if len(boards) < 2:
+        return
+    section("Across datasets")
+    by_id = {str(each.dataset.id): each for each in boards}
+    labels = {key: board.dataset.name for key, board in by_id.items()}
+    keys = url_state.choose_many(
+        "Compare on", "across", labels, default=list(by_id)[:_FIRST_BOARDS]
+    )
+    if chosen := [by_id[key] for key in keys]:
+        with on_screen.showing(tabulated_runs(chosen)):
+            show_table(across_table(chosen, metric), f"{chosen[0].task}-across-datasets")
 
 
 def _pick_board(found: Sequence[Leaderboard]) -> Leaderboard:
@@ -132,7 +158,7 @@ def _pick_board(found: Sequence[Leaderboard]) -> Leaderboard:
     asked += [board for board in found if str(board.dataset.id) == url_state.get("dataset")]
     here, usual = (asked[0].task, str(asked[0].dataset.id)) if asked else (None, None)
     task = url_state.choose(
-        "Task", "task", titles, default=here, resets=["metric", "hide"], width=150
+        "Task", "task", titles, default=here, resets=["metric", "hide", "across"], width=150
     )
     on_offer = {str(board.dataset.id): board for board in found if board.task == task}
     labels = {key: dataset_label(board.dataset) for key, board in on_offer.items()}
@@ -158,16 +184,21 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
     key = ("paired", metric.name, [cache_key(run) for run in runs])
     tests = cached(key, lambda: paired_tests(workspace, runs, metric))
     if not tests:
-        st.caption("A paired test takes two runs with this figure; clicking a baseline runs it.")
-        screen, where = examples_of(runs[0])
-        screens.link(screen, "Run another system", **where)
+        show_empty(
+            workspace,
+            "A paired test takes two runs with this figure.",
+            "Click a baseline to run it.",
+        )
+        if workspace.actor.is_owner:
+            screen, where = examples_of(runs[0])
+            screens.link(screen, "Run another system", **where)
         return
     if len(runs) > MOST_FOR_ALL_PAIRS:
         st.caption(
             f"With {count(len(runs), 'run')}, only the leader is tested against the others. Leave "
             f"out all but {MOST_FOR_ALL_PAIRS} to test every pair."
         )
-    show_table(views.tests_table(tests, metric), f"{name}-tests")
+    show_table(views.tests_table(tests, metric), f"{name}-tests", f"Paired tests of {metric.label}")
 
 
 def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:
@@ -183,6 +214,8 @@ def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:
         st.write(need)
         with st.container(horizontal=True):
             for screen in dict.fromkeys(map(screens.screen_of, task_names())):
-                if screen != "results" and st.button(f"Run a system in {screen.title()}"):
+                if screen != "results" and owner_button(
+                    workspace, f"Run a system in {screen.title()}"
+                ):
                     screens.go(screen)
     return []

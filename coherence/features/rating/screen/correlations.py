@@ -11,6 +11,7 @@ from coherence.backends.embeddings import AUTO
 from coherence.evaluation.leaderboard import reported_studies
 from coherence.features.rating import checks, result_views, views
 from coherence.features.rating.jobs import start_similarity
+from coherence.features.rating.methods import whose_ratings
 from coherence.features.rating.screen import choosing
 from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
@@ -20,7 +21,7 @@ from coherence.ui.cache import cached
 from coherence.ui.charts import pick_image_format, section, show_chart, show_table
 from coherence.ui.command_lines import command
 from coherence.ui.toolbar import toolbar
-from coherence.ui.widgets import open_dialog, showing_errors
+from coherence.ui.widgets import open_dialog, owner_button, showing_errors
 from coherence.views.blocks import chart_block, html_block, table_block
 from coherence.views.leaderboard import short_estimate, study_table
 from coherence.views.markup import tag
@@ -30,7 +31,7 @@ from coherence.views.text import plain
 
 def more_metrics_button(workspace: Workspace, dataset: Dataset, systems: Sequence[str]) -> None:
     """Draw the button that adds embedding similarity, or metrics from matched runs."""
-    if st.button("Add metrics", icon=":material/add:"):
+    if owner_button(workspace, "Add metrics", icon=":material/add:"):
         open_dialog("Add metrics", _more_metrics_form, workspace, dataset, systems, width="large")
 
 
@@ -90,7 +91,11 @@ def metrics_against_people(workspace: Workspace) -> None:
         choosing.offer_ratings(workspace)
     section("Reported in papers")
     for number, study in enumerate(reported_studies(), 1):
-        show_table(study_table(study), f"reported-correlations-{number}")
+        show_table(
+            study_table(study),
+            f"reported-correlations-{number}",
+            f"Correlations reported in {study.source}",
+        )
 
 
 def _check(workspace: Workspace, datasets: Sequence[Dataset]) -> None:
@@ -102,6 +107,14 @@ def _check(workspace: Workspace, datasets: Sequence[Dataset]) -> None:
         more_metrics_button(workspace, dataset, checks.rated_systems(chosen.replies))
         choosing.add_judge_button(workspace, chosen)
     choosing.show_jobs(workspace, chosen)
+    matched = checks.matched_runs(workspace, dataset, checks.rated_systems(chosen.replies))
+    with on_screen.showing(matched.values(), dataset, whose_ratings(dataset)):
+        _findings(chosen, metric)
+
+
+def _findings(chosen: choosing.ChosenRatings, metric: str | None) -> None:
+    dataset, found = chosen.dataset, chosen.found
+    st.caption(plain(whose_ratings(dataset)))
     st.info(plain(found.summary))
     if found.level == "reply":
         _reply_chart(found)

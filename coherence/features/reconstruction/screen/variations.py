@@ -13,11 +13,11 @@ from coherence.features.reconstruction.records import Tags
 from coherence.features.reconstruction.screen import patterns
 from coherence.features.reconstruction.screen.selection import ReconstructSelection
 from coherence.records.jobs import Run
-from coherence.ui import url_state
+from coherence.ui import on_screen, url_state
 from coherence.ui.charts import chart, show_differences
 from coherence.ui.progress import show_unfinished
 from coherence.ui.toolbar import link
-from coherence.ui.widgets import showing_errors
+from coherence.ui.widgets import owner_button, showing_errors
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.numbers import count
 from coherence.views.text import plain
@@ -49,7 +49,11 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
     variants = runs_differing_only_in(selection.all_runs, run, "tags")
     siblings = {each.spec.settings["tags"]: each for each in [*variants, run]}
     missing = [tags for tags in get_args(Tags) if tags not in siblings]
-    if missing and can_vary(run) and st.button(f"Run with tags {' and '.join(missing)}"):
+    if (
+        missing
+        and can_vary(run)
+        and owner_button(selection.workspace, f"Run with tags {' and '.join(missing)}")
+    ):
         with showing_errors():
             for tags in missing:
                 start_variant(selection.workspace, run, tags=tags)
@@ -63,7 +67,12 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
     ids = ",".join(str(each.id) for each in ready.values())
     first = next(iter(ready.values()))
     patterns.headline_charts(
-        selection, {f"Tags {t}": each for t, each in ready.items()}, first, "tags", ids
+        selection,
+        {f"Tags {t}": each for t, each in ready.items()},
+        first,
+        "tags",
+        ids,
+        "speaker tags",
     )
     show_differences(selection.workspace, ready, patterns.HEADLINES)
 
@@ -72,7 +81,9 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
     st.caption("The same dialogues, shuffled again, show how much one shuffle's figure is luck.")
     largest = max([run, *runs_differing_only_in(selection.all_runs, run, "repeats")], key=_repeats)
     if _repeats(largest) == 1:
-        if can_vary(run) and st.button(f"Run on {_SHUFFLES} shuffles of each dialogue"):
+        if can_vary(run) and owner_button(
+            selection.workspace, f"Run on {_SHUFFLES} shuffles of each dialogue"
+        ):
             with showing_errors():
                 start_variant(selection.workspace, run, repeats=_SHUFFLES)
                 st.rerun()
@@ -84,7 +95,7 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
         return
     left, right = st.columns(2, gap="medium")
     examples = partial(patterns.wrong_orders_link, largest, runs=largest.id)
-    with left:
+    with left, on_screen.showing([largest]):
         bars = [
             Bar(
                 f"Shuffle {k + 1}", each, run.spec.system, link=examples(**{"where.shuffle": k + 1})
@@ -96,6 +107,7 @@ def _repeated_shuffles(selection: ReconstructSelection, run: Run) -> None:
             bar_chart(bars, "Exact order"),
             "shuffles",
             partial(patterns.open_run, selection, largest),
+            title="Exact order on each shuffle",
         )
     values = [each.value or 0.0 for each in rounds.values()]
     outcomes = Counter(patterns.cached_breakdown(selection, largest, consistency).values())

@@ -37,6 +37,8 @@ from coherence.records.jobs import Run
 from coherence.records.rounds import Round
 from coherence.records.texts import shortfall
 from coherence.report import exhibits, page, pins
+from coherence.report.site import publishing
+from coherence.report.site.contents import choose_contents
 from coherence.store.workspace import Workspace
 from coherence.training import control as training_control
 from coherence.training.records import TrainingResult
@@ -949,6 +951,32 @@ class Workbench:
         """
         page.write_report(self._workspace, Path(path), title, everything=everything)
         return Path(path)
+
+    def publish(
+        self,
+        folder: str | Path,
+        *names: Run | str,
+        title: str = publishing.DEFAULT_TITLE,
+        notes: bool = False,
+        name_raters: bool = False,
+    ) -> Path:
+        """Print what a static site of the pins, leaderboards and examples holds, and write it.
+
+        Args:
+            folder: A new or empty folder, or a site to replace.
+            *names: Datasets or runs. By default, every run that has finished.
+            title: Its heading.
+            notes: Include the notes on examples.
+            name_raters: Say who wrote each tag and note.
+
+        Returns:
+            The folder, which holds index.html.
+        """
+        chosen = [name if isinstance(name, str) else name.name for name in names]
+        contents = choose_contents(self._workspace, chosen, notes=notes, name_raters=name_raters)
+        publishing.announce(self._workspace, contents, Path(folder))
+        publishing.write_site(self._workspace, contents, Path(folder), title)
+        return Path(folder)
 
     def backup(self, path: str | Path) -> Path:
         """Write the whole workspace to one zip file.

@@ -14,6 +14,7 @@ from coherence.cli import (
     explaining,
     exploring,
     listing,
+    publishing,
     runs,
     serve,
     showing,
@@ -40,7 +41,7 @@ _COMMANDS: dict[str, tuple[Callable[..., CommandOutput], ...]] = {
     "Training": (training.train,),
     "Results": (runs.compare, leaderboard, exploring.slices, exploring.examples, exploring.mark),
     "Examples": (explaining.why, explaining.what_if, explaining.save_edits),
-    "Showing": (showing.pin, showing.unpin, showing.report),
+    "Showing": (showing.pin, showing.unpin, showing.report, publishing.publish),
     "Sharing": (admin.invite, admin.revoke, admin.worker),
 }
 

@@ -43,7 +43,6 @@ def watch(page):
 def test_a_site_shows_the_apps_figures_from_disk_and_under_a_prefix(
     page, workspace, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(explorer_data, "FIRST_ROWS", 5)
     monkeypatch.setattr(explorer_data, "EXAMPLES_IN_A_FILE", 7)
     add_demo_file(workspace, "dialogues", "dialogues")
     bench = Workbench()
@@ -73,8 +72,8 @@ def test_a_site_shows_the_apps_figures_from_disk_and_under_a_prefix(
             expect_rows({"text": word})
             listed(page).last.click()
             assert open_example(page) == last.key
-            page.reload()
-            assert open_example(page) == last.key
+            page.goto(f"{base}/reconstruct-1.html?{urlencode({'item': last.key})}")
+            expect(page.locator(".ex-position")).to_contain_text("Example 24 of 24")
             expect(page.locator(".board")).to_contain_text(word)
 
             page.get_by_role("button", name="Slices").click()
@@ -89,6 +88,7 @@ def test_a_site_shows_the_apps_figures_from_disk_and_under_a_prefix(
             expect(page.locator(".ex-spots")).to_contain_text(scope)
             page.locator(".ex-figure").last.click()
             assert "where.link.after" in place_of(page)
+            page.reload()
             expect_rows(place_of(page))
             assert all(url.startswith(f"{base}/") for url in requests)
     assert complaints == []

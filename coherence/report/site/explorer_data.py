@@ -14,8 +14,6 @@ from coherence.views.explorer import payloads
 from coherence.views.explorer.exploration import Exploration, explore
 from coherence.views.explorer.runs import examples_of
 
-FIRST_ROWS = 100
-"""A longer table shows this many rows while the rest load."""
 EXAMPLES_IN_A_FILE = 50
 
 
@@ -38,9 +36,11 @@ def explorer_data(
     table["narrowedBy"] = [WHERE + key for key in table["partColumns"]]
     sliced = [key for key, each in exploration.groupings.items() if len(each.slices) > 1]
     sliced += exploration.part_groupings
-    table |= {"sliced": sliced, "examplesInAFile": EXAMPLES_IN_A_FILE, "total": len(rows)}
-    yield "first-rows", _first_rows(table)
+    table |= {"sliced": sliced, "total": len(rows)}
     yield "table", table
+    starts = range(0, len(rows), EXAMPLES_IN_A_FILE)
+    files = [[row.key for row in rows[start : start + EXAMPLES_IN_A_FILE]] for start in starts]
+    yield "keys", files
     yield "marks", payloads.marks_json(exploration)
     yield "texts", [row.text for row in rows]
     yield "parts", dict(_part_filters(exploration))
@@ -55,21 +55,26 @@ def explorer_data(
     yield "weak-spots", {name: payloads.weak_spots_json(exploration, name) for name in metrics}
 
     filters = filters_by_example(exploration)
-    for number, first in enumerate(range(0, len(rows), EXAMPLES_IN_A_FILE)):
-        progress(f"{title}: examples", first, len(rows))
+    for number, (start, keys) in enumerate(zip(starts, files, strict=True)):
+        progress(f"{title}: examples", start, len(rows))
         # Made anew for each file, since it keeps every result that it has drawn.
         examples = examples_of(reader, board.runs)
-        keys = (row.key for row in rows[first : first + EXAMPLES_IN_A_FILE])
-        yield f"examples-{number}", [example_drawings(examples, k, filters[k]) for k in keys]
+        yield f"examples-{number}", {k: example_drawings(examples, k, filters[k]) for k in keys}
+        yield f"rows-{number}", _some_rows(table, start, start + len(keys))
 
 
-def _first_rows(table: Json) -> Json:
+def _some_rows(table: Json, start: int, stop: int) -> Json:
+    """A short table, which the explorer shows while the whole one loads."""
+
     def cut(column: Json) -> Json:
-        slices = [(name, [k for k in own if k < FIRST_ROWS]) for name, own in column["slices"]]
+        slices = [
+            (name, [k - start for k in places if start <= k < stop])
+            for name, places in column["slices"]
+        ]
         # With two slices or more, a column is shown, as it will be in the whole table.
         return column | {"slices": [each for k, each in enumerate(slices) if each[1] or k < 2]}
 
-    return table | {"rows": table["rows"][:FIRST_ROWS], "columns": list(map(cut, table["columns"]))}
+    return table | {"rows": table["rows"][start:stop], "columns": list(map(cut, table["columns"]))}
 
 
 def _part_filters(exploration: Exploration) -> Iterator[tuple[str, Json]]:

@@ -1,5 +1,7 @@
 // Mounts the explorer on a published site, where its source is the files that explorer_data.py wrote.
 
+const [OBJECT, TEXT] = [1, 2];
+
 // The inverse of `packed` in packing.py.
 function unpack(parts) {
   const made = [];
@@ -8,10 +10,13 @@ function unpack(parts) {
 }
 
 function assemble(part, made) {
+  if (part[0] === OBJECT) {
+    const [keys, object] = [made[part[1]], { __proto__: null }];
+    keys.forEach((key, k) => (object[key] = made[part[k + 2]]));
+    return object;
+  }
   const values = part.slice(1).map((place) => made[place]);
-  if (part[0] === 0) return values;
-  if (part[0] === 2) return values.join("");
-  return Object.fromEntries(values[0].map((key, k) => [key, values[k + 1]]));
+  return part[0] === TEXT ? values.join("") : values;
 }
 
 function fileReader({ folder, version }) {
@@ -37,19 +42,23 @@ function drawnAt({ buttons, drawings, offered }, address) {
   return { blocks: drawings[chosen], actions: places.map((place) => ({ ...buttons[place], pressed: place === chosen })) };
 }
 
-function siteSource(read, firstTable) {
+function siteSource(read) {
+  const fileOf = async (key) => (await read("keys")).findIndex((keys) => keys.includes(key));
+  // Unless the address filters them, the rows around what it shows will do until all have come.
+  async function firstTable() {
+    const address = new URLSearchParams(location.search);
+    if ([...address.keys()].some((name) => [...FILTERS, "tab"].includes(name) || name.startsWith(WHERE))) return "table";
+    const file = address.has("item") ? await fileOf(address.get("item")) : 0;
+    return file < 0 ? "table" : `rows-${file}`;
+  }
   let table;
   return {
     async table({ again }) {
-      return (table = await read(table || again ? "table" : firstTable));
+      return (table = await read(table || again ? "table" : await firstTable()));
     },
     marks: () => read("marks"),
     texts: () => read("texts"),
-    examples: ({ keys, address }) => Promise.all(keys.map(async (key) => {
-      const place = table.rows.findIndex((row) => row.key === key);
-      const file = await read(`examples-${Math.floor(place / table.examplesInAFile)}`);
-      return drawnAt(file[place % table.examplesInAFile], address);
-    })),
+    examples: ({ keys, address }) => Promise.all(keys.map(async (key) => drawnAt((await read(`examples-${await fileOf(key)}`))[key], address))),
     async slices({ by, metric }) {
       const byMetric = await read(`slices-${table.sliced.indexOf(by)}`);
       return byMetric[by in table.partColumns ? table.metrics[0].name : metric];
@@ -64,14 +73,17 @@ function siteSource(read, firstTable) {
   };
 }
 
-// An address without filters shows the first rows at once, however long the table is.
 async function mountExplorer(root) {
-  const explorer = new Explorer(root, siteSource(fileReader(root.dataset), location.search ? "table" : "first-rows"));
+  const explorer = new Explorer(root, siteSource(fileReader(root.dataset)));
   await explorer.loading.catch(() => null);
-  const { listing, chips, wheres } = explorer;
+  const { listing, chips, wheres, views } = explorer;
   if (!listing || listing.rows.length === listing.total) return;
-  chips.replaceChildren(el("span", { role: "status" }, `Loading all ${counted(listing.total, listing.noun)}…`));
-  wheres.hidden = true;
+  // What counts the rows would count only the first few, so it waits for the rest.
+  explorer.isLoading = wheres.hidden = true;
+  const loading = () => el("span", { role: "status" }, `Loading all ${counted(listing.total, listing.noun)}…`);
+  chips.replaceChildren(loading());
+  views.example.position.replaceChildren(loading());
+  await views.example.entry?.ready;
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   await explorer.replace();
   explorer.drawWheres();

@@ -25,7 +25,7 @@ Parts = Mapping[str, Sequence[Item]]
 
 _PLUS_PLUS_TEST, _PLUS_PLUS_VALIDATION = 200, 100
 _MUTUAL_QUESTIONS, _DIALOGSUM_DIALOGUES = 1500, 1500
-_PLAIN_CONTEXTS, _BORROWING_CONTEXTS = 800, 1800
+_PLAIN_CONTEXTS, _BORROWING_CONTEXTS = 3000, 1800
 _RATED = (
     *(f"{name}-grade_eval.json" for name in ("convai2", "dailydialog", "empathetic")),
     *("dailydialog-gupta_eval.json", "dailydialog-zhao_eval.json", "fed-dial_eval.json"),
@@ -101,11 +101,12 @@ def reply_fit(data: Path) -> Parts:
         *map(_without_random_replies, without(rest[_PLUS_PLUS_VALIDATION:], held_out)),
         *without(acceptable, held_out),
     ]
-    return {"train": train, "second": second_stage(train), "validation": validation, "test": test}
+    second = [*map(_last_turn_as_gold, daily), *second_stage(train)]
+    return {"train": train, "second": second, "validation": validation, "test": test}
 
 
 def second_stage(train: Sequence[Question]) -> list[Question]:
-    """DailyDialog++ again, mostly with false replies that only borrow a word from the context."""
+    """DailyDialog++ again, partly with false replies that only borrow a word from the context."""
     rng, by_word = seeded("borrowing"), defaultdict(list)
     for question in train:
         texts = (*(turn.text for turn in question.context), question.gold, *question.references)

@@ -3,6 +3,7 @@
 from coherence.report.pins import pins
 from coherence.ui import session, url_state
 from coherence.ui.present import pin_list, report_row, slides, unpinned_list
+from coherence.ui.publish import publish_button
 from coherence.ui.widgets import heading, show_empty
 
 workspace = session.workspace()
@@ -13,6 +14,7 @@ if pinned and url_state.get("view") == "slides":
 else:
     heading("Present", "What do I show my collaborators?")
     report_row(workspace, pinned)
+    publish_button(workspace)
     unpinned_list(workspace)
     if pinned:
         pin_list(workspace, pinned)

@@ -19,7 +19,7 @@ from coherence.report.pins import Pin, pins
 from coherence.store.atomic import atomic_write
 from coherence.store.workspace import Workspace
 from coherence.views.blocks import Block
-from coherence.views.markup import SCRIPTS, Html, stylesheet, tag
+from coherence.views.markup import SCRIPTS, Html, join, stylesheet, tag
 
 DEFAULT_TITLE = "Evaluation report"
 _HERE = Path(__file__).parent
@@ -85,16 +85,20 @@ def _document(title: str, shown: Sequence[Exhibit]) -> str:
 
 
 def _section(number: int, exhibit: Exhibit) -> Html:
-    note = exhibit.note if isinstance(exhibit, Pin) else ""
     heading = tag("h2", "co-title", f"{number}. {_title(exhibit)}")
-    basis = tag("p", "co-muted", redacted(exhibit.basis)) if exhibit.basis else None
-    remark = tag("p", "co-note", note, dir="auto") if note else None
-    blocks = map(_block, exhibit.blocks)
-    return tag("section", "", heading, basis, remark, *blocks, id=f"exhibit-{number}")
+    return tag("section", "", heading, exhibit_body(exhibit), id=f"exhibit-{number}")
 
 
 def _title(exhibit: Exhibit) -> str:
     return without_system_folders(exhibit.title)
+
+
+def exhibit_body(exhibit: Exhibit) -> Html:
+    """Write what stands under an exhibit's title, without anything private to this machine."""
+    note = exhibit.note if isinstance(exhibit, Pin) else ""
+    basis = tag("p", "co-muted", redacted(exhibit.basis)) if exhibit.basis else None
+    remark = tag("p", "co-note", note, dir="auto") if note else None
+    return join([basis, remark, *map(_block, exhibit.blocks)])
 
 
 def _block(block: Block) -> Html:

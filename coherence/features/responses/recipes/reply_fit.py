@@ -18,6 +18,7 @@ from coherence.judges.reply_fit.network import EncodedTexts, ReplyFitNetwork
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Question
 from coherence.records.orders import seeded
+from coherence.records.words import words
 from coherence.training.adapters import half_precision, save_adapter, with_adapter
 from coherence.training.loop import weight_decay_groups
 from coherence.training.recipes import starting_point
@@ -28,6 +29,7 @@ _RANDOM, _RETRIEVED, _NEAREST = 3, 1, 4
 # example that has them weighs more than one that has none.
 _WRITTEN_WEIGHT, _JUDGED_EXAMPLE_WEIGHT = 2.0, 5.0
 _LEFT_OUT = -1e4
+_SPECIFIC_WORDS = 7
 
 
 class ReplyFitRecipe:
@@ -77,10 +79,12 @@ class ReplyFitRecipe:
         cosines = network.head.log_scale.exp() * vectors @ encoded.as_replies.T
         related = _mask([example.related for example in examples], cosines)
         true = _mask([example.true for example in examples], cosines)
-        others = cosines.masked_fill(related, _LEFT_OUT).logsumexp(1, keepdim=True)
+        weights = [_weight_from_elsewhere(text) for text in batch.texts]
+        weighted = cosines + cosines.new_tensor(weights).log()
+        others = weighted.masked_fill(related, _LEFT_OUT).logsumexp(1, keepdim=True)
         total = functional.softplus(others - cosines)[true].sum()
 
-        false = _false_replies(batch, encoded, related)
+        false = _false_replies(batch, encoded, related, weights)
         replies = [[*example.true, *own] for example, own in zip(examples, false, strict=True)]
         found = network(encoded, contexts, replies)
         for example, own, logits in zip(examples, false, found, strict=True):
@@ -105,6 +109,11 @@ def _decision_loss(logits: Tensor, weights: Tensor) -> Tensor:
     return (ranking + functional.softplus(-right) + mean_wrong).sum()
 
 
+def _weight_from_elsewhere(text: str) -> float:
+    """How far a text of another dialogue counts as a false reply. A short one often fits."""
+    return min(1.0, max(1, len(words(text))) / _SPECIFIC_WORDS) ** 2
+
+
 def _bare(item: Dialogue | Question) -> bool:
     return len(item.turns) < 2 if isinstance(item, Dialogue) else not item.context
 
@@ -117,7 +126,9 @@ def _mask(columns: Sequence[Any], like: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _false_replies(batch: Batch, encoded: EncodedTexts, related: Tensor) -> list[dict[int, float]]:
+def _false_replies(
+    batch: Batch, encoded: EncodedTexts, related: Tensor, weights: Sequence[float]
+) -> list[dict[int, float]]:
     """For each example, its false replies with their weights: its own, and from the rest of the
     batch some at random and one that is like its true reply."""
     first_true = [example.true[0] for example in batch.examples]
@@ -130,7 +141,8 @@ def _false_replies(batch: Batch, encoded: EncodedTexts, related: Tensor) -> list
         drawn = torch.randperm(int(count))[: _RANDOM + len(example.true) - 1].tolist()
         nearest = torch.randperm(min(_NEAREST, int(count)))[:_RETRIEVED].tolist()
         found.append(
-            dict.fromkeys([*(ranked[k] for k in drawn + nearest), *example.made], 1.0)
+            {ranked[k]: weights[ranked[k]] for k in drawn + nearest}
+            | dict.fromkeys(example.made, 1.0)
             | dict.fromkeys(example.written, _WRITTEN_WEIGHT)
         )
     return found

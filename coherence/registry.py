@@ -14,7 +14,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import iter_modules, resolve_name
-from typing import Any
+from typing import Any, Literal
 
 ENTRY_POINT_GROUP = "coherence.features"
 
@@ -29,6 +29,23 @@ _SHARED_JOBS = {
 }
 _SHARED_SCREENS = ("home", "data", "results", "present", "runs", "workspace")
 _SHARED_VIEWS = ("overview", "leaderboard")
+
+Use = Literal["curate", "inspect", "show"]
+USES: dict[Use, str] = {
+    "curate": "Curate a test set",
+    "inspect": "Inspect errors",
+    "show": "Compare and show",
+}
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """Something that Home suggests: how things stand, and the link that goes on from there."""
+
+    state: str
+    action: str
+    screen: str
+    address: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,6 +67,8 @@ class Screen:
     """The view that such a button opens."""
     holds: tuple[str, Callable[[Any], Sized]] | None = None
     """What Home counts for it in a workspace, with the noun. By default, its tasks' runs."""
+    use: Use = "inspect"
+    """The heading under which Home lists it."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +140,8 @@ class Feature:
     """By name, what opens `Examples` that are no run's, given the workspace and a choice."""
     item_actions: str = ""
     """From the workspace, a dataset and an item's id to the explorer's `Action`s on it."""
+    next_steps: str = ""
+    """From the workspace to a `NextStep` for each piece of unfinished work, newest first."""
     routes: str = ""
     """A list of Starlette routes."""
     queues: str = ""

@@ -7,7 +7,8 @@ from coherence.ui.toolbar import title_row
 VIEWS = {"people": "People", "tidy": "Rename and remove", "backup": "Backup"}
 
 workspace = session.workspace()
-match title_row("Workspace", "Who may come in, and is everything kept?", VIEWS):
+views = {name: title for name, title in VIEWS.items() if name != "people" or not session.in_demo()}
+match title_row("Workspace", "Who may come in, and is everything kept?", views):
     case "people":
         people_view(workspace)
     case "tidy":

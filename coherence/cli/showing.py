@@ -14,11 +14,14 @@ if TYPE_CHECKING:
 def demo(
     workspace: "Workspace",
 ) -> CommandOutput:
-    """Add the model-written demo, and do its runs."""
-    from coherence.demo.loading import load_demo_now
+    """Add the demo's model-written data to this workspace, and run models on it.
+
+    To look at recorded results without adding anything, press Open the demo in the app.
+    """
+    from coherence.demo.loading import load_demo
 
     with progress_bar() as watch:
-        jobs = load_demo_now(workspace, watch)
+        jobs = load_demo(workspace, watch)
     # A job is refused when its model cannot be fetched, and the demo is made to work without one.
     left = [job.name for job in jobs if job.status not in ("done", "refused")]
     return {

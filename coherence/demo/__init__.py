@@ -1,1 +1,1 @@
-"""The demo that fills a new workspace."""
+"""The demo: its data, and its recorded workspace."""

@@ -1,4 +1,4 @@
-"""The demo: model-written data, real runs on it, and a short tour."""
+"""Adds the demo's model-written data to any workspace, and does real runs on it there."""
 
 from typing import Any, NamedTuple
 
@@ -61,71 +61,33 @@ DOWNLOADS = {
 """By screen."""
 
 
-TOUR: tuple[tuple[str, str, dict[str, str], str], ...] = (
-    (
-        "reconstruct",
-        "dialogues",
-        {},
-        "Open a dialogue, and follow a misplaced turn across the columns. The arrow keys step.",
-    ),
-    ("entail", "hypotheses", {}, "See how many answers flip when the turns are shuffled."),
-    ("curate", "", {}, "Mark three candidates as wrong, and the question is ready to freeze."),
-    ("select", "questions", {}, "Find the false candidate that a language model prefers to GOLD."),
-    ("interview", "passages", {"view": "replay"}, "Watch hints lead a model to the answer."),
-    ("results", "", {}, "Compare the systems. Pin a chart, and send it from the Present screen."),
-)
-"""Each is a screen, its demo dataset, the rest of its address, and what to do there."""
-
-
-def has_demo(workspace: Workspace) -> bool:
-    """Say whether the demo has been loaded."""
-    return bool(workspace.jobs.all("demo", most=1))
-
-
-def missing_downloads(workspace: Workspace) -> dict[str, Download]:
-    """Return, by screen, the models that the demo could not download."""
-    last = workspace.jobs.all("demo", most=1)
-    return {screen: DOWNLOADS[screen] for job in last for screen in job.summary.get("missing", ())}
-
-
 def add_demo_data(workspace: Workspace) -> dict[str, Dataset]:
     """Add the demo's datasets, unless they are there, and return them by short name."""
     workspace.actor.require("load the demo")
     return {name: _add(workspace, name, kind) for name, kind in _FILES.items()}
 
 
-def load_demo(workspace: Workspace) -> None:
-    """Add the data, and queue the runs. Those that need models follow where these can be had."""
+def load_demo(workspace: Workspace, watch: ProgressCallback | None = None) -> list[Job]:
+    """Add the data, do the runs in this process, and return their jobs.
+
+    Runs whose models cannot be had are left out. Asked again, it tries only those.
+    """
     workspace.actor.require("load the demo")
-    if has_demo(workspace):
-        return
-    ids = {name: dataset.id for name, dataset in add_demo_data(workspace).items()}
-    for task, system, settings in _BUILT_IN:
-        dataset = workspace.datasets.get(ids[_DATA_OF[task]])
-        enqueue(workspace, specify_run(task, dataset, system, settings), "runs")
-    _queue_models(workspace, ids, list(DOWNLOADS))
-
-
-def load_demo_now(workspace: Workspace, watch: ProgressCallback | None = None) -> list[Job]:
-    """Do the demo's jobs in this process, and return them."""
     before = {job.id for job in workspace.jobs.all()}
-    load_demo(workspace)
+    if last := workspace.jobs.all("demo", most=1):
+        ids, screens = last[0].spec["datasets"], last[0].summary.get("missing", [])
+    else:
+        ids = {name: dataset.id for name, dataset in add_demo_data(workspace).items()}
+        screens = list(DOWNLOADS)
+        for task, system, settings in _BUILT_IN:
+            dataset = workspace.datasets.get(ids[_DATA_OF[task]])
+            enqueue(workspace, specify_run(task, dataset, system, settings), "runs")
+    if screens:
+        spec, by = {"datasets": ids, "screens": screens}, workspace.actor.name
+        workspace.jobs.add("demo", "Preparing the demo", spec, lane="runs", by=by)
     while waiting := [key for key, _ in workspace.jobs.waiting() if key not in before]:
         run_job(workspace, waiting[0], watch)
     return [job for job in reversed(workspace.jobs.all()) if job.id not in before]
-
-
-def retry_downloads(workspace: Workspace) -> None:
-    """Queue the parts of the demo whose models could not be downloaded."""
-    workspace.actor.require("load the demo")
-    for last in workspace.jobs.all("demo", most=1):
-        _queue_models(workspace, last.spec["datasets"], last.summary.get("missing", []))
-
-
-def _queue_models(workspace: Workspace, ids: dict[str, int], screens: list[str]) -> Job:
-    spec = {"datasets": ids, "screens": screens}
-    title, by = "Preparing the demo", workspace.actor.name
-    return workspace.jobs.add("demo", title, spec, lane="runs", by=by)
 
 
 def _add(workspace: Workspace, name: str, kind: Kind) -> Dataset:

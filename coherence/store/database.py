@@ -158,10 +158,15 @@ def find_damage() -> damage.DamagedError | None:
     return None
 
 
+def sqlite_url(folder: Path) -> str:
+    """Return the URL of a workspace folder's SQLite file."""
+    return f"sqlite:///{quote((folder / DATABASE).as_posix(), safe='/:')}"
+
+
 def database_url(folder: Path, url: str | None = None) -> str:
     """Return `url`, else COHERENCE_DATABASE_URL, else the URL of the folder's SQLite file."""
     if not (url := url or os.environ.get("COHERENCE_DATABASE_URL")):
-        return f"sqlite:///{quote((folder / DATABASE).as_posix(), safe='/:')}"
+        return sqlite_url(folder)
     scheme, _, rest = url.partition("://")
     return f"postgresql+psycopg://{rest}" if scheme in ("postgres", "postgresql") else url
 

@@ -11,6 +11,7 @@ from coherence.evaluation.task import task_named
 from coherence.records.figures import Estimate
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
+from coherence.ui import session
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ def cache_key(run: Run) -> Hashable:
 
 def cached(what: object, compute: Callable[[], T]) -> T:
     """Return `compute()`, cached under the key `what` among the most recently used."""
-    found: T = _cached(repr(what), compute)
+    found: T = _cached(repr((session.demo_copy(), what)), compute)
     return found
 
 
@@ -33,7 +34,12 @@ def _cached(what: str, _compute: Callable[[], Any]) -> Any:
 
 def map_results(workspace: Workspace, run: Run, reduce: Callable[[Any, Any], T]) -> dict[str, T]:
     """Return `reduce(case, output)` for each item, by key, cached until the run changes."""
-    arguments = ((reduce.__qualname__, run.id, run.job.created_at), workspace, run, reduce)
+    arguments = (
+        (reduce.__qualname__, workspace.folder, run.id, run.job.created_at),
+        workspace,
+        run,
+        reduce,
+    )
     # Only the latest is kept, or watching a long run would fill memory with its past.
     if _reduced(*arguments)[0] != cache_key(run):
         _reduced.clear(*arguments)

@@ -15,7 +15,7 @@ from coherence.training.records import TrainingSpec
 from coherence.ui import on_screen, screens, url_state
 
 _DEFAULT_COMMANDS: dict[str, tuple[str, ...]] = {
-    "home": ("demo",),
+    "home": ("list", "datasets"),
     "data": ("import", "FILE", "--name", "NAME"),
     "results": ("list", "runs"),
     "runs": ("list", "runs"),

@@ -17,10 +17,10 @@ from coherence.records.errors import InputError
 from coherence.records.jobs import Json
 from coherence.report.exhibits import examples_exhibit
 from coherence.report.pins import add_pin
-from coherence.store.workspace import Workspace
 from coherence.ui import screens
 from coherence.ui.deck.routes import post_route
 from coherence.ui.progress import status_line
+from coherence.ui.session import workspace_of
 from coherence.views.explorer import payloads
 from coherence.views.explorer.examples import open_examples
 from coherence.views.explorer.exploration import Exploration
@@ -129,10 +129,7 @@ _HANDLERS: dict[str, Handler] = {
 
 def _route(name: str, handler: Handler) -> Route:
     def respond(request: Request, body: bytes) -> Response:
-        workspace, call = (
-            Workspace(actor=request.state.actor),
-            ExplorerCall.model_validate_json(body),
-        )
+        workspace, call = workspace_of(request), ExplorerCall.model_validate_json(body)
         answer = handler(
             Exploration(workspace, open_examples(workspace, call.source, call.choice)), call
         )

@@ -50,6 +50,8 @@ def _may_reach(actor: Actor, path: str) -> bool:
     first, second = [*filter(None, path.split("/")), "", ""][:2]
     if actor.role == "owner":
         return True
+    if first == session.DEMO_PATH:
+        return False
     if first == "_stcore":
         return second in _SCREEN_ROUTES
     return first != "media" or actor.role == "viewer"

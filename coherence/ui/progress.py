@@ -20,6 +20,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import links, url_state
 from coherence.ui.components import component
 from coherence.ui.deck.routes import error_response
+from coherence.ui.session import workspace_of
 from coherence.ui.widgets import owner_button, show_error, showing_errors
 from coherence.views.numbers import duration
 from coherence.views.text import plain
@@ -51,7 +52,7 @@ def _row(job: Job) -> Json:
 
 def _endpoint(request: Request) -> JSONResponse:
     try:
-        workspace = Workspace(actor=request.state.actor)
+        workspace = workspace_of(request)
         workspace.actor.require("follow jobs", "viewer")
         if request.method == "POST":
             jobs = [control.cancel(workspace, workspace.jobs.get(request.path_params["id"]))]

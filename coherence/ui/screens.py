@@ -10,14 +10,17 @@ from streamlit.navigation.page import StreamlitPage
 from coherence import registry
 from coherence.evaluation.task import task_named, task_names
 from coherence.records.actors import Actor
+from coherence.records.datasets import Dataset
 from coherence.records.items import Kind
 from coherence.records.jobs import Job
 from coherence.records.resources import PAGES
 from coherence.registry import ResultsView, Screen
+from coherence.report.pins import pins
 from coherence.store.workspace import Workspace
 
 _DATA = "Import your own files or a public set, check them, and split them."
 _RESULTS = "Rank systems with intervals, and check metrics against people's ratings."
+_PRESENT = "Show what you pinned, and send it as a report or a site."
 
 
 def all_screens() -> dict[str, Screen]:
@@ -29,12 +32,15 @@ def all_screens() -> dict[str, Screen]:
     def finished(workspace: Workspace) -> list[Job]:
         return [job for job in workspace.jobs.all("run") if job.status == "done"]
 
+    def datasets(workspace: Workspace) -> list[Dataset]:
+        return workspace.datasets.all()
+
     found = [
         shared("home", "home"),
-        shared("data", "database", _DATA, holds=("dataset", lambda ws: ws.datasets.all())),
+        shared("data", "database", _DATA, holds=("dataset", datasets), use="curate"),
         *registry.listed("screens"),
-        shared("results", "bar_chart", _RESULTS, holds=("finished run", finished)),
-        shared("present", "slideshow"),
+        shared("results", "bar_chart", _RESULTS, holds=("finished run", finished), use="show"),
+        shared("present", "slideshow", _PRESENT, holds=("pin", pins), use="show"),
         shared("runs", "manage_history"),
         shared("workspace", "settings"),
     ]

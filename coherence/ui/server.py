@@ -6,7 +6,7 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from threading import Thread
+from threading import Lock, Thread
 
 import streamlit as st
 from starlette.middleware import Middleware
@@ -16,12 +16,13 @@ from coherence.admin import access, owner
 from coherence.jobs.supervisor import Supervisor
 from coherence.store.workspace import Workspace
 from coherence.ui import explorer_routes, progress, session
+from coherence.ui.demo import DemoMiddleware
 from coherence.ui.gate import AuthMiddleware
 from coherence.ui.proxy import ProxyMiddleware
 from coherence.ui.why.routes import ROUTES as WHY_ROUTES
 
 SHELL = Path(__file__).with_name("shell.py")
-MIDDLEWARE = [Middleware(ProxyMiddleware), Middleware(AuthMiddleware)]
+MIDDLEWARE = [Middleware(ProxyMiddleware), Middleware(AuthMiddleware), Middleware(DemoMiddleware)]
 ROUTES = [
     route
     for routes in (*registry.loaded("routes"), progress.ROUTES, explorer_routes.ROUTES, WHY_ROUTES)
@@ -41,7 +42,9 @@ _TUNNEL = """\
 
   ssh -N -L {port}:{host}:{port} {user}@{computer}
 """
-_supervisors: list[Supervisor] = []
+_supervisors: dict[Path, Supervisor] = {}
+"""By workspace folder: the real one's while the server is up, and then the demo's."""
+_supervising = Lock()
 
 
 def _announce(folder: Path) -> None:
@@ -59,19 +62,32 @@ def _announce(folder: Path) -> None:
 async def lifespan(_app: object) -> AsyncIterator[None]:
     """Run the workers, and print the owner's link, for as long as the server is up."""
     workspace = Workspace()
-    supervisor = Supervisor(workspace)
-    supervisor.start()
-    _supervisors.append(supervisor)
+    _supervise(workspace)
     try:
         with owner.serving(workspace.folder, session.address()):
             _announce(workspace.folder)
             yield
     finally:
-        _supervisors.remove(supervisor)
-        supervisor.stop()
+        while _supervisors:
+            _supervisors.popitem()[1].stop()
+
+
+def _supervise(workspace: Workspace) -> None:
+    _supervisors[workspace.folder] = Supervisor(workspace)
+    _supervisors[workspace.folder].start()
+
+
+def keep_workers(workspace: Workspace) -> None:
+    """Give the demo workers of its own, in place of those of an earlier copy."""
+    with _supervising:
+        if _supervisors and workspace.folder not in _supervisors:
+            for folder in list(_supervisors)[1:]:
+                _supervisors.pop(folder).stop()
+            _supervise(workspace)
 
 
 def expect_live_work() -> None:
     """Warm the live worker, because the screen in view may soon have a person waiting on it."""
-    for supervisor in _supervisors if session.workspace().actor.role == "owner" else ():
+    workspace = session.workspace()
+    if workspace.actor.is_owner and (supervisor := _supervisors.get(workspace.folder)):
         supervisor.expect("live")

@@ -9,13 +9,18 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import streamlit as st
+from starlette.requests import Request
 
 from coherence.admin import owner
 from coherence.admin.access import holder_of
+from coherence.demo.workspace import demo_workspace
 from coherence.records.actors import OWNER, Actor
 from coherence.store.folders import workspace_folder
 from coherence.store.workspace import Workspace
 
+DEMO_PATH = "demo"
+DEMO_HEADER = "x-coherence-demo"
+"""The server sets it on a request that came under `DEMO_PATH`, and on no other."""
 _EVERY_ADDRESS = ("", "0.0.0.0", "::")
 
 
@@ -91,10 +96,29 @@ def is_trying_invitation(cookies: Mapping[str, str]) -> bool:
     return has_owner_token(cookies) and _guest_of(cookies) not in (None, OWNER)
 
 
+def in_demo() -> bool:
+    """Whether this browser tab shows the demo."""
+    return DEMO_HEADER in st.context.headers
+
+
+def demo_copy() -> str:
+    """Name the copy of the demo that this tab shows, if any, for keys that must tell them apart."""
+    return demo_workspace().folder.name if in_demo() else ""
+
+
+def _opened(actor: Actor, headers: Mapping[str, str]) -> Workspace:
+    return demo_workspace().acting_as(actor) if DEMO_HEADER in headers else Workspace(actor=actor)
+
+
+def workspace_of(request: Request) -> Workspace:
+    """Return the workspace that a request is for, with the rights of its sender."""
+    return _opened(request.state.actor, request.headers)
+
+
 def workspace() -> Workspace:
     """Return the workspace, with the rights of the person in this browser session."""
     actor = actor_of(st.context.cookies)
     if actor is None:
         st.error("Your link has expired or been revoked. Reload the page to sign in again.")
         st.stop()
-    return Workspace(actor=actor)
+    return _opened(actor, st.context.headers)

@@ -6,11 +6,11 @@ import streamlit as st
 from sqlalchemy.exc import OperationalError
 
 from coherence.store.database import explain_outage
-from coherence.ui import links, on_screen, screens, session, url_state
+from coherence.ui import demo, links, on_screen, screens, session, url_state
 from coherence.ui.account import show_account
 from coherence.ui.components import guard_clicks
+from coherence.ui.server import keep_workers
 from coherence.ui.sidebar import share_buttons
-from coherence.ui.welcome import missing_models
 from coherence.ui.widgets import show_error, showing_errors
 from coherence.views.markup import stylesheet
 from coherence.views.text import plain
@@ -21,14 +21,18 @@ is_rater = workspace.actor.role == "rater"
 screen = st.navigation(
     screens.pages_for(workspace.actor), position="hidden" if is_rater else "sidebar"
 )
-st.set_page_config(page_title=f"{screen.title} · Coherence")
+st.set_page_config(page_title=f"{screen.title} · Coherence" + " demo" * session.in_demo())
 st.html(f"<style>{stylesheet()}</style>")
 guard_clicks()
 
 on_screen.clear()
 open_dialog = None if is_rater else share_buttons(workspace)
-with st.container() if is_rater else st.sidebar:
-    show_account(workspace.actor)
+if session.in_demo():
+    keep_workers(workspace)
+    demo.banner()
+else:
+    with st.container() if is_rater else st.sidebar:
+        show_account(workspace.actor)
 try:
     with showing_errors():
         workspace.jobs.recover()
@@ -37,7 +41,6 @@ try:
             screen.run()
         if unmet := url_state.take_unmet():
             above.warning(" ".join(unmet))
-        missing_models(workspace, screen.title.lower())
         if open_dialog:
             open_dialog(workspace, screen.title.lower())
 except OperationalError as error:

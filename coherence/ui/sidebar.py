@@ -1,5 +1,6 @@
 """What every view has in the sidebar: its link, its command, and pinning."""
 
+import shlex
 from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlencode
@@ -8,7 +9,7 @@ import streamlit as st
 
 from coherence.report.pins import add_pin
 from coherence.store.workspace import Workspace
-from coherence.ui import on_screen
+from coherence.ui import on_screen, session
 from coherence.ui.command_lines import commands_for
 from coherence.ui.widgets import open_dialog, showing_errors
 from coherence.views.text import plain
@@ -49,7 +50,11 @@ def _link(workspace: Workspace, screen: str) -> None:
 
 def _commands(workspace: Workspace, screen: str) -> None:
     with showing_errors():
-        st.code("\n".join(commands_for(workspace, screen)), language="bash", wrap_lines=True)
+        lines = commands_for(workspace, screen)
+        if session.in_demo():
+            place = f"export COHERENCE_WORKSPACE={shlex.quote(str(workspace.folder))}"
+            lines = [f"{place} COHERENCE_DATABASE_URL=", *lines]
+        st.code("\n".join(lines), language="bash", wrap_lines=True)
         st.caption("Every command takes `--json`, and works on this same workspace.")
 
 

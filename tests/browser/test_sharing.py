@@ -120,5 +120,6 @@ def test_a_viewer_sees_results_and_can_change_nothing(workspace, browser, shared
     url = f"{server.url}/api/sets/{curated.id}/save"
     assert viewer.request.post(url, data=json.dumps({"rater": "guest"})).status == 403
     assert viewer.request.put(f"{server.url}/_stcore/upload_file/a/b").status == 403
+    assert viewer.request.get(f"{server.url}/demo/").status == 403
     assert rows_of(workspace) == before
     viewer.context.close()

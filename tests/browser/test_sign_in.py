@@ -85,7 +85,7 @@ def test_serve_opens_the_link_without_putting_it_in_any_arguments(page, tmp_path
             opened = given.read_text().strip()
             page.goto(opened)
             settle(page)
-            expect(page.get_by_role("button", name="Load the demo")).to_be_visible()
+            expect(page.get_by_role("link", name="Open the demo")).to_be_visible()
         finally:
             served.kill()
         printed = next(line for line in served.stdout if b"token=" in line).decode()

@@ -5,14 +5,14 @@ import re
 import urllib.error
 import urllib.request
 
-import pytest
 from playwright.sync_api import expect
 
+from coherence.demo.workspace import demo_workspace, tour
 from coherence.evaluation.control import specify_run, start_run
 from coherence.ui.screens import all_screens
 from tests.browser.app import Server, choose, click, settle, visit
 from tests.browser.inspecting import open_example, show_only
-from tests.sample import add_demo_dialogues, contents, make_set
+from tests.sample import add_demo_dialogues, contents, make_set, rows_of
 
 OWN_WORDS = {
     "data": "Import a file",
@@ -22,7 +22,7 @@ OWN_WORDS = {
     "select": "needs selection questions",
     "rate": "In a round",
     "interview": "Paste a passage",
-    "results": "Load the demo",
+    "results": "Open the demo",
     "present": "Nothing is pinned",
     "workspace": "Invite",
     "runs": "Nothing has run yet",
@@ -30,21 +30,20 @@ OWN_WORDS = {
 
 
 def go_to(page, screen):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=screen).click()
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=screen, exact=True).click()
     expect(page.locator("h1")).to_have_text(screen)
     settle(page)
 
 
-def wait_until_idle(page, workspace):
-    while workspace.jobs.all(active=True):
-        page.wait_for_timeout(300)
+def open_the_demo(page, server):
+    visit(page, server)
+    click(page, "Open the demo", "link")
+    expect(page.get_by_text("A tour of three papers")).to_be_visible()
 
 
 def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, workspace):
-    visit(page, server)
-    click(page, "Load the demo")
-    wait_until_idle(page, workspace)
-    assert {job.status for job in workspace.jobs.all()} == {"done"}
+    before = rows_of(workspace)
+    open_the_demo(page, server)
 
     go_to(page, "Reconstruct")
     show_only(page, "Wrong")
@@ -56,19 +55,17 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     expect(page.get_by_text("nli-deberta-v3-small").first).to_be_visible()
 
     go_to(page, "Curate")
-    for number in (1, 2):
+    for number in (21, 22):
         expect(page.get_by_text(f"Question {number}", exact=True)).to_be_visible()
         for row, verdict in enumerate(("Acceptable", "Wrong", "Wrong", "Wrong"), 1):
             page.locator(".candidate").nth(row).get_by_role("button", name=verdict).click()
     expect(page.locator(".saving")).to_have_text("✓ All saved")
     click(page, "Freeze", "radio")
-    click(page, "Freeze 2 questions as version 1")
+    click(page, "Freeze 22 questions as version 2")
     with page.expect_download() as download:
         click(page, "Published TSV")
-    assert [len(line.split("\t")) for line in download.value.path().read_text().splitlines()] == [
-        7,
-        7,
-    ]
+    lines = download.value.path().read_text().splitlines()
+    assert [len(line.split("\t")) for line in lines] == [7] * 22
 
     click(page, "Score a model")
     click(page, "Run a system")
@@ -89,40 +86,63 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
         expect(page.locator(".js-plotly-plot").get_by_text(system).first).to_be_visible()
     click(page, "Metrics against people", "radio")
     expect(page.get_by_role("button", name="Zhao")).to_be_visible()
+    assert rows_of(workspace) == before
 
 
-@pytest.mark.parametrize("screen", [name for name in all_screens() if name != "home"])
-def test_a_deep_link_is_a_new_servers_first_request(page, server, screen):
-    visit(page, server, screen)
-    expect(page.locator("h1")).to_have_text(screen.title())
-    expect(page.get_by_text(OWN_WORDS[screen]).first).to_be_visible()
-    # Only the shell gives the navigation its icons and the page its title.
-    expect(page.get_by_test_id("stSidebarNav")).to_contain_text(all_screens()[screen].icon)
-    expect(page).to_have_title(f"{screen.title()} · Coherence")
+def test_a_deep_link_works_as_a_new_servers_first_request_and_on_every_screen(page, server):
+    for screen in (name for name in all_screens() if name != "home"):
+        visit(page, server, screen)
+        expect(page.locator("h1")).to_have_text(screen.title())
+        expect(page.get_by_text(OWN_WORDS[screen]).first).to_be_visible()
+        # Only the shell gives the navigation its icons and the page its title.
+        expect(page.get_by_test_id("stSidebarNav")).to_contain_text(all_screens()[screen].icon)
+        expect(page).to_have_title(f"{screen.title()} · Coherence")
 
 
-def test_without_a_network_the_demo_works_and_says_what_a_download_would_add(
+def test_the_demo_needs_no_network_and_is_reset_and_left_beside_a_tab_of_real_work(
     page, workspace, no_network
 ):
+    curated = make_set(workspace)
+    before = rows_of(workspace)
     with Server(workspace.folder, **no_network) as server:
-        visit(page, server)
-        click(page, "Load the demo")
-        expect(page.get_by_text("would add an entailment model")).to_be_visible()
-        go_to(page, "Curate")
-        expect(page.get_by_text("Found by BM25")).to_be_visible()
-        expect(page.get_by_text("retrieval by meaning")).to_be_visible()
-        wait_until_idle(page, workspace)
-        assert {job.status for job in workspace.jobs.all()} == {"done"}
+        real = page.context.new_page()
+        open_the_demo(page, server)
+        visit(real, server)
+        expect(real.get_by_text(f"{curated.name} has 0 questions ready")).to_be_visible()
+        expect(real.get_by_text("New here?")).to_have_count(0)
+        for stop in tour(demo_workspace()):
+            for link in stop["links"]:
+                click(page, link["label"], "link")
+                expect(page.locator("h1")).to_have_text(link["screen"].title())
+                expect(page.get_by_test_id("stAlert")).to_have_count(0)
+                page.get_by_role("link", name="Home").click()
 
-        before = contents(workspace)
+        def ready(questions):
+            go_to(page, "Curate")
+            expect(page.get_by_text(f"{questions} of 40 questions ready")).to_be_visible()
+
+        ready(20)
+        click(page, "Keep the 3 marked")
+        expect(page.locator(".saving")).to_have_text("✓ All saved")
+        click(page, "Reset the demo")
+        click(page, "Undo")
+        ready(21)
+        click(page, "Reset the demo")
+        ready(20)
+
+        click(page, "Leave the demo", "link")
+        click(page, "Go on curating", "link")
+        expect(page.get_by_text("Question 1", exact=True)).to_be_visible()
         go_to(page, "Reconstruct")
         click(page, "Run a system")
+        assert rows_of(workspace) == before
         choose(page, "System", "hf:distilbert/distilgpt2")
+        untouched = contents(workspace)
         click(page, "Start")
         expect(page.get_by_text("cannot be reached. Connect to the network")).to_be_visible()
         click(page, "Dismiss")
         expect(page.get_by_text("Connect to the network")).to_have_count(0)
-        assert contents(workspace) == before
+        assert contents(workspace) == untouched
 
 
 def test_the_data_screen_explains_a_wrong_file_maps_columns_and_splits(

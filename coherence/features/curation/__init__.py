@@ -31,9 +31,11 @@ FEATURE = Feature(
             uses={"dialogues": "Curate a set", "utterances": "Use as a repository"},
             first_view="new",
             holds=("set", lambda workspace: workspace.sets.all()),
+            use="curate",
         )
     ],
     item_actions=f"{__name__}.review:item_actions",
+    next_steps=f"{__name__}.freezing:next_steps",
     routes=f"{__name__}.routes:ROUTES",
     queues=f"{__name__}.screen.judging:queues",
 )

@@ -16,8 +16,10 @@ from coherence.records.datasets import Dataset, DatasheetSection, Source
 from coherence.records.errors import InputError
 from coherence.records.items import Candidate, Question
 from coherence.records.orders import seeded
+from coherence.registry import NextStep
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
+from coherence.views.numbers import count
 
 
 class FreezeResult(NamedTuple):
@@ -97,6 +99,20 @@ def versions(workspace: Workspace, curated: CuratedSet) -> list[Dataset]:
     """Return a set's frozen versions, oldest first."""
     frozen = workspace.datasets.all("selection")
     return [dataset for dataset in frozen if dataset.source.details.get("set") == curated.id]
+
+
+def next_steps(workspace: Workspace) -> Iterator[NextStep]:
+    """Yield, for Home, the sets that have questions to judge or have never been frozen."""
+    for curated in reversed(workspace.sets.all()):
+        states = workspace.sets.states(curated.id)
+        ready = states.get("ready", 0)
+        left = sum(states.get(state, 0) for state in ("waiting", "open", "refill"))
+        said = f"{curated.name} has {count(ready, 'question')} ready"
+        if left:
+            said += f", and {left:,} to judge."
+            yield NextStep(said, "Go on curating", "curate", {"set": curated.id})
+        elif ready and not versions(workspace, curated):
+            yield NextStep(f"{said}.", "Freeze it", "curate", {"set": curated.id, "view": "freeze"})
 
 
 def freeze(workspace: Workspace, curated: CuratedSet) -> FreezeResult:

@@ -25,6 +25,7 @@ FEATURE = Feature(
             uses={"contexts": "Have them rated"},
             first_view="new",
             holds=("round", lambda workspace: workspace.rounds.all()),
+            use="show",
         )
     ],
     results_views=[
@@ -37,6 +38,7 @@ FEATURE = Feature(
         ResultsView("judge", "Trust in a judge", f"{__name__}.screen.trust:judge_against_people"),
     ],
     example_sources={"judged": f"{__name__}.examples:JudgedReplies"},
+    next_steps=f"{__name__}.results:next_steps",
     routes=f"{__name__}.routes:ROUTES",
     queues=f"{__name__}.screen.round:queues",
 )

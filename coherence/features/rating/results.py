@@ -19,6 +19,7 @@ from coherence.records.figures import Estimate
 from coherence.records.items import RatedReply
 from coherence.records.rounds import UNASKED, Aspect, Rating, Round, RoundReply
 from coherence.records.texts import shortfall
+from coherence.registry import NextStep
 from coherence.store.datasets import content_hash
 from coherence.store.workspace import Workspace
 
@@ -89,6 +90,17 @@ def round_progress(workspace: Workspace, round_: Round) -> RoundProgress:
         aspects=tuple(results(*each) for each in enumerate(round_.settings.aspects)),
         warnings=tuple(_shortfall(round_, replies)),
     )
+
+
+def next_steps(workspace: Workspace) -> Iterator[NextStep]:
+    """Yield, for Home, the newest round if it has contexts left to rate."""
+    for round_ in workspace.rounds.all()[-1:]:
+        replies = workspace.rounds.replies(round_.id)
+        contexts = len({reply.position for reply in replies})
+        rated = len(_complete(replies, _scores(_standing(workspace, round_))))
+        if rated < contexts:
+            said = f"{round_.name} has {rated:,} of {contexts:,} contexts rated."
+            yield NextStep(said, "Go on rating", "rate", {"round": round_.id})
 
 
 def _standing(workspace: Workspace, round_: Round) -> list[Rating]:

@@ -33,6 +33,7 @@ FEATURE = Feature(
             "See which false candidates fool which language model.",
             tasks=["select"],
             uses={"selection": "Score a model"},
+            use="curate",
         )
     ],
     results_views=[

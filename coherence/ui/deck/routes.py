@@ -16,6 +16,7 @@ from coherence.records.errors import InputError, NotAllowedError, NotFoundError
 from coherence.records.jobs import Json
 from coherence.store.database import explain_outage
 from coherence.store.workspace import Workspace
+from coherence.ui.session import workspace_of
 from coherence.views.markup import speaker_numbers
 
 _REMOVED = "What you were judging has been removed from the workspace. Its owner can undo that."
@@ -97,7 +98,7 @@ def routes(
 
     def route(handler: Callable[[Workspace, S, C], Json]) -> Route:
         def respond(request: Request, body: bytes) -> JSONResponse:
-            workspace = Workspace(actor=request.state.actor)
+            workspace = workspace_of(request)
             workspace.actor.require("judge", "rater")
             call = call_type.model_validate_json(body)
             if workspace.actor.role != "owner":

@@ -60,10 +60,11 @@ def outbox_settings(api: str, rater: str, *owner: object) -> Json:
         owner: Values that identify the set or round, and that differ between workspaces.
     """
     actor = session.workspace().actor
+    whose = repr([*owner, actor]) + session.demo_copy()
     return {
         "api": api,
         # Another workspace served on the same port, or another guest, must not send this outbox.
-        "identity": hashlib.sha256(repr([*owner, actor]).encode()).hexdigest()[:16],
+        "identity": hashlib.sha256(whose.encode()).hexdigest()[:16],
         "rater": rater,
         "actor": actor.name,
         "longestNote": LONGEST["note"],

@@ -18,6 +18,7 @@ from coherence.records.texts import redacted
 from coherence.store.workspace import Workspace
 from coherence.ui.deck.routes import post_route
 from coherence.ui.progress import status_line
+from coherence.ui.session import workspace_of
 from coherence.views.blocks import html_block
 from coherence.views.edits import changed_fields, edit_blocks
 from coherence.views.explanations import explanation_html
@@ -117,7 +118,7 @@ def save(workspace: Workspace, runs: list[Run], call: PanelCall) -> Json:
 
 def _route(handler: Handler) -> Route:
     def respond(request: Request, body: bytes) -> JSONResponse:
-        workspace = Workspace(actor=request.state.actor)
+        workspace = workspace_of(request)
         workspace.actor.require("see results", "viewer")
         call = PanelCall.model_validate_json(body)
         runs = [get_run(workspace, name) for name in call.runs]

@@ -39,7 +39,7 @@ def new_set(workspace: Workspace) -> None:
         st.error("The set could not be made. The Runs screen has the cause.")
     awaited = [started] if started else []
     if not awaited and not url_state.get("view"):
-        awaited = workspace.jobs.all("demo", "new set", active=True)
+        awaited = workspace.jobs.all("new set", active=True)
     show_progress(workspace, awaited)
     if any(job.active for job in awaited):
         return

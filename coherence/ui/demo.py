@@ -1,0 +1,78 @@
+"""The demo in the app: the path /demo/ at which it is served, its banner and its tour.
+
+A path, unlike a cookie, belongs to one tab. So the demo and the real workspace can be open side by
+side, and neither receives the other's judgements.
+"""
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from coherence.demo import workspace as demo
+from coherence.store.workspace import Workspace
+from coherence.ui import screens, session
+from coherence.views.markup import tag
+from coherence.views.text import plain
+
+_PREFIX = f"/{session.DEMO_PATH}"
+_WAS_RESET = "demo-was-reset"
+
+
+class DemoMiddleware:
+    """Take the demo's prefix off a request, and mark the request as the demo's."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if scope["type"] == "http" and scope["path"] == _PREFIX:
+            return await RedirectResponse(f".{_PREFIX}/")(scope, receive, send)
+        scope = dict(scope)
+        headers = MutableHeaders(scope=scope)
+        del headers[session.DEMO_HEADER]
+        if scope["path"].startswith(f"{_PREFIX}/"):
+            scope["path"] = scope["path"].removeprefix(_PREFIX)
+            headers[session.DEMO_HEADER] = "yes"
+        return await self._app(scope, receive, send)
+
+
+def demo_button(*, primary: bool) -> None:
+    """Show the link that opens the demo, in this tab."""
+    classes = "co-button co-primary" if primary else "co-button"
+    st.html(tag("a", classes, "Open the demo", href=f".{_PREFIX}/"), width="content")
+
+
+def banner() -> None:
+    """Say that this is the demo, and offer to leave or reset it."""
+    with st.container(key="co-demo", horizontal=True, vertical_alignment="center"):
+        st.write("**Demo.** Model-written and model-labelled, and apart from your own workspace.")
+        if st.button("Reset the demo", type="tertiary"):
+            demo.reset()
+            st.session_state[_WAS_RESET] = True
+            screens.go("home")
+        st.html(tag("a", "", "Leave the demo", href="../"), width="content")
+
+
+def offer_undo_reset() -> None:
+    """Just after a reset, say so and offer to take it back."""
+    if st.session_state.pop(_WAS_RESET, False):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.success("The demo is as it was recorded.")
+            st.button("Undo", on_click=demo.undo_reset)
+
+
+def show_tour(workspace: Workspace) -> None:
+    """Show each paper's finding beside the demo's own, with links to the screens that show it."""
+    if not (stops := demo.tour(workspace)):
+        return
+    st.subheader("A tour of three papers", anchor=False)
+    for cell, stop in zip(st.container(key="co-tour").columns(len(stops)), stops, strict=True):
+        with cell.container(border=True, height="stretch", gap="xsmall"):
+            st.write(f"**{plain(stop['title'])}**")
+            st.caption(f"{plain(stop['paper'])}. {plain(stop['finding'])}")
+            st.write(plain(stop["here"]))
+            for link in stop["links"]:
+                screens.link(link["screen"], plain(link["label"]), **link["address"])

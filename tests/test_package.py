@@ -34,8 +34,13 @@ for page in (PAGES / "your_queue.py", *(one.script for one in screens.all_screen
     assert not faults, (page, faults[0].message, faults[0].stack_trace)
     assert not drawn.error, (page, drawn.error[0].value)
 assert not {"torch", "transformers", "faiss"} & set(sys.modules)
-for needed in ("app.py", ".streamlit/config.toml", "models/orderer/model.safetensors"):
+for needed in ("app.py", ".streamlit/config.toml", "data/demo/recorded.zip"):
     assert (ROOT / needed).is_file(), needed
+for task, dataset, system in (
+    ("reconstruct", "demo-dialogues", "orderer"),
+    ("select", "demo-questions", "reply-fit"),
+):
+    assert bench.run(task, dataset, system, limit=1).job.status == "done", system
 """
 
 

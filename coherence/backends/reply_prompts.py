@@ -76,11 +76,19 @@ def reply_prompt(
     if chat is not None:
         messages = _messages(context, speaker)
         prompt = chat_prompt(chat, messages)
-        # A template's trailing space belongs to the reply's first token.
+        # A space before the reply belongs to its first token.
         bare = prompt.rstrip(" ")
-        return bare, [prompt[len(bare) :] + reply for reply in replies]
+        space = prompt[len(bare) :] or " " * (bool(replies) and _spaces_replies(chat))
+        return bare, [space + reply for reply in replies]
     lines = [f"{turn.speaker}{colon} {turn.text}" for turn in context]
     return "\n".join([*lines, speaker + colon]), [f" {reply}" for reply in replies]
+
+
+def _spaces_replies(chat: Any) -> bool:
+    """Mistral's template ends the prompt at '[/INST]', and writes a space with the reply."""
+    roles = {"user": "Tea?", "assistant": "Gladly."}
+    messages = [{"role": role, "content": text} for role, text in roles.items()]
+    return chat_prompt(chat, messages).startswith(f"{chat_prompt(chat, messages[:1])} Gladly.")
 
 
 def _without_tag(

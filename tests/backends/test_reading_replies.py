@@ -5,6 +5,7 @@ import json
 import pytest
 
 from coherence.backends.prompts import chat_prompt
+from coherence.backends.reply_prompts import reply_prompt
 from coherence.features.entailment.systems.text import read_label
 from coherence.features.reconstruction.systems.prompted import FreeDecoding
 from coherence.records.datasets import Source
@@ -96,3 +97,15 @@ def test_a_chat_template_is_given_the_same_date_on_every_day():
     tokenizer = tiny.tokenizer(framed=False, chat=True)
     tokenizer.chat_template += "{{ strftime_now('%d %b %Y') }}"
     assert chat_prompt(tokenizer, [{"role": "user", "content": "Tea?"}]).endswith("01 Jan 2025")
+
+
+@pytest.mark.parametrize("space", [" ", ""])
+def test_a_reply_is_scored_with_the_space_that_its_template_writes_before_it(space):
+    """Mistral-7B's template has the space, and Mistral-Nemo's has none."""
+    tokenizer = tiny.tokenizer(framed=False)
+    tokenizer.chat_template = (
+        "{% for m in messages %}{% if m.role == 'user' %}[INST] {{ m.content }}[/INST]"
+        "{% else %}" + space + "{{ m.content }}</s>{% endif %}{% endfor %}"
+    )
+    found = reply_prompt(tiny.turns("Tea?"), ["Yes."], chat=tokenizer)
+    assert found == ("[INST] Tea?[/INST]", [f"{space}Yes."])

@@ -76,7 +76,7 @@ class Select(Task[SelectSettings, SelectCase, Losses, systems.Selector]):
     )
     presentation_settings = ("origin",)
     predictions_help = "Each line has an `id`, its `loglikelihoods` and, if known, `token_counts`."
-    version = 2
+    version = 3
     counts_words = True
     kinds = ("selection",)
     metrics = METRICS

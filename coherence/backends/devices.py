@@ -1,22 +1,42 @@
 """Chooses the device that models run on."""
 
 import os
+import re
 from functools import cache, partial
 from typing import Any, TypeVar
 
 M = TypeVar("M")
 
+_ALL_GPUS = "auto"
+_OUT_OF_MEMORY = re.compile(r"out of memory|can(no|')t allocate memory|not enough memory", re.I)
+MEMORY_ADVICE = (
+    "The memory ran out. For a model, set precision=bfloat16, or precision=nf4 on a CUDA GPU; "
+    f"start Coherence with COHERENCE_DEVICE={_ALL_GPUS} to spread it over all GPUs; or choose a "
+    "smaller one."
+)
+
 
 @cache
 def best_device() -> str:
-    """Return COHERENCE_DEVICE if it is set, else CUDA, else Apple's GPU, else the processor."""
+    """Return COHERENCE_DEVICE if it names one, else CUDA, else Apple's GPU, else the processor."""
     import torch
 
-    if chosen := os.environ.get("COHERENCE_DEVICE"):
+    if (chosen := os.environ.get("COHERENCE_DEVICE")) and not spreads_models():
         return chosen
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def spreads_models() -> bool:
+    """Say whether a model's layers are to be divided among all GPUs for inference."""
+    return os.environ.get("COHERENCE_DEVICE") == _ALL_GPUS
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Recognise a failed allocation, which torch reports in other words on each device."""
+    said = isinstance(error, RuntimeError) and _OUT_OF_MEMORY.search(str(error))
+    return bool(said) or isinstance(error, MemoryError)
 
 
 def processor_has_bfloat16() -> bool:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from coherence.backends import hub
-from coherence.backends.devices import best_device, for_inference
+from coherence.backends.devices import best_device, for_inference, is_out_of_memory, spreads_models
 from coherence.records.base import Record
 from coherence.records.errors import InputError
 
@@ -151,6 +151,7 @@ def load_unshared(
     *,
     new_head: bool = False,
     train_adapter: bool = False,
+    spread: bool = False,
     **options: Any,
 ) -> Pretrained:
     """Load an unshared copy of a model, which may be trained.
@@ -164,6 +165,7 @@ def load_unshared(
         precision: A torch dtype's name, or 'nf4' for 4-bit weights.
         new_head: The files may lack the head's weights, but no others.
         train_adapter: Keep an adapter apart from the model's weights, to train it further.
+        spread: Divide the layers among all GPUs.
         options: Changes to the model's configuration.
     """
     adapter = _adapter(name)
@@ -171,6 +173,7 @@ def load_unshared(
     if adapter:
         _require_fit(name, adapter, head)
         options = {"config": load_config(name, **options)}
+    placement = _precision_options(precision) | ({"device_map": "auto"} if spread else {})
 
     def load_model(source: str, local: bool) -> Any:
         return getattr(quiet_transformers(), head).from_pretrained(
@@ -179,7 +182,7 @@ def load_unshared(
             local_files_only=local,
             trust_remote_code=False,
             output_loading_info=True,
-            **_precision_options(precision),
+            **placement,
             **options | {"ignore_mismatched_sizes": True},
         )
 
@@ -197,7 +200,7 @@ def load_unshared(
         model.generation_config = quiet_transformers().GenerationConfig(**kept)
     if adapter:
         model = adapted if train_adapter or precision == "nf4" else adapted.merge_and_unload()
-    if precision != "nf4":
+    if "device_map" not in placement:
         model = model.to(best_device())
     return Pretrained(name, model.eval(), tokenizer, untrained=tuple(missing), **revisions(name))
 
@@ -226,6 +229,8 @@ def _adapted(model: Any, adapter: str, trainable: bool) -> Any:
             model, adapter, is_trainable=trainable, strict_adapter_check="error"
         )
     except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise
         raise ValueError(f"its weights do not fit the model under it: {error}") from None
     if adapted.active_peft_config.is_prompt_learning:
         raise ValueError("it is a learnt prompt, and only adapters of weights can be used")
@@ -269,7 +274,7 @@ def load_pretrained(name: str, head: str, precision: str = "float32") -> Pretrai
 
 @lru_cache(maxsize=2)
 def _load_shared(name: str, head: str, precision: str, *_hashes: str) -> Pretrained:
-    pretrained = load_unshared(name, head, precision)
+    pretrained = load_unshared(name, head, precision, spread=spreads_models())
     for_inference(pretrained.model)
     return pretrained
 

@@ -11,7 +11,8 @@ Precision = Annotated[
     Literal["float32", "bfloat16", "float16", "nf4"],
     Field(
         title="Precision",
-        description="How a model's weights are held. nf4 is 4-bit, and needs a CUDA GPU.",
+        description="How a model's weights are held. Fewer bits take less memory, and can change "
+        "close choices. nf4 is 4-bit, and needs a CUDA GPU.",
     ),
 ]
 

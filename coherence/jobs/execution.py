@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from coherence.backends.devices import MEMORY_ADVICE, is_out_of_memory
 from coherence.backends.metering import Meter, UnansweredError, metered
 from coherence.backends.replies import ReplyCache
 from coherence.records.errors import InputError
@@ -189,6 +190,8 @@ def job_after_run(workspace: Workspace, job: Job) -> Job:
 
 def describe_error(error: Exception) -> str:
     """Describe an exception in one line of limited length."""
+    if is_out_of_memory(error):
+        return MEMORY_ADVICE
     text = " ".join(str(error).split())[:500]
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
 

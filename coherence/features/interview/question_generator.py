@@ -32,11 +32,12 @@ class QuestionGenerator:
 
     Args:
         name: hf:MODEL_OR_FOLDER or openai:MODEL.
+        precision: How a local model's weights are held.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, precision: str) -> None:
         kind, _, model = name.partition(":")
-        source = _ServerGenerator(model) if kind == "openai" else _LocalGenerator(model)
+        source = _ServerGenerator(model) if kind == "openai" else _LocalGenerator(model, precision)
         self.remote, self._write = isinstance(source, _ServerGenerator), source
         folder = cache_folder("hints") / digest(f"{name} {source.origin}")
         index = ReplyCache(folder)
@@ -65,7 +66,8 @@ class QuestionGenerator:
 
 def load_generator(settings: TaskSettings) -> QuestionGenerator | None:
     """Load the interviewer or rewriter that the settings name, if it is a model."""
-    return QuestionGenerator(settings.generator_name) if settings.generator_name else None
+    name = settings.generator_name
+    return QuestionGenerator(name, settings.precision) if name else None
 
 
 class _ServerGenerator:
@@ -131,14 +133,16 @@ class _UntilQuestionMark:
 
 
 class _LocalGenerator:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, precision: str) -> None:
         if (family := family_of(model)) not in generation.HEADS:
             raise InputError(
                 f"'{model}' cannot write text. Choose a chat model, such as "
                 "hf:HuggingFaceTB/SmolLM2-360M-Instruct."
             )
-        self._generator = generation.TextGenerator.load(model, family)
+        self._generator = generation.TextGenerator.load(model, family, precision)
         self.origin = {"revision": self._generator.pretrained.revision}
+        # The origin names the cache's folder, and the first release's folders are of float32.
+        self.origin |= {"precision": precision} if precision != "float32" else {}
         self.provenance = self._generator.pretrained.provenance
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:

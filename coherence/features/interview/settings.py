@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, field_validator, model_validator
 
-from coherence.backends.prompts import require_placeholders
+from coherence.backends.prompts import Precision, require_placeholders
 from coherence.records.base import Record, setting
 
 PROMPT = (
@@ -91,6 +91,7 @@ class QaSettings(Record):
         "For generative models. It may hold {passage}, {question}, {history}, "
         "{background} and {abstention}.",
     )
+    precision: Precision = "float32"
 
     @field_validator("prompt")
     @classmethod

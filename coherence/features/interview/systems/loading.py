@@ -45,7 +45,7 @@ def _reader(name: str, config: ReaderConfig, settings: QaSettings) -> Loaded[Ans
 
 def _pretrained(name: str, settings: QaSettings) -> Loaded[Answerer]:
     head = _head_of(name)
-    pretrained = load_pretrained(name, head)
+    pretrained = load_pretrained(name, head, settings.precision)
     if head == _EXTRACTIVE and not pretrained.tokenizer.is_fast:
         raise InputError(
             f"The tokenizer of '{name}' gives no character offsets, so its spans cannot be "

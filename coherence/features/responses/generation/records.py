@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from coherence.backends.prompts import Precision
 from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Turn
@@ -65,11 +66,7 @@ class GenerateSettings(Record):
         title="Use the model's chat template",
         description="Otherwise every model continues the same plain transcript.",
     )
-    precision: Literal["float32", "bfloat16", "float16", "nf4"] = Field(
-        "float32",
-        title="Precision",
-        description="Lower precision takes less memory. nf4 needs a CUDA GPU.",
-    )
+    precision: Precision = "float32"
 
 
 class GenerateCase(Case):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from coherence.backends.prompts import Precision
 from coherence.evaluation.task import Case
 from coherence.records.base import Record
 from coherence.records.items import Question
@@ -36,12 +37,7 @@ class SelectSettings(Record):
         description="For example adversarial or random in DailyDialog++. A question that has "
         "none of them is left out.",
     )
-    precision: Literal["float32", "bfloat16", "float16", "nf4"] = Field(
-        "float32",
-        title="Precision",
-        description="Lower precision takes less memory and can change close choices. "
-        "nf4 needs a CUDA GPU.",
-    )
+    precision: Precision = "float32"
 
 
 class SelectCase(Case):

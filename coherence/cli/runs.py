@@ -87,6 +87,7 @@ def run(
 ) -> CommandOutput:
     """Run a system on a dataset."""
     from coherence.evaluation.control import run_now, specify_run
+    from coherence.evaluation.cost import cost_of_runs
     from coherence.evaluation.systems import preset_settings
     from coherence.store.workspace import Workspace
 
@@ -100,6 +101,8 @@ def run(
     for each in added:
         values |= each.settings(task)
     spec = specify_run(task, workspace.datasets.get(dataset), system, values, seed, limit)
+    if cost := cost_of_runs(workspace, [spec]):
+        typer.echo(cost, err=True)
     with progress_bar() as watch:
         ended = run_now(workspace, spec, watch, engine)
     for each in () if ended.job.error else added:

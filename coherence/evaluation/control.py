@@ -37,11 +37,13 @@ def specify_run(
     dataset.require(task.kinds, f"the task '{task.name}'")
     if limit is not None and limit < 1:
         raise InputError("The limit must be at least 1. Leave it out to take every item.")
+    parsed = parse_settings(task.settings_type, settings or {})
+    task.check_new_run(parsed)
     return RunSpec(
         task=task.name,
         dataset_id=dataset.id,
         system=system.strip(),
-        settings=parse_settings(task.settings_type, settings or {}).model_dump(mode="json"),
+        settings=parsed.model_dump(mode="json"),
         seed=seed,
         limit=limit,
     )

@@ -16,6 +16,7 @@ from coherence.datasets.rater_sheets import refuse_unread_sheet
 from coherence.evaluation.cases import cases_of, first_items
 from coherence.evaluation.control import enqueue, specify_run
 from coherence.evaluation.listing import get_run
+from coherence.evaluation.rulings import ruled_results
 from coherence.evaluation.runner import result_of, store_metrics
 from coherence.evaluation.signature import sign
 from coherence.evaluation.task import Case, task_named
@@ -136,8 +137,8 @@ def store_run(
 def run_rows(workspace: Workspace, run: Run) -> Iterator[Json]:
     """Yield a run's items as the rows of an export, which `score_predictions` can read."""
     task = task_named(run.spec.task)
-    for result in workspace.results.all(run.id):
-        for row in task.rows(*task.unpack(result)):
+    for result, case, output in ruled_results(workspace, run):
+        for row in task.rows(case, output):
             yield row | ({"error": result.error} if result.error else {})
 
 

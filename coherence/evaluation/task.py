@@ -151,6 +151,21 @@ class Task(ABC, Generic[S, C, O, M]):
         """An explanation that the stored output already holds, so that no model need be asked."""
         return None
 
+    def ruled(self, output: O, rulings: Sequence[Json]) -> O:
+        """An output as it stands after people's rulings on it, which come oldest first."""
+        return output
+
+    def server_requests(self, case: C, settings: S, *, served: bool) -> tuple[int, int]:
+        """The fewest and the most requests that a case sends to model servers, without retries.
+
+        Args:
+            served: The system itself is on a server.
+        """
+        return int(served), int(served)
+
+    def check_new_run(self, settings: S) -> None:
+        """Refuse settings that a stored run may have, but that a new one should not."""
+
     def item_id(self, case: C) -> str:
         """The id of the dataset's item that a case was made from."""
         return case.id

@@ -48,6 +48,11 @@ def uses(spec: object, *kinds: str) -> bool:
     return any(_kind(part) in kinds for part in _parts(str(spec)))
 
 
+def served_parts(spec: str | None) -> int:
+    """Count the judges on a server that a name stands for. A mean may have several."""
+    return sum(_kind(part) == "openai" for part in _parts(spec or ""))
+
+
 def is_cheap(spec: str) -> bool:
     """Whether a judge is made of reply-fits alone, which cost next to nothing to ask."""
     return not uses(spec, *_KINDS)

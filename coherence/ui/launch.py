@@ -12,6 +12,7 @@ import streamlit as st
 from coherence import formats
 from coherence.evaluation.cases import cases_of
 from coherence.evaluation.control import baseline_run, specify_run, start_run
+from coherence.evaluation.cost import cost_of_runs
 from coherence.evaluation.files import export_run, score_predictions
 from coherence.evaluation.listing import dataset_subject, list_runs, run_labels
 from coherence.evaluation.systems import preset_settings
@@ -70,16 +71,25 @@ def run_button(
         with st.expander("Settings"):
             key, drawn = f"launch-{task}-{system}", (*skip, *settings)
             settings |= settings_form(record, key, values=values, skip=drawn)
-        if st.button("Start", type="primary", disabled=not (system and changes)) and system:
+        specs: list[RunSpec] = []
+        with showing_errors():
+            specify = partial(specify_run, task, dataset, system or "", seed=seed, limit=limit)
+            specs = [specify({**settings, **change}) for change in changes]
+            show_cost(cost_of_runs(workspace, specs))
+        if st.button("Start", type="primary", disabled=not (system and specs)):
             with showing_errors():
-                specify = partial(specify_run, task, dataset, system, seed=seed, limit=limit)
-                specs = [specify({**settings, **change}) for change in changes]
                 show_first([start_run(workspace, spec) for spec in specs])
                 st.rerun()
 
     kind: Any = "primary" if primary else "secondary"
     if st.button(label, icon=":material/play_arrow:", type=kind, key=f"launch-{task}-{label}"):
         open_dialog(label, form)
+
+
+def show_cost(cost: str) -> None:
+    """Show what `cost_of_runs` says, if anything, before the button that would spend it."""
+    if cost:
+        st.caption(f":material/payments: {cost}")
 
 
 def limit_and_seed(dataset: Dataset) -> tuple[int | None, int]:

@@ -18,7 +18,7 @@ from coherence.features.entailment.records import (
 )
 from coherence.features.entailment.systems import loading
 from coherence.features.entailment.systems.prompted import load_server_model
-from coherence.features.entailment.systems.text import read_label
+from coherence.features.entailment.systems.text import label_orders, read_label
 from coherence.features.entailment.why import explain_answer
 from coherence.records.errors import InputError
 from coherence.records.explanations import Explanation
@@ -77,6 +77,13 @@ class Entail(Task[EntailSettings, EntailCase, EntailOutput, Classifier]):
     ) -> list[EntailOutput]:
         answers = zip(cases, system(cases), strict=True)
         return [loading.add_span_labels(system, case, whole) for case, whole in answers]
+
+    def server_requests(
+        self, case: EntailCase, settings: EntailSettings, *, served: bool
+    ) -> tuple[int, int]:
+        texts = len({(0, len(case.turns) - 1), *case.spans})
+        requests = served * texts * len(label_orders(settings.prompt))
+        return requests, requests
 
     def explain(
         self, system: Classifier, case: EntailCase, output: EntailOutput, settings: EntailSettings

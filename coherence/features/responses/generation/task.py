@@ -25,7 +25,7 @@ from coherence.features.responses.generation.records import (
     GeneratedReply,
     GenerateSettings,
 )
-from coherence.judges.loading import is_cheap
+from coherence.judges.loading import is_cheap, served_parts
 from coherence.records.errors import InputError
 from coherence.records.figures import Estimate
 from coherence.records.items import Context, Dialogue, Question, Turn
@@ -211,6 +211,11 @@ class Generate(Task[GenerateSettings, GenerateCase, GeneratedReply, MeasuredGene
             return system.generator(case, seeded("generate", seed, case.id).getrandbits(32))
 
         return system.measures.added(cases, for_each(system.generator, one, cases))
+
+    def server_requests(
+        self, case: GenerateCase, settings: GenerateSettings, *, served: bool
+    ) -> tuple[int, int]:
+        return int(served), served + served_parts(settings.judge)
 
     def stats(self, case: GenerateCase, output: GeneratedReply | None) -> Stats:
         reply = output or GeneratedReply(text="")

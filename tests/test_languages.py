@@ -144,7 +144,7 @@ def test_an_interview_quotes_a_few_characters_of_an_unspaced_passage(cli, worksp
     }
     (tmp_path / "z.json").write_text(json.dumps({"data": [passage]}))
     cli("import", tmp_path / "z.json", "--name", "z")
-    run = cli("run", "interview", "z", "--system", "overlap")
+    run = cli("run", "interview", "z", "--system", "overlap", "--set", "interviewer=built-in")
     cli("export", run["run"], "--out", tmp_path / "out.jsonl")
     said = str(json.loads((tmp_path / "out.jsonl").read_text("utf-8")))
     assert "'末班船晚上九点从北码头出发。'" in said

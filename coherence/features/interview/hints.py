@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from coherence.features.interview import scoring
+from coherence.features.interview.clarify import clarify
 from coherence.features.interview.question_generator import extract_question, hint_prompt
 from coherence.features.interview.records import Generate, Hint, HintFault, HintRequest
 from coherence.features.interview.settings import InterviewSettings
@@ -116,6 +117,7 @@ def _mismatched(request: HintRequest, seed: int) -> str:
 
 
 _INTERVIEWERS: dict[str, Callable[[HintRequest, int], str]] = {
+    "clarify": clarify,
     "built-in": _built_in,
     "repeat": _repeat,
     "mismatched": _mismatched,

@@ -1,6 +1,6 @@
 """The settings of plain answering and of interviews."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, field_validator, model_validator
 
@@ -29,7 +29,8 @@ REWRITE_PROMPT = (
 
 History = Literal["predicted", "reference"]
 CONTROLS = ("repeat", "mismatched")
-RULE_INTERVIEWERS = ("built-in", *CONTROLS)
+DEFAULT_INTERVIEWER = "clarify"
+RULE_INTERVIEWERS = (DEFAULT_INTERVIEWER, "built-in", *CONTROLS)
 """The interviewers that need no model."""
 
 _HISTORY = "Whether earlier questions come with the system's own answers or with the references."
@@ -132,6 +133,14 @@ class AnswerSettings(QaSettings):
         REWRITE_PROMPT, "Rewriting model's prompt", "It may hold {title}, {history} and {question}."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _rewriting_implies_predicted_history(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Only under the system's own answers can a question lose what it refers to."""
+        has_rewrites = given.get("rewrites") or given.get("rewriter")
+        implied = has_rewrites and given.get("replace") != "always"
+        return {"history": "predicted", **given} if implied else given
+
     @field_validator("rewriter")
     @classmethod
     def _rewriter_is_a_model(cls, name: str | None) -> str | None:
@@ -149,11 +158,11 @@ class InterviewSettings(QaSettings):
     """The settings of an interview, in which a wrong answer is followed by hints."""
 
     interviewer: str = setting(
-        "built-in",
+        DEFAULT_INTERVIEWER,
         "Interviewer",
-        "built-in quotes the passage around the answer. hf:MODEL and openai:MODEL "
-        "write their own hints. The controls are repeat, which only asks again, and mismatched, "
-        "which gives another question's hint.",
+        "clarify makes the question clearer, and built-in quotes the passage around the answer. "
+        "hf:MODEL and openai:MODEL write their own hints. The controls are repeat, which only "
+        "asks again, and mismatched, which gives another question's built-in hint.",
     )
     hints: int = setting(3, "Hints", "The most hints for one question.", ge=0, le=9)
     threshold: float = setting(

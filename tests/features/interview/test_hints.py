@@ -8,9 +8,12 @@ from coherence.features.interview.protocol import ProtocolState
 from coherence.features.interview.records import Hint, SystemAnswer
 from coherence.features.interview.scoring import judge_answer, references, tokens
 from coherence.features.interview.settings import InterviewSettings
-from coherence.features.interview.systems.basic import overlap, parse_answer
+from coherence.features.interview.systems.basic import abstain, overlap, parse_answer
 from coherence.features.interview.task import INTERVIEW, case_of
 from tests.features.interview.scripts import (
+    NO,
+    PASSAGE,
+    PRICE,
     SOLD,
     WHERE,
     WHO,
@@ -77,7 +80,7 @@ def test_the_built_in_interviewer_blanks_an_answer_that_it_would_have_quoted():
     passage = "Milo saw Rex and Rex saw the postman."
     script = Script(*"wxyz")
     case = case_of(conversation(("Which dog?", "Rex"), passage=passage))
-    (transcript,) = run_protocol(script, [case], InterviewSettings(), seed=0)
+    (transcript,) = run_protocol(script, [case], InterviewSettings(interviewer="built-in"), seed=0)
     assert not any("Rex" in request.question for request in script.shown)
     assert [each.by for each in transcript.rounds[0].attempts[1:]] == ["built-in"] * 3
     assert any(each.rejected for each in transcript.rounds[0].attempts)
@@ -85,7 +88,7 @@ def test_the_built_in_interviewer_blanks_an_answer_that_it_would_have_quoted():
 
 def test_one_control_asks_again_and_the_other_borrows_a_hint():
     _, repeated = interview([WHERE], *"wxyz", interviewer="repeat")
-    _, own = interview([SOLD, WHO], "x", "rye bread", "Edda Varga")
+    _, own = interview([SOLD, WHO], "x", "rye bread", "Edda Varga", interviewer="built-in")
     _, borrowed = interview([WHO, SOLD], "x", "Edda Varga", "rye bread", interviewer="mismatched")
     assert {request.question for request in repeated} == {WHERE[0]}
     assert borrowed[1].question == own[1].question
@@ -100,12 +103,13 @@ def test_repeating_words_of_the_hint_gains_under_two_percent(quac, part):
         ]
         return [parse_answer(a, f[0] if f else "x") for a, f in zip(requests, found, strict=True)]
 
-    metrics = measured(echo, quac[:40])
+    metrics = measured(echo, quac[:40], interviewer="built-in")
     assert metrics["success"] - metrics["success_1"] < 0.02
 
 
 def test_even_the_best_choice_of_a_hints_new_words_gains_under_two_percent(quac):
-    settings, cases = InterviewSettings(), [case_of(each) for each in quac[:40]]
+    settings = InterviewSettings(interviewer="built-in")
+    cases = [case_of(each) for each in quac[:40]]
     transcripts = run_protocol(
         lambda requests: [SystemAnswer(text="x")] * len(requests), cases, settings, seed=0
     )
@@ -128,3 +132,53 @@ def test_built_in_hints_show_overlap_where_to_look_better_than_the_controls_do()
         for name in ("built-in", "repeat", "mismatched")
     }
     assert success["built-in"] > max(success["repeat"], success["mismatched"])
+
+
+def clarified(*questions, answers, title="Edda Varga (baker)"):
+    """The default interviewer's hints for the last question, after right answers to the others."""
+    script = Script(*(each[1] for each in questions[:-1]), *answers)
+    case = case_of(conversation(*questions).model_copy(update={"title": title}))
+    (transcript,) = run_protocol(script, [case], InterviewSettings(hints=len(answers) - 1), seed=0)
+    return [each.question for each in transcript.rounds[-1].attempts[1:]]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "hint"),
+    [
+        (SOLD, NO, "There is an answer. What did Edda Varga sell? Give a few words."),
+        (WHERE, "x", 'That is not it. Where was it? We spoke of "Edda Varga". Give a name.'),
+        (
+            ("When did her shop close?", "1971"),
+            "The shop closed in 1971",
+            "That says too much. When did Edda Varga's shop close? Give a date.",
+        ),
+        (
+            ("Why did he stop?", "when a flood ruined the ovens"),
+            "flood",
+            'That is only part of it. Why did he stop? We spoke of "Edda Varga". '
+            "Give a whole statement.",
+        ),
+        (PRICE, "x", f"That is not it. {PRICE[0]}"),
+    ],
+)
+def test_the_default_hint_names_the_fault_the_referent_and_the_kind(question, answer, hint):
+    assert clarified(WHO, question, answers=[answer, "x"]) == [hint]
+
+
+def test_later_default_hints_put_the_question_in_other_words():
+    hints = clarified(WHO, ("Did the shop then fail?", PASSAGE[-54:]), answers="wxyz")
+    assert hints[1:] == ["What happened with shop fail?", 'What else happened, after "Edda Varga"?']
+
+
+def test_default_hints_are_the_same_whatever_surrounds_the_answer():
+    for whole in demo_conversations():
+        padded = whole.model_copy(update={"passage": "x" * len(whole.passage)})
+        cases = [case_of(each.model_copy(update={"background": "He"})) for each in (whole, padded)]
+        first, second = run_protocol(abstain, cases, InterviewSettings(), seed=0)
+        assert first == second
+
+
+def test_default_hints_help_overlap_far_less_than_quotations_do(quac):
+    found = [measured(overlap, quac[:10], interviewer=name) for name in ("clarify", "built-in")]
+    clearer, quoted = (each["success"] - each["success_1"] for each in found)
+    assert clearer < quoted / 3

@@ -29,6 +29,11 @@ pytestmark = pytest.mark.slow
 
 RELEASE = Path(__file__).with_name("7933c9d")
 RECORDED = json.loads((RELEASE / "recorded.json").read_text("utf-8"))
+# Two things read otherwise on purpose, as the changelog says. An interview with the release's
+# default interviewer names it, and the export of one holds the ruling that a person made on it.
+(_INTERVIEW,) = (row for row in RECORDED["lists"]["runs"] if row["run"] == "run-9")
+_INTERVIEW["name"] = "overlap (end_i=2, interviewer=built-in)"
+RECORDED["runs"]["run-9"]["rows"][0]["answered_at"] = 1
 SERVER_LIMITS = [name for name in RECORDED["variables"] if name.startswith("COHERENCE_OPENAI_")]
 
 

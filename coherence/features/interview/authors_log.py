@@ -37,8 +37,10 @@ def log_line(conversation: Conversation, transcript: Transcript | None) -> str:
     # CoQA's own ids count turns from 1; those in QuAC's layout, from 0.
     first = int(conversation.style == "coqa")
     for turn, (exchange, round_) in enumerate(rounds_of(conversation, transcript), first):
-        said: list[tuple[str, Answer]] = [(each.question, each.reply) for each in round_.attempts]
-        verdicts.append(round_.answered_at() is not None)
+        answered_at = round_.answered_at(overruling=True)
+        attempts = round_.attempts[:answered_at]
+        said: list[tuple[str, Answer]] = [(each.question, each.reply) for each in attempts]
+        verdicts.append(answered_at is not None)
         if not verdicts[-1]:
             said[-1:] = [(said[-1][0] if said else exchange.question, exchange.answer)]
         elif round_.supplied:

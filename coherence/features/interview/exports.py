@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from coherence.evaluation.rulings import ruled_results
 from coherence.features.interview.authors_log import log_line
 from coherence.features.interview.metrics import rounds_of
 from coherence.features.interview.records import SystemAnswer, Transcript
@@ -69,8 +70,7 @@ def write_qa_run(
             f"The format '{format}' is for runs of {' or '.join(tasks)}, and {run.name} is one of "
             f"{run.spec.task}. Export it as jsonl."
         )
-    unpacked = map(INTERVIEW.unpack, workspace.results.all(run.id))
-    results = [(case.conversation, transcript) for case, transcript in unpacked]
+    results = [(case.conversation, ruled) for _, case, ruled in ruled_results(workspace, run)]
     if format == "qa-log":
         text = "".join(log_line(*each) + "\n" for each in results)
     else:

@@ -9,6 +9,7 @@ from typing import Any
 
 from coherence import formats
 from coherence.evaluation.control import can_vary
+from coherence.evaluation.cost import describe_cost
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.systems import resolve_system
 from coherence.features.interview.batch import run_protocol
@@ -22,24 +23,26 @@ from coherence.features.interview.live_steps import (
     SessionSetup,
     SessionState,
     VerdictStep,
+    WithdrawalStep,
     rebuild_state,
     steps_until,
 )
 from coherence.features.interview.predictions import attempt_row
 from coherence.features.interview.question_generator import load_generator
 from coherence.features.interview.records import AnswerRequest, AttemptIndex, Hint, HintRequest
-from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.review import replay_of
+from coherence.features.interview.settings import CONTROLS, DEFAULT_INTERVIEWER, InterviewSettings
 from coherence.features.interview.systems.basic import BASELINES, Answerer, parse_answer
 from coherence.features.interview.systems.loading import load_answerer
 from coherence.features.interview.task import INTERVIEW, case_of
 from coherence.features.interview.verdicts import load_answer_judge
 from coherence.jobs.execution import JobContext
-from coherence.judges.loading import check_judge_setting
+from coherence.judges.loading import check_judge_setting, uses
 from coherence.records.base import parse_settings
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation
 from coherence.records.jobs import Job, Run
-from coherence.records.texts import within_limit
+from coherence.records.texts import within_limit, without_system_folders
 from coherence.store.workspace import Workspace
 
 PERSON = "person"
@@ -74,6 +77,13 @@ class LiveSession:
         """Whether the person at the screen answers in place of a system."""
         return self.setup.system == PERSON
 
+    @property
+    def unanswered_text(self) -> str | None:
+        """The question or hint that a person typed, and that the system has yet to answer."""
+        request, hint = self.state.request, self.state.hint
+        is_typed = self.conversation is None or (hint is not None and hint.by == "person")
+        return request.question if is_typed and isinstance(request, AnswerRequest) else None
+
 
 def start_session(
     workspace: Workspace,
@@ -100,10 +110,12 @@ def start_session(
     check_judge_setting(workspace, dict(chosen))
     if chosen.judge and (system == PERSON or isinstance(subject, str)):
         raise InputError("A judge decides only on a system's answers to a dataset's questions.")
+    if chosen.interviewer in CONTROLS:
+        # A control makes sense only over many dialogues.
+        chosen = chosen.model_copy(update={"interviewer": DEFAULT_INTERVIEWER})
     setup = SessionSetup(
         system=system if system == PERSON else resolve_system(workspace, INTERVIEW, system).text,
-        # A control makes sense only over many dialogues.
-        settings=chosen.model_copy(update={"interviewer": chosen.generator_name or "built-in"}),
+        settings=chosen,
         subject=subject,
     )
     key = secrets.token_hex(6)
@@ -114,22 +126,27 @@ def start_session(
     return get_session(workspace, key)
 
 
+def cost_of_session(conversation: Conversation, system: str, settings: Mapping[str, Any]) -> str:
+    """Say how many requests an interview will send to a model server, or nothing if none."""
+    chosen, served = parse_settings(InterviewSettings, settings), uses(system, "openai")
+    return describe_cost([INTERVIEW.server_requests(case_of(conversation), chosen, served=served)])
+
+
 def can_take_over(run: Run) -> bool:
     """Tell whether a run's interviews can be continued live."""
     return run.spec.task == INTERVIEW.name and can_vary(run)
 
 
 def take_over(workspace: Workspace, run: Run, dialogue: str, question: int) -> LiveSession:
-    """Continue a run's dialogue live, after its first attempt at `question`, counted from 0."""
-    result = workspace.results.find(run.id, dialogue) if can_take_over(run) else None
-    case, transcript = INTERVIEW.unpack(result) if result else (None, None)
-    if case is None or transcript is None:
+    """Continue a run's dialogue live from `question`, counted from 0, with people's rulings."""
+    replay = replay_of(workspace, run, dialogue) if can_take_over(run) else None
+    if replay is None or replay.transcript is None:
         raise InputError(
             f"{run.name} holds no interview of '{dialogue}' that the app can go on with. "
             "Start a live interview instead."
         )
-    steps = steps_until(transcript, AttemptIndex(question, 0))
-    return start_session(workspace, case.conversation, run.spec.system, run.spec.settings, steps)
+    steps = steps_until(replay.transcript, question)
+    return start_session(workspace, replay.conversation, run.spec.system, run.spec.settings, steps)
 
 
 def session_setups(workspace: Workspace) -> dict[str, SessionSetup]:
@@ -215,9 +232,23 @@ def ask_freely(workspace: Workspace, session: LiveSession, text: str) -> None:
     workspace.actor.require("hold interviews")
     if not text.strip():
         raise InputError("The question is empty. Type a question about the passage.")
-    place = AttemptIndex(len(session.state.transcript.rounds), 0)
+    state = get_session(workspace, session.id).state
+    if state.request:
+        raise InputError("The last question has no answer yet. Send this one when it has.")
+    place = AttemptIndex(len(state.transcript.rounds), 0)
     _record(workspace, session.id, QuestionStep(place=place, text=within_limit("question", text)))
     request_answer(workspace, get_session(workspace, session.id))
+
+
+def withdraw(workspace: Workspace, session: LiveSession) -> None:
+    """Take back the typed question or hint that has no answer, so that it can be put otherwise."""
+    workspace.actor.require("hold interviews")
+    now = get_session(workspace, session.id)
+    if now.busy or now.state != session.state or not (now.unanswered_text and now.state.request):
+        raise InputError("Nothing that you typed is waiting for an answer.")
+    _record(workspace, session.id, WithdrawalStep(place=now.state.request.place))
+    if now.job:
+        workspace.jobs.discard(now.job.id)
 
 
 def overrule(
@@ -231,19 +262,21 @@ def overrule(
 def write_session(session: LiveSession, path: Path) -> int:
     """Export a session as JSON lines, like a run, and return the number of lines.
 
-    Free questions have no ids, and are numbered from 0.
+    Each line also has the system and the passage. Free questions are numbered from 0.
     """
-    subject, transcript = session.setup.subject, session.state.transcript
-    if isinstance(subject, Conversation):
-        return formats.write_jsonl(INTERVIEW.rows(case_of(subject), transcript), path)
-    attempts = transcript.attempts()
-    rows = ({"id": str(place.question), **attempt_row(each)} for place, each in attempts.items())
-    return formats.write_jsonl(rows, path)
+    setup, transcript = session.setup, session.state.transcript
+    if session.conversation:
+        rows = INTERVIEW.rows(case_of(session.conversation), transcript)
+    else:
+        attempts = transcript.attempts().items()
+        rows = [{"id": str(place.question), **attempt_row(each)} for place, each in attempts]
+    about = {"system": without_system_folders(setup.system), "passage": setup.passage}
+    return formats.write_jsonl((row | about for row in rows), path)
 
 
 def baseline_successes(conversation: Conversation, settings: InterviewSettings) -> dict[str, int]:
-    """Count the questions that each baseline gets right with built-in hints."""
-    settings = settings.model_copy(update={"interviewer": "built-in"})
+    """Count the questions that each baseline gets right, with no model's hints or verdicts."""
+    settings = INTERVIEW.baseline_settings(settings)
     found = {}
     for name, answerer in BASELINES.items():
         (transcript,) = run_protocol(answerer, [case_of(conversation)], settings, seed=0)

@@ -62,7 +62,14 @@ class QuestionStep(Record):
     text: str
 
 
-LiveStep = AnswerStep | HintStep | VerdictStep | QuestionStep
+class WithdrawalStep(Record):
+    """A person took back the question or hint that was waiting for an answer."""
+
+    step: Literal["withdrawal"] = "withdrawal"
+    place: records.AttemptIndex
+
+
+LiveStep = AnswerStep | HintStep | VerdictStep | QuestionStep | WithdrawalStep
 STEPS = TypeAdapter(list[Annotated[LiveStep, Field(discriminator="step")]])
 
 
@@ -79,6 +86,7 @@ class SessionState:
 
 def rebuild_state(setup: SessionSetup, steps: Sequence[LiveStep]) -> SessionState:
     """Send a session's steps through the protocol again, skipping late or repeated ones."""
+    steps = _without_withdrawn(steps)
     if isinstance(setup.subject, str):
         return _free_form_state(setup.subject, steps)
     protocol, hint = ProtocolState(case_of(setup.subject), setup.settings), None
@@ -104,33 +112,34 @@ def rebuild_state(setup: SessionSetup, steps: Sequence[LiveStep]) -> SessionStat
         hint = None
     elif hint and hint.text != waiting.question:
         hint = records.Hint(text=waiting.question, by="fallback")
-    return SessionState(apply_verdicts(protocol.transcript, steps), waiting, hint)
+    rulings = {step.place: step.overruled for step in steps if isinstance(step, VerdictStep)}
+    return SessionState(protocol.transcript.with_rulings(rulings), waiting, hint)
 
 
 def _overruled_in_time(place: records.AttemptIndex, later: Sequence[LiveStep]) -> bool:
-    """A person's verdict steers the interview only if it came before the next hint or answer."""
-    overruled = False
+    """A person's verdict steers the interview unless a hint was given, and answered, without it."""
+    overruled, when_hinted = False, None
     for step in later:
         if isinstance(step, VerdictStep):
             overruled = step.overruled if step.place == place else overruled
-        elif step.place > place:
-            break
+        elif isinstance(step, HintStep) and step.place > place and when_hinted is None:
+            when_hinted = overruled
+        elif isinstance(step, AnswerStep) and step.place > place:
+            return bool(when_hinted) if step.place.question == place.question else overruled
     return overruled
 
 
-def apply_verdicts(transcript: records.Transcript, steps: Iterable[LiveStep]) -> records.Transcript:
-    """Mark the attempts that people overruled. The latest verdict on an attempt counts."""
-    overruled = {step.place: step.overruled for step in steps if isinstance(step, VerdictStep)}
-    rounds = []
-    for index, round_ in enumerate(transcript.rounds):
-        attempts = tuple(
-            attempt.model_copy(
-                update={"overruled": overruled.get(records.AttemptIndex(index, k), False)}
-            )
-            for k, attempt in enumerate(round_.attempts)
-        )
-        rounds.append(round_.model_copy(update={"attempts": attempts}))
-    return records.Transcript(rounds=tuple(rounds))
+def _without_withdrawn(steps: Iterable[LiveStep]) -> list[LiveStep]:
+    """Leave out each question or hint that was taken back before it had an answer."""
+    kept: list[LiveStep] = []
+    for step in steps:
+        if not isinstance(step, WithdrawalStep):
+            kept.append(step)
+            continue
+        own = [k for k, each in enumerate(kept) if each.place == step.place]
+        if own and not any(isinstance(kept[k], AnswerStep) for k in own):
+            del kept[own[-1]]
+    return kept
 
 
 def _free_form_state(passage: str, steps: Sequence[LiveStep]) -> SessionState:
@@ -152,14 +161,20 @@ def _free_form_state(passage: str, steps: Sequence[LiveStep]) -> SessionState:
     return SessionState(records.Transcript(rounds=rounds), waiting)
 
 
-def steps_until(transcript: records.Transcript, last: records.AttemptIndex) -> Iterator[LiveStep]:
-    """Turn a transcript into live steps, up to and including the attempt `last`."""
-    for place, attempt in transcript.attempts().items():
+def steps_until(transcript: records.Transcript, question: int) -> Iterator[LiveStep]:
+    """Turn a transcript into live steps, up to its first attempt at `question`, or else the last
+    on which a person has ruled."""
+    attempts = {k: each for k, each in transcript.attempts().items() if k.question <= question}
+    overruled = [place for place, attempt in attempts.items() if attempt.overruled]
+    last = max([records.AttemptIndex(question, 0), *overruled])
+    for place, attempt in attempts.items():
         if place > last:
-            return
+            break
         drafts = [rejection.hint for rejection in attempt.rejected]
         if attempt.by and attempt.by != "fallback":
             drafts.append(records.Hint(text=attempt.question, by=attempt.by))
         for draft, hint in enumerate(drafts):
             yield HintStep(place=place, draft=draft, hint=hint)
         yield AnswerStep(place=place, reply=attempt.reply)
+    # They come last, as they did for the run: only one on the last attempt steers what follows.
+    yield from (VerdictStep(place=place, overruled=True) for place in overruled)

@@ -32,7 +32,7 @@ def rows_of(case: QaCase, transcript: Transcript | None, *, attempts: bool) -> l
         row: Json = {"id": exchange.id, "question": exchange.question, "answer": None}
         if round_.attempts and attempts:
             row["answer"] = round_.attempts[0].reply.text
-            row["answered_at"] = round_.answered_at()
+            row["answered_at"] = round_.answered_at(overruling=True)
             row["attempts"] = [attempt_row(attempt) for attempt in round_.attempts]
         elif round_.attempts:
             row |= attempt_row(round_.attempts[0])
@@ -52,7 +52,7 @@ def transcript_of(
 ) -> Transcript | None:
     """Build a transcript from rows, given by question id, or None if they answer nothing.
 
-    An attempt that comes with a verdict keeps it, and any other is judged here.
+    An attempt that comes with a verdict keeps it, as a person left it. Any other is judged here.
     """
     rounds = []
     for index, exchange in enumerate(case.conversation.exchanges):
@@ -100,6 +100,6 @@ def _judged(
     right, f1 = judge_answer(conversation, attempt.reply.text, accepted, settings)
     right = attempt.reply.is_right(right) and not gives_up(case, number, attempt.reply, settings)
     if isinstance(row.get("right"), bool):
-        right = row["right"]
+        right = row["right"] != (row.get("overruled") is True)
     by = attempt.by or ("file" if number else None)
     return attempt.model_copy(update={"right": right, "f1": f1, "by": by})

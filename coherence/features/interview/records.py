@@ -1,6 +1,6 @@
 """Defines transcripts, and the protocol's requests to answerers, interviewers and reviewers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -124,6 +124,17 @@ class Transcript(Record):
             for index, round_ in enumerate(self.rounds)
             for number, attempt in enumerate(round_.attempts)
         }
+
+    def with_rulings(self, overruled: Mapping[AttemptIndex, bool]) -> "Transcript":
+        """Mark the attempts on which a person has overruled the verdict, and no others."""
+        rounds = []
+        for index, round_ in enumerate(self.rounds):
+            attempts = tuple(
+                each.model_copy(update={"overruled": overruled.get(AttemptIndex(index, k), False)})
+                for k, each in enumerate(round_.attempts)
+            )
+            rounds.append(round_.model_copy(update={"attempts": attempts}))
+        return Transcript(rounds=tuple(rounds))
 
     def count_right(self, *, overruling: bool = False) -> int:
         """Count the questions answered rightly. With `overruling`, people's verdicts count."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from coherence.evaluation.figures import counted_scores, measure
 from coherence.evaluation.listing import list_runs, run_labels
-from coherence.features.interview.live_steps import VerdictStep, apply_verdicts
+from coherence.evaluation.rulings import add_ruling, rulings_of
+from coherence.features.interview.live_steps import VerdictStep
 from coherence.features.interview.metrics import SUCCESS, rounds_of
 from coherence.features.interview.records import AttemptIndex, QaCase, QuestionRound, Transcript
 from coherence.features.interview.scoring import abstains, judge_answer, question_kind, references
@@ -30,13 +31,18 @@ class DialogueReplay:
 
 
 def qa_runs(workspace: Workspace, dataset: Dataset) -> list[Run]:
-    """List a dataset's runs that have results or soon will.
+    """List a dataset's runs of both tasks.
 
     Interviews come first, then plain answering and then the controls, each from the newest.
+    Those that stopped without a result come last.
     """
-    every = (run for task in QA_TASKS for run in list_runs(workspace, task, dataset))
-    runs = [run for run in every if run.job.done or run.job.active]
-    return sorted(runs, key=lambda run: run.spec.settings.get("interviewer") in CONTROLS)
+    runs = (run for task in QA_TASKS for run in list_runs(workspace, task, dataset))
+
+    def place(run: Run) -> tuple[bool, bool]:
+        is_empty = not (run.job.done or run.job.active)
+        return is_empty, run.spec.settings.get("interviewer") in CONTROLS
+
+    return sorted(runs, key=place)
 
 
 def labels_by_id(runs: Sequence[Run]) -> dict[int, str]:
@@ -56,9 +62,8 @@ def overrule_run(
 
     The run's own figures do not change. `success_after_overruling` gives the corrected one.
     """
-    workspace.actor.require("overrule verdicts")
     verdict = VerdictStep(place=place, overruled=overruled).model_dump(mode="json")
-    workspace.notes.add(f"verdicts:{run.id}", dialogue, verdict, by=workspace.actor.name)
+    add_ruling(workspace, run, dialogue, verdict)
 
 
 def replay_of(workspace: Workspace, run: Run, dialogue: str) -> DialogueReplay | None:
@@ -67,16 +72,15 @@ def replay_of(workspace: Workspace, run: Run, dialogue: str) -> DialogueReplay |
     if result is None:
         return None
     case, transcript = INTERVIEW.unpack(result)
-    notes = workspace.notes.all(f"verdicts:{run.id}", dialogue)
-    verdicts = (VerdictStep(**note.value) for note in notes)
-    transcript = apply_verdicts(transcript, verdicts) if transcript else None
+    rulings = rulings_of(workspace, run, dialogue).get(dialogue, [])
+    transcript = INTERVIEW.ruled(transcript, rulings) if transcript else None
     return DialogueReplay(case.conversation, transcript, result.error)
 
 
 def overruled(workspace: Workspace, run: Run) -> dict[str, Transcript]:
     """Return, by dialogue, the transcripts in which a person has overruled a verdict."""
     changed = {}
-    for dialogue in {note.key for note in workspace.notes.all(f"verdicts:{run.id}")}:
+    for dialogue in rulings_of(workspace, run):
         found = replay_of(workspace, run, dialogue)
         transcript = found.transcript if found else None
         if transcript and any(each.overruled for each in transcript.attempts().values()):

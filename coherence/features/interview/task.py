@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 from coherence.evaluation.task import Loaded, Lookup, Task
 from coherence.features.interview.authors_log import is_log, read_log
 from coherence.features.interview.batch import QaSystem, with_other_models
+from coherence.features.interview.hints import MAX_DRAFTS
 from coherence.features.interview.metrics import (
     ANSWER_METRICS,
     INTERVIEW_METRICS,
@@ -14,13 +15,19 @@ from coherence.features.interview.metrics import (
     interview_stats,
 )
 from coherence.features.interview.predictions import rows_of, transcript_of
-from coherence.features.interview.records import QaCase, Transcript
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
+from coherence.features.interview.records import AttemptIndex, QaCase, Transcript
+from coherence.features.interview.settings import (
+    DEFAULT_INTERVIEWER,
+    AnswerSettings,
+    InterviewSettings,
+    TaskSettings,
+)
 from coherence.features.interview.systems.basic import Answerer
 from coherence.features.interview.systems.loading import BUILTINS, load_answerer
 from coherence.features.interview.why import AnswerRanking, explain_answers
 from coherence.formats.files.decoding import decode
 from coherence.formats.files.members import members_of
+from coherence.judges.loading import served_parts, uses
 from coherence.records.errors import InputError
 from coherence.records.explanations import Explanation
 from coherence.records.items import Conversation
@@ -37,7 +44,7 @@ def case_of(conversation: Conversation) -> QaCase:
 
 
 class _QaTask(Task[S, QaCase, Transcript, Answerer]):
-    version = 2
+    version = 3
     counts_words = True
     kinds = ("qa",)
     builtins = BUILTINS
@@ -69,7 +76,7 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         own: Json = {"rewriter": None}
         if isinstance(settings, InterviewSettings):
             own = {"judge": None, "rubric": None}
-            own |= {"interviewer": "built-in"} if settings.generator_name else {}
+            own |= {"interviewer": DEFAULT_INTERVIEWER} if settings.generator_name else {}
         return cast(S, settings.model_copy(update=own))
 
     def explain(
@@ -86,6 +93,10 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
         same = {each.id for each in item.exchanges if (each.id, each.question) in asked}
         rewrites = {key: text for key, text in before.rewrites.items() if key in same}
         return before.model_copy(update={"conversation": item, "rewrites": rewrites})
+
+    def ruled(self, output: Transcript, rulings: Sequence[Json]) -> Transcript:
+        latest = {AttemptIndex(*each["place"]): each["overruled"] for each in rulings}
+        return output.with_rulings(latest)
 
     def size(self, case: QaCase) -> int:
         return len(case.conversation.exchanges)
@@ -124,6 +135,21 @@ class AnswerTask(_QaTask[AnswerSettings]):
             )
         return cases
 
+    def check_new_run(self, settings: AnswerSettings) -> None:
+        has_rewrites = settings.rewrites or settings.rewriter
+        if has_rewrites and settings.replace == "unresolved" and settings.history == "reference":
+            raise InputError(
+                "With reference history no question loses what it refers to, so none would be "
+                "rewritten. Set history=predicted, or replace=always."
+            )
+
+    def server_requests(
+        self, case: QaCase, settings: AnswerSettings, *, served: bool
+    ) -> tuple[int, int]:
+        answers, later = self.size(case) * served, case.conversation.exchanges[1:]
+        rewrites = sum(each.id not in case.rewrites for each in later)
+        return answers, answers + rewrites * uses(settings.rewriter, "openai")
+
     def stats(self, case: QaCase, output: Transcript | None) -> Stats:
         return answer_stats(case.conversation, output)
 
@@ -151,6 +177,13 @@ class InterviewTask(_QaTask[InterviewSettings]):
 
     def unused_settings(self, spec: RunSpec) -> Collection[str]:
         return ("threshold",) if spec.settings.get("judge") else ()
+
+    def server_requests(
+        self, case: QaCase, settings: InterviewSettings, *, served: bool
+    ) -> tuple[int, int]:
+        answers = (settings.hints + 1) * (served + served_parts(settings.judge))
+        drafts = settings.hints * MAX_DRAFTS * uses(settings.interviewer, "openai")
+        return self.size(case) * served, self.size(case) * (answers + drafts)
 
     def stats(self, case: QaCase, output: Transcript | None) -> Stats:
         return interview_stats(case.conversation, output)

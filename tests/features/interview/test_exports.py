@@ -124,9 +124,13 @@ def test_canard_supplies_the_self_contained_questions(cli, workspace, tmp_path):
     for name in ("bakery", "other"):
         (tmp_path / name).write_text(json.dumps([rewrite | {"QuAC_dialog_id": name}]))
         cli("import", tmp_path / name, "--name", f"canard-{name}")
-    run = ("run", "answer", "bakery", "--system", "abstain", "--set", "history=predicted", "--set")
+    run = ("run", "answer", "bakery", "--system", "abstain", "--set")
     cli("export", cli(*run, "rewrites=canard-bakery")["run"], "--out", tmp_path / "out.jsonl")
     assert "Edda sold what?" in (tmp_path / "out.jsonl").read_text()
+    for source in ("rewrites=canard-bakery", "rewriter=openai:editor"):
+        assert "Set history=predicted" in cli(*run, source, "--set", "history=reference", fails=2)
+    always = cli(*run, "rewrites=canard-bakery", "--set", "replace=always")
+    assert "history:reference" in always["signature"]
     assert "rewrites none of these questions" in cli(*run, "rewrites=canard-other", fails=2)
 
 

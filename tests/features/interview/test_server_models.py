@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from coherence.evaluation import control
+from coherence.evaluation.cost import cost_of_runs
 from coherence.evaluation.listing import get_run
 from coherence.features.interview import jobs
 from coherence.features.interview.question_generator import extract_question
@@ -173,6 +174,26 @@ def test_a_request_that_fails_for_good_costs_no_other_reply(cli, server, workspa
     unbroken()
 
 
+def test_the_requests_are_counted_beforehand(server, workspace):
+    def said(task, system, **settings):
+        spec = control.specify_run(task, workspace.datasets.get("shops"), system, settings, limit=1)
+        return spec, cost_of_runs(workspace, [spec])
+
+    assert said("interview", "overlap")[1] == ""
+    assert "server: 2, besides" in said("answer", "openai:pupil")[1]
+    assert "server: up to 1, besides" in said("answer", "overlap", rewriter="openai:editor")[1]
+    assert "server: 2 to 16," in said("interview", "openai:pupil", judge="openai:judge")[1]
+    worst, cost = said("interview", "openai:pupil", interviewer="openai:examiner")
+    assert "server: 2 to 26," in cost and not server.prompts
+
+    def never_right(prompt):
+        """Every draft gives the answer away, and no two prompts are the same."""
+        return f"x{len(server.prompts)}" + " Edda Varga, rye bread?" * ("right answer" in prompt)
+
+    server.reply, probes = never_right, 2
+    assert control.run_now(workspace, worst).usage["requests"] == 26 + probes
+
+
 def test_the_baselines_ask_no_server(cli, server):
     answers = {"shop": WHO[1], "sell": SOLD[1]}
     server.reply = lambda prompt: next((a for q, a in answers.items() if q in prompt[-40:]), "?")
@@ -281,9 +302,8 @@ def test_a_run_is_replayed_from_cached_hints_without_the_server(cli, server, wor
 
 def test_a_model_rewrites_a_question_whose_subject_the_history_has_lost(cli, server, workspace):
     options = ("run", "answer", "shops", "--system", "abstain", "--set", "rewriter=openai:editor")
-    for history, expected in (("predicted", "What did Edda Varga sell?"), ("reference", SOLD[0])):
-        run = cli(*options, "--set", f"history={history}")
-        assert transcripts(workspace, run)[0].rounds[1].attempts[0].question == expected
+    asked = transcripts(workspace, cli(*options))[0].rounds[1].attempts[0].question
+    assert asked == "What did Edda Varga sell?"
     assert not any("rye bread" in prompt for prompt in server.prompts)
 
 

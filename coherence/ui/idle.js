@@ -14,7 +14,9 @@ function watchScreen() {
   };
   for (const name of ["click", "keydown", "focusout", "drop"]) on(name, touched);
   for (const name of ["pointerdown", "pointermove", "pointerup"]) on(name, (event) => (state.pressed = event.buttons > 0));
-  on("input", (event, target) => (state.typedIn = target.matches("textarea, [type=text], [type=number]") ? target : null));
+  // A chat field keeps its text through a rerun, so nothing waits for it.
+  const fields = "textarea:not([data-testid=stChatInputTextArea]), [type=text], [type=number]";
+  on("input", (event, target) => (state.typedIn = target.matches(fields) ? target : null));
   on("keydown", (event, target) => event.key === "Enter" && target.matches("input") && (state.typedIn = null));
   on("focusout", () => (state.typedIn = null));
   new MutationObserver(() => {

@@ -73,12 +73,15 @@ def pick_runs(runs: Sequence[Run], *, most: int | None = None, label: str = "Sys
 def pick_system(
     workspace: Workspace, task: str, key: str, label: str = "System", suggested: str = ""
 ) -> str | None:
-    """Let the person choose one of a task's systems, or type a model's name."""
+    """Let the person choose one of a task's systems, or type a model's name.
+
+    Args:
+        suggested: The system that is listed first, and chosen at first.
+    """
     known = {system.name: system for system in available_systems(workspace, task_named(task))}
     chosen = st.selectbox(
         label,
-        list(known),
-        list(known).index(suggested) if suggested else 0,
+        sorted(known, key=lambda name: name != suggested),
         key=key,
         accept_new_options=True,
         help="Choose one, or type a name and press Enter: hf:NAME for any Hugging Face model or "

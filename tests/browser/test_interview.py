@@ -16,18 +16,24 @@ def type_into(page, placeholder, text):
     page.get_by_placeholder(placeholder).press("Enter")
 
 
+def start_with_overlap(page):
+    page.get_by_role("combobox", name="System").click()
+    click(page, "overlap", role="option")
+    click(page, "Start the interview")
+
+
 def test_a_live_interview_survives_a_reload_and_is_finished(workspace, server, page):
     workspace.datasets.add("bakery", "qa", [conversation(WHO, SOLD, PRICE)], Source())
     answers = page.locator(".co-qa-answer")
     visit(page, server, "interview")
-    click(page, "Start the interview")
+    start_with_overlap(page)
     expect(answers).to_contain_text("Wrong")
     expect(page.locator(".co-qa-passage .co-qa-reference")).to_have_text("Edda Varga")
-    click(page, "Give the built-in hint")
+    click(page, "Give the interviewer’s hint")
     expect(answers).to_have_count(2)
-    type_into(page, "Or type your own hint", "Was it Edda Varga?")
+    type_into(page, "Type your own hint", "Was it Edda Varga?")
     expect(page.get_by_text("gives the answer away, so it was not asked")).to_be_visible()
-    type_into(page, "Or type your own hint", MARKUP)
+    type_into(page, "Type your own hint", MARKUP)
     expect(answers).to_have_count(3)
 
     page.reload()
@@ -46,10 +52,13 @@ def test_a_live_interview_survives_a_reload_and_is_finished(workspace, server, p
     click(page, "New interview")
     click(page, "Paste a passage and ask freely", role="radio")
     page.get_by_role("textbox", name="Passage").fill(f"Owls hunt at night. {MARKUP}")
-    click(page, "Start the interview")
+    start_with_overlap(page)
     type_into(page, "Ask a question about the passage", "When do owls hunt?")
     expect(answers).to_contain_text("Owls hunt at night.")
     expect(page.locator(".co-qa-passage")).to_contain_text(MARKUP)
+    settle(page)
+    page.keyboard.type("And by day?\n")
+    expect(answers).to_have_count(2)
 
 
 def test_a_chart_leads_to_a_replay_that_a_person_takes_over(workspace, server, page):
@@ -58,12 +67,13 @@ def test_a_chart_leads_to_a_replay_that_a_person_takes_over(workspace, server, p
     for system in ("abstain", "overlap"):
         run_now(workspace, specify_run("interview", dataset, system))
     visit(page, server, "interview?view=charts")
-    click(page, "Run the other interviewers")
-    expect(page.get_by_text("mismatched (control)")).to_be_visible()
+    click(page, "Run the controls")
+    expect(page.get_by_role("columnheader", name="Gain over asking again")).to_be_visible()
     for chart, text in (
+        ("Success by attempt", "mismatched (control)"),
         ("F1 by turn", "F1 of the first attempt"),
         ("Ranking", "repeat interviewer"),
-        ("QPR, PFR and ACR", "Hints given"),
+        ("Other measures", "Hints given"),
     ):
         click(page, chart, role="radio")
         expect(page.get_by_text(text).first).to_be_visible()
@@ -95,7 +105,8 @@ def test_a_person_answers_without_seeing_the_reference(workspace, server, page):
     expect(page.locator(".co-qa-hint")).to_have_count(1)
     expect(page.locator(".co-qa-talk")).not_to_contain_text("Edda Varga")
     expect(page.locator(".co-qa-reference")).to_have_count(0)
-    type_into(page, "Your answer", "Edda Varga")
+    settle(page)
+    page.keyboard.type("Edda Varga\n")
     expect(page.locator(".co-qa-talk")).to_contain_text(PRICE[0])
     click(page, "The passage does not say")
     expect(page.get_by_text("2 of 2 questions asked · 2 right")).to_be_visible()

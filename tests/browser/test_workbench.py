@@ -12,6 +12,7 @@ from coherence.evaluation.control import specify_run, start_run
 from coherence.ui.screens import all_screens
 from tests.browser.app import Server, choose, click, settle, visit
 from tests.browser.inspecting import open_example, show_only
+from tests.browser.test_interview import start_with_overlap
 from tests.sample import add_demo_dialogues, contents, make_set
 
 OWN_WORDS = {
@@ -79,7 +80,7 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     expect(page.locator(".co-token-text").first).to_be_visible()
 
     go_to(page, "Interview")
-    click(page, "Start the interview")
+    start_with_overlap(page)
     expect(page.locator(".co-qa-answer").first).to_be_visible()
     click(page, "Play to the end")
     expect(page.get_by_text("The interview is over")).to_be_visible()

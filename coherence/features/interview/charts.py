@@ -1,4 +1,4 @@
-"""Computes and draws the charts: success by attempt, F1 by turn, and ranking by protocol."""
+"""Computes and draws the charts: gains, success by attempt, F1 by turn, and ranking by protocol."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,17 @@ from typing import Any
 from coherence.analysis.intervals import estimate
 from coherence.analysis.metric import Metric
 from coherence.evaluation.cases import cases_of
-from coherence.evaluation.control import runs_differing_only_in, start_variant
+from coherence.evaluation.control import can_vary, runs_differing_only_in
+from coherence.evaluation.figures import comparable_scores, paired_difference
 from coherence.evaluation.listing import system_label
 from coherence.evaluation.runner import result_of
-from coherence.evaluation.task import task_named
-from coherence.features.interview.metrics import f1_at_turn, success_within
-from coherence.features.interview.settings import RULE_INTERVIEWERS, InterviewSettings
+from coherence.evaluation.task import default_settings, task_named
+from coherence.features.interview.metrics import SUCCESS, f1_at_turn, success_within
+from coherence.features.interview.settings import CONTROLS, InterviewSettings
 from coherence.features.interview.task import INTERVIEW
 from coherence.records.base import parse_settings
-from coherence.records.figures import Estimate
-from coherence.records.jobs import Run, Score
+from coherence.records.figures import Difference, Estimate
+from coherence.records.jobs import Run, RunSpec, Score
 from coherence.records.systems import SystemSpec
 from coherence.store.workspace import Workspace
 from coherence.views import numbers
@@ -28,6 +29,9 @@ _STYLES = (("solid", "circle"), ("dash", "square"), ("dot", "diamond"), ("dashdo
 _LEGEND = {"yref": "container", "y": 1, "yanchor": "top"}
 _SPREAD = 0.04
 UNMEASURED = Estimate(value=None)
+
+Gains = dict[str, Difference]
+"""Success with hints minus success under a control, by the control's name."""
 
 
 @dataclass(frozen=True)
@@ -131,17 +135,14 @@ def _rank(own: Estimate, rivals: Sequence[Estimate]) -> str:
 _LAST_TURN = 15
 
 
-def baseline_scores(workspace: Workspace, run: Run) -> dict[str, list[Score]]:
-    """Score the baselines under a run's protocol, as the run stores only their totals."""
-    task, cases = task_named(run.spec.task), cases_of(workspace, run.spec)
-    settings = task.baseline_settings(parse_settings(task.settings_type, run.spec.settings))
-    found: dict[str, list[Score]] = {}
-    for name in task.baselines:
-        system = task.load(SystemSpec(text=name, kind="builtin", target=name), settings).system
-        outputs = task.predict(system, cases, settings, run.spec.seed)
-        results = (result_of(task, k, cases[k], each, None) for k, each in enumerate(outputs))
-        found[name] = [Score(**each.model_dump(exclude={"case", "output"})) for each in results]
-    return found
+def baseline_scores(workspace: Workspace, spec: RunSpec, name: str) -> list[Score]:
+    """Score a baseline under a run's protocol, as the run stores only its totals."""
+    task, cases = task_named(spec.task), cases_of(workspace, spec)
+    settings = task.baseline_settings(parse_settings(task.settings_type, spec.settings))
+    system = task.load(SystemSpec(text=name, kind="builtin", target=name), settings).system
+    outputs = task.predict(system, cases, settings, spec.seed)
+    results = (result_of(task, k, cases[k], each, None) for k, each in enumerate(outputs))
+    return [Score(**each.model_dump(exclude={"case", "output"})) for each in results]
 
 
 def _estimate(metric: Metric, scores: Sequence[Score], counted: str) -> Estimate:
@@ -179,11 +180,34 @@ def runs_by_interviewer(runs: Sequence[Run], run: Run) -> dict[str, Run]:
     return found
 
 
-def start_controls(workspace: Workspace, runs: Sequence[Run], run: Run) -> list[Run]:
-    """Queue the interviewers that this run's system has not yet faced."""
+def missing_controls(runs: Sequence[Run], run: Run) -> list[RunSpec]:
+    """Specify the controls that this run's system has yet to face, if the app can run it."""
     done = runs_by_interviewer(runs, run)
-    missing = [name for name in RULE_INTERVIEWERS if name not in done]
-    return [start_variant(workspace, run, interviewer=name) for name in missing]
+    missing = [name for name in CONTROLS if name not in done and can_vary(run)]
+    return [_with_interviewer(run.spec, name) for name in missing]
+
+
+def _with_interviewer(spec: RunSpec, name: str) -> RunSpec:
+    settings = default_settings(spec.task) | spec.settings | {"interviewer": name}
+    return spec.model_copy(update={"settings": settings})
+
+
+def gains(workspace: Workspace, runs: Sequence[Run], run: Run) -> Gains:
+    """Test a run's success minus that under each control, where `runs` has that control."""
+    others, own = runs_by_interviewer(runs, run), comparable_scores(workspace, run)
+    return {
+        name: paired_difference(SUCCESS, own, comparable_scores(workspace, others[name]))
+        for name in CONTROLS
+        if name in others and others[name].has_figures
+    }
+
+
+def baseline_gains(workspace: Workspace, run: Run, baseline: str) -> Gains:
+    """Test what a baseline gains over each control, with a run's passages and protocol."""
+    own = baseline_scores(workspace, run.spec, baseline)
+    controls = (_with_interviewer(run.spec, name) for name in CONTROLS)
+    scores = (baseline_scores(workspace, spec, baseline) for spec in controls)
+    return dict(zip(CONTROLS, (paired_difference(SUCCESS, own, s) for s in scores), strict=True))
 
 
 def protocol_of(run: Run) -> tuple[str, ...]:

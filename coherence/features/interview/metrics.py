@@ -88,7 +88,7 @@ INTERVIEW_METRICS = (
     ),
     ratio(
         "qpr",
-        "Attempts per question answered (QPR)",
+        "Attempts per question answered",
         "attempts",
         "answered",
         description="It ignores the questions never answered, so always abstaining is perfect.",
@@ -97,7 +97,7 @@ INTERVIEW_METRICS = (
     ),
     ratio(
         "pfr",
-        "Never answered (PFR)",
+        "Never answered",
         "never",
         "questions",
         description="Questions that no hint led to a right answer.",
@@ -105,7 +105,7 @@ INTERVIEW_METRICS = (
     ),
     ratio(
         "acr",
-        "Abstentions converted (ACR)",
+        "Wrong abstentions put right",
         "converted",
         "wrong_abstentions",
         description="Wrong first abstentions that a hint turned into a right answer.",

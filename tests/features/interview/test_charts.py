@@ -21,9 +21,23 @@ def test_the_curves_end_at_the_runs_own_figures(workspace, passages):
     turns = charts.f1_by_turn(scores)
     pooled = sum(each.value * each.n for each in turns) / sum(each.n for each in turns)
     assert pooled == pytest.approx(run.metrics["f1"].value)
-    abstaining = charts.baseline_scores(workspace, run)["abstain"]
+    abstaining = charts.baseline_scores(workspace, run.spec, "abstain")
     by_kind = [charts.success_curve(abstaining, 1, k)[0].value for k in ("span", "unanswerable")]
     assert by_kind == [0, 1]
+
+
+def test_the_gain_is_success_minus_that_under_each_control(workspace, passages):
+    quoted, repeated = (
+        run_now(workspace, specify_run("interview", passages, "overlap", {"interviewer": name}))
+        for name in ("built-in", "repeat")
+    )
+    runs = [quoted, repeated]
+    found = charts.gains(workspace, runs, quoted)
+    expected = quoted.metrics["success"].value - repeated.metrics["success"].value
+    assert list(found) == ["repeat"] and found["repeat"].value == pytest.approx(expected)
+    assert charts.baseline_gains(workspace, quoted, "overlap")["repeat"] == found["repeat"]
+    (missing,) = charts.missing_controls(runs, quoted)
+    assert missing.settings["interviewer"] == "mismatched"
 
 
 def test_only_runs_on_the_same_passages_are_ranked_together(workspace, passages):

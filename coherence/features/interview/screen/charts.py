@@ -7,23 +7,26 @@ from typing import Any
 
 import streamlit as st
 
-from coherence.evaluation.control import can_vary
+from coherence.analysis.paired import holm
+from coherence.evaluation.control import start_run
+from coherence.evaluation.cost import cost_of_runs
 from coherence.evaluation.figures import counted_scores
 from coherence.evaluation.listing import label_of, list_runs, system_label
 from coherence.features.interview import charts
-from coherence.features.interview.charts import UNMEASURED, Curve
+from coherence.features.interview.charts import UNMEASURED, Curve, Gains
 from coherence.features.interview.scoring import KIND_LABELS
 from coherence.features.interview.screen.controls import choose_runs, labels_of
-from coherence.features.interview.settings import CONTROLS, RULE_INTERVIEWERS
+from coherence.features.interview.settings import CONTROLS, DEFAULT_INTERVIEWER, RULE_INTERVIEWERS
 from coherence.features.interview.task import INTERVIEW
 from coherence.records.figures import Estimate
-from coherence.records.jobs import Run, Score
+from coherence.records.jobs import Run, RunSpec, Score
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import chart, show_rows
+from coherence.ui.launch import show_cost
 from coherence.ui.toolbar import link, open_link, toolbar
-from coherence.ui.widgets import owner_button, showing_errors
+from coherence.ui.widgets import showing_errors
 from coherence.views import methods, numbers
 from coherence.views.charts import Bar, bar_chart
 from coherence.views.markup import table_html
@@ -31,8 +34,9 @@ from coherence.views.tables import Table, TableRow
 from coherence.views.text import plain
 
 _CHARTS = {
+    "gain": "Gain from hints",
     "attempts": "Success by attempt",
-    "measures": "QPR, PFR and ACR",
+    "measures": "Other measures",
     "turns": "F1 by turn",
     "ranking": "Ranking",
 }
@@ -44,6 +48,8 @@ _HINTS = {
     "drafts_repeat": "Drafts that repeated a hint",
     "hints_replaced": "Replaced by a neutral hint",
 }
+_GAINS = {"repeat": "Gain over asking again", "mismatched": "Gain over another question's hint"}
+_NO_MODEL = "overlap"
 _MOST_RUNS = 6
 
 
@@ -55,12 +61,16 @@ def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
         usable = [
             r for r in finished if r.spec.task == "interview" or which in ("turns", "ranking")
         ]
+        usable = [run for run in usable if which != "gain" or _has_hints(run)]
         if which in ("attempts", "ranking") and usable:
             chosen = [_choose_one(usable)]
         else:
             chosen = choose_runs(usable, _MOST_RUNS, _MOST_RUNS) if usable else []
     if not chosen:
-        st.info("Choose a system." if usable else "This chart needs a finished interview.")
+        needed = "a finished interview" + " with hints" * (which == "gain")
+        st.info("Choose a system." if usable else f"This chart needs {needed}.")
+    elif which == "gain":
+        _gain(workspace, chosen, runs)
     elif which == "attempts":
         _success_by_attempt(workspace, chosen[0])
     elif which == "measures":
@@ -94,14 +104,102 @@ def _scores(workspace: Workspace, run: Run) -> list[Score]:
 
 def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str, list[Score]]:
     """Score the baselines that are not on the chart already as runs of their own."""
-    score = partial(charts.baseline_scores, workspace, run)
+    score = partial(charts.baseline_scores, workspace, run.spec)
     with st.spinner("Measuring the baselines"):
-        found = cached(("baselines", cache_key(run)), score)
+        found = cached(
+            ("baselines", cache_key(run)), lambda: {n: score(n) for n in INTERVIEW.baselines}
+        )
     systems = {each.spec.system for each in shown}
-    interviewer = run.spec.settings.get("interviewer", "built-in")
-    note = "" if interviewer in RULE_INTERVIEWERS else ", built-in hints"
+    interviewer = run.spec.settings.get("interviewer", DEFAULT_INTERVIEWER)
+    note = "" if interviewer in RULE_INTERVIEWERS else f", {DEFAULT_INTERVIEWER} hints"
     note = ", not rewritten" if run.spec.settings.get("rewriter") else note
     return {name + note: scores for name, scores in found.items() if name not in systems}
+
+
+def _has_hints(run: Run) -> bool:
+    return run.spec.task == INTERVIEW.name and run.spec.settings["interviewer"] not in CONTROLS
+
+
+def _gains(workspace: Workspace, runs: Sequence[Run], run: Run) -> Gains:
+    key = ("gains", *map(cache_key, charts.runs_by_interviewer(runs, run).values()))
+    return cached(key, partial(charts.gains, workspace, runs, run))
+
+
+def show_gain_line(workspace: Workspace, shown: Sequence[Run], runs: Sequence[Run]) -> None:
+    """Say what each of the `shown` runs gains over asking again, where that was run too."""
+    labels = labels_of(runs)
+    said = [
+        f"{plain(labels[str(run.id)])} {numbers.figure(gain)}, n = {gain.n:,}"
+        for run in shown
+        if _has_hints(run) and run.has_figures
+        if (gain := _gains(workspace, runs, run).get("repeat"))
+    ]
+    if said:
+        st.markdown(f"**{_GAINS['repeat']}:** {' · '.join(said)}")
+
+
+def _gain(workspace: Workspace, chosen: Sequence[Run], runs: Sequence[Run]) -> None:
+    found = ((run, _gains(workspace, runs, run)) for run in chosen)
+    if measured := [(run, gains) for run, gains in found if "repeat" in gains]:
+        _draw_gains(workspace, measured, runs)
+    else:
+        st.info("The gain is measured against a run that only asks again, and none has finished.")
+    _offer_controls(workspace, chosen, runs)
+
+
+def _draw_gains(
+    workspace: Workspace, measured: Sequence[tuple[Run, Gains]], runs: Sequence[Run]
+) -> None:
+    labels, first = labels_of(runs), measured[0][0]
+    rows, bars, note = {}, [], ""
+    behind: dict[int, Run] = {}
+    for run, gains in measured:
+        label, variants = labels[str(run.id)], charts.runs_by_interviewer(runs, run)
+        rows[label] = gains
+        examples = link(runs=run.id, show="hinted")
+        bars.append(Bar(label, gains["repeat"], run.spec.system, link=examples))
+        behind |= {each.id: each for each in (run, *(variants[name] for name in gains))}
+    if all(run.spec.system != _NO_MODEL for run, _ in measured):
+        measure = partial(charts.baseline_gains, workspace, first, _NO_MODEL)
+        gains = cached(("baseline-gains", cache_key(first)), measure)
+        rows[f"{_NO_MODEL} (baseline)"] = gains
+        bars.append(Bar(_NO_MODEL, gains["repeat"], kind="baseline"))
+        note = f" The baseline follows the protocol and passages of {plain(labels[str(first.id)])}."
+    _draw(bar_chart(bars, _GAINS["repeat"]), "gain", _GAINS["repeat"], behind.values())
+    with on_screen.showing(behind.values()):
+        show_rows(_gain_table(rows))
+    st.caption(
+        "A gain is the share of questions answered with hints, minus the share under a control. "
+        f"{methods.HOLM} {_NO_MODEL} only matches words, so its gain shows how far the hints tell "
+        f"where to look.{note}"
+    )
+
+
+def _gain_table(rows: Mapping[str, Gains]) -> Table:
+    gaps = [gains[name] for gains in rows.values() for name in _GAINS if name in gains]
+    corrected = map(numbers.p_value, holm([gap.p for gap in gaps]))
+    listed = []
+    for label, gains in rows.items():
+        cells = [label, f"{gains['repeat'].n:,}"]
+        for gap in map(gains.get, _GAINS):
+            cells += [_cell(gap, True), next(corrected)] if gap else ["not run", ""]
+        listed.append(TableRow(cells, {}))
+    header = ["System", "n", *(cell for title in _GAINS.values() for cell in (title, "p"))]
+    caption = "Gains in success, with 95% intervals and paired p-values."
+    return Table(caption, header, listed, methods.of_differences(gaps))
+
+
+def _offer_controls(workspace: Workspace, chosen: Sequence[Run], runs: Sequence[Run]) -> None:
+    specs: list[RunSpec] = []
+    for run in chosen:
+        specs += [spec for spec in charts.missing_controls(runs, run) if spec not in specs]
+    if specs and workspace.actor.is_owner:
+        with showing_errors():
+            show_cost(cost_of_runs(workspace, specs))
+            if st.button("Run the controls", icon=":material/play_arrow:"):
+                for spec in specs:
+                    start_run(workspace, spec)
+                st.rerun()
 
 
 def _success_by_attempt(workspace: Workspace, run: Run) -> None:
@@ -132,18 +230,11 @@ def _success_by_attempt(workspace: Workspace, run: Run) -> None:
         f"Success of {run.label} after each hint",
         finished.values(),
     )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
-            "Hints help only as far as they beat the controls: repeat asks again, and mismatched "
-            "gives another question's hint. Click a point to read its interviews."
-        )
-        incomplete = not set(RULE_INTERVIEWERS) <= set(variants) and can_vary(run)
-        if incomplete and owner_button(
-            workspace, "Run the other interviewers", icon=":material/play_arrow:"
-        ):
-            with showing_errors():
-                charts.start_controls(workspace, siblings, run)
-                st.rerun()
+    st.caption(
+        "Hints help only as far as they beat the controls: repeat asks again, and mismatched "
+        "gives another question's hint. Click a point to read its interviews."
+    )
+    _offer_controls(workspace, [run], siblings)
 
 
 def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str, str]) -> None:
@@ -174,13 +265,13 @@ def _hint_metrics(workspace: Workspace, runs: Sequence[Run], labels: Mapping[str
         [label, f"{found['success'].n:,}", *(_cell(found[m.name], m.is_rate) for m in columns)]
         for label, found in rows
     )
-    header = ["System", "n", "Success", *map(str.upper, _EXAMPLES)]
+    header = ["System", "n", "Success", *(metrics[name].label for name in _EXAMPLES)]
     said = [*methods.of_metrics(columns), methods.JACKKNIFE]
     with on_screen.showing(runs):
         listed = [TableRow(row, {}) for row in cells]
         show_rows(Table("Success with hints, with 95% intervals.", header, listed, said))
     if any(found[metric.name].value is None for _, found in rows for metric in columns):
-        st.caption("ACR is undefined without a wrong abstention, and QPR without a right answer.")
+        st.caption("A figure is undefined where no answer was right, or no abstention wrong.")
     counts = (
         [labels[str(run.id)], *(f"{charts.total(_scores(workspace, run), k):,}" for k in _HINTS)]
         for run in runs

@@ -7,10 +7,13 @@ from typing import Any
 import streamlit as st
 
 from coherence.evaluation.control import specify_run, start_run
+from coherence.evaluation.listing import system_label
+from coherence.evaluation.systems import AvailableSystem, available_systems
 from coherence.features.interview.exports import write_qa_run
 from coherence.features.interview.records import AnswerAttempt, AttemptIndex
 from coherence.features.interview.review import QA_TASKS, labels_by_id, qa_runs
-from coherence.features.interview.settings import RULE_INTERVIEWERS
+from coherence.features.interview.settings import DEFAULT_INTERVIEWER, RULE_INTERVIEWERS
+from coherence.features.interview.task import INTERVIEW
 from coherence.features.interview.verdicts import RUBRIC
 from coherence.records.datasets import Dataset
 from coherence.records.jobs import Run
@@ -26,16 +29,27 @@ from coherence.views.text import plain
 _SUGGESTED = ("hf:HuggingFaceTB/SmolLM2-360M-Instruct", "hf:HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
-def pick_generator(label: str, without: str) -> str | None:
-    """Let the user choose a model to write questions. `without` labels the choice of none."""
+def first_reader(workspace: Workspace) -> AvailableSystem:
+    """Return the system to offer first, which is no baseline."""
+    offered = available_systems(workspace, INTERVIEW)
+    return next(each for each in offered if each.name not in INTERVIEW.baselines)
+
+
+def pick_generator(label: str, without: str, others: Sequence[str] = ()) -> str | None:
+    """Let the user choose a model to write questions.
+
+    Args:
+        without: Labels the choice of none.
+        others: Choices that are no models.
+    """
     return st.selectbox(
         label,
-        _SUGGESTED,
+        [*others, *_SUGGESTED],
         index=None,
         placeholder=without,
         accept_new_options=True,
         help="Choose one, or type hf:NAME, or openai:NAME for a model behind your server, and "
-        "press Enter. The two on offer are small enough for a laptop, and write poorly.",
+        "press Enter. The two models on offer are small enough for a laptop, and write poorly.",
     )
 
 
@@ -44,6 +58,9 @@ pick_answer_judge = partial(
 )
 
 _FILES = {"answer": "QuAC or CoQA predictions", "interview": "Interviews, such as the authors' log"}
+_FIRST_INTERVIEWERS = (DEFAULT_INTERVIEWER, "repeat")
+_LARGEST_BATCH = len(RULE_INTERVIEWERS) + 1
+"""The most runs that one click starts."""
 
 
 def pick_qa_runs(workspace: Workspace) -> list[Run]:
@@ -55,21 +72,32 @@ def pick_qa_runs(workspace: Workspace) -> list[Run]:
         runs = qa_runs(workspace, dataset)
         shown = [run for run in runs if str(run.id) in url_state.get("runs").split(",")] or runs[:2]
         _run_buttons(workspace, dataset)
-        more = partial(_other_formats, workspace, dataset, shown)
-        files_menu(workspace, _FILES, dataset, shown, more)
-    activity(workspace, dataset, shown, *QA_TASKS)
+        ready = [run for run in shown if run.job.done]
+        more = partial(_other_formats, workspace, dataset, ready)
+        files_menu(workspace, _FILES, dataset, ready, more)
+    newest = sorted(runs, key=lambda run: run.id)[-_LARGEST_BATCH:]
+    cancelled = [run for run in newest if run.job.status == "cancelled" and run not in shown]
+    activity(workspace, dataset, [*shown, *cancelled], *QA_TASKS)
     if not runs:
         with st.container(border=True):
             st.write(f"No system has been interviewed on **{plain(dataset.name)}** yet.")
-            if owner_button(workspace, "Interview overlap, which needs no model", type="primary"):
-                with showing_errors():
-                    start_run(workspace, specify_run("interview", dataset, "overlap"))
-                    st.rerun()
+            reader = first_reader(workspace)
+            label = f"Interview {plain(system_label(reader.name))}"
+            if owner_button(workspace, label, type="primary", help=reader.download_note or None):
+                _start_first_runs(workspace, dataset, reader)
     return runs
 
 
+def _start_first_runs(workspace: Workspace, dataset: Dataset, reader: AvailableSystem) -> None:
+    with showing_errors():
+        for name in _FIRST_INTERVIEWERS:
+            settings = reader.settings | {"interviewer": name}
+            start_run(workspace, specify_run("interview", dataset, reader.name, settings))
+        st.rerun()
+
+
 def _run_buttons(workspace: Workspace, dataset: Dataset) -> None:
-    button = partial(run_button, workspace, dataset=dataset)
+    button = partial(run_button, workspace, dataset=dataset, suggested=first_reader(workspace).name)
     interview = partial(button, "interview", label="Interview a system", judge=pick_answer_judge)
     interview(variants=_interviewers, skip=("interviewer",))
     rewrites = partial(_rewrites, workspace)
@@ -81,9 +109,10 @@ def _interviewers() -> list[Mapping[str, Any]]:
         "Interviewers",
         RULE_INTERVIEWERS,
         selection_mode="multi",
-        default=["built-in"],
-        help="One run for each. built-in quotes the passage around the answer. The others are "
-        "controls: repeat only asks again, and mismatched gives another question's hint.",
+        default=_FIRST_INTERVIEWERS,
+        help="One run for each. clarify makes the question clearer, and built-in quotes the "
+        "passage around the answer. The others are controls: repeat only asks again, which the "
+        "gain is measured against, and mismatched gives another question's built-in hint.",
     )
     model = pick_generator("A model as interviewer too", "None")
     return [{"interviewer": name} for name in (model, *chosen) if name]

@@ -16,19 +16,23 @@ from coherence.features.interview.live_steps import SessionSetup
 from coherence.features.interview.records import FAULTS, AnswerRequest, Hint, HintRequest
 from coherence.features.interview.scoring import target_answer
 from coherence.features.interview.screen.controls import (
+    first_reader,
     overrule_menu,
     pick_answer_judge,
     pick_generator,
 )
-from coherence.features.interview.settings import InterviewSettings
+from coherence.features.interview.settings import DEFAULT_INTERVIEWER, InterviewSettings
+from coherence.features.interview.task import INTERVIEW
 from coherence.features.interview.views import live_html, passage_html
+from coherence.judges.loading import uses
+from coherence.records.errors import InputError
 from coherence.records.items import Conversation
-from coherence.records.texts import LONGEST
 from coherence.records.words import pieces
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
 from coherence.ui.cache import cached
 from coherence.ui.forms import settings_form
+from coherence.ui.launch import show_cost
 from coherence.ui.pickers import pick_dataset, pick_system
 from coherence.ui.progress import show_progress
 from coherence.ui.server import expect_live_work
@@ -41,6 +45,7 @@ from coherence.views.text import plain
 _SOURCES = {"dataset": "Questions from a dataset", "pasted": "Paste a passage and ask freely"}
 _NOT_LIVE = ("start_i", "end_i", "interviewer", "judge", "rubric")
 _NOT_FREE = ("history", "hints", "threshold", "preset", "hint_prompt")
+_FIELD, _REFUSAL = "live-text", "live-refusal"
 _MOST_EARLIER = 30
 _OPENING_WORDS = 8
 
@@ -87,10 +92,13 @@ def _pick_conversation(workspace: Workspace) -> Conversation | None:
 def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
     system: str | None = jobs.PERSON
     if isinstance(subject, str) or not st.toggle("I answer the questions myself"):
-        system = pick_system(workspace, "interview", "live-system")
+        reader = first_reader(workspace).name
+        system = pick_system(workspace, "interview", "live-system", suggested=reader)
     with st.expander("Settings"):
-        model = None if isinstance(subject, str) else pick_generator("Interviewer", "built-in")
-        settings: dict[str, Any] = {"interviewer": model or "built-in"}
+        settings: dict[str, Any] = {}
+        if not isinstance(subject, str):
+            chosen = pick_generator("Interviewer", DEFAULT_INTERVIEWER, ["built-in"])
+            settings["interviewer"] = chosen or DEFAULT_INTERVIEWER
         if not isinstance(subject, str) and system != jobs.PERSON:
             settings["judge"], settings["rubric"] = pick_answer_judge(workspace, "live")
         settings |= settings_form(
@@ -99,6 +107,11 @@ def _start_form(workspace: Workspace, subject: Conversation | str) -> None:
             values=preset_settings("interview", system or ""),
             skip=_NOT_LIVE + (_NOT_FREE if isinstance(subject, str) else ()),
         )
+    if isinstance(subject, Conversation):
+        with showing_errors():
+            show_cost(jobs.cost_of_session(subject, system or "", settings))
+    elif uses(system, "openai"):
+        show_cost("Each question is one request to the model server.")
     label, icon = "Start the interview", ":material/forum:"
     if st.button(label, type="primary", icon=icon, disabled=not system) and system:
         with showing_errors():
@@ -144,12 +157,16 @@ def show_live(workspace: Workspace) -> None:
         st.html(talk)
         title = f"An interview of {system_label(session.setup.system)}"
         on_screen.offer(title, lambda: [side_by_side(passage, talk)])
-        if session.job and session.job.error:
-            show_error(session.job.error)
-        if session.job and session.busy:
-            show_progress(workspace, [session.job], stepwise=True, stop="Pause")
-        elif workspace.actor.is_owner:
-            _controls(workspace, session)
+        # One container, whatever it holds, so that the field below keeps its place and the focus.
+        with st.container():
+            if error := st.session_state.pop(_REFUSAL, session.job and session.job.error):
+                show_error(error)
+            if session.job and session.busy:
+                show_progress(workspace, [session.job], stepwise=True, stop="Pause")
+            elif workspace.actor.is_owner:
+                _controls(workspace, session)
+        if workspace.actor.is_owner:
+            _text_field(workspace, session)
 
 
 def _hidden_question(session: LiveSession) -> int | None:
@@ -204,12 +221,9 @@ def _controls(workspace: Workspace, session: LiveSession) -> None:
     conversation, request = session.conversation, session.state.request
     # Keys name the step, so a click that arrives late cannot fall on the next one.
     step = f"{session.id}-{request.place if request else len(session.state.transcript.rounds)}"
-    if request is None and conversation:
-        _ending(session, conversation)
-    elif request is None:
-        prompt = "Ask a question about the passage"
-        if text := st.chat_input(prompt, key=f"free-{step}", max_chars=LONGEST["question"]):
-            _act(partial(jobs.ask_freely, workspace, session, text))
+    if request is None:
+        if conversation:
+            _ending(session, conversation)
     elif session.person_answers:
         _answer_controls(workspace, session, step)
     elif isinstance(request, HintRequest):
@@ -220,10 +234,46 @@ def _controls(workspace: Workspace, session: LiveSession) -> None:
             label = "Ask the next question" if upcoming else "Get the answer"
             if st.button(label, type="primary", icon=":material/skip_next:", key=f"ask-{step}"):
                 _act(partial(jobs.request_answer, workspace, session))
+            if text := session.unanswered_text:
+                edit = partial(_take_back, workspace, session, text)
+                label = "Edit the hint" if conversation else "Edit the question"
+                st.button(label, icon=":material/edit:", key=f"edit-{step}", on_click=edit)
             if conversation:
                 _play_button(workspace, session)
         if upcoming:
             st.caption(f"Next: {plain(request.question)}")
+
+
+def _text_field(workspace: Workspace, session: LiveSession) -> None:
+    """One field serves the whole session, and stays while a model works, so typing can go on."""
+    send: Callable[[Workspace, LiveSession, str], None]
+    if session.conversation is None:
+        prompt, send = "Ask a question about the passage", jobs.ask_freely
+    elif session.state.request is None:
+        return
+    elif session.person_answers:
+        prompt, send = "Your answer, in the passage's words", jobs.give_answer
+    else:
+        prompt, send = "Type your own hint after a wrong answer", jobs.give_hint
+    key = f"{_FIELD}-{session.id}"
+
+    # A callback holds the session as it was drawn, so late text cannot fall on the next step.
+    def submitted() -> None:
+        text = st.session_state[key]
+        try:
+            if session.busy and session.conversation:
+                raise InputError("A model is still at work. Send this when it has ended.")
+            send(workspace, session, text)
+        except InputError as error:
+            st.session_state[key], st.session_state[_REFUSAL] = text, str(error)
+
+    st.chat_input(prompt, key=key, on_submit=submitted)
+
+
+def _take_back(workspace: Workspace, session: LiveSession, text: str) -> None:
+    with showing_errors():
+        jobs.withdraw(workspace, session)
+        st.session_state[f"{_FIELD}-{session.id}"] = text
 
 
 def _answer_controls(workspace: Workspace, session: LiveSession, step: str) -> None:
@@ -231,9 +281,6 @@ def _answer_controls(workspace: Workspace, session: LiveSession, step: str) -> N
         if st.button("Get the hint", type="primary", icon=":material/lightbulb:"):
             _act(partial(jobs.give_hint, workspace, session))
         return
-    prompt = "Your answer, in the passage's words"
-    if text := st.chat_input(prompt, key=f"answer-{step}", max_chars=LONGEST["answer"]):
-        _act(partial(jobs.give_answer, workspace, session, text))
     if st.button("The passage does not say", key=f"abstain-{step}"):
         _act(partial(jobs.give_answer, workspace, session, ""))
 
@@ -242,14 +289,11 @@ def _hint_controls(
     workspace: Workspace, session: LiveSession, request: HintRequest, step: str
 ) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        whose = "model’s" if session.setup.settings.generator_name else "built-in"
-        label = f"Give the {whose} hint"
+        label = "Give the interviewer’s hint"
         if st.button(label, type="primary", icon=":material/lightbulb:", key=f"hint-{step}"):
             _act(partial(jobs.give_hint, workspace, session))
         _play_button(workspace, session)
         st.caption(f"Hint {request.place.attempt} of {session.setup.settings.hints}")
-    if text := st.chat_input("Or type your own hint", key=f"own-{step}", max_chars=LONGEST["hint"]):
-        _act(partial(jobs.give_hint, workspace, session, text))
     if request.rejected:
         last, left = request.rejected[-1], count(MAX_DRAFTS - len(request.rejected), "try", "tries")
         st.warning(
@@ -267,8 +311,9 @@ def _play_button(workspace: Workspace, session: LiveSession) -> None:
 def _ending(session: LiveSession, conversation: Conversation) -> None:
     baselines = jobs.baseline_successes(conversation, session.setup.settings)
     beside = " and ".join(f"{name} gets {right}" for name, right in baselines.items())
+    interviewer = INTERVIEW.baseline_settings(session.setup.settings).interviewer
     st.success(
-        f"The interview is over. With built-in hints, {beside} of these "
+        f"The interview is over. With {interviewer} as interviewer, {beside} of these "
         f"{len(conversation.exchanges)} right. One dialogue is too few for an interval: to "
         "measure a system, run it on a dataset under Replay."
     )

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from coherence.features.interview.screen.charts import show_charts
+from coherence.features.interview.screen.charts import show_charts, show_gain_line
 from coherence.features.interview.screen.controls import choose_runs, pick_qa_runs
 from coherence.features.interview.screen.live import show_live
 from coherence.ui import url_state
@@ -27,8 +27,9 @@ elif runs := pick_qa_runs(here):
         with toolbar("qa-runs"):
             picked = choose_runs(runs, most=3, preselected=1)
         if ready := [run for run in picked if run.job.done]:
+            show_gain_line(here, ready, runs)
             explore_runs(here, ready)
         else:
-            st.info("Dialogues appear here when the run ends." if picked else "Choose a system.")
+            st.info("The run has no results yet." if picked else "Choose a system.")
     else:
         show_charts(here, runs)

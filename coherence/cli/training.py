@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from coherence.training.records import Overlap
 
 Data = Annotated[str, typer.Option(help="The dataset to train on.", metavar="DATASET")]
-Preset = Annotated[str, typer.Option(help="small, for a laptop, or paper, at the study's size.")]
+Preset = Annotated[str, typer.Option(help="small, for a laptop, or paper, at its paper's size.")]
 ValidationData = Annotated[
     str | None,
     typer.Option(help="Validate on this; otherwise a share is held out.", metavar="DATASET"),

@@ -37,7 +37,7 @@ FORMATS = {
     "utterances": "Text with one utterance on each line",
     "dialogsum": "DialogSum, as published or as the Hugging Face hub exports it",
     "dailydialog": "DailyDialog: a dialogue on each line, its turns ending in __eou__",
-    "study": "The reconstruction study's shuffles and entailment items",
+    "study": "Chan, Jain and Narayanan's shuffles and entailment items",
     "convent": "Conversational entailment, as published or as the Hugging Face hub exports it",
     "selection-tsv": "Three context turns, GOLD and three false candidates, parted by tabs",
     "mutual": "MuTual: an article, four options and the right letter",

@@ -123,7 +123,7 @@ class Judging(Record):
 
     scale: Literal["verdicts", "scores"] = Field(
         "verdicts",
-        description="Three verdicts, or the published scores from 1 to 5 with 0 for ungrammatical.",
+        description="Three verdicts, or Sato et al.'s scores from 1 to 5 with 0 for ungrammatical.",
     )
     ratings: int = Field(1, ge=1, le=25, title="Ratings per candidate")
     votes: int | None = setting(

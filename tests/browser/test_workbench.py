@@ -64,7 +64,7 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     click(page, "Freeze", "radio")
     click(page, "Freeze 2 questions as version 1")
     with page.expect_download() as download:
-        click(page, "Published TSV")
+        click(page, "Sato et al.'s TSV")
     assert [len(line.split("\t")) for line in download.value.path().read_text().splitlines()] == [
         7,
         7,

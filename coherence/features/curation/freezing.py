@@ -87,7 +87,7 @@ def require_ready(workspace: Workspace, curated: CuratedSet) -> list[Question]:
         )
     if not all(question.gold for question in questions):
         raise InputError(
-            f"'{curated.name}' has ratings but no text. Put the published TSV beside "
+            f"'{curated.name}' has ratings but no text. Put Sato et al.'s TSV beside "
             "human_scores.jsonl, and import it again."
         )
     return questions

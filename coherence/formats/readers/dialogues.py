@@ -1,4 +1,4 @@
-"""A dialogue in each record: our exports, chat logs, DialogSum, ConvEnt and the study's files."""
+"""A dialogue in each record: our exports, chat logs, DialogSum, ConvEnt and Chan et al.'s files."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -152,7 +152,7 @@ _NUMBER = re.compile(r"[0-9]+\) ?")
 
 
 def read_study(entries: Iterable[Entry], out: Collector, build: Build = dialogue_from) -> None:
-    """Read the reconstruction study's records, with shuffled turns back in their original order."""
+    """Read Chan et al.'s records, with shuffled turns back in their original order."""
 
     def item(value: Any, number: str) -> Item:
         built = build(row := Row(value), row.optional(*roles.ID) or number, _study_turns(row))

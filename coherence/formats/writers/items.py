@@ -71,8 +71,8 @@ T = TypeVar("T", bound=Item)
 
 EXPORT_FORMATS = {
     "jsonl": "JSON Lines: any kind of dataset, with nothing lost",
-    "tsv": "The published selection layout: three context turns, GOLD, three false candidates",
-    "study": "The reconstruction study's JSON: dialogues or hypotheses",
+    "tsv": "Sato et al.'s selection layout: three context turns, GOLD, three false candidates",
+    "study": "Chan, Jain and Narayanan's JSON: dialogues or hypotheses",
     "csv": "A row for each turn of dialogues or hypotheses, or for each rated reply",
     "xlsx": "The same rows as csv, in an Excel workbook",
 }
@@ -150,7 +150,7 @@ def _study_item(dialogue: Dialogue) -> dict[str, Any]:
     original = [f"{turn.speaker}: {turn.text}" for turn in dialogue.turns]
     if any(":" in turn.speaker for turn in dialogue.turns):
         raise InputError(
-            f"Dialogue '{dialogue.id}' has a colon in a speaker's name, which the study format "
+            f"Dialogue '{dialogue.id}' has a colon in a speaker's name, which the format study "
             "cannot hold. Export as jsonl."
         )
     if isinstance(dialogue, Claim) and dialogue.correct_order is None:

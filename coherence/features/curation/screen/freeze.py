@@ -95,7 +95,7 @@ def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Non
             screens.go("select", dataset=version.id)
         download("JSON Lines", f"{version.name}.jsonl", export)
         if (len(first.context), len(first.candidates)) == (CONTEXT_TURNS, FALSE_CANDIDATES):
-            download("Published TSV", f"{version.name}.tsv", export)
+            download("Sato et al.'s TSV", f"{version.name}.tsv", export)
         download("lm-eval task", f"{version.name}.zip", partial(export, format="lm-eval"))
         download(
             "Datasheet",

@@ -25,7 +25,7 @@ _USUAL_SIZE = 100
 _RULE_LABELS = {
     "one-rater": "One person",
     "three-raters": "Three raters, by majority",
-    "five-raters": "Five raters, on the published 0 to 5 scale",
+    "five-raters": "Five raters, on Sato et al.'s scale",
 }
 
 

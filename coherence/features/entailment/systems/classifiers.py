@@ -61,7 +61,7 @@ class NliClassifier:
 
 
 class MultipleChoiceClassifier:
-    """The study's BertForMultipleChoice: the hypothesis is followed by each label in turn."""
+    """Chan et al.'s BertForMultipleChoice: the hypothesis is followed by each label in turn."""
 
     CHOICES = ("False", "True")
 

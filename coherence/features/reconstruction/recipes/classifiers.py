@@ -1,4 +1,4 @@
-"""Trains the study's two classifiers, which give each turn a place."""
+"""Trains Chan et al.'s two classifiers, which give each turn a place."""
 
 from collections.abc import Sequence
 from pathlib import Path

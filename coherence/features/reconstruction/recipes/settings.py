@@ -15,7 +15,7 @@ class OrderingSettings(ModelSettings):
     reshuffle: bool = setting(
         True,
         "Shuffle anew in each epoch",
-        "The study trained on one fixed shuffle of each dialogue.",
+        "Chan, Jain and Narayanan trained on one fixed shuffle of each dialogue.",
     )
 
 
@@ -44,8 +44,9 @@ class _LabelSettings(OrderingSettings):
     labels: Literal["order", "position"] = setting(
         "order",
         "Labels",
-        "order, as in the study: the i-th turn is labelled with the place that comes "
-        "i-th. position: each turn is labelled with where it belongs, which is easier to learn.",
+        "order, as in Chan, Jain and Narayanan: the i-th turn is labelled with the place that "
+        "comes i-th. position: each turn is labelled with where it belongs, which is easier to "
+        "learn.",
     )
     places: int = setting(
         20, "Most turns", "The number of classes. The system cannot order a longer dialogue.", ge=2
@@ -87,8 +88,8 @@ class OrdererSettings(LoopSettings):
         ge=2,
     )
     windows: float = _share(0.2, "Windows", "The share of other dialogues replaced by a window.")
-    renamed: float = _share(0.12, "Renamed", "The share shown with other speaker tags.")
-    hidden: float = _share(0.12, "Hidden", "The share shown without speaker tags.")
+    renamed: float = _share(0.12, "Renamed", "The share shown with other speaker names.")
+    hidden: float = _share(0.12, "Hidden", "The share shown without speaker names.")
     spoken: float = _share(0.15, "Spoken", "The share that lend an excerpt, rewritten as speech.")
     link_loss: float = setting(0.5, "Link loss", "The weight of neighbouring turns' scores.", ge=0)
     precedence_loss: float = setting(

@@ -1,4 +1,4 @@
-"""Runs the study's classifiers: BERT on one [CLS] per turn, and BART under a linear head."""
+"""Runs Chan et al.'s classifiers: BERT on one [CLS] per turn, and BART under a linear head."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ HEAD_FILE = "head.safetensors"
 class TurnClassifier:
     """Orders turns by giving each a class.
 
-    With labels 'order', as in the study, the i-th turn's class is the place that comes i-th. With
+    With labels 'order', as in Chan et al., the i-th turn's class is the place that comes i-th. With
     'position', it is where that turn itself belongs.
     """
 

@@ -75,7 +75,7 @@ def test_one_form_starts_the_reconstruction_and_all_three_conditions(page, app, 
     click(page, "Measure coherence")
     click_mark(page, "coherence", index=1)
     open_example(page, 0)
-    page.get_by_text("Every run of consecutive turns").click()
+    page.get_by_text("Every span of consecutive turns").click()
     expect(page.get_by_role("cell", name="✗").first).to_be_visible()
 
     click(page, "Files")

@@ -164,7 +164,7 @@ def test_orders_from_elsewhere_are_scored_and_variations_start_with_one_button(p
     )
 
     visit(page, app, "reconstruct?dataset=1&runs=2&view=variations")
-    click(page, "Run with tags renamed and hidden")
+    click(page, "Run with speakers renamed and hidden")
     click(page, "Run on 5 shuffles")
     expect(page.get_by_role("cell", name="hidden − given").first).to_be_visible()
     expect(page.get_by_text("Over 5 shuffles")).to_be_visible()

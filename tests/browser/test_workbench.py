@@ -70,7 +70,7 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
         7,
     ]
 
-    click(page, "Score a model")
+    click(page, "Score a system")
     click(page, "Run a system")
     click(page, "Start")
     expect(page.locator(".co-figures")).to_contain_text("distilgpt2")

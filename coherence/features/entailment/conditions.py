@@ -122,7 +122,7 @@ ITEM_FILTERS: dict[str, tuple[str, AnswerTest]] = {
     },
     "minority": ("Majority is wrong", lambda answer, _: answer.truth != answer.commonest),
     "label-order": ("Flips with the order of labels", lambda answer, _: answer.label_order_flips),
-    "incoherent": ("A run of turns is misjudged", lambda answer, _: answer.misjudged_spans > 0),
+    "incoherent": ("A span of turns is misjudged", lambda answer, _: answer.misjudged_spans > 0),
     "repaired": ("The order had to be completed", lambda answer, _: answer.repaired),
     "failed": ("No answer", lambda answer, _: answer.said is None),
 }

@@ -19,14 +19,14 @@ METRICS = (
         "Strict coherence",
         "strict",
         "spanned",
-        description="Items in which every run of consecutive turns is judged rightly.",
+        description="Items in which every span of consecutive turns is judged rightly.",
     ),
     ratio(
         "lenient_coherence",
         "Lenient coherence",
         "lenient",
         "spanned",
-        description="The share of runs judged rightly, and 0 where the whole dialogue is not.",
+        description="The share of spans judged rightly, and 0 where the whole dialogue is not.",
     ),
     ratio(
         "repaired",

@@ -52,7 +52,7 @@ class EntailSettings(Record):
     spans: bool = setting(
         False,
         "Measure coherence",
-        "Also judge every run of consecutive turns, where evidence is marked.",
+        "Also judge every span of consecutive turns, where evidence is marked.",
     )
     rule: Literal["contradiction", "argmax"] = setting(
         "contradiction",
@@ -94,7 +94,7 @@ class EntailCase(Case):
     """The reconstruction dropped or repeated turns, and was completed with those missing."""
     reconstructed: bool = False
     with_spans: bool = False
-    """Every run of consecutive turns is to be judged as well."""
+    """Every span of consecutive turns is to be judged as well."""
     commonest: bool = True
     """The label that most of the run's items have, which is all that `majority` knows."""
 
@@ -123,7 +123,7 @@ class EntailOutput(Record):
     raw: str = ""
     prompt: str = ""
     spans: tuple[tuple[int, int, bool], ...] = ()
-    """The start, inclusive end and label of each run of presented turns."""
+    """The start, inclusive end and label of each span of presented turns."""
 
 
 def build_cases(

@@ -93,7 +93,7 @@ def example(
         title = column.title if is_one_system else label
         columns.append(replace(column, title=title, colour=colours[system]))
         if output and output.spans:
-            summary = tag("summary", "", f"Every run of consecutive turns: {title}")
+            summary = tag("summary", "", f"Every span of consecutive turns: {title}")
             spans.append(blocks.html_block(tag("details", "", summary, spans_html(case, output))))
     original = next((k for k, ((_, name), _) in enumerate(ranked) if name == "original"), 0)
     named = [tag("div", "co-label", *systems.values())] if is_one_system else []

@@ -9,7 +9,13 @@ from coherence.records.jobs import Stats
 from coherence.records.orders import arranged, inversions, is_permutation
 
 METRICS = (
-    ratio("exact", "Exact order", "exact", "dialogues", description="The whole order is right."),
+    ratio(
+        "exact",
+        "Exact order",
+        "exact",
+        "dialogues",
+        description="Dialogues whose whole order is right.",
+    ),
     ratio(
         "element",
         "Turns in place",
@@ -34,7 +40,7 @@ METRICS = (
     ),
     ratio(
         "longest_run",
-        "Longest correct run",
+        "Longest right stretch",
         "longest_run",
         "turns",
         description="Turns in their dialogue's longest unbroken stretch of right order.",

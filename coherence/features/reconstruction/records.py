@@ -49,8 +49,8 @@ class ReconstructSettings(Record):
     )
     tags: Tags = setting(
         "given",
-        "Speaker tags",
-        "Tags give much away where one speaker always opens. Renaming them at random "
+        "Speaker names",
+        "Names give much away where one speaker always opens. Renaming them at random "
         "hides who opens, and hiding them also hides who alternates.",
     )
     decoding: Literal["free", "constrained"] = setting(

@@ -48,7 +48,7 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
     validation_metrics = ("exact", "element")
     builtins = {  # noqa: RUF012
         "orderer": "Our own small model, which reads the turns and scores pairs of them.",
-        "turn-taking": "Reads only the speaker tags, and alternates them at random.",
+        "turn-taking": "Reads only the speaker names, and alternates them at random.",
         "random": "Any order, at random.",
         "as-shown": "Leaves the turns as they were shuffled.",
     }

@@ -77,7 +77,7 @@ def order_columns(
 
 
 def _as_seen(true: Sequence[Cell], case: ShuffledDialogue) -> list[Cell]:
-    """With the tags that the system saw; the colour stays that of the true speaker."""
+    """With the names that the system saw; the colour stays that of the true speaker."""
     return [
         replace(cell, speaker=case.shown[place - 1].speaker)
         for cell, place in zip(true, case.correct_order, strict=True)

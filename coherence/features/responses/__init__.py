@@ -32,7 +32,7 @@ FEATURE = Feature(
             Path(__file__).with_name("screen") / "page.py",
             "See which false candidates fool which language model.",
             tasks=["select"],
-            uses={"selection": "Score a model"},
+            uses={"selection": "Score a system"},
         )
     ],
     results_views=[

@@ -217,6 +217,6 @@ def _from_person_tags(text: str, out: Collector) -> list[Message]:
             speaker = speaker_named(f"#Person{person}#")
         else:
             speaker = "B" if messages and messages[-1].speaker == "A" else "A"
-            out.warn("A speaker tag has no number, and was read as the other speaker's")
+            out.warn("A speaker's name has no number, and was read as the other speaker's")
         messages.append(Message(speaker, said.strip()))
     return messages

@@ -90,7 +90,7 @@ def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Non
     first = next(workspace.datasets.items(version, stop=1))
     with st.container(horizontal=True, vertical_alignment="center"):
         if owner_button(
-            workspace, "Score a model", key=f"score-{version.id}", icon=":material/play_arrow:"
+            workspace, "Score a system", key=f"score-{version.id}", icon=":material/play_arrow:"
         ):
             screens.go("select", dataset=version.id)
         download("JSON Lines", f"{version.name}.jsonl", export)

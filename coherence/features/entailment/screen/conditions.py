@@ -82,7 +82,7 @@ def _accuracy(selection: EntailSelection) -> None:
         bar_chart(bars, "Accuracy"), "accuracy", _open, title="Accuracy in each order of the turns"
     )
     sizes = " and ".join(dict.fromkeys(f"{bar.estimate.n:,}" for bar in bars))
-    notes = [f"n = {sizes} hypotheses. Click any mark to see its examples."]
+    notes = [f"n = {sizes} hypotheses. Click a bar for its examples."]
     if repaired := len(conditions.matching(selection.counted("reconstructed"), {}, "repaired")):
         notes.append(f"{numbers.count(repaired, 'reconstructed order')} had to be completed.")
     st.caption(" ".join(notes))
@@ -161,8 +161,9 @@ def _label_order(selection: EntailSelection) -> None:
 def _coherence(selection: EntailSelection) -> None:
     workspace, dataset = selection.workspace, selection.dataset
     st.caption(
-        "A run of consecutive turns entails the hypothesis exactly when it holds the evidence. "
-        "Strict: every run is judged rightly. Lenient: the share that is."
+        "From Storks and Chai (2021). A span of consecutive turns entails the hypothesis exactly "
+        "when it holds the evidence. Strict: every span is judged rightly. Lenient: the share "
+        "that is."
     )
     bars = _bars(selection, "strict_coherence", "incoherent", ", strict")
     bars += _bars(selection, "lenient_coherence", "incoherent", ", lenient")
@@ -184,7 +185,7 @@ def _coherence(selection: EntailSelection) -> None:
     elif can_vary(selection.group.first) and owner_button(
         workspace,
         "Measure coherence",
-        help="Runs the original condition again, asking about every run.",
+        help="Runs the original condition again, asking about every span.",
     ):
         add_run(workspace, selection.group, condition="original", orders=None, spans=True)
 

@@ -34,7 +34,7 @@ def rename_speakers(turns: Sequence[Turn]) -> list[Turn]:
 
 
 def hide_speakers(turns: Sequence[Turn]) -> list[Turn]:
-    """Remove the speaker tags."""
+    """Remove the speaker names."""
     return [Turn(speaker="", text=turn.text) for turn in turns]
 
 

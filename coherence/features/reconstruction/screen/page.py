@@ -13,7 +13,7 @@ from coherence.ui.training_view import training_view
 VIEWS = {
     "inspect": "Inspect",
     "patterns": "Patterns",
-    "variations": "Tags and shuffles",
+    "variations": "Speakers and shuffles",
     "order": "Your turn",
     "paste": "Paste",
     "train": "Train",

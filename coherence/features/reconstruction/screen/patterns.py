@@ -105,7 +105,7 @@ def _headline_figures(selection: ReconstructSelection) -> None:
     if len(sizes) > 1:
         each = ", ".join(f"{n:,}" for n in counted.values())
         amount = f"The runs differ in size (n = {each}); baselines are on {amount}"
-    st.html(tag("div", "co-muted", f"{amount}. Click any mark to see its examples."))
+    st.html(tag("div", "co-muted", f"{amount}. Click a bar or a point for its examples."))
     headline_charts(selection, {labels[run.id]: run for run in runs}, largest, "scores")
     if len(sizes) > 1:
         st.caption("On the dialogues that count in both runs:")

@@ -1,4 +1,4 @@
-"""Draws the view Tags and shuffles: how much a result owes to speaker tags and to luck."""
+"""Draws the view Speakers and shuffles: how much a result owes to speaker names and to luck."""
 
 from collections import Counter
 from functools import partial
@@ -26,7 +26,7 @@ _SHUFFLES = 5
 
 
 def variations_view(selection: ReconstructSelection) -> None:
-    """Draw one system's results with other tags and shuffles, or buttons to run them."""
+    """Draw one system's results with other speaker names and shuffles, or buttons to run them."""
     runs = {str(run.id): run for run in selection.runs}
     names = {key: plain(selection.labels[run.id]) for key, run in runs.items()}
     run = runs[url_state.view(names, "varied")] if len(runs) > 1 else selection.runs[0]
@@ -35,7 +35,7 @@ def variations_view(selection: ReconstructSelection) -> None:
             "These orders came from a file, a person or your own code, so this screen cannot ask "
             "for more. Runs of the same system with other settings still appear below."
         )
-    st.subheader("Speaker tags", anchor=False)
+    st.subheader("Speaker names", anchor=False)
     _tags(selection, run)
     st.subheader("Several shuffles", anchor=False)
     _repeated_shuffles(selection, run)
@@ -43,8 +43,8 @@ def variations_view(selection: ReconstructSelection) -> None:
 
 def _tags(selection: ReconstructSelection, run: Run) -> None:
     st.caption(
-        "Tags give much away where one speaker always opens. Renaming them at random hides who "
-        "opens, and hiding them also hides who alternates."
+        "A name before each turn, such as A or B, gives much away where one speaker always opens. "
+        "Renaming the speakers at random hides who opens, and hiding them also hides who alternates."
     )
     variants = runs_differing_only_in(selection.all_runs, run, "tags")
     siblings = {each.spec.settings["tags"]: each for each in [*variants, run]}
@@ -52,7 +52,7 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
     if (
         missing
         and can_vary(run)
-        and owner_button(selection.workspace, f"Run with tags {' and '.join(missing)}")
+        and owner_button(selection.workspace, f"Run with speakers {' and '.join(missing)}")
     ):
         with showing_errors():
             for tags in missing:
@@ -68,11 +68,11 @@ def _tags(selection: ReconstructSelection, run: Run) -> None:
     first = next(iter(ready.values()))
     patterns.headline_charts(
         selection,
-        {f"Tags {t}": each for t, each in ready.items()},
+        {f"Speakers {t}": each for t, each in ready.items()},
         first,
         "tags",
         ids,
-        "speaker tags",
+        "speaker names",
     )
     show_differences(selection.workspace, ready, patterns.HEADLINES)
 

@@ -2,9 +2,16 @@
 
 from coherence.report.pins import pins
 from coherence.ui import session, url_state
+from coherence.ui.about import about
 from coherence.ui.present import pin_list, report_row, slides, unpinned_list
 from coherence.ui.publish import publish_button
 from coherence.ui.widgets import heading, show_empty
+
+ABOUT = about(
+    "Show your pins as slides, or send them. The report is one file with the pins and the methods "
+    "behind them. A site also lets its reader search every example. Neither needs Coherence.",
+    ["Pin", "Signature"],
+)
 
 workspace = session.workspace()
 pinned = pins(workspace)
@@ -12,7 +19,7 @@ pinned = pins(workspace)
 if pinned and url_state.get("view") == "slides":
     slides(pinned)
 else:
-    heading("Present", "What do I show my collaborators?")
+    heading("Present", "What do I show my collaborators?", ABOUT)
     report_row(workspace, pinned)
     publish_button(workspace)
     unpinned_list(workspace)

@@ -4,10 +4,17 @@ from pkgutil import resolve_name
 
 from coherence.evaluation.listing import list_runs
 from coherence.ui import on_screen, screens, session
+from coherence.ui.about import about
 from coherence.ui.results import boards
 from coherence.ui.results.examples import examples_view
 from coherence.ui.toolbar import title_row
 from coherence.ui.welcome import missing_plugins
+
+ABOUT = about(
+    "Each task's finished runs are ranked, and tested against each other on the same items. With "
+    "people's ratings, you can also see how far a metric or a judge agrees with them.",
+    ["System", "Baseline", "Run", "Interval", "Judge", "Signature"],
+)
 
 workspace = session.workspace()
 boards.open_clicked_run(workspace)
@@ -19,7 +26,7 @@ named = on_screen.runs_in_url()
 tasks = {run.spec.task for run in list_runs(workspace) if run.id in named} if named else set()
 default = next((name for name, view in added.items() if view.task in tasks), "overview")
 
-chosen = title_row("Results", "Which system is better, and how sure are we?", views, default)
+chosen = title_row("Results", "Which system is better, and how sure are we?", views, default, ABOUT)
 if chosen == "overview":
     missing_plugins(workspace)
     boards.overview(workspace)

@@ -13,6 +13,7 @@ from coherence.evaluation.figures import compare
 from coherence.records.jobs import Json, Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
+from coherence.ui.about import P_VALUES
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.components import component
 from coherence.ui.widgets import download
@@ -121,3 +122,4 @@ def show_differences(
     if rows:
         with on_screen.showing(runs.values()):
             show_rows(differences_table(rows))
+        st.caption(f"Each pair is compared on the same items. {P_VALUES}")

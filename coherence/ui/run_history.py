@@ -71,6 +71,7 @@ def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
 
 def _run(workspace: Workspace, run: Run) -> None:
     show_caveats([run])
+    st.caption("Its signature states all that decided its results:")
     st.code(run.signature, language=None, wrap_lines=True)
     if run.spec.task not in task_names():
         return

@@ -19,10 +19,12 @@ from coherence.ui.widgets import heading
 from coherence.views.text import plain
 
 
-def title_row(title: str, question: str, views: Mapping[str, str], default: str = "") -> str:
+def title_row(
+    title: str, question: str, views: Mapping[str, str], default: str = "", about: str = ""
+) -> str:
     """The heading, with the screen's views beside it. Returns the chosen view."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        heading(title, question)
+        heading(title, question, about)
         return url_state.view(views, default=default)
 
 

@@ -47,11 +47,13 @@ def show_empty(workspace: Workspace, missing: str, remedy: str) -> None:
     st.info(f"{missing} {remedy}" if workspace.actor.is_owner else missing)
 
 
-def heading(title: str, question: str) -> None:
-    """A screen's title, with the question that it answers."""
+def heading(title: str, question: str, about: str = "") -> None:
+    """A screen's title, the question that it answers and, folded away, its `about` in Markdown."""
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium", key="co-heading"):
         st.title(title, anchor=False, width="content")
         st.caption(question, width="content")
+        if about:
+            st.popover("About", type="tertiary", key="co-about").markdown(about, width=560)
 
 
 def open_dialog(

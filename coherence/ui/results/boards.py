@@ -22,6 +22,7 @@ from coherence.evaluation.task import task_named, task_names
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
+from coherence.ui.about import P_VALUES, metric_list
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.charts import pick_image_format, section, show_chart, show_table
 from coherence.ui.launch import clicked_baseline
@@ -33,6 +34,7 @@ from coherence.ui.widgets import owner_button, show_empty
 from coherence.views import leaderboard as views
 from coherence.views.across_datasets import across_table, tabulated_runs
 from coherence.views.markup import table_html, tag
+from coherence.views.methods import of_metrics
 from coherence.views.numbers import count
 from coherence.views.text import plain
 
@@ -90,6 +92,7 @@ def _card(board: Leaderboard) -> None:
             "Leaderboard", where | dict.fromkeys(("metric", "hide", "across")), key=key
         )
     _chart(board, shown, metric)
+    st.caption(plain(" ".join(of_metrics([metric]))))
 
 
 def leaderboard(workspace: Workspace) -> None:
@@ -123,6 +126,8 @@ def leaderboard(workspace: Workspace) -> None:
     with on_screen.showing(runs):
         table = views.leaderboard_table(board, rows, metric, _address)
         show_table(table, name, f"{table.title}: the table of figures")
+        with st.expander("What each metric means"):
+            st.markdown(metric_list(task.metrics))
         _tests(workspace, runs, metric, name)
     _across([each for each in found if each.task == board.task], metric)
     with st.expander("Signatures: how each run was made"):
@@ -199,6 +204,7 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
             f"out all but {MOST_FOR_ALL_PAIRS} to test every pair."
         )
     show_table(views.tests_table(tests, metric), f"{name}-tests", f"Paired tests of {metric.label}")
+    st.caption(P_VALUES)
 
 
 def _boards_or_offer(workspace: Workspace) -> list[Leaderboard]:

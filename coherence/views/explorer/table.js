@@ -56,7 +56,7 @@ class ExampleList {
       el("th", { scope: "col" }, capitalised(listing.noun)),
       ...listing.systems.map((system) => heading(`of.${system.key}`, wordy ? WIDTH_PX.reply : WIDTH_PX.system,
         `${system.label}\n${system.help ?? ""}`, swatch(system), system.label, el("small", {}, system.figure))),
-      heading("tag", WIDTH_PX.marks, "Tags, notes and other marks", "Marks"),
+      heading("tag", WIDTH_PX.marks, "Tags, notes and other marks", "Tags and notes"),
       ...this.columns.map((column) => {
         const isText = sample.some((row) => typeof listing.value(column, row) === "string");
         return heading(column.key, isText || column.label.length > 10 ? WIDTH_PX.text : WIDTH_PX.number + 3 * column.label.length, column.label, column.label);
@@ -67,7 +67,7 @@ class ExampleList {
     this.table.setAttribute("aria-rowcount", this.rows.length + 1);
     this.foot.replaceChildren(
       ...Object.entries(listing.legend).map(([letter, meaning]) => el("span", {}, el("span", { class: "ex-strip" }, el("i", { class: `ex-${letter}` })), ` ${meaning}`)),
-      el("span", { class: "ex-end" }, listing.metrics[0] && `Under each name: ${listing.metrics[0].label} on all ${plural(listing.noun)}, with its 95% interval. `,
+      el("span", { class: "ex-end" }, listing.metrics[0] && `Under each name: ${listing.metrics[0].label} on all ${plural(listing.noun)}, with its 95% interval. ${listing.metrics[0].description ?? ""} `,
         el("kbd", {}, "↑"), el("kbd", {}, "↓"), " move, ", el("kbd", {}, "Enter"), " opens"));
   }
 

@@ -58,6 +58,10 @@ def audit_view(workspace: Workspace, curated: CuratedSet) -> None:
     show_progress(workspace, no_context_trials(workspace, curated, questions))
     shortcuts = audit(workspace, curated, questions)
     st.text(audit_summary(shortcuts))
+    st.caption(
+        "A shortcut picks a reply without understanding it. Each bar is how often one picks GOLD, "
+        "the true reply. In a fair set, every bar is near chance."
+    )
     for finding in findings(shortcuts):
         st.warning(plain(finding), icon=":material/warning:")
     left, right = st.columns(2, gap="large")

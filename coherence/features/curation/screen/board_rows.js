@@ -38,7 +38,7 @@ function legend() {
     line(REMOVE_KEYS.toUpperCase(), "Remove a marked one as acceptable"),
     line("↑↓", "Move the outline, and for that row:"),
     CHOICES.map(({ key, effect, meaning }) => line(key, `${effect}: ${meaning}`)),
-    el("p", {}, el("mark", { class: "co-mark" }, "Highlighted"), " words are shared with GOLD or the context."));
+    el("p", {}, el("mark", { class: "co-mark" }, "Highlighted"), " words are shared with the context or with GOLD, the true reply."));
 }
 
 function stateBadge(question, needed) {

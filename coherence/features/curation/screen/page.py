@@ -3,6 +3,7 @@
 import streamlit as st
 
 from coherence.evaluation import control
+from coherence.evaluation.task import task_named
 from coherence.features.curation.screen.audit import audit_view
 from coherence.features.curation.screen.freeze import freeze_view
 from coherence.features.curation.screen.judging import board, deck, rules_view
@@ -12,6 +13,7 @@ from coherence.features.curation.screen.raters import raters_view
 from coherence.records.curation import CuratedSet, Judging, Mining
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
+from coherence.ui.about import about
 from coherence.ui.command_lines import changed_options, command
 from coherence.ui.deck.widgets import pick_rater
 from coherence.ui.on_screen import offer_commands
@@ -97,8 +99,16 @@ def offer_set_commands(workspace: Workspace, curated: CuratedSet, view: str) -> 
     offer_commands(lambda: [set_command(workspace, curated), command(*then)])
 
 
+ABOUT = about(
+    "Here you make a test in which a system must pick the true reply among wrong ones. Coherence "
+    "retrieves candidates that look right, and you keep those that are wrong. Then you freeze the "
+    "set, and score systems on it on Select.",
+    ["Context", "GOLD", "False candidate", "Repository", "Shortcut", "Version"],
+    source=task_named("select").citation,
+)
+
 here = workspace()
-heading("Curate", "Is this candidate an acceptable reply here?")
+heading("Curate", "Is this candidate an acceptable reply here?", ABOUT)
 
 if not (here.actor.is_owner or here.sets.all()):
     st.info("The owner has not made a set yet.")

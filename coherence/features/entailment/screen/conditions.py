@@ -40,6 +40,7 @@ def conditions_view(selection: EntailSelection) -> None:
         _flips(selection)
     show_differences(selection.workspace, selection.runs, [_METRICS["accuracy"]])
     st.subheader("Confusion", anchor=False)
+    st.caption("Each hypothesis counts under its true label, and the answer that the system gave.")
     for column, condition in zip(st.columns(3), selection.runs, strict=False):
         with column:
             _confusion(selection, condition)
@@ -82,7 +83,10 @@ def _accuracy(selection: EntailSelection) -> None:
         bar_chart(bars, "Accuracy"), "accuracy", _open, title="Accuracy in each order of the turns"
     )
     sizes = " and ".join(dict.fromkeys(f"{bar.estimate.n:,}" for bar in bars))
-    notes = [f"n = {sizes} hypotheses. Click a bar for its examples."]
+    notes = [
+        f"The share of hypotheses judged rightly; n = {sizes}. The baseline majority always gives "
+        "the commoner label. Click a bar for its examples."
+    ]
     if repaired := len(conditions.matching(selection.counted("reconstructed"), {}, "repaired")):
         notes.append(f"{numbers.count(repaired, 'reconstructed order')} had to be completed.")
     st.caption(" ".join(notes))

@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from coherence.analysis import overlap
 from coherence.analysis.correlation_results import Correlations
 from coherence.analysis.preferences import pairs_of, strengths
 from coherence.backends.embeddings import AUTO
@@ -17,6 +18,7 @@ from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
+from coherence.ui.about import CORRELATIONS, P_VALUES, metric_list
 from coherence.ui.cache import cached
 from coherence.ui.charts import pick_image_format, section, show_chart, show_table
 from coherence.ui.command_lines import command
@@ -160,7 +162,7 @@ def _charts(found: Correlations, name: str) -> None:
         f"**{plain(metric.label)} against people: Spearman's rho {views.rho_text(metric)}** over "
         f"{count(metric.n, 'system')}. Half of the raters against the other half: "
         f"{short_estimate(found.ceiling, rate=False)}. {plain(metric.note or '')} "
-        "Click a system for its replies."
+        "Rho is 1 for the same ranking, and 0 by chance. Click a system for its replies."
     )
     charts = {"scores": views.scatter_chart, "rankings": views.rankings_chart}
     on_screen.offer(
@@ -201,6 +203,8 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
     made = (views.TABLES | {"scores": partial(views.systems_table, link=address)})[table](found)
     if made.rows:
         show_table(made, f"{dataset.name}-{table}")
+        with st.expander("What each figure means"):
+            st.markdown(f"{CORRELATIONS} {P_VALUES}\n\n{metric_list(overlap.METRICS)}")
     else:
         st.caption("There are too few metrics with a defined correlation for this table.")
     if table in ("system", "reply"):

@@ -6,12 +6,19 @@ from coherence.features.rating.screen.new_round import new_round
 from coherence.features.rating.screen.progress import progress_view
 from coherence.features.rating.screen.round import choose_round, deck, show_warnings
 from coherence.ui import session, url_state
+from coherence.ui.about import about
 from coherence.ui.command_lines import command
 from coherence.ui.on_screen import offer_commands
 from coherence.ui.widgets import heading
 
+ABOUT = about(
+    "People rate your systems' replies without knowing who wrote which. Their ratings rank the "
+    "systems, and show on Results which metric or judge agrees with people.",
+    ["Round", "Aspect", "Context", "System", "Judge", "Interval"],
+)
+
 workspace = session.workspace()
-heading("Rate", "How good is this system's reply?")
+heading("Rate", "How good is this system's reply?", ABOUT)
 
 if not (workspace.actor.is_owner or workspace.rounds.all()):
     st.info("The owner has not made a round of ratings yet.")

@@ -125,7 +125,7 @@ def _agreement(round_: Round, results: AspectResults) -> str:
         said = alpha.note or "" if alpha.n else "undefined until two raters answer the same card."
     else:
         figure, remark = numbers.figure(alpha, rate=False), numbers.caveat(alpha)
-        said = f"{figure}, on {alpha.n:,} {kind}. Chance is 0. {remark}"
+        said = f"{figure}, on {alpha.n:,} {kind}. Chance is 0, and full agreement 1. {remark}"
     return f"The raters' agreement, as Krippendorff's {level} alpha: {said}"
 
 

@@ -69,6 +69,7 @@ def _show(workspace: Workspace, chosen: ChosenRatings, check: JudgeCheck) -> Non
     with tables:
         show_table(agreement, f"{name}-judge-agreement")
         show_table(biases, f"{name}-judge-bias")
+        st.caption("Spearman's rho compares two rankings: 1 is the same order, and 0 is chance.")
     with plot:
         show_chart(chart, "judge-scores", lambda mark: url_state.put(item=mark[0]))
         st.caption(

@@ -144,6 +144,7 @@ def headline_charts(
             chart(
                 charts.bar_chart(bars, metric.label), f"{key}-{metric.name}", clicked, title=title
             )
+            st.caption(metric.description)
 
 
 def _unusable_notice(selection: ReconstructSelection, run: Run, unusable: Estimate) -> None:
@@ -187,7 +188,7 @@ def wrong_orders_link(run: Run, **filters: object) -> str:
 def _metrics_table(columns: Mapping[str, Mapping[str, Estimate]]) -> str:
     rows: list[list[object]] = [
         [
-            tag("span", "", metric.label, title=metric.description),
+            tag("div", "", metric.label, tag("div", "co-muted", metric.description)),
             *(numbers.figure(each[metric.name], metric.is_rate) for each in columns.values()),
         ]
         for metric in TASK.metrics

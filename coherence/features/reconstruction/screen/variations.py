@@ -44,7 +44,7 @@ def variations_view(selection: ReconstructSelection) -> None:
 def _tags(selection: ReconstructSelection, run: Run) -> None:
     st.caption(
         "A name before each turn, such as A or B, gives much away where one speaker always opens. "
-        "Renaming the speakers at random hides who opens, and hiding them also hides who alternates."
+        "Renaming them at random hides who opens, and hiding them also hides who alternates."
     )
     variants = runs_differing_only_in(selection.all_runs, run, "tags")
     siblings = {each.spec.settings["tags"]: each for each in [*variants, run]}

@@ -9,6 +9,7 @@ from coherence.features.responses.selection.task import TASK
 from coherence.features.responses.selection.views import fooling_candidates_html
 from coherence.records.jobs import Run
 from coherence.ui import on_screen, screens, url_state
+from coherence.ui.about import P_VALUES
 from coherence.ui.charts import chart, show_rows
 from coherence.ui.launch import follow_runs
 from coherence.ui.toolbar import link, open_link
@@ -151,6 +152,7 @@ def curated_against_random(shown: ShownRuns) -> None:
     )
     with on_screen.showing(run for pair in pairs for run in (pair.curated, pair.random)):
         show_rows(table, f"{title}: paired tests")
+        st.caption(P_VALUES)
         chart(
             bar_chart(bars, metric.label),
             "curated-against-random",

@@ -11,6 +11,7 @@ from coherence.features.responses.screen.shown import ShownRuns, accuracies, pic
 from coherence.features.responses.screen.ten_generators import ten_buttons
 from coherence.store.workspace import Workspace
 from coherence.ui import session
+from coherence.ui.about import about
 from coherence.ui.explorer import explore_runs
 from coherence.ui.launch import run_button
 from coherence.ui.pickers import pick_dataset, pick_runs
@@ -62,8 +63,15 @@ VIEWS = {
     "train": "Train",
 }
 
+ABOUT = about(
+    "Each question offers a system the true reply among wrong ones. The system gives each a loss, "
+    "and the lowest loss is its choice.",
+    ["Context", "GOLD", "False candidate", "Loss", "Baseline", "Interval"],
+    task="select",
+)
+
 workspace = session.workspace()
-view = title_row("Select", "Which false candidates fool which model?", VIEWS)
+view = title_row("Select", "Which false candidates fool which system?", VIEWS, about=ABOUT)
 if view == "train":
     training_view(workspace, "generate", "select", buttons=partial(ten_buttons, workspace))
 else:

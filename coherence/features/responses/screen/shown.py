@@ -20,6 +20,12 @@ from coherence.views.leaderboard import ranking_notes, short_estimate
 from coherence.views.markup import system_names, tag
 from coherence.views.text import plain
 
+_MEANINGS = {
+    rule: f"How often the true reply, GOLD, is the one that a system finds likeliest {how}. "
+    "A 95% interval follows in brackets."
+    for rule, how in (("mean", "for each token"), ("sum", "as a whole"))
+}
+
 
 @dataclass(frozen=True)
 class ShownRuns:
@@ -75,6 +81,7 @@ def accuracies(shown: ShownRuns) -> None:
         partial = " so far" if row.run.job.active else ""
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
         parts.append(tag("span", "", name, " ", tag("b", "", short_estimate(figure)), size))
-    st.html(tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts))
+    figures = tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts)
+    st.html(tag("div", "", figures, tag("div", "co-muted", _MEANINGS[shown.rule])))
     for note in ranking_notes(rows, metric):
         st.warning(plain(note), icon=":material/swap_vert:")

@@ -3,8 +3,7 @@
 from coherence.report.pins import pins
 from coherence.ui import session, url_state
 from coherence.ui.about import about
-from coherence.ui.present import pin_list, report_row, slides, unpinned_list
-from coherence.ui.publish import publish_button
+from coherence.ui.present import pin_list, slides, unpinned_list, ways_to_show
 from coherence.ui.widgets import heading, show_empty
 
 ABOUT = about(
@@ -20,8 +19,7 @@ if pinned and url_state.get("view") == "slides":
     slides(pinned)
 else:
     heading("Present", "What do I show my collaborators?", ABOUT)
-    report_row(workspace, pinned)
-    publish_button(workspace)
+    ways_to_show(workspace, pinned)
     unpinned_list(workspace)
     if pinned:
         pin_list(workspace, pinned)

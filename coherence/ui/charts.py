@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from coherence.analysis.metric import Metric
 from coherence.evaluation.figures import compare
@@ -102,7 +103,12 @@ def show_table(table: Table, name: str, title: str = "") -> None:
 def pick_image_format() -> None:
     """Ask whether the camera button on a chart saves SVG or PNG."""
     options = {"svg": "Save charts as SVG", "png": "Save charts as PNG"}
-    url_state.choose("The camera on a chart saves", "image", options, width=190)
+    url_state.choose("The camera on a chart saves", "image", options)
+
+
+def settings_menu() -> DeltaGenerator:
+    """Show the button that unfolds a view's settings, and return the place for them."""
+    return st.popover("Settings", icon=":material/tune:")
 
 
 def section(title: str) -> None:

@@ -61,13 +61,14 @@ def run_button(
     def form() -> None:
         system = pick_system(workspace, task, f"launch-{task}-system", suggested=suggested)
         changes = variants() if variants else [{}]
-        limit, seed = limit_and_seed(dataset)
+        limit = _limit(dataset)
         record, values = task_named(task).settings_type, preset_settings(task, system or "")
         settings: dict[str, Any] = {}
         if "rubric" in record.model_fields:
             pick = judge or partial(pick_judge, none="None")
             settings["judge"], settings["rubric"] = pick(workspace, f"launch-{task}")
         with st.expander("Settings"):
+            seed = _seed()
             key, drawn = f"launch-{task}-{system}", (*skip, *settings)
             settings |= settings_form(record, key, values=values, skip=drawn)
         if st.button("Start", type="primary", disabled=not (system and changes)) and system:
@@ -82,15 +83,17 @@ def run_button(
         open_dialog(label, form)
 
 
-def limit_and_seed(dataset: Dataset) -> tuple[int | None, int]:
-    """Ask how many of a dataset's items a run takes, and for its seed."""
-    left, right = st.columns(2)
-    limit = left.number_input(
+def _limit(dataset: Dataset) -> int | None:
+    limit = st.number_input(
         "Only the first", min_value=1, value=None, step=1, placeholder=f"All {dataset.size:,}"
     )
     for said in shortfall(limit, dataset.size, f"items of {dataset.name}"):
         st.caption(plain(said))
-    return limit, right.number_input("Seed", min_value=0, step=1, help="Decides every random draw.")
+    return limit
+
+
+def _seed() -> int:
+    return st.number_input("Seed", min_value=0, step=1, help="Decides every random draw.")
 
 
 def clicked_baseline(workspace: Workspace, run: Run, baseline: str) -> Run | None:
@@ -181,7 +184,7 @@ def _score_form(workspace: Workspace, task: str | Mapping[str, str], dataset: Da
         runs = [name for name in deciding if task_named(task).named_in_settings.get(name) == "run"]
         record = task_named(task).settings_type
         settings = settings_form(record, f"score-{task}", only=deciding, skip=runs)
-        limit, seed = limit_and_seed(dataset)
+        limit, seed = _limit(dataset), _seed()
     with showing_errors():
         settings |= _needed_runs(workspace, task, dataset, settings, runs)
         spec = specify_run(task, dataset, "file:", settings, seed, limit)

@@ -15,6 +15,7 @@ from coherence.ui import url_state
 from coherence.ui.charts import draw_blocks
 from coherence.ui.forms import autosaving
 from coherence.ui.pickers import step_through
+from coherence.ui.publish import publish_button
 from coherence.ui.widgets import callback, download
 from coherence.views.markup import tag
 from coherence.views.text import plain
@@ -24,19 +25,22 @@ _NO_CONTROLS = (
 )
 
 
-def report_row(workspace: Workspace, pinned: Sequence[Pin]) -> None:
-    """Show the buttons that start the slides and download the report."""
+def ways_to_show(workspace: Workspace, pinned: Sequence[Pin]) -> None:
+    """Show the buttons that start the slides, download the report and publish a site."""
     if not (pinned or leaderboards(workspace)):
         return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    buttons = st.container(horizontal=True)
+    with st.expander("Settings of the report"):
+        title = st.text_input("Title of the report", DEFAULT_TITLE, LONGEST["title"])
+        everything = st.checkbox("With every leaderboard", not pinned, disabled=not pinned)
+    with buttons:
         if pinned:
             start = {"view": "slides", "item": None}
             url_state.button("Start presenting", start, type="primary", icon=":material/slideshow:")
-        title = st.text_input("Title of the report", DEFAULT_TITLE, LONGEST["title"], width=300)
-        everything = st.checkbox("With every leaderboard", not pinned, disabled=not pinned)
         write = partial(write_report, workspace, title=title, everything=everything)
         hint = "One file that opens anywhere, with data, methods and signatures."
-        download("The report", "report.html", write, hint)
+        download("Download the report", "report.html", write, hint)
+        publish_button(workspace)
 
 
 def pin_list(workspace: Workspace, pinned: Sequence[Pin]) -> None:

@@ -47,7 +47,9 @@ def test_from_three_systems_through_ratings_to_the_correlation_chart(
     expect(page.get_by_text("With only 3 systems")).to_be_visible()
     plots = page.locator(".js-plotly-plot").filter(has_text="People: mean")
     expect(plots.locator(".scatterlayer .point")).to_have_count(3)
+    click(page, "Settings")
     choose(page, "The camera on a chart saves", "Save charts as PNG")
+    page.locator("h1").click()
     page.locator(".js-plotly-plot").first.hover()
     with page.expect_download() as saved:
         page.locator(".modebar-btn").first.click()
@@ -127,6 +129,7 @@ def test_each_aspect_shows_its_own_question_and_keys(page, server, workspace, tm
     visit(page, server, "rate")
     choose(page, "What is rated", "rudeness")
     page.keyboard.press("Escape")
+    page.get_by_text("What raters are asked and told").click()
     for label, text in (("Question", "How <b>rude</b> is it?"), ("Labels", "Polite | Rude")):
         page.get_by_role("textbox", name=f"{label} for rudeness").fill(text)
         page.keyboard.press("Enter")

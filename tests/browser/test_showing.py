@@ -50,7 +50,7 @@ def test_pins_are_made_ordered_presented_and_sent(page, server, workspace, cli, 
     click(page, "Down")
     assert [pin.note for pin in pins(workspace)] == ["The chart", MARKUP[1]]
     with page.expect_download() as saved:
-        click(page, "The report")
+        click(page, "Download the report")
     saved.value.save_as(tmp_path / "report.html")
 
     click(page, "Start presenting")

@@ -103,7 +103,7 @@ def people_view(workspace: Workspace) -> None:
     with st.form("invite"), st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", help="A rater's judgements are recorded under it.")
         role = st.selectbox("Role", list(_ROLES), format_func=_ROLES.__getitem__, width=420)
-        days = st.number_input("Days", 1, 3650, access.DEFAULT_DAYS, width=120)
+        days = st.number_input("Days that it lasts", 1, 3650, access.DEFAULT_DAYS, width=140)
         submitted = st.form_submit_button("Invite", type="primary", icon=":material/person_add:")
     if submitted:
         with showing_errors():

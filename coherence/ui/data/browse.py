@@ -37,6 +37,7 @@ from coherence.views.text import plain
 _PAGE = 6
 _MOST_VALUES = 500
 _REMOVED = "data-removed"
+_FIRST_USES = ("results", "curate")
 
 
 def browse_view(workspace: Workspace) -> None:
@@ -112,7 +113,7 @@ def _relatives(workspace: Workspace, dataset: Dataset) -> None:
 
 
 def _actions(workspace: Workspace, dataset: Dataset) -> None:
-    uses = sorted(screens.uses_of(dataset.kind), key=lambda use: use[0].name != "results")
+    uses = sorted(screens.uses_of(dataset.kind), key=lambda use: use[0].name not in _FIRST_USES)
     if not workspace.actor.is_owner:
         # The others lead to a form that makes something.
         uses = [(screen, label, where) for screen, label, where in uses if not screen.first_view]
@@ -121,10 +122,10 @@ def _actions(workspace: Workspace, dataset: Dataset) -> None:
         uses = [(screen, "Generate replies", where) for screen, _, where in uses[:1]]
     with st.container(horizontal=True):
         for place, (screen, label, where) in enumerate(uses):
-            main = place == 0 and screen.name == "results"
             icon = f":material/{screen.icon}:"
-            if st.button(label, icon=icon, type="primary" if main else "secondary"):
+            if st.button(label, icon=icon, type="secondary" if place else "primary"):
                 screens.go(screen.name, dataset=dataset.id, **where)
+        st.space("stretch")
         if dataset.kind == "ratings" and owner_button(
             workspace, "Add a metric", icon=":material/add:"
         ):

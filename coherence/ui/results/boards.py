@@ -24,7 +24,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.about import P_VALUES, metric_list
 from coherence.ui.cache import cache_key, cached
-from coherence.ui.charts import pick_image_format, section, show_chart, show_table
+from coherence.ui.charts import pick_image_format, section, settings_menu, show_chart, show_table
 from coherence.ui.launch import clicked_baseline
 from coherence.ui.pickers import dataset_label
 from coherence.ui.progress import show_progress
@@ -108,15 +108,17 @@ def leaderboard(workspace: Workspace) -> None:
         chosen = url_state.choose("Metric", "metric", options, default=headline, width=210)
         metric = metric_named(board.task, chosen)
         labels = {str(key): label for key, label in run_labels(board.runs).items()}
-        hidden = url_state.choose_many("Leave out", "hide", labels, placeholder="Leave out runs")
-        pick_image_format()
+        with settings_menu():
+            hidden = url_state.choose_many("Leave out runs", "hide", labels, placeholder="None")
+            pick_image_format()
     runs = [run for run in board.runs if str(run.id) not in hidden]
     if not runs:
         url_state.button("Show all runs", {"hide": None})
         return
 
     rows = rank_runs(runs, metric)
-    st.caption(f"{plain(metric.description)} Click a bar or a name for its examples.")
+    left_out = f" Left out under Settings: {count(len(hidden), 'run')}." * bool(hidden)
+    st.caption(f"{plain(metric.description)} Click a bar or a name for its examples.{left_out}")
     if len({row.figure(metric).n for row in rows}) > 1:
         st.warning(
             "These runs differ in n. The paired tests use only the items that count in both."
@@ -200,8 +202,8 @@ def _tests(workspace: Workspace, runs: Sequence[Run], metric: Metric, name: str)
         return
     if len(runs) > MOST_FOR_ALL_PAIRS:
         st.caption(
-            f"With {count(len(runs), 'run')}, only the leader is tested against the others. Leave "
-            f"out all but {MOST_FOR_ALL_PAIRS} to test every pair."
+            f"With {count(len(runs), 'run')}, only the leader is tested against the others. Under "
+            f"Settings, leave out all but {MOST_FOR_ALL_PAIRS} to test every pair."
         )
     show_table(views.tests_table(tests, metric), f"{name}-tests", f"Paired tests of {metric.label}")
     st.caption(P_VALUES)

@@ -42,7 +42,10 @@ def table_json(exploration: Exploration) -> Json:
             {"key": system.key, "label": system.label, "colour": system.colour} | headline(found)
             for system, found in zip(table.systems, figures, strict=True)
         ],
-        "metrics": [{"name": metric.name, "label": metric.label} for metric in defined],
+        "metrics": [
+            {"name": metric.name, "label": metric.label, "description": metric.description}
+            for metric in defined
+        ],
         "errorTypes": dict(table.error_types),
         "flags": dict(table.flags),
         "legend": dict(table.legend),

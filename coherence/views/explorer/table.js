@@ -67,7 +67,7 @@ class ExampleList {
     this.table.setAttribute("aria-rowcount", this.rows.length + 1);
     this.foot.replaceChildren(
       ...Object.entries(listing.legend).map(([letter, meaning]) => el("span", {}, el("span", { class: "ex-strip" }, el("i", { class: `ex-${letter}` })), ` ${meaning}`)),
-      el("span", { class: "ex-end" }, listing.metrics[0] && `Under each name: ${listing.metrics[0].label} on all ${plural(listing.noun)}, with its 95% interval. ${listing.metrics[0].description ?? ""} `,
+      el("span", { class: "ex-end" }, listing.metrics[0] && `Under each name: ${listing.metrics[0].label} on all ${plural(listing.noun)}, with its 95% interval. ${listing.metrics[0].description} `,
         el("kbd", {}, "↑"), el("kbd", {}, "↓"), " move, ", el("kbd", {}, "Enter"), " opens"));
   }
 

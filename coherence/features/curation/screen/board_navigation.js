@@ -174,6 +174,9 @@ class BoardNavigation extends Judge {
 
   // Go to the next question that needs work. Reasons and notes can still follow the last verdict.
   moveOn() {
+    // The next question was fetched while this one still needed work, so it may lead back here.
+    const fetched = this.ahead.get(this.board.onward);
+    if (fetched?.onward === this.board.position && !this.needsWork(this.question())) fetched.onward = null;
     if (this.board.onward != null) return this.go(this.board.onward, { judged: this.judged });
     this.say(["all", "unfinished"].includes(this.shown) ? "No other question needs work. Look at Audit, and then Freeze." : "No other question is in this view.");
   }

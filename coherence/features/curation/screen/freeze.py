@@ -40,10 +40,10 @@ def freeze_view(workspace: Workspace, curated: CuratedSet) -> None:
         cell.metric(label, f"{sum(states.get(kind, 0) for kind in kinds):,}", border=True)
     _open_points(workspace, curated)
     frozen = freezing.versions(workspace, curated)
-    _next_version(workspace, curated, frozen)
+    can_freeze = _next_version(workspace, curated, frozen)
     for version in reversed(frozen):
         with st.container(border=True):
-            _version(workspace, curated, version)
+            _version(workspace, curated, version, version is frozen[-1] and not can_freeze)
 
 
 def _open_points(workspace: Workspace, curated: CuratedSet) -> None:
@@ -60,9 +60,10 @@ def _changes(changes: list[str], since: str) -> None:
         st.html(table_html(["Change"], ([change] for change in changes[:_MOST_CHANGES])))
 
 
-def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Dataset]) -> None:
+def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Dataset]) -> bool:
+    """Offer to freeze, and say whether there is anything new to freeze."""
     if not (questions := read_ready(workspace, curated)):
-        return
+        return False
     last = frozen[-1].source.details["version"] if frozen else 0
     if frozen:
         changes = list(freezing.changes_between(workspace.datasets.items(frozen[-1]), questions))
@@ -70,7 +71,7 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
             st.caption(
                 "Nothing has changed since the last version. Mend a question to make another."
             )
-            return
+            return False
         _changes(changes, f"version {last}")
     with st.container(horizontal=True, vertical_alignment="center"):
         label = f"Freeze {numbers.count(len(questions), 'question')} as version {last + 1}"
@@ -81,18 +82,29 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
         st.button(
             "See the audit", type="tertiary", on_click=url_state.put, kwargs={"view": "audit"}
         )
+    st.caption(
+        "Freezing copies the ready questions into a dataset that never changes, on which systems "
+        "are scored. You can go on judging, and freeze again."
+    )
+    return True
 
 
-def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> None:
+def _version(workspace: Workspace, curated: CuratedSet, version: Dataset, is_next: bool) -> None:
     details, export = version.source.details, partial(export_questions, workspace, version)
     size = numbers.count(version.size, "question")
     st.markdown(f"**{plain(version.name)}** · {size} · hash `{version.hash[:12]}`")
     first = next(workspace.datasets.items(version, stop=1))
     with st.container(horizontal=True, vertical_alignment="center"):
         if owner_button(
-            workspace, "Score a system", key=f"score-{version.id}", icon=":material/play_arrow:"
+            workspace,
+            "Score a system",
+            key=f"score-{version.id}",
+            icon=":material/play_arrow:",
+            type="primary" if is_next else "secondary",
         ):
             screens.go("select", dataset=version.id)
+        _twin(workspace, curated, version)
+        st.space("stretch")
         download("JSON Lines", f"{version.name}.jsonl", export)
         if (len(first.context), len(first.candidates)) == (CONTEXT_TURNS, FALSE_CANDIDATES):
             download("Sato et al.'s TSV", f"{version.name}.tsv", export)
@@ -103,7 +115,6 @@ def _version(workspace: Workspace, curated: CuratedSet, version: Dataset) -> Non
             lambda path: path.write_text(datasheet_of(version) or "", encoding="utf-8"),
             help="Raters appear under pseudonyms. `coherence export --name-raters` names them.",
         )
-        _twin(workspace, curated, version)
     if details["changes"]:
         _changes(details["changes"], f"version {details['version'] - 1}")
 

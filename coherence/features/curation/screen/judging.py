@@ -8,6 +8,7 @@ import streamlit as st
 from coherence.features.curation.judging import change_judging
 from coherence.features.curation.routes import PREFIX
 from coherence.features.curation.rules import RULES, describe_rule
+from coherence.features.curation.screen.new_set import RULE_LABELS
 from coherence.records.curation import DROP_REASONS, REASONS, CuratedSet, Judging
 from coherence.records.jobs import Json
 from coherence.store.workspace import Workspace
@@ -67,7 +68,8 @@ def rules_view(workspace: Workspace, curated: CuratedSet) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Presets", width="content")
         for name in RULES:
-            st.button(name, on_click=callback(change_judging, workspace, curated, {"rule": name}))
+            choose = callback(change_judging, workspace, curated, {"rule": name})
+            st.button(RULE_LABELS[name], on_click=choose)
     shown = curated.judging.model_dump(exclude={"excluded"})
     key = f"rules-{curated.id}-{hash(curated.judging)}"
 

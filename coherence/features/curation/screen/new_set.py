@@ -12,6 +12,7 @@ from coherence.features.curation.mining import plan_set
 from coherence.features.curation.retrieval.repository import REPOSITORY_KINDS, model_for
 from coherence.features.curation.rules import RULES
 from coherence.records.curation import Mining
+from coherence.records.datasets import Dataset
 from coherence.store.workspace import Workspace
 from coherence.ui import url_state
 from coherence.ui.forms import settings_form
@@ -22,7 +23,7 @@ from coherence.ui.widgets import showing_errors
 from coherence.views.text import plain
 
 _USUAL_SIZE = 100
-_RULE_LABELS = {
+RULE_LABELS = {
     "one-rater": "One person",
     "three-raters": "Three raters, by majority",
     "five-raters": "Five raters, on Sato et al.'s scale",
@@ -53,6 +54,15 @@ def new_set(workspace: Workspace) -> None:
         _form(workspace)
 
 
+def _what_it_can_tell(dataset: Dataset, limit: int, gold: str) -> str:
+    if gold == "every" or limit <= dataset.size:
+        return f"{describe_power(limit)} You can add questions later."
+    return (
+        f"A dialogue gives one question, so there will be at most {dataset.size:,}. "
+        f"{describe_power(dataset.size)} You can add questions later, from other dialogues."
+    )
+
+
 def _form(workspace: Workspace) -> None:
     asked = workspace.datasets.find(url_state.number("dataset") or 0)
     if asked and asked.kind in REPOSITORY_KINDS and asked.kind not in DIALOGUE_KINDS:
@@ -71,14 +81,15 @@ def _form(workspace: Workspace) -> None:
     left, middle, right = st.columns([3, 2, 3])
     name = left.text_input("Name", workspace.free_name(f"{dataset.name}-set"))
     limit = middle.number_input("Questions, at most", min_value=1, value=_USUAL_SIZE)
-    rule = right.selectbox("Judged by", list(RULES), format_func=_RULE_LABELS.__getitem__)
-    st.caption(f"{describe_power(limit)} You can add questions later.")
+    rule = right.selectbox("Judged by", list(RULES), format_func=RULE_LABELS.__getitem__)
+    power = st.empty()
     with st.expander("How questions are cut and candidates found"):
         own = ["limit", "judge", "rubric"]
         settings: dict[str, Any] = settings_form(Mining, "mining", skip=own, columns=3)
         if settings["method"] in ("auto", "guided"):
             label = "The model that screens questions and orders candidates"
             settings["judge"], settings["rubric"] = pick_judge(workspace, "mining", label=label)
+    power.caption(_what_it_can_tell(dataset, limit, settings["gold"]))
     chosen = [offered[key] for key in repositories]
     model = model_for(workspace, [dataset, *chosen], settings["model"])
     if Mining(method=settings["method"]).needs_model and not is_downloaded(model):

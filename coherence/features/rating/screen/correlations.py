@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from coherence.analysis import overlap
 from coherence.analysis.correlation_results import Correlations
+from coherence.analysis.overlap import OVERLAP_METRICS
 from coherence.analysis.preferences import pairs_of, strengths
 from coherence.backends.embeddings import AUTO
 from coherence.evaluation.leaderboard import reported_studies
@@ -20,7 +20,7 @@ from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
 from coherence.ui.about import CORRELATIONS, P_VALUES, metric_list
 from coherence.ui.cache import cached
-from coherence.ui.charts import pick_image_format, section, show_chart, show_table
+from coherence.ui.charts import pick_image_format, section, settings_menu, show_chart, show_table
 from coherence.ui.command_lines import command
 from coherence.ui.toolbar import toolbar
 from coherence.ui.widgets import open_dialog, owner_button, showing_errors
@@ -105,9 +105,10 @@ def _check(workspace: Workspace, datasets: Sequence[Dataset]) -> None:
         chosen = choosing.pick_ratings(workspace, datasets)
         dataset, found = chosen.dataset, chosen.found
         metric = _pick_metric(found)
-        pick_image_format()
         more_metrics_button(workspace, dataset, checks.rated_systems(chosen.replies))
         choosing.add_judge_button(workspace, chosen)
+        with settings_menu():
+            pick_image_format()
     choosing.show_jobs(workspace, chosen)
     matched = checks.matched_runs(workspace, dataset, checks.rated_systems(chosen.replies))
     with on_screen.showing(matched.values(), dataset, whose_ratings(dataset)):
@@ -204,7 +205,7 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
     if made.rows:
         show_table(made, f"{dataset.name}-{table}")
         with st.expander("What each figure means"):
-            st.markdown(f"{CORRELATIONS} {P_VALUES}\n\n{metric_list(overlap.METRICS)}")
+            st.markdown(f"{CORRELATIONS} {P_VALUES}\n\n{metric_list(OVERLAP_METRICS)}")
     else:
         st.caption("There are too few metrics with a defined correlation for this table.")
     if table in ("system", "reply"):

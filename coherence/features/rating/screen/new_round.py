@@ -60,8 +60,11 @@ def new_round(workspace: Workspace) -> None:
             max_selections=rounds.MOST_ASPECTS,
             help="Choose one aspect or several, or type a name of your own and press Enter.",
         )
-        settings |= {"kind": kind, "aspects": [_aspect(each, kind) for each in names]}
-        settings |= _sample(kind, len(sources))
+        settings |= {"kind": kind, **_sample(kind, len(sources))}
+        with st.expander("What raters are asked and told"):
+            settings["aspects"] = [_aspect(each, kind) for each in names]
+            usual = {"guidelines": rounds.GUIDELINES[kind]}
+            settings |= settings_form(RoundSettings, f"round-{kind}", values=usual, only=[*usual])
         if st.button("Make the round", type="primary", disabled=not names):
             with showing_errors():
                 made = create_round(workspace, name, sources, settings)
@@ -144,5 +147,4 @@ def _sample(kind: RoundKind, systems: int) -> dict[str, Any]:
         title, about = titles.get(name, (field.title or name, field.description or ""))
         least = 0 if name == "seed" else 1
         chosen[name] = column.number_input(title, least, value=field.default, help=about)
-    usual = {"guidelines": rounds.GUIDELINES[kind]}
-    return chosen | settings_form(RoundSettings, f"round-{kind}", values=usual, only=list(usual))
+    return chosen

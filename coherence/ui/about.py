@@ -17,6 +17,7 @@ TERMS = {
     "Slice": "The examples that share a value, such as a length or a topic.",
     "Tag": "A word that you attach to an example, to find it again.",
     "Orderer": "The small model that comes with Coherence, and puts turns in order.",
+    "Link": "Two turns that follow each other in the original. An order keeps it or breaks it.",
     "Hypothesis": "A statement that may follow from a dialogue.",
     "Condition": "Whether the turns are in their original order, shuffled, or reconstructed.",
     "Context": "The turns before a reply.",

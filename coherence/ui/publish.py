@@ -38,11 +38,13 @@ def _dialog(workspace: Workspace) -> None:
         for heading, lines in statement(workspace, contents).items():
             listed = tag("ul", "", *(tag("li", "", line) for line in lines))
             st.html(tag("div", "", tag("b", "", heading), listed))
+        making = st.container()
         with st.expander("The same, as a command"):
             options = ["--title", title] * (title != DEFAULT_TITLE)
             options += ["--notes"] * notes + ["--name-raters"] * name_raters
             st.code(command("publish", "--out", "site", *names, *options), "bash", wrap_lines=True)
-        _make(workspace, contents, title)
+        with making:
+            _make(workspace, contents, title)
 
 
 def _choices(workspace: Workspace) -> dict[str, str]:

@@ -19,19 +19,20 @@ from coherence.ui.progress import show_unfinished, status_line
 from coherence.ui.toolbar import show_caveats
 from coherence.ui.widgets import download
 from coherence.views import numbers
-from coherence.views.markup import badge, table_html, tag
+from coherence.views.markup import Html, badge, table_html, tag
 
 _MOST_LISTED = 200
 _TONES = {"done": "right", "failed": "wrong", "interrupted": "wrong"}
 
 
-def _headline(job: Job) -> str:
+def _headline(job: Job) -> Html | str:
     if job.kind != "run" or not (run := as_run(job)).has_figures:
         return ""
     if run.spec.task not in task_names():
         return "Its task is not installed"
     metric = metric_named(run.spec.task, None, [run])
-    return run.marked(f"{metric.label}: {numbers.figure(run.metrics[metric.name], metric.is_rate)}")
+    figure = numbers.figure(run.metrics[metric.name], metric.is_rate)
+    return tag("span", "", run.marked(f"{metric.label}: {figure}"), title=metric.description)
 
 
 def history(jobs: Sequence[Job]) -> None:
@@ -71,12 +72,12 @@ def details(workspace: Workspace, jobs: Sequence[Job]) -> None:
 
 def _run(workspace: Workspace, run: Run) -> None:
     show_caveats([run])
-    st.caption("Its signature states all that decided its results:")
-    st.code(run.signature, language=None, wrap_lines=True)
+    with st.expander("Signature: how this run was made"):
+        st.code(run.signature, language=None, wrap_lines=True)
     if run.spec.task not in task_names():
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button("See its examples", icon=":material/visibility:"):
+        if st.button("See its examples", icon=":material/visibility:", type="primary"):
             screens.go(screens.screen_of(run.spec.task), dataset=run.spec.dataset_id, runs=run.id)
         download("Its outputs", f"{run.name}.jsonl", partial(export_run, workspace, run))
         st.caption(f"{numbers.count(run.job.done, 'item')} in {numbers.duration(run.job.seconds)}")

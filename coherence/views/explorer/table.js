@@ -50,7 +50,7 @@ class ExampleList {
       const direction = sort === key ? "ascending" : sort === `-${key}` ? "descending" : null;
       const onclick = () => this.explorer.go({ sort: { ascending: `-${key}`, descending: null }[direction] ?? (direction ? null : key) });
       return el("th", { scope: "col", style: !key.startsWith("of.") && `width: ${width}px`, "data-width": width, "aria-sort": direction },
-        el("button", { onclick, title: help, "data-focus": `sort-${key}` }, label, { ascending: " ↑", descending: " ↓" }[direction]));
+        el("button", { onclick, title: help, "data-focus": `sort-${key}` }, label.toSpliced(2, 0, { ascending: " ↑", descending: " ↓" }[direction])));
     };
     const headings = [
       el("th", { scope: "col" }, capitalised(listing.noun)),

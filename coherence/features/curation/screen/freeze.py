@@ -69,7 +69,7 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
         changes = list(freezing.changes_between(workspace.datasets.items(frozen[-1]), questions))
         if not changes:
             st.caption(
-                "Nothing has changed since the last version. Mend a question to make another."
+                "Nothing has changed since the last version. Finish or mend a question for another."
             )
             return False
         _changes(changes, f"version {last}")

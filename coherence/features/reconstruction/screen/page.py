@@ -23,7 +23,7 @@ VIEWS = {
 ABOUT = about(
     "A dialogue's turns are shuffled, and a system puts them back in order. That takes following "
     "the conversation, and needs no labels: the original order is the answer.",
-    ["System", "Orderer", "Baseline", "Run", "Interval", "Slice", "Tag"],
+    ["System", "Orderer", "Baseline", "Link", "Interval", "Slice", "Tag"],
     task="reconstruct",
 )
 

@@ -20,12 +20,6 @@ from coherence.views.leaderboard import ranking_notes, short_estimate
 from coherence.views.markup import system_names, tag
 from coherence.views.text import plain
 
-_MEANINGS = {
-    rule: f"How often the true reply, GOLD, is the one that a system finds likeliest {how}. "
-    "A 95% interval follows in brackets."
-    for rule, how in (("mean", "for each token"), ("sum", "as a whole"))
-}
-
 
 @dataclass(frozen=True)
 class ShownRuns:
@@ -82,6 +76,6 @@ def accuracies(shown: ShownRuns) -> None:
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
         parts.append(tag("span", "", name, " ", tag("b", "", short_estimate(figure)), size))
     figures = tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts)
-    st.html(tag("div", "", figures, tag("div", "co-muted", _MEANINGS[shown.rule])))
+    st.html(tag("div", "", figures, tag("div", "co-muted", metric.description)))
     for note in ranking_notes(rows, metric):
         st.warning(plain(note), icon=":material/swap_vert:")

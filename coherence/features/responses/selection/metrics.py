@@ -27,7 +27,8 @@ ACCURACY: dict[LossReduction, Metric] = {
         "Accuracy",
         ("credit", "questions", "only_summed"),
         _accuracy_by_mean,
-        description="How often GOLD has the lowest mean loss per token. A tie among k earns 1/k.",
+        description="How often a system finds the true reply (GOLD) the likeliest, by mean loss "
+        "per token. A tie among k earns 1/k.",
         undefined="scores without token_counts have no mean loss. See accuracy by summed loss, "
         "accuracy_sum",
         stand_in="accuracy_sum",
@@ -38,7 +39,8 @@ ACCURACY: dict[LossReduction, Metric] = {
         "Accuracy by summed loss",
         "credit_sum",
         "questions",
-        description="How often GOLD has the lowest summed loss, which favours short replies.",
+        description="How often a system finds the true reply (GOLD) the likeliest, by summed loss, "
+        "which favours short replies.",
         rival="accuracy",
     ),
 }
@@ -49,7 +51,8 @@ METRICS = (
         "Perplexity of GOLD",
         ("gold_loss", "gold_tokens"),
         _perplexity,
-        description="Per token, so it compares only models that share a tokenizer.",
+        description="How surprised a model is by the true reply; lower is better. It is per token, "
+        "so it compares only models that share a tokenizer.",
         bounds=(1.0, None),
         per="gold_tokens",
         higher_is_better=False,

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from coherence.analysis.metric import Metric
 from coherence.evaluation.figures import compare
 from coherence.records.jobs import Json, Run
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, url_state
+from coherence.ui.about import P_VALUES
 from coherence.ui.cache import cache_key, cached
 from coherence.ui.components import component
 from coherence.ui.widgets import download
@@ -101,7 +103,12 @@ def show_table(table: Table, name: str, title: str = "") -> None:
 def pick_image_format() -> None:
     """Ask whether the camera button on a chart saves SVG or PNG."""
     options = {"svg": "Save charts as SVG", "png": "Save charts as PNG"}
-    url_state.choose("The camera on a chart saves", "image", options, width=190)
+    url_state.choose("The camera on a chart saves", "image", options)
+
+
+def settings_menu() -> DeltaGenerator:
+    """Show the button that unfolds a view's settings, and return the place for them."""
+    return st.popover("Settings", icon=":material/tune:")
 
 
 def section(title: str) -> None:
@@ -121,3 +128,4 @@ def show_differences(
     if rows:
         with on_screen.showing(runs.values()):
             show_rows(differences_table(rows))
+        st.caption(f"Each pair is compared on the same items. {P_VALUES}")

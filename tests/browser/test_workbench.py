@@ -64,11 +64,11 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     click(page, "Freeze", "radio")
     click(page, "Freeze 22 questions as version 2")
     with page.expect_download() as download:
-        click(page, "Published TSV")
+        click(page, "Sato et al.'s TSV")
     lines = download.value.path().read_text().splitlines()
     assert [len(line.split("\t")) for line in lines] == [7] * 22
 
-    click(page, "Score a model")
+    click(page, "Score a system")
     click(page, "Run a system")
     click(page, "Start")
     expect(page.locator(".co-figures")).to_contain_text("distilgpt2")
@@ -77,6 +77,7 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     expect(page.locator(".co-token-text").first).to_be_visible()
 
     go_to(page, "Interview")
+    click(page, "Live", "radio")
     start_with_overlap(page)
     expect(page.locator(".co-qa-answer").first).to_be_visible()
     click(page, "Play to the end")

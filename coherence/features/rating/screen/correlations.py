@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from coherence.analysis.correlation_results import Correlations
+from coherence.analysis.overlap import OVERLAP_METRICS
 from coherence.analysis.preferences import pairs_of, strengths
 from coherence.backends.embeddings import AUTO
 from coherence.evaluation.leaderboard import reported_studies
@@ -17,8 +18,9 @@ from coherence.records.datasets import Dataset
 from coherence.records.items import RatedReply
 from coherence.store.workspace import Workspace
 from coherence.ui import on_screen, screens, url_state
+from coherence.ui.about import CORRELATIONS, P_VALUES, metric_list
 from coherence.ui.cache import cached
-from coherence.ui.charts import pick_image_format, section, show_chart, show_table
+from coherence.ui.charts import pick_image_format, section, settings_menu, show_chart, show_table
 from coherence.ui.command_lines import command
 from coherence.ui.toolbar import toolbar
 from coherence.ui.widgets import open_dialog, owner_button, showing_errors
@@ -103,9 +105,10 @@ def _check(workspace: Workspace, datasets: Sequence[Dataset]) -> None:
         chosen = choosing.pick_ratings(workspace, datasets)
         dataset, found = chosen.dataset, chosen.found
         metric = _pick_metric(found)
-        pick_image_format()
         more_metrics_button(workspace, dataset, checks.rated_systems(chosen.replies))
         choosing.add_judge_button(workspace, chosen)
+        with settings_menu():
+            pick_image_format()
     choosing.show_jobs(workspace, chosen)
     matched = checks.matched_runs(workspace, dataset, checks.rated_systems(chosen.replies))
     with on_screen.showing(matched.values(), dataset, whose_ratings(dataset)):
@@ -160,7 +163,7 @@ def _charts(found: Correlations, name: str) -> None:
         f"**{plain(metric.label)} against people: Spearman's rho {views.rho_text(metric)}** over "
         f"{count(metric.n, 'system')}. Half of the raters against the other half: "
         f"{short_estimate(found.ceiling, rate=False)}. {plain(metric.note or '')} "
-        "Click a system for its replies."
+        "Rho is 1 for the same ranking, and 0 by chance. Click a system for its replies."
     )
     charts = {"scores": views.scatter_chart, "rankings": views.rankings_chart}
     on_screen.offer(
@@ -201,6 +204,8 @@ def _tables(found: Correlations, dataset: Dataset) -> None:
     made = (views.TABLES | {"scores": partial(views.systems_table, link=address)})[table](found)
     if made.rows:
         show_table(made, f"{dataset.name}-{table}")
+        with st.expander("What each figure means"):
+            st.markdown(f"{CORRELATIONS} {P_VALUES}\n\n{metric_list(OVERLAP_METRICS)}")
     else:
         st.caption("There are too few metrics with a defined correlation for this table.")
     if table in ("system", "reply"):

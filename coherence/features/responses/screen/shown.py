@@ -75,6 +75,7 @@ def accuracies(shown: ShownRuns) -> None:
         partial = " so far" if row.run.job.active else ""
         size = tag("span", "co-muted", f" n = {figure.n:,}{partial}")
         parts.append(tag("span", "", name, " ", tag("b", "", short_estimate(figure)), size))
-    st.html(tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts))
+    figures = tag("div", "co-figures", tag("span", "", f"{metric.label}:"), *parts)
+    st.html(tag("div", "", figures, tag("div", "co-muted", metric.description)))
     for note in ranking_notes(rows, metric):
         st.warning(plain(note), icon=":material/swap_vert:")

@@ -26,6 +26,7 @@ Parts = Mapping[str, Sequence[Item]]
 _PLUS_PLUS_TEST, _PLUS_PLUS_VALIDATION = 200, 100
 _MUTUAL_QUESTIONS, _DIALOGSUM_DIALOGUES = 1500, 1500
 _PLAIN_CONTEXTS, _BORROWING_CONTEXTS = 3000, 1800
+_LATER_DIALOGUES, _LATER_CONTEXTS = 1800, 1600
 _RATED = (
     *(f"{name}-grade_eval.json" for name in ("convai2", "dailydialog", "empathetic")),
     *("dailydialog-gupta_eval.json", "dailydialog-zhao_eval.json", "fed-dial_eval.json"),
@@ -102,7 +103,10 @@ def reply_fit(data: Path) -> Parts:
         *without(acceptable, held_out),
     ]
     second = [*map(_last_turn_as_gold, daily), *second_stage(train)]
-    return {"train": train, "second": second, "validation": validation, "test": test}
+    unseen = sample(others, len(others))[_DIALOGSUM_DIALOGUES:][:_LATER_DIALOGUES]
+    third = [*map(_last_turn_as_gold, unseen), *third_stage(train)]
+    stages = {"train": train, "second": second, "third": third}
+    return stages | {"validation": validation, "test": test}
 
 
 def second_stage(train: Sequence[Question]) -> list[Question]:
@@ -139,6 +143,15 @@ def second_stage(train: Sequence[Question]) -> list[Question]:
         *(with_one_reply(each, each.candidates) for each in plus_plus if each.candidates),
         *islice((with_one_reply(*pair) for pair in borrowed if pair[1]), _BORROWING_CONTEXTS),
     ]
+
+
+def third_stage(train: Sequence[Question]) -> list[Question]:
+    """DailyDialog++ once more: the adversarial replies, and contexts that the second left out."""
+    plus_plus = sample([each for each in train if each.references], len(train))
+    judged = (
+        q.model_copy(update={"references": q.references[:1]}) for q in plus_plus if q.candidates
+    )
+    return [*judged, *[each for each in plus_plus if not each.candidates][-_LATER_CONTEXTS:]]
 
 
 def _last_turn_as_gold(dialogue: Dialogue) -> Question:

@@ -18,7 +18,7 @@ from coherence.records.curation import CuratedSet
 from coherence.records.jobs import Json, Run
 from coherence.store.workspace import Workspace
 
-NLI = "hf:cross-encoder/nli-deberta-v3-small"
+NLI = "hf:cross-encoder/nli-deberta-v3-base"
 LANGUAGE_MODEL = "hf:distilbert/distilgpt2"
 READER = "hf:deepset/roberta-base-squad2"
 QUESTIONS, JUDGED = 40, 20

@@ -84,13 +84,13 @@ def protocols(workspace: Workspace, system: str, rewriter: str) -> Iterator[str]
     own = {"history": "predicted"}
     for settings in ({}, own, own | {"rewrites": "canard"}, own | {"rewriter": rewriter}):
         yield figure(run_of(workspace, "answer", system, None, **settings).metrics["f1"])
-    metrics = run_of(workspace, "interview", system).metrics
+    metrics = run_of(workspace, "interview", system, interviewer="built-in").metrics
     for name in ("success_1", "success", "qpr", "acr"):
         yield figure(metrics[name], name != "qpr")
 
 
 def gains(workspace: Workspace, system: str, interviewer: str) -> Iterator[str]:
-    run = built_in = run_of(workspace, "interview", system)
+    run = built_in = run_of(workspace, "interview", system, interviewer="built-in")
     if interviewer in CONTROLS:
         run = run_of(workspace, "interview", system, WITH_CONTROLS, interviewer=interviewer)
     scores = workspace.results.scores(run.id)[:WITH_CONTROLS]

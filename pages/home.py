@@ -16,7 +16,6 @@ heading("Coherence", "A workbench for evaluating dialogue models")
 missing_plugins(workspace)
 show_progress(workspace, workspace.jobs.all(*long_jobs(), active=True))
 if session.in_demo():
-    demo.offer_undo_reset()
     demo.show_tour(workspace)
 elif workspace.datasets.all():
     show_next_steps(workspace)

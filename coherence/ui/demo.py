@@ -5,18 +5,23 @@ side, and neither receives the other's judgements.
 """
 
 import streamlit as st
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from coherence.demo import workspace as demo
 from coherence.store.workspace import Workspace
-from coherence.ui import screens, session
+from coherence.ui import screens, session, url_state
 from coherence.views.markup import tag
 from coherence.views.text import plain
 
 _PREFIX = f"/{session.DEMO_PATH}"
-_WAS_RESET = "demo-was-reset"
+_ACTIONS = {
+    f"{_PREFIX}/reset": (demo.reset, "./?reset=done"),
+    f"{_PREFIX}/undo-reset": (demo.undo_reset, "./"),
+}
+"""Each loads the page anew, since the browser holds some of the old copy too."""
 
 
 class DemoMiddleware:
@@ -30,6 +35,10 @@ class DemoMiddleware:
             return await self._app(scope, receive, send)
         if scope["type"] == "http" and scope["path"] == _PREFIX:
             return await RedirectResponse(f".{_PREFIX}/")(scope, receive, send)
+        if scope.get("method") == "POST" and scope["path"] in _ACTIONS:
+            act, destination = _ACTIONS[scope["path"]]
+            await run_in_threadpool(act)
+            return await RedirectResponse(destination, 303)(scope, receive, send)
         scope = dict(scope)
         headers = MutableHeaders(scope=scope)
         del headers[session.DEMO_HEADER]
@@ -46,22 +55,14 @@ def demo_button(*, primary: bool) -> None:
 
 
 def banner() -> None:
-    """Say that this is the demo, and offer to leave or reset it."""
-    with st.container(key="co-demo", horizontal=True, vertical_alignment="center"):
-        st.write("**Demo.** Model-written and model-labelled, and apart from your own workspace.")
-        if st.button("Reset the demo", type="tertiary"):
-            demo.reset()
-            st.session_state[_WAS_RESET] = True
-            screens.go("home")
-        st.html(tag("a", "", "Leave the demo", href="../"), width="content")
-
-
-def offer_undo_reset() -> None:
-    """Just after a reset, say so and offer to take it back."""
-    if st.session_state.pop(_WAS_RESET, False):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.success("The demo is as it was recorded.")
-            st.button("Undo", on_click=demo.undo_reset)
+    """Say that this is the demo, and offer to reset it, to undo a reset just made, or to leave."""
+    said = "Model-written and model-labelled, and apart from your own workspace."
+    action, label = "./reset", "Reset the demo"
+    if url_state.get("reset"):
+        said, action, label = "It is as it was recorded again.", "./undo-reset", "Undo the reset"
+    about = tag("span", "", tag("b", "", "Demo. "), said)
+    parts = (about, tag("button", "", label), tag("a", "", "Leave the demo", href="../"))
+    st.html(tag("form", "co-account co-demo", *parts, method="post", action=action))
 
 
 def show_tour(workspace: Workspace) -> None:

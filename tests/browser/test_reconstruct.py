@@ -142,7 +142,7 @@ def test_a_person_orders_a_dialogue_and_stands_beside_the_systems(page, app):
     page.keyboard.press("Backspace")
     page.keyboard.type("".join(chr(96 + place) for place in case.correct_order))
     page.keyboard.press("Enter")
-    expect(column(page, "Your order")).to_contain_text("Exactly right")
+    expect(column(page, "Your order").filter(has_text="Exactly right")).to_be_visible()
     click(page, "Compare with the systems")
     paired = page.get_by_role("row", name="person:owner − careful.jsonl Exact order")
     expect(paired.get_by_role("cell").last, "n is the one shared dialogue").to_have_text("1")

@@ -1,3 +1,4 @@
+import re
 import shlex
 
 from playwright.sync_api import expect
@@ -47,7 +48,7 @@ def test_pins_are_made_ordered_presented_and_sent(page, server, workspace, cli, 
         click(page, "Pin it")
         expect(page.get_by_role("dialog")).to_have_count(0)
     visit(page, server, "present")
-    click(page, "Down")
+    click(page, re.compile("^Down$"))
     assert [pin.note for pin in pins(workspace)] == ["The chart", MARKUP[1]]
     with page.expect_download() as saved:
         click(page, "Download the report")

@@ -53,7 +53,7 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     expect(page.locator(".cell.wrong").first).to_be_visible()
 
     go_to(page, "Entail")
-    expect(page.get_by_text("nli-deberta-v3-small").first).to_be_visible()
+    expect(page.get_by_text("nli-deberta-v3-base").first).to_be_visible()
 
     go_to(page, "Curate")
     for number in (21, 22):
@@ -84,7 +84,8 @@ def test_from_an_empty_workspace_to_the_charts_by_clicks_alone(page, server, wor
     expect(page.get_by_text("The interview is over")).to_be_visible()
 
     go_to(page, "Results")
-    for system in ("orderer", "nli-deberta-v3-small", "distilgpt2", "roberta-base-squad2"):
+    click(page, re.compile(r"Show \d+ more"))
+    for system in ("orderer", "nli-deberta-v3-base", "distilgpt2", "roberta-base-squad2"):
         expect(page.locator(".js-plotly-plot").get_by_text(system).first).to_be_visible()
     click(page, "Metrics against people", "radio")
     expect(page.get_by_role("button", name="Zhao")).to_be_visible()
@@ -127,9 +128,11 @@ def test_the_demo_needs_no_network_and_is_reset_and_left_beside_a_tab_of_real_wo
         click(page, "Keep the 3 marked")
         expect(page.locator(".saving")).to_have_text("✓ All saved")
         click(page, "Reset the demo")
-        click(page, "Undo")
+        click(page, "Undo the reset")
+        expect(page.get_by_role("button", name="Reset the demo")).to_be_visible()
         ready(21)
         click(page, "Reset the demo")
+        expect(page.get_by_role("button", name="Undo the reset")).to_be_visible()
         ready(20)
 
         click(page, "Leave the demo", "link")

@@ -167,7 +167,7 @@ def test_scores_without_a_mean_loss_lead_with_the_summed_one(cli, shared):
     assert scored["headline"] == next(iter(scored["metrics"])) == "accuracy_sum"
     assert "accuracy_sum" in scored["metrics"]["accuracy"]["note"]
     shown = run_history._headline(get_job(Workspace(), scored["run"]))
-    assert shown.startswith("Accuracy by summed loss: ") and "50" in shown
+    assert ">Accuracy by summed loss: 50.0%" in shown
     assert cli("run", "select", "d", "--system", "overlap")["headline"] == "accuracy"
     assert cli("leaderboard", "select", "d")["metric"] == "accuracy_sum"
     assert cli("leaderboard", "select", "d", "--metric", "accuracy")["metric"] == "accuracy"

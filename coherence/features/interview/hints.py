@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from coherence.features.interview import scoring
 from coherence.features.interview.clarify import clarify
@@ -133,13 +134,18 @@ def _hint_for(conversation: Conversation, exchange: Exchange, level: int, *, bla
     length = _QUOTED_WORDS + 3 * cycle
     blanked = scoring.references(conversation, exchange) if blank else ()
     hidden = set(_hint_tokens(" ".join(blanked)))
-    before = _quoted(pieces(conversation.passage[: span[0]])[-length:], hidden)
-    after = _quoted(pieces(conversation.passage[span[1] :].lstrip(_PUNCTUATION))[:length], hidden)
+    left, right = _pieces_around(conversation.passage, *span)
+    before, after = _quoted(left[-length:], hidden), _quoted(right[:length], hidden)
     if form == 0:
         return f"{question} " + (f'What follows "{before}"?' if before else "How does it begin?")
     if form == 1:
         return f"{question} " + (f'What leads up to "{after}"?' if after else "How does it end?")
     return f'What fills the gap in "{f"{before} ___ {after}".strip()}"?'
+
+
+@lru_cache(maxsize=256)
+def _pieces_around(passage: str, start: int, end: int) -> tuple[list[str], list[str]]:
+    return pieces(passage[:start]), pieces(passage[end:].lstrip(_PUNCTUATION))
 
 
 def _span(conversation: Conversation, exchange: Exchange) -> tuple[int, int] | None:
@@ -148,7 +154,8 @@ def _span(conversation: Conversation, exchange: Exchange) -> tuple[int, int] | N
     if answer.start is None or answer.end is None:
         return None
     passage, text = conversation.passage, re.compile(re.escape(answer.text), re.IGNORECASE)
-    inside = {k for word in WORD.finditer(passage) for k in range(word.start() + 1, word.end())}
+    near = WORD.finditer(passage, passage.rfind(" ", 0, answer.start) + 1, answer.end + 1)
+    inside = {k for word in near for k in range(word.start() + 1, word.end())}
     spans = (found.span() for found in text.finditer(passage, answer.start, answer.end))
     return next(filter(inside.isdisjoint, spans), (answer.start, answer.end))
 

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from textwrap import wrap
@@ -41,7 +41,7 @@ def json_line(value: Any) -> str:
         line = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain)
     except ValueError:
         line = json.dumps(_finite(value), ensure_ascii=False, default=_plain)
-    return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+    return line if line.isascii() else _NEEDS_ESCAPE.sub(lambda m: f"\\u{ord(m[0]):04x}", line)
 
 
 def item_rows(items: Sequence[Item]) -> Iterator[dict[str, Any]]:
@@ -58,22 +58,30 @@ def item_rows(items: Sequence[Item]) -> Iterator[dict[str, Any]]:
 def _note_fields(record: BaseModel, used: Fields) -> None:
     kind = type(record)
     for name, value in vars(record).items():
-        if (kind, name) not in used:
-            default = kind.model_fields[name].get_default(call_default_factory=True)
-            if value != default:
-                used.add((kind, name))
-        for child in value if type(value) is tuple else (value,):
-            if type(child) is not str and isinstance(child, BaseModel):
-                _note_fields(child, used)
+        if (kind, name) not in used and value != _default(kind, name):
+            used.add((kind, name))
+        if type(value) is not str:
+            for child in value if type(value) is tuple else (value,):
+                if isinstance(child, BaseModel):
+                    _note_fields(child, used)
+
+
+@cache
+def _default(kind: type[BaseModel], field: str) -> Any:
+    return kind.model_fields[field].get_default(call_default_factory=True)
 
 
 def _dumped(value: Any, used: Fields) -> Any:
     if type(value) is tuple:
         return [_dumped(each, used) for each in value]
-    if type(value) is str or not isinstance(value, BaseModel):
+    if not isinstance(value, BaseModel):
         return value
     kind = type(value)
-    return {name: _dumped(each, used) for name, each in vars(value).items() if (kind, name) in used}
+    return {
+        name: each if type(each) is str else _dumped(each, used)
+        for name, each in vars(value).items()
+        if (kind, name) in used
+    }
 
 
 def _plain(value: Any) -> Any:

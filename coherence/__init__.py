@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 # that has no safetensors file asks an outside service to convert it.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+# torch's idle threads would otherwise spin, and starve another run on the same cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 _HOMES = {
     "Dataset": "records.datasets",

@@ -152,3 +152,4 @@ def worker(
             raise NotFoundError("lane", name, _LANES)
     typer.echo(f"Waiting for jobs in {workspace.folder}", err=True)
     run_worker(workspace, lane or _LANES[:2])
+    return {}

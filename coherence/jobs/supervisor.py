@@ -60,8 +60,6 @@ class Supervisor:
     def _spawn(self, lane: Lane) -> subprocess.Popen[bytes]:
         paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
         environment = {
-            # Spinning threads of one worker would otherwise starve those of another.
-            "OMP_WAIT_POLICY": "PASSIVE",
             **os.environ,
             "PYTHONPATH": os.pathsep.join(filter(None, paths)),
             "COHERENCE_WORKSPACE": str(self._workspace.folder),

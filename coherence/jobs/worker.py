@@ -1,6 +1,7 @@
-"""A worker process: it does one lane's jobs until the app that started it has gone."""
+"""A worker process: it does one lane's jobs until it is long idle or its app has gone."""
 
 import logging
+import math
 import os
 import sys
 import threading
@@ -8,7 +9,6 @@ import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pkgutil import resolve_name
-from typing import NoReturn
 
 import psutil
 from sqlalchemy.exc import OperationalError
@@ -21,6 +21,8 @@ from coherence.store.workspace import Workspace
 
 _POLL_SECONDS = 0.1
 _WATCH_SECONDS = 0.25
+_IDLE_SECONDS = 15 * 60
+"""Only ending gives back all of a process's memory. The app starts another when there is work."""
 _log = logging.getLogger(__name__)
 
 
@@ -43,17 +45,21 @@ def _warm_up(name: str) -> None:
 
 
 def run_worker(
-    workspace: Workspace, lanes: Collection[str], warm_up: Iterable[str] = ()
-) -> NoReturn:
-    """Run the jobs of these lanes for ever, oldest first. Many workers may share a queue.
+    workspace: Workspace,
+    lanes: Collection[str],
+    warm_up: Iterable[str] = (),
+    idle_seconds: float = math.inf,
+) -> None:
+    """Run the jobs of these lanes, oldest first. Many workers may share a queue.
 
     Args:
         workspace: Whose queue to serve.
         lanes: The lanes to take jobs from.
         warm_up: Modules to import, or functions to call, while there is nothing to do.
+        idle_seconds: Return after this long without a job.
     """
     workspace.actor.require("start workers")
-    steps, recovered = list(warm_up), 0.0
+    steps, recovered, worked = list(warm_up), 0.0, time.monotonic()
     while True:
         try:
             if time.monotonic() - recovered > HEARTBEAT_SECONDS:
@@ -61,8 +67,11 @@ def run_worker(
                 recovered = time.monotonic()
             if waiting := [job_id for job_id, lane in workspace.jobs.waiting() if lane in lanes]:
                 run_job(workspace, waiting[0])
+                worked = time.monotonic()
             elif steps:
                 _warm_up(steps.pop(0))
+            elif time.monotonic() - worked > idle_seconds:
+                return
             else:
                 time.sleep(_POLL_SECONDS)
         except OperationalError as error:
@@ -71,14 +80,14 @@ def run_worker(
 
 
 def main(lane: str, app_pid: int) -> None:
-    """Serve one lane until the process `app_pid` has ended."""
+    """Serve one lane until it is long idle, or the process `app_pid` has ended."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     threading.Thread(target=_exit_with, args=(app_pid,), daemon=True).start()
     if lane != "live":
         # Long work gives way to the server and the browser, where a person is waiting.
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
     warm_up = ["torch", "transformers", "sentence_transformers", *registry.listed("warm_up")]
-    run_worker(Workspace(), [lane], warm_up if lane == "live" else ())
+    run_worker(Workspace(), [lane], warm_up if lane == "live" else (), _IDLE_SECONDS)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from coherence.evaluation.control import run_now, specify_run, start_run
 from coherence.evaluation.runner import evaluate
 from coherence.jobs import execution
 from coherence.jobs.cluster import starting_privately
+from coherence.jobs.worker import run_worker
 from tests.sample import add_demo_dialogues
 
 pytestmark = pytest.mark.slow
@@ -22,6 +23,16 @@ OWN = "py:tests.evaluation.systems:Alphabetical"
 
 def outputs(workspace, run):
     return [(r.key, r.output, r.stats, r.error) for r in workspace.results.all(run.id)]
+
+
+def test_an_idle_worker_ends_only_once_its_lane_is_empty(workspace):
+    talks = add_demo_dialogues(workspace)
+    for seed in range(2):
+        start_run(workspace, specify_run("reconstruct", talks, "random", seed=seed))
+    run_worker(workspace, ["live"], idle_seconds=0)
+    assert [job.status for job in workspace.jobs.all()] == ["queued", "queued"]
+    run_worker(workspace, ["runs"], idle_seconds=0)
+    assert [job.status for job in workspace.jobs.all()] == ["done", "done"]
 
 
 def test_two_workers_share_one_queue(any_workspace):

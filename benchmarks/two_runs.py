@@ -28,7 +28,7 @@ def seconds_for_two(model: str, questions: int, *, at_once: bool) -> float:
             runs.append(subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL))
             if not at_once:
                 runs[-1].wait()
-        if any([run.wait() for run in runs]):
+        if {run.wait() for run in runs} != {0}:
             raise SystemExit("A run failed.")
         return time.perf_counter() - started
 

@@ -115,7 +115,8 @@ class Orders(RunExamples):
         for order, labels in orders.items():
             label, turn = " and ".join(labels), partial(mark, order)
             hint = "This order makes sense too. Figures do not change."
-            found.append(Action(label, turn, group=_COHERENT, pressed=order in own, help=hint))
+            group = "Mark as also coherent:"
+            found.append(Action(label, turn, group=group, pressed=order in own, help=hint))
         return found
 
     def _coherent(self, dialogue: str) -> dict[str, set[tuple[int, ...]]]:

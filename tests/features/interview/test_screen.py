@@ -66,7 +66,8 @@ def test_results_lead_with_the_gain_and_name_their_measures_in_words(drawn, work
     tables = "".join(each.proto.body for each in drawn(view="charts").get("html"))
     assert "Gain over asking again" in tables and "overlap (baseline)" in tables
     lines = [each.value for each in drawn(view="replay", runs=str(run.id)).markdown]
-    assert any(line.startswith("**Gain over asking again:** abstain 0.0%") for line in lines)
+    (gain,) = (line for line in lines if line.startswith("**Gain over asking again:** 0.0%"))
+    assert " for abstain, n = " in gain
     tables = "".join(each.proto.body for each in drawn(view="charts", chart="measures").get("html"))
     assert "Never answered" in tables and not re.search("QPR|PFR|ACR", tables)
 

@@ -129,7 +129,7 @@ def show_gain_line(workspace: Workspace, shown: Sequence[Run], runs: Sequence[Ru
     """Say what each of the `shown` runs gains over asking again, where that was run too."""
     labels = labels_of(runs)
     said = [
-        f"{plain(labels[str(run.id)])} {numbers.figure(gain)}, n = {gain.n:,}"
+        f"{numbers.figure(gain)} for {plain(labels[str(run.id)])}, n = {gain.n:,}"
         for run in shown
         if _has_hints(run) and run.has_figures
         if (gain := _gains(workspace, runs, run).get("repeat"))

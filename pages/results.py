@@ -26,7 +26,7 @@ named = on_screen.runs_in_url()
 tasks = {run.spec.task for run in list_runs(workspace) if run.id in named} if named else set()
 default = next((name for name, view in added.items() if view.task in tasks), "overview")
 
-chosen = title_row("Results", "Which system is better, and how sure are we?", views, default, ABOUT)
+chosen = title_row("Results", "Which system is better?", views, default, ABOUT)
 if chosen == "overview":
     missing_plugins(workspace)
     boards.overview(workspace)

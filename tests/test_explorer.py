@@ -142,6 +142,19 @@ def test_slices_equal_a_group_by_of_the_export(bench, workspace, cli, tmp_path):
     assert whole["differences"][runs[1]]["element"] == bench.compare(*runs)["element"].model_dump()
 
 
+def test_a_system_is_not_tested_on_slices_of_its_own_errors(bench, workspace):
+    talks = [dialogue(f"talk{k}", *(f"Turn {j} of {k}" for j in range(4))) for k in range(40)]
+    dataset = workspace.datasets.add("talks", "dialogues", talks, Source())
+    right, wrong = (0, 1, 2, 3), (1, 0, 2, 3)
+    runs = [
+        ordered(workspace, dataset, name, {t.id: orders[k % 2] for k, t in enumerate(talks)})
+        for name, orders in (("even", (right, wrong)), ("odd", (wrong, right)))
+    ]
+    gaps = bench.slices(*runs, by="error", metric="exact").query("system.str.contains('−')")
+    assert set(gaps["value"]) == {-1, 1} and gaps["p"].isna().all()
+    assert bench.examples(runs[0])["output"][:2].tolist() == ["1, 2, 3, 4", "2, 1, 3, 4"]
+
+
 def test_links_are_sliced(bench, animals):
     found = bench.slices("run-1", by="link.after")
     assert list(zip(found["name"], found["n"], found["value"], strict=True)) == [

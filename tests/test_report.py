@@ -83,13 +83,11 @@ def test_methods_name_only_the_statistics_and_settings_that_were_used(bench, rep
 
     bench.pin(first, second)
     said = report()
-    assert (
-        f"{methods.JACKKNIFE} (Section 2.)" in said
-        and f"{methods.PERMUTATION} (Section 2.)" in said
-    )
+    of_second = said.partition("statistics of section 2")[2]
+    assert methods.JACKKNIFE in of_second and methods.PERMUTATION in of_second
     assert methods.HOLM not in said
     bench.pin(first, second, third)
-    assert f"{methods.HOLM} (Section 3.)" in report()
+    assert methods.HOLM in report().partition("statistics of section 3")[2]
 
 
 def test_charts_and_tables_on_screen_are_pinned_with_words_data_and_n(bench, workspace, report):

@@ -46,6 +46,8 @@ class Outcome:
     """The numbers that the table's metrics sum."""
     counted: bool = True
     """Whether figures count it. They leave out what a system was trained on."""
+    output: str = ""
+    """For exports: what the system gave, such as an order, where `glance` does not say it."""
 
 
 @dataclass(slots=True)

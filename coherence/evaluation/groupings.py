@@ -34,6 +34,8 @@ class Grouping:
     slices: Mapping[str, Sequence[int]]
     """By name, the places of its rows in the table."""
     is_banded: bool = False
+    made_by: int | None = None
+    """The place of the system whose results the slices follow from, and so cannot test."""
 
     def names_by_row(self) -> list[list[str]]:
         """For each row, the names of its slices."""
@@ -76,7 +78,8 @@ def by_errors(table: ExampleTable) -> list[Grouping]:
             for each in outcomes
         )
         label = "Error type" + f" of {system.label}" * (len(table.systems) > 1)
-        found.append(Grouping(f"error.{system.key}", label, "error", table, _grouped(names)))
+        key = f"error.{system.key}"
+        found.append(Grouping(key, label, "error", table, _grouped(names), made_by=place))
     return found
 
 

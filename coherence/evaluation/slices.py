@@ -101,9 +101,10 @@ def measure_slices(
         figures = [measure_rows(rows, k, metrics) for k in systems]
         counted = (r.size for r in rows if any(o and o.counted for o in r.outcomes))
         found.append(Slice(name, sum(counted), figures, gaps))
-    tested = [by_metric for each in found for by_metric in each.differences.values()]
+    tested = [entry for each in found for entry in each.differences.items()]
     for name in (metric.name for metric in metrics):
-        for by_metric, p in zip(tested, holm([each[name].p for each in tested]), strict=True):
+        raw = [None if grouping.made_by in pair else each[name].p for pair, each in tested]
+        for (_, by_metric), p in zip(tested, holm(raw), strict=True):
             by_metric[name] = by_metric[name].model_copy(update={"p": p})
     return found
 

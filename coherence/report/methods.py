@@ -100,13 +100,14 @@ def _systems(runs: Sequence[RunRecord]) -> Iterator[Html]:
 
 
 def _figures(shown: Sequence[Exhibit]) -> Iterator[Html]:
-    """Each sentence once, with the exhibits that it is true of."""
+    """Each sentence once, under the exhibits that it is true of."""
     places: dict[str, list[str]] = {}
     for number, exhibit in enumerate(shown, 1):
         for sentence in dict.fromkeys(s for block in exhibit.blocks for s in block.methods):
             places.setdefault(sentence, []).append(str(number))
-    lines = (
-        f"{said} (Section{'s' * (len(numbers) > 1)} {join_with_and(numbers)}.)"
-        for said, numbers in places.items()
-    )
-    return _listed("Measures and statistics", lines)
+    together: dict[tuple[str, ...], list[str]] = {}
+    for said, numbers in places.items():
+        together.setdefault(tuple(numbers), []).append(said)
+    for where, lines in together.items():
+        sections = f"section{'s' * (len(where) > 1)} {join_with_and(where)}"
+        yield from _listed(f"Measures and statistics of {sections}", lines)

@@ -126,7 +126,12 @@ def _settings(run: Run) -> tuple[str, ...]:
     unused = task.unused_settings(spec)
     # A system can overrule a setting, as the orderer does free decoding.
     used = {k: run.provenance.get(k, v) for k, v in spec.settings.items() if k not in unused}
-    stated = [f"{key}={used[key]}" for key in task.stated_settings if key in used]
+    titles = {key: field.title or key for key, field in task.settings_type.model_fields.items()}
+    stated = [
+        f"{key}={used[key]}" + f" ({titles[key].lower()})" * (titles[key].lower() != key)
+        for key in task.stated_settings
+        if key in used
+    ]
     others = {k: v for k, v in spec.settings.items() if k in used and k not in task.stated_settings}
     return (
         *stated,

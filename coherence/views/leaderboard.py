@@ -42,8 +42,8 @@ def gap_text(gap: Estimate, rate: bool) -> str:
         None if end is None else f"{end * 100:+.1f}" if rate else f"{end:+.3f}"
         for end in (gap.value, gap.low, gap.high)
     )
-    interval = f"{low} to {high}" if low and high else "no interval"
-    return f"{value} ({interval})" + (" points" if rate else "")
+    unit = " points" if rate else ""
+    return f"{value} ({low} to {high}){unit}" if low and high else f"{value}{unit} (no interval)"
 
 
 def leaderboard_chart(rows: Sequence[LeaderboardRow], metric: Metric) -> Any:

@@ -59,4 +59,4 @@ def test_scores_without_token_counts_are_shown_by_summed_loss(
     figures = page.locator(".co-figures")
     expect(figures).to_contain_text("Accuracy by summed loss")
     expect(figures).to_contain_text("outside.jsonl 100.0%")
-    expect(page.get_by_text("Mean loss", exact=True)).to_have_count(0)
+    expect(page.get_by_text("By mean loss", exact=True)).to_have_count(0)

@@ -151,6 +151,7 @@ def grow_to(
             if all(s.dataset_id != dataset.id or s.role != "questions" for s in editor.set.sources):
                 editor.add_source(source_of("questions", dataset))
         now += len(stems)
+    progress("Choosing the questions", now, now)
 
 
 def add_questions(

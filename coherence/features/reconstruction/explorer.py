@@ -51,7 +51,9 @@ class Orders(RunExamples):
             strip=strip.ljust(scored.length, STRIP["wrong"]),
             errors=scored.mistakes,
             answer=positions,
-            score=1 - scored.severity,
+            output=", ".join("?" if place is None else str(place + 1) for place in positions),
+            # The share of reversed pairs only breaks ties.
+            score=scored.placed / scored.length - 1e-6 * scored.severity,
         )
 
     def relate(self, rows: Sequence[Row]) -> None:

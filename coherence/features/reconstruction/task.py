@@ -47,7 +47,7 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
     metrics = METRICS
     validation_metrics = ("exact", "element")
     builtins = {  # noqa: RUF012
-        "orderer": "Our own small model, which reads the turns and scores pairs of them.",
+        "orderer": "A small model that comes with Coherence, and scores pairs of turns.",
         "turn-taking": "Reads only the speaker names, and alternates them at random.",
         "random": "Any order, at random.",
         "as-shown": "Leaves the turns as they were shuffled.",

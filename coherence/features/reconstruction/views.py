@@ -24,6 +24,10 @@ from coherence.views.markup import system_colours, tag
 from coherence.views.numbers import count
 
 _EXCERPT = 240
+_LEGEND = (
+    "✓ in place · ↕ in sequence, but shifted · ✗ moved. Outside the shuffle, a turn's number is "
+    "its place in the original. A link is two turns that follow each other there."
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ def order_columns(
     ]
     colours = system_colours({answer.label: answer.system for answer in answers})
     return [
-        Column("Shuffled", shuffled, remark="Numbered as shown"),
+        Column("Shuffled", shuffled, remark="Numbered as the systems saw it"),
         Column(title, true, remark=f"Dialogue {case.dialogue_id} · {len(true)} turns"),
         *(_reconstruction(original, true, one, coherent, colours[one.label]) for one in answers),
     ]
@@ -154,4 +158,4 @@ def board_blocks(
     if len(boards) > 1:
         apart = "These systems were given different shuffles, so each shuffle has its own columns."
         blocks.insert(0, html_block(tag("p", "co-muted", apart)))
-    return blocks
+    return [*blocks, html_block(tag("p", "co-muted", _LEGEND))]

@@ -13,7 +13,7 @@ from coherence.records.orders import Order, inverse, is_permutation
 _SAME_SCORE = 1e-3
 _VERDICTS = {
     "search": "A search error: the model scores the true order higher than the one that it gave",
-    "model": "A model's error: it scores the order that it gave higher than the true one",
+    "model": "A model's error: it prefers the order that it gave to the true one",
     "tie": "A tie: the model cannot tell the true order from the one that it gave",
 }
 
@@ -47,7 +47,7 @@ def explain_order(system: OrderScoring, case: ShuffledDialogue, output: Ordering
         error = (
             "tie" if abs(own - of_true) < _SAME_SCORE else "search" if of_true > own else "model"
         )
-        summary = f"{_VERDICTS[error]}. Its own scores {own:.2f}, and the true order {of_true:.2f}."
+        summary = f"{_VERDICTS[error]}. Given order: {own:.2f}. True order: {of_true:.2f}."
     least = min(rows, key=lambda row: row["Confidence"])
     return Explanation(
         summary=f"{summary} It is least sure at step {least['Step']} ({least['Confidence']:.0%}).",

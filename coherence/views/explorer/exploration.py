@@ -192,6 +192,7 @@ class Exploration:
                         "system": system.label,
                         "run": system.name,
                         "result": outcome.glance,
+                        "output": outcome.output or None,
                         "wrong": is_wrong(outcome),
                         "errors": [table.error_types[key] for key in outcome.errors],
                         "counted": outcome.counted,

@@ -15,7 +15,7 @@ class Explorer {
     this.search = el("input", { type: "search", placeholder: "Search words or an id (/)", "aria-label": "Search", oninput });
     this.choices = el("span", { class: "ex-choices" });
     this.wheres = el("div", { class: "ex-wheres" });
-    const filters = menuOf("Filter", this.wheres);
+    const filters = (this.filterMenu = menuOf("Filter", this.wheres));
     filters.addEventListener("toggle", () => filters.open && this.listing && this.drawWheres());
     this.chips = el("div", { class: "ex-bar" });
     this.said = el("p", { class: "ex-said", role: "status" });
@@ -23,7 +23,7 @@ class Explorer {
     this.waiting = el("p", { class: "ex-empty" }, "Loading the examples…");
     for (const view of Object.values(this.views)) view.node.hidden = true;
     this.node = el("div", { class: "ex" },
-      el("div", { class: "ex-bar ex-top" }, el("span", { class: "ex-tabs" }, this.tabs), this.search, this.choices, filters, source.exported && exportMenu(this)),
+      el("div", { class: "ex-bar ex-top" }, el("span", { class: "ex-tabs" }, this.tabs), this.search, this.choices, this.filterMenu, source.exported && exportMenu(this)),
       this.chips, this.said, this.waiting, Object.values(this.views).map((view) => view.node));
     root.replaceChildren(this.node);
     this.listen();
@@ -179,6 +179,7 @@ class Explorer {
     this.tabs.forEach((tab, k) => tab.setAttribute("aria-pressed", name === ["table", "slices"][k]));
     this.keepingFocus(() => {
       if (listed !== this.drawnFor) this.drawToolbar((this.drawnFor = listed));
+      this.choices.hidden = this.filterMenu.hidden = name === "slices";
       this.chips.hidden = name === "slices" || (name === "example" && this.chips.children.length < 2);
       views[name].show(listed, name === "table" ? left === "example" && views.example.row.key : row);
     });

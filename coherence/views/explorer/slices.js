@@ -39,7 +39,8 @@ class SlicesView {
     this.controls.replaceChildren(
       el("label", {}, "Slice by ", selectOf("Slice by", by, columns, (by) => this.explorer.go({ by }))),
       el("label", { hidden: by in listing.partColumns }, "Metric ", selectOf("Metric", metric, listing.metrics.map(({ name, label }) => [name, label]), (metric) => this.explorer.go({ metric }))),
-      el("button", { class: "ex-main", "data-focus": "spots", onclick: () => this.search() }, "Find weak spots"));
+      el("button", { class: "ex-main", "data-focus": "spots", onclick: () => this.search() }, "Find weak spots"),
+      el("span", { class: "co-muted", hidden: !this.explorer.filters }, `Of all the ${plural(listing.noun)}: the table's search and filters do not apply.`));
     this.fill(this.figures, "slices", { by, metric }, (answer) => this.drawSlices(by, answer));
     if (!this.found.hidden) this.fill(this.spots, "weakSpots", { metric }, (answer) => this.drawSpots(answer), "Searching the slices…");
   }
@@ -103,7 +104,7 @@ class SlicesView {
     ];
   }
 
-  drawSlices(by, { label, noun, metric, whole, worst, slices, leftOut }) {
+  drawSlices(by, { label, noun, metric, whole, worst, slices, leftOut, remark }) {
     const { systems } = this.explorer.listing;
     const ends = slices.flatMap(({ figures }) => figures).flatMap(({ value, low, high }) => [value, low, high]).filter((end) => end !== null);
     const [least, most] = [Math.min(0, ...ends), Math.max(0, ...ends)];
@@ -124,9 +125,10 @@ class SlicesView {
       systems.slice(1).map((other) => el("th", { scope: "col" }, `${systems[0].label} − ${other.label}`, el("small", {}, "Paired"))));
     const remarks = [
       `${metric.label}, with 95% intervals. ${metric.description}`,
-      "Slices hold all that the figures count, whatever the table's filters. Click one for its examples.",
-      "The worst is the slice whose interval reaches least far towards good; the thin line marks the figure on all.",
-      systems.length > 1 && "p-values are corrected for the slices shown (Holm).",
+      "Click a slice for its examples. The thin line marks the figure on all.",
+      remark,
+      worst.some(Boolean) && "“Worst” goes by each interval's better end, so that a small slice is not picked by luck.",
+      slices.some(({ gaps }) => gaps.some(({ p }) => p !== null)) && "p-values are corrected for the slices shown (Holm).",
       leftOut > 0 && `${counted(leftOut, "smaller slice")} not shown; the command “coherence slices” lists them all.`,
     ];
     return [

@@ -68,9 +68,7 @@ def _next_version(workspace: Workspace, curated: CuratedSet, frozen: list[Datase
     if frozen:
         changes = list(freezing.changes_between(workspace.datasets.items(frozen[-1]), questions))
         if not changes:
-            st.caption(
-                "Nothing has changed since the last version. Finish or mend a question for another."
-            )
+            st.caption(f"Version {last} is up to date. Further work can be frozen as the next.")
             return False
         _changes(changes, f"version {last}")
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -30,9 +30,9 @@ def questions_view(workspace: Workspace, curated: CuratedSet) -> None:
         f"{growing.describe_power(size)}"
     )
     st.caption(
-        "That is four times in five, by a paired test at 5%, for models of which only one is right "
-        f"on {growing.DISAGREEMENT:.0%} of the questions. Once two models have run, their "
-        "leaderboard says how many questions their own gap needs."
+        "This assumes a paired test at 5% with 80% power, and that one model is right and the "
+        f"other wrong on {growing.DISAGREEMENT:.0%} of the questions. Once two models have run, "
+        "their leaderboard says how many questions their own gap needs."
     )
     for warning in growing.too_few(workspace, curated):
         st.info(plain(warning))

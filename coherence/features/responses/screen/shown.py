@@ -54,8 +54,8 @@ def pick_rule(workspace: Workspace, runs: Sequence[Run]) -> LossReduction:
                 width="content",
             )
             return "sum"
-    options = {"mean": "Mean loss", "sum": "Summed loss"}
-    return "sum" if url_state.choose("Loss", "loss", options, width=150) == "sum" else "mean"
+    options = {"mean": "By mean loss", "sum": "By summed loss"}
+    return "sum" if url_state.choose("Loss", "loss", options, width=170) == "sum" else "mean"
 
 
 def accuracies(shown: ShownRuns) -> None:

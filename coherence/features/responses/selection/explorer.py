@@ -61,12 +61,14 @@ class Choices(RunExamples):
         credit, options = result.credit(self.rule), len(question.options)
         error = "fooled" if above == 1 else "last" if above == options - 1 else "several"
         shares = zip(question.options, choice_shares(question, output, self.rule), strict=True)
+        chosen = [text for text, share in shares if share]
         return Outcome(
             right=credit == 1,
             glance=f"GOLD ranks {above + 1} of {options}",
             errors=() if credit == 1 else ("tie",) if credit else (error,),
             flags=("truncated",) * output.truncated,
-            answer=frozenset(text for text, share in shares if share),
+            answer=frozenset(chosen),
+            output="\n".join(chosen),
             score=credit - above / options,
         )
 

@@ -53,7 +53,7 @@ def losses_html(
         [label, *(column.get(option, "left out") for column in columns)]
         for option, label in labelled
     )
-    return table_html(["Candidate", *results], rows)
+    return table_html(["Candidate (the lowest loss is chosen)", *results], rows)
 
 
 def fooling_candidates_html(

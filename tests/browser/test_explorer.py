@@ -35,6 +35,9 @@ def app(tmp_path_factory):
     for task, (dataset, _) in SCREENS.items():
         systems = task_named(task).baselines[:2]
         runs[task] = [bench.run(task, dataset, system) for system in systems]
+    # These questions differ in no column of their own.
+    for k, question in enumerate(bench.items("demo-questions")):
+        bench.mark("demo-questions", question.id, tags=["early" if k < 8 else "late"])
     with Server(workspace.folder) as server:
         server.workspace, server.runs = workspace, runs
         yield server
@@ -56,7 +59,8 @@ def tab_to(page, control, key="Tab"):
 
 @pytest.mark.parametrize("task", SCREENS)
 def test_keys_alone_lead_to_the_worst_slice_an_example_a_tag_a_note_and_an_export(page, app, task):
-    show(page, app, task, **({"by": "question.turn"} if "passages" in SCREENS[task][0] else {}))
+    columns = {"select": "tag", "answer": "question.turn", "interview": "question.turn"}
+    show(page, app, task, **({"by": columns[task]} if task in columns else {}))
     expect(page.locator(".ex-row").first).to_be_visible()
     page.keyboard.press("/")
     tab_to(page, page.get_by_role("button", name="Slices"), "Shift+Tab")

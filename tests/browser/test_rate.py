@@ -143,6 +143,9 @@ def test_each_aspect_shows_its_own_question_and_keys(page, server, workspace, tm
         page.keyboard.press(key)
     expect(page.locator(".last")).to_contain_text("5, Fits well")
     page.get_by_role("button", name="Polite").click()
+    # The count was the same before the undo, so it does not show that this rating has arrived.
+    expect(page.locator(".last")).to_contain_text("1, Polite")
+    expect(page.locator(".saving")).to_have_text("✓ All saved")
     expect(page.locator(".status")).to_contain_text("You have rated 1 of 12 replies")
     standing = current_ratings(workspace.rounds.log(1))
     assert [(entry.code, entry.score) for entry in standing] == [(first, 5), (f"{first}-1", 1)]

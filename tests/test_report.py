@@ -70,6 +70,12 @@ def test_a_curated_set_is_reported_with_its_datasheet_also_after_its_removal(
     assert report() == said
 
 
+def measures_of(said, section):
+    """What the report lists for this section alone."""
+    heading = "Measures and statistics of section"
+    return said.partition(f"{heading} {section}")[2].partition(heading)[0]
+
+
 def test_methods_name_only_the_statistics_and_settings_that_were_used(bench, report):
     first, second, third = (
         bench.run("reconstruct", "talks", system, limit=6)
@@ -83,11 +89,11 @@ def test_methods_name_only_the_statistics_and_settings_that_were_used(bench, rep
 
     bench.pin(first, second)
     said = report()
-    of_second = said.partition("statistics of section 2")[2]
+    of_second = measures_of(said, 2)
     assert methods.JACKKNIFE in of_second and methods.PERMUTATION in of_second
     assert methods.HOLM not in said
     bench.pin(first, second, third)
-    assert methods.HOLM in report().partition("statistics of section 3")[2]
+    assert methods.HOLM in measures_of(report(), 3)
 
 
 def test_charts_and_tables_on_screen_are_pinned_with_words_data_and_n(bench, workspace, report):

@@ -114,10 +114,9 @@ class Orders(RunExamples):
         def mark(order: tuple[int, ...], _: str) -> None:
             set_coherent(self.workspace, self.dataset, dialogue, order, order not in own)
 
+        group, hint = "Mark as also coherent:", "This order makes sense too. Figures do not change."
         for order, labels in orders.items():
             label, turn = " and ".join(labels), partial(mark, order)
-            hint = "This order makes sense too. Figures do not change."
-            group = "Mark as also coherent:"
             found.append(Action(label, turn, group=group, pressed=order in own, help=hint))
         return found
 

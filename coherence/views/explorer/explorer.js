@@ -15,8 +15,8 @@ class Explorer {
     this.search = el("input", { type: "search", placeholder: "Search words or an id (/)", "aria-label": "Search", oninput });
     this.choices = el("span", { class: "ex-choices" });
     this.wheres = el("div", { class: "ex-wheres" });
-    const filters = (this.filterMenu = menuOf("Filter", this.wheres));
-    filters.addEventListener("toggle", () => filters.open && this.listing && this.drawWheres());
+    this.filterMenu = menuOf("Filter", this.wheres);
+    this.filterMenu.addEventListener("toggle", () => this.filterMenu.open && this.listing && this.drawWheres());
     this.chips = el("div", { class: "ex-bar" });
     this.said = el("p", { class: "ex-said", role: "status" });
     this.views = { table: new ExampleList(this), slices: new SlicesView(this), example: new ExampleView(this) };

@@ -17,10 +17,6 @@ from coherence.views.leaderboard import gap_text, short_estimate
 
 MOST_SLICES = 60
 _LINE = 160
-_CIRCULAR = (
-    "A system's score follows from its own errors, so it is neither ranked nor tested here. Read "
-    "the counts, and how other systems do on the same examples."
-)
 
 
 def table_json(exploration: Exploration) -> Json:
@@ -146,7 +142,6 @@ def slices_json(exploration: Exploration, by: str, metric_name: str | None) -> J
         "metric": {"label": metric.label, "description": metric.description},
         "whole": list(map(figure, whole)),
         "worst": [None if k == grouping.made_by else worst(k) for k in range(len(whole))],
-        "remark": _CIRCULAR * (grouping.made_by is not None),
         "leftOut": len(grouping.slices) - len(found),
         "slices": [
             {

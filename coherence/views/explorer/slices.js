@@ -104,7 +104,7 @@ class SlicesView {
     ];
   }
 
-  drawSlices(by, { label, noun, metric, whole, worst, slices, leftOut, remark }) {
+  drawSlices(by, { label, noun, metric, whole, worst, slices, leftOut }) {
     const { systems } = this.explorer.listing;
     const ends = slices.flatMap(({ figures }) => figures).flatMap(({ value, low, high }) => [value, low, high]).filter((end) => end !== null);
     const [least, most] = [Math.min(0, ...ends), Math.max(0, ...ends)];
@@ -126,7 +126,8 @@ class SlicesView {
     const remarks = [
       `${metric.label}, with 95% intervals. ${metric.description}`,
       "Click a slice for its examples. The thin line marks the figure on all.",
-      remark,
+      this.explorer.listing.column(by)?.kind === "error"
+        && "A system's score follows from its own errors, so it is neither ranked nor tested here. Read the counts, and how other systems do on the same examples.",
       worst.some(Boolean) && "“Worst” goes by each interval's better end, so that a small slice is not picked by luck.",
       slices.some(({ gaps }) => gaps.some(({ p }) => p !== null)) && "p-values are corrected for the slices shown (Holm).",
       leftOut > 0 && `${counted(leftOut, "smaller slice")} not shown; the command “coherence slices” lists them all.`,

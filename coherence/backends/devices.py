@@ -2,13 +2,18 @@
 
 import os
 import re
-from functools import cache, partial
+from functools import cache, partial, wraps
 from typing import Any, TypeVar
 
 M = TypeVar("M")
 
 _ALL_GPUS = "auto"
 _OUT_OF_MEMORY = re.compile(r"out of memory|can(no|')t allocate memory|not enough memory", re.I)
+_INSTRUCTIONS = {
+    "bfloat16": ("avx512_bf16", "amx_bf16", "bf16"),
+    "float16": ("avx512_fp16", "amx_fp16", "fp16_arith"),
+}
+"""As torch names them, on x86 and on Arm."""
 MEMORY_ADVICE = (
     "The memory ran out. For a model, set precision=bfloat16, or precision=nf4 on a CUDA GPU; "
     f"start Coherence with COHERENCE_DEVICE={_ALL_GPUS} to spread it over all GPUs; or choose a "
@@ -39,12 +44,46 @@ def is_out_of_memory(error: Exception) -> bool:
     return bool(said) or isinstance(error, MemoryError)
 
 
-def processor_has_bfloat16() -> bool:
-    """Say whether the processor has instructions for bfloat16, without which it is very slow."""
+def processor_has(precision: str) -> bool:
+    """Say whether the processor has instructions for a precision, without which it is very slow."""
     import torch
 
     has = torch.cpu.get_capabilities()
-    return bool(has.get("avx512_bf16") or has.get("amx_bf16"))
+    return precision not in _INSTRUCTIONS or any(map(has.get, _INSTRUCTIONS[precision]))
+
+
+def multiply_in_float32(model: Any) -> None:
+    """Have a model that is held in fewer bits widen the factors of each matrix product."""
+    import torch
+    from torch.nn import functional
+
+    products = {
+        *(functional.linear, functional.scaled_dot_product_attention),
+        *(torch.addmm, torch.baddbmm, torch.bmm, torch.einsum, torch.matmul, torch.Tensor.matmul),
+    }
+
+    def widened(value: Any) -> Any:
+        return value.float() if torch.is_tensor(value) and value.is_floating_point() else value
+
+    class Widening(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, call: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+            if call not in products:
+                return call(*args, **kwargs or {})
+            named = {key: widened(value) for key, value in (kwargs or {}).items()}
+            first = next(value for value in args if torch.is_tensor(value))
+            return call(*map(widened, args), **named).to(first.dtype)
+
+    def within(forward: Any) -> Any:
+        @wraps(forward)
+        def widening(*args: Any, **kwargs: Any) -> Any:
+            with Widening():
+                return forward(*args, **kwargs)
+
+        return widening
+
+    # An encoder-decoder's encoder is also called by itself.
+    for part in (model, *([model.get_encoder()] if model.config.is_encoder_decoder else ())):
+        part.forward = within(part.forward)
 
 
 def for_inference(model: M) -> M:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from coherence.backends import hub
+from coherence.backends import devices, hub
 from coherence.backends.devices import best_device, for_inference, is_out_of_memory, spreads_models
 from coherence.records.base import Record
 from coherence.records.errors import InputError
@@ -202,6 +202,8 @@ def load_unshared(
         model = adapted if train_adapter or precision == "nf4" else adapted.merge_and_unload()
     if "device_map" not in placement:
         model = model.to(best_device())
+    if model.device.type == "cpu" and not devices.processor_has(precision):
+        devices.multiply_in_float32(model)
     return Pretrained(name, model.eval(), tokenizer, untrained=tuple(missing), **revisions(name))
 
 
@@ -277,6 +279,11 @@ def _load_shared(name: str, head: str, precision: str, *_hashes: str) -> Pretrai
     pretrained = load_unshared(name, head, precision, spread=spreads_models())
     for_inference(pretrained.model)
     return pretrained
+
+
+def noted_precision(precision: str) -> dict[str, str]:
+    """Return what a cache's key says of a precision. Caches that name none are of float32."""
+    return {} if precision == "float32" else {"precision": precision}
 
 
 def _precision_options(precision: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from peft.tuners.lora import Linear
 from torch import Tensor
 
 from coherence.backends import hub
-from coherence.backends.devices import processor_has_bfloat16
+from coherence.backends.devices import processor_has
 from coherence.backends.models import Pretrained, load_unshared
 
 
@@ -21,26 +21,29 @@ def pinned_revision(name: str) -> str:
     return folder.name if folder and not Path(name).expanduser().is_dir() else hub.revision(name)
 
 
-def with_adapter(name: str, head: str, rank: int) -> Pretrained:
+def with_adapter(name: str, head: str, rank: int, frozen_layers: int = 0) -> Pretrained:
     """Load a model with a trainable adapter on all its linear layers.
 
     Args:
         name: A model, which gets a new adapter, or an adapter, which is trained further.
         head: The name of a transformers class, such as 'AutoModel'.
         rank: The width of a new adapter.
+        frozen_layers: A new adapter leaves out this many first layers, so no gradient enters them.
     """
     pretrained = load_unshared(name, head, train_adapter=True)
     model = pretrained.model
     if not isinstance(model, peft.PeftModel):
+        unused = ["pooler"] if getattr(model, "pooler", None) else []
+        left_out = "|".join([*unused, *map(str, range(frozen_layers))])
         adapter = peft.LoraConfig(
             revision=pinned_revision(name),
             r=rank,
             lora_alpha=rank,
             target_modules="all-linear",
-            exclude_modules=".*pooler.*",
+            exclude_modules=rf"(.*\.)?({left_out})\..*" if left_out else None,
         )
         model = peft.get_peft_model(model, adapter)
-    if model.device.type == "cpu" and processor_has_bfloat16():
+    if model.device.type == "cpu" and processor_has("bfloat16"):
         _multiply_in_bfloat16(model)
     return replace(pretrained, model=model)
 
@@ -49,11 +52,57 @@ def _multiply_in_bfloat16(model: Any) -> None:
     """The adapter's weights, their updates and the sums between layers stay in float32."""
     for layer in model.modules():
         if isinstance(layer, Linear):
-            layer.base_layer.bfloat16()
-            layer.cast_input_dtype_enabled = False
+            layer.forward = _MergedLinear(layer)
     # On a processor, the fused attention's backward pass is slow in bfloat16.
     model.get_base_model().set_attn_implementation("eager")
     model.forward = torch.autocast("cpu", torch.bfloat16)(model.forward)
+
+
+class _MergedLinear:
+    """Runs a layer and its adapter as one product, with weights that are summed once a step.
+
+    On a processor, the adapter's own narrow products and sums cost as much as the layer does.
+    """
+
+    def __init__(self, layer: Linear) -> None:
+        (name,) = layer.active_adapters
+        self._down, self._up = layer.lora_A[name].weight, layer.lora_B[name].weight
+        self._scale, base = layer.scaling[name], layer.get_base_layer()
+        self._weight = base.weight.T if layer.fan_in_fan_out else base.weight
+        self._bias = None if base.bias is None else base.bias.bfloat16()
+        self._summed_at: tuple[Tensor, Tensor] | None = None
+
+    def __call__(self, values: Tensor) -> Tensor:
+        with torch.inference_mode(False), torch.no_grad(), torch.autocast("cpu", enabled=False):
+            parts = self._down, self._up
+            if not (self._summed_at and all(map(torch.equal, parts, self._summed_at))):
+                self._summed_at = self._down.clone(), self._up.clone()
+                down, up = self._down.bfloat16(), (self._scale * self._up).bfloat16()
+                summed = (up @ down).add_(self._weight)
+                self._rounded = summed, self._bias, down, up, self._scale
+        found: Tensor = _Product.apply(values.bfloat16(), *parts, self._rounded)
+        return found
+
+
+class _Product(torch.autograd.Function):
+    """A product with summed weights, whose gradient goes to the adapter's two matrices."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, _down: Tensor, _up: Tensor, rounded: Any) -> Tensor:
+        context.rounded = rounded
+        context.save_for_backward(values)
+        return torch.nn.functional.linear(values, *rounded[:2])
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        (values,), (summed, _, down, up, scale) = context.saved_tensors, context.rounded
+        inputs, outputs = values.flatten(0, -2), gradients[0].flatten(0, -2)
+        return (
+            (outputs @ summed).view_as(values) if context.needs_input_grad[0] else None,
+            (outputs @ up).T @ inputs,
+            outputs.T @ (inputs @ down.T) * scale,
+            None,
+        )
 
 
 def half_precision(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -46,3 +46,30 @@ def test_running_out_of_memory_says_what_to_set():
     for ask in (on_a_gpu, lambda _: [torch.empty(2**58)]):
         ((_, error),) = outcomes(ask, ["item"])
         assert "precision=bfloat16" in error and "COHERENCE_DEVICE=auto" in error
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_no_product_is_computed_in_a_precision_that_the_processor_lacks(
+    precision, tmp_path, monkeypatch
+):
+    import torch
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    used = set()
+
+    class Products(TorchDispatchMode):
+        def __torch_dispatch__(self, call, _, args=(), kwargs=None):
+            if any(part in str(call) for part in ("mm", "attention", "linear")):
+                used.update(each.dtype for each in args if torch.is_tensor(each))
+            return call(*args, **kwargs or {})
+
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    folder, ids = str(tiny.plain_decoder(tmp_path)), torch.arange(5, 25)[None]
+    exact, held = (
+        models.load_unshared(folder, "AutoModelForCausalLM", each).model
+        for each in ("float32", precision)
+    )
+    with Products():
+        logits = held(ids).logits
+    assert (used, held.dtype) == ({torch.float32}, getattr(torch, precision))
+    assert (logits - exact(ids).logits).norm() < 0.03 * logits.norm()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from coherence.backends.generation import Prompt, TextGenerator
+from coherence.backends.models import noted_precision
 from coherence.backends.replies import without_reasoning
 from coherence.backends.reply_prompts import load_language_model
 from coherence.backends.server_model import Completion, ServerChatModel, concurrently
@@ -76,9 +77,9 @@ class _Explanation:
 class LocalChatJudge(_ChatJudge):
     """A Hugging Face model. Its score is the mean of the scale, weighted by its probabilities."""
 
-    def __init__(self, name: str, rubric: Rubric) -> None:
-        pretrained = load_language_model(name, "float32", chat=False)
-        super().__init__(name, rubric, pretrained.provenance)
+    def __init__(self, name: str, rubric: Rubric, precision: str = "float32") -> None:
+        pretrained = load_language_model(name, precision, chat=False)
+        super().__init__(name, rubric, pretrained.provenance | noted_precision(precision))
         self._model = TextGenerator(pretrained)
         # Models without a chat template, such as FLAN-T5, answer in a word and stop.
         self._explains = bool(pretrained.tokenizer.chat_template)

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from coherence.analysis.spacing import detokenised, has_loose_tokens, sentence_cased
 from coherence.backends.likelihood import LikelihoodScorer
+from coherence.backends.models import noted_precision
 from coherence.backends.reply_prompts import load_language_model, next_speaker, reply_prompt
 from coherence.backends.tokens import escape_special_tokens
 from coherence.judges.caching import ScoreCache
@@ -32,10 +33,11 @@ class LikelihoodJudge:
     scale = (0.0, 1.0)
     needs_references = False
 
-    def __init__(self, name: str) -> None:
-        pretrained = load_language_model(name, "float32", chat=False)
+    def __init__(self, name: str, precision: str = "float32") -> None:
+        pretrained = load_language_model(name, precision, chat=False)
         self._scorer, self._tokenizer = LikelihoodScorer(pretrained), pretrained.tokenizer
         self.provenance = {"likelihood": name, **pretrained.provenance, "version": _VERSION}
+        self.provenance |= noted_precision(precision)
         self._cache = ScoreCache(self.provenance, reads_references=self.needs_references)
 
     def score(self, replies: Sequence[ReplyInContext]) -> list[JudgeScore]:

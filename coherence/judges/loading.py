@@ -140,32 +140,33 @@ def check_judge_setting(
         raise InputError("A rubric is for a judge. Set judge too, as in judge=openai:MODEL.")
 
 
-def load_judge(spec: str, rubric: str | None = None) -> Judge:
+def load_judge(spec: str, rubric: str | None = None, precision: str = "float32") -> Judge:
     """Load a judge of the running job's workspace. The app's workers load no 'py:' judge.
 
     Args:
         spec: 'reply-fit', the name of one that was trained here, 'hf:MODEL', 'openai:MODEL',
             'likelihood:MODEL' or 'py:module:attribute'. Several joined by '+' give their mean.
         rubric: For a chat model: a built-in rubric's name, or one's own words.
+        precision: How a local language model's weights are held.
     """
     systems = Systems(workspace_folder() / "systems")
     parts = _checked_parts(systems, spec, rubric, allow_code=not in_worker())
-    judges = {part: _load(systems, part, rubric) for part in parts}
+    judges = {part: _load(systems, part, rubric, precision) for part in parts}
     if len(parts) == 1:
         return judges[parts[0]]
     names = map(_short_name, parts) if len(set(map(_short_name, parts))) == len(parts) else parts
     return MeanJudge(dict(zip(names, judges.values(), strict=True)))
 
 
-def _load(systems: Systems, part: str, rubric: str | None) -> Judge:
+def _load(systems: Systems, part: str, rubric: str | None, precision: str) -> Judge:
     target = part.partition(":")[2]
     match _kind(part):
         case "hf":
-            return LocalChatJudge(target, Rubric(rubric))
+            return LocalChatJudge(target, Rubric(rubric), precision)
         case "openai":
             return ServedChatJudge(target, Rubric(rubric))
         case "likelihood":
-            return LikelihoodJudge(target)
+            return LikelihoodJudge(target, precision)
         case "py":
             return PythonJudge(target)
     return ReplyFit.load(systems.folder(part)) if part in _trained(systems) else ReplyFit.load()

@@ -21,8 +21,9 @@ Answered = tuple[Conversation, AnswerRequest, SystemAnswer]
 class AnswerJudge:
     """Takes an answer for right when a judge scores it above the middle of its scale."""
 
-    def __init__(self, name: str, rubric: str | None) -> None:
-        self._judge = load_judge(name, rubric or (RUBRIC if takes_rubric(name) else None))
+    def __init__(self, name: str, rubric: str | None, precision: str) -> None:
+        rubric = rubric or (RUBRIC if takes_rubric(name) else None)
+        self._judge = load_judge(name, rubric, precision)
         if not self._judge.needs_references:
             raise InputError(
                 f"'{name}' does not read the references, so it cannot tell a right answer. Choose "
@@ -71,5 +72,5 @@ def _to_judge(
 def load_answer_judge(settings: TaskSettings) -> AnswerJudge | None:
     """Load the judge that the settings name, if there is one."""
     if isinstance(settings, InterviewSettings) and settings.judge:
-        return AnswerJudge(settings.judge, settings.rubric)
+        return AnswerJudge(settings.judge, settings.rubric, settings.precision)
     return None

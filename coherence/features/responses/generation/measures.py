@@ -67,8 +67,8 @@ def _embedder(name: str, _job: Meter) -> Embedder:
 
 
 @lru_cache(maxsize=1)
-def _judge(spec: str, rubric: str | None, _job: Meter) -> Judge:
-    return load_judge(spec, rubric)
+def _judge(spec: str, rubric: str | None, precision: str, _job: Meter) -> Judge:
+    return load_judge(spec, rubric, precision)
 
 
 class ModelMeasures:
@@ -77,7 +77,8 @@ class ModelMeasures:
     def __init__(self, settings: GenerateSettings) -> None:
         name, job = settings.embedding_model, current_meter()
         self._embedder = _embedder(name, job) if name else None
-        self._judge = _judge(settings.judge, settings.rubric, job) if settings.judge else None
+        judge, rubric = settings.judge, settings.rubric
+        self._judge = _judge(judge, rubric, settings.precision, job) if judge else None
         self._label = judge_label(settings.judge or "")
         own = {"model": name or "", **self._embedder.provenance} if self._embedder else {}
         self.provenance = {f"embedding_{key}": value for key, value in own.items() if value}

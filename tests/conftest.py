@@ -10,6 +10,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# Most of the servers that tests start never use a model.
+os.environ.setdefault("COHERENCE_WARM_UP", "0")
+
 SHARED = Path(os.environ.get("COHERENCE_TEST_SHARED", Path(__file__).parents[2] / "shared"))
 
 

@@ -87,7 +87,8 @@ def main(lane: str, app_pid: int) -> None:
         # Long work gives way to the server and the browser, where a person is waiting.
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
     warm_up = ["torch", "transformers", "sentence_transformers", *registry.listed("warm_up")]
-    run_worker(Workspace(), [lane], warm_up if lane == "live" else (), _IDLE_SECONDS)
+    loads_ahead = lane == "live" and os.environ.get("COHERENCE_WARM_UP") != "0"
+    run_worker(Workspace(), [lane], warm_up if loads_ahead else (), _IDLE_SECONDS)
 
 
 if __name__ == "__main__":

@@ -91,3 +91,10 @@ def redacted(text: str) -> str:
         name = re.escape(re.sub(r":\d+$", "", host.rstrip(".,")))
         text = re.sub(rf"(?<![\w.-]){name}(?::\d+)?(?![\w-])", "[host]", text)
     return _ANY_FOLDERS.sub("…/", text.replace(f"{Path.home()}{os.sep}", "/"))
+
+
+def duration(seconds: float) -> str:
+    """Format a time in seconds, minutes or hours."""
+    if seconds < 90:
+        return f"{max(round(seconds), 1)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

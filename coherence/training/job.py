@@ -12,6 +12,7 @@ from coherence.jobs.execution import JobContext
 from coherence.records.errors import InputError
 from coherence.records.jobs import Result
 from coherence.records.systems import TrainedSystem
+from coherence.records.texts import duration
 from coherence.training.control import outcome_of, validation_metrics
 from coherence.training.data import TrainingData, training_data
 from coherence.training.distributed import broadcast
@@ -74,7 +75,10 @@ def _run_trial(
         start = getattr(settings, "model", None)
         inherited = (start and fingerprints_in(starting_point(start))) or Fingerprints()
         loop = Loop(recipe, settings, spec.seed, folder)
-        epoch, figures = loop.run(_LossCurve(context, number, f"Training{of_all}").add)
+        seconds = loop.seconds_needed()
+        length = f", which takes about {duration(seconds)} on this machine" if seconds else ""
+        context.progress(message := f"Training{of_all}{length}")
+        epoch, figures = loop.run(_LossCurve(context, number, message).add)
     except InputError as error:
         return Trial(changes=changes, error=str(error))
     used = Corpus([item for item in data.train if item.id in recipe.used])
@@ -85,6 +89,7 @@ def _run_trial(
         items=len(recipe.used),
         skipped=len(recipe.skipped),
         skipped_example=next((f"'{key}': {why}" for key, why in recipe.skipped.items()), ""),
+        note=getattr(recipe, "note", ""),
         epoch=epoch,
         figures=figures,
         baselines=recipe.validation.baselines() if figures else {},
@@ -97,10 +102,12 @@ class _LossCurve:
     def __init__(self, context: JobContext, trial: int, message: str) -> None:
         self._context, self._trial, self._message = context, trial, message
         self._losses: list[float] = []
+        self._has_begun = False
 
     def add(self, step: Step) -> None:
-        if self._context.job.message != self._message:
+        if not self._has_begun:
             self._context.progress(self._message, step.number, step.total)
+            self._has_begun = True
         self._losses += [] if step.loss is None else [step.loss]
         points = []
         if step.figures or step.number % max(1, step.total // _POINTS_PER_CURVE) == 0:

@@ -10,6 +10,7 @@ from functools import partial
 from importlib import import_module
 from itertools import compress
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Protocol
 
 import torch
@@ -30,6 +31,7 @@ from coherence.training.validation import Figures, Validation, validation_score
 KEPT = "kept"
 _CHECKPOINT = "checkpoint.pt"
 _HASH_FILE = "kept.hash"
+_TRIED_BATCHES, _TRYING_SECONDS = 6, 8.0
 
 
 class Recipe(Protocol):
@@ -135,6 +137,24 @@ class Loop:
                     self._checkpoint()
                     saved_at = time.monotonic()
         return state.kept_epoch, state.figures
+
+    def seconds_needed(self) -> float | None:
+        """Estimate the time of all the steps, by trying a few batches without learning from them.
+        None if there are so few that the trial would itself take much of the time."""
+        batches, times = self._recipe.batches(0), []
+        if len(batches) * self._settings.epochs < 10 * _TRIED_BATCHES or len(batches) < 2:
+            return None
+        self._recipe.model.train()
+        for batch in batches[:_TRIED_BATCHES]:
+            started = time.monotonic()
+            self._recipe.loss(batch).backward()
+            times.append(time.monotonic() - started)
+            if len(times) > 1 and sum(times) > _TRYING_SECONDS:
+                break
+        self._optimizer.zero_grad()
+        # The first batch also pays for what is set up once.
+        pace = fmean(times[1:]) / self._accelerator.num_processes
+        return pace * len(batches) * self._settings.epochs
 
     def _step(self, batches: Sequence[Any], total: int) -> float:
         step = self._state.step

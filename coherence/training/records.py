@@ -75,6 +75,8 @@ class Trial(Record):
     skipped: int = 0
     """Items that were too long or too short, and so were left out whole."""
     skipped_example: str = ""
+    note: str = ""
+    """What the recipe has to say of its data."""
     epoch: int = 0
     """The epoch that was kept."""
     figures: dict[str, Estimate] = Field(default_factory=dict)

@@ -16,13 +16,13 @@ from starlette.routing import Route
 from coherence.evaluation import control
 from coherence.records.errors import InputError
 from coherence.records.jobs import Job, Json
+from coherence.records.texts import duration
 from coherence.store.workspace import Workspace
 from coherence.ui import links, url_state
 from coherence.ui.components import component
 from coherence.ui.deck.routes import error_response
 from coherence.ui.session import workspace_of
 from coherence.ui.widgets import owner_button, show_error, showing_errors
-from coherence.views.numbers import duration
 from coherence.views.text import plain
 
 _API = "/api/jobs"

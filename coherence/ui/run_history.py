@@ -13,6 +13,7 @@ from coherence.evaluation.leaderboard import metric_named
 from coherence.evaluation.listing import as_run
 from coherence.evaluation.task import task_names
 from coherence.records.jobs import Job, Run
+from coherence.records.texts import duration
 from coherence.store.workspace import Workspace
 from coherence.ui import screens, url_state
 from coherence.ui.progress import show_unfinished, status_line
@@ -80,7 +81,7 @@ def _run(workspace: Workspace, run: Run) -> None:
         if st.button("See its examples", icon=":material/visibility:", type="primary"):
             screens.go(screens.screen_of(run.spec.task), dataset=run.spec.dataset_id, runs=run.id)
         download("Its outputs", f"{run.name}.jsonl", partial(export_run, workspace, run))
-        st.caption(f"{numbers.count(run.job.done, 'item')} in {numbers.duration(run.job.seconds)}")
+        st.caption(f"{numbers.count(run.job.done, 'item')} in {duration(run.job.seconds)}")
 
 
 def _requests_and_failures(workspace: Workspace, run: Run) -> None:

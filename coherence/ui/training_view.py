@@ -241,6 +241,7 @@ def _data_notes(outcome: TrainingResult) -> None:
         notes.append(f"Trained on {count(trial.items, 'item')}.")
         if trial.skipped:
             notes.append(f"Left out whole: {trial.skipped:,}, such as item {trial.skipped_example}")
+        notes += filter(None, [trial.note])
     for overlap in outcome.overlap:
         if not overlap.removed:
             st.warning(plain(overlap.outcome))

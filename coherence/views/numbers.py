@@ -34,13 +34,6 @@ def p_value(p: float | None) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def duration(seconds: float) -> str:
-    """Format a time in seconds, minutes or hours."""
-    if seconds < 90:
-        return f"{max(round(seconds), 1)} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
 def count(amount: int, noun: str, plural: str = "") -> str:
     """Format an amount with its noun: '1 run', '1,200 runs'."""
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"

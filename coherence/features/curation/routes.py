@@ -15,10 +15,10 @@ from coherence.features.curation.judging import record_judgements, reply_id_from
 from coherence.records.curation import CuratedSet, Judgement
 from coherence.records.errors import InputError
 from coherence.records.jobs import Json
+from coherence.records.texts import duration
 from coherence.store.workspace import Workspace
 from coherence.ui.deck.routes import DeckCall, acknowledge, card_json, routes
 from coherence.views.markup import speaker_numbers
-from coherence.views.numbers import duration
 
 PREFIX = "/api/sets"
 

@@ -105,9 +105,10 @@ def run(
         typer.echo(cost, err=True)
     with progress_bar() as watch:
         ended = run_now(workspace, spec, watch, engine)
+    lead: CommandOutput = {}
     for each in () if ended.job.error else added:
-        each.finished(workspace, ended)
-    return describe_run(workspace, ended)
+        lead |= each.finished(workspace, ended) or {}
+    return lead | describe_run(workspace, ended)
 
 
 def _options_of(feature: registry.Feature) -> dict[str, Any]:

@@ -30,6 +30,7 @@ _LEGEND = {"yref": "container", "y": 1, "yanchor": "top"}
 _SPREAD = 0.04
 UNMEASURED = Estimate(value=None)
 
+GAINS = {"repeat": "Gain over asking again", "mismatched": "Gain over another question's hint"}
 Gains = dict[str, Difference]
 """Success with hints minus success under a control, by the control's name."""
 
@@ -190,6 +191,11 @@ def missing_controls(runs: Sequence[Run], run: Run) -> list[RunSpec]:
 def _with_interviewer(spec: RunSpec, name: str) -> RunSpec:
     settings = default_settings(spec.task) | spec.settings | {"interviewer": name}
     return spec.model_copy(update={"settings": settings})
+
+
+def has_hints(run: Run) -> bool:
+    """Say whether an interview gave hints, and is no control."""
+    return run.spec.task == INTERVIEW.name and run.spec.settings["interviewer"] not in CONTROLS
 
 
 def gains(workspace: Workspace, runs: Sequence[Run], run: Run) -> Gains:

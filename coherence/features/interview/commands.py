@@ -41,12 +41,30 @@ class AuthorsOptions:
         given = {"history": _history(self.ground_truth), "start_i": self.start, "end_i": self.end}
         return {key: value for key, value in given.items() if value is not None}
 
-    def finished(self, workspace: "Workspace", run: "Run") -> None:
-        """Add the run's interviews to the log."""
+    def finished(self, workspace: "Workspace", run: "Run") -> dict[str, object]:
+        """Add the run's interviews to the log, and return what leads its report."""
         if self.log is not None:
             from coherence.features.interview.exports import write_qa_run
 
             write_qa_run(workspace, run, self.log, "qa-log", append=True)
+        return _gains(workspace, run) if run.spec.task == "interview" and run.has_figures else {}
+
+
+def _gains(workspace: "Workspace", run: "Run") -> dict[str, object]:
+    from coherence.features.interview.charts import GAINS, gains, has_hints
+    from coherence.features.interview.review import qa_runs
+    from coherence.views.numbers import figure
+
+    if not has_hints(run):
+        return {}
+    found = gains(workspace, qa_runs(workspace, workspace.datasets.get(run.spec.dataset_id)), run)
+    said = [f"{GAINS[name]}: {figure(gain)} points" for name, gain in found.items()]
+    if "repeat" not in found:
+        said.append(
+            "Asking again also gains. To measure what the hints add, run this with --set "
+            "interviewer=repeat, and give both runs to `coherence compare`"
+        )
+    return {"hints": said}
 
 
 def _check_log(log: Path, task: str) -> None:

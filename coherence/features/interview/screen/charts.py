@@ -48,7 +48,6 @@ _HINTS = {
     "drafts_repeat": "Drafts that repeated a hint",
     "hints_replaced": "Replaced by a neutral hint",
 }
-_GAINS = {"repeat": "Gain over asking again", "mismatched": "Gain over another question's hint"}
 _NO_MODEL = "overlap"
 _MOST_RUNS = 6
 
@@ -61,7 +60,7 @@ def show_charts(workspace: Workspace, runs: Sequence[Run]) -> None:
         usable = [
             r for r in finished if r.spec.task == "interview" or which in ("turns", "ranking")
         ]
-        usable = [run for run in usable if which != "gain" or _has_hints(run)]
+        usable = [run for run in usable if which != "gain" or charts.has_hints(run)]
         if which in ("attempts", "ranking") and usable:
             chosen = [_choose_one(usable)]
         else:
@@ -116,10 +115,6 @@ def _baselines(workspace: Workspace, run: Run, shown: Sequence[Run]) -> dict[str
     return {name + note: scores for name, scores in found.items() if name not in systems}
 
 
-def _has_hints(run: Run) -> bool:
-    return run.spec.task == INTERVIEW.name and run.spec.settings["interviewer"] not in CONTROLS
-
-
 def _gains(workspace: Workspace, runs: Sequence[Run], run: Run) -> Gains:
     key = ("gains", *map(cache_key, charts.runs_by_interviewer(runs, run).values()))
     return cached(key, partial(charts.gains, workspace, runs, run))
@@ -131,11 +126,11 @@ def show_gain_line(workspace: Workspace, shown: Sequence[Run], runs: Sequence[Ru
     said = [
         f"{numbers.figure(gain)} for {plain(labels[str(run.id)])}, n = {gain.n:,}"
         for run in shown
-        if _has_hints(run) and run.has_figures
+        if charts.has_hints(run) and run.has_figures
         if (gain := _gains(workspace, runs, run).get("repeat"))
     ]
     if said:
-        st.markdown(f"**{_GAINS['repeat']}:** {' · '.join(said)}")
+        st.markdown(f"**{charts.GAINS['repeat']}:** {' · '.join(said)}")
 
 
 def _gain(workspace: Workspace, chosen: Sequence[Run], runs: Sequence[Run]) -> None:
@@ -165,7 +160,7 @@ def _draw_gains(
         rows[f"{_NO_MODEL} (baseline)"] = gains
         bars.append(Bar(_NO_MODEL, gains["repeat"], kind="baseline"))
         note = f" The baseline follows the protocol and passages of {plain(labels[str(first.id)])}."
-    _draw(bar_chart(bars, _GAINS["repeat"]), "gain", _GAINS["repeat"], behind.values())
+    _draw(bar_chart(bars, charts.GAINS["repeat"]), "gain", charts.GAINS["repeat"], behind.values())
     with on_screen.showing(behind.values()):
         show_rows(_gain_table(rows))
     st.caption(
@@ -176,15 +171,15 @@ def _draw_gains(
 
 
 def _gain_table(rows: Mapping[str, Gains]) -> Table:
-    gaps = [gains[name] for gains in rows.values() for name in _GAINS if name in gains]
+    gaps = [gains[name] for gains in rows.values() for name in charts.GAINS if name in gains]
     corrected = map(numbers.p_value, holm([gap.p for gap in gaps]))
     listed = []
     for label, gains in rows.items():
         cells = [label, f"{gains['repeat'].n:,}"]
-        for gap in map(gains.get, _GAINS):
+        for gap in map(gains.get, charts.GAINS):
             cells += [_cell(gap, True), next(corrected)] if gap else ["not run", ""]
         listed.append(TableRow(cells, {}))
-    header = ["System", "n", *(cell for title in _GAINS.values() for cell in (title, "p"))]
+    header = ["System", "n", *(cell for title in charts.GAINS.values() for cell in (title, "p"))]
     caption = "Gains in success, with 95% intervals and paired p-values."
     return Table(caption, header, listed, methods.of_differences(gaps))
 

@@ -12,6 +12,7 @@ _OUT_OF_MEMORY = re.compile(r"out of memory|can(no|')t allocate memory|not enoug
 _INSTRUCTIONS = {
     "bfloat16": ("avx512_bf16", "amx_bf16", "bf16"),
     "float16": ("avx512_fp16", "amx_fp16", "fp16_arith"),
+    "int8": ("avx512_vnni", "avx_vnni"),
 }
 """As torch names them, on x86 and on Arm."""
 MEMORY_ADVICE = (

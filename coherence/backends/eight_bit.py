@@ -13,12 +13,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from coherence.backends.devices import processor_has
+
 _TOKENS_PER_BATCH = 512
 """So few that a layer's values stay in the processor's cache."""
 _LEVELS = 255
-_SMOOTHING = 0.65
+_SMOOTHING = 0.8
 """How much of the difference between the inputs' ranges is moved into the weights."""
-_WEIGHT_LEVELS = 80
+_WEIGHT_LEVELS, _WITHOUT_VNNI = 127, 80
 """Without VNNI, two products are added in 16 bits, which all 127 levels would often overflow."""
 _LEAST_OF_GELU = -0.2
 
@@ -60,9 +62,8 @@ class _Linear(nn.Module):
         zero = least if one_sided else (least + greatest - _LEVELS * step) / 2
         self._factor, self._offset = 1 / step, 0.5 - zero / step
         scaled = weight * step
-        self._scales = scaled.abs().amax(1).clamp(min=1e-12) / (
-            127 if one_sided else _WEIGHT_LEVELS
-        )
+        levels = _WEIGHT_LEVELS if one_sided or processor_has("int8") else _WITHOUT_VNNI
+        self._scales = scaled.abs().amax(1).clamp(min=1e-12) / levels
         rounded = (scaled / self._scales[:, None]).round()
         # The bias makes up for the weights' rounding, at the mean input.
         self._bias = weight @ mean - (rounded @ ((mean - zero) / step)) * self._scales

@@ -1,132 +1,143 @@
-"""Train the four readers' small presets, and measure them on held-out QuAC dialogues.
+"""The four shipped readers on QuAC dialogues about articles that they were not trained on.
 
-It prints tables of docs/figures.md. Run it from the repository's root:
-python -m benchmarks.readers quac_train_0.05.json canard/dev.json --workspace FOLDER
+PREPARED is what `models/prepare.py readers` wrote. Each PART prints a table of docs/figures.md:
+learning: each reader against its untrained start and the baselines.
+protocols: the four under each protocol, and the rank correlations between the protocols.
+hints: what each interviewer gains for the first reader and for `overlap`.
+
 Whatever the workspace already holds is not done again, so it can be stopped and started.
+
+Run: python -m benchmarks.readers PREPARED WORKSPACE PART...
 """
 
 import argparse
 import os
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from coherence import formats
+from scipy.stats import spearmanr
+
+from coherence import Workbench
 from coherence.evaluation.control import resume_now, run_now, specify_run
-from coherence.evaluation.figures import compare, measure
-from coherence.evaluation.listing import as_run, list_runs, system_label
+from coherence.evaluation.figures import compare
+from coherence.evaluation.listing import as_run, list_runs
 from coherence.features.interview.charts import total
-from coherence.features.interview.settings import CONTROLS
-from coherence.features.interview.task import INTERVIEW
-from coherence.records.datasets import Source
-from coherence.records.items import Conversation
+from coherence.features.interview.settings import CONTROLS, DEFAULT_INTERVIEWER
+from coherence.records.figures import Difference
 from coherence.records.jobs import Run
 from coherence.store.workspace import Workspace
-from coherence.training.control import outcome_of, specify_training, train_now
-from coherence.views.numbers import figure
+from coherence.training.control import specify_training, train_now
+from coherence.views.numbers import figure, p_value
 
-READERS = ("bert", "graphflow", "ham", "excord")
-ROBERTA = "hf:deepset/roberta-base-squad2"
-HELD_OUT = 20
-WITH_CONTROLS = 10
-"""The first of the held-out dialogues, on which the controls are run too."""
-
-
-def prepare(workspace: Workspace, quac: Path, canard: Path) -> None:
-    """Held out are the dialogues that CANARD covers with the fewest words times questions.
-    Training has no dialogue about any of their Wikipedia articles."""
-    if workspace.datasets.all():
-        return
-    dialogues = [item for item in formats.read(quac).items if isinstance(item, Conversation)]
-    rewrites = formats.read(canard).items
-    covered = {rewrite.group for rewrite in rewrites}
-    held_out = sorted(
-        (each for each in dialogues if each.id in covered),
-        key=lambda each: (len(each.passage.split()) * len(each.exchanges), each.id),
-    )[:HELD_OUT]
-    titles = {each.title for each in held_out}
-    training = [each for each in dialogues if each.title not in titles]
-    workspace.datasets.add("held-out", "qa", held_out, Source())
-    workspace.datasets.add("training", "qa", training, Source())
-    workspace.datasets.add("canard", "rewrites", rewrites, Source())
+READERS = ("graphflow", "ham", "bert", "excord")
+BASELINES = ("overlap", "abstain")
+PROTOCOLS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "reference history": ("answer", "f1", {}),
+    "predicted history": ("answer", "f1", {"history": "predicted"}),
+    "Auto-Rewrite": ("answer", "f1", {"rewriter": "built-in"}),
+    "interview": ("interview", "success", {}),
+}
+"""Each has a task, a metric and settings."""
 
 
-def trained(workspace: Workspace, recipe: str, name: str, **settings: Any) -> str:
-    if not workspace.systems.find(name):
-        data, held_out = map(workspace.datasets.get, ("training", "held-out"))
-        spec = specify_training(recipe, data, name, settings=settings, keep_out=[held_out])
-        started = time.process_time()
-        (trial,) = outcome_of(train_now(workspace, spec)).trials
-        print(f"{name}: {trial.items} dialogues, {time.process_time() - started:.0f} processor s")
-    return name
+@dataclass(frozen=True)
+class Bench:
+    workspace: Workspace
+    precision: str
+    limit: int | None
+
+    def run(self, task: str, system: str, **settings: Any) -> Run:
+        dataset, chosen = self.workspace.datasets.get("test"), {"precision": self.precision}
+        spec = specify_run(task, dataset, system, settings | chosen, limit=self.limit)
+        for run in list_runs(self.workspace, task):
+            if run.spec == spec:
+                return as_run(resume_now(self.workspace, run.job))
+        return run_now(self.workspace, spec)
+
+    def untrained(self, reader: str) -> str:
+        if not self.workspace.systems.find(name := f"{reader}-start"):
+            data, settings = self.workspace.datasets.get("train"), {"epochs": 0, "holdout": 0}
+            spec = specify_training(reader, data, name, preset="shipped", settings=settings)
+            train_now(self.workspace, spec)
+        return name
 
 
-def run_of(
-    workspace: Workspace, task: str, system: str, limit: int | None = None, **settings: Any
-) -> Run:
-    spec = specify_run(task, workspace.datasets.get("held-out"), system, settings, limit=limit)
-    for run in list_runs(workspace, task):
-        if run.spec == spec:
-            return as_run(resume_now(workspace, run.job))
-    return run_now(workspace, spec)
+def row(cells: Iterable[object]) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def learning(workspace: Workspace, name: str, start: str) -> Iterator[str]:
-    after, before = (run_of(workspace, "answer", system) for system in (name, start))
-    gains = compare(workspace, after, before)
-    for metric in ("f1", "f1_answerable"):
-        yield from (f"{run.metrics[metric].value:.1%}" for run in (before, after))
-        yield figure(gains[metric])
+def tested(gain: Difference) -> str:
+    return f"{figure(gain)}, p {p_value(gain.p)}"
 
 
-def protocols(workspace: Workspace, system: str, rewriter: str) -> Iterator[str]:
-    own = {"history": "predicted"}
-    for settings in ({}, own, own | {"rewrites": "canard"}, own | {"rewriter": rewriter}):
-        yield figure(run_of(workspace, "answer", system, None, **settings).metrics["f1"])
-    metrics = run_of(workspace, "interview", system, interviewer="built-in").metrics
-    for name in ("success_1", "success", "qpr", "acr"):
-        yield figure(metrics[name], name != "qpr")
+def learning(bench: Bench, readers: Sequence[str]) -> None:
+    row(["System", "F1", "On answerable questions", "Gain over its start", *BASELINES])
+    for system in (*BASELINES, *readers):
+        run = bench.run("answer", system)
+        others = (bench.untrained(system), *BASELINES) if system in readers else ()
+        gains = (compare(bench.workspace, run, bench.run("answer", each)) for each in others)
+        figures = (figure(run.metrics[name]) for name in ("f1", "f1_answerable"))
+        row([system, *figures, *(tested(gain["f1"]) for gain in gains)])
 
 
-def gains(workspace: Workspace, system: str, interviewer: str) -> Iterator[str]:
-    run = built_in = run_of(workspace, "interview", system, interviewer="built-in")
-    if interviewer in CONTROLS:
-        run = run_of(workspace, "interview", system, WITH_CONTROLS, interviewer=interviewer)
-    scores = workspace.results.scores(run.id)[:WITH_CONTROLS]
-    yield str(sum(score.size for score in scores))
-    yield str(total(scores, "at_1"))
-    for kind in ("", "span_", "yesno_", "unanswerable_"):
-        yield str(sum(total(scores, f"{kind}at_{attempt}") for attempt in (2, 3, 4)))
-    yield figure(measure(INTERVIEW, scores)["pfr"])
-    yield "" if run.id == built_in.id else figure(compare(workspace, built_in, run)["success"])
+def protocols(bench: Bench, readers: Sequence[str]) -> None:
+    row(["System", *PROTOCOLS, "Questions rewritten"])
+    values: dict[str, list[float | None]] = {name: [] for name in PROTOCOLS}
+    for system in readers:
+        cells, rewritten = [], []
+        for name, (task, metric, settings) in PROTOCOLS.items():
+            metrics = bench.run(task, system, **settings).metrics
+            values[name].append(metrics[metric].value)
+            cells.append(figure(metrics[metric]))
+            rewritten += [figure(metrics["rewritten"])] if "rewriter" in settings else []
+        row([system, *cells, *rewritten])
+    for first, second in combinations(PROTOCOLS, 2):
+        print(f"{first}, {second}: rho {spearmanr(values[first], values[second]).statistic:.1f}")
 
 
-def row(name: str, cells: Iterator[str]) -> None:
-    print("|", " | ".join([system_label(name), *cells]), "|", flush=True)
+def hints(bench: Bench, reader: str, interviewers: Sequence[str]) -> None:
+    row(["System", "Interviewer", "success_1", "success", "Gained: span, unanswerable", *CONTROLS])
+    for system in (reader, "overlap"):
+        runs = {
+            name: bench.run("interview", system, interviewer=name)
+            for name in (*interviewers, *CONTROLS)
+        }
+        for name, run in runs.items():
+            scores = bench.workspace.results.scores(run.id)
+            gained = [
+                sum(total(scores, f"{kind}_at_{attempt}") for attempt in (2, 3, 4))
+                for kind in ("span", "unanswerable")
+            ]
+            controls = () if name in CONTROLS else CONTROLS
+            gains = (compare(bench.workspace, run, runs[each])["success"] for each in controls)
+            figures = (figure(run.metrics[metric]) for metric in ("success_1", "success"))
+            row([system, name, *figures, gained, *map(tested, gains)])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("quac", type=Path, help="QuAC dialogues")
-    parser.add_argument("canard", type=Path, help="rewrites of at least 20 of them")
-    parser.add_argument("--workspace", required=True, help="a folder for the systems and runs")
-    parser.add_argument("--rewriter", default="hf:HuggingFaceTB/SmolLM2-135M-Instruct")
-    arguments = parser.parse_args()
-    os.environ["COHERENCE_WORKSPACE"] = arguments.workspace
-    workspace = Workspace()
-    prepare(workspace, arguments.quac, arguments.canard)
-    print("F1 untrained, trained and the gain; then the same on answerable questions")
-    for recipe in READERS:
-        own = {"rewrites": str(arguments.canard)} if recipe == "excord" else {}
-        start = trained(workspace, recipe, f"{recipe}-untrained", epochs=0, holdout=0)
-        row(recipe, learning(workspace, trained(workspace, recipe, recipe, **own), start))
-    print("F1 with reference history, predicted, CANARD, rewritten; success_1, success, qpr, acr")
-    for system in (*READERS, ROBERTA, "overlap", "abstain"):
-        row(system, protocols(workspace, system, arguments.rewriter))
-    print("n; right at once; gained in all, on span, yes/no, unanswerable; pfr; built-in's lead")
-    for interviewer in ("built-in", *CONTROLS):
-        row(interviewer, gains(workspace, ROBERTA, interviewer))
+    parser.add_argument("prepared", type=Path)
+    parser.add_argument("workspace", type=Path, help="a folder for the systems and runs")
+    parser.add_argument("parts", nargs="+", choices=("learning", "protocols", "hints"))
+    parser.add_argument("--readers", nargs="+", default=READERS)
+    parser.add_argument("--interviewers", nargs="+", default=[DEFAULT_INTERVIEWER])
+    parser.add_argument("--precision", default="float32")
+    parser.add_argument("--limit", type=int, help="take only the first dialogues")
+    asked = parser.parse_args()
+    os.environ["COHERENCE_WORKSPACE"] = str(asked.workspace)
+    bench = Bench(Workspace(), asked.precision, asked.limit)
+    for name in ("train", "test"):
+        if not bench.workspace.datasets.find(name):
+            Workbench(asked.workspace).import_file(asked.prepared / f"{name}.jsonl", name=name)
+    if "learning" in asked.parts:
+        learning(bench, asked.readers)
+    if "protocols" in asked.parts:
+        protocols(bench, asked.readers)
+    if "hints" in asked.parts:
+        hints(bench, asked.readers[0], asked.interviewers)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,15 @@ from overlap import apart_from, distinct
 
 from coherence.features.curation.text import content_words
 from coherence.formats import read, write_jsonl
-from coherence.records.items import Candidate, Dialogue, Item, Question, RatedReply, Turn
+from coherence.records.items import (
+    Candidate,
+    Conversation,
+    Dialogue,
+    Item,
+    Question,
+    RatedReply,
+    Turn,
+)
 from coherence.records.orders import seeded
 from coherence.records.words import letters, words
 
@@ -27,6 +35,9 @@ _PLUS_PLUS_TEST, _PLUS_PLUS_VALIDATION = 200, 100
 _MUTUAL_QUESTIONS, _DIALOGSUM_DIALOGUES = 1500, 1500
 _PLAIN_CONTEXTS, _BORROWING_CONTEXTS = 3000, 1800
 _LATER_DIALOGUES, _LATER_CONTEXTS = 1800, 1600
+_LOOKED_AT = 220
+_READER_QUESTIONS = {"test": 500, "validation": 300, "train": sys.maxsize}
+_REWRITES = {"test": 350, "validation": 100, "train": sys.maxsize}
 _RATED = (
     *(f"{name}-grade_eval.json" for name in ("convai2", "dailydialog", "empathetic")),
     *("dailydialog-gupta_eval.json", "dailydialog-zhao_eval.json", "fed-dial_eval.json"),
@@ -34,10 +45,15 @@ _RATED = (
 )
 
 
-def items(data: Path, name: str, part: str | None = None) -> list[Any]:
+def find(data: Path, name: str) -> Path:
     path = next(data.rglob(name), None)
     if path is None:
         sys.exit(f"{name} is not under {data}. The model card says where it comes from.")
+    return path
+
+
+def items(data: Path, name: str, part: str | None = None) -> list[Any]:
+    path = find(data, name)
     fresh: dict[str, Any] = {"group": None, "meta": {}}
     found = read(path, part=part).items
     return [item.model_copy(update={"id": f"{path.stem}/{item.id}", **fresh}) for item in found]
@@ -172,7 +188,47 @@ def _without_random_replies(question: Question) -> Question:
     return question.model_copy(update={"candidates": false})
 
 
-MODELS: dict[str, Callable[[Path], Parts]] = {"orderer": orderer, "reply-fit": reply_fit}
+def readers(data: Path) -> Parts:
+    """No two parts share a Wikipedia article."""
+    dialogues = read(find(data, "quac_train_0.05.json")).items
+    by_article: dict[str, list[Any]] = defaultdict(list)
+    for dialogue in dialogues:
+        assert isinstance(dialogue, Conversation)
+        by_article[dialogue.title].append(dialogue)
+    # The default interviewer's hints were written while looking at the file's first dialogues.
+    looked_at = {each.id for each in dialogues[:_LOOKED_AT]}
+    articles = sample(list(by_article.values()), len(by_article))
+    articles.sort(key=lambda article: any(each.id in looked_at for each in article))
+    return dealt(articles, _READER_QUESTIONS, lambda dialogue: len(dialogue.exchanges))
+
+
+def rewriter(data: Path) -> Parts:
+    """No two parts share an article, and none has one that the readers are measured on."""
+    parts = readers(data)
+    dialogues = (each for name in ("test", "validation") for each in parts[name])
+    taken = {each.title for each in dialogues if isinstance(each, Conversation)}
+    by_article: dict[str, list[Any]] = defaultdict(list)
+    for item in read(find(data, "canard/dev.json")).items:
+        by_article[item.meta["History"][0]].append(item)
+    articles = [own for title, own in by_article.items() if title not in taken]
+    return dealt(sample(articles, len(articles)), _REWRITES, lambda _: 1)
+
+
+def dealt(groups: list[list[Any]], sizes: Mapping[str, int], size: Callable[[Any], int]) -> Parts:
+    """Give whole groups to each part in turn, until it has its size."""
+    parts: dict[str, list[Any]] = {name: [] for name in sizes}
+    for name, part in parts.items():
+        while groups and sum(map(size, part)) < sizes[name]:
+            part += groups.pop(0)
+    return parts
+
+
+MODELS: dict[str, Callable[[Path], Parts]] = {
+    "orderer": orderer,
+    "reply-fit": reply_fit,
+    "readers": readers,
+    "rewriter": rewriter,
+}
 
 
 def main() -> None:

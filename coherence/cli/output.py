@@ -124,6 +124,7 @@ _JSON_ONLY = {
     "citation",
     "won",
     "slices",
+    "trials",
 }
 
 

@@ -80,7 +80,8 @@ class _MergedLinear:
                 down, up = self._down.bfloat16(), (self._scale * self._up).bfloat16()
                 summed = (up @ down).add_(self._weight)
                 self._rounded = summed, self._bias, down, up, self._scale
-        found: Tensor = _Product.apply(values.bfloat16(), *parts, self._rounded)
+        multiply: Any = _Product.apply
+        found: Tensor = multiply(values.bfloat16(), *parts, self._rounded)
         return found
 
 

@@ -32,6 +32,8 @@ KEPT = "kept"
 _CHECKPOINT = "checkpoint.pt"
 _HASH_FILE = "kept.hash"
 _TRIED_BATCHES, _TRYING_SECONDS = 6, 8.0
+_SHORTEST_ESTIMATED = 60
+"""In batches."""
 
 
 class Recipe(Protocol):
@@ -142,7 +144,7 @@ class Loop:
         """Estimate the time of all the steps, by trying a few batches without learning from them.
         None if there are so few that the trial would itself take much of the time."""
         batches, times = self._recipe.batches(0), []
-        if len(batches) * self._settings.epochs < 10 * _TRIED_BATCHES or len(batches) < 2:
+        if len(batches) * self._settings.epochs < _SHORTEST_ESTIMATED or len(batches) < 2:
             return None
         self._recipe.model.train()
         for batch in batches[:_TRIED_BATCHES]:
@@ -153,7 +155,7 @@ class Loop:
                 break
         self._optimizer.zero_grad()
         # The first batch also pays for what is set up once.
-        pace = fmean(times[1:]) / self._accelerator.num_processes
+        pace: float = fmean(times[1:]) / self._accelerator.num_processes
         return pace * len(batches) * self._settings.epochs
 
     def _step(self, batches: Sequence[Any], total: int) -> float:

@@ -75,6 +75,20 @@ def test_a_cancelled_training_resumes_to_the_weights_of_an_unbroken_one(workspac
     assert list(workspace.cache("training").iterdir()) == []
 
 
+def test_a_long_training_first_says_how_long_it_takes_and_the_trial_changes_nothing(
+    workspace, ask, monkeypatch
+):
+    from coherence.training import loop
+
+    said = []
+    train_now(workspace, ask("short"), lambda message, *_: said.append(message))
+    assert not any("takes about" in message for message in said)
+    monkeypatch.setattr(loop, "_SHORTEST_ESTIMATED", 2)
+    train_now(workspace, ask("long"), lambda message, done, _: said.append((message, done)))
+    assert any(each[1] == 0 and each[0].startswith("Training, which takes about") for each in said)
+    assert weights(workspace, "long") == weights(workspace, "short")
+
+
 def test_the_curve_has_a_loss_for_each_step_and_figures_from_the_untrained_start(workspace, ask):
     points = loss_curve(workspace, train_now(workspace, ask(settings={"accumulation": 2})))
     assert [point["step"] for point in points if "loss" in point] == [1, 2, 3, 4]

@@ -12,7 +12,7 @@ from coherence.features.interview import records
 from coherence.features.interview.hints import write_hints
 from coherence.features.interview.protocol import ProtocolState
 from coherence.features.interview.question_generator import QuestionGenerator, load_generator
-from coherence.features.interview.rewrites import add_rewrites
+from coherence.features.interview.rewrites import replacement
 from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
 from coherence.features.interview.systems.basic import BASELINES, Answerer
 from coherence.features.interview.systems.generative import ServerAnswerer
@@ -39,11 +39,16 @@ def run_protocol(
         cases: The conversations.
         settings: Their type decides between plain answering and an interview.
         seed: Seeds the `mismatched` interviewer.
-        generate: The model that writes the hints, where the settings name one.
+        generate: The model that writes the hints or the rewrites, where the settings name one.
         judge: The model that decides the verdicts, where the settings name one.
     """
     protocols = {ProtocolState(case, settings): case.conversation for case in cases}
-    while due := _waiting_for(records.AnswerRequest, protocols):
+    while True:
+        for protocol, asked_next in _waiting_for(records.RewriteRequest, protocols).items():
+            assert isinstance(settings, AnswerSettings)
+            protocol.send(replacement(asked_next, settings, generate))
+        if not (due := _waiting_for(records.AnswerRequest, protocols)):
+            break
         replies = answerer(list(due.values()))
         if judge:
             asked = zip(due.items(), replies, strict=True)
@@ -85,9 +90,7 @@ class QaSystem:
     def predict(
         self, cases: Sequence[records.QaCase], settings: TaskSettings, seed: int
     ) -> list[records.Transcript]:
-        """Rewrite the questions if the settings say so, and then run the protocol."""
-        if self.generator and isinstance(settings, AnswerSettings):
-            cases = add_rewrites(cases, settings, self.generator)
+        """Run the protocol on each conversation."""
         run = partial(run_protocol, self, settings=settings, seed=seed)
         run = partial(run, generate=self.generator, judge=self.judge)
         if not self.is_remote_only:

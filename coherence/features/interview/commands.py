@@ -58,7 +58,7 @@ def _gains(workspace: "Workspace", run: "Run") -> dict[str, object]:
     if not has_hints(run):
         return {}
     found = gains(workspace, qa_runs(workspace, workspace.datasets.get(run.spec.dataset_id)), run)
-    said = [f"{GAINS[name]}: {figure(gain)} points" for name, gain in found.items()]
+    said = [f"{GAINS[name]}: {figure(gain)}" for name, gain in found.items()]
     if "repeat" not in found:
         said.append(
             "Asking again also gains. To measure what the hints add, run this with --set "

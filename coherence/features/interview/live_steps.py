@@ -107,7 +107,7 @@ def rebuild_state(setup: SessionSetup, steps: Sequence[LiveStep]) -> SessionStat
             protocol.send(step.hint)
             hint = step.hint
     waiting = protocol.request
-    assert not isinstance(waiting, records.ReviewRequest)
+    assert not isinstance(waiting, records.ReviewRequest | records.RewriteRequest)
     if not isinstance(waiting, records.AnswerRequest):
         hint = None
     elif hint and hint.text != waiting.question:

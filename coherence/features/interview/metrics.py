@@ -67,6 +67,13 @@ ANSWER_METRICS = (
         description="Each reference against the others, where there are several.",
     ),
     UNUSABLE,
+    occasional_rate(
+        "rewritten",
+        "Questions rewritten",
+        "questions",
+        description="Questions that were asked in a self-contained form.",
+        undefined="no question was rewritten",
+    ),
 )
 
 SUCCESS = ratio(
@@ -181,6 +188,8 @@ def answer_stats(conversation: Conversation, transcript: Transcript | None) -> S
         stats["f1_all"] += scores.f1
         if round_.attempts and round_.attempts[0].reply.unusable:
             stats["unusable"] += 1
+        if round_.attempts and round_.attempts[0].by == "rewrite":
+            stats["rewritten"] += 1
         if not scores.counted:
             continue
         for prefix in ("", f"turn_{turn}_"):

@@ -21,13 +21,13 @@ from coherence.features.interview.records import (
     Rejection,
     Request,
     ReviewRequest,
+    RewriteRequest,
     SystemAnswer,
     Transcript,
     span_of,
 )
-from coherence.features.interview.rewrites import rewrite_to_ask
 from coherence.features.interview.scoring import abstains, judge_answer, references
-from coherence.features.interview.settings import AnswerSettings, InterviewSettings, TaskSettings
+from coherence.features.interview.settings import InterviewSettings, TaskSettings
 from coherence.records.items import Answer
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class ProtocolState:
     def _pairs(self) -> tuple[Pair, ...]:
         return tuple((question, answer.text) for question, answer in self._history)
 
-    def send(self, response: SystemAnswer | Hint | bool) -> None:
+    def send(self, response: SystemAnswer | Hint | bool | str) -> None:
         """Respond to `request`, and advance to the next one."""
         try:
             self.request = self._steps.send(response)
@@ -72,16 +72,17 @@ class ProtocolState:
             if isinstance(settings, InterviewSettings):
                 yield from self._interview(index, settings)
             else:
-                yield from self._answer(index, settings)
+                yield from self._answer(index)
             if settings.history == "reference":
                 # Only now: while the question is open, its reference must stay hidden.
                 self._history[earlier:] = [(exchange.question, exchange.answer)]
 
-    def _answer(self, index: int, settings: AnswerSettings) -> _Coroutine[None]:
-        rewrite = rewrite_to_ask(self._case, index, self._pairs, settings)
-        question = rewrite or self._conversation.exchanges[index].question
-        reply = yield from self._ask(AttemptIndex(index, 0), question)
-        attempt = AnswerAttempt(question=question, reply=reply, by="rewrite" if rewrite else None)
+    def _answer(self, index: int) -> _Coroutine[None]:
+        place = AttemptIndex(index, 0)
+        question = yield RewriteRequest(place, self._case, self._pairs)
+        reply = yield from self._ask(place, question)
+        by = None if question == self._conversation.exchanges[index].question else "rewrite"
+        attempt = AnswerAttempt(question=question, reply=reply, by=by)
         self._rounds.append(QuestionRound(attempts=(attempt,)))
 
     def _interview(self, index: int, settings: InterviewSettings) -> _Coroutine[None]:

@@ -9,7 +9,7 @@ from contextvars import copy_context
 
 from coherence.backends import generation
 from coherence.backends.metering import HaltError, UnansweredError
-from coherence.backends.models import family_of
+from coherence.backends.models import family_of, noted_precision
 from coherence.backends.prompts import fill
 from coherence.backends.replies import ReplyCache, digest, without_reasoning
 from coherence.backends.server_model import ServerChatModel, ServerModel, concurrently
@@ -18,7 +18,6 @@ from coherence.features.interview.records import FAULTS, HintRequest, format_his
 from coherence.features.interview.scoring import abstains, target_answer
 from coherence.features.interview.settings import TaskSettings
 from coherence.records.errors import InputError
-from coherence.records.items import Conversation
 from coherence.store.folders import cache_folder
 
 _MAX_TOKENS = 64
@@ -140,9 +139,7 @@ class _LocalGenerator:
                 "hf:HuggingFaceTB/SmolLM2-360M-Instruct."
             )
         self._generator = generation.TextGenerator.load(model, family, precision)
-        self.origin = {"revision": self._generator.pretrained.revision}
-        # The origin names the cache's folder, and the first release's folders are of float32.
-        self.origin |= {"precision": precision} if precision != "float32" else {}
+        self.origin = {"revision": self._generator.pretrained.revision} | noted_precision(precision)
         self.provenance = self._generator.pretrained.provenance
 
     def __call__(self, prompts: Sequence[str]) -> list[str]:
@@ -170,20 +167,6 @@ def hint_prompt(template: str, request: HintRequest) -> str:
             f"This draft {FAULTS[each.fault]}, so write another: {each.hint.text}\n"
             for each in request.rejected
         ),
-    )
-
-
-def rewrite_prompt(template: str, conversation: Conversation, index: int) -> str:
-    """Fill in the prompt that asks a model to make question `index` self-contained.
-
-    The history is the reference one, which is what the question's author had seen.
-    """
-    earlier = conversation.exchanges[:index][-_EARLIER_TURNS:]
-    return fill(
-        template,
-        title=", ".join(filter(None, (conversation.title, conversation.section))),
-        history=format_history((each.question, each.answer.text) for each in earlier),
-        question=conversation.exchanges[index].question,
     )
 
 

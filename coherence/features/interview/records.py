@@ -207,4 +207,13 @@ class ReviewRequest:
     place: AttemptIndex
 
 
-Request = AnswerRequest | HintRequest | ReviewRequest
+@dataclass(frozen=True)
+class RewriteRequest:
+    """The chance to replace a question in plain answering. The response is the one to ask."""
+
+    place: AttemptIndex
+    case: QaCase
+    history: tuple[Pair, ...]
+
+
+Request = AnswerRequest | HintRequest | ReviewRequest | RewriteRequest

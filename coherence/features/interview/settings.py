@@ -6,6 +6,7 @@ from pydantic import AfterValidator, field_validator, model_validator
 
 from coherence.backends.prompts import Precision, require_placeholders
 from coherence.records.base import Record, setting
+from coherence.records.resources import MODELS
 
 PROMPT = (
     "Passage:\n{passage}\n\n"
@@ -27,6 +28,10 @@ REWRITE_PROMPT = (
     "pronouns with what they stand for, and do not answer it.\n\nNext question: {question}"
 )
 
+SHORT_REWRITE_PROMPT = "{title}. {history}Rewrite: {question}"
+"""What the built-in rewriter was trained on, which needs no instructions."""
+BUILT_IN_REWRITER = "built-in"
+
 History = Literal["predicted", "reference"]
 CONTROLS = ("repeat", "mismatched")
 DEFAULT_INTERVIEWER = "clarify"
@@ -45,6 +50,15 @@ _HintPrompt = Annotated[
 def _names_a_model(name: str) -> bool:
     kind, _, model = name.partition(":")
     return kind in ("hf", "openai") and bool(model.strip())
+
+
+def _rewriter_is_known(name: str) -> str:
+    if name != BUILT_IN_REWRITER and not _names_a_model(name):
+        raise ValueError(f"Choose {BUILT_IN_REWRITER}, hf:MODEL_OR_FOLDER or openai:MODEL")
+    return name
+
+
+RewriterName = Annotated[str, AfterValidator(_rewriter_is_known)]
 
 
 class QaSettings(Record):
@@ -117,20 +131,22 @@ class AnswerSettings(QaSettings):
         "Self-contained questions",
         "The name of a dataset of rewritten questions, such as CANARD.",
     )
-    rewriter: str | None = setting(
+    rewriter: RewriterName | None = setting(
         None,
         "Rewriting model",
-        "hf:MODEL or openai:MODEL. It makes self-contained those questions that no "
-        "dataset of rewrites covers.",
+        "built-in, hf:MODEL or openai:MODEL. It resolves what a question refers to, and rewrites "
+        "the questions that no dataset of rewrites covers.",
     )
     replace: Literal["unresolved", "always"] = setting(
         "unresolved",
         "Replace a question",
-        "With self-contained questions: only when the history has lost what the "
-        "question refers to, or always.",
+        "With self-contained questions: only when the system's answers have changed what the "
+        "question refers to (Auto-Rewrite), or always.",
     )
     rewrite_prompt: _RewritePrompt = setting(
-        REWRITE_PROMPT, "Rewriting model's prompt", "It may hold {title}, {history} and {question}."
+        REWRITE_PROMPT,
+        "Rewriting model's prompt",
+        "It may hold {title}, {history} and {question}. The built-in rewriter has its own.",
     )
 
     @model_validator(mode="before")
@@ -141,17 +157,18 @@ class AnswerSettings(QaSettings):
         implied = has_rewrites and given.get("replace") != "always"
         return {"history": "predicted", **given} if implied else given
 
-    @field_validator("rewriter")
-    @classmethod
-    def _rewriter_is_a_model(cls, name: str | None) -> str | None:
-        if name is not None and not _names_a_model(name):
-            raise ValueError("Name a model as hf:MODEL_OR_FOLDER or openai:MODEL")
-        return name
-
     @property
     def generator_name(self) -> str | None:
-        """The name of the model that rewrites questions, if there is one."""
-        return self.rewriter
+        """The name of the model that rewrites questions, if one is needed."""
+        resolves = self.rewrites and self.replace == "unresolved"
+        name = self.rewriter or (BUILT_IN_REWRITER if resolves else None)
+        return f"hf:{MODELS / 'rewriter'}" if name == BUILT_IN_REWRITER else name
+
+    @property
+    def rewriter_prompt(self) -> str:
+        """The prompt that the rewriting model gets."""
+        is_built_in = self.rewriter in (None, BUILT_IN_REWRITER)
+        return SHORT_REWRITE_PROMPT if is_built_in else self.rewrite_prompt
 
 
 class InterviewSettings(QaSettings):

@@ -16,6 +16,7 @@ from coherence.features.interview.metrics import (
 )
 from coherence.features.interview.predictions import rows_of, transcript_of
 from coherence.features.interview.records import AttemptIndex, QaCase, Transcript
+from coherence.features.interview.rewrites import mentions
 from coherence.features.interview.settings import (
     DEFAULT_INTERVIEWER,
     AnswerSettings,
@@ -74,6 +75,8 @@ class _QaTask(Task[S, QaCase, Transcript, Answerer]):
 
     def baseline_settings(self, settings: S) -> S:
         own: Json = {"rewriter": None}
+        if isinstance(settings, AnswerSettings) and settings.replace == "unresolved":
+            own["rewrites"] = None
         if isinstance(settings, InterviewSettings):
             own = {"judge": None, "rubric": None}
             own |= {"interviewer": DEFAULT_INTERVIEWER} if settings.generator_name else {}
@@ -148,6 +151,8 @@ class AnswerTask(_QaTask[AnswerSettings]):
     ) -> tuple[int, int]:
         answers, later = self.size(case) * served, case.conversation.exchanges[1:]
         rewrites = sum(each.id not in case.rewrites for each in later)
+        if settings.replace == "unresolved":
+            rewrites = 2 * sum(bool(mentions(each.question)) for each in later)
         return answers, answers + rewrites * uses(settings.rewriter, "openai")
 
     def stats(self, case: QaCase, output: Transcript | None) -> Stats:

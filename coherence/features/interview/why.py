@@ -23,10 +23,7 @@ def requests_behind(
     case: records.QaCase, transcript: records.Transcript, settings: TaskSettings
 ) -> Iterator[records.AnswerRequest]:
     """Replay a transcript through the protocol, and yield all that its answerer was shown."""
-    attempts, exchanges = transcript.attempts(), case.conversation.exchanges
-    # A model's rewrites are stored only as the questions that were asked.
-    asked = {exchanges[k.question].id: a.question for k, a in attempts.items() if a.by == "rewrite"}
-    protocol = ProtocolState(case.model_copy(update={"rewrites": asked}), settings)
+    attempts, protocol = transcript.attempts(), ProtocolState(case, settings)
     while (request := protocol.request) and (attempt := attempts.get(request.place)):
         if isinstance(request, records.AnswerRequest):
             yield request
@@ -34,6 +31,8 @@ def requests_behind(
         elif isinstance(request, records.HintRequest):
             used = records.Hint(text=attempt.question, by=attempt.by or "")
             protocol.send([*(each.hint for each in attempt.rejected), used][len(request.rejected)])
+        elif isinstance(request, records.RewriteRequest):
+            protocol.send(attempt.question)
         else:
             protocol.send(attempt.overruled)
 

@@ -40,6 +40,16 @@ def test_the_gain_is_success_minus_that_under_each_control(workspace, passages):
     assert missing.settings["interviewer"] == "mismatched"
 
 
+def test_the_command_leads_with_the_gain_or_says_how_to_get_it(cli, passages):
+    run = ("run", "interview", passages.name, "--system", "overlap", "--limit", 3)
+    assert "interviewer=repeat" in cli(*run)["hints"][0]
+    again = cli(*run, "--set", "interviewer=repeat")
+    hinted = cli(*run, "--set", "interviewer=built-in")
+    gain = hinted["metrics"]["success"]["value"] - again["metrics"]["success"]["value"]
+    assert "hints" not in again and next(iter(hinted)) == "hints"
+    assert hinted["hints"][0].startswith(f"Gain over asking again: {gain:.1%} (")
+
+
 def test_only_runs_on_the_same_passages_are_ranked_together(workspace, passages):
     runs = [
         run_now(workspace, specify_run(task, passages, "overlap", settings, limit=limit))

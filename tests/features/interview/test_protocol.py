@@ -131,19 +131,3 @@ def test_plain_answering_asks_each_question_once(history, kept):
         script, [case_of(conversation(WHO, SOLD))], AnswerSettings(history=history), seed=0
     )
     assert [request.history for request in script.shown] == [(), ((WHO[0], kept),)]
-
-
-@pytest.mark.parametrize(
-    ("first", "replace", "replaced"),
-    [
-        ("a flood", "unresolved", True),
-        ("Edda Varga", "unresolved", False),
-        ("Edda", "always", True),
-    ],
-)
-def test_a_question_is_replaced_when_the_history_has_lost_its_subject(first, replace, replaced):
-    rewrite = "What did Edda Varga sell?"
-    case = case_of(conversation(WHO, SOLD)).model_copy(update={"rewrites": {"bakery_q#1": rewrite}})
-    script = Script(first, "y")
-    run_protocol(script, [case], AnswerSettings(history="predicted", replace=replace), seed=0)
-    assert script.shown[1].question == (rewrite if replaced else SOLD[0])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from coherence.features.interview.recipes.examples import examples_of, replace_pronoun
+from coherence.features.interview.recipes.examples import examples_of
 from coherence.features.interview.records import AnswerRequest, AttemptIndex
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.task import ANSWER, case_of
@@ -14,7 +14,7 @@ from coherence.records.errors import InputError
 from coherence.records.items import Answer
 from coherence.records.systems import SystemSpec
 from coherence.training.recipes import recipe_named
-from tests.features.interview.scripts import NO, conversation
+from tests.features.interview.scripts import NO, SOLD, WHO, conversation
 from tests.training import tiny
 
 pytestmark = pytest.mark.slow
@@ -137,17 +137,33 @@ def test_excords_loss_adds_half_the_rewritten_loss_and_half_the_divergence(encod
     assert recipe.loss([example]).item() == pytest.approx(total.item(), abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("question", "rewritten"),
-    [
-        ("Where was she born?", "Where was Edda born?"),
-        ("What was her trade?", "What was Edda's trade?"),
-        ("Who helped her?", "Who helped Edda?"),
-        ("Where is the shop?", "Where is the shop?"),
-    ],
-)
-def test_without_canard_the_title_replaces_a_pronoun(question, rewritten):
-    assert replace_pronoun(question, "Edda (baker)") == rewritten
+def test_excord_has_the_rewriter_write_what_canard_lacks_and_says_how_many(encoder, tmp_path):
+    row = {"QuAC_dialog_id": "one", "Question_no": 2, "Question": NEXT, "History": []}
+    (file := tmp_path / "canard.json").write_text(json.dumps([row | {"Rewrite": "tea or coffee"}]))
+    note = recipe_of("excord", encoder, rewrites=str(file)).note
+    assert note == "Of 5 self-contained questions, the rewriter 'built-in' wrote 4 (80%)."
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_an_adapter_starts_from_a_models_own_answers_and_is_saved_whole(name, tmp_path):
+    import torch
+
+    from coherence.backends.models import load_unshared
+
+    start = str(tiny.bert(tmp_path / "squad", "BertForQuestionAnswering"))
+    own = {"joint": True} if name == "graphflow" else {}
+    own |= {"distances": True} if name in ("graphflow", "ham") else {}
+    recipe = recipe_of(name, start, rank=2, epochs=2, learning_rate=1e-2, **own)
+    squad = load_unshared(start, "AutoModelForQuestionAnswering").model.qa_outputs
+    assert torch.equal(recipe.model.heads.span.weight, squad.weight)
+    loaded = trained(recipe, tmp_path).answerer.network
+    assert not (tmp_path / "kept" / "model.safetensors").exists()
+    requests = [example.request for example in examples_of(LESSONS[1])]
+    with torch.no_grad():
+        for before, after in zip(recipe.model.eval()(requests), loaded(requests), strict=True):
+            assert torch.allclose(before.start, after.start, atol=0.05)
+    further = recipe_of("bert", str(tmp_path / "kept"), rank=2)
+    assert torch.equal(further.model.heads.span.weight, loaded.heads.span.weight)
 
 
 def test_coqas_yes_no_and_free_answers_are_learnt(encoder, tmp_path):
@@ -185,6 +201,36 @@ def test_windows_give_each_token_one_state_and_a_span_its_exact_offsets(tmp_path
     nothing, reply = recipe.system(requests)
     assert nothing.text == NO
     assert reply.text == passage[reply.start : reply.end] == reply.text.strip()
+
+
+def test_a_reader_that_is_unsure_where_an_answer_ends_takes_the_best_f1_on_average():
+    import torch
+
+    from coherence.features.interview.systems.ranking import best_on_average
+
+    chances = torch.tensor([0.3, 0.25, 0.25, 0.2])
+    starts, ends = torch.tensor([0, 50, 50, 50]), torch.tensor([9, 60, 70, 80])
+    assert best_on_average(chances, starts, ends) == 2
+
+
+def test_the_margin_to_abstain_is_tuned_on_validation_data_and_saved(encoder, tmp_path):
+    from coherence.features.interview.systems.readers.config import reader_config
+
+    silent = [conversation(("who", NO), ("how", NO), passage=PASSAGE)]
+    recipe = recipe_of("bert", encoder, silent)
+    assert recipe.validation.measure(recipe.system)["f1"].value == 0
+    assert recipe.validate()["f1"].value == 1
+    recipe.save(tmp_path)
+    assert reader_config(str(tmp_path)).abstain_margin < 0
+
+
+@pytest.mark.parametrize("name", [name for name in READERS if name in ANSWER.builtins])
+def test_a_shipped_reader_answers_at_once(name):
+    settings, case = AnswerSettings(), case_of(conversation(WHO, SOLD))
+    system = ANSWER.load(SystemSpec(text=name, kind="builtin", target=name), settings).system
+    (transcript,) = ANSWER.predict(system, [case], settings, 0)
+    for each, (_, wanted, *_) in zip(transcript.rounds, (WHO, SOLD), strict=True):
+        assert wanted in each.attempts[0].reply.text != case.conversation.passage
 
 
 def test_a_decoder_is_refused_as_an_encoder(tmp_path):

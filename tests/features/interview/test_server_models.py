@@ -35,7 +35,7 @@ def reply(prompt):
     if answer := re.search("The right answer is: (.*)", prompt):
         clue = f'Hint: "Clue {zlib.crc32(prompt.encode())}?"'
         return clue if "gives the answer away" in prompt else f"Is it {answer[1]}?"
-    return "Sure!\nWhat did Edda Varga sell?"
+    return f"Sure!\nWhat did {'Edda Varga' if 'Edda Varga' in prompt else 'the shop'} sell?"
 
 
 @pytest.fixture
@@ -181,7 +181,7 @@ def test_the_requests_are_counted_beforehand(server, workspace):
 
     assert said("interview", "overlap")[1] == ""
     assert "server: 2, besides" in said("answer", "openai:pupil")[1]
-    assert "server: up to 1, besides" in said("answer", "overlap", rewriter="openai:editor")[1]
+    assert "server: up to 2, besides" in said("answer", "overlap", rewriter="openai:editor")[1]
     assert "server: 2 to 16," in said("interview", "openai:pupil", judge="openai:judge")[1]
     worst, cost = said("interview", "openai:pupil", interviewer="openai:examiner")
     assert "server: 2 to 26," in cost and not server.prompts

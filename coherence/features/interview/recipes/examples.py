@@ -1,6 +1,5 @@
 """Turns a conversation into training examples, each with reference history and a target span."""
 
-import re
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -12,7 +11,6 @@ from coherence.records.items import Conversation, Exchange
 from coherence.records.words import WORD
 
 _COMPOUND = regex.compile(rf"(?:{WORD.pattern})(?:[-'’.,_](?:{WORD.pattern}))*")
-_PRONOUN = re.compile(r"\b(?:(he|she|they|him|them)|his|their|her)\b", re.IGNORECASE)
 _LONGEST_RATIONALE = 120
 
 
@@ -24,7 +22,6 @@ class TrainingExample:
     exchange: Exchange
     kind: str
     span: Span | None
-    title: str
 
 
 def examples_of(conversation: Conversation) -> list[TrainingExample]:
@@ -38,7 +35,7 @@ def examples_of(conversation: Conversation) -> list[TrainingExample]:
         place, question = AttemptIndex(k, 0), each.question
         asked = AnswerRequest(place, passage, history[:k], question, abstention, spans=spans[:k])
         kind, span = _target(conversation, each)
-        examples.append(TrainingExample(asked, each, kind, span, conversation.title))
+        examples.append(TrainingExample(asked, each, kind, span))
     return examples
 
 
@@ -61,13 +58,3 @@ def _target(conversation: Conversation, exchange: Exchange) -> tuple[str, Span |
     words = list(_COMPOUND.finditer(conversation.passage, *span))[:_LONGEST_RATIONALE]
     parts = ((a.start(), b.end()) for a, b in combinations_with_replacement(words, 2))
     return "span", max(parts, key=similarity, default=span)
-
-
-def replace_pronoun(question: str, title: str) -> str:
-    """Put the title, less any '(band)', in place of the question's first personal pronoun."""
-    name, found = title.partition(" (")[0], _PRONOUN.search(question)
-    if len(name) < 2 or found is None:
-        return question
-    rest = question[found.end() :]
-    owns = not found[1] and any(map(str.isalpha, rest))
-    return question[: found.start()] + name + "'s" * owns + rest

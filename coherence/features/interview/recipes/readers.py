@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from coherence import formats
-from coherence.backends.models import family_of
+from coherence.backends.models import family_of, load_config, load_unshared
+from coherence.features.interview.question_generator import load_generator
 from coherence.features.interview.recipes.examples import (
     TrainingExample,
     examples_of,
-    replace_pronoun,
 )
 from coherence.features.interview.recipes.settings import (
     ExcordSettings,
@@ -21,17 +21,29 @@ from coherence.features.interview.recipes.settings import (
     HamSettings,
     ReaderSettings,
 )
+from coherence.features.interview.rewrites import reference_history, rewrite
 from coherence.features.interview.settings import AnswerSettings
 from coherence.features.interview.systems.readers import networks
-from coherence.features.interview.systems.readers.system import Reader, new_network, save_network
+from coherence.features.interview.systems.readers.config import reader_config
+from coherence.features.interview.systems.readers.system import (
+    Reader,
+    load_heads,
+    new_network,
+    save_heads,
+)
 from coherence.features.interview.task import ANSWER, case_of
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation, Rewrite
 from coherence.records.orders import seeded
+from coherence.training.adapters import save_adapter, with_adapter
 from coherence.training.pretrained import FineTuning, starting_model
-from coherence.training.validation import Validation
+from coherence.training.recipes import starting_point
+from coherence.training.validation import Figures, Validation
 
 S = TypeVar("S", bound=ReaderSettings)
+
+_MARGINS = (0.0, -0.4, -0.8, -1.2, -1.6, 0.5, 1.0)
+"""Of two that do equally well, the earlier is taken."""
 
 
 class ReaderRecipe(FineTuning[S]):
@@ -40,18 +52,31 @@ class ReaderRecipe(FineTuning[S]):
     model: networks.ReaderNetwork
 
     def build(self) -> None:
-        settings = self.settings
-        if family_of(settings.model) in ("decoder", "encoder-decoder"):
+        settings, start = self.settings, starting_point(self.settings.model)
+        if family_of(start) in ("decoder", "encoder-decoder"):
             raise InputError(
                 f"'{settings.model}' is no encoder. Choose a model such as "
                 "google-bert/bert-base-uncased."
             )
-        pretrained = starting_model(settings, "AutoModel")
+        if settings.rank:
+            pretrained = with_adapter(start, "AutoModel", settings.rank, settings.frozen_layers)
+        else:
+            pretrained = starting_model(settings.model_copy(update={"model": start}), "AutoModel")
         for module in pretrained.model.modules():
             if isinstance(module, nn.Dropout) and not settings.dropout:
                 module.p = 0.0
         self.model = new_network(pretrained, settings.network)
+        self._inherit_heads(start)
         self.system = Reader(self.model, AnswerSettings())
+
+    def _inherit_heads(self, start: str) -> None:
+        """A reader, or a model that was trained on SQuAD, hands on its output layers."""
+        heads = self.model.heads
+        if reader_config(start):
+            load_heads(self.model, start, all_of_them=False)
+        elif heads and "ForQuestionAnswering" in str(load_config(start).architectures):
+            trained = load_unshared(start, "AutoModelForQuestionAnswering").model
+            heads.span.load_state_dict(trained.qa_outputs.state_dict())
 
     def length(self, item: Conversation) -> int:
         passage = self.model.encoding.passage(item.passage)
@@ -65,6 +90,17 @@ class ReaderRecipe(FineTuning[S]):
     def validation_on(self, items: Sequence[Conversation]) -> Validation:
         # With F1 on answerable questions, so that always abstaining does not win.
         return Validation(ANSWER, list(map(case_of, items)), self.seed)
+
+    def validate(self) -> Figures:
+        """First set the margin to abstain that gives the best F1. The passages are read once."""
+
+        def f1_with(margin: float) -> float:
+            self.model.config = self.model.config.model_copy(update={"abstain_margin": margin})
+            return self.validation.measure(self.system)["f1"].value or 0.0
+
+        if self.validation.cases:
+            f1_with(max(_MARGINS, key=f1_with))
+        return super().validate()
 
     def batches(self, epoch: int) -> Sequence[list[TrainingExample]]:
         examples = [each for item, _ in self._items for each in self.example(item, epoch)]
@@ -85,7 +121,12 @@ class ReaderRecipe(FineTuning[S]):
         return loss
 
     def save(self, folder: Path) -> None:
-        save_network(self.model, folder)
+        if self.settings.rank:
+            save_adapter(self.model.encoder, folder)
+        else:
+            self.model.encoder.save_pretrained(folder)
+            self.model.encoding.pretrained.tokenizer.save_pretrained(folder)
+        save_heads(self.model, folder)
 
 
 def _cross_entropy(logits: Tensor, target: int) -> Tensor:
@@ -98,7 +139,7 @@ class GraphFlowRecipe(ReaderRecipe[GraphFlowSettings]):
     def build(self) -> None:
         super().build()
         if self.settings.freeze_encoder:
-            self.model.encoder.requires_grad_(False)
+            self.model.encoding.freeze()
 
     def batches(self, epoch: int) -> Sequence[list[TrainingExample]]:
         """Batch whole dialogues, so that the gradient flows back through the turns."""
@@ -123,21 +164,33 @@ class HamRecipe(ReaderRecipe[HamSettings]):
 class ExcordRecipe(ReaderRecipe[ExcordSettings]):
     """Trains ExCorD to answer a question and its self-contained rewrite alike."""
 
-    def build(self) -> None:
-        path = self.settings.rewrites
-        items = formats.read(Path(path).expanduser()).items if path else ()
-        self._rewrites = {item.id: item.rewrite for item in items if isinstance(item, Rewrite)}
-        if path and not self._rewrites:
-            raise InputError(f"{path} holds no rewritten questions. Name one of CANARD's files.")
-        super().build()
-
-    def rewritten(self, example: TrainingExample) -> str:
-        """Return the question's rewrite from the file, or else make one by rule."""
-        known = self._rewrites.get(example.exchange.id)
-        return known or replace_pronoun(example.request.question, example.title)
+    def __init__(
+        self,
+        settings: ExcordSettings,
+        train: Sequence[Conversation],
+        validation: Sequence[Conversation],
+        seed: int,
+    ) -> None:
+        known = _rewrites_in(settings.rewrites) if settings.rewrites else {}
+        super().__init__(settings, train, validation, seed)
+        places = [(item, k) for item, _ in self._items for k in range(len(item.exchanges))]
+        lacking = [(item, k) for item, k in places if item.exchanges[k].id not in known]
+        asked = [(item, k, reference_history(item, k)) for item, k in lacking]
+        chosen = AnswerSettings(rewriter=settings.rewriter)
+        generate = load_generator(chosen) if lacking and settings.epochs else None
+        written = rewrite(generate, chosen.rewriter_prompt, asked) if generate else ()
+        ids = (item.exchanges[k].id for item, k in lacking)
+        self._rewrites = known | dict(zip(ids, written, strict=False))
+        self.note = (
+            f"Of {len(places):,} self-contained questions, the rewriter '{settings.rewriter}' "
+            f"wrote {len(written):,} ({len(written) / len(places):.0%})."
+        )
 
     def loss(self, batch: Sequence[TrainingExample]) -> Tensor:
-        requests = [(e.request, replace(e.request, question=self.rewritten(e))) for e in batch]
+        requests = [
+            (each.request, replace(each.request, question=self._rewrites[each.exchange.id]))
+            for each in batch
+        ]
         # A question that is self-contained already is its own rewrite, and is read once.
         distinct = list(dict.fromkeys(request for pair in requests for request in pair))
         found = dict(zip(distinct, self.model(distinct), strict=True))
@@ -148,6 +201,13 @@ class ExcordRecipe(ReaderRecipe[ExcordSettings]):
             for example, (original, rewritten) in zip(batch, requests, strict=True)
         ]
         return torch.stack(losses).mean()
+
+
+def _rewrites_in(path: str) -> dict[str, str]:
+    items = formats.read(Path(path).expanduser()).items
+    if rewrites := {item.id: item.rewrite for item in items if isinstance(item, Rewrite)}:
+        return rewrites
+    raise InputError(f"{path} holds no rewritten questions. Name one of CANARD's files.")
 
 
 def divergence(original: networks.ReaderLogits, rewritten: networks.ReaderLogits) -> Tensor:

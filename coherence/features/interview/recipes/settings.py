@@ -4,11 +4,19 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from coherence.features.interview.settings import BUILT_IN_REWRITER, RewriterName
 from coherence.features.interview.systems.readers.config import Architecture, ReaderConfig
 from coherence.records.base import setting
 from coherence.training.recipes import EncoderSettings
 
 _Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Distances = Annotated[
+    bool,
+    Field(
+        title="Distances from earlier answers",
+        description="Tell each word how far it lies from them. It helps where dialogues are few.",
+    ),
+]
 
 
 class ReaderSettings(EncoderSettings):
@@ -17,6 +25,15 @@ class ReaderSettings(EncoderSettings):
     architecture: ClassVar[Architecture] = "bert"
 
     batch_size: int = setting(12, "Batch size", "Questions in a batch.", ge=1)
+    rank: int | None = setting(
+        None,
+        "Adapter's rank",
+        "Train only a LoRA adapter this wide, and the heads. Not set: train every weight.",
+        ge=1,
+    )
+    frozen_layers: int = setting(
+        0, "Frozen layers", "A new adapter leaves out this many first layers, to save time.", ge=0
+    )
     dropout: bool = setting(
         True,
         "Dropout in the encoder",
@@ -44,6 +61,12 @@ class GraphFlowSettings(ReaderSettings):
 
     batch_size: int = setting(1, "Batch size", "Dialogues in a batch.", ge=1)
     freeze_encoder: bool = setting(True, "Freeze the encoder", "Train only the network above it.")
+    joint: bool = setting(
+        False,
+        "Encode the question with the passage",
+        "For an encoder that answers questions already, whose answer the graph then corrects.",
+    )
+    distances: _Distances = False
     width: int = setting(300, "Width", "Of a word's state.", ge=2, multiple_of=2)
     neighbours: int = setting(10, "Neighbours", "The words that each word listens to.", ge=1)
     hops: int = setting(3, "Hops", "Rounds of messages in each graph layer.", ge=1)
@@ -54,6 +77,7 @@ class HamSettings(ReaderSettings):
 
     architecture: ClassVar[Architecture] = "ham"
 
+    distances: _Distances = False
     acts_loss: _Weight = setting(
         0.1,
         "Dialogue act loss",
@@ -69,8 +93,12 @@ class ExcordSettings(ReaderSettings):
     rewrites: str | None = setting(
         None,
         "File of rewritten questions",
-        "The path of a CANARD file. In a question that it lacks, the first pronoun "
-        "gives way to the passage's title.",
+        "The path of a CANARD file.",
+    )
+    rewriter: RewriterName = setting(
+        BUILT_IN_REWRITER,
+        "Rewriting model",
+        "built-in, hf:MODEL or openai:MODEL. It rewrites the questions that the file lacks.",
     )
     rewritten_loss: _Weight = setting(
         0.5, "Rewritten loss", "The weight of the loss on the self-contained question."

@@ -12,7 +12,11 @@ from coherence.evaluation.systems import AvailableSystem, available_systems
 from coherence.features.interview.exports import write_qa_run
 from coherence.features.interview.records import AnswerAttempt, AttemptIndex
 from coherence.features.interview.review import QA_TASKS, labels_by_id, qa_runs
-from coherence.features.interview.settings import DEFAULT_INTERVIEWER, RULE_INTERVIEWERS
+from coherence.features.interview.settings import (
+    BUILT_IN_REWRITER,
+    DEFAULT_INTERVIEWER,
+    RULE_INTERVIEWERS,
+)
 from coherence.features.interview.task import INTERVIEW
 from coherence.features.interview.verdicts import RUBRIC
 from coherence.records.datasets import Dataset
@@ -127,7 +131,12 @@ def _rewrites(workspace: Workspace) -> list[Mapping[str, Any]]:
         disabled=not names,
         placeholder="None" if names else "Get CANARD on the Data screen to use these",
     )
-    return [{"rewrites": chosen, "rewriter": pick_generator("Rewriting model", "None")}]
+    return [
+        {
+            "rewrites": chosen,
+            "rewriter": pick_generator("Rewriting model", "None", [BUILT_IN_REWRITER]),
+        }
+    ]
 
 
 def _other_formats(workspace: Workspace, dataset: Dataset, runs: Sequence[Run]) -> None:

@@ -9,9 +9,17 @@ from coherence.features.interview.systems.extractive import ExtractiveAnswerer
 from coherence.features.interview.systems.generative import GenerativeAnswerer, ServerAnswerer
 from coherence.features.interview.systems.readers.config import ReaderConfig, reader_config
 from coherence.records.errors import InputError
+from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
 
+_READERS = {
+    "bert": "reads the history before the question",
+}
 BUILTINS = {
+    **{
+        name: f"A reader trained on QuAC that {how}. Its encoder is a download of 330 MB."
+        for name, how in _READERS.items()
+    },
     "overlap": "Answers with the sentence that shares most words with the question. No model.",
     "abstain": "Always says that the passage has no answer. No model.",
 }
@@ -24,14 +32,14 @@ _CONVERSATIONS_ON_GPU = 16
 
 def load_answerer(spec: SystemSpec, settings: QaSettings) -> Loaded[Answerer]:
     """Load a baseline, a user's object, a server's model, a reader or a Hugging Face model."""
-    if spec.kind == "builtin":
+    if spec.kind == "builtin" and spec.target in BASELINES:
         return Loaded(BASELINES[spec.target], batch_size=64)
     if spec.kind == "py":
         return Loaded(wrap_user_answerer(load_object(spec.target, "answer")), batch_size=1)
     if spec.kind == "openai":
         remote = ServerAnswerer(spec.target, settings)
         return Loaded(remote, remote.served.provenance, _CONVERSATIONS_ON_CPU)
-    name = str(spec.folder or spec.target)
+    name = str(MODELS / spec.target if spec.kind == "builtin" else spec.folder or spec.target)
     config = reader_config(name)
     return _reader(name, config, settings) if config else _pretrained(name, settings)
 
@@ -39,7 +47,7 @@ def load_answerer(spec: SystemSpec, settings: QaSettings) -> Loaded[Answerer]:
 def _reader(name: str, config: ReaderConfig, settings: QaSettings) -> Loaded[Answerer]:
     from coherence.features.interview.systems.readers.system import Reader, load_network
 
-    network = load_network(name, config)
+    network = load_network(name, config, settings.precision)
     return _loaded(Reader(network, settings), network.encoding.pretrained)
 
 

@@ -1,23 +1,38 @@
-"""Picks the likeliest spans of a passage that do not overlap."""
+"""Picks spans of a passage by their probabilities: the best answer, and the likeliest others."""
 
 from typing import Any
 
 from coherence.records.words import letters
 
+_SPANS_COMPARED = 400
+
+
+def best_on_average(probabilities: Any, starts: Any, ends: Any) -> int:
+    """Return the index of the span with the highest expected F1, counted in characters.
+
+    Where a model is unsure of an answer's ends, that scores more than its likeliest span does.
+    """
+    chances, likeliest = probabilities.topk(min(_SPANS_COMPARED, len(probabilities)))
+    starts, ends = starts[likeliest], ends[likeliest]
+    shared = (ends[:, None].minimum(ends) - starts[:, None].maximum(starts)).clamp(min=0)
+    lengths = ends - starts
+    return int(likeliest[(shared / (lengths[:, None] + lengths) @ chances).argmax()])
+
 
 def best_spans(
-    passage: str, probabilities: Any, starts: Any, ends: Any, most: int
+    passage: str, probabilities: Any, starts: Any, ends: Any, most: int, first: int | None = None
 ) -> list[tuple[str, float]]:
-    """Return up to `most` spans' text and probability, the likeliest first.
+    """Return up to `most` spans' text and probability, the likeliest first. None overlap.
 
     Args:
         probabilities: A flat tensor with an entry for each span.
         starts: Likewise, each span's first character.
         ends: Likewise, the character after each span.
+        first: The span to begin with, in place of the likeliest.
     """
     found: list[tuple[str, float]] = []
     while len(found) < most and probabilities.max() > 0:
-        best = int(probabilities.argmax())
+        best = int(probabilities.argmax()) if found or first is None else first
         start, end = int(starts[best]), int(ends[best])
         text = passage[start:end].strip()
         # The first is the model's own answer, whatever it holds.

@@ -20,7 +20,11 @@ class ReaderConfig(Record):
     history_turns: int
     query_tokens: int = 64
     window: int = 512
+    abstain_margin: float = 0.0
+    """By how much 'no answer' must lead. It is tuned on validation data."""
+    distances: bool = False
     # GraphFlow's own.
+    joint: bool = False
     width: int = 300
     neighbours: int = 10
     hops: int = 3

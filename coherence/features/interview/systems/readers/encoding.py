@@ -6,12 +6,15 @@ from functools import lru_cache
 from itertools import groupby
 
 import torch
+from cachetools import LRUCache
 from torch import Tensor
 
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Encoded, Ids, length_batches, padded, plain_ids
 from coherence.features.interview.records import Span
 from coherence.records.errors import InputError
+
+_KEPT_BYTES = 5 * 2**30
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,10 @@ class TokenizedPassage:
             k for k, (start, end) in enumerate(self.word_spans) if start < span[1] and span[0] < end
         ]
 
-    def tokens_in(self, span: Span | None) -> range:
-        """Return the indices of the tokens of the words that overlap a span."""
-        if not (words := self.words_in(span)):
-            return range(0)
+    def tokens_of(self, words: Sequence[int]) -> slice:
+        """Return which tokens belong to a run of words."""
         starts = [*self.first_tokens, len(self.ids)]
-        return range(starts[words[0]], starts[words[-1] + 1])
+        return slice(starts[words[0]], starts[words[-1] + 1])
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,12 @@ class WindowedEncoder:
         self.separator: Ids = [] if tokenizer.sep_token_id is None else [tokenizer.sep_token_id]
         self._example = tokenizer("a", "a")
         self.passage = lru_cache(maxsize=256)(self._passage)
+        self._kept: LRUCache[object, Tensor] | None = None
+
+    def freeze(self) -> None:
+        """Train the encoder no further, and so keep what it has read for the next epochs."""
+        self.pretrained.model.requires_grad_(False)
+        self._kept = LRUCache(_KEPT_BYTES, lambda states: states.nbytes)
 
     def ids(self, text: str) -> Ids:
         """Tokenize text without special tokens."""
@@ -137,10 +144,16 @@ class WindowedEncoder:
             for row, window in enumerate(windows):
                 if (added := texts[window.text].added) is not None:
                     own = added[window.part]
-                    embedded[row, window.first : window.first + len(own)] += own
+                    embedded[row, window.first : window.first + len(own)] += own.to(embedded.dtype)
             inputs["inputs_embeds"] = embedded
-        states: Tensor = model(**inputs).last_hidden_state
-        return states
+        if self._kept is None:
+            states: Tensor = model(**inputs).last_hidden_state
+            return states.float()
+        key = tuple(tuple(window.inputs["input_ids"]) for window in windows)
+        if key not in self._kept:
+            self._kept[key] = model.eval()(**inputs).last_hidden_state.to("cpu", torch.float16)
+        kept: Tensor = self._kept[key]
+        return kept.to(model.device, torch.float32)
 
     def _windows(self, number: int, text: EncoderInput) -> list[_Window]:
         size, frame = len(text.ids), self._example.sequence_ids().count(None)

@@ -82,10 +82,20 @@ class GraphFlow(ReaderNetwork):
         self.start, self.end = nn.Linear(width, width), nn.Linear(width, width)
         self.towards_end = nn.GRUCell(width, width)
         self.kind = networks.zero_init_linear(3 * width, len(networks.KINDS))
+        self.distances = networks.Distances(turns, width) if config.distances else None
+        self.heads = networks.SpanHeads(self.size) if config.joint else None
+        if config.joint:
+            # The graph corrects the encoder's own answer, which it is told, and at first leaves it.
+            self.first_answer = nn.Linear(4, width, bias=False)
+            self.start, self.end = (networks.zero_init_linear(width, width) for _ in range(2))
         self._turns: LRUCache[object, tuple[_TurnState, ReaderLogits]] = LRUCache(_CACHED_TURNS)
         self._passages: LRUCache[str, Tensor] = LRUCache(_CACHED_PASSAGES)
 
+    def read_of(self, request: AnswerRequest) -> object:
+        return request.passage, request.history, request.spans, request.question
+
     def clear_cache(self) -> None:
+        super().clear_cache()
         self._turns.clear()
         self._passages.clear()
 
@@ -99,11 +109,11 @@ class GraphFlow(ReaderNetwork):
         """Go through the conversation from its first turn, or from the last that is remembered."""
         steps, known = [], None
         for step in map(request.at_turn, range(len(request.history), -1, -1)):
-            if known := self._turns.get(_key(step)):
+            if known := self._turns.get(self.read_of(step)):
                 break
             steps.append(step)
         for step in reversed(steps):
-            known = self._turns[_key(step)] = self._turn(step, known[0] if known else None)
+            known = self._turns[self.read_of(step)] = self._turn(step, known[0] if known else None)
         assert known is not None
         logits: ReaderLogits = known[1]
         return logits
@@ -115,7 +125,8 @@ class GraphFlow(ReaderNetwork):
         question = self.question(tokens)[0]
         pooled = (self.pooling(question).softmax(0) * question).sum(0)
         asked = self.questions(pooled, before.asked if before else None)
-        words = self._words(request.passage) + self.markers(self._marks(request))
+        words, first = self._read(request)
+        words = words + self._marks(request)
         inputs = torch.cat([words, self.align_low(words, tokens)], -1)
         edges = self.edges(inputs)
         low = self.low(inputs, edges, before.low if before else None)
@@ -125,13 +136,28 @@ class GraphFlow(ReaderNetwork):
         end = high @ self.end(self.towards_end(start.softmax(0) @ high, asked[0]))
         kind = self.kind(torch.cat([asked[0], high.mean(0), high.amax(0)]))
         scale = self.config.width**-0.5
-        return _TurnState(low, high, asked), ReaderLogits(start * scale, end * scale, kind)
+        start, end = start * scale, end * scale
+        if first:
+            start, end, kind = start + first.start, end + first.end, kind + first.kind
+        return _TurnState(low, high, asked), ReaderLogits(start, end, kind)
 
     def edges(self, words: Tensor) -> Tensor:
         """Build the graph: each word's row shares a weight of 1 among its nearest words."""
         scores = (words * self.likeness.abs()) @ words.T
         nearest = scores.topk(min(self.config.neighbours, len(words)))
         return torch.zeros_like(scores).scatter(-1, nearest.indices, nearest.values.softmax(-1))
+
+    def _read(self, request: AnswerRequest) -> tuple[Tensor, ReaderLogits | None]:
+        """The words' states and, if the encoder reads the question with them, its own answer."""
+        if self.heads is None:
+            return self._words(request.passage), None
+        passage = self.encoding.passage(request.passage)
+        (states,) = self.encoding.read([EncoderInput(self.query(request), passage.ids)])
+        words = states.tokens[passage.first_tokens]
+        first: ReaderLogits = self.heads(words, states.summary)
+        logs = torch.stack([first.start, first.end], -1).detach().log_softmax(0)
+        told = self.first_answer(torch.cat([4 * logs.exp(), logs.clamp(min=-12) / 6 + 1], -1))
+        return self.narrow(words) + told, first
 
     def _words(self, text: str) -> Tensor:
         """The passage is encoded without the question, and so once for all turns."""
@@ -158,10 +184,11 @@ class GraphFlow(ReaderNetwork):
         marks = torch.zeros(len(passage.word_spans), self.config.history_turns + 1)
         words = (request.passage[start:end].lower() for start, end in passage.word_spans)
         marks[:, 0] = torch.tensor([word in asked for word in words])
-        for back, span in enumerate(request.spans[::-1][: self.config.history_turns], 1):
-            marks[passage.words_in(span), back] = 1
-        return marks.to(self.encoder.device)
-
-
-def _key(request: AnswerRequest) -> object:
-    return request.passage, request.history, request.spans, request.question
+        answers = self.answers_in_passage(request)
+        for back, answer in answers.items():
+            marks[answer, back] = 1
+        found: Tensor = self.markers(marks.to(self.encoder.device))
+        if self.distances:
+            for back, answer in ({0: []} | answers).items():
+                found = found + self.distances(len(marks), back, answer)
+        return found

@@ -1,11 +1,13 @@
 """The base class of the readers' networks, and BERT, ExCorD and HAM."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import torch
+from cachetools import LRUCache
 from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
@@ -17,6 +19,9 @@ from coherence.features.interview.systems.readers.encoding import EncoderInput, 
 KINDS = ("span", "unknown", "yes", "no")
 YESNO = ("x", "y", "n")
 FOLLOWUP = ("m", "y", "n")
+_CACHED_ANSWERS = 4096
+_DISTANCES = (-128, -48, -16, -1, 0, 4, 12, 24, 48, 80, 128, 200, 320)
+"""In words, where each of the steps ends that `Distances` tells apart."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +47,37 @@ def zero_init_linear(size: int, classes: int) -> nn.Linear:
 class ReaderNetwork(nn.Module, ABC):
     """An encoder with layers above it that score the answers to a question."""
 
+    heads: "SpanHeads | None"
+
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__()
         self.config, self.encoder = config, pretrained.model
         self.encoding = WindowedEncoder(pretrained, config.window, config.query_tokens)
         self.size: int = self.encoder.config.hidden_size
+        self._answered: LRUCache[object, ReaderLogits] = LRUCache(_CACHED_ANSWERS)
 
     @abstractmethod
     def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         """Score the answers to each request. Every passage must have a word."""
 
+    def read_of(self, request: AnswerRequest) -> object:
+        """Return all that the network reads of a request."""
+        turns = self.config.history_turns
+        return request.passage, request.question, request.recent(turns), request.spans[::-1][:turns]
+
+    @torch.inference_mode()
+    def logits(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
+        """Score requests for inference. A control or another protocol asks much of it again."""
+        keys = list(map(self.read_of, requests))
+        found = {key: self._answered[key] for key in keys if key in self._answered}
+        new = {key: each for key, each in zip(keys, requests, strict=True) if key not in found}
+        found.update(zip(new, self(list(new.values())), strict=True))
+        self._answered.update(found.items())
+        return [found[key] for key in keys]
+
     def clear_cache(self) -> None:
         """Drop cached states. This is needed whenever the weights may have changed."""
+        self._answered.clear()
 
     def train(self, mode: bool = True) -> "ReaderNetwork":
         self.clear_cache()
@@ -63,6 +87,18 @@ class ReaderNetwork(nn.Module, ABC):
         """Tokenize each recent question with its answer, from the oldest."""
         pairs = request.recent(self.config.history_turns)
         return [self.encoding.ids(f"{question} {answer}") for question, answer in pairs]
+
+    def query(self, request: AnswerRequest) -> Ids:
+        """Join the question and its history into the tokens that go before the passage."""
+        ids = [token for pair in self.earlier(request) for token in pair + self.encoding.separator]
+        return (ids + self.encoding.ids(request.question))[-self.encoding.query_tokens :]
+
+    def answers_in_passage(self, request: AnswerRequest) -> dict[int, list[int]]:
+        """Return the words of the recent answers that are spans, by how many turns ago each was."""
+        passage = self.encoding.passage(request.passage)
+        latest_first = request.spans[::-1][: self.config.history_turns]
+        found = enumerate(map(passage.words_in, latest_first), 1)
+        return {back: words for back, words in found if words}
 
 
 class SpanHeads(nn.Module):
@@ -77,17 +113,31 @@ class SpanHeads(nn.Module):
         return ReaderLogits(start, end, self.kind(summary))
 
 
+class Distances(nn.Module):
+    """Tells each word how far it lies from an earlier answer, since a conversation tends to move
+    on through its passage. An encoder needs far more dialogues to learn that by itself."""
+
+    def __init__(self, turns: int, width: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(torch.zeros(turns + 1, len(_DISTANCES) + 1, width))
+
+    def forward(self, words: int, back: int, answer: Sequence[int]) -> Tensor:
+        """`answer` lists the words of the answer `back` turns ago. 0 is the passage's start."""
+        places = torch.arange(words, device=self.table.device)
+        first, last = (answer[0], answer[-1]) if back else (0, 0)
+        away = (places - first).clamp(max=0) + (places - last).clamp(min=0)
+        steps = torch.bucketize(away, places.new_tensor(_DISTANCES))
+        return self.table[back, steps] * math.sqrt(self.table.shape[-1])
+
+
 class Bert(ReaderNetwork):
     """Reads the history as text before the question, and cuts the oldest tokens first."""
+
+    heads: SpanHeads
 
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__(pretrained, config)
         self.heads = SpanHeads(self.size)
-
-    def query(self, request: AnswerRequest) -> Ids:
-        """Join the question and its history into the tokens that go before the passage."""
-        ids = [token for pair in self.earlier(request) for token in pair + self.encoding.separator]
-        return (ids + self.encoding.ids(request.question))[-self.encoding.query_tokens :]
 
     def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         passages = [self.encoding.passage(request.passage) for request in requests]
@@ -111,44 +161,50 @@ class Excord(Bert):
 class Ham(ReaderNetwork):
     """Encodes the passage once for each earlier answer, marked in it, and merges by attention."""
 
+    heads: SpanHeads
+
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__(pretrained, config)
         words = self.encoder.get_input_embeddings().weight
         # Row k marks a token of the answer k turns back, and row 0 any other.
         self.marks = nn.Embedding(config.history_turns + 1, words.shape[1], padding_idx=0)
         with torch.no_grad():
-            self.marks.weight *= float(words.std())
+            self.marks.weight *= float(words.float().std()) / 4
         self.attention = nn.Linear(self.size, 1, bias=False)
+        self.distances = Distances(config.history_turns, self.size) if config.distances else None
         self.heads = SpanHeads(self.size)
         self.yesno = zero_init_linear(self.size, len(YESNO))
         self.followup = zero_init_linear(self.size, len(FOLLOWUP))
 
     def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         passes = [self._passes(request) for request in requests]
-        read = iter(self.encoding.read([text for texts in passes for text in texts]))
+        read = iter(self.encoding.read([text for texts in passes for text in texts.values()]))
         found = []
         for request, texts in zip(requests, passes, strict=True):
             states = list(islice(read, len(texts)))
             first_tokens = self.encoding.passage(request.passage).first_tokens
-            words = self._merged(torch.stack([each.tokens[first_tokens] for each in states]))
+            words = torch.stack([each.tokens[first_tokens] for each in states])
+            if self.distances:
+                answers, size = self.answers_in_passage(request), len(first_tokens)
+                words = words + torch.stack(
+                    [self.distances(size, back, answers.get(back, ())) for back in texts]
+                )
             summary = self._merged(torch.stack([each.summary for each in states]))
             acts = {"yesno": self.yesno(summary), "followup": self.followup(summary)}
-            found.append(replace(self.heads(words, summary), **acts))
+            found.append(replace(self.heads(self._merged(words), summary), **acts))
         return found
 
-    def _passes(self, request: AnswerRequest) -> list[EncoderInput]:
-        """Turns whose answer is nowhere in the passage read alike, and so share one pass."""
-        passage = self.encoding.passage(request.passage)
+    def _passes(self, request: AnswerRequest) -> dict[int, EncoderInput]:
+        """By how many turns ago the marked answer was. Turns whose answer is nowhere in the
+        passage read alike, and so share pass 0."""
+        passage, answers = self.encoding.passage(request.passage), self.answers_in_passage(request)
         query = self.encoding.ids(request.question)[-self.encoding.query_tokens :]
-        latest_first = request.spans[::-1][: self.config.history_turns]
-        marked = [(back, passage.tokens_in(span)) for back, span in enumerate(latest_first, 1)]
-        all_marked = marked and all(tokens for _, tokens in marked)
-        texts = [] if all_marked else [EncoderInput(query, passage.ids)]
-        for back, tokens in marked:
-            if tokens:
-                marks = torch.zeros(len(passage.ids), dtype=torch.long, device=self.encoder.device)
-                marks[tokens.start : tokens.stop] = back
-                texts.append(EncoderInput(query, passage.ids, self.marks(marks)))
+        all_marked = answers and len(answers) == min(len(request.spans), self.config.history_turns)
+        texts = {} if all_marked else {0: EncoderInput(query, passage.ids)}
+        for back, words in answers.items():
+            marks = torch.zeros(len(passage.ids), dtype=torch.long, device=self.encoder.device)
+            marks[passage.tokens_of(words)] = back
+            texts[back] = EncoderInput(query, passage.ids, self.marks(marks))
         return texts
 
     def _merged(self, states: Tensor) -> Tensor:

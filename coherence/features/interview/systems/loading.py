@@ -13,6 +13,7 @@ from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
 
 _READERS = {
+    "ham": "marks its earlier answers in the passage",
     "bert": "reads the history before the question",
 }
 BUILTINS = {

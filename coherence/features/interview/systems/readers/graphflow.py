@@ -18,6 +18,7 @@ from coherence.features.interview.systems.readers.networks import ReaderLogits, 
 
 _CACHED_TURNS = 256
 _CACHED_PASSAGES = 32
+_DROPOUT = 0.3
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ class GraphFlow(ReaderNetwork):
         first: ReaderLogits = self.heads(words, states.summary)
         logs = torch.stack([first.start, first.end], -1).detach().log_softmax(0)
         told = self.first_answer(torch.cat([4 * logs.exp(), logs.clamp(min=-12) / 6 + 1], -1))
-        return self.narrow(words) + told, first
+        return self.narrow(nn.functional.dropout(words, _DROPOUT, self.training)) + told, first
 
     def _words(self, text: str) -> Tensor:
         """The passage is encoded without the question, and so once for all turns."""

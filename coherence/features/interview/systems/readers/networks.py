@@ -89,9 +89,8 @@ class ReaderNetwork(nn.Module, ABC):
         return [self.encoding.ids(f"{question} {answer}") for question, answer in pairs]
 
     def query(self, request: AnswerRequest) -> Ids:
-        """Join the question and its history into the tokens that go before the passage."""
-        ids = [token for pair in self.earlier(request) for token in pair + self.encoding.separator]
-        return (ids + self.encoding.ids(request.question))[-self.encoding.query_tokens :]
+        """Return the tokens that go before the passage: by default, the question's."""
+        return self.encoding.ids(request.question)[-self.encoding.query_tokens :]
 
     def answers_in_passage(self, request: AnswerRequest) -> dict[int, list[int]]:
         """Return the words of the recent answers that are spans, by how many turns ago each was."""
@@ -138,6 +137,11 @@ class Bert(ReaderNetwork):
     def __init__(self, pretrained: Pretrained, config: ReaderConfig) -> None:
         super().__init__(pretrained, config)
         self.heads = SpanHeads(self.size)
+
+    def query(self, request: AnswerRequest) -> Ids:
+        """Join the question and its history into the tokens that go before the passage."""
+        ids = [token for pair in self.earlier(request) for token in pair + self.encoding.separator]
+        return (ids + self.encoding.ids(request.question))[-self.encoding.query_tokens :]
 
     def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         passages = [self.encoding.passage(request.passage) for request in requests]
@@ -198,7 +202,7 @@ class Ham(ReaderNetwork):
         """By how many turns ago the marked answer was. Turns whose answer is nowhere in the
         passage read alike, and so share pass 0."""
         passage, answers = self.encoding.passage(request.passage), self.answers_in_passage(request)
-        query = self.encoding.ids(request.question)[-self.encoding.query_tokens :]
+        query = self.query(request)
         all_marked = answers and len(answers) == min(len(request.spans), self.config.history_turns)
         texts = {} if all_marked else {0: EncoderInput(query, passage.ids)}
         for back, words in answers.items():

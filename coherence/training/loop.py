@@ -143,20 +143,26 @@ class Loop:
     def seconds_needed(self) -> float | None:
         """Estimate the time of all the steps, by trying a few batches without learning from them.
         None if there are so few that the trial would itself take much of the time."""
-        batches, times = self._recipe.batches(0), []
-        if len(batches) * self._settings.epochs < _SHORTEST_ESTIMATED or len(batches) < 2:
+        batches, epochs = self._recipe.batches(0), self._settings.epochs
+        if len(batches) * epochs < _SHORTEST_ESTIMATED or len(batches) < 2:
             return None
-        self._recipe.model.train()
-        for batch in batches[:_TRIED_BATCHES]:
+
+        def seconds(batch: Any) -> float:
             started = time.monotonic()
             self._recipe.loss(batch).backward()
-            times.append(time.monotonic() - started)
-            if len(times) > 1 and sum(times) > _TRYING_SECONDS:
-                break
-        self._optimizer.zero_grad()
-        # The first batch also pays for what is set up once.
-        pace: float = fmean(times[1:]) / self._accelerator.num_processes
-        return pace * len(batches) * self._settings.epochs
+            self._optimizer.zero_grad()
+            return time.monotonic() - started
+
+        self._recipe.model.train()
+        seconds(batches[0])  # It also pays for what is set up once.
+        times: list[float] = []
+        for batch in batches[1:_TRIED_BATCHES]:
+            if sum(times) < _TRYING_SECONDS:
+                times.append(seconds(batch))
+        # A recipe that keeps what its frozen layers have read is quicker the second time.
+        again = min(seconds(batches[1]) / times[0], 1.0) if epochs > 1 else 0.0
+        whole = fmean(times) * len(batches) * (1 + again * (epochs - 1))
+        return whole / int(self._accelerator.num_processes)
 
     def _step(self, batches: Sequence[Any], total: int) -> float:
         step = self._state.step

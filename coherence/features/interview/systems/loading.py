@@ -15,6 +15,7 @@ from coherence.records.systems import SystemSpec
 _READERS = {
     "ham": "marks its earlier answers in the passage",
     "bert": "reads the history before the question",
+    "excord": "learnt to answer as if each question were self-contained",
 }
 BUILTINS = {
     **{

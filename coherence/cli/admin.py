@@ -25,7 +25,7 @@ def doctor() -> CommandOutput:
     from coherence.admin.doctor import checks
     from coherence.demo.loading import DOWNLOADS
 
-    found = checks(list(dict.fromkeys(DOWNLOADS.values())))
+    found = checks(list(DOWNLOADS.values()))
     problems = ", ".join(check.name for check in found if check.status == "problem")
     return {
         "checks": [check.model_dump() for check in found],

@@ -8,6 +8,7 @@ from coherence.evaluation.control import enqueue, specify_run
 from coherence.features.curation.jobs import start_set
 from coherence.features.curation.mining import plan_set
 from coherence.jobs.execution import JobContext, ProgressCallback, run_job
+from coherence.judges import reply_fit
 from coherence.records.datasets import Dataset, Source
 from coherence.records.items import ITEM_TYPES, Kind
 from coherence.records.jobs import Job
@@ -50,10 +51,9 @@ class Download(NamedTuple):
     adds: str
 
 
-_ENCODER = Download(ENGLISH_MODEL, 90, "the orderer, and retrieval by meaning")
 DOWNLOADS = {
-    "reconstruct": _ENCODER,
-    "curate": _ENCODER,
+    "reconstruct": Download(ENGLISH_MODEL, 90, "the orderer, and retrieval by meaning"),
+    "curate": Download(reply_fit.ENCODER, 135, "reply-fit, which guides curation"),
     "entail": Download("cross-encoder/nli-deberta-v3-small", 570, "an entailment model"),
     "select": Download("distilbert/distilgpt2", 350, "a language model that selects by loss"),
     "interview": Download("deepset/roberta-base-squad2", 500, "a model to interview"),
@@ -105,6 +105,8 @@ def add_models(context: JobContext) -> None:
     data = {name: workspace.datasets.get(key) for name, key in context.job.spec["datasets"].items()}
     context.progress("Looking for models")
     present = {model for model in {DOWNLOADS[s].model for s in screens} if hub.is_available(model)}
+    if "curate" in screens and not hub.is_available(ENGLISH_MODEL):
+        present.discard(reply_fit.ENCODER)
     ready = [screen for screen in screens if DOWNLOADS[screen].model in present]
     context.summarise(missing=[screen for screen in screens if screen not in ready])
 

@@ -11,6 +11,7 @@ from coherence.features.curation.retrieval.repository import open_repository
 from coherence.jobs.execution import JobContext
 from coherence.jobs.progress import Progress, ignore_progress
 from coherence.judges.loading import load_judge
+from coherence.judges.reply_fit import ENCODER
 from coherence.judges.reply_fit import NAME as REPLY_FIT
 from coherence.records.curation import CuratedSet
 from coherence.records.datasets import Dataset
@@ -66,6 +67,7 @@ def load_models() -> None:
     """Load the default models while a person fills in the form. Nothing is downloaded."""
     if is_downloaded(ENGLISH_MODEL):
         load_encoder(ENGLISH_MODEL)
+    if is_downloaded(ENCODER):
         load_judge(REPLY_FIT)
 
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from coherence.judges.reply_fit.network import ReplyFitNetwork
 
 NAME = "reply-fit"
+ENCODER = "sentence-transformers/all-MiniLM-L12-v2"
+"""The model under the shipped adapter."""
 HEAD_FILE = "reply-fit.safetensors"
 CONTEXT_TURNS = 4
 """How many of a context's last turns are read."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from coherence.backends.embeddings import ENGLISH_MODEL
 from coherence.backends.hub import is_downloaded
 from coherence.datasets.subsets import DIALOGUE_KINDS
 from coherence.features.curation.growing import describe_power
@@ -11,6 +12,8 @@ from coherence.features.curation.jobs import start_set
 from coherence.features.curation.mining import plan_set
 from coherence.features.curation.retrieval.repository import REPOSITORY_KINDS, model_for
 from coherence.features.curation.rules import RULES
+from coherence.judges.reply_fit import ENCODER
+from coherence.judges.reply_fit import NAME as REPLY_FIT
 from coherence.records.curation import Mining
 from coherence.records.datasets import Dataset
 from coherence.store.workspace import Workspace
@@ -92,9 +95,11 @@ def _form(workspace: Workspace) -> None:
     power.caption(_what_it_can_tell(dataset, limit, settings["gold"]))
     chosen = [offered[key] for key in repositories]
     model = model_for(workspace, [dataset, *chosen], settings["model"])
-    if Mining(method=settings["method"]).needs_model and not is_downloaded(model):
+    needed = [model] if Mining(method=settings["method"]).needs_model else []
+    needed += [ENCODER] if model == ENGLISH_MODEL and settings.get("judge") == REPLY_FIT else []
+    if lacking := " and ".join(name for name in needed if not is_downloaded(name)):
         st.caption(
-            f"This first downloads {plain(model)} from Hugging Face. To go without, "
+            f"This first downloads {plain(lacking)} from Hugging Face. To go without, "
             "choose the retrieval bm25 in the settings above."
         )
     if st.button("Find candidates", type="primary", icon=":material/search:"):

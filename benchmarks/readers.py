@@ -1,8 +1,8 @@
-"""The four shipped readers on QuAC dialogues about articles that they were not trained on.
+"""The shipped readers on QuAC dialogues about articles that they were not trained on.
 
 PREPARED is what `models/prepare.py readers` wrote. Each PART prints a table of docs/figures.md:
 learning: each reader against its untrained start and the baselines.
-protocols: the four under each protocol, and the rank correlations between the protocols.
+protocols: the readers under each protocol, and the rank correlations between the protocols.
 hints: what each interviewer gains for the first reader and for `overlap`.
 
 Whatever the workspace already holds is not done again, so it can be stopped and started.
@@ -32,7 +32,7 @@ from coherence.store.workspace import Workspace
 from coherence.training.control import specify_training, train_now
 from coherence.views.numbers import figure, p_value
 
-READERS = ("graphflow", "ham", "bert", "excord")
+READERS = ("ham", "bert", "excord")
 BASELINES = ("overlap", "abstain")
 PROTOCOLS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "reference history": ("answer", "f1", {}),

@@ -1,14 +1,15 @@
 """The two baselines, the wrapper for a user's own answerer, and the parsing of free text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from coherence.backends.replies import without_reasoning
 from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.scoring import content_words, locate_answer, tokens
 
+T = TypeVar("T")
 Answerer = Callable[[Sequence[AnswerRequest]], list[SystemAnswer]]
 
 # A full stop after a lone capital or a title does not end a sentence.
@@ -82,3 +83,17 @@ def wrap_user_answerer(own: Any) -> Answerer:
                 )
 
     return lambda requests: [reply(request) for request in requests]
+
+
+def remembered(
+    cache: MutableMapping[object, T],
+    keys: Sequence[object],
+    requests: Sequence[AnswerRequest],
+    compute: Callable[[Sequence[AnswerRequest]], Sequence[T]],
+) -> list[T]:
+    """Return a result for each request, and compute only those whose key the cache lacks."""
+    found = {key: cache[key] for key in keys if key in cache}
+    new = {key: each for key, each in zip(keys, requests, strict=True) if key not in found}
+    found.update(zip(new, compute(list(new.values())), strict=True))
+    cache.update(found.items())
+    return [found[key] for key in keys]

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from coherence.backends.models import Pretrained
 from coherence.features.interview.records import AnswerRequest, SystemAnswer
 from coherence.features.interview.settings import QaSettings
+from coherence.features.interview.systems.basic import remembered
 from coherence.features.interview.systems.ranking import best_spans
 from coherence.records.errors import InputError
 
@@ -55,11 +56,8 @@ class ExtractiveAnswerer:
         cache = _recent.setdefault(self._model, LRUCache(_CACHE_SIZE))
         shape = (self._length, self._settings.answer_tokens)
         keys = [(shape, self._query(request), request.passage) for request in requests]
-        found = {key: cache[key] for key in keys if key in cache}
-        new = {key: each for key, each in zip(keys, requests, strict=True) if key not in found}
-        found.update(zip(new, self._predict(list(new.values())), strict=True))
-        cache.update(found.items())
-        return [self._reply(each, found[key]) for key, each in zip(keys, requests, strict=True)]
+        found = remembered(cache, keys, requests, self._predict)
+        return [self._reply(*pair) for pair in zip(requests, found, strict=True)]
 
     def ranked(self, request: AnswerRequest, most: int) -> list[tuple[str, float]]:
         """The likeliest answers, by a softmax over every window's spans and abstaining."""

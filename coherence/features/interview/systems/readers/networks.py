@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from coherence.backends.models import Pretrained
 from coherence.backends.tokens import Ids
 from coherence.features.interview.records import AnswerRequest
+from coherence.features.interview.systems.basic import remembered
 from coherence.features.interview.systems.readers.config import ReaderConfig
 from coherence.features.interview.systems.readers.encoding import EncoderInput, WindowedEncoder
 
@@ -68,12 +69,7 @@ class ReaderNetwork(nn.Module, ABC):
     @torch.inference_mode()
     def logits(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         """Score requests for inference. A control or another protocol asks much of it again."""
-        keys = list(map(self.read_of, requests))
-        found = {key: self._answered[key] for key in keys if key in self._answered}
-        new = {key: each for key, each in zip(keys, requests, strict=True) if key not in found}
-        found.update(zip(new, self(list(new.values())), strict=True))
-        self._answered.update(found.items())
-        return [found[key] for key in keys]
+        return remembered(self._answered, list(map(self.read_of, requests)), requests, self)
 
     def clear_cache(self) -> None:
         """Drop cached states. This is needed whenever the weights may have changed."""

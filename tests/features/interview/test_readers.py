@@ -113,6 +113,22 @@ def test_graphflow_links_ten_neighbours_and_its_memory_changes_no_answer(encoder
         assert torch.equal(network(requests[-1:])[0].start, in_turn.start)
 
 
+def test_graphflow_encodes_a_question_once_whatever_went_before_it(encoder):
+    import torch
+
+    network, reads = recipe_of("graphflow", encoder, joint=True).model, []
+    network.narrow.register_forward_pre_hook(lambda _, given: reads.append(len(given[0])))
+    torch.nn.init.normal_(network.start.weight)
+    first, second = (examples_of(lesson)[1].request for lesson in LESSONS)
+    with torch.no_grad():
+        one, other = network([first, second])
+        # Four turns ask three different questions.
+        assert reads.count(len(PASSAGE.split())) == 3
+        assert not torch.equal(one.start, other.start)
+        network.clear_cache()
+        assert torch.equal(network([second])[0].start, other.start)
+
+
 def test_ham_learns_the_dialogue_acts(learnt):
     recipe, _, system = learnt
     replies = system([examples_of(lesson)[0].request for lesson in LESSONS])

@@ -3,12 +3,14 @@ words' states from turn to turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from cachetools import LRUCache
 from torch import Tensor, nn
 
 from coherence.backends.models import Pretrained
+from coherence.backends.tokens import Ids
 from coherence.features.interview.records import AnswerRequest
 from coherence.features.interview.scoring import content_words
 from coherence.features.interview.systems.readers import networks
@@ -17,7 +19,7 @@ from coherence.features.interview.systems.readers.encoding import EncoderInput
 from coherence.features.interview.systems.readers.networks import ReaderLogits, ReaderNetwork
 
 _CACHED_TURNS = 256
-_CACHED_PASSAGES = 32
+_CACHED_BYTES = 2**28
 _DROPOUT = 0.3
 
 
@@ -30,6 +32,14 @@ class _TurnState:
     """The words' states in each of the two graph layers."""
     asked: tuple[Tensor, Tensor]
     """The state of the network that reads the series of questions."""
+
+
+class _Reading(NamedTuple):
+    """What the encoder makes of a passage, which does not depend on the history."""
+
+    words: Tensor
+    answer: ReaderLogits | None = None
+    """The encoder's own, if it reads the question too."""
 
 
 class _QuestionAttention(nn.Module):
@@ -90,7 +100,9 @@ class GraphFlow(ReaderNetwork):
             self.first_answer = nn.Linear(4, width, bias=False)
             self.start, self.end = (networks.zero_init_linear(width, width) for _ in range(2))
         self._turns: LRUCache[object, tuple[_TurnState, ReaderLogits]] = LRUCache(_CACHED_TURNS)
-        self._passages: LRUCache[str, Tensor] = LRUCache(_CACHED_PASSAGES)
+        self._readings: LRUCache[object, _Reading] = LRUCache(
+            _CACHED_BYTES, lambda reading: reading.words.nbytes
+        )
 
     def read_of(self, request: AnswerRequest) -> object:
         return request.passage, request.history, request.spans, request.question
@@ -98,7 +110,7 @@ class GraphFlow(ReaderNetwork):
     def clear_cache(self) -> None:
         super().clear_cache()
         self._turns.clear()
-        self._passages.clear()
+        self._readings.clear()
 
     def forward(self, requests: Sequence[AnswerRequest]) -> list[ReaderLogits]:
         found = [self._run_turns(request) for request in requests]
@@ -126,7 +138,7 @@ class GraphFlow(ReaderNetwork):
         question = self.question(tokens)[0]
         pooled = (self.pooling(question).softmax(0) * question).sum(0)
         asked = self.questions(pooled, before.asked if before else None)
-        words, first = self._read(request)
+        words, first = self._reading(request)
         words = words + self._marks(request)
         inputs = torch.cat([words, self.align_low(words, tokens)], -1)
         edges = self.edges(inputs)
@@ -148,26 +160,26 @@ class GraphFlow(ReaderNetwork):
         nearest = scores.topk(min(self.config.neighbours, len(words)))
         return torch.zeros_like(scores).scatter(-1, nearest.indices, nearest.values.softmax(-1))
 
-    def _read(self, request: AnswerRequest) -> tuple[Tensor, ReaderLogits | None]:
-        """The words' states and, if the encoder reads the question with them, its own answer."""
-        if self.heads is None:
-            return self._words(request.passage), None
-        passage = self.encoding.passage(request.passage)
-        (states,) = self.encoding.read([EncoderInput(self.query(request), passage.ids)])
+    def _reading(self, request: AnswerRequest) -> _Reading:
+        """A passage is encoded once for all turns or, with `joint`, once for each question."""
+        query = self.query(request) if self.heads else []
+        key = request.passage, tuple(query)
+        if key not in self._readings:
+            self._readings[key] = self._encode(request.passage, query)
+        reading: _Reading = self._readings[key]
+        return reading
+
+    def _encode(self, text: str, query: Ids) -> _Reading:
+        passage = self.encoding.passage(text)
+        (states,) = self.encoding.read([EncoderInput(query, passage.ids)])
         words = states.tokens[passage.first_tokens]
+        if self.heads is None:
+            return _Reading(self.narrow(words))
         first: ReaderLogits = self.heads(words, states.summary)
         logs = torch.stack([first.start, first.end], -1).detach().log_softmax(0)
         told = self.first_answer(torch.cat([4 * logs.exp(), logs.clamp(min=-12) / 6 + 1], -1))
-        return self.narrow(nn.functional.dropout(words, _DROPOUT, self.training)) + told, first
-
-    def _words(self, text: str) -> Tensor:
-        """The passage is encoded without the question, and so once for all turns."""
-        if text not in self._passages:
-            passage = self.encoding.passage(text)
-            (states,) = self.encoding.read([EncoderInput([], passage.ids)])
-            self._passages[text] = self.narrow(states.tokens[passage.first_tokens])
-        words: Tensor = self._passages[text]
-        return words
+        dropped = nn.functional.dropout(words, _DROPOUT, self.training)
+        return _Reading(self.narrow(dropped) + told, first)
 
     def _question(self, request: AnswerRequest) -> Tensor:
         # An empty question still needs a token to stand for it.

@@ -23,6 +23,7 @@ from coherence.evaluation.cases import first_items
 
 MODELS = ("distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct")
 BATCH_SIZES = (1, 4, 16)
+PRECISIONS = ("float32", "int8", "bfloat16")
 Requests = Sequence[tuple[str, list[str]]]
 
 
@@ -68,9 +69,9 @@ def compare(model: str, asked: Requests) -> None:
     for size, one in theirs.items():
         print(f"  lm-eval, batch {size}: {one.seconds:.1f} s, {one.gigabytes:.2f} GB")
     best = min(theirs.values(), key=lambda one: one.seconds)
-    exact, rounded = (apart(ours, model, asked, name) for name in ("float32", "bfloat16"))
-    for name, one in (("float32", exact), ("bfloat16", rounded)):
-        choices = [(each.sums / each.lengths).argmax(axis=1) for each in (one, exact)]
+    found = {name: apart(ours, model, asked, name) for name in PRECISIONS}
+    for name, one in found.items():
+        choices = [(each.sums / each.lengths).argmax(axis=1) for each in (one, found["float32"])]
         print(
             f"  ours, {name}: {one.seconds:.1f} s ({best.seconds / one.seconds:.1f} times as "
             f"fast), {one.gigabytes:.2f} GB; log-likelihoods within "

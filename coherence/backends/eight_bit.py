@@ -1,6 +1,6 @@
 """Runs a sentence encoder in eight-bit integers, which an x86 processor multiplies twice as fast.
 
-It calls oneDNN through private operators of torch, whose version is pinned.
+Its inputs' ranges are fixed beforehand, which is quicker than the general way in `int8`.
 """
 
 import copy
@@ -13,24 +13,20 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from coherence.backends.devices import processor_has
+from coherence.backends import int8
 
 _TOKENS_PER_BATCH = 512
 """So few that a layer's values stay in the processor's cache."""
 _LEVELS = 255
 _SMOOTHING = 0.8
 """How much of the difference between the inputs' ranges is moved into the weights."""
-_WEIGHT_LEVELS, _WITHOUT_VNNI = 127, 80
-"""Without VNNI, two products are added in 16 bits, which all 127 levels would often overflow."""
 _LEAST_OF_GELU = -0.2
 
 
 def is_supported(encoder: Any) -> bool:
     """Whether this encoder runs on a processor on which eight bits are quicker."""
-    is_wide = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     is_plain = hasattr(encoder[0], "auto_model") and encoder.dtype == torch.float32
-    on_cpu = encoder.device.type == "cpu" and torch.backends.mkldnn.is_available()
-    return bool(is_wide and is_plain and on_cpu)
+    return is_plain and encoder.device.type == "cpu" and int8.is_available()
 
 
 class _Inputs:
@@ -62,26 +58,16 @@ class _Linear(nn.Module):
         zero = least if one_sided else (least + greatest - _LEVELS * step) / 2
         self._factor, self._offset = 1 / step, 0.5 - zero / step
         scaled = weight * step
-        levels = _WEIGHT_LEVELS if one_sided or processor_has("int8") else _WITHOUT_VNNI
-        self._scales = scaled.abs().amax(1).clamp(min=1e-12) / levels
-        rounded = (scaled / self._scales[:, None]).round()
+        self._weights = int8.RoundedWeights(scaled, small_inputs=one_sided)
         # The bias makes up for the weights' rounding, at the mean input.
-        self._bias = weight @ mean - (rounded @ ((mean - zero) / step)) * self._scales
+        self._bias = weight @ mean - self._weights.as_rounded(scaled) @ ((mean - zero) / step)
         if layer.bias is not None:
             self._bias += layer.bias.detach()
-        self._packed = torch.ops.onednn.qlinear_prepack(rounded.to(torch.int8), None)
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        self.then: tuple[str, list[float], str] = ("none", [], "")
+        self.gelu = False
 
     def forward(self, values: Tensor) -> Tensor:
         levels = torch.addcmul(self._offset, values, self._factor).clamp_(0, _LEVELS)
-        # Only the conversion by way of int32 is vectorised.
-        given = levels.to(torch.int32).to(torch.uint8)
-        weights = (self._packed, self._scales, self._zeros, self._bias)
-        found: Tensor = torch.ops.onednn.qlinear_pointwise(
-            given, 1.0, 0, *weights, 1.0, 0, torch.float32, *self.then
-        )
-        return found
+        return self._weights.times(levels, bias=self._bias, gelu=self.gelu)
 
 
 class EightBitEncoder:
@@ -108,7 +94,7 @@ class EightBitEncoder:
                 model.set_submodule(name, _Linear(layer, inputs[name]))
         for block in model.modules():
             if type(getattr(block, "intermediate_act_fn", None)) is GELUActivation:
-                block.dense.then, block.intermediate_act_fn = ("gelu", [], "none"), nn.Identity()
+                block.dense.gelu, block.intermediate_act_fn = True, nn.Identity()
 
     @torch.inference_mode()
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:

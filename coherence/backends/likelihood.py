@@ -96,7 +96,8 @@ def prefix_tree_pass(model: Any, source: Ids, spans: Sequence[Span]) -> list[Tok
         use_cache=False,
     ).logits[0]
     logits = logits.float()
-    totals = logits.logsumexp(dim=-1)
+    # A few rows at a time stay in the processor's cache.
+    totals = torch.cat([part.logsumexp(dim=-1) for part in logits.split(8)])
     found = []
     for nodes, span in zip(predicting, spans, strict=True):
         at, targets = [rows[node] for node in nodes], list(span.ids[span.start :])
@@ -196,7 +197,8 @@ class LikelihoodScorer:
         except Exception:
             # Architectures refuse a mask, positions or logits_to_keep each in a way of their own.
             return False
-        tolerance = _EXACT_TOLERANCE if model.dtype == torch.float32 else _ROUNDED_TOLERANCE
+        is_exact = self.pretrained.precision == "float32"
+        tolerance = _EXACT_TOLERANCE if is_exact else _ROUNDED_TOLERANCE
         return all(
             abs(a - b) <= tolerance for a, b in zip(chain(*fast), chain(*plain), strict=True)
         )

@@ -50,6 +50,7 @@ class Pretrained:
     """Of the model under an adapter."""
     untrained: tuple[str, ...] = ()
     """Weights of a new head, which were drawn at random."""
+    precision: str = "float32"
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -202,9 +203,17 @@ def load_unshared(
         model = adapted if train_adapter or precision == "nf4" else adapted.merge_and_unload()
     if "device_map" not in placement:
         model = model.to(best_device())
-    if model.device.type == "cpu" and not devices.processor_has(precision):
+    model.eval()
+    if precision == "int8":
+        from coherence.backends.int8 import round_layers
+
+        round_layers(model, tokenizer)
+    elif model.device.type == "cpu" and not devices.processor_has(precision):
         devices.multiply_in_float32(model)
-    return Pretrained(name, model.eval(), tokenizer, untrained=tuple(missing), **revisions(name))
+    untrained = tuple(missing)
+    return Pretrained(
+        name, model, tokenizer, untrained=untrained, precision=precision, **revisions(name)
+    )
 
 
 def _require_fit(name: str, adapter: _Adapter, head: str) -> None:
@@ -289,6 +298,11 @@ def noted_precision(precision: str) -> dict[str, str]:
 def _precision_options(precision: str) -> dict[str, Any]:
     import torch
 
+    if precision == "int8":
+        from coherence.backends.int8 import require_available
+
+        require_available()
+        return {"dtype": torch.float32}
     if precision != "nf4":
         return {"dtype": getattr(torch, precision)}
     transformers = quiet_transformers()

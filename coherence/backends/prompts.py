@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 Precision = Annotated[
-    Literal["float32", "bfloat16", "float16", "nf4"],
+    Literal["float32", "int8", "bfloat16", "float16", "nf4"],
     Field(
         title="Precision",
-        description="How a model's weights are held. Fewer bits take less memory, and can change "
-        "close choices. nf4 is 4-bit, and needs a CUDA GPU.",
+        description="How a model's weights are held. Fewer bits can change close choices. int8 is "
+        "the quick one on an x86 processor. The others save memory, and nf4 needs a CUDA GPU.",
     ),
 ]
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from coherence.evaluation.control import run_now, specify_run
@@ -16,23 +18,29 @@ LORA = {
     "epochs": 70,
     "modules": "q_proj k_proj v_proj o_proj up_proj down_proj",
 }
+CHOICE = {"learning_rate": 1e-2, "epochs": 80, "freeze_embeddings": False}
+CLASSES = dict(enumerate(("contradiction", "entailment", "neutral")))
+NLI = partial(tiny.bert, kind="BertForSequenceClassification", id2label=CLASSES)
 LEARNERS = [
     ("bert-tokens", tiny.bert, MEMORISE | {"labels": "order"}),
     ("bert-tokens", tiny.bert, MEMORISE | {"labels": "position"}),
     ("bart-head", tiny.bart, MEMORISE),
     ("bart-generation", tiny.bart, MEMORISE | {"epochs": 70}),
     ("decoder-lora", tiny.decoder, LORA),
-    ("bert-choice", tiny.bert, {"learning_rate": 1e-2, "epochs": 80, "freeze_embeddings": False}),
+    ("bert-choice", tiny.bert, CHOICE),
+    ("bert-choice", NLI, CHOICE),
 ]
 
 
 @pytest.mark.parametrize(("name", "model", "changes"), LEARNERS, ids=[row[0] for row in LEARNERS])
 def test_a_tiny_model_learns_a_few_examples_and_predicts_the_same_after_loading(
-    name, model, changes, tmp_path
+    name, model, changes, tmp_path, monkeypatch
 ):
     from coherence.records.systems import SystemSpec
     from coherence.training.loop import KEPT, Loop
 
+    # The trained model and the loaded one are to round alike.
+    monkeypatch.setattr("coherence.backends.devices._has_wide_instructions", lambda: False)
     info = recipe_named(name)
     start = {"model": str(model(tmp_path / "start")), "batch_size": 4, "keep": "last"}
     settings = info.settings("small", start | changes)

@@ -1,13 +1,17 @@
-"""Trains BertForMultipleChoice to judge entailment, on turns in their true order."""
+"""Trains an encoder to judge entailment, on turns in their true order."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-import torch
 from torch import Tensor, nn
 
+from coherence.backends.models import load_config
 from coherence.features.entailment.records import EntailCase, EntailSettings, build_cases
-from coherence.features.entailment.systems.classifiers import MultipleChoiceClassifier
+from coherence.features.entailment.systems.classifiers import (
+    MultipleChoiceClassifier,
+    NliClassifier,
+    nli_classes,
+)
 from coherence.features.entailment.task import TASK
 from coherence.records.items import Claim
 from coherence.training.pretrained import FineTuning, starting_model
@@ -16,14 +20,21 @@ from coherence.training.validation import Validation
 
 
 class ChoiceRecipe(FineTuning[EncoderSettings]):
-    """Fine-tunes an encoder to choose between the hypothesis with 'True' and with 'False'."""
+    """Fine-tunes an encoder to choose between the hypothesis with 'True' and with 'False'.
 
-    system: MultipleChoiceClassifier
+    An NLI model has learnt such a choice, between entailment and contradiction, and keeps its head.
+    """
+
+    system: MultipleChoiceClassifier | NliClassifier
 
     def build(self) -> None:
-        head = "AutoModelForMultipleChoice"
-        pretrained = starting_model(self.settings, head, ignore_mismatched_sizes=True)
-        self.model, self.system = pretrained.model, MultipleChoiceClassifier(pretrained)
+        if nli_classes(load_config(self.settings.model)):
+            pretrained = starting_model(self.settings, "AutoModelForSequenceClassification")
+            self.system = NliClassifier(pretrained, argmax=False)
+        else:
+            pretrained = starting_model(self.settings, "AutoModelForMultipleChoice")
+            self.system = MultipleChoiceClassifier(pretrained)
+        self.model = pretrained.model
 
     def length(self, item: Claim) -> int:
         return max(len(row["input_ids"]) for row in self.system.encode(self.example(item, 0)))
@@ -35,9 +46,9 @@ class ChoiceRecipe(FineTuning[EncoderSettings]):
         return Validation(TASK, build_cases(items, EntailSettings(), self.seed), self.seed)
 
     def loss(self, batch: Sequence[EntailCase]) -> Tensor:
-        logits = self.system.logits([self.system.encode(case) for case in batch])
-        labels = torch.tensor([int(case.label) for case in batch], device=logits.device)
-        return nn.functional.cross_entropy(logits, labels)
+        odds = self.system.log_odds([self.system.encode(case) for case in batch])
+        labels = odds.new_tensor([case.label for case in batch])
+        return nn.functional.binary_cross_entropy_with_logits(odds, labels)
 
     def save(self, folder: Path) -> None:
         self.system.pretrained.model.save_pretrained(folder)

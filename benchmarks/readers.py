@@ -1,4 +1,4 @@
-"""The shipped readers on QuAC dialogues about articles that they were not trained on.
+"""The shipped readers on QuAC dialogues about articles that they were not trained on, or on CoQA.
 
 PREPARED is what `models/prepare.py readers` wrote. Each PART prints a table of docs/figures.md:
 learning: each reader against its untrained start and the baselines.
@@ -32,7 +32,7 @@ from coherence.store.workspace import Workspace
 from coherence.training.control import specify_training, train_now
 from coherence.views.numbers import figure, p_value
 
-READERS = ("ham", "bert", "excord")
+READERS = ("graphflow", "ham", "excord", "bert")
 BASELINES = ("overlap", "abstain")
 PROTOCOLS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "reference history": ("answer", "f1", {}),
@@ -46,11 +46,12 @@ PROTOCOLS: dict[str, tuple[str, str, dict[str, Any]]] = {
 @dataclass(frozen=True)
 class Bench:
     workspace: Workspace
+    test: str
     precision: str
     limit: int | None
 
     def run(self, task: str, system: str, **settings: Any) -> Run:
-        dataset, chosen = self.workspace.datasets.get("test"), {"precision": self.precision}
+        dataset, chosen = self.workspace.datasets.get(self.test), {"precision": self.precision}
         spec = specify_run(task, dataset, system, settings | chosen, limit=self.limit)
         for run in list_runs(self.workspace, task):
             if run.spec == spec:
@@ -122,14 +123,15 @@ def main() -> None:
     parser.add_argument("prepared", type=Path)
     parser.add_argument("workspace", type=Path, help="a folder for the systems and runs")
     parser.add_argument("parts", nargs="+", choices=("learning", "protocols", "hints"))
+    parser.add_argument("--test", choices=("test", "coqa"), default="test")
     parser.add_argument("--readers", nargs="+", default=READERS)
     parser.add_argument("--interviewers", nargs="+", default=[DEFAULT_INTERVIEWER])
     parser.add_argument("--precision", default="float32")
     parser.add_argument("--limit", type=int, help="take only the first dialogues")
     asked = parser.parse_args()
     os.environ["COHERENCE_WORKSPACE"] = str(asked.workspace)
-    bench = Bench(Workspace(), asked.precision, asked.limit)
-    for name in ("train", "test"):
+    bench = Bench(Workspace(), asked.test, asked.precision, asked.limit)
+    for name in ("train", asked.test):
         if not bench.workspace.datasets.find(name):
             Workbench(asked.workspace).import_file(asked.prepared / f"{name}.jsonl", name=name)
     if "learning" in asked.parts:

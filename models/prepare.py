@@ -37,6 +37,8 @@ _PLAIN_CONTEXTS, _BORROWING_CONTEXTS = 3000, 1800
 _LATER_DIALOGUES, _LATER_CONTEXTS = 1800, 1600
 _LOOKED_AT = 220
 _READER_QUESTIONS = {"test": 500, "validation": 300, "train": sys.maxsize}
+_COQA_DOMAINS = ("children_stories", "literature", "mid-high_school", "news", "wikipedia")
+_COQA_STORIES = 3
 _REWRITES = {"test": 350, "validation": 100, "train": sys.maxsize}
 _RATED = (
     *(f"{name}-grade_eval.json" for name in ("convai2", "dailydialog", "empathetic")),
@@ -189,7 +191,7 @@ def _without_random_replies(question: Question) -> Question:
 
 
 def readers(data: Path) -> Parts:
-    """No two parts share a Wikipedia article."""
+    """No two parts share a Wikipedia article. `coqa` is a second test, of another kind."""
     dialogues = read(find(data, "quac_train_0.05.json")).items
     by_article: dict[str, list[Any]] = defaultdict(list)
     for dialogue in dialogues:
@@ -199,7 +201,9 @@ def readers(data: Path) -> Parts:
     looked_at = {each.id for each in dialogues[:_LOOKED_AT]}
     articles = sample(list(by_article.values()), len(by_article))
     articles.sort(key=lambda article: any(each.id in looked_at for each in article))
-    return dealt(articles, _READER_QUESTIONS, lambda dialogue: len(dialogue.exchanges))
+    parts = dealt(articles, _READER_QUESTIONS, lambda dialogue: len(dialogue.exchanges))
+    domains = (items(data, f"coqa_dev_{domain}.json") for domain in _COQA_DOMAINS)
+    return {**parts, "coqa": [each for own in domains for each in sample(own, _COQA_STORIES)]}
 
 
 def rewriter(data: Path) -> Parts:

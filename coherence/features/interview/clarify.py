@@ -45,9 +45,8 @@ _ASKING = {
 
 def clarify(request: HintRequest, seed: int) -> str:
     """Draft a hint. Each draft for a question takes the next of its forms."""
-    drafts = sum(len(each.rejected) + 1 for each in request.attempts[1:]) + len(request.rejected)
     forms = _forms(request)
-    return forms[drafts % len(forms)]
+    return forms[request.drafts % len(forms)]
 
 
 def _forms(request: HintRequest) -> list[str]:

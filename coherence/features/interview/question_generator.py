@@ -149,6 +149,7 @@ class _LocalGenerator:
 
 
 _EARLIER_TURNS = 4
+_OPENINGS = ("Do you know", "Which", "Can you tell me")
 _LABEL = re.compile(r"^\W*(?:\w+ ){0,2}(?:hint|question|rewrite)\W*:\W*", re.IGNORECASE)
 
 
@@ -163,11 +164,17 @@ def hint_prompt(template: str, request: HintRequest) -> str:
         attempts=format_history(request.history[-tries:]),
         question=request.exchange.question,
         reference="The passage does not say." if abstains(conversation, reference) else reference,
-        rejected="".join(
-            f"This draft {FAULTS[each.fault]}, so write another: {each.hint.text}\n"
-            for each in request.rejected
-        ),
+        rejected=_after_rejection(request),
     )
+
+
+def _after_rejection(request: HintRequest) -> str:
+    """Asked only for another draft, a small model writes the same one, so it is given a start."""
+    if not request.rejected:
+        return ""
+    faults = (f"This draft {FAULTS[each.fault]}: {each.hint.text}\n" for each in request.rejected)
+    opening = _OPENINGS[request.drafts % len(_OPENINGS)]
+    return f'{"".join(faults)}Write another, and begin it with "{opening}".'
 
 
 def extract_question(reply: str) -> str:

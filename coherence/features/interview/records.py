@@ -199,6 +199,11 @@ class HintRequest:
     def exchange(self) -> Exchange:
         return self.conversation.exchanges[self.place.question]
 
+    @property
+    def drafts(self) -> int:
+        """How many drafts of hints this question has had, whether or not they were asked."""
+        return sum(len(each.rejected) + 1 for each in self.attempts[1:]) + len(self.rejected)
+
 
 @dataclass(frozen=True)
 class ReviewRequest:

@@ -240,7 +240,21 @@ def test_the_margin_to_abstain_is_tuned_on_validation_data_and_saved(encoder, tm
     assert reader_config(str(tmp_path)).abstain_margin < 0
 
 
-@pytest.mark.parametrize("name", [name for name in READERS if name in ANSWER.builtins])
+@pytest.mark.parametrize(("weighs", "strong", "weak"), [(False, NO, NO), (True, "tea", NO)])
+def test_high_scores_of_spans_can_count_against_abstaining(encoder, weighs, strong, weak):
+    import torch
+
+    from coherence.features.interview.systems.readers.networks import ReaderLogits
+
+    reader = recipe_of("bert", encoder, weigh_spans=weighs).system
+    tea = torch.tensor([0.0 if word == "tea" else -9.0 for word in PASSAGE.split()])
+    unknown_leads = torch.tensor([0.0, 1.0, -9.0, -9.0])
+    reader.network.logits = lambda _: [ReaderLogits(tea + k, tea, unknown_leads) for k in (2, -2)]
+    requests = [example.request for example in examples_of(LESSONS[0])]
+    assert [reply.text for reply in reader(requests)] == [strong, weak]
+
+
+@pytest.mark.parametrize("name", READERS)
 def test_a_shipped_reader_answers_at_once(name):
     settings, case = AnswerSettings(), case_of(conversation(WHO, SOLD))
     system = ANSWER.load(SystemSpec(text=name, kind="builtin", target=name), settings).system

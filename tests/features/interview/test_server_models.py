@@ -73,6 +73,18 @@ def test_a_models_hints_are_checked_retried_and_counted(cli, server, workspace):
     assert run["usage"]["prompt_tokens"] == 10 * len(server.answered)
 
 
+def test_a_model_that_keeps_writing_one_hint_is_given_a_new_start_each_time(cli, server, workspace):
+    def stubborn(prompt):
+        begun = re.search(r'begin it with "(.*)"', prompt)
+        return f"{begun[1] if begun else 'What'} goods?"
+
+    server.reply = stubborn
+    run = cli("run", "interview", "shops", *HINTS, "--limit", "1")
+    assert run["metrics"]["hints_replaced"]["value"] == 0
+    asked = [each.question for each in transcripts(workspace, run)[0].rounds[1].attempts[1:]]
+    assert asked == ["What goods?", "Can you tell me goods?", "Which goods?"]
+
+
 def test_faults_lose_nothing_and_count_nothing_twice(cli, server, workspace):
     clean = cli("run", "interview", "shops", *BOTH)
     asked, faults = sorted(server.answered), []

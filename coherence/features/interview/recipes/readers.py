@@ -42,8 +42,8 @@ from coherence.training.validation import Figures, Validation
 
 S = TypeVar("S", bound=ReaderSettings)
 
-_MARGINS = (0.0, -0.4, -0.8, -1.2, -1.6, 0.5, 1.0)
-"""Of two that do equally well, the earlier is taken."""
+_MARGINS = (0.0, -0.4, -0.8, -1.2, -1.6, 0.5, 1.0, *map(float, range(-2, -14, -1)))
+"""Of two that do equally well, the earlier is taken. The lowest offset `weigh_spans`."""
 
 
 class ReaderRecipe(FineTuning[S]):

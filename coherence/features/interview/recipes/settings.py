@@ -39,6 +39,11 @@ class ReaderSettings(EncoderSettings):
         "Dropout in the encoder",
         "It costs time on a processor, and a single epoch does not need it.",
     )
+    weigh_spans: bool = setting(
+        False,
+        "Weigh spans against abstaining",
+        "Abstain less where the spans score highly. It helps an encoder that learnt SQuAD 2.0.",
+    )
     history_turns: int = setting(2, "Earlier turns", "How many the model reads.", ge=0)
     query_tokens: int = setting(
         64, "Longest question, in tokens", "With its history, whose oldest part is cut first.", ge=4

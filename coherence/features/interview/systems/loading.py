@@ -13,14 +13,15 @@ from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
 
 _READERS = {
-    "ham": "marks its earlier answers in the passage",
-    "bert": "reads the history before the question",
-    "excord": "learnt to answer as if each question were self-contained",
+    "graphflow": ("carries a graph of the passage from turn to turn", 500),
+    "ham": ("marks its earlier answers in the passage", 330),
+    "bert": ("reads the history before the question", 330),
+    "excord": ("learnt to answer as if each question were self-contained", 330),
 }
 BUILTINS = {
     **{
-        name: f"A reader trained on QuAC that {how}. Its encoder is a download of 330 MB."
-        for name, how in _READERS.items()
+        name: f"A reader trained on QuAC that {how}. Its encoder is a download of {megabytes} MB."
+        for name, (how, megabytes) in _READERS.items()
     },
     "overlap": "Answers with the sentence that shares most words with the question. No model.",
     "abstain": "Always says that the passage has no answer. No model.",

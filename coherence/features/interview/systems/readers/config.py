@@ -22,6 +22,7 @@ class ReaderConfig(Record):
     window: int = 512
     abstain_margin: float = 0.0
     """By how much 'no answer' must lead. It is tuned on validation data."""
+    weigh_spans: bool = False
     distances: bool = False
     # GraphFlow's own.
     joint: bool = False

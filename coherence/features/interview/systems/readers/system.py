@@ -98,6 +98,8 @@ class Reader:
     def _kind_scores(self, logits: networks.ReaderLogits) -> list[float]:
         scores: list[float] = logits.kind.tolist()
         margin = self.network.config.abstain_margin + self._settings.abstain_margin
+        if self.network.config.weigh_spans:
+            margin += float(logits.start.logsumexp(0) + logits.end.logsumexp(0))
         scores[networks.KINDS.index("unknown")] -= margin
         return scores
 

@@ -1,7 +1,7 @@
-"""How much faster the orderer is than a small prompted decoder, both timed in one run.
+"""Times the orderer against `orderer-large` or another system, in one run.
 
 Run it from the repository's root, on the study's DialogSum shuffles:
-python -m benchmarks.ordering dialogsum.test.processed-output-permuted.json [--limit 40]
+python -m benchmarks.ordering dialogsum.test.processed-output-permuted.json [--peer hf:MODEL]
 """
 
 import argparse
@@ -19,13 +19,11 @@ from coherence.features.reconstruction.task import TASK
 from coherence.records.items import Dialogue
 from coherence.records.systems import SystemSpec
 
-PEER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-ORDERER = SystemSpec(text="orderer", kind="builtin", target="orderer")
 
-
-def timed(spec: SystemSpec, cases: Sequence[ShuffledDialogue]) -> float:
+def timed(system: str, cases: Sequence[ShuffledDialogue]) -> float:
     """Seconds to order the cases in the runner's batches, once the model is loaded and warm."""
-    settings = ReconstructSettings()
+    settings, target = ReconstructSettings(), system.removeprefix("hf:")
+    spec = SystemSpec(text=system, kind="builtin" if target == system else "hf", target=target)
     loaded = TASK.load(spec, settings)
     TASK.predict(loaded.system, cases[:1], settings, 0)
     started = time.perf_counter()
@@ -45,18 +43,13 @@ def timed(spec: SystemSpec, cases: Sequence[ShuffledDialogue]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="the dialogues to order")
-    parser.add_argument("--limit", type=int, help="give the decoder only the first N")
+    parser.add_argument("--limit", type=int, help="take only the first N")
+    parser.add_argument("--peer", default="orderer-large", help="a built-in system, or hf:MODEL")
     arguments = parser.parse_args()
     dialogues = [item for item in formats.read(arguments.file).items if isinstance(item, Dialogue)]
     cases = shuffle_dialogues(dialogues, ReconstructSettings(), 0)
-    compared = cases[: arguments.limit]
-    ours = timed(ORDERER, cases)
-    if len(compared) < len(cases):
-        ours = timed(ORDERER, compared)
-    theirs = timed(SystemSpec(text=f"hf:{PEER}", kind="hf", target=PEER), compared)
-    print(
-        f"On the same {len(compared)} dialogues, the orderer is {theirs / ours:.1f} times as fast."
-    )
+    ours, theirs = (timed(each, cases[: arguments.limit]) for each in ("orderer", arguments.peer))
+    print(f"{arguments.peer} takes {theirs / ours:.1f} times as long.")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,15 @@ RIGHT = "#2e9e5b"
 WRONG = "#dc4c4c"
 
 # These are so often side by side that chance must not give two of them one colour.
-_BUILT_IN = {"orderer": 0, "turn-taking": 2, "random": 6, "as-shown": 7, "overlap": 2, "abstain": 7}
+_BUILT_IN = {
+    "orderer": 0,
+    "orderer-large": 1,
+    "turn-taking": 2,
+    "random": 6,
+    "as-shown": 7,
+    "overlap": 2,
+    "abstain": 7,
+}
 
 
 def speaker_numbers(speakers: Iterable[str]) -> dict[str, int]:

@@ -203,12 +203,13 @@ def test_a_system_and_a_run_from_before_fingerprints_are_recounted(workspace, cl
     assert workspace.jobs.get(job.id).summary["metrics"] == job.summary["metrics"]
 
 
-def test_the_shipped_orderer_knows_its_training_data(workspace, cli, shared):
+@pytest.mark.parametrize("system", ["orderer", "orderer-large"])
+def test_the_shipped_orderers_know_their_training_data(system, workspace, cli, shared):
     def seen(file):
         name = file[:5]
         cli("import", shared / "data" / file, "--name", name)
         dataset = workspace.datasets.get(name)
-        spec = specify_run("reconstruct", dataset, "orderer")
+        spec = specify_run("reconstruct", dataset, system)
         return len(seen_keys(workspace, spec, workspace.datasets.keys(dataset)))
 
     assert seen("dailydialog/test.zip") > 800

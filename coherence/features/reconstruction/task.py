@@ -48,6 +48,8 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
     validation_metrics = ("exact", "element")
     builtins = {  # noqa: RUF012
         "orderer": "A small model that comes with Coherence, and scores pairs of turns.",
+        "orderer-large": "The most accurate: a larger orderer, whose likeliest orders a language "
+        "model re-ranks. It takes up to ten times as long.",
         "turn-taking": "Reads only the speaker names, and alternates them at random.",
         "random": "Any order, at random.",
         "as-shown": "Leaves the turns as they were shuffled.",
@@ -66,7 +68,7 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
         if spec.kind == "builtin" and spec.target in BASELINES:
             return Loaded(BASELINES[spec.target], batch_size=500)
         if spec.kind == "builtin":
-            return loading.load_orderer(MODELS / "orderer")
+            return loading.load_orderer(MODELS / spec.target)
         if spec.kind == "py":
             return loading.load_python_object(spec.target)
         if spec.kind == "openai":

@@ -8,15 +8,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from coherence.backends.likelihood import LikelihoodScorer
+from coherence.backends.reply_prompts import load_language_model
 from coherence.features.reconstruction.recipes import augmentation
 from coherence.features.reconstruction.recipes.orderer import OrdererRecipe
 from coherence.features.reconstruction.recipes.settings import OrdererSettings
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
-from coherence.features.reconstruction.systems.orderer.decoding import decode, minimum_risk_order
+from coherence.features.reconstruction.systems.orderer.decoding import (
+    minimum_risk_order,
+    scored_candidates,
+)
+from coherence.features.reconstruction.systems.orderer.reranking import Reranker
 from coherence.features.reconstruction.systems.orderer.system import CONFIG_FILE, Orderer
 from coherence.records.errors import InputError
 from coherence.records.items import Dialogue, Turn
 from coherence.records.orders import arranged, is_permutation, seeded, shown_turns, shuffle_of
+from coherence.records.resources import MODELS
 
 pytestmark = pytest.mark.slow
 
@@ -159,7 +166,8 @@ def test_a_wide_beam_finds_the_order_that_scores_best_of_all(untrained):
     every = torch.tensor([list(permutations(range(len(turns))))])
     config = untrained.config.model_copy(update={"beam": 24, "element_weight": 0})
     scores = sum(o.score(every, config.link_weight, config.precedence_weight) for o in scorers)
-    assert decode(scorers, config)[0].tolist() == every[0, scores.argmax()].tolist()
+    found = minimum_risk_order(*scored_candidates(scorers, config), config)
+    assert found[0].tolist() == every[0, scores.argmax()].tolist()
 
 
 def test_an_order_that_its_rivals_agree_with_beats_a_lone_favourite():
@@ -171,6 +179,54 @@ def test_an_order_that_its_rivals_agree_with_beats_a_lone_favourite():
     assert minimum_risk_order(orders, scores, OrdererConfig(element_weight=1)).tolist() == [
         [0, 1, 2, 3]
     ]
+
+
+LANGUAGE_MODEL = "distilbert/distilgpt2"
+STORY = spoken_in_turn(
+    ["What is your name?", "My name is Ann.", "How old are you, Ann?", "I am ten years old."]
+)
+
+
+def test_the_reranker_gives_the_differences_between_whole_dialogues_likelihoods():
+    reranker = Reranker(LANGUAGE_MODEL, "float32", OrdererConfig(reranker_weight=2))
+    scorer = LikelihoodScorer(load_language_model(LANGUAGE_MODEL, "float32", chat=False))
+    orders, end = [(0, 1, 2, 3), (0, 3, 2, 1), (2, 3, 0, 1)], "<|endoftext|>"
+
+    def likelihood(order):
+        lines = "".join(f"{STORY[k].speaker}: {STORY[k].text}\n" for k in order)
+        ids = scorer.pretrained.tokenizer(f"{end}{lines}{end}", return_tensors="pt").input_ids
+        with torch.no_grad():
+            return -scorer.pretrained.model(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
+
+    for other in orders[1:]:
+        first, second = reranker.corrections(STORY, [orders[0], other])
+        true = likelihood(orders[0]) - likelihood(other)
+        assert first - second == pytest.approx(2 * true, abs=0.01)
+    assert reranker.corrections(STORY, [orders[0]] * 2) == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("lead", "tokens", "winner"),
+    [(0.5, 500, 1), (30, 500, 0), (0.5, 20, 0)],
+    ids=["close", "sure", "too long"],
+)
+def test_the_reranker_overturns_only_close_choices_that_it_can_afford(lead, tokens, winner):
+    config = OrdererConfig(reranked_tokens=tokens)
+    orders, scores = torch.tensor([[0, 3, 2, 1], [0, 1, 2, 3]]), torch.tensor([lead, 0.0])
+    new = Reranker(LANGUAGE_MODEL, "float32", config).rescored(STORY, orders, scores)
+    assert new.argmax() == winner
+    assert torch.equal(new, scores) == (winner == 0)
+    torch.testing.assert_close(
+        *((each / config.temperature).logsumexp(0) for each in (new, scores))
+    )
+
+
+def test_the_large_orderer_restores_a_dialogue_and_scores_that_order_highest():
+    orderer, shown = Orderer.load(MODELS / "orderer-large"), arranged(STORY, (3, 1, 4, 2))
+    [order] = orderer.order_batch([shown])
+    assert arranged(shown, order) == arranged(STORY, (1, 2, 3, 4))
+    own, other = orderer.order_scores(shown, [order, (1, 3, 2, 4)])
+    assert own > other
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-from coherence.backends.prompts import Precision
 from coherence.features.reconstruction.records import PROMPT, Prompt
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.records.base import setting
@@ -30,7 +29,11 @@ class LoraSettings(OrderingSettings):
         "Adapted modules",
         "Names with spaces between, such as q_proj v_proj. Not set: peft's choice.",
     )
-    precision: Precision = "float32"
+    precision: Literal["float32", "bfloat16", "float16", "nf4"] = setting(
+        "float32",
+        "Precision",
+        "Of the frozen weights. nf4 is 4-bit, and needs a CUDA GPU.",
+    )
     prompt: Prompt = PROMPT
 
 
@@ -76,6 +79,14 @@ class OrdererSettings(LoopSettings):
         "The layers whose states are read, with spaces between.",
         pattern=r"^\d+( \d+)*$",
     )
+    int8: bool = setting(
+        False,
+        "Eight bits",
+        "Run pretrained models in int8, where the processor is quicker so.",
+    )
+    reranker: str | None = setting(
+        None, "Re-ranker", "A language model that re-ranks the likeliest orders. It is not trained."
+    )
     members: int = setting(1, "Members", "Networks that vote.", ge=1)
     width: int = setting(192, "Width", "Of a turn's vector.", ge=8, multiple_of=8)
     depth: int = setting(2, "Depth", "Layers that read the set of turns.", ge=1)
@@ -101,6 +112,8 @@ class OrdererSettings(LoopSettings):
         return OrdererConfig(
             encoder=self.model,
             encoder_layers=tuple(map(int, self.encoder_layers.split())),
+            int8=self.int8,
+            reranker=self.reranker,
             members=self.members,
             width=self.width,
             depth=self.depth,

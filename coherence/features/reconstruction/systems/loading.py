@@ -6,7 +6,7 @@ from pathlib import Path
 from coherence.backends import hub
 from coherence.backends.devices import best_device
 from coherence.backends.generation import HEADS, TextGenerator
-from coherence.backends.models import family_of, trained_with
+from coherence.backends.models import family_of, noted_precision, trained_with
 from coherence.backends.plugins import load_object
 from coherence.backends.prompts import fill
 from coherence.backends.server_model import ServerChatModel, concurrently
@@ -63,7 +63,9 @@ def load_orderer(folder: Path) -> Loaded[Reconstructor]:
         "device": orderer.device.type,
         "decoding": "constrained",
     }
-    return Loaded(orderer, provenance, 128)
+    if orderer.config.reranker:
+        provenance["reranker"] = hub.revision(orderer.config.reranker)
+    return Loaded(orderer, provenance | noted_precision(orderer.precision), 128)
 
 
 def load_python_object(target: str) -> Loaded[Reconstructor]:

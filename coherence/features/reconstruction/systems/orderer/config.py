@@ -12,6 +12,8 @@ class OrdererConfig(Record):
     """A model's name or folder. It stays frozen and is not saved with the weights."""
     encoder_layers: tuple[int, ...] = Field(default=(3, 6), min_length=1)
     """A middle layer keeps a turn's form, which the last layer trades for its topic."""
+    int8: bool = False
+    """Run the pretrained models in eight bits, on a processor on which that is quicker."""
     members: int = Field(default=1, ge=1)
     """Networks that share the encoder and vote."""
     width: int = Field(default=192, ge=8, multiple_of=8)
@@ -28,6 +30,15 @@ class OrdererConfig(Record):
     """Turns the candidates' scores into probabilities."""
     element_weight: float = Field(default=1.0, ge=0)
     """The worth of having every place right, one by one, beside having the whole order right."""
+
+    reranker: str | None = None
+    """A language model that reads the likeliest orders as whole dialogues, and re-ranks them."""
+    reranker_weight: float = Field(default=1.2, ge=0)
+    """How much its log-likelihood counts beside the network's score."""
+    token_price: float = Field(default=5e-4, ge=0)
+    """An order is read if its chance is at least this for each token that reading it adds."""
+    reranked_tokens: int = Field(default=500, ge=1)
+    """The most that it reads for one dialogue."""
 
     max_turns: int = Field(default=200, ge=1)
     max_tokens: int = Field(default=12_000, ge=1)

@@ -12,13 +12,14 @@ from coherence.features.reconstruction.systems.orderer.scoring import OrderScore
 _CELLS_PER_PASS = 200_000
 
 
-def decode(scorers: Sequence[OrderScorer], config: OrdererConfig) -> Tensor:
-    """Return (dialogues, turns), in which each row is a permutation whatever the scores."""
+def scored_candidates(
+    scorers: Sequence[OrderScorer], config: OrdererConfig
+) -> tuple[Tensor, Tensor]:
+    """Return (dialogues, orders, turns), permutations whatever the scores, and each one's score."""
     orders = candidates(scorers, config)
     dialogues, _, turns = orders.shape
     parts = orders.split(max(1, _CELLS_PER_PASS // (dialogues * turns**2)), dim=1)
-    scores = torch.cat([score_orders(scorers, part, config) for part in parts], dim=1)
-    return minimum_risk_order(orders, scores, config)
+    return orders, torch.cat([score_orders(scorers, part, config) for part in parts], dim=1)
 
 
 def candidates(scorers: Sequence[OrderScorer], config: OrdererConfig) -> Tensor:

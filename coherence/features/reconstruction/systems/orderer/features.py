@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from coherence.backends.devices import for_inference
 from coherence.backends.models import load_unshared
+from coherence.backends.tokens import length_batches
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 
@@ -25,7 +26,7 @@ _FIRST_TAG = re.compile(r"\W*(speaker|person)?[\W_]*[a1]\W*", re.IGNORECASE)
 _SECOND_TAG = re.compile(r"\W*(speaker|person)?[\W_]*[b2]\W*", re.IGNORECASE)
 
 _PLAIN_PUNCTUATION = str.maketrans("’‘“”。，？！", "''\"\".,?!")
-_TOKENS_PER_PASS = 2048
+_MOST_PADDING = 0.1
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class EncodedTurn:
 class TurnEncoder:
     """The frozen pretrained encoder, which reads each turn on its own."""
 
-    def __init__(self, name: str, layers: Sequence[int], device: str = "cpu") -> None:
-        pretrained = load_unshared(name, "AutoModel")
+    def __init__(self, name: str, layers: Sequence[int], device: str, precision: str) -> None:
+        pretrained = load_unshared(name, "AutoModel", precision)
         self._tokenizer = pretrained.tokenizer
         self._model = for_inference(pretrained.model.to(device))
         self._layers = tuple(layers)
@@ -71,22 +72,18 @@ class TurnEncoder:
 
     @torch.no_grad()
     def encode(self, texts: Iterable[str]) -> dict[str, EncodedTurn]:
-        """Encode each distinct text. Texts of one length go together, so none is padded."""
+        """Encode each distinct text."""
         distinct = list(dict.fromkeys(texts))
-        by_length: dict[int, list[tuple[str, list[int]]]] = {}
-        for text, ids in zip(distinct, self.tokenize(distinct), strict=True):
-            by_length.setdefault(len(ids), []).append((text, ids))
-        encoded = {}
-        for length, group in by_length.items():
-            step = max(1, _TOKENS_PER_PASS // length)
-            for start in range(0, len(group), step):
-                part = group[start : start + step]
-                tokens = torch.tensor([ids for _, ids in part])
-                output = self._model(input_ids=tokens.to(self._device), output_hidden_states=True)
-                chosen = [output.hidden_states[layer] for layer in self._layers]
-                states = torch.cat(chosen, dim=-1).half().cpu()
-                for row, (text, _) in enumerate(part):
-                    encoded[text] = EncodedTurn(tokens[row], states[row])
+        rows, encoded = self.tokenize(distinct), {}
+        for part in length_batches(list(map(len, rows)), _MOST_PADDING):
+            given = self._tokenizer.pad(
+                {"input_ids": [rows[k] for k in part]}, padding_side="right", return_tensors="pt"
+            )
+            output = self._model(**given.to(self._device), output_hidden_states=True)
+            chosen = [output.hidden_states[layer] for layer in self._layers]
+            for k, states in zip(part, torch.cat(chosen, dim=-1).cpu(), strict=True):
+                ids = torch.tensor(rows[k])
+                encoded[distinct[k]] = EncodedTurn(ids, states[: len(ids)].half())
         return encoded
 
 

@@ -9,15 +9,18 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
+from coherence.backends import int8
 from coherence.features.reconstruction.records import Ordering, ShuffledDialogue
 from coherence.features.reconstruction.systems.orderer import features
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.features.reconstruction.systems.orderer.decoding import (
-    decode,
+    minimum_risk_order,
     next_turn_scores,
     score_orders,
+    scored_candidates,
 )
 from coherence.features.reconstruction.systems.orderer.network import OrdererNetwork
+from coherence.features.reconstruction.systems.orderer.reranking import Reranker
 from coherence.features.reconstruction.systems.orderer.scoring import OrderScorer
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
@@ -36,9 +39,13 @@ class Orderer:
     def __init__(self, config: OrdererConfig, device: str = "cpu") -> None:
         """An untrained orderer on its pretrained encoder."""
         self.config = config
-        self.encoder = features.TurnEncoder(config.encoder, config.encoder_layers, device)
+        self.precision = "int8" if config.int8 and int8.is_available() else "float32"
+        layers = config.encoder_layers
+        self.encoder = features.TurnEncoder(config.encoder, layers, device, self.precision)
         self.batcher = features.Batcher(self.encoder.word_vectors)
         self.network = OrdererNetwork(config, self.encoder.width).to(device)
+        name = config.reranker
+        self._reranker = Reranker(name, self.precision, config) if name else None
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
@@ -93,7 +100,11 @@ class Orderer:
     def order_scores(self, turns: Sequence[Turn], orders: Sequence[Order]) -> list[float]:
         """The score by which decoding weighs each whole order."""
         places = torch.tensor([orders], device=self.device) - 1
-        return score_orders(self._scorers(turns), places, self.config)[0].tolist()
+        scores = score_orders(self._scorers(turns), places, self.config)[0]
+        if self._reranker:
+            rows = list(map(tuple, places[0].tolist()))
+            scores += scores.new_tensor(self._reranker.corrections(turns, rows))
+        return scores.tolist()
 
     def _scorers(self, turns: Sequence[Turn]) -> list[OrderScorer]:
         batch = self.batcher([turns], self.encoder.encode(turn.text for turn in turns))
@@ -131,10 +142,18 @@ class Orderer:
                 step = max(1, _PAIRS_PER_PASS // max(length, 8) ** 2)
                 for start in range(0, len(indices), step):
                     part = indices[start : start + step]
-                    batch = self.batcher([dialogues[index] for index in part], encoded)
-                    found = decode(self.network(batch.to(self.device)), self.config) + 1
+                    found = self._decode([dialogues[index] for index in part], encoded) + 1
                     for index, order in zip(part, found.tolist(), strict=True):
                         orders[index] = tuple(order)
         finally:
             self.network.train(was_training)
         return orders
+
+    def _decode(
+        self, dialogues: Sequence[Sequence[Turn]], encoded: Mapping[str, features.EncodedTurn]
+    ) -> torch.Tensor:
+        scorers = self.network(self.batcher(dialogues, encoded).to(self.device))
+        orders, scores = scored_candidates(scorers, self.config)
+        if self._reranker:
+            scores = torch.stack(list(map(self._reranker.rescored, dialogues, orders, scores)))
+        return minimum_risk_order(orders, scores, self.config)

@@ -48,9 +48,9 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
     validation_metrics = ("exact", "element")
     builtins = {  # noqa: RUF012
         "orderer": "A small model that comes with Coherence, and scores pairs of turns.",
+        "turn-taking": "Reads only the speaker names, and alternates them at random.",
         "orderer-large": "The most accurate: a larger orderer, whose likeliest orders a language "
         "model re-ranks. It takes up to ten times as long.",
-        "turn-taking": "Reads only the speaker names, and alternates them at random.",
         "random": "Any order, at random.",
         "as-shown": "Leaves the turns as they were shuffled.",
     }

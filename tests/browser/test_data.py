@@ -166,6 +166,7 @@ def test_the_encoding_the_grouping_and_what_is_left_out_can_be_changed(
     visit(page, server, "data")
     upload(page, saved(pd.DataFrame(rows), encoding="mac_roman"))
     page.get_by_text("Change how it is read").click()
+    settle(page)
     choose(page, "Encoding", "utf-8")
     expect(page.get_by_test_id("stAlertContentError")).to_contain_text("is not utf-8")
     choose(page, "Encoding", "mac_roman")

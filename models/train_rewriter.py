@@ -13,6 +13,7 @@ from torch import Tensor
 
 from benchmarks.rewriter import prompt_of
 from coherence.backends.generation import HEADS
+from coherence.backends.models import load_unshared
 from coherence.backends.tokens import Encoded, encode, padded
 from coherence.features.interview.task import ANSWER
 from coherence.formats import read
@@ -34,7 +35,9 @@ class RewriterRecipe(FineTuning[ModelSettings]):
     """Teaches an encoder-decoder to write a question's self-contained form."""
 
     def build(self) -> None:
-        self.pretrained = with_adapter(self.settings.model, HEADS["encoder-decoder"], RANK)
+        self.pretrained = with_adapter(
+            load_unshared(self.settings.model, HEADS["encoder-decoder"]), RANK
+        )
         self.model = self.pretrained.model
 
     def length(self, item: Rewrite) -> int:

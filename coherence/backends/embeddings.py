@@ -169,16 +169,16 @@ class Embedder:
 
         Where rounding is no quicker, or changes this model's vectors much, it is this embedder.
         """
-        from coherence.backends import eight_bit
+        from coherence.backends import quick_encoder
 
-        if not eight_bit.is_supported(self.encoder):
+        if not quick_encoder.is_supported(self.encoder):
             return self
         sample = seeded("rounding").sample(texts, min(_CALIBRATED_ON + _CHECKED_ON, len(texts)))
         checked, prompt = sample[:_CHECKED_ON], self.encoder.prompts[_PROMPT]
         try:
             shown = [prompt + text for text in sample[-_CALIBRATED_ON:]]
             quick = partial(
-                encode, self.encoder, stand_in=eight_bit.EightBitEncoder(self.encoder, shown)
+                encode, self.encoder, stand_in=quick_encoder.EightBitEncoder(self.encoder, shown)
             )
             agreement = (quick(checked) * self.embed(checked)).sum(axis=1).mean()
         except (AttributeError, RuntimeError):

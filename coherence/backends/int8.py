@@ -59,7 +59,7 @@ class RoundedWeights:
     def __init__(self, weight: Tensor, *, small_inputs: bool = False) -> None:
         most = _LEVELS if small_inputs or processor_has("int8") else _WITHOUT_VNNI
         self._steps = weight.abs().amax(1).clamp(min=1e-12) / most
-        levels = (weight / self._steps[:, None]).round_().to(torch.int8).contiguous()
+        levels = self._levels(weight).to(torch.int8).contiguous()
         self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
@@ -78,7 +78,10 @@ class RoundedWeights:
 
     def as_rounded(self, weight: Tensor) -> Tensor:
         """Return the values that stand for those of the matrix that this was made from."""
-        return (weight / self._steps[:, None]).round() * self._steps[:, None]
+        return self._levels(weight) * self._steps[:, None]
+
+    def _levels(self, weight: Tensor) -> Tensor:
+        return (weight / self._steps[:, None]).round_()
 
 
 def _rotated(values: Tensor) -> Tensor:

@@ -325,8 +325,14 @@ class TrainedWith(Record):
 
     prompt: str | None = None
     precision: str | None = None
-    labels: Literal["order", "position"] | None = None
+    labels: Literal["order", "position", "both-ends"] | None = None
     """For a model that classifies each turn: what its classes mean."""
+    pooled: bool | None = None
+    """For such a model: all of a turn's tokens are classified, and their logits are averaged."""
+    turn_words: int | None = None
+    """For a model that orders turns: the most words that it reads of each."""
+    numbers_last: bool | None = None
+    """For such a model: each turn's number stands after its text."""
 
     def save(self, folder: Path) -> None:
         """Write these settings into a model's folder."""

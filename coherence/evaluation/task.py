@@ -71,6 +71,8 @@ class Task(ABC, Generic[S, C, O, M]):
     """The headline metric comes first."""
     builtins: ClassVar[Mapping[str, str]]
     """Built-in systems' names, each with a line that describes it."""
+    builtin_settings: ClassVar[Mapping[str, Json]] = {}
+    """The settings that a built-in system runs with, unless a person chooses others."""
     baselines: ClassVar[tuple[str, ...]]
     """Built-in systems that need no model. They are measured beside every run."""
     named_in_settings: ClassVar[Mapping[str, Literal["dataset", "run"]]] = {}

@@ -9,10 +9,12 @@ import peft
 import torch
 from peft.tuners.lora import Linear
 from torch import Tensor
+from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 from coherence.backends import hub
 from coherence.backends.devices import processor_has
-from coherence.backends.models import Pretrained, load_unshared
+from coherence.backends.models import Pretrained
 
 
 def pinned_revision(name: str) -> str:
@@ -21,30 +23,39 @@ def pinned_revision(name: str) -> str:
     return folder.name if folder and not Path(name).expanduser().is_dir() else hub.revision(name)
 
 
-def with_adapter(name: str, head: str, rank: int, frozen_layers: int = 0) -> Pretrained:
-    """Load a model with a trainable adapter on all its linear layers.
+def with_adapter(
+    pretrained: Pretrained, rank: int, frozen_layers: int = 0, **lora: Any
+) -> Pretrained:
+    """Give a model a trainable adapter on all its linear layers, and train its new head whole.
 
     Args:
-        name: A model, which gets a new adapter, or an adapter, which is trained further.
-        head: The name of a transformers class, such as 'AutoModel'.
+        pretrained: If it was loaded with an adapter to train, it keeps that one.
         rank: The width of a new adapter.
         frozen_layers: A new adapter leaves out this many first layers, so no gradient enters them.
+        lora: Changes to a new adapter's `peft.LoraConfig`.
     """
-    pretrained = load_unshared(name, head, train_adapter=True)
     model = pretrained.model
     if not isinstance(model, peft.PeftModel):
         unused = ["pooler"] if getattr(model, "pooler", None) else []
         left_out = "|".join([*unused, *map(str, range(frozen_layers))])
+        heads = {
+            key.rpartition(".")[0]
+            for key in pretrained.untrained
+            if key.split(".")[0] not in unused
+        }
+        usual = {"lora_alpha": rank, "target_modules": "all-linear"}
         adapter = peft.LoraConfig(
-            revision=pinned_revision(name),
+            revision=pinned_revision(pretrained.name),
             r=rank,
-            lora_alpha=rank,
-            target_modules="all-linear",
             exclude_modules=rf"(.*\.)?({left_out})\..*" if left_out else None,
+            fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in model.modules()),
+            modules_to_save=sorted(heads) or None,
+            **usual | lora,
         )
         model = peft.get_peft_model(model, adapter)
-    if model.device.type == "cpu" and processor_has("bfloat16"):
-        _multiply_in_bfloat16(model)
+    plain = pretrained.precision == "float32" and not model.active_peft_config.lora_dropout
+    if plain and model.device.type == "cpu" and processor_has("bfloat16"):
+        _multiply_in_bfloat16(model.get_base_model())
     return replace(pretrained, model=model)
 
 
@@ -53,9 +64,11 @@ def _multiply_in_bfloat16(model: Any) -> None:
     for layer in model.modules():
         if isinstance(layer, Linear):
             layer.forward = _MergedLinear(layer)
+        # To generate, transformers calls a model's encoder by itself.
+        elif isinstance(layer, PreTrainedModel):
+            layer.forward = torch.autocast("cpu", torch.bfloat16)(layer.forward)
     # On a processor, the fused attention's backward pass is slow in bfloat16.
-    model.get_base_model().set_attn_implementation("eager")
-    model.forward = torch.autocast("cpu", torch.bfloat16)(model.forward)
+    model.set_attn_implementation("eager")
 
 
 class _MergedLinear:

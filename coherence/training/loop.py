@@ -10,7 +10,7 @@ from functools import partial
 from importlib import import_module
 from itertools import compress
 from pathlib import Path
-from statistics import fmean
+from statistics import median
 from typing import Any, Protocol
 
 import torch
@@ -31,7 +31,7 @@ from coherence.training.validation import Figures, Validation, validation_score
 KEPT = "kept"
 _CHECKPOINT = "checkpoint.pt"
 _HASH_FILE = "kept.hash"
-_TRIED_BATCHES, _TRYING_SECONDS = 6, 8.0
+_FEWEST_TRIED, _MOST_TRIED, _TRYING_SECONDS = 3, 15, 8.0
 _SHORTEST_ESTIMATED = 60
 """In batches."""
 
@@ -156,12 +156,13 @@ class Loop:
         self._recipe.model.train()
         seconds(batches[0])  # It also pays for what is set up once.
         times: list[float] = []
-        for batch in batches[1:_TRIED_BATCHES]:
-            if sum(times) < _TRYING_SECONDS:
+        for batch in batches[1 : 1 + _MOST_TRIED]:
+            if len(times) < _FEWEST_TRIED or sum(times) < _TRYING_SECONDS:
                 times.append(seconds(batch))
         # A recipe that keeps what its frozen layers have read is quicker the second time.
-        again = min(seconds(batches[1]) / times[0], 1.0) if epochs > 1 else 0.0
-        whole = fmean(times) * len(batches) * (1 + again * (epochs - 1))
+        again = min(seconds(batches[len(times)]) / times[-1], 1.0) if epochs > 1 else 0.0
+        # The first large batch waits for memory, and can take many times as long as the rest.
+        whole = median(times) * len(batches) * (1 + again * (epochs - 1))
         return whole / int(self._accelerator.num_processes)
 
     def _step(self, batches: Sequence[Any], total: int) -> float:

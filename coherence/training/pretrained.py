@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import torch
+from peft import PeftModel
 from torch import nn
 
 from coherence.backends.models import Pretrained, load_config, load_unshared
 from coherence.records.errors import InputError
 from coherence.records.orders import seeded
+from coherence.training.adapters import save_adapter, with_adapter
 from coherence.training.loop import weight_decay_groups
-from coherence.training.recipes import EncoderSettings, ModelSettings
+from coherence.training.recipes import EncoderSettings, ModelSettings, starting_point
 from coherence.training.validation import Figures, Validation
 
 S = TypeVar("S", bound=ModelSettings)
@@ -24,17 +27,44 @@ def starting_model(settings: EncoderSettings, head: str, **options: Any) -> Pret
     """Load a pretrained model to fine-tune, with a new head.
 
     Args:
-        settings: They name the model, and say which of its layers to keep and to freeze.
+        settings: They name the model, and say which of its weights to train.
         options: Changes to the model's configuration.
     """
+    start = starting_point(settings.model)
     if settings.layers is not None:
-        config = load_config(settings.model)
+        config = load_config(start)
         depths = {key: getattr(config, key) for key in _DEPTHS if hasattr(config, key)}
         options |= {key: min(settings.layers, depth) for key, depth in depths.items()}
-    pretrained = load_unshared(settings.model, head, new_head=True, **options)
+    adapts = settings.rank is not None
+    pretrained = load_unshared(start, head, new_head=True, train_adapter=adapts, **options)
+    if not settings.dropout:
+        stop_dropout(pretrained.model)
+    if settings.rank is not None:
+        return with_adapter(pretrained, settings.rank, settings.frozen_layers)
     pretrained.model.requires_grad_(True)
     pretrained.model.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
     return pretrained
+
+
+def stop_dropout(model: nn.Module) -> None:
+    """Turn off a model's dropout, whether it has layers for that or keeps the rates as numbers."""
+    for module in model.modules():
+        for name, value in vars(module).items():
+            if isinstance(value, float) and (isinstance(module, nn.Dropout) or "dropout" in name):
+                setattr(module, name, 0.0)
+
+
+def save_model(pretrained: Pretrained, folder: Path) -> None:
+    """Write a trained model, or only its adapter, into a folder that loads as a model."""
+    model = pretrained.model
+    if isinstance(model, PeftModel):
+        save_adapter(model, folder)
+        # The model under it may have another head, or more layers, where it is downloaded.
+        model.config.architectures = [type(model.get_base_model()).__name__]
+        model.config.save_pretrained(folder)
+    else:
+        model.save_pretrained(folder)
+        pretrained.tokenizer.save_pretrained(folder)
 
 
 class FineTuning(ABC, Generic[S]):

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal
 
@@ -24,6 +25,14 @@ FrozenEmbeddings = Annotated[
     Field(
         title="Freeze word embeddings",
         description="Quicker, and a small dataset reaches few of them anyway.",
+    ),
+]
+FrozenLayers = Annotated[
+    int,
+    Field(
+        ge=0,
+        title="Frozen layers",
+        description="A new adapter leaves out this many first layers, to save time.",
     ),
 ]
 
@@ -83,16 +92,31 @@ class ModelSettings(LoopSettings):
 
 
 class EncoderSettings(ModelSettings):
-    """The settings of a recipe that can also cut a model's layers and freeze its embeddings."""
+    """The settings of a recipe that can train all of a model, a part of it, or an adapter."""
 
     layers: Layers = None
     freeze_embeddings: FrozenEmbeddings = False
+    rank: int | None = setting(
+        None,
+        "Adapter's rank",
+        "Train only a LoRA adapter this wide, and the heads. Not set: train every weight.",
+        ge=1,
+    )
+    frozen_layers: FrozenLayers = 0
+    dropout: bool = setting(
+        True,
+        "Dropout in the model",
+        "It costs time on a processor, and a single epoch does not need it.",
+    )
 
 
 def starting_point(model: str) -> str:
-    """Return what to load for the setting `model`, which may name a system that is shipped."""
+    """Return what to load for the setting `model`, which may name a system that is shipped.
+
+    A folder of the same name comes first.
+    """
     shipped = {path.parent.name: str(path.parent) for path in MODELS.glob("*/*.safetensors")}
-    return shipped.get(model, model)
+    return model if Path(model).is_dir() else shipped.get(model, model)
 
 
 def parse_value(text: str) -> str | None:

@@ -11,12 +11,13 @@ pytestmark = pytest.mark.slow
 def test_the_summed_weights_give_the_adapters_gradients_at_every_step(make, tmp_path, monkeypatch):
     import torch
 
+    from coherence.backends.models import load_unshared
     from coherence.training import adapters
 
     def gradients(has_bfloat16):
         monkeypatch.setattr(adapters, "processor_has", lambda _: has_bfloat16)
         torch.manual_seed(0)
-        model = adapters.with_adapter(folder, "AutoModel", 4).model
+        model = adapters.with_adapter(load_unshared(folder, "AutoModel"), 4).model
         trained, found = [each for each in model.parameters() if each.requires_grad], []
         for _ in range(2):
             for each in trained:

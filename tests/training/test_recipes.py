@@ -4,8 +4,9 @@ import pytest
 
 from coherence.evaluation.control import run_now, specify_run
 from coherence.records.errors import InputError
+from coherence.records.resources import MODELS
 from coherence.training.control import outcome_of, specify_training, train_now
-from coherence.training.recipes import list_recipes, recipe_named
+from coherence.training.recipes import list_recipes, recipe_named, starting_point
 from tests.training import tiny
 
 pytestmark = pytest.mark.slow
@@ -22,9 +23,11 @@ CHOICE = {"learning_rate": 1e-2, "epochs": 80, "freeze_embeddings": False}
 CLASSES = dict(enumerate(("contradiction", "entailment", "neutral")))
 NLI = partial(tiny.bert, kind="BertForSequenceClassification", id2label=CLASSES)
 LEARNERS = [
-    ("bert-tokens", tiny.bert, MEMORISE | {"labels": "order"}),
-    ("bert-tokens", tiny.bert, MEMORISE | {"labels": "position"}),
-    ("bart-head", tiny.bart, MEMORISE),
+    ("bert-tokens", tiny.bert, MEMORISE | {"labels": "order", "pooled": False}),
+    ("bert-tokens", tiny.bert, MEMORISE | {"labels": "position", "assignment_loss": 0.5}),
+    ("bert-tokens", tiny.bert, MEMORISE | {"rank": 8, "turn_words": 2}),
+    ("bart-head", tiny.bart, MEMORISE | {"labels": "position", "pooled": False}),
+    ("bart-head", tiny.bart, MEMORISE | {"rank": 8}),
     ("bart-generation", tiny.bart, MEMORISE | {"epochs": 70}),
     ("decoder-lora", tiny.decoder, LORA),
     ("bert-choice", tiny.bert, CHOICE),
@@ -85,6 +88,65 @@ def test_a_trained_system_is_run_by_its_name_with_the_prompt_it_learnt(workspace
     run = run_now(workspace, specify_run("reconstruct", workspace.datasets.get("few"), "mine"))
     assert run.provenance["prompt"] == "Sort: {dialogue}"
     assert "Sort: 1) " in workspace.results.find(run.id, "d0").output["prompt"]
+
+
+def test_a_system_reads_turns_in_the_form_that_it_learnt(workspace, tmp_path):
+    data = tiny.add(workspace, "few", tiny.dialogues())
+    form = {"prompt": "{dialogue}", "turn_words": 2, "numbers_last": True, "epochs": 0}
+    settings = {"model": str(tiny.decoder(tmp_path / "start"))} | form
+    train_now(workspace, specify_training("decoder-lora", data, "mine", settings=settings))
+    run = run_now(workspace, specify_run("reconstruct", data, "mine"))
+    read = workspace.results.find(run.id, "d0").output["prompt"]
+    assert "A: how … you 1\nA: hello there 2\nB: good morning 3" in read
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "changes"),
+    [
+        ("bert-tokens", tiny.bert, {"rank": 4}),
+        ("bart-head", tiny.bart, {"rank": 4}),
+        ("bart-generation", tiny.bart, {"rank": 4}),
+        ("decoder-lora", tiny.decoder, {"max_tokens": None}),
+        ("bert-choice", tiny.bert, {"rank": 4}),
+    ],
+)
+def test_an_adapter_is_saved_without_its_base_and_can_be_trained_further(
+    name, model, changes, workspace, tmp_path
+):
+    from safetensors.torch import load_file
+
+    def trained(called, start, epochs):
+        settings = changes | {"model": str(start), "epochs": epochs, "holdout": 0}
+        train_now(workspace, specify_training(name, data, called, settings=settings))
+        files = workspace.systems.folder(called).glob("*.safetensors")
+        return {file.name: {k: v.tolist() for k, v in load_file(file).items()} for file in files}
+
+    data = tiny.add(workspace, "few-train", tiny.claims())
+    first = trained("first", model(tmp_path / "start"), 1)
+    assert "adapter_model.safetensors" in first
+    assert "model.safetensors" not in first
+    assert trained("same", workspace.systems.folder("first"), 0) == first
+    assert trained("further", workspace.systems.folder("first"), 1) != first
+    run = run_now(workspace, specify_run(recipe_named(name).task, data, "further"))
+    assert (run.job.status, workspace.results.failures(run.id)) == ("done", [])
+
+
+def test_balanced_scores_give_each_turn_one_place_and_each_place_one_turn():
+    import torch
+
+    from coherence.features.reconstruction.recipes.classifiers import balanced
+
+    both_want_the_first = torch.tensor([[2.0, 0.0, 9.0], [1.0, 0.0, 9.0]])
+    chances = balanced(both_want_the_first).exp()
+    assert [*chances.sum(0), *chances.sum(1)] == pytest.approx([1] * 4, abs=1e-3)
+    assert chances.argmax(1).tolist() == [0, 1]
+
+
+def test_a_folder_comes_before_a_shipped_system_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert starting_point("bert") == str(MODELS / "bert")
+    (tmp_path / "bert").mkdir()
+    assert starting_point("bert") == "bert"
 
 
 def test_a_training_that_does_not_beat_the_baselines_says_so(workspace, cli, tmp_path):

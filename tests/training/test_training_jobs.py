@@ -203,7 +203,7 @@ def test_a_system_and_a_run_from_before_fingerprints_are_recounted(workspace, cl
     assert workspace.jobs.get(job.id).summary["metrics"] == job.summary["metrics"]
 
 
-@pytest.mark.parametrize("system", ["orderer", "orderer-large"])
+@pytest.mark.parametrize("system", ["orderer", "orderer-large", "bert-tokens"])
 def test_the_shipped_orderers_know_their_training_data(system, workspace, cli, shared):
     def seen(file):
         name = file[:5]

@@ -14,7 +14,7 @@ from coherence.features.entailment.systems.classifiers import (
 )
 from coherence.features.entailment.task import TASK
 from coherence.records.items import Claim
-from coherence.training.pretrained import FineTuning, starting_model
+from coherence.training.pretrained import FineTuning, save_model, starting_model
 from coherence.training.recipes import EncoderSettings
 from coherence.training.validation import Validation
 
@@ -51,5 +51,4 @@ class ChoiceRecipe(FineTuning[EncoderSettings]):
         return nn.functional.binary_cross_entropy_with_logits(odds, labels)
 
     def save(self, folder: Path) -> None:
-        self.system.pretrained.model.save_pretrained(folder)
-        self.system.pretrained.tokenizer.save_pretrained(folder)
+        save_model(self.system.pretrained, folder)

@@ -23,6 +23,13 @@ from coherence.records.orders import Order
 from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
 
+_STUDY_MODELS = {
+    "bert-tokens": ("an encoder that gives each turn a place", 90),
+    "bart-head": ("BART with a head that gives each turn a place", 560),
+    "bart-generation": ("BART, which writes the order as a list", 560),
+    "decoder-lora": ("a language model that writes the order as a list", 270),
+}
+
 
 class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstructor]):
     """The task of putting a dialogue's shuffled turns back in order."""
@@ -48,12 +55,17 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
     validation_metrics = ("exact", "element")
     builtins = {  # noqa: RUF012
         "orderer": "A small model that comes with Coherence, and scores pairs of turns.",
-        "turn-taking": "Reads only the speaker names, and alternates them at random.",
         "orderer-large": "The most accurate: a larger orderer, whose likeliest orders a language "
         "model re-ranks. It takes up to ten times as long.",
+        **{
+            name: f"After Chan et al.: {what}. Its base is a download of {megabytes} MB."
+            for name, (what, megabytes) in _STUDY_MODELS.items()
+        },
+        "turn-taking": "Reads only the speaker names, and alternates them at random.",
         "random": "Any order, at random.",
         "as-shown": "Leaves the turns as they were shuffled.",
     }
+    builtin_settings = {name: {"decoding": "constrained"} for name in _STUDY_MODELS}  # noqa: RUF012
     baselines = tuple(BASELINES)
     settings_type = ReconstructSettings
     case_type = ShuffledDialogue
@@ -68,7 +80,7 @@ class Reconstruct(Task[ReconstructSettings, ShuffledDialogue, Ordering, Reconstr
         if spec.kind == "builtin" and spec.target in BASELINES:
             return Loaded(BASELINES[spec.target], batch_size=500)
         if spec.kind == "builtin":
-            return loading.load_orderer(MODELS / spec.target)
+            return loading.load_model(str(MODELS / spec.target), settings)
         if spec.kind == "py":
             return loading.load_python_object(spec.target)
         if spec.kind == "openai":

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from coherence.backends.models import TrainedWith
 from coherence.backends.replies import without_reasoning
 from coherence.records.items import Turn
 from coherence.records.orders import Order
@@ -12,12 +13,22 @@ _BARE_LIST = re.compile(r"\d+(?:[, ]+\d+)+")
 _NUMBER = re.compile(r"\d{1,6}")
 
 
-def numbered_lines(turns: Sequence[Turn]) -> list[str]:
-    """Return a line for each turn, such as '3) A: text'."""
-    return [
-        f"{place}) {turn.speaker}: {turn.text}" if turn.speaker else f"{place}) {turn.text}"
-        for place, turn in enumerate(turns, 1)
-    ]
+def numbered_lines(turns: Sequence[Turn], usage: TrainedWith | None = None) -> list[str]:
+    """Return a line for each turn, such as '3) A: text', or as a trained model read it."""
+    usage, lines = usage or TrainedWith(), []
+    for place, turn in enumerate(turns, 1):
+        said = _ends(turn.text, usage.turn_words)
+        said = f"{turn.speaker}: {said}" if turn.speaker else said
+        lines.append(f"{said} {place}" if usage.numbers_last else f"{place}) {said}")
+    return lines
+
+
+def _ends(text: str, most_words: int | None) -> str:
+    words = text.split()
+    if most_words is None or len(words) <= most_words:
+        return text
+    half = most_words // 2
+    return " ".join([*words[: most_words - half], "…", *words[-half:]])
 
 
 def format_order(order: Sequence[int]) -> str:

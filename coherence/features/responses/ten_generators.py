@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from coherence.evaluation.control import specify_run, start_run
+from coherence.evaluation.control import can_resume, resume, resume_now, specify_run, start_run
 from coherence.evaluation.listing import list_runs
 from coherence.evaluation.task import task_named
 from coherence.features.responses.recipes.settings import TEN, Architecture
@@ -51,10 +51,19 @@ def specify_ten(
     return [specified(shape) for shape in TEN]
 
 
+def _asked(job: Job) -> TrainingSpec:
+    return TrainingSpec(**job.spec | {"test_sets": ()})
+
+
+def _stopped(workspace: Workspace, spec: TrainingSpec) -> Job | None:
+    """An earlier training of this kind, which can go on from its checkpoint."""
+    stopped = filter(can_resume, workspace.jobs.all("train"))
+    return next((job for job in stopped if _asked(job) == spec), None)
+
+
 def _untrained(workspace: Workspace, specs: Sequence[TrainingSpec]) -> list[TrainingSpec]:
     """Asking again goes on with those that are missing. A clash of names starts none."""
-    done = (job for job in workspace.jobs.all("train") if job.status == "done")
-    finished = [TrainingSpec(**job.spec | {"test_sets": ()}) for job in done]
+    finished = [_asked(job) for job in workspace.jobs.all("train") if job.status == "done"]
     wanted = [
         spec for spec in specs if spec not in finished or not workspace.systems.find(spec.name)
     ]
@@ -65,7 +74,12 @@ def _untrained(workspace: Workspace, specs: Sequence[TrainingSpec]) -> list[Trai
 
 def start_ten(workspace: Workspace, specs: Sequence[TrainingSpec]) -> list[Job]:
     """Queue them for the app's worker."""
-    return [start_training(workspace, spec) for spec in _untrained(workspace, specs)]
+    jobs = []
+    for spec in _untrained(workspace, specs):
+        if job := _stopped(workspace, spec):
+            resume(workspace, job)
+        jobs.append(job or start_training(workspace, spec))
+    return jobs
 
 
 def train_ten_now(
@@ -79,7 +93,8 @@ def train_ten_now(
             if watch:
                 watch(f"{name}: {message}", done, total)
 
-        jobs.append(train_now(workspace, spec, named))
+        job = _stopped(workspace, spec)
+        jobs.append(resume_now(workspace, job, named) if job else train_now(workspace, spec, named))
         if jobs[-1].status != "done":
             break
     return jobs

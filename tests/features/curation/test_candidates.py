@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from coherence import formats
-from coherence.backends import eight_bit, vectors
+from coherence.backends import quick_encoder, vectors
 from coherence.backends.embeddings import ENGLISH_MODEL, Embedder, load_encoder
 from coherence.features.curation import editing, text
 from coherence.features.curation.mining import create_set, plan_set, retrieve_missing
@@ -225,7 +225,7 @@ def test_an_index_of_rounded_embeddings_gives_the_exact_candidates(workspace, mo
         questions = workspace.sets.questions(make_set(workspace, name, method="dense", limit=12).id)
         return [(r.text, round(r.similarity, 3)) for q in questions for r in q.current[1:]]
 
-    if not eight_bit.is_supported(load_encoder(ENGLISH_MODEL)):
+    if not quick_encoder.is_supported(load_encoder(ENGLISH_MODEL)):
         pytest.skip("this processor or device has no quicker eight-bit arithmetic")
     exact, (index,) = candidates("exact"), workspace.cache("indexes").iterdir()
     before = vectors.stored_vectors(index, range(100))

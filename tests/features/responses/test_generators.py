@@ -1,6 +1,7 @@
 import pytest
 
-from coherence.evaluation.control import run_now, specify_run
+from coherence.evaluation.control import cancel, run_now, specify_run
+from coherence.features.responses.ten_generators import specify_ten, train_ten_now
 from coherence.records.datasets import Source
 from coherence.training.control import specify_training, train_now
 from tests.features.responses.selection.tiny import question
@@ -44,3 +45,22 @@ def test_one_command_trains_a_varied_ten_and_does_none_twice(cli, workspace):
         trained = cli("train-ten", "--data", "talks", *changes)["systems"]
         assert len({system["name"] for system in trained}) == len(workspace.jobs.all("train")) == 10
     assert {system["recipe"] for system in trained} == {"gru", "lstm", "transformer"}
+
+
+def test_asking_for_the_ten_again_goes_on_from_the_checkpoint_of_the_one_that_stopped(workspace):
+    settings = SMALL | {"width": 32, "epochs": 4, "checkpoint_seconds": 0}
+    first, *_ = specify_ten(tiny.add(workspace, "talks", TALKS), settings=settings)
+
+    def stop(message, done, total):
+        if done == 2:
+            cancel(workspace, workspace.jobs.all("train")[0])
+
+    (stopped,) = train_ten_now(workspace, [first], stop)
+    steps = []
+    (ended,) = train_ten_now(workspace, [first], lambda message, done, total: steps.append(done))
+    assert (stopped.status, ended.status, ended.id, min(steps)) == (
+        "cancelled",
+        "done",
+        stopped.id,
+        2,
+    )

@@ -35,8 +35,7 @@ from coherence.features.interview.task import ANSWER, case_of
 from coherence.records.errors import InputError
 from coherence.records.items import Conversation, Rewrite
 from coherence.records.orders import seeded
-from coherence.training.adapters import save_adapter, with_adapter
-from coherence.training.pretrained import FineTuning, starting_model
+from coherence.training.pretrained import FineTuning, save_model, starting_model
 from coherence.training.recipes import starting_point
 from coherence.training.validation import Figures, Validation
 
@@ -58,14 +57,7 @@ class ReaderRecipe(FineTuning[S]):
                 f"'{settings.model}' is no encoder. Choose a model such as "
                 "google-bert/bert-base-uncased."
             )
-        if settings.rank:
-            pretrained = with_adapter(start, "AutoModel", settings.rank, settings.frozen_layers)
-        else:
-            pretrained = starting_model(settings.model_copy(update={"model": start}), "AutoModel")
-        for module in pretrained.model.modules():
-            if isinstance(module, nn.Dropout) and not settings.dropout:
-                module.p = 0.0
-        self.model = new_network(pretrained, settings.network)
+        self.model = new_network(starting_model(settings, "AutoModel"), settings.network)
         self._inherit_heads(start)
         self.system = Reader(self.model, AnswerSettings())
 
@@ -121,11 +113,7 @@ class ReaderRecipe(FineTuning[S]):
         return loss
 
     def save(self, folder: Path) -> None:
-        if self.settings.rank:
-            save_adapter(self.model.encoder, folder)
-        else:
-            self.model.encoder.save_pretrained(folder)
-            self.model.encoding.pretrained.tokenizer.save_pretrained(folder)
+        save_model(self.model.encoding.pretrained, folder)
         save_heads(self.model, folder)
 
 

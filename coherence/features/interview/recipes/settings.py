@@ -25,20 +25,6 @@ class ReaderSettings(EncoderSettings):
     architecture: ClassVar[Architecture] = "bert"
 
     batch_size: int = setting(12, "Batch size", "Questions in a batch.", ge=1)
-    rank: int | None = setting(
-        None,
-        "Adapter's rank",
-        "Train only a LoRA adapter this wide, and the heads. Not set: train every weight.",
-        ge=1,
-    )
-    frozen_layers: int = setting(
-        0, "Frozen layers", "A new adapter leaves out this many first layers, to save time.", ge=0
-    )
-    dropout: bool = setting(
-        True,
-        "Dropout in the encoder",
-        "It costs time on a processor, and a single epoch does not need it.",
-    )
     weigh_spans: bool = setting(
         False,
         "Weigh spans against abstaining",

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TypeVar
 
+from coherence.backends.models import TrainedWith
 from coherence.features.reconstruction import records
 from coherence.features.reconstruction.recipes.settings import OrderingSettings
 from coherence.features.reconstruction.records import ReconstructSettings, ShuffledDialogue
@@ -24,6 +25,11 @@ def ordering_validation(dialogues: Sequence[Dialogue], seed: int) -> Validation:
 
 class OrderingFineTuning(FineTuning[SettingsT]):
     """Turns dialogues into shuffled examples for training and validation."""
+
+    @property
+    def usage(self) -> TrainedWith:
+        """Those of the settings that the trained system needs."""
+        return TrainedWith(**self.settings.model_dump(include=set(TrainedWith.model_fields)))
 
     @abstractmethod
     def token_count(self, case: ShuffledDialogue) -> int:

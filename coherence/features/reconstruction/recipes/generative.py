@@ -5,23 +5,33 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
+from peft import prepare_model_for_kbit_training
 from torch import Tensor
 
-from coherence.backends import hub
 from coherence.backends.generation import HEADS, TextGenerator
-from coherence.backends.models import TrainedWith, family_of, load_unshared
+from coherence.backends.models import Pretrained, family_of, load_unshared
 from coherence.backends.tokens import require_room
 from coherence.features.reconstruction.recipes.fine_tuning import OrderingFineTuning, SettingsT
 from coherence.features.reconstruction.recipes.settings import GenerationSettings, LoraSettings
 from coherence.features.reconstruction.records import ShuffledDialogue
 from coherence.features.reconstruction.systems.prompted import PromptedReconstructor
 from coherence.records.errors import InputError
-from coherence.training.adapters import pinned_revision
-from coherence.training.pretrained import starting_model
+from coherence.training.adapters import with_adapter
+from coherence.training.pretrained import save_model, starting_model, stop_dropout
+from coherence.training.recipes import starting_point
 
 
 class _GenerativeRecipe(OrderingFineTuning[SettingsT]):
     system: PromptedReconstructor
+
+    def use(self, pretrained: Pretrained, prompt: str) -> None:
+        self.model, generator = pretrained.model, TextGenerator(pretrained)
+        usage, constrained = self.usage, self.settings.constrained
+        self.system = PromptedReconstructor(generator, prompt, usage, constrained=constrained)
+
+    def save(self, folder: Path) -> None:
+        save_model(self.system.generator.pretrained, folder)
+        self.usage.save(folder)
 
     def token_count(self, case: ShuffledDialogue) -> int:
         generator, answer = self.system.generator, self.system.answer(case.correct_order)
@@ -46,60 +56,40 @@ class GenerationRecipe(_GenerativeRecipe[GenerationSettings]):
 
     def build(self) -> None:
         pretrained = starting_model(self.settings, HEADS["encoder-decoder"])
-        self.model, generator = pretrained.model, TextGenerator(pretrained)
-        self.system = PromptedReconstructor(generator, self.settings.prompt, constrained=False)
-
-    def save(self, folder: Path) -> None:
-        pretrained = self.system.generator.pretrained
-        pretrained.model.save_pretrained(folder)
-        pretrained.tokenizer.save_pretrained(folder)
-        TrainedWith(prompt=self.settings.prompt).save(folder)
+        self.use(pretrained, self.settings.prompt)
 
 
 class LoraRecipe(_GenerativeRecipe[LoraSettings]):
     """Trains a LoRA adapter with which a decoder writes the order."""
 
     def build(self) -> None:
-        import peft
-
-        settings = self.settings
-        _require_plain_decoder(settings.model)
-        pretrained = load_unshared(settings.model, HEADS["decoder"], settings.precision)
-        base = pretrained.model
+        settings, start = self.settings, starting_point(self.settings.model)
+        if family_of(start) != "decoder":
+            raise InputError(
+                f"'{settings.model}' is no decoder. Start from one such as "
+                "HuggingFaceTB/SmolLM2-135M-Instruct, or use the recipe bert-tokens or "
+                "bart-generation."
+            )
+        base = load_unshared(start, HEADS["decoder"], settings.precision, train_adapter=True)
+        if not settings.dropout:
+            stop_dropout(base.model)
         if settings.precision == "nf4":
-            base = peft.prepare_model_for_kbit_training(base)
-        adapter = peft.LoraConfig(
-            task_type="CAUSAL_LM",
-            revision=pinned_revision(settings.model),
-            r=settings.rank,
-            lora_alpha=settings.alpha,
-            lora_dropout=settings.dropout,
-            target_modules=settings.modules.replace(",", " ").split() if settings.modules else None,
-        )
+            base = replace(base, model=prepare_model_for_kbit_training(base.model))
         try:
-            self.model = peft.get_peft_model(base, adapter)
+            adapted = with_adapter(
+                base,
+                settings.rank,
+                settings.frozen_layers,
+                task_type="CAUSAL_LM",
+                lora_alpha=settings.alpha,
+                lora_dropout=settings.dropout,
+                target_modules=settings.modules and settings.modules.replace(",", " ").split(),
+            )
         except ValueError:
-            names = {name.split(".")[-2] for name, p in base.named_parameters() if p.ndim == 2}
+            weights = base.model.named_parameters()
+            names = {name.split(".")[-2] for name, weight in weights if weight.ndim == 2}
             raise InputError(
                 f"LoRA found nothing to adapt in '{settings.model}'. Set modules to some of: "
                 f"{' '.join(sorted(names))}."
             ) from None
-        generator = TextGenerator(replace(pretrained, model=self.model))
-        self.system = PromptedReconstructor(generator, settings.prompt, constrained=False)
-
-    def save(self, folder: Path) -> None:
-        """Save only the adapter, which names its base model."""
-        self.system.generator.pretrained.model.save_pretrained(folder, save_embedding_layers=False)
-        TrainedWith(prompt=self.settings.prompt, precision=self.settings.precision).save(folder)
-
-
-def _require_plain_decoder(name: str) -> None:
-    if family_of(name) != "decoder":
-        raise InputError(
-            f"'{name}' is no decoder. Start from one such as HuggingFaceTB/SmolLM2-135M-Instruct, "
-            "or use the recipe bert-tokens or bart-generation."
-        )
-    if (folder := hub.local_folder(name)) and (folder / "adapter_config.json").exists():
-        raise InputError(
-            f"'{name}' is itself an adapter. Run it as hf:{name}, or start from the model under it."
-        )
+        self.use(adapted, settings.prompt)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from coherence.features.reconstruction.records import PROMPT, Prompt
 from coherence.features.reconstruction.systems.orderer.config import OrdererConfig
 from coherence.records.base import setting
-from coherence.training.recipes import EncoderSettings, LoopSettings, ModelSettings
+from coherence.training.recipes import EncoderSettings, FrozenLayers, LoopSettings, ModelSettings
 
 
 class OrderingSettings(ModelSettings):
@@ -16,6 +16,17 @@ class OrderingSettings(ModelSettings):
         "Shuffle anew in each epoch",
         "Chan, Jain and Narayanan trained on one fixed shuffle of each dialogue.",
     )
+    turn_words: int | None = setting(
+        None,
+        "Words of a turn",
+        "A longer turn loses its middle, in training and after. Not set: it is read whole.",
+        ge=2,
+    )
+    constrained: bool = setting(
+        False,
+        "Validate with constrained decoding",
+        "Otherwise with free decoding, as a run does by default.",
+    )
 
 
 class LoraSettings(OrderingSettings):
@@ -23,18 +34,26 @@ class LoraSettings(OrderingSettings):
 
     rank: int = setting(16, "LoRA rank", "The adapter's width, r.", ge=1)
     alpha: int = setting(16, "LoRA alpha", "Scales it by alpha / r.", ge=1)
-    dropout: float = setting(0.1, "LoRA dropout", "On the adapter's input.", ge=0, lt=1)
+    dropout: float = setting(
+        0.1, "LoRA dropout", "On the adapter's input. 0 also turns off the model's own.", ge=0, lt=1
+    )
     modules: str | None = setting(
         None,
         "Adapted modules",
         "Names with spaces between, such as q_proj v_proj. Not set: peft's choice.",
     )
+    frozen_layers: FrozenLayers = 0
     precision: Literal["float32", "bfloat16", "float16", "nf4"] = setting(
         "float32",
         "Precision",
         "Of the frozen weights. nf4 is 4-bit, and needs a CUDA GPU.",
     )
     prompt: Prompt = PROMPT
+    numbers_last: bool = setting(
+        False,
+        "Numbers after the turns",
+        "A decoder then knows a turn when it reads that turn's number, and learns much sooner.",
+    )
 
 
 class GenerationSettings(EncoderSettings, OrderingSettings):
@@ -44,16 +63,33 @@ class GenerationSettings(EncoderSettings, OrderingSettings):
 
 
 class _LabelSettings(OrderingSettings):
-    labels: Literal["order", "position"] = setting(
+    labels: Literal["order", "position", "both-ends"] = setting(
         "order",
         "Labels",
         "order, as in Chan, Jain and Narayanan: the i-th turn is labelled with the place that "
         "comes i-th. position: each turn is labelled with where it belongs, which is easier to "
-        "learn.",
+        "learn. both-ends: that place is scored from the start and from the end, which is easier "
+        "still.",
     )
-    places: int = setting(
-        20, "Most turns", "The number of classes. The system cannot order a longer dialogue.", ge=2
+    pooled: bool = setting(
+        False,
+        "Average over a turn's tokens",
+        "Chan et al. classify one token of each turn, which takes longer to learn.",
     )
+    places: int = setting(20, "Most turns", "The system cannot order a longer dialogue.", ge=2)
+    assignment_loss: float = setting(
+        0.0,
+        "Assignment loss",
+        "The share of the loss that is taken with each class shared out among the dialogue's "
+        "turns, as constrained decoding does. Chan et al. classify each turn alone.",
+        ge=0,
+        le=1,
+    )
+
+    @property
+    def outputs(self) -> int:
+        """The number of the head's outputs."""
+        return self.places * (2 if self.labels == "both-ends" else 1)
 
 
 class TurnClassifierSettings(EncoderSettings, _LabelSettings):

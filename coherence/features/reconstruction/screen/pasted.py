@@ -23,6 +23,7 @@ from coherence.ui.server import expect_live_work
 from coherence.ui.widgets import show_error, showing_errors
 from coherence.views.markup import items_html
 
+_FIRST_SYSTEMS = ("orderer", "turn-taking")
 _HINT = "A: Is this seat taken?\nB: Only by my coat.\nA: Does it mind sharing?"
 
 
@@ -64,7 +65,9 @@ def _form(workspace: Workspace, dialogue: Dialogue | None, trials: list[Job]) ->
     if "pasted-text" not in st.session_state:
         turns = dialogue.turns if dialogue else ()
         st.session_state["pasted-text"] = "\n".join(f"{t.speaker}: {t.text}" for t in turns)
-        st.session_state["pasted-systems"] = [job.spec["system"] for job in trials] or offers[:2]
+        st.session_state["pasted-systems"] = [job.spec["system"] for job in trials] or [
+            *_FIRST_SYSTEMS
+        ]
     left, right = st.columns([3, 2], gap="medium")
     text = left.text_area(
         "A dialogue in its true order, with a turn on each line",

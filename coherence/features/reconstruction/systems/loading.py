@@ -34,7 +34,7 @@ def load_model(name: str, settings: ReconstructSettings) -> Loaded[Reconstructor
     if usage.labels:
         from coherence.features.reconstruction.systems.classifiers import TurnClassifier
 
-        classifier = TurnClassifier.load(name, usage.labels, precision, constrained=constrained)
+        classifier = TurnClassifier.load(name, usage, precision, constrained=constrained)
         return Loaded(classifier, classifier.pretrained.provenance | {"labels": usage.labels}, 32)
     if family not in HEADS:
         raise InputError(
@@ -45,7 +45,8 @@ def load_model(name: str, settings: ReconstructSettings) -> Loaded[Reconstructor
     generator = TextGenerator.load(name, family, precision)
     prompt = usage.chosen(settings, "prompt")
     provenance = generator.pretrained.provenance | {"precision": precision, "prompt": prompt}
-    return Loaded(PromptedReconstructor(generator, prompt, constrained=constrained), provenance, 16)
+    system = PromptedReconstructor(generator, prompt, usage, constrained=constrained)
+    return Loaded(system, provenance, 16)
 
 
 def load_orderer(folder: Path) -> Loaded[Reconstructor]:

@@ -6,6 +6,7 @@ from itertools import chain
 
 from coherence.backends.generation import Prompt, TextGenerator
 from coherence.backends.likelihood import LikelihoodScorer
+from coherence.backends.models import TrainedWith
 from coherence.backends.prompts import fill
 from coherence.backends.spans import Span
 from coherence.backends.tokens import Ids, require_room
@@ -94,13 +95,20 @@ _SPARE_TOKENS = 32
 class PromptedReconstructor:
     """Fills the prompt with the numbered turns, and decodes an order from the model."""
 
-    def __init__(self, generator: TextGenerator, template: str, *, constrained: bool) -> None:
+    def __init__(
+        self,
+        generator: TextGenerator,
+        template: str,
+        usage: TrainedWith | None = None,
+        *,
+        constrained: bool,
+    ) -> None:
         self.generator = generator
-        self._template, self._constrained = template, constrained
+        self._template, self._usage, self._constrained = template, usage, constrained
         self._word = cache(self._word_ids)
 
     def prompt(self, turns: Sequence[Turn]) -> Prompt:
-        dialogue = "\n".join(numbered_lines(turns))
+        dialogue = "\n".join(numbered_lines(turns, self._usage))
         return self.generator.prompt(fill(self._template, dialogue=dialogue, count=len(turns)))
 
     def answer(self, order: Sequence[int]) -> Ids:

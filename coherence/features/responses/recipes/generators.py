@@ -11,7 +11,7 @@ import torch
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor, nn
 
-from coherence.backends.devices import best_device
+from coherence.backends.devices import best_device, processor_has
 from coherence.backends.likelihood import LikelihoodScorer
 from coherence.backends.models import Pretrained, quiet_transformers
 from coherence.backends.recurrent import RecurrentConfig, RecurrentForConditionalGeneration
@@ -146,9 +146,13 @@ class _GeneratorRecipe(ABC):
         source = padded(self.pretrained, [{"input_ids": one.source} for one in batch])
         framed = [{"input_ids": [start, *one.target, end]} for one in batch]
         target = padded(self.pretrained, framed)["input_ids"]
-        logits = self.model(**source, decoder_input_ids=target[:, :-1], use_cache=False).logits
+        quicker = target.device.type == "cpu" and processor_has("bfloat16")
+        with torch.autocast("cpu", torch.bfloat16, enabled=quicker):
+            logits = self.model(**source, decoder_input_ids=target[:, :-1], use_cache=False).logits
         return nn.functional.cross_entropy(
-            logits.flatten(0, 1), target[:, 1:].flatten(), ignore_index=tokenizer.pad_token_id
+            logits.float().flatten(0, 1),
+            target[:, 1:].flatten(),
+            ignore_index=tokenizer.pad_token_id,
         )
 
     def validate(self) -> Figures:
@@ -191,6 +195,8 @@ class TransformerRecipe(_GeneratorRecipe):
             max_position_embeddings=MOST_TOKENS,
             init_std=width**-0.5,
             forced_eos_token_id=None,
+            # On a processor, the fused attention's backward pass is slow in bfloat16.
+            attn_implementation="eager",
             **{f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in each.items()},
             **shared,
         )

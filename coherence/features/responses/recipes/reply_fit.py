@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from coherence.backends.models import load_unshared
 from coherence.features.responses.recipes.reply_fit_examples import Batch, batches_of, excerpts_of
 from coherence.features.responses.recipes.settings import ReplyFitSettings
 from coherence.features.responses.recipes.validation import selection_validation
@@ -45,7 +46,9 @@ class ReplyFitRecipe:
         self.settings, self._seed = settings, seed
         torch.manual_seed(seed)
         start = starting_point(settings.model)
-        pretrained = with_adapter(start, "AutoModel", settings.rank)
+        pretrained = with_adapter(
+            load_unshared(start, "AutoModel", train_adapter=True), settings.rank
+        )
         self.network = ReplyFitNetwork(pretrained)
         if is_reply_fit(start):
             self.network.load_head(Path(start))

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from coherence.backends.devices import for_inference
 from coherence.backends.models import load_unshared
-from coherence.backends.tokens import length_batches
+from coherence.backends.tokens import length_batches, padded
 from coherence.records.errors import InputError
 from coherence.records.items import Turn
 
@@ -44,10 +44,9 @@ class TurnEncoder:
 
     def __init__(self, name: str, layers: Sequence[int], device: str, precision: str) -> None:
         pretrained = load_unshared(name, "AutoModel", precision)
-        self._tokenizer = pretrained.tokenizer
+        self._pretrained, self._tokenizer = pretrained, pretrained.tokenizer
         self._model = for_inference(pretrained.model.to(device))
         self._layers = tuple(layers)
-        self._device = device
         config = self._model.config
         if not all(0 <= layer <= config.num_hidden_layers for layer in layers):
             raise InputError(
@@ -76,10 +75,8 @@ class TurnEncoder:
         distinct = list(dict.fromkeys(texts))
         rows, encoded = self.tokenize(distinct), {}
         for part in length_batches(list(map(len, rows)), _MOST_PADDING):
-            given = self._tokenizer.pad(
-                {"input_ids": [rows[k] for k in part]}, padding_side="right", return_tensors="pt"
-            )
-            output = self._model(**given.to(self._device), output_hidden_states=True)
+            given = padded(self._pretrained, [{"input_ids": rows[k]} for k in part])
+            output = self._model(**given, output_hidden_states=True)
             chosen = [output.hidden_states[layer] for layer in self._layers]
             for k, states in zip(part, torch.cat(chosen, dim=-1).cpu(), strict=True):
                 ids = torch.tensor(rows[k])

@@ -60,25 +60,27 @@ class Reranker:
     def corrections(self, turns: Sequence[Turn], orders: Sequence[Places]) -> list[float]:
         """What to add to each order's score. It is 0 for a dialogue too long to re-rank."""
         lines = self._lines(turns)
-        if sum(map(len, lines)) > self._config.reranked_tokens:
-            return [0.0] * len(orders)
-        return [self._config.reranker_weight * each for each in self._likelihoods(lines, orders)]
+        return self._corrections(lines, orders) if self._fits(lines) else [0.0] * len(orders)
 
     def rescored(self, turns: Sequence[Turn], orders: Tensor, scores: Tensor) -> Tensor:
         """Return one dialogue's new scores. Those that are read share the chance that they had."""
         places, heat = list(map(tuple, orders.tolist())), self._config.temperature
         old = dict(zip(places, scores.tolist(), strict=True))
-        chosen = self._worth_reading(self._lines(turns), old)
+        lines = self._lines(turns)
+        chosen = self._worth_reading(lines, old) if self._fits(lines) else []
         if not chosen:
             return scores
         before = torch.tensor([old[order] for order in chosen])
-        after = before + torch.tensor(self.corrections(turns, chosen))
+        after = before + torch.tensor(self._corrections(lines, chosen))
         after += heat * ((before / heat).logsumexp(0) - (after / heat).logsumexp(0))
         new = old | dict(zip(chosen, after.tolist(), strict=True))
         return scores.new_tensor([new[order] for order in places])
 
+    def _fits(self, lines: Sequence[Ids]) -> bool:
+        return sum(map(len, lines)) <= self._config.reranked_tokens
+
     def _worth_reading(self, lines: Sequence[Ids], scores: dict[Places, float]) -> list[Places]:
-        """The best order and its rivals, as many as make their chance less their cost greatest."""
+        """The best order and, from the likeliest down, each rival whose chance pays its cost."""
         config, ranked = self._config, sorted(scores, key=scores.__getitem__, reverse=True)
         chances = (torch.tensor([scores[each] for each in ranked]) / config.temperature).softmax(0)
         chosen, cost, gain = ranked[:1], 0, 0.0
@@ -95,8 +97,8 @@ class Reranker:
         lines = [plain_ids(self._tokenizer, f"{text}\n") for text in texts]
         return [*lines, [self._tokenizer.eos_token_id]]
 
-    def _likelihoods(self, lines: Sequence[Ids], orders: Sequence[Places]) -> list[float]:
-        """Log-likelihoods, without the steps that all the orders share."""
+    def _corrections(self, lines: Sequence[Ids], orders: Sequence[Places]) -> list[float]:
+        """Weighted log-likelihoods, without the steps that all the orders share."""
         readings, opening = _readings(orders), lines[-1]
         spans = [
             Span(
@@ -110,4 +112,5 @@ class Reranker:
         for (reading, first), of_tokens in zip(readings.items(), map(iter, found), strict=True):
             for step, place in zip(_steps(reading)[first:], reading[first:], strict=False):
                 losses.setdefault(step, sum(islice(of_tokens, len(lines[place]))))
-        return [-sum(losses.get(step, 0.0) for step in _steps(order)) for order in orders]
+        weight = self._config.reranker_weight
+        return [-weight * sum(losses.get(step, 0.0) for step in _steps(order)) for order in orders]

@@ -87,12 +87,13 @@ def test_a_prompted_models_scores_equal_the_likelihoods_of_its_lists(kind, tmp_p
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("labels", ["order", "position"])
+@pytest.mark.parametrize("labels", ["order", "position", "both-ends"])
 def test_a_constrained_classifier_makes_no_search_error(labels, tmp_path):
+    from coherence.backends.models import TrainedWith
     from coherence.features.reconstruction.systems.classifiers import TurnClassifier
 
-    folder = str(tiny.bert(tmp_path, "BertForTokenClassification", num_labels=5))
-    system = TurnClassifier.load(folder, labels, "float32", constrained=True)
+    folder = str(tiny.bert(tmp_path, "BertForTokenClassification", num_labels=6))
+    system = TurnClassifier.load(folder, TrainedWith(labels=labels), "float32", constrained=True)
     (output,) = system([CASE], 0)
     best = max(system.order_scores(CASE.shown, list(permutations((1, 2, 3)))))
     assert explain_order(system, CASE, output).values["score"] == pytest.approx(best)

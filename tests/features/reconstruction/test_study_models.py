@@ -23,7 +23,7 @@ def test_each_restores_a_plain_dialogue_and_gives_a_permutation_of_a_long_one(sy
     rambling = tiny.turns(*(f"Number {k} is " + "very " * 60 + "long." for k in range(20)))
     shop = Dialogue(id="shop", turns=SHOP, correct_order=(4, 3, 2, 1))
     tiny.add(workspace, "few", [shop, Dialogue(id="long", turns=rambling)])
-    bench = Workbench(workspace.root)
+    bench = Workbench(workspace.folder)
     run = bench.run("reconstruct", "few", system)
     orders = {each.key: each.output["order"] for each in workspace.results.all(run.id)}
     assert run.spec.settings["decoding"] == "constrained"

@@ -33,8 +33,8 @@ def system_label(system: str) -> str:
 
 
 def changed_settings(spec: RunSpec) -> list[str]:
-    """Return 'key=value' for each setting that differs from the task's default."""
-    defaults = default_settings(spec.task)
+    """Return 'key=value' for each setting that differs from its default."""
+    defaults = default_settings(spec.task, spec.system)
     return [
         _setting(key, value) for key, value in spec.settings.items() if value != defaults.get(key)
     ]

@@ -210,9 +210,13 @@ def task_names() -> list[str]:
     return list(registry.merged("tasks"))
 
 
-def default_settings(name: str) -> Json:
-    """Of a task whose package is not installed, none are known."""
-    return task_named(name).settings_type().model_dump(mode="json") if name in task_names() else {}
+def default_settings(name: str, system: str = "") -> Json:
+    """A task's, or its built-in system's. A task that is not installed has none."""
+    if name not in task_names():
+        return {}
+    task = task_named(name)
+    usual: Json = task.settings_type().model_dump(mode="json")
+    return usual | task.builtin_settings.get(system, {})
 
 
 def task_named(name: str) -> AnyTask:

@@ -3,6 +3,7 @@
 import pytest
 
 from coherence import Workbench
+from coherence.evaluation.listing import list_runs
 from coherence.records.items import Dialogue
 from coherence.records.orders import is_permutation
 from tests.training import tiny
@@ -35,5 +36,5 @@ def test_free_decoding_stays_a_choice(workspace, cli):
     tiny.add(workspace, "few", tiny.dialogues())
     for chosen in ((), ("--set", "decoding=free")):
         cli("run", "reconstruct", "few", "--system", "bert-tokens", *chosen)
-    decodings = {job.spec["settings"]["decoding"] for job in workspace.jobs.all("run")}
-    assert decodings == {"constrained", "free"}
+    decodings = {run.label: run.spec.settings["decoding"] for run in list_runs(workspace)}
+    assert decodings == {"bert-tokens": "constrained", "bert-tokens (decoding=free)": "free"}

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from coherence import registry
 from coherence.backends.hub import is_downloaded
-from coherence.evaluation.task import AnyTask, task_named
+from coherence.evaluation.task import AnyTask, builtin_settings
 from coherence.records.base import Record
 from coherence.records.errors import InputError, NotFoundError
 from coherence.records.resources import MODELS
@@ -85,8 +85,8 @@ def presets(task: str) -> tuple[AvailableSystem, ...]:
 
 def preset_settings(task: str, system: str) -> dict[str, Any]:
     """Return the settings that go with a built-in or suggested system, or none for any other."""
-    suggested = {offer.name: offer.settings for offer in presets(task)}
-    return {**task_named(task).builtin_settings, **suggested}.get(system, {})
+    suggested = (offer.settings for offer in presets(task) if offer.name == system)
+    return next(suggested, builtin_settings(task, system))
 
 
 def available_systems(workspace: Workspace, task: AnyTask) -> list[AvailableSystem]:

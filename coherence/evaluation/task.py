@@ -211,12 +211,14 @@ def task_names() -> list[str]:
 
 
 def default_settings(name: str, system: str = "") -> Json:
-    """A task's, or its built-in system's. A task that is not installed has none."""
-    if name not in task_names():
-        return {}
-    task = task_named(name)
-    usual: Json = task.settings_type().model_dump(mode="json")
-    return usual | task.builtin_settings.get(system, {})
+    """Of a task whose package is not installed, none are known."""
+    usual = task_named(name).settings_type().model_dump(mode="json") if name in task_names() else {}
+    return usual | builtin_settings(name, system)
+
+
+def builtin_settings(name: str, system: str) -> Json:
+    """Return the settings in which a task's built-in system differs from the task's defaults."""
+    return task_named(name).builtin_settings.get(system, {}) if name in task_names() else {}
 
 
 def task_named(name: str) -> AnyTask:

@@ -1,7 +1,7 @@
 """Train the varied ten on DailyDialog train, and measure them on DailyDialog++.
 
-The best and the worst on validation data are then compared by a paired test. Whatever the workspace
-already holds is not trained again.
+The most and the least accurate on validation data are then compared by a paired test. Whatever the
+workspace already holds is not trained again.
 
 Run: python -m benchmarks.generators FOLDER
 """
@@ -50,8 +50,8 @@ def main() -> None:
         cells = [figure(easy["perplexity"], rate=False), figure(easy["accuracy"])]
         cells += [figure(hard["accuracy"]), *(figure(written[name]) for name in _OVERLAP)]
         print(f"| {system} |", " | ".join(cells), "|", flush=True)
-    best, *_, worst = sorted(
-        names, key=lambda name: details[name]["validation"]["perplexity"]["value"]
+    worst, *_, best = sorted(
+        names, key=lambda name: details[name]["validation"]["accuracy"]["value"]
     )
     gain = compare(workspace, among_random[best], among_random[worst])["accuracy"]
     print(f"{best} over {worst}, with random candidates: {figure(gain)}, p {p_value(gain.p)}")

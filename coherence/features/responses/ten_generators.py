@@ -46,13 +46,16 @@ def specify_ten(
         width = 8 * round(usual * shape.scale / 8)
         name = "-".join(filter(None, (prefix.strip(), shape.recipe, f"{shape.layers}x{width}")))
         own = changes | {"layers": shape.layers, "width": width}
+        own |= {} if shape.contrastive else {"contrast": 0.0}
         return specify_training(shape.recipe, data, name, preset=preset, settings=own, **common)
 
     return [specified(shape) for shape in TEN]
 
 
 def _asked(job: Job) -> TrainingSpec:
-    return TrainingSpec(**job.spec | {"test_sets": ()})
+    """As it would be specified today, with any setting that is newer than the job."""
+    spec = TrainingSpec(**job.spec | {"test_sets": ()})
+    return spec.model_copy(update={"settings": spec.settings_with({}).model_dump(mode="json")})
 
 
 def _stopped(workspace: Workspace, spec: TrainingSpec) -> Job | None:

@@ -18,6 +18,15 @@ TALKS = [
 SMALL = {"vocabulary": 400, "holdout": 0, "keep": "last"}
 
 
+def questions_about_the_talks(workspace):
+    replies = [talk.turns[1].text for talk in TALKS]
+    questions = [
+        question(t.id, gold, *sorted(set(replies) - {gold}), context=[t.turns[0].text])
+        for t, gold in zip(TALKS, replies, strict=True)
+    ]
+    return workspace.datasets.add("questions", "selection", questions, Source())
+
+
 @pytest.mark.parametrize("recipe", ["gru", "lstm", "transformer"])
 def test_a_generator_learns_replies_and_then_writes_and_selects_them(recipe, workspace):
     data = tiny.add(workspace, "talks", TALKS)
@@ -28,14 +37,40 @@ def test_a_generator_learns_replies_and_then_writes_and_selects_them(recipe, wor
         written = [result.output["text"] for result in workspace.results.all(run.id)]
         assert [text.strip() for text in written] == [talk.turns[1].text for talk in TALKS]
 
-    replies = [talk.turns[1].text for talk in TALKS]
-    questions = [
-        question(t.id, gold, *sorted(set(replies) - {gold}), context=[t.turns[0].text])
-        for t, gold in zip(TALKS, replies, strict=True)
-    ]
-    asked = workspace.datasets.add("questions", "selection", questions, Source())
-    run = run_now(workspace, specify_run("select", asked, "mine"))
+    run = run_now(workspace, specify_run("select", questions_about_the_talks(workspace), "mine"))
     assert (run.metrics["accuracy"].value, run.provenance["scoring"]) == (1, "shared-context")
+
+
+@pytest.mark.parametrize("recipe", ["lstm", "transformer"])
+def test_the_contrastive_loss_widens_the_lead_of_the_true_reply(recipe, workspace):
+    data, asked = tiny.add(workspace, "talks", TALKS), questions_about_the_talks(workspace)
+
+    def lead(contrast):
+        settings = SMALL | {"width": 32, "epochs": 15, "learning_rate": 1e-2, "contrast": contrast}
+        train_now(workspace, specify_training(recipe, data, f"by-{contrast}", settings=settings))
+        run = run_now(workspace, specify_run("select", asked, f"by-{contrast}"))
+        losses = [
+            option["total"]
+            for result in workspace.results.all(run.id)
+            for option in result.output["options"]
+        ]
+        return sum(losses) - len(TALKS) * sum(losses[:: len(TALKS)])
+
+    assert lead(3) > 1.5 * lead(0) > 0
+
+
+def test_four_of_the_medium_ten_learn_with_the_contrastive_loss(workspace):
+    specs = specify_ten(tiny.add(workspace, "talks", TALKS), preset="medium")
+    assert [spec.name for spec in specs if spec.settings["contrast"]] == [
+        *("gru-1x192", "lstm-1x240", "lstm-2x192", "transformer-1x192")
+    ]
+
+
+def test_one_of_the_ten_from_before_a_setting_existed_is_not_trained_again(workspace):
+    first, *_ = specify_ten(tiny.add(workspace, "talks", TALKS), settings=SMALL | {"width": 32})
+    settings = {key: value for key, value in first.settings.items() if key != "contrast"}
+    train_now(workspace, first.model_copy(update={"settings": settings}))
+    assert train_ten_now(workspace, [first]) == []
 
 
 def test_one_command_trains_a_varied_ten_and_does_none_twice(cli, workspace):

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutput
 
 from coherence.backends.devices import best_device, processor_has
 from coherence.backends.likelihood import LikelihoodScorer
@@ -140,20 +141,38 @@ class _GeneratorRecipe(ABC):
         return batches
 
     def loss(self, batch: Sequence[_Example]) -> Tensor:
-        """The mean over the replies' tokens and their ends."""
+        """The mean over the replies' tokens and their ends, plus any contrastive loss."""
         tokenizer = self.pretrained.tokenizer
         start, end = tokenizer.bos_token_id, tokenizer.eos_token_id
         source = padded(self.pretrained, [{"input_ids": one.source} for one in batch])
         framed = [{"input_ids": [start, *one.target, end]} for one in batch]
         target = padded(self.pretrained, framed)["input_ids"]
+        lengths, seen = (target[:, 1:] != tokenizer.pad_token_id).sum(1), source["attention_mask"]
         quicker = target.device.type == "cpu" and processor_has("bfloat16")
         with torch.autocast("cpu", torch.bfloat16, enabled=quicker):
-            logits = self.model(**source, decoder_input_ids=target[:, :-1], use_cache=False).logits
-        return nn.functional.cross_entropy(
+            states = self.pretrained.model.get_encoder()(**source).last_hidden_state
+            own = self._reply_losses(states, seen, target)
+            loss = own.sum() / lengths.sum()
+            if weight := self.settings.contrast:
+                other = self._reply_losses(states.roll(1, 0), seen.roll(1, 0), target)
+                loss = loss + weight * nn.functional.softplus((own - other) / lengths).mean()
+        return loss
+
+    def _reply_losses(self, states: Tensor, seen: Tensor, target: Tensor) -> Tensor:
+        """Each reply's summed loss, after the encoded context in the same row."""
+        logits = self.model(
+            encoder_outputs=BaseModelOutput(last_hidden_state=states),
+            attention_mask=seen,
+            decoder_input_ids=target[:, :-1],
+            use_cache=False,
+        ).logits
+        losses = nn.functional.cross_entropy(
             logits.float().flatten(0, 1),
             target[:, 1:].flatten(),
-            ignore_index=tokenizer.pad_token_id,
+            ignore_index=self.pretrained.tokenizer.pad_token_id,
+            reduction="none",
         )
+        return losses.view(len(target), -1).sum(1)
 
     def validate(self) -> Figures:
         return self.validation.measure(ModelSelector(LikelihoodScorer(self.pretrained), chat=False))

@@ -41,6 +41,14 @@ class GeneratorSettings(LoopSettings):
     batch_size: int = Field(
         default=32, ge=1, title="Batch size", description="Replies in a batch, on average."
     )
+    contrast: float = Field(
+        default=0.0,
+        ge=0,
+        allow_inf_nan=False,
+        title="Contrastive loss",
+        description="The weight of a loss that makes a reply likelier after its own context than "
+        "after another. The system then heeds the context more, and its perplexity rises.",
+    )
 
 
 class ReplyFitSettings(LoopSettings):
@@ -65,23 +73,25 @@ class ReplyFitSettings(LoopSettings):
 
 
 class Architecture(NamedTuple):
-    """The recipe and size of one of the ten generators."""
+    """The recipe, size and loss of one of the ten generators."""
 
     recipe: str
     layers: int
     scale: float
     """Its width, as a multiple of the preset's."""
+    contrastive: bool = False
+    """Whether it learns with the preset's contrastive loss."""
 
 
 TEN = (
     Architecture("gru", 1, 0.5),
-    Architecture("gru", 1, 1.0),
+    Architecture("gru", 1, 1.0, contrastive=True),
     Architecture("gru", 2, 0.75),
     Architecture("lstm", 1, 0.25),
-    Architecture("lstm", 1, 1.25),
-    Architecture("lstm", 2, 1.0),
+    Architecture("lstm", 1, 1.25, contrastive=True),
+    Architecture("lstm", 2, 1.0, contrastive=True),
     Architecture("transformer", 1, 0.25),
     Architecture("transformer", 1, 0.5),
-    Architecture("transformer", 1, 1.0),
+    Architecture("transformer", 1, 1.0, contrastive=True),
     Architecture("transformer", 2, 0.75),
 )

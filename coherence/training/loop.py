@@ -31,7 +31,7 @@ from coherence.training.validation import Figures, Validation, validation_score
 KEPT = "kept"
 _CHECKPOINT = "checkpoint.pt"
 _HASH_FILE = "kept.hash"
-_FEWEST_TRIED, _MOST_TRIED, _TRYING_SECONDS = 3, 15, 8.0
+_FEWEST_TRIED, _MOST_TRIED, _SHARE_TRIED, _TRYING_SECONDS = 3, 15, 0.02, 8.0
 _SHORTEST_ESTIMATED = 60
 """In batches."""
 
@@ -156,8 +156,10 @@ class Loop:
         self._recipe.model.train()
         seconds(batches[0])  # It also pays for what is set up once.
         times: list[float] = []
+        # Batches differ in size, and a long training can spare the time to try more of them.
+        fewest = max(_FEWEST_TRIED, _SHARE_TRIED * len(batches) * epochs)
         for batch in batches[1 : 1 + _MOST_TRIED]:
-            if len(times) < _FEWEST_TRIED or sum(times) < _TRYING_SECONDS:
+            if len(times) < fewest or sum(times) < _TRYING_SECONDS:
                 times.append(seconds(batch))
         # A recipe that keeps what its frozen layers have read is quicker the second time.
         again = min(seconds(batches[len(times)]) / times[-1], 1.0) if epochs > 1 else 0.0

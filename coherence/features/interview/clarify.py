@@ -1,7 +1,8 @@
 """The interviewer `clarify`, whose hints make a question clearer.
 
 A hint takes its words from the question, the title and the last answer that the dialogue built on.
-The reference decides only what kind of answer is asked for, and what is said of the last.
+The reference decides only what kind of answer is asked for, on what theme, and what is said of the
+last.
 """
 
 import re
@@ -9,6 +10,7 @@ from collections import Counter
 
 from coherence.features.interview import scoring
 from coherence.features.interview.records import HintRequest
+from coherence.features.interview.themes import theme_questions
 from coherence.records.items import Answer, Conversation
 from coherence.records.words import WORD, words
 
@@ -20,20 +22,17 @@ _PERSONS = {
 _PRONOUN = re.compile(rf"\b({'|'.join(_PERSONS)})\b", re.IGNORECASE)
 _GROUPS = dict.fromkeys(("band", "group", "team"), "they")
 _POINTERS = {*_PERSONS, "it", "its", "that", "this", "these", "those"}
-_SEQUELS = {"then", "next", "after", "afterwards", "later", "else", "other"}
 _FILLER = """
-    anyone anything article aspects ever happen happened interesting many much someone something
+    after afterwards anyone anything article aspects else ever happen happened interesting later
+    many much next other someone something then
 """
-_NO_TOPIC = scoring.FUNCTION_WORDS | _SEQUELS | set(_FILLER.split())
+_NO_TOPIC = scoring.FUNCTION_WORDS | set(_FILLER.split())
 _DATE = re.compile(r"\b(1\d|20)\d\d\b|\b(January|February|August|(Septem|Octo|Novem|Decem)ber)\b")
+_MOST_THEMES = 3
 _LONGEST_PHRASE = 5
 """In words. A longer answer is asked for as a statement."""
 _ASKING = {
-    "statement": (
-        "Give a whole statement.",
-        "What happened with {}?",
-        "What was notable about {}?",
-    ),
+    "statement": ("Give a whole statement.",),
     "date": ("Give a date.", "What is the date for {}?"),
     "number": ("Give a number.", "What is the number for {}?"),
     "name": ("Give a name.", "What is the name for {}?"),
@@ -59,17 +58,18 @@ def _forms(request: HintRequest) -> list[str]:
     if scoring.abstains(conversation, reference.text):
         return [
             f"{fault} {resolved}",
-            f"Does the passage really tell you? {question}",
+            "Is the passage silent about that?",
             "Does the passage answer that question at all?",
             f"{fault} {original}",
         ]
     kind = _kind(reference.text)
     wanted, *reworded = _ASKING[kind]
     forms = [f"{fault} {resolved} {wanted}"]
+    themes = theme_questions(reference.text, (original, request.attempts[0].reply.text))
+    if kind == "statement" and themes:
+        forms.append(" ".join(themes[:_MOST_THEMES]))
     if topic := [word for word in WORD.findall(question) if word.lower() not in _NO_TOPIC]:
         forms += [each.format(" ".join(topic)) for each in reworded]
-    if earlier and kind == "statement" and (asked & _SEQUELS or not topic):
-        forms.insert(2, f'What else happened, after "{earlier}"?')
     return [*forms, f"{question} {wanted}", f"{fault} {original}"]
 
 
@@ -115,7 +115,9 @@ def _kind(reference: str) -> str:
 def _fault(conversation: Conversation, answer: Answer, reference: Answer) -> str:
     if scoring.abstains(conversation, answer.text):
         return "There is an answer."
+    if scoring.abstains(conversation, reference.text):
+        return "That is not it."
     given, wanted = scoring.content_words(answer.text), scoring.content_words(reference.text)
     if given and given < wanted:
         return "That is only part of it."
-    return "That says too much." if wanted and wanted < given else "That is not it."
+    return "That says too much." if wanted and wanted < given else "Look elsewhere."

@@ -10,9 +10,10 @@ from coherence.features.interview.scoring import judge_answer, references, token
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.systems.basic import abstain, overlap, parse_answer
 from coherence.features.interview.task import INTERVIEW, case_of
+from coherence.features.interview.themes import theme_questions
+from coherence.records.items import Answer
 from tests.features.interview.scripts import (
     NO,
-    PASSAGE,
     PRICE,
     SOLD,
     WHERE,
@@ -146,7 +147,7 @@ def clarified(*questions, answers, title="Edda Varga (baker)"):
     ("question", "answer", "hint"),
     [
         (SOLD, NO, "There is an answer. What did Edda Varga sell? Give a few words."),
-        (WHERE, "x", 'That is not it. Where was it? We spoke of "Edda Varga". Give a name.'),
+        (WHERE, "x", 'Look elsewhere. Where was it? We spoke of "Edda Varga". Give a name.'),
         (
             ("When did her shop close?", "1971"),
             "The shop closed in 1971",
@@ -165,9 +166,34 @@ def test_the_default_hint_names_the_fault_the_referent_and_the_kind(question, an
     assert clarified(WHO, question, answers=[answer, "x"]) == [hint]
 
 
-def test_later_default_hints_put_the_question_in_other_words():
-    hints = clarified(WHO, ("Did the shop then fail?", PASSAGE[-54:]), answers="wxyz")
-    assert hints[1:] == ["What happened with shop fail?", 'What else happened, after "Edda Varga"?']
+def test_a_later_default_hint_asks_for_the_kind_of_answer_in_other_words():
+    hints = clarified(("When was the flood?", "1971"), answers="wxy")
+    assert hints[1] == "What is the date for flood?"
+
+
+def test_the_second_default_hint_gives_the_theme_of_a_long_answer():
+    whole = conversation(WHO).model_copy(
+        update={"passage": (won := "She won a medal for her rye.")}
+    )
+    answer = {"answer": Answer(text=won, start=0, end=len(won)), "references": (won,)}
+    case = case_of(
+        whole.model_copy(update={"exchanges": (whole.exchanges[0].model_copy(update=answer),)})
+    )
+    (transcript,) = run_protocol(Script(*"xyz"), [case], InterviewSettings(hints=2), seed=0)
+    assert transcript.rounds[0].attempts[2].question == (
+        "What recognition was given? What was the result of the contest?"
+    )
+
+
+def test_a_theme_that_the_wrong_answer_has_too_comes_last():
+    assert theme_questions("She won a medal.", ["Did she get a prize?"]) == [
+        *("What was the result of the contest?", "What recognition was given?")
+    ]
+
+
+def test_a_theme_is_not_asked_for_in_the_words_of_the_answer():
+    assert theme_questions("The medal was a recognition.", []) == []
+    assert theme_questions("A wonder in the warm.", []) == []
 
 
 def test_default_hints_are_the_same_whatever_surrounds_the_answer():

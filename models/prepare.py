@@ -18,9 +18,11 @@ from overlap import apart_from, distinct
 from coherence.features.curation.text import content_words
 from coherence.formats import read, write_jsonl
 from coherence.records.items import (
+    Answer,
     Candidate,
     Conversation,
     Dialogue,
+    Exchange,
     Item,
     Question,
     RatedReply,
@@ -39,6 +41,7 @@ _LOOKED_AT = 220
 _READER_QUESTIONS = {"test": 500, "validation": 300, "train": sys.maxsize}
 _COQA_DOMAINS = ("children_stories", "literature", "mid-high_school", "news", "wikipedia")
 _COQA_STORIES = 3
+_CANARD_ABSTENTION = "I don't know."
 _REWRITES = {"test": 350, "validation": 100, "train": sys.maxsize}
 _RATED = (
     *(f"{name}-grade_eval.json" for name in ("convai2", "dailydialog", "empathetic")),
@@ -206,16 +209,53 @@ def readers(data: Path) -> Parts:
     return {**parts, "coqa": [each for own in domains for each in sample(own, _COQA_STORIES)]}
 
 
-def rewriter(data: Path) -> Parts:
-    """No two parts share an article, and none has one that the readers are measured on."""
+def measured_articles(data: Path) -> set[str]:
+    """The titles of the articles that the readers are validated or tested on."""
     parts = readers(data)
     dialogues = (each for name in ("test", "validation") for each in parts[name])
-    taken = {each.title for each in dialogues if isinstance(each, Conversation)}
+    return {each.title for each in dialogues if isinstance(each, Conversation)}
+
+
+def rewriter(data: Path) -> Parts:
+    """No two parts share an article, and none has one that the readers are measured on."""
+    taken = measured_articles(data)
     by_article: dict[str, list[Any]] = defaultdict(list)
     for item in read(find(data, "canard/dev.json")).items:
         by_article[item.meta["History"][0]].append(item)
     articles = [own for title, own in by_article.items() if title not in taken]
     return dealt(sample(articles, len(articles)), _REWRITES, lambda _: 1)
+
+
+def canard_answers(data: Path) -> Parts:
+    """CANARD's dialogues for a reader. They lack passages, so the shuffled answers stand for one.
+
+    None is about an article that the readers are measured on.
+    """
+    taken = measured_articles(data)
+    # A dialogue's last question has the longest history.
+    histories = {
+        item.id.partition("_q#")[0]: item.meta["History"]
+        for item in read(find(data, "canard/dev.json")).items
+    }
+    dialogues = []
+    for name, (title, _, *said) in histories.items():
+        spans = sorted(set(said[1::2]) - {_CANARD_ABSTENTION})
+        if title in taken or len(spans) < 2:
+            continue
+        passage, exchanges = " ".join(sample(spans, len(spans))), []
+        for k, (question, text) in enumerate(zip(said[::2], said[1::2], strict=True)):
+            answer, start = Answer(text="CANNOTANSWER"), passage.find(text)
+            if text in spans:
+                answer = Answer(text=text, start=start, end=start + len(text))
+            exchanges.append(
+                Exchange(
+                    id=f"{name}_q#{k}", question=question, answer=answer, references=(answer.text,)
+                )
+            )
+        dialogues.append(
+            Conversation(id=name, style="quac", passage=passage, exchanges=tuple(exchanges))
+        )
+    return {"train": dialogues}
 
 
 def dealt(groups: list[list[Any]], sizes: Mapping[str, int], size: Callable[[Any], int]) -> Parts:
@@ -231,6 +271,7 @@ MODELS: dict[str, Callable[[Path], Parts]] = {
     "orderer": orderer,
     "reply-fit": reply_fit,
     "readers": readers,
+    "canard-answers": canard_answers,
     "rewriter": rewriter,
 }
 

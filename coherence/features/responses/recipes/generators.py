@@ -152,7 +152,7 @@ class _GeneratorRecipe(ABC):
         with torch.autocast("cpu", torch.bfloat16, enabled=quicker):
             states = self.pretrained.model.get_encoder()(**source).last_hidden_state
             own = self._reply_losses(states, seen, target)
-            loss = own.sum() / lengths.sum()
+            loss: Tensor = own.sum() / lengths.sum()
             if weight := self.settings.contrast:
                 other = self._reply_losses(states.roll(1, 0), seen.roll(1, 0), target)
                 loss = loss + weight * nn.functional.softplus((own - other) / lengths).mean()

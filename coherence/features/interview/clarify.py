@@ -65,8 +65,8 @@ def _forms(request: HintRequest) -> list[str]:
     kind = _kind(reference.text)
     wanted, *reworded = _ASKING[kind]
     forms = [f"{fault} {resolved} {wanted}"]
-    themes = theme_questions(reference.text, (original, request.attempts[0].reply.text))
-    if kind == "statement" and themes:
+    tried = original, request.attempts[0].reply.text
+    if kind == "statement" and (themes := theme_questions(reference.text, tried)):
         forms.append(" ".join(themes[:_MOST_THEMES]))
     if topic := [word for word in WORD.findall(question) if word.lower() not in _NO_TOPIC]:
         forms += [each.format(" ".join(topic)) for each in reworded]

@@ -24,6 +24,8 @@ _FLAGS = [
     # Whatever a page asks for, nothing leaves this computer.
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    # For the tests' own TLS proxy. A page's `ignore_https_errors` does not cover its downloads.
+    "--ignore-certificate-errors",
 ]
 
 

@@ -20,6 +20,7 @@ _CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
   access_log off;
+  keepalive_timeout 0;  # So that no request works only on a connection that is open already.
   client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
   scgi_temp_path .; ssl_certificate cert.pem; ssl_certificate_key key.pem;
   server {{

@@ -1,8 +1,8 @@
 """The interviewer `clarify`, whose hints make a question clearer.
 
 A hint takes its words from the question, the title and the last answer that the dialogue built on.
-The reference decides only what kind of answer is asked for, on what theme, and what is said of the
-last.
+The reference decides what kind of answer is asked for, and what is said of the last. A long one is
+also described, in words that the passage lacks.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections import Counter
 
 from coherence.features.interview import scoring
 from coherence.features.interview.records import HintRequest
-from coherence.features.interview.themes import theme_questions
+from coherence.features.interview.related_words import related_words
 from coherence.records.items import Answer, Conversation
 from coherence.records.words import WORD, words
 
@@ -28,7 +28,7 @@ _FILLER = """
 """
 _NO_TOPIC = scoring.FUNCTION_WORDS | set(_FILLER.split())
 _DATE = re.compile(r"\b(1\d|20)\d\d\b|\b(January|February|August|(Septem|Octo|Novem|Decem)ber)\b")
-_MOST_THEMES = 3
+_FEWEST_RELATED = 2
 _LONGEST_PHRASE = 5
 """In words. A longer answer is asked for as a statement."""
 _ASKING = {
@@ -65,9 +65,9 @@ def _forms(request: HintRequest) -> list[str]:
     kind = _kind(reference.text)
     wanted, *reworded = _ASKING[kind]
     forms = [f"{fault} {resolved} {wanted}"]
-    tried = original, request.attempts[0].reply.text
-    if kind == "statement" and (themes := theme_questions(reference.text, tried)):
-        forms.append(" ".join(themes[:_MOST_THEMES]))
+    related = related_words(reference.text, conversation.passage) if kind == "statement" else ()
+    if len(related) >= _FEWEST_RELATED:
+        forms.append(f"What is said about {', '.join(related)}?")
     if topic := [word for word in WORD.findall(question) if word.lower() not in _NO_TOPIC]:
         forms += [each.format(" ".join(topic)) for each in reworded]
     return [*forms, f"{question} {wanted}", f"{fault} {original}"]

@@ -6,12 +6,12 @@ from coherence.features.interview.batch import run_protocol
 from coherence.features.interview.hints import gives_away
 from coherence.features.interview.protocol import ProtocolState
 from coherence.features.interview.records import Hint, SystemAnswer
-from coherence.features.interview.scoring import judge_answer, references, tokens
+from coherence.features.interview.related_words import related_words
+from coherence.features.interview.scoring import content_words, judge_answer, references, tokens
 from coherence.features.interview.settings import InterviewSettings
 from coherence.features.interview.systems.basic import abstain, overlap, parse_answer
 from coherence.features.interview.task import INTERVIEW, case_of
-from coherence.features.interview.themes import theme_questions
-from coherence.records.items import Answer
+from coherence.records.words import words
 from tests.features.interview.scripts import (
     NO,
     PRICE,
@@ -171,37 +171,31 @@ def test_a_later_default_hint_asks_for_the_kind_of_answer_in_other_words():
     assert hints[1] == "What is the date for flood?"
 
 
-def test_the_second_default_hint_gives_the_theme_of_a_long_answer():
-    whole = conversation(WHO).model_copy(
-        update={"passage": (won := "She won a medal for her rye.")}
-    )
-    answer = {"answer": Answer(text=won, start=0, end=len(won)), "references": (won,)}
-    case = case_of(
-        whole.model_copy(update={"exchanges": (whole.exchanges[0].model_copy(update=answer),)})
-    )
-    (transcript,) = run_protocol(Script(*"xyz"), [case], InterviewSettings(hints=2), seed=0)
-    assert transcript.rounds[0].attempts[2].question == (
-        "What recognition was given? What was the result of the contest?"
-    )
+def test_the_second_default_hint_describes_a_long_answer_in_other_words():
+    hints = clarified(("Why did it close?", "when a flood ruined the ovens"), answers="wxy")
+    assert hints[1] == "What is said about tsunami, destroyed?"
 
 
-def test_a_theme_that_the_wrong_answer_has_too_comes_last():
-    assert theme_questions("She won a medal.", ["Did she get a prize?"]) == [
-        *("What was the result of the contest?", "What recognition was given?")
-    ]
+def test_a_related_word_is_no_word_of_the_passage_and_no_form_of_the_answers():
+    assert related_words("his children", "") == ["kids"]
+    assert related_words("his children", "The kids left.") == ["babies"]
+    assert "become" not in related_words("she became ill", "")
 
 
-def test_a_theme_is_not_asked_for_in_the_words_of_the_answer():
-    assert theme_questions("The medal was a recognition.", []) == []
-    assert theme_questions("A wonder in the warm.", []) == []
+def test_names_and_numbers_have_no_related_words():
+    assert related_words("Church was the seventh of nine in 1971", "") == []
 
 
-def test_default_hints_are_the_same_whatever_surrounds_the_answer():
-    for whole in demo_conversations():
-        padded = whole.model_copy(update={"passage": "x" * len(whole.passage)})
-        cases = [case_of(each.model_copy(update={"background": "He"})) for each in (whole, padded)]
-        first, second = run_protocol(abstain, cases, InterviewSettings(), seed=0)
-        assert first == second
+def test_default_hints_take_no_word_from_around_the_answer(quac):
+    for whole in quac[:10]:
+        (transcript,) = run_protocol(abstain, [case_of(whole)], InterviewSettings(), seed=0)
+        blank = case_of(whole.model_copy(update={"passage": "x" * len(whole.passage)}))
+        (unread,) = run_protocol(abstain, [blank], InterviewSettings(), seed=0)
+        said, anyway = (
+            set(words(" ".join(a.question for round_ in each.rounds for a in round_.attempts)))
+            for each in (transcript, unread)
+        )
+        assert (said - anyway).isdisjoint(content_words(whole.passage))
 
 
 def test_default_hints_help_overlap_far_less_than_quotations_do(quac):

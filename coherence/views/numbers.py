@@ -19,7 +19,8 @@ def interval(estimate: Estimate, rate: bool = True) -> str:
 
 def figure(estimate: Estimate, rate: bool = True) -> str:
     """Format an estimate: '27.0% (23.1 to 31.2%)', or 'undefined' with the reason."""
-    return f"{number(estimate.value, rate)} ({interval(estimate, rate)})"
+    within = interval(estimate, rate).removeprefix("Undefined: ")
+    return f"{number(estimate.value, rate)} ({within})"
 
 
 def caveat(estimate: Estimate) -> str:

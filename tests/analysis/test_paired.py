@@ -5,6 +5,7 @@ from statsmodels.stats.multitest import multipletests
 from coherence.analysis import resampling
 from coherence.analysis.metric import ratio
 from coherence.analysis.paired import difference, holm
+from coherence.views.numbers import figure
 
 pytestmark = pytest.mark.slow
 
@@ -82,6 +83,7 @@ def test_a_figure_that_one_run_lacks_has_no_difference():
     found = difference(ACCURACY, first, [{}, {}], clusters)
     assert (found.value, found.p) == (None, None)
     assert found.note.startswith("Undefined")
+    assert figure(found).lower().count("undefined") == 1
 
 
 def test_holm_agrees_with_statsmodels():

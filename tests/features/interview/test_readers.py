@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from runpy import run_path
 
 import pytest
 
@@ -12,6 +13,7 @@ from coherence.features.interview.task import ANSWER, case_of
 from coherence.records.datasets import Source
 from coherence.records.errors import InputError
 from coherence.records.items import Answer
+from coherence.records.resources import MODELS
 from coherence.records.systems import SystemSpec
 from coherence.training.recipes import recipe_named
 from tests.features.interview.scripts import NO, SOLD, WHO, conversation
@@ -225,8 +227,17 @@ def test_a_reader_that_is_unsure_where_an_answer_ends_takes_the_best_f1_on_avera
     from coherence.features.interview.systems.ranking import best_on_average
 
     chances = torch.tensor([0.3, 0.25, 0.25, 0.2])
-    starts, ends = torch.tensor([0, 50, 50, 50]), torch.tensor([9, 60, 70, 80])
-    assert best_on_average(chances, starts, ends) == 2
+    starts, ends = torch.tensor([0, 20, 20, 20]), torch.tensor([4, 32, 36, 43])
+    assert best_on_average(PASSAGE, chances, starts, ends) == 2
+
+
+def test_spans_that_say_the_same_in_two_places_count_for_each_other():
+    import torch
+
+    from coherence.features.interview.systems.ranking import best_on_average
+
+    chances, starts = torch.tensor([0.4, 0.35, 0.25]), torch.tensor([0, 4, 8])
+    assert best_on_average("one tea tea", chances, starts, starts + 3) == 1
 
 
 def test_the_margin_to_abstain_is_tuned_on_validation_data_and_saved(encoder, tmp_path):
@@ -261,6 +272,16 @@ def test_a_shipped_reader_answers_at_once(name):
     (transcript,) = ANSWER.predict(system, [case], settings, 0)
     for each, (_, wanted, *_) in zip(transcript.rounds, (WHO, SOLD), strict=True):
         assert wanted in each.attempts[0].reply.text != case.conversation.passage
+
+
+def test_the_mean_of_adapters_changes_a_layer_by_the_mean_of_their_changes():
+    import torch
+
+    mean_adapter = run_path(str(MODELS / "average_readers.py"))["mean_adapter"]
+    drawn = torch.randn(2, 2, 40, 4, generator=torch.Generator().manual_seed(0))
+    mean = mean_adapter([{"lora_A": down.T, "lora_B": up} for down, up in drawn])
+    wanted = sum(up @ down.T for down, up in drawn) / 2
+    assert torch.allclose(mean["lora_B"].float() @ mean["lora_A"].float(), wanted, atol=0.02)
 
 
 def test_a_decoder_is_refused_as_an_encoder(tmp_path):

@@ -89,7 +89,7 @@ class Reader:
         shares = torch.tensor(self._kind_scores(logits)).softmax(0).tolist()
         kinds = dict(zip(networks.KINDS, shares, strict=True))
         chances, starts, ends = self._spans(request, logits)
-        first = best_on_average(chances, starts, ends)
+        first = best_on_average(request.passage, chances, starts, ends)
         found = best_spans(request.passage, chances * kinds.pop("span"), starts, ends, most, first)
         found += [(request.abstention, kinds.pop("unknown")), *kinds.items()]
         given = self._reply(request, logits).text
@@ -108,7 +108,7 @@ class Reader:
         kind = networks.KINDS[scores.index(max(scores))]
         if kind == "span":
             chances, starts, ends = self._spans(request, logits)
-            best = best_on_average(chances, starts, ends)
+            best = best_on_average(request.passage, chances, starts, ends)
             start, end = int(starts[best]), int(ends[best])
             reply = SystemAnswer(text=request.passage[start:end], start=start, end=end)
         else:

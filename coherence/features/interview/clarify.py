@@ -68,6 +68,7 @@ def _forms(request: HintRequest) -> list[str]:
     related = related_words(reference.text, conversation.passage) if kind == "statement" else ()
     if len(related) >= _FEWEST_RELATED:
         forms.append(f"What is said about {', '.join(related)}?")
+        forms.append(f"{' '.join(related).capitalize()}: what else can you tell me about this?")
     if topic := [word for word in WORD.findall(question) if word.lower() not in _NO_TOPIC]:
         forms += [each.format(" ".join(topic)) for each in reworded]
     return [*forms, f"{question} {wanted}", f"{fault} {original}"]

@@ -171,9 +171,12 @@ def test_a_later_default_hint_asks_for_the_kind_of_answer_in_other_words():
     assert hints[1] == "What is the date for flood?"
 
 
-def test_the_second_default_hint_describes_a_long_answer_in_other_words():
-    hints = clarified(("Why did it close?", "when a flood ruined the ovens"), answers="wxy")
-    assert hints[1] == "What is said about tsunami, destroyed?"
+def test_later_default_hints_describe_a_long_answer_in_other_words():
+    hints = clarified(("Why did it close?", "when a flood ruined the ovens"), answers="wxyz")
+    assert hints[1:] == [
+        "What is said about tsunami, destroyed?",
+        "Tsunami destroyed: what else can you tell me about this?",
+    ]
 
 
 def test_a_related_word_is_no_word_of_the_passage_and_no_form_of_the_answers():
